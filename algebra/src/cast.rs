@@ -1,4 +1,4 @@
-//! Conversions between types. Rounding and the text of numbers are assumed, so constant folding leaves them alone.
+//! Conversions between types. Rounding is assumed, so constant folding leaves it alone.
 
 use jiff::civil::{Date, DateTime, Time};
 
@@ -12,7 +12,7 @@ impl Charset {
 }
 
 impl Value {
-    /// The value as one of type `to`. Texts are read in their default formats.
+    /// The value as one of type `to`. Texts are read in their default formats, and written as in a CSV cell.
     pub fn cast(&self, to: DataType) -> Result<Self, EvalError> {
         self.converted(to).ok_or_else(|| EvalError::Conversion { value: self.to_string(), to })
     }

@@ -1,5 +1,7 @@
 //! Columns, which are ids and never positions, and the table references they come from.
 
+use smol_str::SmolStr;
+
 use crate::{ColumnSet, DataType, Name, ObjectName, ScalarId};
 
 /// A column of one query; an index into its [`Symbols`](crate::Symbols).
@@ -47,6 +49,10 @@ pub struct Source {
     pub columns: ColumnSet,
     /// Whether the table joined the query by being named outside FROM, as after a forgotten alias.
     pub implicit: bool,
+    /// Whether a rule made this reference, as a second copy of one that the query has.
+    pub is_copy: bool,
+    /// The lock that a view around it asks for, in SQL: `ACCESS`, `LOAD COMMITTED`.
+    pub view_lock: Option<SmolStr>,
 }
 
 impl Source {

@@ -90,7 +90,7 @@ impl Symbols {
         };
         match op {
             Op::Column(column) => self.show_column(*column).fmt(f),
-            Op::Literal(Value::Null) if scalar == ScalarId::UNKNOWN => f.write_str("1 = NULL"),
+            Op::Literal(Value::Null) if scalar == ScalarId::UNKNOWN => f.write_str("1 = CAST(NULL AS INTEGER)"),
             Op::Literal(literal) => write!(f, "{literal}"),
             Op::Parameter(name) => f.write_str(if name.as_str().starts_with('?') { "?" } else { name.as_str() }),
             Op::And => list(f, args, " AND ", P::Not),

@@ -120,7 +120,8 @@ impl Symbols {
             (Op::Arithmetic(operator), [a, b]) => arithmetic(*operator, a, b, *ty),
             (Op::Negate, [value]) => arithmetic(Arithmetic::Multiply, value, &Value::Integer(-1), *ty),
             (Op::Concat, _) => Some(Value::text(values.iter().map(|value| format!("{value:#}")).collect::<String>())),
-            (Op::Cast { format: Some(format), .. }, [value]) if !is_default_format(format, value, *ty) => {
+            (Op::Cast { .. }, [value]) if ty.text().is_some() => return self.cast_to_text(scalar, value),
+            (Op::Cast { format: Some(format), .. }, [Value::Text(_)]) if !format.eq_ignore_ascii_case("YYYY-MM-DD") => {
                 return Err(self.unsupported(scalar));
             }
             (Op::Translate { with_error: true, .. }, [Value::Text(text)]) => ty.text().map(|to| {
@@ -135,14 +136,27 @@ impl Symbols {
         if ty.is_numeric() { value.cast(*ty) } else { Ok(value) }
     }
 
+    /// A number or date is laid out by its FORMAT first. CAST then takes a number's blanks off, which an implicit
+    /// conversion keeps.
+    fn cast_to_text(&self, cast: ScalarId, value: &Value) -> Result<Value, EvalError> {
+        let Scalar { op: Op::Cast { format, implicit }, args, ty, .. } = &self[cast] else { unreachable!() };
+        let from = self[args[0]].ty;
+        let text = match value {
+            Value::Text(_) => value.clone(),
+            _ => {
+                let laid_out = value.formatted(from, format.as_deref()).ok_or_else(|| self.unsupported(cast))?;
+                Value::text(if from.is_numeric() && !implicit { laid_out.trim() } else { &laid_out })
+            }
+        };
+        if self.ansi_mode {
+            return text.cast_exactly(*ty).ok_or_else(|| EvalError::Conversion { value: text.to_string(), to: *ty });
+        }
+        text.cast(*ty)
+    }
+
     fn unsupported(&self, scalar: ScalarId) -> EvalError {
         EvalError::Unsupported(self.show(scalar).to_string())
     }
-}
-
-/// Whether a FORMAT leaves a conversion as it would be without one.
-fn is_default_format(format: &str, value: &Value, to: DataType) -> bool {
-    format.eq_ignore_ascii_case("YYYY-MM-DD") || (value.as_str().is_none() && to.text().is_none())
 }
 
 /// `None` on overflow, or for an impossible day. Integer division truncates; decimal division rounds to `ty`.

@@ -11,6 +11,7 @@ mod decimal;
 mod display;
 mod eval;
 mod facts;
+mod format;
 mod logic;
 mod name;
 mod outline;

@@ -147,8 +147,10 @@ pub struct Lock {
     /// The table, where the target is one.
     pub table: Option<TableId>,
     pub level: LockLevel,
+    /// The level in SQL, which tells LOAD COMMITTED and CHECKSUM from the levels that they are planned as.
+    pub severity: SmolStr,
     pub no_wait: bool,
-    /// Whether a view's own text asks for it, so that SQL which keeps the view need not.
+    /// Whether a view's own text asks for it. It is then the `view_lock` of that view's sources.
     pub in_view: bool,
 }
 

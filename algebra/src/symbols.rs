@@ -30,6 +30,8 @@ pub struct Symbols {
     /// A construct whose cost the operators stand in for without giving its rows. Such a query can be planned, but
     /// neither replayed nor printed.
     pub approximated: Option<&'static str>,
+    /// Whether the statement runs in ANSI mode, where a conversion that cuts a text fails.
+    pub ansi_mode: bool,
 }
 
 /// What a query calls one of its blocks, and the block's columns.
@@ -50,6 +52,7 @@ impl Default for Symbols {
             sources: Vec::with_capacity(8),
             blocks: Vec::new(),
             approximated: None,
+            ansi_mode: false,
         };
         for truth in [Some(true), Some(false), None] {
             symbols.literal(truth.into(), DataType::Boolean);

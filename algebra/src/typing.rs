@@ -14,7 +14,7 @@ impl DataType {
             (Number, number) | (number, Number) if number.is_numeric() => Number,
             (Text(a), Text(b)) => Text(TextType {
                 length: a.length.max(b.length),
-                varying: a.varying || b.varying || a.length != b.length,
+                varying: a.varying || b.varying,
                 charset: a.charset.max(b.charset),
                 case_specific: a.case_specific || b.case_specific,
             }),

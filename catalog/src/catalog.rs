@@ -14,6 +14,8 @@ pub struct Catalog {
     pub system: Arc<System>,
     /// The default database, as DATABASE sets it.
     pub database: Option<Name>,
+    /// What SET SESSION COLLATION has chosen, unless that is ASCII, the one order of texts that we know.
+    pub collation: Option<Name>,
     objects: Namespace<Object>,
     /// Indexed by [`TableId`]. Dropped tables stay, so that queries bound earlier can still be planned.
     tables: imbl::Vector<(Arc<Table>, Arc<Statistics>)>,

@@ -12,7 +12,9 @@
 mod ast;
 mod bind;
 mod ddl;
+mod edit;
 mod error;
+mod formats;
 mod functions;
 mod lexer;
 pub mod limits;
@@ -28,12 +30,14 @@ mod subject;
 mod types;
 
 pub use ddl::{level_text, partitioning};
+pub use edit::{rewritten, using_clause};
 pub use error::{Error, ErrorKind, Result};
+pub use formats::{ResultColumn, result_columns};
 pub use lexer::{find_in_code, requalify};
 pub use missing::{Mentions, mentions};
 pub use prepare::prepare;
 pub use print::{Dialect, column_ddl, comparison, name, object_name, print, scalar, table_ddl};
-pub use read::{Reading, catalog, query, read, run};
+pub use read::{Reading, catalog, query, read, read_strictly, run};
 pub use redact::Redaction;
 pub use script::{Statement, statements};
 pub use shape::shape;

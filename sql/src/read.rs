@@ -19,6 +19,8 @@ pub struct Reading {
     pub queries: Vec<Query>,
     /// What was assumed, or is not planned.
     pub notes: Vec<String>,
+    /// What Teradata is documented to refuse, though it can be planned. Each is among the notes too.
+    pub refusals: Vec<Error>,
 }
 
 impl Reading {
@@ -38,6 +40,15 @@ pub fn read(catalog: &Catalog, text: &str) -> Result<Reading> {
     let mut reading = Reading::default();
     Reader { catalog, arena: &arena, calls: Vec::new(), statements: 0 }.request(&request, text, &mut reading)?;
     Ok(reading)
+}
+
+/// Reads one statement as Teradata would: what that refuses is an error. SQL is offered to users only if it passes.
+pub fn read_strictly(catalog: &Catalog, text: &str) -> Result<Reading> {
+    let reading = read(catalog, text)?;
+    match reading.refusals.first() {
+        Some(refusal) => Err(refusal.clone()),
+        None => Ok(reading),
+    }
 }
 
 /// Binds a statement that is one query or DML statement.
@@ -115,7 +126,8 @@ impl<'a> Reader<'a> {
         let mut bind = |bind: &dyn Fn(&mut Binder<'a>) -> Result<_>| {
             let mut binder = self.binder(request)?;
             let (root, action) = bind(&mut binder)?;
-            reading.queries.push(binder.finish(root, action, &mut reading.notes));
+            let query = binder.finish(root, action, reading);
+            reading.queries.push(query);
             Ok(())
         };
         match request.statement {
@@ -127,6 +139,12 @@ impl<'a> Reader<'a> {
             ast::Statement::Execute { ref name, arguments } => self.execute(request, name, arguments, reading),
             ast::Statement::NotPlanned(why) => {
                 reading.notes.push(why.to_owned());
+                Ok(())
+            }
+            ast::Statement::Collation(name) => {
+                let mut catalog = self.catalog.clone();
+                catalog.collation = Some(name.name()).filter(|name| !name.is("ASCII"));
+                reading.catalog = Some(catalog);
                 Ok(())
             }
             ast::Statement::Inert => Ok(()),

@@ -2,11 +2,10 @@
 
 use jiff::civil::{Date, DateTime, Time};
 use spoolcast_algebra::{Charset, DataType, Decimal, Large, PeriodOf, TextType, Unit, Value};
-use spoolcast_catalog::{DefaultCharset, System, TableColumn, TransactionMode, nearest};
+use spoolcast_catalog::{DefaultCharset, System, TransactionMode, nearest};
 
 use crate::ast::{Attributes, Fields, TypeName};
 use crate::error::Result;
-use crate::lexer::{self, Kind};
 
 /// The longest CHAR, VARCHAR, BYTE or VARBYTE.
 pub(crate) const LONGEST: u32 = 64_000;
@@ -118,7 +117,8 @@ pub(crate) fn natural(value: &Value, system: &System) -> DataType {
         Value::Integer(-128..=127) => DataType::ByteInt,
         Value::Integer(-32_768..=32_767) => DataType::SmallInt,
         Value::Integer(-2_147_483_648..=2_147_483_647) => DataType::Integer,
-        Value::Integer(_) => DataType::BigInt,
+        // A literal is never a BIGINT.
+        &Value::Integer(whole) => DataType::Decimal { precision: Decimal::from(whole).precision(), scale: 0 },
         Value::Decimal(decimal) => DataType::Decimal { precision: decimal.precision().max(1), scale: decimal.scale },
         Value::Float(_) => DataType::Float,
         Value::Text(text) => {
@@ -210,11 +210,12 @@ pub(crate) fn read_formatted(text: &str, format: &str, ty: DataType) -> Option<V
     }
 }
 
-/// The FORMAT among a column's attributes.
-pub(crate) fn format_of(column: &TableColumn) -> Option<String> {
-    let text = column.attributes.as_str();
-    let mut tokens = lexer::tokens(text).skip_while(|(_, range)| !text[range.clone()].eq_ignore_ascii_case("FORMAT"));
-    tokens.nth(1).filter(|(kind, _)| *kind == Kind::Text).map(|(_, range)| lexer::unquote(&text[range]).into_owned())
+/// The type of COUNT. In ANSI mode a site may set more digits than these, the default.
+pub(crate) fn count(system: &System) -> DataType {
+    match system.mode {
+        TransactionMode::Teradata => DataType::Integer,
+        TransactionMode::Ansi => DataType::Decimal { precision: 15, scale: 0 },
+    }
 }
 
 /// Whether LATIN has all the letters of a value.

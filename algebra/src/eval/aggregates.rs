@@ -57,7 +57,7 @@ impl Accumulator {
     pub fn finish(&self, ty: DataType) -> Result<Value, EvalError> {
         let variance = |lost: i64| (self.count > lost).then(|| self.moments.1 / (self.count - lost) as f64);
         let float = match self.function {
-            Aggregate::Count => return Ok(Value::Integer(self.count)),
+            Aggregate::Count => return Value::Integer(self.count).cast(ty),
             Aggregate::Min | Aggregate::Max | Aggregate::Sum => return self.value.cast(ty),
             Aggregate::Avg => self.value.position().map(|sum| sum / self.count as f64),
             Aggregate::VarPop => variance(0),

@@ -22,7 +22,7 @@ fn equal_expressions_are_one_scalar() {
     assert_eq!(both, symbols.and([less, ScalarId::TRUE, both]));
     let either = symbols.or([both, ScalarId::UNKNOWN]);
     let negated = symbols.not(either);
-    assert_eq!(symbols.show(negated).to_string(), "NOT (1 = NULL OR (a < b AND b = c))");
+    assert_eq!(symbols.show(negated).to_string(), "NOT (1 = CAST(NULL AS INTEGER) OR (a < b AND b = c))");
 }
 
 #[test]

@@ -9,13 +9,26 @@ use crate::error::Span;
 #[derive(Clone, Copy, Debug)]
 pub struct Request<'a> {
     pub parameters: &'a [ColumnDefinition<'a>],
+    /// The USING clause that declares them, as written.
+    pub using: Option<&'a str>,
     pub locks: &'a [Lock<'a>],
     pub statement: Statement<'a>,
     /// Each mention of a table, view or WITH query that is read or written.
     pub references: &'a [ObjectName<'a>],
     pub approximations: &'a [Approximation],
     pub times: Times<'a>,
+    pub load_options: LoadOptions<'a>,
+    /// What follows EXPLAIN, USING and LOCKING.
+    pub body: Span,
     pub span: Span,
+}
+
+/// The clauses of a DML statement that have no bearing on its plan, as written.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct LoadOptions<'a> {
+    /// WITH ISOLATED LOADING or its like.
+    pub isolation: Option<&'a str>,
+    pub error_logging: Option<&'a str>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -59,6 +72,8 @@ pub enum Statement<'a> {
         to: ObjectName<'a>,
     },
     Database(Ident<'a>),
+    /// SET SESSION COLLATION.
+    Collation(Ident<'a>),
     Statistics(&'a Statistics<'a>),
     Execute {
         name: ObjectName<'a>,

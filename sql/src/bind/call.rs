@@ -247,7 +247,10 @@ impl<'a> Binder<'a> {
                 *arg = self.as_number(*arg, span)?;
             }
         }
-        let ty = function.result(args.first().map_or(DataType::Unknown, |&first| self.ty(first)));
+        let ty = match function {
+            Count => types::count(&self.catalog.system),
+            _ => function.result(args.first().map_or(DataType::Unknown, |&first| self.ty(first))),
+        };
         Ok((args, ty))
     }
 

@@ -14,6 +14,9 @@ impl<'a> Binder<'a> {
     /// FORMAT and TITLE alone change no value. They are read from the syntax where text is made or a result is named.
     pub(super) fn cast(&mut self, operand: &Expr<'a>, attributes: &Attributes<'a>, span: Span) -> Result<ScalarId> {
         self.has_presentation |= attributes.format.is_some() || attributes.title.is_some();
+        if attributes.character_set.is_some_and(|name| !matches!(name, "LATIN" | "UNICODE")) {
+            self.approximate(("a cast to a Japanese character set", "as one to UNICODE"));
+        }
         let mut value = self.value(operand)?;
         let from = self.ty(value);
         let text = from.text().unwrap_or(types::default_text(&self.catalog.system, 1));
@@ -30,7 +33,10 @@ impl<'a> Binder<'a> {
                 // Teradata's own cast lays a number out by its format, blanks and all.
                 match attributes.format.is_some() || (attributes.phrase && from.is_numeric()) {
                     true => self.cast_as_written(value, operand, &name, attributes, to),
-                    false => self.explicit_cast(value, self.format_of(operand), to),
+                    false => {
+                        let format = self.format_of(operand).or_else(|| self.inherited_format(value));
+                        self.explicit_cast(value, format, to)
+                    }
                 }
             }
             _ if from == to => value,
@@ -87,7 +93,11 @@ impl<'a> Binder<'a> {
         to: DataType,
     ) -> ScalarId {
         let phrase = |format: &str| format!("FORMAT {}", Value::text(format.replace("{}", "")));
-        let inner = self.format_of(operand).map_or("{}".to_owned(), |format| format!("({{}} ({}))", phrase(&format)));
+        let inherited = || self.inherited_format(value).filter(|_| to.text().is_some() && attributes.format.is_none());
+        let inner = self
+            .format_of(operand)
+            .or_else(inherited)
+            .map_or("{}".to_owned(), |format| format!("({{}} ({}))", phrase(&format)));
         let target = if types::is_exact(name) { to.to_string() } else { name.text.to_owned() };
         let template = match (attributes.phrase, attributes.format.map(phrase)) {
             (true, Some(format)) => format!("({inner} ({target}, {format}))"),

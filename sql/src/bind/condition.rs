@@ -31,7 +31,8 @@ impl<'a> Binder<'a> {
                 let search = Quantified { left, test, all: false, candidates: Candidates::Query(query) };
                 self.condition(&Expr { kind: ExprKind::Quantified(self.arena.alloc(search)), span }, negated)?
             }
-            ExprKind::Compare(test, [left, right]) => {
+            ExprKind::Compare(test, sides @ [left, right]) => {
+                self.check_comparands(sides);
                 let (left, right) = (self.operands(left, test)?, self.operands(right, test)?);
                 self.test_rows(&left, test, false, &right, span)?
             }

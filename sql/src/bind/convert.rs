@@ -115,9 +115,7 @@ impl<'a> Binder<'a> {
                 return Ok(Some(self.literal_like(number, other, span)?.unwrap_or(number)));
             }
             Some(Value::Text(text)) if is_moment(to) => {
-                let stored = self.symbols.column(other).and_then(|column| self.symbols.position(column));
-                let format =
-                    stored.and_then(|(source, at)| types::format_of(&self.tables[source.0 as usize].columns[at]));
+                let format = self.inherited_format(other);
                 return self.moment(scalar, &text.clone(), format.as_deref(), to, span).map(Some);
             }
             Some(value) if from.is_numeric() && (to.is_numeric() || to == DataType::Date) => {
@@ -237,8 +235,12 @@ impl<'a> Binder<'a> {
                 let scalar = self.translated(scalar, text.charset);
                 Ok(if self.ty(scalar) == to { scalar } else { self.implicit_cast(scalar, None, to) })
             }
+            (_, DataType::Text(_)) => {
+                let format = format.map(SmolStr::new).or_else(|| self.inherited_format(scalar));
+                Ok(self.implicit_cast(scalar, format, to))
+            }
             _ => {
-                let format = format.filter(|_| from.text().is_some() != to.text().is_some());
+                let format = format.filter(|_| from.text().is_some());
                 Ok(self.implicit_cast(scalar, format.map(SmolStr::new), to))
             }
         }
@@ -259,14 +261,16 @@ impl<'a> Binder<'a> {
     }
 
     pub(super) fn as_text(&mut self, scalar: ScalarId, format: Option<SmolStr>, span: Span) -> Result<ScalarId> {
+        /// Room for a value whose format we do not know.
+        const ANY_FORMAT: u32 = 255;
         let length = match self.ty(scalar) {
             DataType::Text(_) => return Ok(scalar),
-            DataType::Date => 10,
             DataType::Large(_) => types::LONGEST / 2,
-            DataType::Unknown => 255,
-            ty => ty.digits().map_or(40, |(digits, scale)| u32::from(digits) + 1 + u32::from(scale > 0)),
+            ty => {
+                let format = format.clone().or_else(|| self.inherited_format(scalar));
+                ty.formatted_width(format.as_deref()).unwrap_or(ANY_FORMAT)
+            }
         };
-        let length = format.as_ref().map_or(length, |format| length.max(format.len().min(255) as u32));
         self.assign(scalar, format.as_deref(), DataType::Text(types::default_text(&self.catalog.system, length)), span)
     }
 

@@ -12,7 +12,7 @@ use super::temporal::{Dimension, TEMPORAL, periods};
 use super::{Binder, Relation};
 use crate::ast::{self, Candidates, Expr, ExprKind, Ident, ObjectName};
 use crate::error::{Result, Span};
-use crate::{parse, types};
+use crate::{formats, parse};
 
 /// The table that a statement changes, as it is named: directly, or through a view of it alone.
 struct Target<'a> {
@@ -23,7 +23,7 @@ struct Target<'a> {
 }
 
 /// The value for the column at a position, before it has a column of its own.
-type Pending = (usize, ScalarId, Span);
+pub(super) type Pending = (usize, ScalarId, Span);
 
 impl<'a> Target<'a> {
     fn of(name: ObjectName<'a>, table: &'a Table) -> Self {
@@ -154,7 +154,7 @@ impl<'a> Binder<'a> {
     ) -> Result<Pending> {
         let column = &table.columns[position];
         let from_text = self.ty(value).text().is_some() && column.ty.text().is_none();
-        let own_format = if from_text { types::format_of(column) } else { None };
+        let own_format = if from_text { formats::declared(column) } else { None };
         match self.assign(value, if from_text { own_format.as_deref() } else { format }, column.ty, span) {
             Ok(value) => Ok((position, value, span)),
             Err(error) => Err(crate::Error { message: format!("for column `{}`: {error}", column.name), ..error }),
@@ -255,6 +255,9 @@ impl<'a> Binder<'a> {
     }
 
     pub fn update(&mut self, update: &ast::Update<'a>) -> Result<(Id, Action)> {
+        if let Some(alias) = update.target.alias.filter(|_| !update.target.from.is_empty()) {
+            self.refuse(alias.span, "a joined UPDATE that gives its target an alias anywhere but in FROM");
+        }
         let (from, target, row, changed) = self.changed_rows(&update.target)?;
         let values = self.updated_values(&changed, update.assignments)?;
         let filter = self.restriction(update.target.filter, "WHERE")?;
@@ -272,6 +275,7 @@ impl<'a> Binder<'a> {
         }
         let inserted = self.inserted_values(&changed, insert)?;
         let on = self.plain_condition(filter, "an upsert")?;
+        self.check_merge_keys((target, changed.table), on, &inserted, insert.table.span());
         let (unit, rows) = (self.tree.add(Rel::Unit), self.all_rows(from));
         let mut root = self.join(JoinKind::Left, unit, rows, on);
         let [updated, unmatched] = self.assignments(&mut root, [values, inserted])?;
@@ -289,9 +293,11 @@ impl<'a> Binder<'a> {
         let on = self.plain_condition(on, "the ON clause of MERGE")?;
         let updated = if merge.update.is_empty() { Vec::new() } else { self.updated_values(&changed, merge.update)? };
         self.scope().sight = Sight::From(1);
-        let inserted = merge.insert.map(|insert| self.inserted_values(&changed, insert)).transpose()?;
+        let inserted =
+            merge.insert.map(|insert| self.inserted_values(&changed, insert)).transpose()?.unwrap_or_default();
+        self.check_merge_keys((target, changed.table), on, &inserted, merge.on.span);
         let mut root = self.join(JoinKind::Left, source, stored, on);
-        let [updated, unmatched] = self.assignments(&mut root, [updated, inserted.unwrap_or_default()])?;
+        let [updated, unmatched] = self.assignments(&mut root, [updated, inserted])?;
         let matched = match () {
             () if merge.delete => Matched::Delete,
             () if updated.is_empty() => Matched::Nothing,

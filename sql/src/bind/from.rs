@@ -148,7 +148,15 @@ impl<'a> Binder<'a> {
         implicit: bool,
     ) -> Result<(Id, SourceId)> {
         let (columns, alias_name) = (ColumnSet::new(), alias.map(|alias| alias.name()));
-        let source = Source { table: id, name: self.spelling(name, &table.name), alias: alias_name, columns, implicit };
+        let source = Source {
+            table: id,
+            name: self.spelling(name, &table.name),
+            alias: alias_name,
+            columns,
+            implicit,
+            is_copy: false,
+            view_lock: self.view_lock(id),
+        };
         let source = self.symbols.add_source(source);
         self.tables.push(table);
         let ids = self.arena.alloc_slice_fill_copy(table.columns.len() + 1, None);

@@ -13,6 +13,7 @@ mod normalize;
 mod partition;
 mod pivot;
 mod presentation;
+mod refusals;
 mod sample;
 mod scope;
 mod select;
@@ -30,11 +31,11 @@ use spoolcast_algebra::{
     Action, Binding, ColumnId, DataType, Definition, Id, JoinKind, Lock, LockLevel, Name, Op, Output, Query, Rel,
     ScalarId, SortKey, Symbols, Tree,
 };
-use spoolcast_catalog::{Catalog, Object, Table};
+use spoolcast_catalog::{Catalog, Object, Table, TransactionMode};
 
 use crate::ast;
-use crate::error::{Result, Span};
-use crate::{limits, types};
+use crate::error::{Error, Result, Span};
+use crate::{Reading, limits, types};
 use named::Namespace;
 pub(crate) use partition::partition_level;
 use scope::Scope;
@@ -51,6 +52,8 @@ pub(crate) struct Binder<'a> {
     definitions: Vec<Definition>,
     locks: Vec<Lock>,
     pub notes: Vec<String>,
+    /// The first thing in the statement that Teradata refuses.
+    refusal: Option<Error>,
     /// The query blocks being bound, the outermost first.
     scopes: Vec<Scope<'a>>,
     /// Scopes below this one are out of sight, as from inside a view.
@@ -60,10 +63,15 @@ pub(crate) struct Binder<'a> {
     parameters: Vec<(&'a str, ScalarId)>,
     /// Whether any FORMAT or TITLE has been met, which spares most statements the search for one.
     has_presentation: bool,
+    /// Whether the FROM of a ROLLUP or its like is being bound. Two keys that hold one value are NULL in different
+    /// rows there, so each field needs a column of its own.
+    is_under_rollup: bool,
     /// The temporal qualifiers in force.
     times: ast::Times<'a>,
     numberings: Vec<partition::Numbering<'a>>,
     blocks: usize,
+    /// How many of `blocks` are the bodies of views and WITH queries, or lie in them.
+    named_blocks: usize,
     levels: usize,
 }
 
@@ -79,23 +87,28 @@ pub(crate) struct Relation {
 
 impl<'a> Binder<'a> {
     pub fn new(catalog: &'a Catalog, arena: &'a Bump) -> Self {
+        let mut symbols = Symbols::default();
+        symbols.ansi_mode = catalog.system.mode == TransactionMode::Ansi;
         Self {
             catalog,
             arena,
-            symbols: Symbols::default(),
+            symbols,
             tables: Vec::new(),
             tree: Tree(Vec::with_capacity(24)),
             definitions: Vec::new(),
             locks: Vec::new(),
             notes: Vec::new(),
+            refusal: None,
             scopes: vec![Scope::default()],
             floor: 0,
             names: Namespace::new(catalog.database.as_ref()),
             parameters: Vec::new(),
             has_presentation: false,
+            is_under_rollup: false,
             times: ast::Times::default(),
             numberings: Vec::new(),
             blocks: 0,
+            named_blocks: 0,
             levels: 0,
         }
     }
@@ -128,10 +141,11 @@ impl<'a> Binder<'a> {
         Ok(())
     }
 
-    /// The finished statement, with what there is to say about it.
-    pub fn finish(self, root: Id, action: Action, notes: &mut Vec<String>) -> Query {
-        notes.extend(self.notes);
-        let Self { symbols, tree, definitions, locks, .. } = self;
+    /// The finished statement. What there is to say about it goes to `reading`.
+    pub fn finish(self, root: Id, action: Action, reading: &mut Reading) -> Query {
+        let Self { symbols, tree, definitions, locks, notes, refusal, .. } = self;
+        reading.notes.extend(notes);
+        reading.refusals.extend(refusal);
         Query { symbols, rels: tree, root, definitions, action, locks }
     }
 
@@ -144,16 +158,20 @@ impl<'a> Binder<'a> {
                 None => kind.into(),
             };
             let level = match lock.severity {
-                "ACCESS" | "CHECKSUM" => LockLevel::Access,
+                "ACCESS" | "CHECKSUM" | "LOAD COMMITTED" => LockLevel::Access,
                 "WRITE" => LockLevel::Write,
                 "EXCLUSIVE" | "EXCL" => LockLevel::Exclusive,
                 _ => LockLevel::Read,
             };
-            if matches!(lock.severity, "CHECKSUM" | "LOAD") {
-                self.note(format!("the {} lock is planned and printed as {level:?}", lock.severity));
-            }
             let table = if let Some(&Object::Table(table)) = found { Some(table) } else { None };
-            self.locks.push(Lock { target, table, level, no_wait: lock.no_wait, in_view });
+            self.locks.push(Lock {
+                target,
+                table,
+                level,
+                severity: lock.severity.into(),
+                no_wait: lock.no_wait,
+                in_view,
+            });
         }
     }
 

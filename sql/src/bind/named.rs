@@ -4,9 +4,10 @@ use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use smol_str::SmolStr;
 use spoolcast_algebra::{
     self as algebra, Column, Definition, DefinitionId, Id, Name, Origin, Output, Reader, Recursion, Rel, ScalarId,
-    SourceId, View,
+    SourceId, TableId, View,
 };
 use spoolcast_catalog::{Object, Stored};
 
@@ -33,6 +34,8 @@ struct Context<'a> {
     database: Option<&'a Name>,
     references: &'a [ObjectName<'a>],
     in_view: bool,
+    /// The locks of the views around this place, the outermost first.
+    view_locks: &'a [ast::Lock<'a>],
 }
 
 struct With<'a> {
@@ -53,7 +56,7 @@ enum State {
 
 impl<'a> Namespace<'a> {
     pub fn new(database: Option<&'a Name>) -> Self {
-        let context = Context { with: None, database, references: &[], in_view: false };
+        let context = Context { with: None, database, references: &[], in_view: false, view_locks: &[] };
         Self { context, views: FxHashMap::default(), states: FxHashMap::default(), recursive_reads: 0 }
     }
 
@@ -91,6 +94,15 @@ impl<'a> Binder<'a> {
         let name = written.owned();
         let inherited = || stored.database.clone().filter(|_| self.names.context.in_view);
         algebra::ObjectName { database: name.database.or_else(inherited), ..name }
+    }
+
+    /// The lock that the views around this place ask for on a table. One on ROW or on a view covers all its tables.
+    pub(super) fn view_lock(&self, table: TableId) -> Option<SmolStr> {
+        let covers = |lock: &&ast::Lock| match lock.object.and_then(|name| self.find(&name)) {
+            Some(&Object::Table(locked)) => locked == table,
+            _ => true,
+        };
+        self.names.context.view_locks.iter().find(covers).map(|lock| lock.severity.into())
     }
 
     /// Parses each view that the references lead to, once, and counts its readers.
@@ -208,8 +220,13 @@ impl<'a> Binder<'a> {
         if matches!(self.names.states.get(&key), Some(State::Open)) {
             return Err(name.span().name("it reads itself: the views form a cycle"));
         }
-        let context =
-            Context { with: None, database: view.database.as_ref(), references: request.references, in_view: true };
+        let context = Context {
+            with: None,
+            database: view.database.as_ref(),
+            references: request.references,
+            in_view: true,
+            view_locks: self.arena.alloc_slice_copy(&[self.names.context.view_locks, statement.locks].concat()),
+        };
         if !self.names.states.contains_key(&key) {
             let outer = std::mem::replace(&mut self.names.context, context);
             self.lock(statement.locks, true);
@@ -229,7 +246,9 @@ impl<'a> Binder<'a> {
             self.floor = self.scopes.len();
             self.scopes.push(Scope::default());
             let recursive_reads = self.names.recursive_reads;
+            let written_blocks = self.written_blocks();
             let (relation, recursion) = self.define(named.definition)?;
+            self.named_blocks = self.blocks - written_blocks;
             self.scopes.pop();
             (self.names.context, self.floor) = outer;
             self.names.states.remove(&key);
@@ -306,14 +325,18 @@ impl<'a> Binder<'a> {
             let (mut seeds, mut steps) = (vec![(seed, first.span)], Vec::new());
             for operand in rest {
                 let reads = binder.names.recursive_reads;
+                let earlier_blocks = binder.written_blocks();
                 let relation = binder.query(operand)?;
-                let side = if binder.names.recursive_reads > reads { &mut steps } else { &mut seeds };
-                side.push((relation, operand.span));
+                if binder.names.recursive_reads == reads {
+                    seeds.push((relation, operand.span));
+                    continue;
+                }
+                let blocks = binder.written_blocks() - earlier_blocks;
+                binder.check_recursive_statement(relation.id, blocks, &binder.readers_of(definition), operand.span);
+                steps.push((relation, operand.span));
             }
-            let readers = match binder.names.states.insert(definition, State::Open) {
-                Some(State::Recursing { readers, .. }) => readers,
-                _ => Vec::new(),
-            };
+            let readers = binder.readers_of(definition);
+            binder.names.states.insert(definition, State::Open);
             if steps.is_empty() {
                 return Ok((binder.union(seeds, all, None)?, None));
             }
@@ -325,6 +348,19 @@ impl<'a> Binder<'a> {
             let columns = step.fields.iter().map(|field| field.column).collect();
             Ok((seed, Some((Recursion { root: step.id, columns }, readers))))
         })
+    }
+
+    /// Where a recursive definition that is being bound has read itself so far.
+    fn readers_of(&self, definition: *const NamedQuery<'a>) -> Vec<Id> {
+        match self.names.states.get(&definition) {
+            Some(State::Recursing { readers, .. }) => readers.clone(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// The query blocks bound so far, without those of the views and WITH queries that they read.
+    fn written_blocks(&self) -> usize {
+        self.blocks - self.named_blocks
     }
 
     /// The table, if the relation only filters and projects one.

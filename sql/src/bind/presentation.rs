@@ -1,9 +1,12 @@
 //! FORMAT and TITLE, which follow a value through aliases and derived tables.
 
+use smol_str::SmolStr;
+use spoolcast_algebra::ScalarId;
+
 use super::Binder;
 use super::scope::{Columns, Meaning, Place};
 use crate::ast::{Expr, ExprKind, Item};
-use smol_str::SmolStr;
+use crate::formats::Formats;
 
 impl<'a> Binder<'a> {
     /// The FORMAT and TITLE that a query gives to an expression, or gave to the column that it names.
@@ -41,5 +44,10 @@ impl<'a> Binder<'a> {
         /// How many aliases of aliases are followed.
         const ALIASES: usize = 8;
         self.presentation(expr, ALIASES).0
+    }
+
+    /// The FORMAT that a value has from its table.
+    pub(super) fn inherited_format(&self, scalar: ScalarId) -> Option<SmolStr> {
+        Formats { catalog: self.catalog, symbols: &self.symbols, tree: &self.tree }.inherited(scalar)
     }
 }

@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use smol_str::SmolStr;
-use spoolcast_algebra::{Action, ColumnSet, Grouping, Id, Name, Output, Rel, ScalarId, Size, SortKey, Top};
+use spoolcast_algebra::{
+    self as algebra, Action, Binding, ColumnSet, Id, Name, Output, Rel, ScalarId, Size, SortKey, Top,
+};
 
 use super::scope::{Progress, Scope, alias_of};
 use super::{Binder, Relation};
-use crate::ast::{Body, Expr, ExprKind, Item, OrderKey, Query, Select};
+use crate::ast::{Body, Expr, ExprKind, Grouping, Item, OrderKey, Query, Select};
 use crate::error::{Result, Span};
 use crate::limits;
 
@@ -86,7 +88,11 @@ impl<'a> Binder<'a> {
         }
         let merges_rows = select.distinct || select.normalize.is_some();
         self.scope().has_sample = !select.sample.is_empty() && !merges_rows;
+        let rolls_up = select.group.unwrap_or_default().iter().any(|it| !matches!(it, Grouping::Keys(_)));
+        let is_under_rollup = self.is_under_rollup;
+        self.is_under_rollup |= rolls_up;
         let from = self.from(select.from)?;
+        self.is_under_rollup = is_under_rollup;
         if let Some((period, alias)) = select.expand {
             self.declare_expansion(period, *alias)?;
         }
@@ -123,8 +129,14 @@ impl<'a> Binder<'a> {
 
         let mut bindings = Vec::new();
         let mut fields = Vec::with_capacity(entries.len());
+        let mut taken = ColumnSet::new();
         for Entry { scalar, name, format, title, .. } in entries {
-            fields.push(Output { column: self.column_for(scalar, &name, &mut bindings), name, format, title });
+            let mut column = self.column_for(scalar, &name, &mut bindings);
+            if is_under_rollup && !taken.insert(column) {
+                column = self.symbols.add_computed(name.clone(), scalar);
+                bindings.push(Binding { column, scalar });
+            }
+            fields.push(Output { column, name, format, title });
         }
         let mut sorted = Vec::with_capacity(order.len());
         for (key, scalar) in order.iter().zip(sort_keys) {
@@ -237,7 +249,7 @@ impl<'a> Binder<'a> {
 
     pub(super) fn distinct(&mut self, input: Id, fields: &[Output]) -> Id {
         let keys: ColumnSet = fields.iter().map(|field| field.column).collect();
-        self.tree.add(Rel::Aggregate { grouping: Arc::new(Grouping { keys, calls: Vec::new() }), input })
+        self.tree.add(Rel::Aggregate { grouping: Arc::new(algebra::Grouping { keys, calls: Vec::new() }), input })
     }
 }
 

@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
 use spoolcast_algebra::{
-    Binding, Column, DataType, Id, JoinKind, Name, Op, Origin, Rel, ScalarId, Union, Value, Window, WindowFunction,
+    Binding, Column, ColumnId, DataType, Id, JoinKind, Name, Op, Origin, Rel, ScalarId, Union, Value, Window,
+    WindowFunction,
 };
 
 use super::{Binder, Relation};
@@ -89,11 +91,14 @@ impl<'a> Binder<'a> {
                 span.mismatch(format!("this SELECT has {} columns, but the first has {width}", other.fields.len()))
             );
         }
-        let column_type = |at: usize| {
-            let types = operands.iter().map(|(operand, _)| self.symbols[operand.fields[at].column].ty);
-            types.reduce(result_type).unwrap_or(DataType::Unknown)
-        };
-        let types = types.map_or_else(|| (0..width).map(column_type).collect(), <[_]>::to_vec);
+        let mut own_types = Vec::with_capacity(width);
+        for at in 0..width {
+            let columns = operands.iter().map(|(operand, span)| (operand.fields[at].column, *span));
+            let columns: SmallVec<[(ColumnId, Span); 4]> = columns.collect();
+            self.check_set_column(at + 1, &columns);
+            own_types.push(self.set_column_type(&columns));
+        }
+        let types = types.map_or(own_types, <[_]>::to_vec);
         let mut conformed = Vec::with_capacity(operands.len());
         for (mut operand, span) in operands {
             let mut bindings = Vec::new();
@@ -107,7 +112,7 @@ impl<'a> Binder<'a> {
                         "column {number} of a set operation has the first SELECT's type, {ty:#}, which can cut {from:#}"
                     ));
                 }
-                let is_null = matches!(self.symbols[field.column].origin, Origin::Computed(it) if from == DataType::Unknown && self.symbols.value(it).is_some());
+                let is_null = self.is_bare_null(field.column);
                 let value = if is_null { self.literal(Value::Null) } else { self.symbols.read(field.column) };
                 let scalar = self.assign(value, field.format.as_deref(), ty, span)?;
                 field.column = self.column_for(scalar, &field.name, &mut bindings);
@@ -119,6 +124,15 @@ impl<'a> Binder<'a> {
             });
         }
         Ok((conformed.remove(0), conformed))
+    }
+
+    /// A bare NULL in the first SELECT is an INTEGER, and so cuts the fractions of the others. Against anything but
+    /// numbers it is planned as having their type.
+    fn set_column_type(&self, columns: &[(ColumnId, Span)]) -> DataType {
+        let types = || columns.iter().map(|&(column, _)| self.symbols[column].ty);
+        let are_numbers = columns.iter().all(|&(it, _)| self.symbols[it].ty.is_numeric() || self.is_bare_null(it));
+        let first = if are_numbers && self.is_bare_null(columns[0].0) { DataType::Integer } else { DataType::Unknown };
+        types().fold(first, result_type)
     }
 }
 

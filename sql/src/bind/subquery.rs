@@ -115,7 +115,8 @@ impl<'a> Binder<'a> {
     pub(super) fn counted_search(&mut self, expr: &Expr<'a>, negated: bool) -> Result<Option<ScalarId>> {
         let Some((subquery, wanted)) = self.search(expr, negated)? else { return Ok(None) };
         let count = Op::Aggregate { function: Aggregate::Count, distinct: false };
-        let scalar = self.symbols.add(count, &[], DataType::Integer);
+        // The search itself cannot overflow, so its count must not.
+        let scalar = self.symbols.add(count, &[], DataType::BigInt);
         let column = self.symbols.add_computed(Name::default(), scalar);
         let count = self.defer(Subquery { role: Role::Count(Binding { column, scalar }), ..subquery }, column)?;
         let zero = self.symbols.literal(Value::Integer(0), DataType::Integer);

@@ -104,7 +104,8 @@ impl<'a> Binder<'a> {
         let marked = self.choose(&[condition], Scalars::from_slice(&[one]), reset.span)?;
         let (function, frame) =
             (WindowFunction::Aggregate(Aggregate::Count), Some(Frame { start: None, end: Some(0) }));
-        let scalar = self.symbols.add(Op::Window { function, frame }, &[marked], DataType::Integer);
+        let scalar =
+            self.symbols.add(Op::Window { function, frame }, &[marked], crate::types::count(&self.catalog.system));
         self.add_window(WindowCall { call: Binding { scalar, ..of.call }, ..of.clone() })
     }
 

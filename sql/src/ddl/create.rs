@@ -130,7 +130,8 @@ impl<'a> Change<'_, 'a> {
             let (root, values) =
                 binder.fill(&table, &(0..table.columns.len()).collect_vec(), rows, create.name.span())?;
             let action = Action::Insert { table: id, name: create.name.owned(), values, creates: true };
-            self.reading.queries.push(binder.finish(root, action, &mut self.reading.notes));
+            let query = binder.finish(root, action, self.reading);
+            self.reading.queries.push(query);
         }
         Ok(())
     }

@@ -18,7 +18,7 @@ impl<'a> Change<'_, 'a> {
     ) -> Result<()> {
         let mut binder = self.reader.binder(self.request)?;
         let (root, action) = binder.select_statement(self.uncompressed(query))?;
-        let bound = binder.finish(root, action, &mut self.reading.notes);
+        let bound = binder.finish(root, action, self.reading);
         let Action::Select { outputs, .. } = &bound.action else { return Ok(()) };
         let (condition, input) = match bound.rels[root] {
             Rel::Filter { condition, input } => (condition, input),

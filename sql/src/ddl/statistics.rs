@@ -76,7 +76,8 @@ impl<'a> Change<'_, 'a> {
             _ => {
                 self.catalog.change_statistics(id, |statistics| subjects.iter().for_each(|it| statistics.collect(it)));
                 let action = Action::CollectStatistics { target, sets };
-                self.reading.queries.push(binder.finish(root, action, &mut self.reading.notes));
+                let query = binder.finish(root, action, self.reading);
+                self.reading.queries.push(query);
             }
         }
         Ok(())

@@ -26,7 +26,9 @@ impl<'a> Parser<'a> {
 
     fn load_isolation(&mut self) {
         if ["WITH ISOLATED", "WITH NO", "WITH CONCURRENT"].iter().any(|phrase| self.is_phrase(phrase)) {
+            let start = self.here();
             while self.eat_any(&["WITH", "NO", "CONCURRENT", "ISOLATED", "LOADING"]).is_some() {}
+            self.load_options.isolation = Some(self.written(self.since(start)));
         }
     }
 
@@ -75,7 +77,12 @@ impl<'a> Parser<'a> {
     }
 
     fn error_logging(&mut self) -> Result<()> {
-        if self.is("LOGGING") { self.skip_until(&[]) } else { Ok(()) }
+        if self.is("LOGGING") {
+            let start = self.here();
+            self.skip_until(&[])?;
+            self.load_options.error_logging = Some(self.written(self.since(start)));
+        }
+        Ok(())
     }
 
     fn inserted_value(&mut self) -> Result<Expr<'a>> {

@@ -22,7 +22,7 @@ use std::borrow::Cow;
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
 
-use crate::ast::{Approximation, Expr, Ident, Item, ObjectName, Query, Request, Source};
+use crate::ast::{Approximation, Expr, Ident, Item, LoadOptions, ObjectName, Query, Request, Source};
 use crate::error::{Error, Result, Span};
 use crate::lexer::{self, Kind};
 use crate::limits;
@@ -89,6 +89,7 @@ pub(crate) struct Parser<'a> {
     /// The first construct that was read but has no place in the tree.
     unsupported: Option<Error>,
     approximations: Vec<'a, Approximation>,
+    load_options: LoadOptions<'a>,
     /// What NAMED has named in the blocks being read.
     named: Vec<'a, Item<'a>>,
     survey: Option<Survey<'a>>,
@@ -117,6 +118,7 @@ impl<'a> Parser<'a> {
             references: Vec::new_in(arena),
             unsupported: None,
             approximations: Vec::new_in(arena),
+            load_options: LoadOptions::default(),
             named: Vec::new_in(arena),
             survey: None,
         })

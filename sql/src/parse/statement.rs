@@ -60,7 +60,7 @@ const INERT_OBJECTS: &[&str] = &[
     "ZONE",
 ];
 
-const SEVERITIES: &[&str] = &["ACCESS", "READ", "SHARE", "WRITE", "EXCLUSIVE", "EXCL", "CHECKSUM", "LOAD"];
+const SEVERITIES: &[&str] = &["ACCESS", "READ", "SHARE", "WRITE", "EXCLUSIVE", "EXCL", "CHECKSUM"];
 
 impl<'a> Parser<'a> {
     pub(super) fn request(&mut self) -> Result<Request<'a>> {
@@ -72,16 +72,30 @@ impl<'a> Parser<'a> {
             self.eat("NODDLTEXT");
         }
         let (mut parameters, mut locks) = (&[][..], self.locks()?);
+        let (before_using, mut using) = (self.here(), None);
         if self.eat("USING") {
             parameters = if self.is("(") { self.parameters()? } else { self.list(Self::parameter)? };
+            using = Some(self.written(self.since(before_using)));
             locks = if locks.is_empty() { self.locks()? } else { locks };
         }
+        let body = self.here();
         let times = self.temporal_qualifier()?;
         let ends = matches!(self.word(), "" | ";");
         let statement = if ends && !locks.is_empty() { Statement::Inert } else { self.nested(Self::statement)? };
         let references = self.arena.alloc_slice_copy(&self.references[earlier..]);
         let approximations = self.arena.alloc_slice_fill_iter(self.approximations.drain(exact..));
-        Ok(Request { approximations, times, parameters, locks, statement, references, span: self.since(start) })
+        Ok(Request {
+            approximations,
+            times,
+            parameters,
+            using,
+            locks,
+            statement,
+            references,
+            load_options: std::mem::take(&mut self.load_options),
+            body: self.since(body),
+            span: self.since(start),
+        })
     }
 
     pub(super) fn parameters(&mut self) -> Result<&'a [ColumnDefinition<'a>]> {
@@ -107,8 +121,9 @@ impl<'a> Parser<'a> {
             let named = level != Some("ROW") && !matches!(self.word(), "FOR" | "IN");
             let object = if named { Some(self.object_name()?) } else { None };
             self.eat_any(&["FOR", "IN"]);
-            let severity = self.expect_any(SEVERITIES)?;
-            while self.eat_any(&["COMMITTED", "OVERRIDE", "MODE"]).is_some() {}
+            let severity =
+                if self.eat_phrase("LOAD COMMITTED") { "LOAD COMMITTED" } else { self.expect_any(SEVERITIES)? };
+            while self.eat_any(&["OVERRIDE", "MODE"]).is_some() {}
             let no_wait = self.eat("NOWAIT") || self.eat_phrase("NO WAIT");
             locks.push(Lock { level: level.unwrap_or("TABLE"), object, severity, no_wait });
         }
@@ -148,6 +163,9 @@ impl<'a> Parser<'a> {
             }
             _ if self.eat("DATABASE") || self.eat_phrase("SET SESSION DATABASE") || self.eat_phrase("SS DATABASE") => {
                 Statement::Database(self.any_ident()?)
+            }
+            _ if self.eat_phrase("SET SESSION COLLATION") || self.eat_phrase("SS COLLATION") => {
+                Statement::Collation(self.any_ident()?)
             }
             "ABORT" | "ROLLBACK" if !matches!(self.ahead(1).word, "" | ";" | "WORK") => {
                 self.pass_over(Statement::NotPlanned("a conditional ABORT or ROLLBACK is not planned"))?

@@ -34,6 +34,8 @@ pub(super) struct Block<'q> {
     pub qualify: Vec<String>,
     pub top: Option<&'q Top>,
     pub sample: String,
+    /// Whether a condition draws a random number, and so must see these rows and not those of a larger join.
+    pub draws: bool,
 }
 
 /// An entry of FROM.
@@ -65,6 +67,8 @@ pub(super) enum Place {
     Result,
     /// Enough to compute the same value.
     Operand,
+    /// Enough for a later SELECT of a set operation: text where the first has text, and no bare NULL.
+    Branch,
     /// None: the value is compared, or is converted as by INSERT.
     Converted,
 }
@@ -212,7 +216,8 @@ impl<'q> Printer<'q> {
 
     /// A select list cannot be empty, and without GROUP BY only an aggregate in it makes one row of many.
     pub(super) fn filler(&mut self, block: &Block) -> Entry<'q> {
-        let scalar = self.template(if block.aggregates_all_rows() { "COUNT(*)" } else { "1" }, &[], DataType::Integer);
+        let text = if block.aggregates_all_rows() { "MAX(1)" } else { "1" };
+        let scalar = self.template(text, &[], DataType::Integer);
         Entry { scalar, name: Name::default(), place: Place::Converted, output: None }
     }
 

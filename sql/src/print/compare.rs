@@ -2,10 +2,10 @@
 
 use bumpalo::Bump;
 use itertools::Itertools;
-use spoolcast_algebra::Action;
+use spoolcast_algebra::{Action, DataType, Output, Query, TextType};
 use spoolcast_catalog::Catalog;
 
-use super::block::{Place, nested};
+use super::block::{Place, list, nested};
 use super::{Dialect, Printer, cannot};
 use crate::ast::{self, Body, Select};
 use crate::error::Result;
@@ -13,39 +13,76 @@ use crate::script::is_any;
 use crate::{lexer, parse};
 
 /// A read-only query that returns each row which two SELECT statements return a different number of times, with both
-/// counts. No rows means that they agree.
+/// counts. No rows means that they agree, in the case, trailing blanks and time zones of their values too.
 pub fn comparison(catalog: &Catalog, old: &str, new: &str) -> Result<String> {
     let queries = [crate::query(catalog, old)?, crate::query(catalog, new)?];
-    let width = match queries.each_ref().map(|query| &query.action) {
-        [Action::Select { outputs: a, .. }, Action::Select { outputs: b, .. }] if a.len() == b.len() => a.len(),
+    let outputs = match queries.each_ref().map(|query| &query.action) {
+        [Action::Select { outputs: a, .. }, Action::Select { outputs: b, .. }] if a.len() == b.len() => [a, b],
         _ => return Err(cannot("a comparison of anything but two SELECTs with as many columns")),
     };
-    let columns = (1..=width).map(|number| format!("c{number}")).join(", ");
-    let mut sides = Vec::new();
-    for (query, text, counts) in [(&queries[0], old, "1 AS in_old, 0 AS in_new"), (&queries[1], new, "0, 1")] {
-        let mut printer = Printer::new(query, catalog, Dialect::Teradata);
-        if printer.parameters().any(|(name, _)| name.as_str().starts_with('?')) {
-            return Err(cannot("a comparison of statements with `?` parameters"));
-        }
-        let rows = match (as_derived_table(text), &query.action) {
-            (None, Action::Select { outputs, .. }) => {
-                printer.with_names = None;
-                let entries =
-                    outputs.iter().map(|it| printer.entry(it.column, it.name.clone(), Place::Result)).collect_vec();
-                printer.select(query.root, &entries, &[])?
-            }
-            (text, _) => text.unwrap_or_default().to_owned(),
-        };
-        sides.push(format!("SELECT {columns}, {counts}\nFROM {} AS side ({columns})", nested(&rows)));
+    let mut compared = Vec::new();
+    for at in 0..outputs[0].len() {
+        let types = [0, 1].map(|side| queries[side].symbols[outputs[side][at].column].ty);
+        compared.extend(telling_apart(&format!("c{}", at + 1), types)?);
     }
-    let mut printer = Printer::new(&queries[0], catalog, Dialect::Teradata);
-    printer.names_views = true;
-    printer.lay_out(&format!(
-        "{}SELECT {columns}, SUM(in_old) AS times_in_old, SUM(in_new) AS times_in_new\nFROM {} AS both_sides\n\
-         GROUP BY {columns}\nHAVING SUM(in_old) <> SUM(in_new);",
-        printer.modifiers(),
+    let columns = (1..=outputs[0].len()).map(|number| format!("c{number}")).join(", ");
+    let values = list(&compared.iter().map(|(value, name)| named(value, name)).collect_vec());
+    let names = compared.iter().map(|(_, name)| name).join(", ");
+    let side =
+        |counts: &str, rows: String| format!("SELECT {values}, {counts}\nFROM {} AS side ({columns})", nested(&rows));
+    let sides = [
+        side("CAST(1 AS BIGINT) AS in_old, CAST(0 AS BIGINT) AS in_new", rows(catalog, &queries[0], outputs[0], old)?),
+        side("0, 1", rows(catalog, &queries[1], outputs[1], new)?),
+    ];
+    let printer = Printer::new(&queries[0], catalog, Dialect::Teradata);
+    let text = printer.lay_out(&format!(
+        "SELECT {names}, SUM(in_old) AS times_in_old, SUM(in_new) AS times_in_new\nFROM {} AS both_sides\n\
+         GROUP BY {names}\nHAVING SUM(in_old) <> SUM(in_new);",
         nested(&sides.join("\nUNION ALL\n")),
-    ))
+    ))?;
+    let text = format!("{}LOCKING ROW FOR ACCESS\n{text}", crate::using_clause(old));
+    crate::read_strictly(catalog, &text).map(|_| text)
+}
+
+fn named(value: &str, name: &str) -> String {
+    if value == name { value.to_owned() } else { format!("{value} AS {name}") }
+}
+
+/// The values, each with its name, that are equal only where a column of the two statements holds the very same. A
+/// union would otherwise cut the second statement's values to the type of the first, and GROUP BY take 'a' for 'A '.
+fn telling_apart(column: &str, [old, new]: [DataType; 2]) -> Result<Vec<(String, String)>> {
+    let common = old.common(new).ok_or_else(|| cannot(format_args!("a comparison of {old:#} with {new:#}")))?;
+    let cast = |ty: DataType| (format!("CAST({column} AS {ty})"), column.to_owned());
+    let beside = |value: &str, name: &str| (value.replace("{}", column), format!("{column}_{name}"));
+    let itself = if old == common { (column.to_owned(), column.to_owned()) } else { cast(common) };
+    Ok(match common {
+        DataType::Large(_) => return Err(cannot("a comparison of large objects, which cannot be grouped,")),
+        DataType::Text(text) => {
+            let exact = DataType::Text(TextType { varying: true, case_specific: true, ..text });
+            vec![cast(exact), beside("CHARACTER_LENGTH(side.{})", "length")]
+        }
+        DataType::Bytes { .. } => vec![itself, beside("BYTES(side.{})", "length")],
+        DataType::Time { zoned: true, .. } | DataType::Timestamp { zoned: true, .. } => vec![
+            itself,
+            beside("EXTRACT(TIMEZONE_HOUR FROM side.{})", "zone_hour"),
+            beside("EXTRACT(TIMEZONE_MINUTE FROM side.{})", "zone_minute"),
+        ],
+        _ => vec![itself],
+    })
+}
+
+/// One statement as a derived table's query.
+fn rows(catalog: &Catalog, query: &Query, outputs: &[Output], text: &str) -> Result<String> {
+    let mut printer = Printer::new(query, catalog, Dialect::Teradata);
+    if printer.parameters().any(|(name, _)| name.as_str().starts_with('?')) {
+        return Err(cannot("a comparison of statements with `?` parameters"));
+    }
+    if let Some(own) = as_derived_table(text) {
+        return Ok(own.to_owned());
+    }
+    printer.with_names = None;
+    let entries = outputs.iter().map(|it| printer.entry(it.column, it.name.clone(), Place::Result)).collect_vec();
+    printer.select(query.root, &entries, &[])
 }
 
 /// The user's own text where a derived table can have it, so that the check does not rest on our reading of it.

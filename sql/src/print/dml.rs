@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use spoolcast_algebra::{
-    Action, Assignment, ColumnId, ColumnSet, JoinKind, Matched, Name, ObjectName, Query, Rel, SourceId, TableId,
+    Action, Assignment, ColumnId, ColumnSet, JoinKind, Matched, Name, ObjectName, Output, Query, Rel, SourceId, TableId,
 };
 use spoolcast_catalog::Object;
 
@@ -19,12 +19,10 @@ impl<'q> Printer<'q> {
         values: &[Assignment],
         creates: bool,
     ) -> Result<String> {
-        let (table, root) = (self.catalog.table(table), self.query.root);
+        let (id, table, root) = (table, self.catalog.table(table), self.query.root);
         let name_of = |value: &Assignment| table.columns[value.position].name.clone();
         if creates {
-            let entries = values.iter().map(|it| self.entry(it.value, name_of(it), Place::Result)).collect_vec();
-            let select = self.select(root, &entries, &[])?;
-            let query = self.with_clause() + &select;
+            let query = self.filling_query(id, values, &[])?;
             return Ok(match self.is_portable() {
                 true => format!("CREATE TABLE {} AS\n{query}", object_name(target)),
                 false => table::create(table, target, Some(&nested(&query))),
@@ -46,6 +44,23 @@ impl<'q> Printer<'q> {
         }
         let select = self.select(root, &entries, &[])?;
         Ok(format!("{head} ({columns})\n{}{select}", self.with_clause()))
+    }
+
+    /// The query of a CREATE TABLE AS, which gives the new columns their names and types.
+    pub(super) fn filling_query(
+        &mut self,
+        table: TableId,
+        values: &[Assignment],
+        written: &'q [Output],
+    ) -> Result<String> {
+        let columns = &self.catalog.table(table).columns;
+        let entry = |value: &Assignment| Entry {
+            output: written.get(value.position),
+            ..self.entry(value.value, columns[value.position].name.clone(), Place::Result)
+        };
+        let entries = values.iter().map(entry).collect_vec();
+        let select = self.select(self.query.root, &entries, &[])?;
+        Ok(self.with_clause() + &select)
     }
 
     /// What a view calls the columns of its table, by position; nothing if the name is not a view's.

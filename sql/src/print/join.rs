@@ -22,17 +22,23 @@ impl<'q> Printer<'q> {
         let is_apart = kind == JoinKind::Single && correlated.is_empty() && on == ScalarId::TRUE;
         let block = self.at_most(if is_apart { Stage::Grouped } else { Stage::From }, block, &below)?;
         match kind {
+            JoinKind::Semi | JoinKind::Anti | JoinKind::Single if self.symbols[on].purity == Purity::Volatile => {
+                return Err(cannot("a subquery that is compared with a random number"));
+            }
             JoinKind::Semi | JoinKind::Anti => return self.search(block, kind, on, [left, right]),
             JoinKind::Single => return self.scalar_subquery(block, on, right, needed),
             _ if !correlated.is_empty() => return Err(cannot("a join whose right side reads its left")),
             _ => {}
         }
         let mut left = block;
-        if kind == JoinKind::Full && !self.is_bare(&left, &below) || kind == JoinKind::Left && left.tables.is_empty() {
+        if left.draws
+            || kind == JoinKind::Full && !self.is_bare(&left, &below)
+            || kind == JoinKind::Left && left.tables.is_empty()
+        {
             left = self.wrap(left, &below)?;
         }
         let right = self.block(right, &below)?;
-        let mut right = self.at_most(Stage::From, right, &below)?;
+        let mut right = if right.draws { self.wrap(right, &below)? } else { self.at_most(Stage::From, right, &below)? };
         if kind == JoinKind::Inner {
             if right.tables.iter().any(|table| matches!(table.outer, Some((JoinKind::Full, _)))) {
                 right = parenthesized(right);
@@ -50,6 +56,7 @@ impl<'q> Printer<'q> {
         let terms = self.symbols.conjuncts(on).into_iter().map(|term| self.conjunct(term));
         let terms: Vec<String> = terms.chain(right.terms.into_iter().map(|term| Ok(term.text))).try_collect()?;
         let outer = Some((kind, conjunction(&terms, "    ")));
+        left.draws = self.symbols[on].purity == Purity::Volatile;
         left.columns |= &right.columns;
         left.tables.extend(right.tables.into_iter().map(|table| Table { outer: outer.clone(), ..table }));
         Ok(left)
@@ -137,9 +144,7 @@ impl<'q> Printer<'q> {
                     && own.columns.is_subset(&inner)
                     && !own.columns.is_empty()
             };
-            let parts = test
-                .filter(|&it| self.symbols[it].purity != Purity::Volatile)
-                .and_then(|it| self.symbols.comparison(it));
+            let parts = test.and_then(|it| self.symbols.comparison(it));
             match parts.into_iter().flat_map(|(a, test, b)| [(a, test, b), (b, test.flipped(), a)]).find(is_key) {
                 Some(key) => keys.push(key),
                 None => rest.push(term),

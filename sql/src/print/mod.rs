@@ -19,7 +19,8 @@ use std::fmt::Write;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use spoolcast_algebra::{
-    Action, ColumnId, ColumnSet, DataType, DefinitionId, Facts, Id, Name, Op, Query, Rel, ScalarId, Symbols,
+    Action, ColumnId, ColumnSet, DataType, DefinitionId, Facts, Id, Name, Op, Output, Query, Rel, ScalarId, SourceId,
+    Symbols,
 };
 use spoolcast_catalog::Catalog;
 
@@ -56,15 +57,30 @@ pub enum Dialect {
 /// # Ok::<(), spoolcast_sql::Error>(())
 /// ```
 pub fn print(query: &Query, catalog: &Catalog, dialect: Dialect) -> Result<String> {
-    if let Some(construct) = query.symbols.approximated {
-        return Err(cannot(format_args!("a statement with {construct}, which is only approximated,")));
-    }
     let mut printer = Printer::new(query, catalog, dialect);
     let statement = printer.statement()?;
-    printer.lay_out(&format!("{}{statement};", printer.modifiers()))
+    printer.lay_out(&format!("{}{}{statement};", printer.modifiers(), printer.view_locks()))
 }
 
-fn cannot(what: impl std::fmt::Display) -> Error {
+/// A statement in Teradata SQL, without its modifiers.
+pub(crate) struct Body {
+    /// Of a CREATE TABLE AS, its query alone.
+    pub text: String,
+    /// A line of LOCKING for each table that an opened view had locked.
+    pub view_locks: String,
+}
+
+/// `created` are the columns of a CREATE TABLE AS as its query was written, for their FORMATs and TITLEs.
+pub(crate) fn body(query: &Query, catalog: &Catalog, created: &[Output]) -> Result<Body> {
+    let mut printer = Printer::new(query, catalog, Dialect::Teradata);
+    let text = match &query.action {
+        Action::Insert { table, values, creates: true, .. } => printer.filling_query(*table, values, created)?,
+        _ => printer.statement()?,
+    };
+    Ok(Body { text: printer.lay_out(&text)?, view_locks: printer.view_locks() })
+}
+
+pub(crate) fn cannot(what: impl std::fmt::Display) -> Error {
     Span::default().unsupported(format_args!("printing {what}"))
 }
 
@@ -91,7 +107,8 @@ struct Printer<'q> {
     /// The name of each definition that has been read; `None` where the statement can have no WITH clause.
     with_names: Option<FxHashMap<DefinitionId, Name>>,
     with_entries: Vec<String>,
-    names_views: bool,
+    /// The references that have been printed as tables, and not within the name of a view.
+    scanned: Vec<SourceId>,
 }
 
 impl<'q> Printer<'q> {
@@ -113,7 +130,7 @@ impl<'q> Printer<'q> {
             unclaimed: query.symbols.blocks.iter().collect(),
             with_names: has_with.then(FxHashMap::default),
             with_entries: Vec::new(),
-            names_views: false,
+            scanned: Vec::new(),
         }
     }
 
@@ -133,7 +150,7 @@ impl<'q> Printer<'q> {
         let Query { root, action, .. } = self.query;
         match action {
             Action::Select { outputs, order } => {
-                let entry = |output: &'q spoolcast_algebra::Output| Entry {
+                let entry = |output: &'q Output| Entry {
                     output: Some(output),
                     ..self.entry(output.column, output.name.clone(), Place::Result)
                 };
@@ -169,7 +186,7 @@ impl<'q> Printer<'q> {
         named.unique_by(|&(name, _)| name)
     }
 
-    /// USING and LOCKING. A view's own locks are printed only if the views have been opened.
+    /// The statement's own USING and LOCKING.
     fn modifiers(&self) -> String {
         let mut text = String::new();
         if self.is_portable() {
@@ -182,9 +199,24 @@ impl<'q> Printer<'q> {
         if !declared.is_empty() {
             text = format!("USING ({declared})\n");
         }
-        for lock in self.query.locks.iter().filter(|it| !it.in_view || !self.names_views).unique_by(|it| &it.target) {
-            let (level, wait) = (format!("{:?}", lock.level).to_uppercase(), if lock.no_wait { " NOWAIT" } else { "" });
-            let _ = writeln!(text, "LOCKING {} FOR {level}{wait}", lock.target);
+        for lock in self.query.locks.iter().filter(|lock| !lock.in_view) {
+            let wait = if lock.no_wait { " NOWAIT" } else { "" };
+            let _ = writeln!(text, "LOCKING {} FOR {}{wait}", lock.target, lock.severity);
+        }
+        text
+    }
+
+    /// The locks that opened views asked for, each on its own table. LOCKING ROW would spread to the tables that had
+    /// none, and let them be read uncommitted. So a table that is also read without the lock does not get it.
+    fn view_locks(&self) -> String {
+        let sources = || self.scanned.iter().map(|&source| &self.symbols[source]);
+        let mut text = String::new();
+        for source in sources().unique_by(|source| source.table).filter(|_| !self.is_portable()) {
+            if let Some(severity) = &source.view_lock
+                && sources().all(|other| other.table != source.table || other.view_lock == source.view_lock)
+            {
+                let _ = writeln!(text, "LOCKING TABLE {} FOR {severity}", object_name(&source.name));
+            }
         }
         text
     }

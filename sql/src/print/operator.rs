@@ -17,19 +17,22 @@ impl<'q> Printer<'q> {
     /// The block that gives the `needed` columns of an operator.
     #[recursive::recursive]
     pub(super) fn block(&mut self, id: Id, needed: &ColumnSet) -> Result<Block<'q>> {
+        if let Some(construct) = self.symbols.approximated {
+            return Err(cannot(format_args!("a statement with {construct}, which is only approximated,")));
+        }
         let rel = self.rel(id);
         let below = needed | &rel.reads(&self.symbols, Some(needed));
         let wanted = || rel.bindings().iter().filter(|binding| needed.contains(binding.column)).copied().collect_vec();
         match rel {
             Rel::Unit => Ok(Block::default()),
             Rel::Scan(source) => {
+                self.scanned.push(*source);
                 let symbols = &self.query.symbols;
                 let source = &symbols[*source];
                 let columns = source.columns.iter().map(|column| (column, symbols[column].name.clone()));
                 Ok(self.table(&object_name(&source.name), Some(&source.name.name), source.label(), columns))
             }
             Rel::View { view, input } => {
-                self.names_views = true;
                 let is_row_id = |&it: &ColumnId| matches!(self.symbols[it].origin, spoolcast_algebra::Origin::RowId(_));
                 let row_ids =
                     self.facts(*input).columns.iter().filter(is_row_id).map(|it| (it, Name::default())).collect_vec();
@@ -99,6 +102,7 @@ impl<'q> Printer<'q> {
         {
             block = self.wrap(block, &(needed | &self.symbols[condition].columns))?;
         }
+        block.draws |= self.symbols[inlined].purity == Purity::Volatile;
         for term in self.symbols.conjuncts(condition) {
             let term = self.term(term)?;
             match block.stage {
@@ -137,7 +141,7 @@ impl<'q> Printer<'q> {
             self.expressions.insert(binding.column, scalar);
             self.computed.insert(binding.column);
             block.columns.insert(binding.column);
-            if self.symbols[scalar].purity == Purity::Volatile {
+            if self.symbols[scalar].purity != Purity::Pure {
                 block.stage = Stage::Closed;
             }
         }
@@ -158,12 +162,15 @@ impl<'q> Printer<'q> {
         let block = self.at_most(Stage::From, block, &needed)?;
         let stored = block.stored();
         let (mut is_awkward, mut all_constant) = (false, !keys.is_empty());
+        let mut written = Vec::new();
         for key in keys.iter() {
             let scalar = self.inline(self.symbols.read(key));
             let reads = &self.symbols[scalar].columns;
             // An unknown function may differ between two calls.
             is_awkward |= !reads.is_subset(&stored) || self.symbols[scalar].purity != Purity::Pure;
-            is_awkward |= plain_keys && self.symbols.column(scalar).is_none();
+            // Two keys of a rollup that hold one value are NULL in different rows, so each needs a name.
+            is_awkward |= plain_keys && (self.symbols.column(scalar).is_none() || written.contains(&scalar));
+            written.push(scalar);
             all_constant &= reads.is_empty();
         }
         for call in calls {

@@ -3,14 +3,18 @@
 
 use std::fmt;
 
+use itertools::Itertools;
+use smol_str::SmolStr;
 use spoolcast_algebra::{
-    Charset, ColumnId, DataType, Name, Op, Origin, Precedence, Purity, ScalarId, Scalars, Symbols, TextType, Value,
+    Aggregate, Charset, ColumnId, DataType, Name, Op, Origin, Precedence, Purity, ScalarId, Scalars, Symbols, TextType,
+    Tree, Value,
 };
-use spoolcast_catalog::System;
+use spoolcast_catalog::{Catalog, System};
 
 use super::block::Place;
 use super::{Printer, name, portable};
 use crate::error::Result;
+use crate::formats::Formats;
 use crate::types;
 
 /// A scalar as Teradata SQL, with each table's column `qualified` by its alias or not. A computed column stands for
@@ -29,7 +33,7 @@ pub fn scalar(symbols: &Symbols, scalar: ScalarId, system: &System, qualified: b
         scalar =
             symbols.substitute(scalar, &computed, &|symbols, it| definition(symbols, it).unwrap_or(symbols.read(it)));
     }
-    let scalar = Lowering { symbols: &mut symbols, system }.lower(scalar, Place::Operand);
+    let scalar = Lowering { symbols: &mut symbols, system, origins: None, fault: None }.lower(scalar, Place::Operand);
     write(&symbols, scalar, Precedence::Or, &|column| match symbols[column].origin {
         Origin::Table { source, .. } if qualified => {
             format!("{}.{}", name(symbols[source].label()), name(&symbols[column].name))
@@ -47,6 +51,12 @@ fn write(symbols: &Symbols, scalar: ScalarId, least: Precedence, column: &dyn Fn
             Some(bare) => write!(f, ":{}", name(&Name::new(bare))),
             None => f.write_str(parameter.as_str()),
         }),
+        // An editor, a mail or BTEQ would change a tab, a line end or a no-break space.
+        Op::Literal(Value::Text(text))
+            if text.contains(|it: char| it != ' ' && (it.is_control() || it.is_whitespace())) =>
+        {
+            Some(write!(f, "_UNICODE '{:04X}'XC", text.encode_utf16().format("")))
+        }
         _ => None,
     };
     fmt::from_fn(|f| symbols.write(f, scalar, least, &own)).to_string()
@@ -83,7 +93,12 @@ impl Printer<'_> {
     }
 
     pub(super) fn without_conversions(&mut self, sides: [ScalarId; 2]) -> [ScalarId; 2] {
-        Lowering { symbols: &mut self.symbols, system: &self.catalog.system }.without_conversions(sides)
+        self.lowering().without_conversions(sides)
+    }
+
+    fn lowering(&mut self) -> Lowering<'_> {
+        let origins = Some((self.catalog, &self.query.rels));
+        Lowering { symbols: &mut self.symbols, system: &self.catalog.system, origins, fault: None }
     }
 
     fn text_at(&mut self, scalar: ScalarId, place: Place, least: Precedence) -> Result<String> {
@@ -91,9 +106,12 @@ impl Printer<'_> {
         if let Some(lost) = self.symbols[scalar].columns.iter().find(|column| !self.texts.contains_key(column)) {
             return Err(super::cannot(format_args!("`{}`, which no operator gives,", self.symbols.show_column(lost))));
         }
-        let scalar = match self.is_portable() {
-            true => portable::lower(&mut self.symbols, scalar, &self.catalog.system)?,
-            false => Lowering { symbols: &mut self.symbols, system: &self.catalog.system }.lower(scalar, place),
+        let scalar = if self.is_portable() {
+            portable::lower(&mut self.symbols, scalar, &self.catalog.system)?
+        } else {
+            let mut lowering = self.lowering();
+            let lowered = lowering.lower(scalar, place);
+            lowering.fault.map_or(Ok(lowered), |what| Err(super::cannot(what)))?
         };
         Ok(write(&self.symbols, scalar, least, &|column| self.texts[&column].clone()))
     }
@@ -102,6 +120,10 @@ impl Printer<'_> {
 struct Lowering<'s> {
     symbols: &'s mut Symbols,
     system: &'s System,
+    /// Where columns get their FORMATs. Without it, every FORMAT that counts is written out.
+    origins: Option<(&'s Catalog, &'s Tree)>,
+    /// What could not be said so that it reads back the same.
+    fault: Option<&'static str>,
 }
 
 impl Lowering<'_> {
@@ -118,7 +140,12 @@ impl Lowering<'_> {
 
     /// The sides of a comparison, without the conversions that comparing them brings back.
     fn without_conversions(&self, sides: [ScalarId; 2]) -> [ScalarId; 2] {
-        let is_formatted = |side: ScalarId| matches!(self.symbols[side].op, Op::Cast { format: Some(_), .. });
+        // A text literal would be read by the FORMAT of the other side, which a rule may have replaced.
+        let has_format = sides.iter().any(|&side| self.inherited_format(side).is_some());
+        let is_formatted = |side: ScalarId| match &self.symbols[side].op {
+            Op::Cast { format, .. } => format.is_some() || has_format && self.symbols[side].columns.is_empty(),
+            _ => false,
+        };
         let bare = sides.map(|side| self.converted(side).filter(|_| !is_formatted(side)).unwrap_or(side));
         let [a, b] = bare.map(|side| self.ty(side));
         let is_constant = |side: ScalarId| self.symbols[side].columns.is_empty();
@@ -146,11 +173,19 @@ impl Lowering<'_> {
         match op {
             Op::Column(_) | Op::Parameter(_) => return scalar,
             Op::Literal(value) => return self.literal(scalar, &value, place),
-            Op::Cast { implicit: true, format } if place == Place::Converted => {
-                return self.as_converted(args[0], format.as_deref().filter(|_| ty.text().is_some()));
+            Op::Cast { implicit: true, format } if self.converts_at(place, args[0], ty) => {
+                return self.as_converted(args[0], format, ty);
             }
-            Op::Translate { implicit: true, .. } if place == Place::Converted => return self.lower(args[0], place),
-            Op::Cast { implicit, format } => return self.cast(args[0], format.as_deref(), implicit, ty),
+            Op::Translate { implicit: true, .. } if self.converts_at(place, args[0], ty) => {
+                return self.lower(args[0], place);
+            }
+            Op::Cast { implicit, format } => return self.cast(args[0], format, implicit, ty),
+            // Teradata counts in the type that COUNT is cast to.
+            Op::Aggregate { function: Aggregate::Count, .. } if ty != types::count(self.system) => {
+                args.iter_mut().for_each(|arg| *arg = self.lower(*arg, Place::Operand));
+                let count = self.symbols.with_args(scalar, &args);
+                return self.cast_text(count, ty, ty, "");
+            }
             Op::Compare(_) | Op::Same | Op::In | Op::Like | Op::NullIf => self.comparands(&op, &mut args),
             Op::Case | Op::Coalesce => return self.choice(scalar, place),
             Op::Concat => return self.concatenation(scalar),
@@ -181,14 +216,44 @@ impl Lowering<'_> {
         if is_loose && !is_apart { template(self.symbols, "({})", &[arg], ty) } else { arg }
     }
 
-    /// A value that its place converts, with the FORMAT by which it becomes text.
-    fn as_converted(&mut self, value: ScalarId, format: Option<&str>) -> ScalarId {
-        let is_chain = matches!(self.symbols[value].op, Op::Translate { .. });
-        let value = self.lower(value, if is_chain { Place::Converted } else { Place::Operand });
-        let ty = self.ty(value);
+    /// Whether a place converts `value` to the type `to` by itself.
+    fn converts_at(&self, place: Place, value: ScalarId, to: DataType) -> bool {
+        let from = self.ty(value);
+        match place {
+            Place::Converted => true,
+            Place::Branch => (from.text().is_some() && to.text().is_some()) || (from.is_numeric() && to.is_numeric()),
+            Place::Result | Place::Operand => false,
+        }
+    }
+
+    /// A value that its place converts to the type `to`, with the FORMAT by which it becomes text.
+    fn as_converted(&mut self, value: ScalarId, format: Option<SmolStr>, to: DataType) -> ScalarId {
+        let from = self.ty(value);
+        if from.text().is_some() || to.text().is_none() {
+            let is_chain = matches!(self.symbols[value].op, Op::Translate { .. });
+            return self.lower(value, if is_chain { Place::Converted } else { Place::Operand });
+        }
+        let format = self.format_to_state(value, format);
+        // The width of the text goes by the value's exact type.
+        let value = self.lower(value, Place::Result);
         format.map_or(value, |format| {
-            template(self.symbols, &format!("({{}} (FORMAT {}))", Value::text(format)), &[value], ty)
+            template(self.symbols, &format!("({{}} (FORMAT {}))", Value::text(format)), &[value], from)
         })
+    }
+
+    fn inherited_format(&self, value: ScalarId) -> Option<SmolStr> {
+        let (catalog, tree) = self.origins?;
+        Formats { catalog, symbols: self.symbols, tree }.inherited(value)
+    }
+
+    /// The FORMAT to write on a value that turns into text by `meant`, unless it has that from its table. A rule may
+    /// have put an equal value with another FORMAT in its place.
+    fn format_to_state(&mut self, value: ScalarId, meant: Option<SmolStr>) -> Option<SmolStr> {
+        let inherited = self.inherited_format(value);
+        if meant.is_none() && inherited.is_some() {
+            self.fault = Some("a value that turns into text by the site's default FORMAT, from a column with its own");
+        }
+        if meant == inherited { None } else { meant }
     }
 
     /// An operand of something that turns numbers and dates into text by itself.
@@ -225,6 +290,9 @@ impl Lowering<'_> {
                 Some(value @ Value::Float(_)) if other == DataType::Float || other.text().is_some() => value
                     .cast_exactly(DataType::Integer)
                     .map_or(*arg, |whole| self.symbols.literal(whole, DataType::Integer)),
+                Some(Value::Null) => {
+                    self.typed_null(*arg, if other == DataType::Unknown { DataType::Integer } else { other })
+                }
                 Some(_) => *arg,
                 None if *op == Op::Like => self.as_text(*arg),
                 None => self.lower(*arg, Place::Operand),
@@ -260,8 +328,11 @@ impl Lowering<'_> {
     fn literal(&mut self, scalar: ScalarId, value: &Value, place: Place) -> ScalarId {
         let (natural, ty) = (types::natural(value, self.system), self.ty(scalar));
         match (natural, ty) {
+            _ if value.is_null() && (place == Place::Branch || place == Place::Result && ty != DataType::Unknown) => {
+                self.typed_null(scalar, ty)
+            }
             (_, DataType::Boolean | DataType::Interval { .. } | DataType::Large(_) | DataType::RowId { .. }) => scalar,
-            _ if place == Place::Converted => scalar,
+            _ if matches!(place, Place::Converted | Place::Branch) => scalar,
             (DataType::Text(own), DataType::Text(text)) if (own.length, own.varying) == (text.length, text.varying) => {
                 let literal = self.with_case(scalar, value);
                 match place == Place::Result && text.charset == Charset::Latin {
@@ -272,6 +343,14 @@ impl Lowering<'_> {
             _ if differs(natural, ty, place) => self.cast_text(scalar, natural, ty, ""),
             _ => scalar,
         }
+    }
+
+    /// Teradata takes the bare keyword for an INTEGER, and refuses it in a comparison.
+    fn typed_null(&mut self, null: ScalarId, ty: DataType) -> ScalarId {
+        if matches!(ty, DataType::Unknown | DataType::Large(spoolcast_algebra::Large::Other)) {
+            self.fault = Some("a NULL of a type that is not known");
+        }
+        self.cast_text(null, DataType::Unknown, ty, "")
     }
 
     /// A text literal, marked if its case is not the session's.
@@ -288,9 +367,13 @@ impl Lowering<'_> {
         template(self.symbols, phrase, &[value], DataType::Text(text))
     }
 
-    fn cast(&mut self, operand: ScalarId, format: Option<&str>, implicit: bool, to: DataType) -> ScalarId {
+    fn cast(&mut self, operand: ScalarId, format: Option<SmolStr>, implicit: bool, to: DataType) -> ScalarId {
         let from = self.ty(operand);
-        let value = self.lower(operand, Place::Operand);
+        let (format, value) = if from.text().is_none() && to.text().is_some() {
+            (self.format_to_state(operand, format), self.lower(operand, Place::Result))
+        } else {
+            (format, self.lower(operand, Place::Operand))
+        };
         let format = format.map_or(String::new(), |format| format!(" FORMAT {}", Value::text(format)));
         match (from, to) {
             (DataType::Text(a), DataType::Text(b))
@@ -331,7 +414,7 @@ fn differs(read: DataType, meant: DataType, place: Place) -> bool {
     let is_wide = meant == DataType::BigInt || meant.digits().is_some_and(|(digits, _)| digits > 18);
     match place {
         _ if read == meant || meant == DataType::Unknown => false,
-        Place::Converted => {
+        Place::Converted | Place::Branch => {
             read.hash_family() != meant.hash_family() && read != DataType::Unknown && meant.text().is_none()
         }
         Place::Result => true,

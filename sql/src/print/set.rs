@@ -27,7 +27,7 @@ impl<'q> Printer<'q> {
             let entry = |(entry, column): (&Entry<'q>, &ColumnId)| match text.is_empty() {
                 // The first SELECT gives the types even where the result as a whole is converted.
                 true => Entry { scalar: self.symbols.read(own[column]), place: Place::Result, ..entry.clone() },
-                false => self.entry(own[column], Name::default(), Place::Converted),
+                false => self.entry(own[column], Name::default(), Place::Branch),
             };
             let select = self.operand(input, entries.iter().zip(&columns).map(entry).collect())?;
             text = if text.is_empty() { select } else { text + "\n" + keyword + "\n" + &select };

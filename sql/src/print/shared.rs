@@ -18,7 +18,6 @@ impl<'q> Printer<'q> {
         let name_of = |of: ColumnId| definition.columns.iter().position(|it| it.1 == of).map(|at| names[at].clone());
         let columns = reader.columns.iter().map(|&(own, of)| (own, name_of(of).unwrap_or_default())).collect_vec();
         if definition.is_view {
-            self.names_views = true;
             return Ok(self.table(&object_name(&definition.name), Some(&definition.name.name), &reader.alias, columns));
         }
         Ok(match self.with_name(reader.definition)? {
@@ -71,7 +70,7 @@ impl<'q> Printer<'q> {
             Some(step) => {
                 let next = present
                     .iter()
-                    .map(|&at| self.entry(step.columns[at], Name::default(), Place::Converted))
+                    .map(|&at| self.entry(step.columns[at], Name::default(), Place::Branch))
                     .collect_vec();
                 format!(
                     "{}\nUNION ALL\n{}",

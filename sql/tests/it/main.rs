@@ -3,6 +3,7 @@
 mod golden;
 mod limits;
 mod redaction;
+mod refusals;
 mod robustness;
 mod scripts;
 

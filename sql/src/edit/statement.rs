@@ -1,0 +1,89 @@
+//! A statement with other operators in it.
+
+use bumpalo::Bump;
+use spoolcast_algebra::{Action, Query};
+use spoolcast_catalog::Catalog;
+
+use crate::ast::{Candidates, ExprKind, Insert, Request, Source, Statement};
+use crate::error::{Result, Span};
+use crate::parse;
+use crate::print::{self, cannot};
+
+/// The statement `text` as `query` would do it. All that stands around its query or DML is kept as written: EXPLAIN,
+/// USING, LOCKING, load isolation, LOGGING ERRORS, and the rest of a CREATE TABLE AS.
+///
+/// ```
+/// use spoolcast_sql::{catalog, query, rewritten};
+///
+/// let catalog = catalog("CREATE TABLE sale (id INTEGER);")?;
+/// let simpler = query(&catalog, "DELETE FROM sale WHERE id = 2")?;
+/// let sql = rewritten("explain DEL sale WHERE id + 1 = 3;", &simpler, &catalog)?;
+/// assert_eq!(sql, "explain DELETE FROM sale\nWHERE sale.id = 2;");
+/// # Ok::<(), spoolcast_sql::Error>(())
+/// ```
+pub fn rewritten(text: &str, query: &Query, catalog: &Catalog) -> Result<String> {
+    let arena = Bump::new();
+    let request = parse::request(&arena, text)?;
+    if assigns_default(&request.statement) {
+        return Err(cannot("a statement that assigns DEFAULT"));
+    }
+    let (body, view_locks) = match request.statement {
+        Statement::Execute { .. } => return Err(cannot("a macro's statement in place of its EXEC")),
+        Statement::CreateTable(table) => {
+            let Some(Source::Derived { query: written, .. }) = table.copy.map(|copy| copy.source) else {
+                return Err(cannot("a copy of a table"));
+            };
+            let Action::Select { outputs, .. } = crate::query(catalog, &text[written.span.range()])?.action else {
+                unreachable!("the text is a query");
+            };
+            let printed = print::body(query, catalog, &outputs)?;
+            (with_query(text, request.body, written.span, &printed.text), printed.view_locks)
+        }
+        _ => {
+            let printed = print::body(query, catalog, &[])?;
+            (with_load_options(&request, &printed.text), printed.view_locks)
+        }
+    };
+    Ok(format!("{}{view_locks}{body};", &text[..request.body.start as usize]))
+}
+
+/// The USING clause of a statement as a line of its own, for another statement that takes the same parameters. Empty
+/// if it has none.
+pub fn using_clause(text: &str) -> String {
+    let arena = Bump::new();
+    let using = parse::request(&arena, text).ok().and_then(|request| request.using);
+    using.map_or(String::new(), |using| format!("{using}\n"))
+}
+
+/// The table's default may not be what the catalog has for it, as when that came from the dictionary.
+fn assigns_default(statement: &Statement) -> bool {
+    let (updated, inserted) = match *statement {
+        Statement::Insert(insert) => (&[][..], Some(insert)),
+        Statement::Update(update) => (update.assignments, update.otherwise),
+        Statement::Merge(merge) => (merge.update, merge.insert),
+        _ => return false,
+    };
+    let inserted = match inserted {
+        Some(&Insert { rows: Candidates::List(values), .. }) => values,
+        _ => &[],
+    };
+    updated.iter().map(|(_, value)| value).chain(inserted).any(|value| matches!(value.kind, ExprKind::Default))
+}
+
+/// The part `whole` of a text, with another query at `old`.
+fn with_query(text: &str, whole: Span, old: Span, new: &str) -> String {
+    let before = &text[whole.start as usize..old.start as usize];
+    let after = &text[old.end as usize..whole.end as usize];
+    if before.trim_end().ends_with('(') { format!("{before}{new}{after}") } else { format!("{before}({new}){after}") }
+}
+
+fn with_load_options(request: &Request, printed: &str) -> String {
+    let mut text = printed.to_owned();
+    if let Some(isolation) = request.load_options.isolation {
+        text = text.replacen(' ', &format!(" {isolation} "), 1);
+    }
+    if let Some(logging) = request.load_options.error_logging {
+        text = format!("{text}\n{logging}");
+    }
+    text
+}

@@ -1,0 +1,93 @@
+//! The FORMAT that a column takes from its table, by which it turns into text and is shown in a report.
+
+use smol_str::SmolStr;
+use spoolcast_algebra::{
+    Action, Aggregate, ColumnId, DataType, Name, Op, Origin, Output, Query, Rel, ScalarId, Symbols, Tree,
+};
+use spoolcast_catalog::{Catalog, TableColumn};
+
+use crate::lexer::{self, Kind};
+
+/// The FORMAT among a column's attributes.
+pub(crate) fn declared(column: &TableColumn) -> Option<SmolStr> {
+    let text = column.attributes.as_str();
+    let mut tokens = lexer::tokens(text).skip_while(|(_, range)| !text[range.clone()].eq_ignore_ascii_case("FORMAT"));
+    tokens.nth(1).filter(|(kind, _)| *kind == Kind::Text).map(|(_, range)| lexer::unquote(&text[range]).into())
+}
+
+/// What the caller of a SELECT sees of one column, apart from its values.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ResultColumn {
+    pub name: Name,
+    pub ty: DataType,
+    /// The statement's own, or else that of the table's column.
+    pub format: Option<SmolStr>,
+    pub title: Option<SmolStr>,
+}
+
+/// The columns of a SELECT; none for any other statement.
+pub fn result_columns(query: &Query, catalog: &Catalog) -> Vec<ResultColumn> {
+    let Action::Select { outputs, .. } = &query.action else { return Vec::new() };
+    let formats = Formats { catalog, symbols: &query.symbols, tree: &query.rels };
+    let column = |output: &Output| ResultColumn {
+        name: output.name.clone(),
+        ty: query.symbols[output.column].ty,
+        format: output.format.clone().or_else(|| formats.inherited(query.symbols.read(output.column))),
+        title: output.title.clone(),
+    };
+    outputs.iter().map(column).collect()
+}
+
+/// The operators through which a format is followed.
+#[derive(Clone, Copy)]
+pub(crate) struct Formats<'a> {
+    pub catalog: &'a Catalog,
+    pub symbols: &'a Symbols,
+    pub tree: &'a Tree,
+}
+
+impl Formats<'_> {
+    /// The FORMAT of the table's column that a scalar is, also through derived tables, MIN and MAX, and the first
+    /// SELECT of a union. Any other expression has its type's own.
+    pub fn inherited(self, scalar: ScalarId) -> Option<SmolStr> {
+        let mut column = self.passed_on(scalar)?;
+        // Each column is made of older ones, but a rule may bind an id again, so the walk is bounded.
+        for _ in 0..self.symbols.column_count() {
+            column = match (self.definition(column), self.symbols[column].origin) {
+                (Some(scalar), _) | (None, Origin::Computed(scalar)) => self.passed_on(scalar)?,
+                (None, Origin::Table { source, position, .. }) => {
+                    return declared(&self.catalog.table(self.symbols[source].table).columns[position]);
+                }
+                (None, Origin::RowId(_) | Origin::Derived) => return None,
+            };
+        }
+        None
+    }
+
+    fn passed_on(self, scalar: ScalarId) -> Option<ColumnId> {
+        match self.symbols[scalar].op {
+            Op::Aggregate { function: Aggregate::Min | Aggregate::Max, .. } => {
+                self.symbols.column(self.symbols[scalar].args[0])
+            }
+            _ => self.symbols.column(scalar),
+        }
+    }
+
+    /// What the operator that binds a column makes it of, unless that is a scan.
+    fn definition(self, column: ColumnId) -> Option<ScalarId> {
+        let copied =
+            |pairs: &[(ColumnId, ColumnId)]| pairs.iter().find(|(own, _)| *own == column).map(|&(_, from)| from);
+        self.tree.0.iter().find_map(|rel| {
+            let from = match rel {
+                Rel::Shared(reader) => copied(&reader.columns),
+                Rel::Rollup { rollup, .. } => copied(&rollup.keys),
+                Rel::UnionAll { union, .. } => {
+                    union.outputs.iter().position(|&output| output == column).map(|at| union.branches[0][at])
+                }
+                _ => None,
+            };
+            let computed = || rel.bindings().iter().find(|binding| binding.column == column).map(|it| it.scalar);
+            from.map(|from| self.symbols.read(from)).or_else(computed)
+        })
+    }
+}

@@ -1,0 +1,54 @@
+//! What Teradata is documented to refuse is a note on a user's statement, and an error in one of ours.
+
+use spoolcast_sql::{catalog, read, read_strictly};
+
+const SCHEMA: &str = "CREATE TABLE part (id INTEGER NOT NULL, parent INTEGER, name VARCHAR(9)) PRIMARY INDEX (id);
+    CREATE VIEW counted AS SELECT parent, COUNT(*) AS n FROM part GROUP BY 1;";
+
+fn recursive(step: &str) -> String {
+    format!("WITH RECURSIVE r (id) AS (SELECT id FROM part UNION ALL {step}) SELECT id FROM r")
+}
+
+fn merge(on: &str, inserted: &str) -> String {
+    format!("MERGE INTO part t USING part s ON {on} WHEN NOT MATCHED THEN INSERT (id) VALUES ({inserted})")
+}
+
+#[test]
+fn refused_statements_are_still_planned() {
+    let catalog = catalog(SCHEMA).unwrap();
+    for (sql, why) in [
+        ("SELECT id FROM part WHERE parent <> NULL".into(), "3731"),
+        ("SELECT name FROM part UNION SELECT id FROM part".into(), "3654"),
+        ("SELECT name FROM part EXCEPT SELECT NULL FROM part".into(), "bare NULL"),
+        ("SELECT x FROM (SELECT NULL AS x) d UNION ALL SELECT name FROM part".into(), "bare NULL"),
+        (recursive("SELECT r.id FROM r WHERE r.id NOT IN (SELECT id FROM part)"), "subquery"),
+        (recursive("SELECT d.id FROM r, (SELECT id FROM part) d"), "derived table"),
+        (recursive("SELECT DISTINCT p.id FROM r JOIN part p ON p.parent = r.id"), "DISTINCT"),
+        (recursive("SELECT MAX(r.id) FROM r"), "aggregate"),
+        (recursive("SELECT RANK() OVER (ORDER BY r.id) FROM r"), "window"),
+        (recursive("SELECT p.id FROM part p LEFT JOIN r ON p.parent = r.id"), "outer join"),
+        (merge("t.id = s.parent", "s.parent + 0"), "5977"),
+        (merge("t.parent = s.parent", "s.id"), "primary index"),
+        ("UPDATE part SET parent = 1 WHERE id = 1 ELSE INSERT INTO part (id) VALUES (2)".into(), "5977"),
+        ("UPDATE part p FROM counted c SET parent = c.n WHERE c.parent = p.id".into(), "alias"),
+    ] {
+        let reading = read(&catalog, &sql).unwrap();
+        assert!(reading.queries.len() == 1 && reading.notes.concat().contains(why), "{sql}: {:?}", reading.notes);
+        assert!(read_strictly(&catalog, &sql).unwrap_err().message.contains(why), "{sql}");
+    }
+}
+
+#[test]
+fn their_sound_neighbours_pass() {
+    let catalog = catalog(SCHEMA).unwrap();
+    for sql in [
+        "SELECT id FROM part WHERE parent = CAST(NULL AS INTEGER)".into(),
+        "SELECT id, name FROM part UNION SELECT NULL, CAST(NULL AS CHAR(1)) FROM part".into(),
+        recursive("SELECT c.n FROM r LEFT JOIN counted c ON c.parent = r.id"),
+        merge("t.id = s.parent + 1 AND t.name = s.name", "s.parent + 1"),
+        "UPDATE part SET parent = 1 WHERE id = 1 ELSE INSERT INTO part (id) VALUES (1)".into(),
+        "UPDATE p FROM part p, counted c SET parent = c.n WHERE c.parent = p.id".into(),
+    ] {
+        read_strictly(&catalog, &sql).unwrap_or_else(|error| panic!("{sql}: {error}"));
+    }
+}
