@@ -4,16 +4,19 @@
 use recursive::recursive;
 use spoolcast_algebra::{ColumnSet, Id};
 
-use crate::On;
 use crate::explore::Explorer;
 use crate::normalize::Inputs;
 use crate::record::{Marks, mark};
 use crate::rule::Stage;
+use crate::{On, StopReason};
 
 /// The most places in one block at which a rule is applied alone.
 const PLACES: usize = 4;
 /// The most at which it is applied together.
 const PLACES_TOGETHER: usize = 16;
+
+/// Up to this many places, each alone and all together are every subset.
+const PLACES_COVERED: usize = 2;
 
 /// A block as the rule with this index rewrites it at one place.
 type Rewritten = (usize, Id);
@@ -23,6 +26,9 @@ impl Explorer<'_> {
     pub(crate) fn alternatives(&mut self, id: Id, needed: &ColumnSet) -> Vec<(Marks, Id)> {
         let mut found = Vec::new();
         self.apply_in_block(id, needed, &|rule, found| times(rule, found) < PLACES, &mut found);
+        if found.len() > PLACES_COVERED {
+            self.cut_short(StopReason::CombinationLimit);
+        }
         found.sort_by_key(|&(rule, _)| rule);
         let (mut alternatives, mut combined) = (Vec::new(), None);
         for places in found.chunk_by(|a, b| a.0 == b.0) {
@@ -44,6 +50,18 @@ impl Explorer<'_> {
             });
         }
         alternatives
+    }
+
+    /// No alternatives, for a block that lies too deep within others. The search says so if it has any.
+    pub(crate) fn pass_over(&mut self, id: Id, needed: &ColumnSet) -> Vec<(Marks, Id)> {
+        if self.stop_reason < StopReason::CombinationLimit {
+            let mut found = Vec::new();
+            self.apply_in_block(id, needed, &|_, found| found.is_empty(), &mut found);
+            if !found.is_empty() {
+                self.cut_short(StopReason::CombinationLimit);
+            }
+        }
+        Vec::new()
     }
 
     /// The block after up to `count` applications of a rule; `None` if there was not one.
@@ -87,7 +105,7 @@ impl Explorer<'_> {
         }
         for &rule in self.rewriter.rules.matching(Stage::Explore, On::rel(&self.rewriter.cx[id])) {
             if self.rewriter.cx.tree.0.len() > self.most_operators {
-                self.cut_short = true;
+                self.cut_short(StopReason::NodeLimit);
             } else if wanted(rule, found) {
                 found.extend(self.rewriter.apply(rule, id, needed).map(|new| (rule, new)));
             }

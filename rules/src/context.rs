@@ -1,5 +1,6 @@
 //! What a rule works with: the operators of one query, their facts, and ways to build more.
 
+use std::cell::Cell;
 use std::ops::Index;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -47,6 +48,9 @@ pub struct Context<'a> {
     pub readers: Scalars,
     /// The value to fold CURRENT_DATE to.
     pub today: Option<Date>,
+    pub(crate) orders_text_as_ascii: bool,
+    /// Whether a rule has declined only because of some size.
+    pub(crate) met_size_limit: Cell<bool>,
     pub(crate) tree: Tree,
     pub(crate) probe: Option<Probe>,
     pub(crate) read_sizes: bool,
@@ -73,6 +77,8 @@ impl<'a> Context<'a> {
             needed: ColumnSet::new(),
             readers: Scalars::new(),
             today: catalog.system.today,
+            orders_text_as_ascii: catalog.collation.is_none(),
+            met_size_limit: Cell::new(false),
             tree: Tree(Vec::with_capacity(room)),
             probe: None,
             read_sizes: false,
@@ -101,6 +107,12 @@ impl<'a> Context<'a> {
     /// A condition without which the rewrite would be right but could not pay. The harness takes it as met.
     pub fn worthwhile(&mut self, pays: impl FnOnce(&mut Self) -> bool) -> Option<()> {
         (self.probe.as_ref().is_some_and(|probe| probe.active) || pays(self)).then_some(())
+    }
+
+    /// A bound on the size of a rewrite that would be right and might pay. A search that meets one says so.
+    pub fn is_within_limit(&self, is_within: bool) -> bool {
+        self.met_size_limit.set(self.met_size_limit.get() || !is_within);
+        is_within
     }
 
     /// The estimated rows of an operator. A search that asks depends on statistics from then on.

@@ -108,7 +108,8 @@ impl Context<'_> {
     fn copy_into(&mut self, id: Id, renaming: &mut Renaming) -> Id {
         let rel = self[id].clone();
         if let Rel::Scan(old) = rel {
-            let source = self.symbols.add_source(Source { columns: ColumnSet::new(), ..self.symbols[old].clone() });
+            let copy = Source { columns: ColumnSet::new(), is_copy: true, ..self.symbols[old].clone() };
+            let source = self.symbols.add_source(copy);
             for column in self.symbols[old].columns.clone().iter() {
                 let mut new = self.symbols[column].clone();
                 if let Origin::Table { source: of, .. } | Origin::RowId(of) = &mut new.origin {

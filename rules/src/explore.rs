@@ -6,11 +6,11 @@ use recursive::recursive;
 use rustc_hash::FxHashMap;
 use spoolcast_algebra::{ColumnSet, Id, JoinKind, Rel};
 
-use crate::Budget;
 use crate::graph::Graph;
 use crate::joins::is_reorderable;
 use crate::normalize::Rewriter;
 use crate::record::Marks;
+use crate::{Budget, StopReason};
 
 pub(crate) struct Explorer<'a> {
     pub rewriter: Rewriter<'a>,
@@ -18,8 +18,8 @@ pub(crate) struct Explorer<'a> {
     pub budget: Budget,
     /// Whether every block so far got all its join orders.
     pub exhaustive: bool,
-    /// Whether alternatives were left out for want of budget.
-    pub cut_short: bool,
+    /// The most serious limit for which alternatives were left out.
+    pub stop_reason: StopReason,
     /// The size of the tree past which exploring rules are no longer tried. Their copies can double it at each firing.
     pub most_operators: usize,
     /// The class of each operator added.
@@ -35,7 +35,16 @@ impl<'a> Explorer<'a> {
     pub fn new(rewriter: Rewriter<'a>, budget: Budget) -> Self {
         let (graph, classes) = (Graph::new(), FxHashMap::with_capacity_and_hasher(28, Default::default()));
         let most_operators = rewriter.cx.tree.0.len() + budget.nodes / 5;
-        Self { rewriter, graph, budget, most_operators, exhaustive: true, cut_short: false, classes, depth: 0 }
+        Self {
+            rewriter,
+            graph,
+            budget,
+            most_operators,
+            exhaustive: true,
+            stop_reason: StopReason::Saturated,
+            classes,
+            depth: 0,
+        }
     }
 
     /// Adds a tree with all its alternatives. The class has at least the `needed` columns.
@@ -46,10 +55,10 @@ impl<'a> Explorer<'a> {
             return class;
         }
         let mut class = self.insert_as_it_stands(id, needed);
-        let alternatives = if self.depth < DEPTH { self.alternatives(id, needed) } else { Vec::new() };
+        let alternatives = if self.depth < DEPTH { self.alternatives(id, needed) } else { self.pass_over(id, needed) };
         for (rules, alternative) in alternatives {
             if self.graph.egraph.nodes().len() >= self.budget.nodes {
-                self.cut_short = true;
+                self.cut_short(StopReason::NodeLimit);
                 break;
             }
             let outside = self.graph.adding_for;
@@ -62,6 +71,11 @@ impl<'a> Explorer<'a> {
         }
         self.classes.insert(id, class);
         class
+    }
+
+    /// Records that alternatives are left out.
+    pub fn cut_short(&mut self, reason: StopReason) {
+        self.stop_reason = self.stop_reason.max(reason);
     }
 
     /// One class for two that agree on the `needed` columns.

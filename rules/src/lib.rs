@@ -11,6 +11,7 @@ mod dot;
 mod explore;
 mod graph;
 mod joins;
+mod keys;
 mod library;
 mod normalize;
 mod properties;

@@ -3,7 +3,8 @@
 use recursive::recursive;
 use smallvec::SmallVec;
 use spoolcast_algebra::{
-    Collation, ColumnId, ColumnSet, DataType, Function, Id, JoinKind, Op, Purity, Rel, Scalar, ScalarId, Size, SourceId,
+    Arithmetic, Collation, ColumnId, ColumnSet, Comparison, DataType, Function, Id, JoinKind, Op, PeriodOf, Purity,
+    Rel, Scalar, ScalarId, SourceId, Value,
 };
 use spoolcast_catalog::Table;
 
@@ -45,17 +46,62 @@ impl<'a> Context<'a> {
     /// Whether a scalar has a value for any row. One that may not must stay inside the CASE or COALESCE that shields it.
     #[recursive]
     pub fn cannot_fail(&self, scalar: ScalarId) -> bool {
-        use Function::{CharLength, LeftTrim, Lower, RightTrim, TranslateCheck, Trim, Upper};
+        self.is_total(scalar) && self.symbols[scalar].args.iter().all(|&arg| self.cannot_fail(arg))
+    }
+
+    /// Whether a copy of a scalar may be evaluated on rows that the original never meets, or on an equal column. It
+    /// must not fail on them, draw a number, or make text by a FORMAT. A constant fails wherever it stands.
+    #[recursive]
+    pub fn is_safe_to_copy(&self, scalar: ScalarId) -> bool {
+        let Scalar { args, columns, .. } = &self.symbols[scalar];
+        self.is_pure(scalar)
+            && (columns.is_empty() || self.is_total(scalar) && args.iter().all(|&arg| self.is_safe_to_copy(arg)))
+    }
+
+    /// Whether the operator at the top of a scalar has a value for any arguments.
+    fn is_total(&self, scalar: ScalarId) -> bool {
+        use Function::{CharLength, LeftTrim, Lower, RightTrim, Sign, Substring, TranslateCheck, Trim, Upper};
         let Scalar { op, args, ty, .. } = &self.symbols[scalar];
-        let is_total = match op {
+        let is_at_least = |least: f64, arg: ScalarId| {
+            self.symbols.value(arg).and_then(Value::position).is_some_and(|value| value >= least)
+        };
+        match op {
             Op::Cast { .. } | Op::Translate { with_error: false, .. } => self.symbols[args[0]].ty.fits(*ty),
+            Op::Function(Substring) => args.get(2).is_none_or(|&length| is_at_least(0.0, length)),
             Op::Function(function) => {
-                matches!(function, CharLength | LeftTrim | Lower | RightTrim | TranslateCheck | Trim | Upper)
+                matches!(function, CharLength | LeftTrim | Lower | RightTrim | Sign | TranslateCheck | Trim | Upper)
             }
+            Op::Arithmetic(Arithmetic::Divide | Arithmetic::Mod) => is_at_least(1.0, args[1]),
             Op::Arithmetic(_) | Op::Negate | Op::Opaque { .. } => false,
             _ => true,
+        }
+    }
+
+    /// The value of an operator on literals, unless that fails or hangs on an order of texts that is not known.
+    pub fn evaluate(&self, scalar: ScalarId) -> Option<Value> {
+        let Scalar { op, args, .. } = &self.symbols[scalar];
+        let orders = match op {
+            Op::Compare(comparison) => !matches!(comparison, Comparison::Eq | Comparison::Ne),
+            _ => matches!(op, Op::Function(Function::Greatest | Function::Least)),
         };
-        is_total && args.iter().all(|&arg| self.cannot_fail(arg))
+        if orders && !self.knows_order(args[0]) {
+            return None;
+        }
+        self.symbols.eval_constant(scalar, self.today).ok()
+    }
+
+    /// Whether rules may reason on the order of a scalar's values. That of texts is the session's collation.
+    pub fn knows_order(&self, scalar: ScalarId) -> bool {
+        self.orders_text_as_ascii || self.symbols[scalar].ty.text().is_none()
+    }
+
+    /// Whether two values of a column can be equal and yet not the same: `'a'` and `'A '`, or one moment in two zones.
+    pub fn has_loose_equality(&self, column: ColumnId) -> bool {
+        match self.symbols[column].ty {
+            DataType::Time { zoned, .. } | DataType::Timestamp { zoned, .. } => zoned,
+            DataType::Period(of) => of != PeriodOf::Date,
+            ty => matches!(ty, DataType::Text(_) | DataType::Bytes { .. } | DataType::Large(_) | DataType::Unknown),
+        }
     }
 
     /// Whether an operator is the empty relation.
@@ -100,8 +146,7 @@ impl<'a> Context<'a> {
     #[recursive]
     pub fn respects_equality(&self, scalar: ScalarId, columns: &ColumnSet) -> bool {
         let node = &self.symbols[scalar];
-        let is_loose = |c: ColumnId| matches!(self.symbols[c].ty, DataType::Text(_) | DataType::Bytes { .. });
-        if !node.columns.iter().any(|column| columns.contains(column) && is_loose(column)) {
+        if !node.columns.iter().any(|column| columns.contains(column) && self.has_loose_equality(column)) {
             return true;
         }
         let compared = |collation: Option<Collation>, mut operand: ScalarId| {
@@ -124,68 +169,6 @@ impl<'a> Context<'a> {
             }
             _ => node.args.iter().all(|&arg| self.respects_equality(arg, columns)),
         }
-    }
-
-    /// The columns of `side` that `condition` equates with something that reads nothing of `side` but `known`.
-    pub fn pinned(&self, condition: ScalarId, side: Id, known: &ColumnSet) -> ColumnSet {
-        let free = self.columns(side) - known;
-        let mut pinned = ColumnSet::new();
-        for term in self.symbols.conjuncts(condition) {
-            let node = &self.symbols[term];
-            if node.purity == Purity::Pure && (node.op == Op::Same || self.symbols.equality(term).is_some()) {
-                for (own, other) in [(node.args[0], node.args[1]), (node.args[1], node.args[0])] {
-                    let lossy =
-                        self.symbols[other].ty == DataType::Float && !self.symbols[own].ty.fits(DataType::Float);
-                    let fixed = !lossy && !self.symbols[other].columns.intersects(&free);
-                    pinned.extend(self.symbols.column(own).filter(|&column| fixed && free.contains(column)));
-                }
-            }
-        }
-        pinned
-    }
-
-    /// Whether no two rows of an operator agree on `columns`, NULLs agreeing as in GROUP BY.
-    #[recursive]
-    pub fn is_unique(&self, id: Id, columns: &ColumnSet) -> bool {
-        match &self[id] {
-            Rel::Unit => true,
-            &Rel::Scan(source) => {
-                let has = |&at: &usize| self.symbols.table_column(source, at).is_some_and(|c| columns.contains(c));
-                let table = self.table(source);
-                let is_row_id = |c: ColumnId| self.symbols[c].origin == spoolcast_algebra::Origin::RowId(source);
-                table.keys().any(|key| key.iter().all(has))
-                    || (!table.multiset && (0..table.columns.len()).all(|at| has(&at)))
-                    || columns.iter().any(is_row_id)
-            }
-            &Rel::Filter { condition, input } => {
-                self.is_unique(input, &(columns | &self.pinned(condition, input, &ColumnSet::new())))
-            }
-            Rel::Top { top, .. } if top.size == Size::Rows(1) && !top.with_ties => true,
-            Rel::Project { input, .. }
-            | Rel::Keep { input, .. }
-            | Rel::View { input, .. }
-            | Rel::Window { input, .. }
-            | Rel::Top { input, .. } => self.is_unique(*input, columns),
-            Rel::Aggregate { grouping, .. } => grouping.keys.is_subset(columns),
-            &Rel::Join { kind, on, inputs: [left, right] } => {
-                let matches_once = |side| self.is_unique(side, &(columns | &self.pinned(on, side, &ColumnSet::new())));
-                match kind {
-                    JoinKind::Semi | JoinKind::Anti | JoinKind::Single => self.is_unique(left, columns),
-                    JoinKind::Inner if !self.is_unique(left, columns) => {
-                        self.is_unique(right, columns) && matches_once(left)
-                    }
-                    JoinKind::Inner => matches_once(right),
-                    JoinKind::Left => self.is_unique(left, columns) && matches_once(right),
-                    JoinKind::Full => false,
-                }
-            }
-            Rel::Shared(_) | Rel::Rollup { .. } | Rel::Sample { .. } | Rel::UnionAll { .. } => false,
-        }
-    }
-
-    /// Whether each row of the other input of a join on `on` matches at most one row of `side`.
-    pub fn matches_once(&self, on: ScalarId, side: Id) -> bool {
-        self.is_unique(side, &self.pinned(on, side, &ColumnSet::new()))
     }
 
     /// Whether an operator returns exactly one row.

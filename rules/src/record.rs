@@ -36,13 +36,30 @@ pub(crate) fn mark(rule: usize) -> Marks {
 }
 
 /// Why rewriting ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum StopReason {
     /// No rule had more to add.
     Saturated,
+    /// A rule declined a rewrite as too large, such as a union of many branches.
+    SizeLimit,
+    /// Rules apply at so many places that only some combinations of those were tried.
+    CombinationLimit,
     NodeLimit,
     FiringLimit,
+}
+
+impl StopReason {
+    /// The limit that was met, in words.
+    pub fn limit(self) -> Option<&'static str> {
+        match self {
+            Self::Saturated => None,
+            Self::SizeLimit => Some("a rewrite was too large to try"),
+            Self::CombinationLimit => Some("only some combinations of the rewrites were tried"),
+            Self::NodeLimit => Some("the e-graph reached its limit of nodes"),
+            Self::FiringLimit => Some("the rules reached their limit of firings"),
+        }
+    }
 }
 
 /// One application of a rule, by the operator or scalar at its top.

@@ -71,15 +71,15 @@ pub(crate) enum Stage {
 }
 
 impl Rule {
-    /// A default rule that Teradata applies itself.
+    /// A default rule that is beyond Teradata: `optimize` uses it, and `explain` does not.
     pub const fn new(name: &'static str, summary: &'static str, on: On, rewrite: Rewrite) -> Self {
         let status = Status::Default;
-        Self { name, family: "custom", summary, teradata: true, status, assumes: None, shapes: &[], on, rewrite }
+        Self { name, family: "custom", summary, teradata: false, status, assumes: None, shapes: &[], on, rewrite }
     }
 
-    /// The rule as one that Teradata does not apply.
-    pub const fn beyond(self) -> Self {
-        Self { teradata: false, ..self }
+    /// The rule as one that Teradata applies itself, so that it is part of the plan as written and no gain.
+    pub const fn teradata(self) -> Self {
+        Self { teradata: true, ..self }
     }
 
     pub const fn status(self, status: Status) -> Self {

@@ -5,11 +5,11 @@ use recursive::recursive;
 use rustc_hash::FxHashMap;
 use spoolcast_algebra::Id;
 
-use crate::On;
 use crate::explore::Explorer;
 use crate::normalize::Inputs;
 use crate::record::mark;
 use crate::rule::Stage;
+use crate::{On, StopReason};
 
 /// Trees that stand for classes.
 #[derive(Default)]
@@ -46,7 +46,7 @@ impl Explorer<'_> {
             }
             for (node, at, below) in matches {
                 if self.graph.egraph.nodes().len() >= self.budget.nodes {
-                    self.cut_short = true;
+                    self.cut_short(StopReason::NodeLimit);
                     return;
                 }
                 self.try_match(node, at, below, rules_for(self, node), &mut stand);

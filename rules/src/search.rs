@@ -28,7 +28,7 @@ impl Budget {
     pub const EXHAUSTIVE: Self = Self { pairs: 2_000_000, nodes: 4_000_000, ..Self::DEFAULT };
 }
 
-/// Whether the result is to be printed as SQL, in which CURRENT_DATE must stay symbolic.
+/// Whether the result is to be printed as SQL, which may run on another day and under any collation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Printing {
     No,
@@ -108,7 +108,10 @@ impl<'a> Search<'a> {
     fn start(&self, mut query: Query, probe: Option<Probe>) -> (Rewriter<'a>, Query) {
         let symbols = std::mem::take(&mut query.symbols);
         let mut cx = Context::new(symbols, std::mem::take(&mut query.rels), self.catalog, self.sizes);
-        cx.today = cx.today.filter(|_| self.printing == Printing::No);
+        if self.printing != Printing::No {
+            cx.today = None;
+            cx.orders_text_as_ascii = false;
+        }
         cx.probe = probe;
         let mut rewriter = Rewriter::new(cx, self.rules, self.budget.firings);
         rewriter.keep_views = self.printing == Printing::KeepingViews;
@@ -123,7 +126,7 @@ impl<'a> Search<'a> {
         }
         let roots: Vec<Id> = frame.roots().zip(needed).map(|(root, needed)| explorer.insert(root, needed)).collect();
         explorer.saturate();
-        let Explorer { rewriter, graph, exhaustive, cut_short, .. } = explorer;
+        let Explorer { rewriter, graph, exhaustive, stop_reason, .. } = explorer;
         rewriter.fault.take().map_or(Ok(()), Err)?;
         let (classes, roots, origins) = graph.freeze(&roots);
         std::mem::swap(&mut frame.symbols, &mut rewriter.cx.symbols);
@@ -132,10 +135,10 @@ impl<'a> Search<'a> {
         space.mark_needed();
         let fired = || self.rules.rules().iter().zip(&rewriter.fired).enumerate().filter(|(_, (_, times))| **times > 0);
         let record = Record {
-            stop_reason: match (rewriter.fuel, *cut_short) {
-                (0, _) => StopReason::FiringLimit,
-                (_, true) => StopReason::NodeLimit,
-                _ => StopReason::Saturated,
+            stop_reason: match *stop_reason {
+                _ if rewriter.fuel == 0 => StopReason::FiringLimit,
+                StopReason::Saturated if rewriter.cx.met_size_limit.get() => StopReason::SizeLimit,
+                reason => reason,
             },
             exhaustive: *exhaustive,
             read_sizes: rewriter.cx.read_sizes,
@@ -193,7 +196,7 @@ fn add_demands(cx: &mut Context, id: Id, filter: ScalarId, demands: &mut [Demand
         let (demand, mut renaming) = (&mut demands[reader.definition.0 as usize], Renaming::default());
         reader.columns.iter().for_each(|&(own, read)| renaming.insert(own, read));
         let (terms, _) =
-            cx.split(filter, |cx, term| cx.is_pure(term) && cx.symbols[term].columns.is_subset(cx.columns(id)));
+            cx.split(filter, |cx, term| cx.is_safe_to_copy(term) && cx.symbols[term].columns.is_subset(cx.columns(id)));
         let condition = cx.symbols.and(terms);
         demand.columns.extend(reader.columns.iter().map(|&(_, read)| read));
         demand.conditions.push(renaming.scalar(&mut cx.symbols, condition));

@@ -12,6 +12,7 @@ pub const RULES: &[Rule] = &[
         On::AGGREGATE,
         Rewrite::LastResort(drop_grouping_by_key),
     )
+    .teradata()
     .shapes(&[
         "SELECT a.k, $aggregate(a) FROM $rel a GROUP BY a.k",
         "SELECT DISTINCT a.k, {b.k|b.i} FROM $pair(a b)",
@@ -23,6 +24,7 @@ pub const RULES: &[Rule] = &[
         On::AGGREGATE,
         Rewrite::Saturate(group_before_join),
     )
+    .teradata()
     .shapes(&[
         "SELECT {key: $column({a|b})}, $aggregate(a) FROM $rel a JOIN $rel b ON $on(a b) GROUP BY $key",
         "SELECT {COUNT(*)|$aggregate(a)} FROM $table a JOIN $table b ON {$link(a b)|a.s = b.x|b.n = 1}",
@@ -34,6 +36,7 @@ pub const RULES: &[Rule] = &[
         On::AGGREGATE,
         Rewrite::LastResort(drop_distinct_by_key),
     )
+    .teradata()
     .shapes(&["SELECT {COUNT|SUM}(DISTINCT a.{k|k|i}) FROM $rel a{| GROUP BY a.n}"]),
     Rule::new(
         "group-only-joined-keys",
@@ -41,7 +44,6 @@ pub const RULES: &[Rule] = &[
         On::any(&[On::INNER, On::LEFT, On::FULL, On::SEMI, On::ANTI]),
         Rewrite::Explore(group_only_joined_keys),
     )
-    .beyond()
     .shapes(&[
         "SELECT a.k, b.j FROM (SELECT [c.#] FROM $table c WHERE $test(c)) a $join ($grouped) b ON a.{i|n} = \
              b.{i|k}",
@@ -177,7 +179,7 @@ fn restricted_to_keys(cx: &mut Context, id: Id, on: ScalarId, other: Id) -> Opti
         Rel::Aggregate { ref grouping, input } if !matches!(cx.as_join(input), Some((JoinKind::Semi, ..))) => {
             let keys = grouping.keys.clone();
             let (term, rows) = cx.symbols.conjuncts(on).into_iter().find_map(|term| {
-                let (key, value) = cx.join_keys(term, id, other).filter(|_| cx.is_pure(term))?;
+                let (key, value) = cx.join_keys(term, id, other).filter(|_| cx.is_safe_to_copy(term))?;
                 let value = cx.symbols[value].columns.clone();
                 let is_of_other = !value.is_empty() && value.is_subset(cx.columns(other));
                 (is_of_other && cx.symbols[key].columns.is_subset(&keys)).then_some(())?;

@@ -8,6 +8,7 @@ use crate::{Context, On, Rewrite, Rule};
 
 pub const RULES: &[Rule] = &[
     Rule::new("fold-view", "Puts a view's body in its place.", On::VIEW, Rewrite::Normalize(fold_view))
+        .teradata()
         .shapes(&["SELECT $out(a b) FROM v1 a $join $rel b ON $on(a b)"]),
     Rule::new(
         "prune-columns",
@@ -15,6 +16,7 @@ pub const RULES: &[Rule] = &[
         On::any(&[On::PROJECT, On::KEEP, On::AGGREGATE, On::ROLLUP, On::WINDOW, On::UNION, On::SHARED]),
         Rewrite::Normalize(prune_columns),
     )
+    .teradata()
     .shapes(&["SELECT {a.i|a.j|COUNT(*)|1} FROM ($rows) a"]),
     Rule::new(
         "merge-projections",
@@ -22,6 +24,7 @@ pub const RULES: &[Rule] = &[
         On::PROJECT,
         Rewrite::Normalize(merge_projections),
     )
+    .teradata()
     .shapes(&["SELECT $int(a), a.i + a.j, $text(a) FROM ($projected) a"]),
     Rule::new(
         "pull-projection-above-join",
@@ -29,6 +32,7 @@ pub const RULES: &[Rule] = &[
         On::JOIN,
         Rewrite::Normalize(pull_projection_above_join),
     )
+    .teradata()
     .shapes(&[
         "SELECT a.i, b.i, b.j FROM {($projected)|$table} a $join ($projected) b ON $on(a b)",
         "SELECT a.i FROM ($projected) a WHERE a.i {|NOT }IN (SELECT $int(b) FROM $table b)",
@@ -45,8 +49,8 @@ pub fn can_inline(cx: &Context, scalar: ScalarId, bindings: &[Binding]) -> bool 
     used.all(|binding| {
         let size = cx.symbols[binding.scalar].size;
         cx.is_pure(binding.scalar)
-            && (size <= 8 || size.saturating_mul(reader.size) <= MOST_INLINED)
-            && reader.size <= 50 * MOST_INLINED
+            && cx.is_within_limit(size <= 8 || size.saturating_mul(reader.size) <= MOST_INLINED)
+            && cx.is_within_limit(reader.size <= 50 * MOST_INLINED)
     })
 }
 

@@ -17,6 +17,7 @@ pub const RULES: &[Rule] = &[
         On::CONDITION,
         Rewrite::Normalize(drop_null_checks),
     )
+    .teradata()
     .shapes(&[
         "SELECT $out(a b) FROM $pair(a b) WHERE {$int(a b) IS {|NOT }NULL|COALESCE(b.n, 1) = a.i|{x: \
              $column(a)} $is $x}",
@@ -29,6 +30,7 @@ pub const RULES: &[Rule] = &[
         On::CONDITION,
         Rewrite::Normalize(merge_ranges),
     )
+    .teradata()
     .shapes(&[
         "SELECT a.k FROM $table a WHERE a.{x: i|m} $is $number {AND|OR} {a.$x $is $number|a.$x IN (1, 2{|, \
              NULL})|a.$x IS NULL}",
@@ -40,6 +42,7 @@ pub const RULES: &[Rule] = &[
         On::any(&[On::JOIN, On::PROJECT, On::AGGREGATE, On::WINDOW, On::TOP]),
         Rewrite::Normalize(propagate_empty),
     )
+    .teradata()
     .shapes(&[
         "SELECT $out(a b) FROM $rel a {LEFT|FULL|RIGHT} JOIN {$rel b ON 1 = 0|(SELECT [c.#] FROM $rel c WHERE \
              1 = 0) b ON $on(a b)}",
@@ -107,7 +110,7 @@ fn merge_ranges(cx: &mut Context, id: Id) -> Option<Id> {
 
 /// One shorter condition for terms on one subject, if there is one.
 fn merged(cx: &mut Context, terms: &[ScalarId]) -> Option<ScalarId> {
-    let (subject, first) = cx.symbols.ranges(terms[0])?;
+    let (subject, first) = cx.symbols.ranges(terms[0]).filter(|&(subject, _)| cx.knows_order(subject))?;
     if terms.len() == 1 && cx.symbols[terms[0]].op != Op::Or {
         return first.is_empty().then_some(ScalarId::FALSE);
     }

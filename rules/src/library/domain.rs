@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use recursive::recursive;
 use spoolcast_algebra::{
-    Aggregate, Binding, ColumnId, ColumnSet, Comparison, DataType, Function, Id, JoinKind, Op, Rel, Rollup, ScalarId,
-    Scalars, Size, TextType, Top, Window, WindowFunction,
+    Aggregate, Binding, ColumnId, ColumnSet, Comparison, DataType, Function, Id, JoinKind, Op, Purity, Rel, Rollup,
+    ScalarId, Scalars, Size, TextType, Top, Window, WindowFunction,
 };
 
 use super::subqueries::{SUBQUERY, padded_calls};
@@ -18,6 +18,7 @@ pub const RULES: &[Rule] = &[Rule::new(
     SUBQUERY,
     Rewrite::LastResort(unnest_by_domain),
 )
+.teradata()
 .status(Status::Required)
 .shapes(&[
     "SELECT $out(a) FROM $rel a WHERE $subquery(a)",
@@ -43,6 +44,12 @@ fn unnest_by_domain(cx: &mut Context, id: Id) -> Option<Id> {
     let outer = &cx.facts(right).outer & cx.columns(left);
     let mut keys: Scalars = outer.iter().map(|column| cx.symbols.read(column)).collect();
     for key in keys.clone() {
+        if let DataType::Time { zoned: true, .. } | DataType::Timestamp { zoned: true, .. } = cx.symbols[key].ty {
+            keys.extend(["HOUR", "MINUTE"].map(|field| {
+                let pieces = [format!("EXTRACT(TIMEZONE_{field} FROM ").into(), ")".into()].into();
+                cx.symbols.add(Op::Opaque { pieces, purity: Purity::Pure }, &[key], DataType::Integer)
+            }));
+        }
         // The subquery may tell 'a' from 'A' and 'a ', which DISTINCT does not.
         if cx.guard("equal values are the same", cx.symbols[key].ty.text().is_none()).is_none() {
             let text = cx.symbols[key].ty.text()?;

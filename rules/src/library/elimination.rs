@@ -15,6 +15,7 @@ pub const RULES: &[Rule] = &[
         On::LEFT,
         Rewrite::Normalize(eliminate_outer_join),
     )
+    .teradata()
     .shapes(&[
         "SELECT $out(a) FROM $rel a LEFT JOIN $rel b ON {a.{i|r} = b.k|$on(a b)}",
         "SELECT $out(a) FROM $rel a LEFT JOIN ({$grouped|$rows}) b ON {a.i = b.i|a.i = b.k|$word(a) = b.s}",
@@ -25,6 +26,7 @@ pub const RULES: &[Rule] = &[
         On::any(&[On::INNER, On::SEMI]),
         Rewrite::Derive(eliminate_parent),
     )
+    .teradata()
     .assumes("the data obeys its foreign keys, also those declared WITH NO CHECK OPTION")
     .shapes(&[
         "SELECT a.i{|, b.k} FROM t2 a JOIN t1 b ON a.f = b.k $where(a)",
@@ -39,7 +41,6 @@ pub const RULES: &[Rule] = &[
         On::INNER,
         Rewrite::Derive(eliminate_self_join),
     )
-    .beyond()
     .shapes(&[
         "SELECT $out(a b) FROM {t: $table} a JOIN $t b ON {a.k = b.k|a.k = b.k|a.i = b.i|a.s = b.s} $where(a \
              b)",
@@ -108,9 +109,9 @@ fn replace_parent(
     cx.guard("the parent is whole", cx[parent] == Rel::Scan(source))?;
     let keys: ColumnSet = pairs.iter().map(|&(key, _)| key).collect();
     let read = if is_read { &cx.needed & cx.columns(parent) } else { ColumnSet::new() };
-    // The child's text may be the parent's in another case.
+    // The child's text may be the parent's in another case, and its time in another zone.
     let is_same = |&(key, reference): &(ColumnId, ColumnId)| {
-        cx.symbols[key].ty == cx.symbols[reference].ty && cx.symbols[key].ty.text().is_none()
+        cx.symbols[key].ty == cx.symbols[reference].ty && !cx.has_loose_equality(key)
     };
     let are_same = pairs.iter().filter(|pair| read.contains(pair.0)).all(is_same);
     (read.is_subset(&keys) && cx.is_unique(parent, &keys)).then_some(())?;

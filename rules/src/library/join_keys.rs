@@ -1,14 +1,15 @@
 //! Join keys that let a large table stay where it is, or spread evenly. Teradata hashes a key as it is written.
 
 use spoolcast_algebra::{
-    Charset, ColumnSet, Comparison, DataType, Decimal, Function, Id, JoinKind, Op, ScalarId, Scalars, TextType, Value,
+    Arithmetic, Charset, ColumnSet, Comparison, DataType, Decimal, Function, Id, JoinKind, Op, ScalarId, Scalars,
+    TextType, Value,
 };
 
 use super::unions::split_on;
 use crate::{Context, On, Rewrite, Rule};
 
 const fn on_join(name: &'static str, summary: &'static str, rewrite: fn(&mut Context, Id) -> Option<Id>) -> Rule {
-    Rule::new(name, summary, On::JOIN, Rewrite::Explore(rewrite)).beyond()
+    Rule::new(name, summary, On::JOIN, Rewrite::Explore(rewrite))
 }
 
 pub const RULES: &[Rule] = &[
@@ -51,7 +52,6 @@ pub const RULES: &[Rule] = &[
         On::LEFT,
         Rewrite::Explore(keep_null_keys_apart),
     )
-    .beyond()
     .shapes(&["SELECT $out(a b) FROM $rel a LEFT JOIN $rel b ON a.i = b.{j|k}{| AND $test(a b)}"]),
 ];
 
@@ -196,8 +196,11 @@ fn move_cast(cx: &mut Context, id: Id) -> Option<Id> {
         }
         // The cast would make 1.5 match 1.
         if cx.guard("every value is whole", other_type.digits().is_some_and(|(_, scale)| scale == 0)).is_none() {
-            let whole = cx.symbols.add(Op::Function(Function::Floor), &[other], other_type);
-            fits.push(cx.symbols.equal(other, whole));
+            // Unlike FLOOR, a remainder cannot overflow.
+            let args = [other, cx.integer(1)];
+            let fraction = cx.symbols.add(Op::Arithmetic(Arithmetic::Mod), &args, other_type);
+            let zero = cx.integer(0);
+            fits.push(cx.symbols.equal(fraction, zero));
         }
         // The cast is inside the CASE, so that it never sees a value that would overflow.
         let cast = cx.symbols.add(Op::Cast { format: None, implicit: false }, &[other], narrow);

@@ -11,6 +11,7 @@ pub const RULES: &[Rule] = &[
         On::any(&[On::CONDITION]),
         Rewrite::Normalize(turn_outer_into_inner),
     )
+    .teradata()
     .shapes(&[
         "SELECT $out(a b) FROM $rel a {LEFT|FULL} JOIN $rel b ON $on(a b) WHERE $test({b|b|a|a b})",
         "SELECT $out(a c) FROM $table a {LEFT|FULL} JOIN $table b ON $link(a b) $join $table c ON $on(b c)",
@@ -21,7 +22,6 @@ pub const RULES: &[Rule] = &[
         On::FILTER,
         Rewrite::Normalize(turn_outer_into_exclusion),
     )
-    .beyond()
     .shapes(&["SELECT $out(a b) FROM $rel a LEFT JOIN $rel b ON $on(a b) WHERE b.{k|n|i} IS NULL{| AND $test(a b)}"]),
     Rule::new(
         "turn-inclusion-into-join",
@@ -29,6 +29,7 @@ pub const RULES: &[Rule] = &[
         On::SEMI,
         Rewrite::Explore(turn_inclusion_into_join),
     )
+    .teradata()
     .shapes(&["SELECT $out(a) FROM $rel a WHERE {a.i IN (SELECT b.{j|k}|$word(a) IN (SELECT $word(b)} FROM $rel b)"]),
     Rule::new(
         "turn-join-into-inclusion",
@@ -36,7 +37,6 @@ pub const RULES: &[Rule] = &[
         On::AGGREGATE,
         Rewrite::Explore(turn_join_into_inclusion),
     )
-    .beyond()
     .shapes(&["SELECT a.i, {MAX(a.j)|$aggregate(a)} FROM $rel a JOIN $rel b ON $on(a b) GROUP BY a.i"]),
 ];
 

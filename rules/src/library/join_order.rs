@@ -11,6 +11,7 @@ pub const RULES: &[Rule] = &[
         On::INNER,
         Rewrite::JoinOrders,
     )
+    .teradata()
     .shapes(&[
         "SELECT $out(a b c) FROM $pair(a b) $join $rel c ON $link({a|b} c) $where(a b c)",
         "SELECT a.k, b.k, c.k, y.k FROM $table a {JOIN|LEFT JOIN} $table b ON $link(a b) {JOIN|LEFT JOIN} \
@@ -24,6 +25,7 @@ pub const RULES: &[Rule] = &[
         On::LEFT,
         Rewrite::Explore(associate_left_joins),
     )
+    .teradata()
     .shapes(&[
         "SELECT a.k, b.k, c.k FROM $rel a LEFT JOIN $rel b ON $on(a b) LEFT JOIN $rel c ON {$on(b \
              c)|COALESCE(b.i, 1) = c.i}",
@@ -35,6 +37,7 @@ pub const RULES: &[Rule] = &[
         On::INNER,
         Rewrite::Saturate(commute_join),
     )
+    .teradata()
     .status(Status::Optional)
     .shapes(&["SELECT $out(a b) FROM $rel a JOIN $rel b ON $on(a b)"]),
     Rule::new(
@@ -43,6 +46,7 @@ pub const RULES: &[Rule] = &[
         On::INNER,
         Rewrite::Saturate(associate_joins),
     )
+    .teradata()
     .status(Status::Optional)
     .shapes(&["SELECT a.k, b.k, c.k FROM $table a {JOIN|JOIN|LEFT JOIN} $table b ON $link(a b) JOIN $table c ON \
              {b.i|COALESCE(b.i, 1)} = c.i"]),

@@ -8,7 +8,7 @@ use super::columns::can_inline;
 use crate::{Context, On, Renaming, Rewrite, Rule};
 
 const fn on_filter(name: &'static str, summary: &'static str, rewrite: fn(&mut Context, Id) -> Option<Id>) -> Rule {
-    Rule::new(name, summary, On::FILTER, Rewrite::Normalize(rewrite))
+    Rule::new(name, summary, On::FILTER, Rewrite::Normalize(rewrite)).teradata()
 }
 
 pub const RULES: &[Rule] = &[
@@ -26,6 +26,7 @@ pub const RULES: &[Rule] = &[
         On::JOIN,
         Rewrite::Normalize(push_join_condition),
     )
+    .teradata()
     .shapes(&[
         "SELECT $out(a b) FROM $rel a $join $rel b ON $link(a b) AND $test({a|b})",
         "SELECT $out(a) FROM $rel a WHERE {|NOT }EXISTS (SELECT 1 FROM $rel b WHERE $link(a b) AND \
@@ -69,6 +70,7 @@ pub const RULES: &[Rule] = &[
         On::ALL,
         Rewrite::Definition(push_into_definition),
     )
+    .teradata()
     .shapes(&[
         "WITH u AS ($rows) SELECT $out(a b) FROM u a JOIN u b ON $link(a b) WHERE $test(a){ AND $test(b)| AND \
              b.i $is $number|}",

@@ -15,27 +15,34 @@ pub const RULES: &[Rule] = &[
         TESTS,
         Rewrite::Scalar(drop_widening_cast),
     )
+    .teradata()
     .shapes(&["SELECT a.k FROM $table a WHERE CAST(a.{h|i|m|g} AS {BIGINT|FLOAT|DECIMAL(20,1)|DECIMAL(20,0)}) {$is \
              {1|2|1.5}|IN (1, 2)}"]),
     Rule::new(
         "move-constant-across",
-        "Turns `x + 1 > 5` into `x > 4`, for exact numbers and dates.",
-        TESTS,
+        "Turns `x + 1 > 5` into `x > 4`, for exact numbers, dates and timestamps.",
+        On::COMPARE,
         Rewrite::Scalar(move_constant_across),
     )
-    .beyond()
+    .teradata()
     .shapes(&[
-        "SELECT a.k FROM $table a WHERE {a.{i|m} {+|-} {1|0.5}|{1|3} {+|-} a.i} {$is {$number|1.5}|{|NOT }IN \
-             (1, 2)}",
-        "SELECT a.k FROM $table a WHERE a.d {+|-} {1|60} $is $day",
+        "SELECT a.k FROM $table a WHERE {a.{i|m} {+|-} {1|0.5}|{1|3} {+|-} a.i} $is {$number|1.5}",
+        "SELECT a.k FROM $table a WHERE a.d {+|-} {1|60|INTERVAL '1' DAY|INTERVAL '12' MONTH} $is $day",
+        "SELECT a.k FROM $table a WHERE a.z {+|-} INTERVAL '12' HOUR $is TIMESTAMP '2024-01-01 12:00:00'",
     ]),
+    Rule::new(
+        "move-constant-into-list",
+        "Turns `x + 1 IN (2, 3)` into `x IN (1, 2)`.",
+        On::IN,
+        Rewrite::Scalar(move_constant_across),
+    )
+    .shapes(&["SELECT a.k FROM $table a WHERE {a.{i|m} {+|-} {1|0.5}|{1|3} {+|-} a.i} {|NOT }IN (1, 2)"]),
     Rule::new(
         "turn-year-into-range",
         "Turns a test of EXTRACT(YEAR FROM d) into a range of dates.",
         TESTS,
         Rewrite::Scalar(turn_year_into_range),
     )
-    .beyond()
     .shapes(&["SELECT a.k FROM $table a WHERE {|NOT }EXTRACT({YEAR|YEAR|MONTH} FROM a.{d|z}) {$is {2024|2023|12}|IN \
              (2023, 2025)}"]),
     Rule::new(
@@ -44,7 +51,6 @@ pub const RULES: &[Rule] = &[
         TESTS,
         Rewrite::Scalar(turn_day_into_range),
     )
-    .beyond()
     .assumes("the session's time zone is the one in which timestamp literals are read")
     .shapes(&["SELECT a.k FROM $table a WHERE {|NOT }CAST(a.z AS DATE) {$is $day|IN ($day, $day)}"]),
     Rule::new(
@@ -53,7 +59,6 @@ pub const RULES: &[Rule] = &[
         TESTS,
         Rewrite::Scalar(unwrap_tested_coalesce),
     )
-    .beyond()
     .shapes(&[
         "SELECT a.k FROM $rel a WHERE {|NOT }COALESCE(a.{i|h|m}, {$number|1.5}) {$is $number|IN (1, 2)}",
         "SELECT a.k FROM $table a WHERE {|NOT }COALESCE($word(a), $letter) $is $letter",
@@ -64,7 +69,6 @@ pub const RULES: &[Rule] = &[
         On::CONDITION,
         Rewrite::Normalize(unwrap_tested_case),
     )
-    .beyond()
     .shapes(&[
         "SELECT a.k FROM $pair(a b) WHERE CASE WHEN $test(a b) THEN $number {|WHEN $test(a) THEN \
              {$number|NULL} }{|ELSE $number }END {$is $number|IN (1, 2)}",
@@ -104,22 +108,27 @@ fn move_constant_across(cx: &mut Context, test: ScalarId) -> Option<ScalarId> {
     let constant_first = cx.symbols.value(operands[0]).is_some();
     let (subject, constant) = if constant_first { (operands[1], operands[0]) } else { (operands[0], operands[1]) };
     let (ty, step) = (cx.symbols[subject].ty, cx.symbols.value(constant)?.clone());
-    // Rounding makes the sum of FLOATs no longer one to one, as short months do that of a date and months.
-    let is_exact = |ty: DataType| ty.digits().is_some();
-    if !(is_exact(ty) || ty == DataType::Date && matches!(step, Value::Integer(_)))
-        || !is_exact(cx.symbols[constant].ty)
-    {
+    // Rounding makes the sum of FLOATs no longer one to one, as it does that of a date and some hours.
+    let is_one_to_one = match (ty, cx.symbols[constant].ty) {
+        (DataType::Date, DataType::Interval { trailing, .. }) => trailing <= Unit::Day,
+        (DataType::Date, days) => days.is_integer(),
+        (DataType::Timestamp { zoned: false, .. }, DataType::Interval { .. }) => true,
+        (subject, constant) => subject.digits().is_some() && constant.digits().is_some(),
+    };
+    if !is_one_to_one {
         return None;
     }
     // `5 - x > 1` is `x < 4`.
     cx.guard("the constant is not subtracted from", adds || !constant_first)?;
-    let back = if adds { -step.exact()? } else { step.exact()? };
     let moved = |value: &Value| match value {
-        Value::Date(date) if ty == DataType::Date => {
-            let days = jiff::Span::new().try_days(i64::try_from(back.units).ok()?).ok()?;
-            date.checked_add(days).ok().filter(|date| date.year() > 0).map(Value::Date)
+        Value::Date(_) | Value::Timestamp(_) if ty.digits().is_none() => {
+            let moment = cx.symbols.literal(value.cast_exactly(ty)?, ty);
+            let back = if adds { Arithmetic::Subtract } else { Arithmetic::Add };
+            let difference = cx.symbols.add(Op::Arithmetic(back), &[moment, constant], ty);
+            cx.evaluate(difference)
         }
-        Value::Integer(_) | Value::Decimal(_) if is_exact(ty) => {
+        Value::Integer(_) | Value::Decimal(_) if ty.digits().is_some() => {
+            let back = if adds { -step.exact()? } else { step.exact()? };
             let sum = value.exact()?.checked_add(back).filter(|sum| sum.precision() <= 38)?;
             Some(Value::Decimal(sum).canonical(ty.collation(ty)))
         }
@@ -135,7 +144,7 @@ fn outcome_at(cx: &mut Context, test: ScalarId, value: ScalarId) -> Option<Optio
     let ty = cx.symbols[args[0]].ty;
     args[0] = cx.symbols.literal(cx.symbols.value(value)?.cast(ty).ok()?, ty);
     let constant = cx.symbols.with_args(test, &args);
-    cx.symbols.eval_constant(constant, None).ok().map(|outcome| outcome.truth())
+    cx.evaluate(constant).map(|outcome| outcome.truth())
 }
 
 fn unwrap_tested_coalesce(cx: &mut Context, test: ScalarId) -> Option<ScalarId> {
@@ -173,9 +182,14 @@ const MOST_ARMS: usize = 4;
 
 fn passing_arms(cx: &mut Context, test: ScalarId) -> Option<ScalarId> {
     matches!(cx.symbols[test].op, Op::Compare(_) | Op::In).then_some(())?;
-    let (_, arms, _) =
-        parts(cx, test, |op| *op == Op::Case).filter(|(_, arms, _)| arms.len() < 2 * MOST_ARMS && cx.is_pure(test))?;
-    arms[1..].iter().all(|&part| cx.cannot_fail(part)).then_some(())?;
+    let (_, arms, _) = parts(cx, test, |op| *op == Op::Case).filter(|_| cx.is_pure(test))?;
+    let has_literals = arms.chunks(2).all(|arm| cx.symbols.value(arm[arm.len() - 1]).is_some());
+    if !has_literals || !arms[1..].iter().all(|&part| cx.cannot_fail(part)) {
+        return None;
+    }
+    if !cx.is_within_limit(arms.len() < 2 * MOST_ARMS) {
+        return None;
+    }
     let (mut sides, mut passed_over) = (Scalars::new(), Scalars::new());
     for arm in arms.chunks(2) {
         let (&result, condition) = arm.split_last()?;
@@ -208,8 +222,11 @@ fn turn_day_into_range(cx: &mut Context, test: ScalarId) -> Option<ScalarId> {
 
 /// The test, of a date or timestamp against spans of days that each stand for one of its literals.
 fn within_days(cx: &mut Context, test: ScalarId, subject: ScalarId, spans: Vec<(Date, Date)>) -> Option<ScalarId> {
-    let ty = Some(cx.symbols[subject].ty)
-        .filter(|ty| matches!(ty, DataType::Date | DataType::Timestamp { zoned: false, .. }))?;
+    let ty = cx.symbols[subject].ty;
+    // Each bound repeats the subject.
+    if !matches!(ty, DataType::Date | DataType::Timestamp { zoned: false, .. }) || !cx.is_pure(subject) {
+        return None;
+    }
     let comparison = cx.symbols.comparison(test).map_or(Comparison::Eq, |(_, comparison, _)| comparison);
     let mut sides = Scalars::new();
     for (first, next) in spans {

@@ -7,25 +7,30 @@ use crate::{Context, On, Rewrite, Rule};
 
 pub const RULES: &[Rule] = &[
     Rule::new("fold-constants", "Evaluates an operator on literals.", On::SCALAR, Rewrite::Scalar(fold_constants))
+        .teradata()
         .shapes(&[
             "SELECT $number {+|-|*} $number, COALESCE({NULL|$number}, a.i), a.i + {1|NULL} FROM $table a",
             "SELECT a.k FROM $table a WHERE {$letter $is $letter|$day + 1 $is $day|NULL IS NULL|1 {|NOT }IN (2, \
              NULL)} OR $test(a)",
             "SELECT COALESCE(NULL, a.i), NULLIF(a.j, NULL) FROM $table a",
         ]),
-    Rule::new("push-not", "Moves NOT into comparisons, AND and OR.", On::NOT, Rewrite::Scalar(push_not)).shapes(&[
-        "SELECT a.k FROM $table a WHERE NOT ($test(a) {AND|OR} $test(a))",
-        "SELECT CASE WHEN NOT ($int(a) $is $int(a)) THEN 1 END FROM $table a",
-    ]),
+    Rule::new("push-not", "Moves NOT into comparisons, AND and OR.", On::NOT, Rewrite::Scalar(push_not))
+        .teradata()
+        .shapes(&[
+            "SELECT a.k FROM $table a WHERE NOT ($test(a) {AND|OR} $test(a))",
+            "SELECT CASE WHEN NOT ($int(a) $is $int(a)) THEN 1 END FROM $table a",
+        ]),
     Rule::new(
         "expand-in-list",
         "Turns IN with columns in its list into ORed equalities.",
         On::IN,
         Rewrite::Scalar(expand_in_list),
     )
+    .teradata()
     .shapes(&["SELECT a.k FROM $table a, $table b WHERE {$int(a) {|NOT }IN (b.i, {$number|b.j|NULL})|$word(a) {|NOT \
              }IN (b.s, b.s || 'b', $letter)}"]),
     Rule::new("prune-case", "Drops the arms of a CASE that cannot be taken.", On::CASE, Rewrite::Scalar(prune_case))
+        .teradata()
         .shapes(&[
             "SELECT CASE {|WHEN $test(a) THEN a.n }WHEN {1 = 1|1 = 0|1 = NULL} THEN {a.i|a.m|a.h} {|ELSE a.j }END \
              FROM $table a",
@@ -37,11 +42,13 @@ pub const RULES: &[Rule] = &[
         On::COALESCE,
         Rewrite::Scalar(prune_coalesce),
     )
+    .teradata()
     .shapes(&[
         "SELECT COALESCE({NULL, a.i|a.h, 1|a.i, NULL|2}, {a.j|a.m}) FROM $table a",
         "SELECT a.k FROM $table a WHERE COALESCE({NULL|'a'}, $word(a)) $is $letter",
     ]),
     Rule::new("factor-or", "Takes the terms common to all sides out of an OR.", On::OR, Rewrite::Scalar(factor_or))
+        .teradata()
         .shapes(&[
             "SELECT $out(a b) FROM $table a, $table b WHERE ({both: $link(a b)} AND $test(a b)) OR ($both{ AND \
              $test(a b)|})",
@@ -64,7 +71,7 @@ fn fold_constants(cx: &mut Context, scalar: ScalarId) -> Option<ScalarId> {
     if !cx.symbols[scalar].args.iter().all(|&arg| cx.symbols.value(arg).is_some()) {
         return None;
     }
-    let value = cx.symbols.eval_constant(scalar, cx.today).ok()?;
+    let value = cx.evaluate(scalar)?;
     is_confirmed(cx, scalar, &value).then(|| cx.symbols.literal(value, ty))
 }
 

@@ -16,6 +16,7 @@ pub const RULES: &[Rule] = &[
         SUBQUERY,
         Rewrite::LastResort(unnest_subquery),
     )
+    .teradata()
     .status(Status::Required)
     .shapes(&[
         "SELECT $out(a) FROM $rel a WHERE $subquery(a)",
@@ -32,6 +33,7 @@ pub const RULES: &[Rule] = &[
         SUBQUERY,
         Rewrite::LastResort(unnest_aggregate_subquery),
     )
+    .teradata()
     .status(Status::Required)
     .shapes(&[
         "SELECT a.k, (SELECT $total(b){| + a.n} FROM $rel b WHERE $on(a b){| | HAVING COUNT(*) > 1}) FROM $rel \
@@ -51,6 +53,7 @@ pub const RULES: &[Rule] = &[
         On::SINGLE,
         Rewrite::Normalize(join_scalar_subquery),
     )
+    .teradata()
     .shapes(&[
         "SELECT a.k, $scalar(a) FROM $rel a",
         "SELECT a.k, (SELECT b.j FROM $table b WHERE b.k = a.i) FROM $table a",
@@ -62,6 +65,7 @@ pub const RULES: &[Rule] = &[
         On::SINGLE,
         Rewrite::LastResort(evaluate_subquery_once),
     )
+    .teradata()
     .shapes(&["SELECT a.k, (SELECT b.i FROM $table b WHERE b.n = $number AND b.j = $number) FROM $rel a"]),
     Rule::new(
         "turn-not-in-into-not-exists",
@@ -69,7 +73,6 @@ pub const RULES: &[Rule] = &[
         On::ANTI,
         Rewrite::Explore(turn_not_in_into_not_exists),
     )
-    .beyond()
     .shapes(&["SELECT a.k FROM $rel a WHERE {a.i|a.n|$int(a)} NOT IN (SELECT {b.j|b.k} FROM $rel b $correlated(a \
              b))"]),
     Rule::new(
@@ -78,7 +81,6 @@ pub const RULES: &[Rule] = &[
         On::any(&[On::SEMI, On::ANTI]),
         Rewrite::Explore(compare_with_extreme),
     )
-    .beyond()
     .shapes(&[
         "SELECT a.k FROM $rel a WHERE {$int(a) {<|<=|>|>=} {ANY|ALL} (SELECT $int(b)|$word(a) {<|>=} \
              {ANY|ALL} (SELECT $word(b)} FROM $rel b)",
@@ -90,6 +92,7 @@ pub const RULES: &[Rule] = &[
         On::any(&[On::SEMI, On::ANTI]),
         Rewrite::Explore(drop_distinct_in_subquery),
     )
+    .teradata()
     .shapes(&["SELECT a.k FROM $rel a WHERE {a.i {|NOT }IN (SELECT DISTINCT b.j|$word(a) IN (SELECT DISTINCT \
              $word(b)} FROM $rel b)"]),
 ];
@@ -287,7 +290,7 @@ fn compare_with_extreme(cx: &mut Context, id: Id) -> Option<Id> {
     let mut matches = cx.symbols.compare(own, comparison, extreme);
     // `x > ALL (...)` fails for any NULL in the subquery, and holds even for a NULL `x` if it has no rows.
     if cx.guard("NULLs do not match", test == on).is_none() {
-        let [all, known] = [&[][..], &[other]].map(|args| call(cx, Aggregate::Count, args, DataType::Integer));
+        let [all, known] = [&[][..], &[other]].map(|args| call(cx, Aggregate::Count, args, DataType::BigInt));
         let zero = cx.integer(0);
         let might = [cx.symbols.test(Op::NotFalse, &[matches]), cx.symbols.compare(all, Comparison::Gt, known)];
         let terms = [cx.symbols.or(might), cx.symbols.compare(all, Comparison::Gt, zero)];

@@ -15,6 +15,7 @@ pub const RULES: &[Rule] = &[
         MATCHING,
         Rewrite::Derive(derive_from_or),
     )
+    .teradata()
     .shapes(&["SELECT $out(a b) FROM $rel a $join $rel b ON ($test(a) AND $test(b)) OR ($test({b|a}) AND \
              $test({b|a}))"]),
     Rule::new(
@@ -23,6 +24,7 @@ pub const RULES: &[Rule] = &[
         On::any(&[MATCHING, On::FILTER]),
         Rewrite::Derive(|cx, id| derive_transitive(cx, id, true)),
     )
+    .teradata()
     .shapes(&[
         "SELECT $out(a b) FROM $table a {JOIN|LEFT JOIN} $table b ON a.{x: i|n|m|r} {=|$is} b.{j|k|m} WHERE \
              a.$x {$is {$number|1.5}|IN (1, 2)}",
@@ -37,10 +39,9 @@ pub const RULES: &[Rule] = &[
         On::any(&[MATCHING, On::FILTER]),
         Rewrite::Derive(|cx, id| derive_transitive(cx, id, false)),
     )
-    .beyond()
     .shapes(&[
-        "SELECT $out(a b) FROM $rel a {JOIN|LEFT JOIN} $rel b ON a.i = b.{j|k} WHERE {a.i MOD 2|a.i * \
-             a.i|ABS(a.i - 2)} $is $number",
+        "SELECT $out(a b) FROM $rel a {JOIN|LEFT JOIN} $rel b ON a.i = b.{j|k} WHERE {a.i MOD 2|a.i / \
+             2|COALESCE(a.i, 1)} $is $number",
         "SELECT a.k, b.k FROM $table a JOIN $table b ON {x: $word(a)} = $word(b) WHERE {$x = $letter OR \
              UPPER($x) = 'B'|$x LIKE 'a'}",
     ]),
@@ -50,6 +51,7 @@ pub const RULES: &[Rule] = &[
         MATCHING,
         Rewrite::Derive(derive_not_null),
     )
+    .teradata()
     .shapes(&["SELECT $out(a b) FROM $pair(a b)", "SELECT $out(a) FROM $rel a WHERE $subquery(a)"]),
 ];
 
@@ -84,8 +86,9 @@ fn derive_from_or(cx: &mut Context, id: Id) -> Option<Id> {
         for &input in &block.inputs {
             let sides = cx.symbols[term].args.clone();
             let own_part = |side| {
-                let (own, _) = cx
-                    .split(side, |cx, term| cx.is_pure(term) && cx.symbols[term].columns.is_subset(cx.columns(input)));
+                let (own, _) = cx.split(side, |cx, term| {
+                    cx.symbols[term].columns.is_subset(cx.columns(input)) && cx.is_safe_to_copy(term)
+                });
                 Some(cx.symbols.and(own)).filter(|&own| own != ScalarId::TRUE)
             };
             let parts: Scalars = sides.iter().copied().filter_map(own_part).collect();
@@ -201,7 +204,12 @@ fn carried(cx: &mut Context, term: ScalarId, from: ColumnId, comparison: Compari
     cx.guard("both columns compare alike", are_alike)?;
     // `a = b AND a LIKE 'x'` holds of a = 'x', b = 'x '.
     cx.guard("equal values pass alike", cx.respects_equality(term, &only))?;
-    let ranges = cx.symbols.ranges(term).filter(|&(subject, _)| subject == a).map(|(_, ranges)| ranges);
+    // `a = b AND 6 / a > 1` divides by no `b` that matches nothing.
+    if !cx.is_safe_to_copy(term) {
+        return None;
+    }
+    let ranges =
+        cx.symbols.ranges(term).filter(|&(subject, _)| subject == a && cx.knows_order(a)).map(|(_, ranges)| ranges);
     if comparison == Comparison::Eq {
         return Some(cx.symbols.substitute(term, &only, &|_, _| b));
     }

@@ -13,6 +13,7 @@ pub const RULES: &[Rule] = &[
         On::UNION,
         Rewrite::Normalize(eliminate_branches),
     )
+    .teradata()
     .shapes(&["SELECT a.i FROM $rel a {|WHERE 1 = 0 }UNION ALL SELECT b.j FROM $rel b WHERE 1 = 0{| UNION ALL \
              SELECT c.n FROM $rel c}"]),
     Rule::new(
@@ -21,6 +22,7 @@ pub const RULES: &[Rule] = &[
         On::any(&[On::INNER, On::SEMI]),
         Rewrite::Explore(push_join_into_union),
     )
+    .teradata()
     .shapes(&[
         "SELECT $out(a b) FROM ($union) a JOIN $table b ON $on(a b)",
         "SELECT a.k FROM {($union)|$table} a WHERE a.i IN (SELECT b.j FROM {$table|($union)} b)",
@@ -31,7 +33,6 @@ pub const RULES: &[Rule] = &[
         On::INNER,
         Rewrite::Explore(split_or_join),
     )
-    .beyond()
     .shapes(&["SELECT $out(a b) FROM $rel a JOIN $rel b ON $link(a b) OR $link(a b){| OR (a.n = b.j AND $test(a \
              b))}"]),
 ];
@@ -65,7 +66,9 @@ fn push_join_into_union(cx: &mut Context, id: Id) -> Option<Id> {
     let (whole, other) =
         [(left, right), (right, left)].into_iter().find(|&(side, _)| matches!(cx[side], Rel::UnionAll { .. }))?;
     let Rel::UnionAll { union, inputs } = cx[whole].clone() else { return None };
-    cx.worthwhile(|cx| inputs.len() <= MOST_BRANCHES && on != ScalarId::TRUE && cx.scanned(other).is_some())?;
+    cx.worthwhile(|cx| {
+        on != ScalarId::TRUE && cx.scanned(other).is_some() && cx.is_within_limit(inputs.len() <= MOST_BRANCHES)
+    })?;
     // A row that matches in two branches would be included twice.
     cx.guard("the union's rows are returned", kind == JoinKind::Inner || whole == left)?;
     (cx.is_repeatable(other) && cx.is_pure(on)).then_some(())?;
@@ -85,7 +88,7 @@ fn split_or_join(cx: &mut Context, id: Id) -> Option<Id> {
     };
     let is_keyed = |&&or: &&ScalarId| cx.symbols[or].args.iter().all(|&side| has_key(cx, &cx.symbols.conjuncts(side)));
     let &or = ors.iter().find(is_keyed)?;
-    cx.worthwhile(|cx| !has_key(cx, &others) && cx.symbols[or].args.len() <= MOST_BRANCHES)?;
+    cx.worthwhile(|cx| !has_key(cx, &others) && cx.is_within_limit(cx.symbols[or].args.len() <= MOST_BRANCHES))?;
     split_on(cx, id, or, &cx.symbols.disjuncts(or), false)
 }
 

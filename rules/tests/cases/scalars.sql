@@ -21,6 +21,9 @@ SELECT id FROM shop WHERE CAST(size AS BIGINT) = 3;
 -- -drop-widening-cast
 SELECT id FROM sale WHERE CAST(amount AS INTEGER) = 3;
 
+-- +move-constant-into-list -move-constant-across
+SELECT id FROM sale WHERE item + 1 IN (2, 3);
+
 -- +move-constant-across +turn-year-into-range +turn-day-into-range
 SELECT id FROM sale WHERE item + 1 > 5 AND EXTRACT(YEAR FROM sold) = 2024 AND CAST(logged AS DATE) <= DATE '2024-03-01';
 

@@ -1,0 +1,153 @@
+//! Which columns tell the rows of an operator apart.
+
+use std::ops::Range;
+
+use recursive::recursive;
+use smallvec::SmallVec;
+use spoolcast_algebra::{
+    ColumnId, ColumnSet, DataType, Id, JoinKind, Op, Origin, Purity, Rel, ScalarId, Size, SourceId,
+};
+
+use crate::Context;
+
+/// A tree of joins, flattened. Each of its rows is made of one row of each input, so columns that fix the row of every
+/// input are a key of the whole. Asking each join about its two sides instead would take exponential time.
+#[derive(Default)]
+struct Joined {
+    inputs: SmallVec<[Input; 8]>,
+    /// The conditions that every row has passed.
+    conditions: SmallVec<[ScalarId; 8]>,
+    /// Columns that are computed above some of `inputs`, and so are fixed once those are.
+    computed: SmallVec<[(ColumnSet, Range<usize>); 4]>,
+}
+
+struct Input {
+    id: Id,
+    /// For the right side of a left join: its condition, and the inputs of its left side.
+    padded_by: Option<(ScalarId, Range<usize>)>,
+}
+
+impl Context<'_> {
+    /// Whether no two rows of an operator agree on `columns`, NULLs agreeing as in GROUP BY.
+    #[recursive]
+    pub fn is_unique(&self, id: Id, columns: &ColumnSet) -> bool {
+        match &self[id] {
+            Rel::Unit => true,
+            &Rel::Scan(source) => self.is_table_key(source, columns),
+            &Rel::Filter { condition, input } => {
+                self.is_unique(input, &(columns | &self.pinned(condition, self.columns(input))))
+            }
+            Rel::Top { top, .. } if top.size == Size::Rows(1) && !top.with_ties => true,
+            Rel::Project { input, .. }
+            | Rel::Keep { input, .. }
+            | Rel::View { input, .. }
+            | Rel::Window { input, .. }
+            | Rel::Top { input, .. } => self.is_unique(*input, columns),
+            Rel::Aggregate { grouping, .. } => grouping.keys.is_subset(columns),
+            Rel::Join { kind, .. } => *kind != JoinKind::Full && self.is_join_key(id, columns),
+            Rel::Shared(_) | Rel::Rollup { .. } | Rel::Sample { .. } | Rel::UnionAll { .. } => false,
+        }
+    }
+
+    /// Whether each row of the other input of a join on `on` matches at most one row of `side`.
+    pub fn matches_once(&self, on: ScalarId, side: Id) -> bool {
+        self.is_unique(side, &self.pinned(on, self.columns(side)))
+    }
+
+    /// Those of the `free` columns that `condition` equates with something that reads none of them.
+    fn pinned(&self, condition: ScalarId, free: &ColumnSet) -> ColumnSet {
+        let mut pinned = ColumnSet::new();
+        for term in self.symbols.conjuncts(condition) {
+            let node = &self.symbols[term];
+            if node.purity == Purity::Pure && (node.op == Op::Same || self.symbols.equality(term).is_some()) {
+                for (own, other) in [(node.args[0], node.args[1]), (node.args[1], node.args[0])] {
+                    let lossy =
+                        self.symbols[other].ty == DataType::Float && !self.symbols[own].ty.fits(DataType::Float);
+                    let fixed = !lossy && !self.symbols[other].columns.intersects(free);
+                    pinned.extend(self.symbols.column(own).filter(|&column| fixed && free.contains(column)));
+                }
+            }
+        }
+        pinned
+    }
+
+    fn is_table_key(&self, source: SourceId, columns: &ColumnSet) -> bool {
+        let has = |&at: &usize| self.symbols.table_column(source, at).is_some_and(|column| columns.contains(column));
+        let table = self.table(source);
+        let is_row_id = |column: ColumnId| self.symbols[column].origin == Origin::RowId(source);
+        table.keys().any(|key| key.iter().all(has))
+            || (!table.multiset && (0..table.columns.len()).all(|at| has(&at)))
+            || columns.iter().any(is_row_id)
+    }
+
+    /// Fixes one input after another: by `columns`, and by what the conditions equate with the inputs fixed so far.
+    fn is_join_key(&self, id: Id, columns: &ColumnSet) -> bool {
+        let mut joined = Joined::default();
+        self.flatten(id, &mut joined);
+        let mut is_fixed: SmallVec<[bool; 8]> = SmallVec::from_elem(false, joined.inputs.len());
+        while is_fixed.contains(&false) {
+            let free = self.free_columns(&joined, &is_fixed);
+            let known = joined.conditions.iter().fold(columns.clone(), |known, &it| &known | &self.pinned(it, &free));
+            let mut has_fixed_more = false;
+            for (at, input) in joined.inputs.iter().enumerate() {
+                if is_fixed[at] {
+                    continue;
+                }
+                is_fixed[at] = match &input.padded_by {
+                    None => self.is_unique(input.id, &known),
+                    // A padded row agrees with any other padded row, so the left side must tell them apart.
+                    Some((on, left)) => {
+                        !is_fixed[left.clone()].contains(&false)
+                            && self.is_unique(input.id, &(&known | &self.pinned(*on, self.columns(input.id))))
+                    }
+                };
+                has_fixed_more |= is_fixed[at];
+            }
+            if !has_fixed_more {
+                return false;
+            }
+        }
+        true
+    }
+
+    /// The columns that may still differ between two rows.
+    fn free_columns(&self, joined: &Joined, is_fixed: &[bool]) -> ColumnSet {
+        let mut free = ColumnSet::new();
+        for (input, _) in joined.inputs.iter().zip(is_fixed).filter(|(_, is_fixed)| !**is_fixed) {
+            free |= self.columns(input.id);
+        }
+        for (columns, _) in joined.computed.iter().filter(|(_, inputs)| is_fixed[inputs.clone()].contains(&false)) {
+            free |= columns;
+        }
+        free
+    }
+
+    #[recursive]
+    fn flatten(&self, id: Id, joined: &mut Joined) {
+        let first = joined.inputs.len();
+        match self[id] {
+            Rel::Join { kind: JoinKind::Inner, on, inputs } => {
+                inputs.iter().for_each(|&input| self.flatten(input, joined));
+                joined.conditions.push(on);
+            }
+            Rel::Join { kind: JoinKind::Left, on, inputs: [left, right] } => {
+                self.flatten(left, joined);
+                let padded_by = Some((on, first..joined.inputs.len()));
+                joined.inputs.push(Input { id: right, padded_by });
+            }
+            Rel::Filter { condition, input } => {
+                self.flatten(input, joined);
+                joined.conditions.push(condition);
+            }
+            Rel::Join { kind: JoinKind::Semi | JoinKind::Anti | JoinKind::Single, inputs: [input, _], .. }
+            | Rel::Project { input, .. }
+            | Rel::Keep { input, .. }
+            | Rel::View { input, .. }
+            | Rel::Window { input, .. } => {
+                self.flatten(input, joined);
+                joined.computed.push((self.columns(id) - self.columns(input), first..joined.inputs.len()));
+            }
+            _ => joined.inputs.push(Input { id, padded_by: None }),
+        }
+    }
+}
