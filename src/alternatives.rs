@@ -35,8 +35,10 @@ impl Planner {
     }
 
     /// The cheapest plan in the space of `planned` if joins have these rows, and the sets of aliases that match none.
+    /// A set that matches several relations is an error.
     pub fn inject(&self, planned: &Planned, rows: &Cardinalities) -> Result<(Planned, Vec<Vec<String>>)> {
-        Ok((self.clone().with_estimator(rows.clone()).choose_again(planned)?, rows.unmatched(&planned.space)))
+        let unmatched = planned.unmatched(rows)?;
+        Ok((self.clone().with_estimator(rows.clone()).choose_again(planned)?, unmatched))
     }
 
     /// The `count` cheapest plans in the space of `planned`, or all if there are fewer.
@@ -69,6 +71,17 @@ impl Planner {
 }
 
 impl Planned {
+    /// The sets of aliases in `rows` that match no relation here. One that matches several is an error.
+    pub fn unmatched(&self, rows: &Cardinalities) -> Result<Vec<Vec<String>>> {
+        match rows.ambiguous(&self.space) {
+            Some(aliases) => Err(Error::usage(format!(
+                "`{}` stands for more than one relation of the statement; give each table an alias of its own",
+                aliases.join(", ")
+            ))),
+            None => Ok(rows.unmatched(&self.space)),
+        }
+    }
+
     /// A plan drawn at random from this one's space, whatever it costs.
     pub fn sample(&self, seed: u64) -> Result<Self> {
         Ok(self.with_physical(self.prepared.sample(&self.catalog.system, seed)?))

@@ -51,6 +51,16 @@ pub struct SearchSummary {
     pub seconds: f64,
 }
 
+impl SearchSummary {
+    /// What the search left out because of a limit, in words.
+    pub fn shortfall(&self) -> Option<String> {
+        let orders = "only the most promising join orders were costed (--exhaustive costs them all)";
+        let limits: Vec<&str> =
+            (!self.exhaustive).then_some(orders).into_iter().chain(self.stop_reason.limit()).collect();
+        (!limits.is_empty()).then(|| limits.join(", and "))
+    }
+}
+
 impl Default for Planner {
     fn default() -> Self {
         static TERADATA: LazyLock<Planner> = LazyLock::new(|| Planner::new(Selection::Teradata));

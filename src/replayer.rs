@@ -6,7 +6,7 @@ use std::time::UNIX_EPOCH;
 use itertools::Itertools;
 use jiff::civil::{Date, date};
 use rustc_hash::FxHashMap;
-use spoolcast_algebra::{Action, TableId, Value};
+use spoolcast_algebra::{Action, ColumnId, TableId, Value};
 use spoolcast_catalog::exports::data::DataReader;
 use spoolcast_catalog::{Catalog, Lifetime, Table, calendar};
 use spoolcast_replay::{Database, Replayed, Row};
@@ -36,6 +36,13 @@ impl Replayer {
     pub fn run(&mut self, planned: &Planned) -> Result<Replayed> {
         if let Some(construct) = planned.space.symbols.approximated {
             let message = format!("{construct} is only approximated, so its rows cannot be replayed");
+            return Err(Error::new(ErrorKind::Unsupported, message));
+        }
+        let is_text = |column: ColumnId| planned.space.symbols[column].ty.text().is_some();
+        if let Some(collation) = &planned.catalog.collation
+            && (0..planned.space.symbols.column_count() as u32).map(ColumnId).any(is_text)
+        {
+            let message = format!("the collation {collation} is not modelled, so texts cannot be replayed under it");
             return Err(Error::new(ErrorKind::Unsupported, message));
         }
         let (mut catalog, target) = (planned.catalog.clone(), planned.space.target());

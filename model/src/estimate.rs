@@ -7,7 +7,9 @@ mod conditions;
 mod draft;
 mod groups;
 mod histogram;
+mod implied;
 mod joins;
+mod preimage;
 mod skew;
 mod values;
 
@@ -101,6 +103,7 @@ pub(crate) struct Estimates {
     sets: Vec<Values>,
     /// Each column as the operator that binds it returns it.
     columns: FxHashMap<ColumnId, Values>,
+    twins: implied::Twins,
 }
 
 impl Index<Id> for Estimates {
@@ -126,20 +129,23 @@ impl Derived {
 }
 
 impl Estimates {
-    /// Estimates every class. `adjust` may replace a class's rows, and those above then start from its figure.
-    pub fn new(scope: Scope, mut adjust: impl FnMut(Id, f64) -> Option<f64>) -> Estimates {
+    /// Estimates every class. `adjust` may replace a class's rows and raise its confidence, and those above then start
+    /// from its figure.
+    pub fn new(scope: Scope, mut adjust: impl FnMut(Id, f64) -> Option<(f64, Confidence)>) -> Estimates {
         let count = scope.classes.classes.len();
         let mut all = Estimates {
             classes: Vec::with_capacity(count),
             links: Vec::with_capacity(4 * count),
             sets: Vec::with_capacity(2 * count),
             columns: FxHashMap::with_capacity_and_hasher(count.min(64) * 2, Default::default()),
+            twins: implied::Twins::default(),
         };
         let mut draft = Draft::new(scope.symbols);
         for class in scope.classes.ids() {
             let Derived { mut rows, mut confidence, padded } = all.derive(scope, class, &mut draft);
-            if let Some(given) = adjust(class, rows).filter(|rows| *rows >= 0.0) {
-                (rows, confidence) = (given, Confidence::High);
+            if let Some((given, trust)) = adjust(class, rows).filter(|&(rows, _)| rows >= 0.0) {
+                rows = given;
+                confidence = confidence.max(trust);
             }
             let links = draft.finish(&mut all, scope, class);
             all.classes.push(Estimate { exact: rows.min(1e150), confidence, padded, links });
@@ -187,6 +193,7 @@ impl Estimates {
             Rel::Shared(reader) => self.shared(scope, draft, reader, needed),
             Rel::Unit => Derived::new(1.0, Confidence::High),
             &Rel::Filter { condition, input } => {
+                self.twins.note(scope, condition);
                 let passing = self.apply(scope, draft, condition, &[input]);
                 let rows = self[input].exact * passing.share;
                 draft.cap(self, scope, needed, rows);

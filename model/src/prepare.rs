@@ -14,6 +14,7 @@ use spoolcast_catalog::Catalog;
 use crate::access::{Base, Finder, Path, width};
 use crate::estimate::{Estimates, Scope};
 use crate::inject::{Estimator, Relations};
+use crate::steps::Confidence;
 use joins::Conditions;
 
 /// A spool row's bytes besides its columns (fitted to the widths in published plans).
@@ -130,7 +131,11 @@ impl Prepared {
         let estimates = match &estimator {
             Some(estimator) => {
                 let relations = Relations::new(&space);
-                Estimates::new(scope, |class, rows| estimator.rows(&relations.of(class), rows))
+                Estimates::new(scope, |class, estimate| {
+                    let relation = relations.of(class);
+                    let trust = if estimator.is_sure(&relation) { Confidence::High } else { Confidence::No };
+                    estimator.rows(&relation, estimate).map(|rows| (rows, trust))
+                })
             }
             None => Estimates::new(scope, |_, _| None),
         };

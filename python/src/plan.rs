@@ -90,7 +90,10 @@ impl Plan {
     }
 
     fn reporting(mut self, py: Python, rows: Option<Cardinalities>) -> PyResult<Self> {
-        self.unmatched = rows.zip(self.planned()).map(|(rows, it)| rows.unmatched(&it.space)).unwrap_or_default();
+        self.unmatched = match rows.zip(self.planned()) {
+            Some((rows, planned)) => planned.unmatched(rows).raise(py)?,
+            None => Vec::new(),
+        };
         if let [first, ..] = &self.unmatched[..] {
             let count = self.unmatched.len();
             warn(

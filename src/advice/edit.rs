@@ -175,6 +175,8 @@ impl Stored {
             alias: None,
             columns: ColumnSet::new(),
             implicit: false,
+            is_copy: false,
+            view_lock: None,
         };
         let source = symbols.add_source(source);
         let binding = |(name, column): &(Name, ColumnId)| {

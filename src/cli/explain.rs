@@ -4,7 +4,7 @@ use itertools::Itertools;
 use serde::Serialize;
 use spoolcast::model::Cost;
 use spoolcast::report::{self, Diagram, Section, words};
-use spoolcast::rules::{Firing, Selection, StopReason};
+use spoolcast::rules::{Firing, Selection};
 use spoolcast::{Plan, Planned, Planner, Result, SearchSummary, Statement};
 
 use super::Status;
@@ -101,13 +101,9 @@ impl Explained {
         Ok(Self { plan, search: planned.search(), trace: planned.record.trace.clone(), detail, planned })
     }
 
-    /// What the budget left out, if anything.
-    fn shortfall(&self) -> Option<&'static str> {
-        match (self.search.exhaustive, self.search.stop_reason) {
-            (false, _) => Some("Note: only the most promising join orders were costed; --exhaustive costs them all."),
-            (_, StopReason::Saturated) => None,
-            _ => Some("Note: the search reached its budget before every rule had been tried."),
-        }
+    /// What a limit left out, if anything.
+    fn shortfall(&self) -> Option<String> {
+        self.search.shortfall().map(|what| format!("Note: the search was cut short: {what}."))
     }
 }
 
@@ -116,7 +112,7 @@ impl Answer for Explained {
 
     fn text(&self, _: &Statement) -> String {
         let mut parts = vec![report::table(&self.plan)];
-        parts.extend(self.shortfall().map(String::from));
+        parts.extend(self.shortfall());
         parts.extend(self.detail.why.then(|| format!("\n{}", report::why(&self.plan, &self.planned.catalog.system))));
         parts.extend(self.detail.prose.then(|| format!("\n{}", report::prose(&self.plan))));
         let firings = self

@@ -3,14 +3,19 @@
 //! A search with all rules finds the plan to aim for. Its SQL is printed, read again and planned with Teradata's own
 //! rules, and only that second plan is reported: nobody can hand Teradata a plan.
 
+mod gate;
+mod same_rows;
+
+use std::sync::Arc;
+
 use itertools::Itertools;
 use spoolcast_algebra::{Action, Query, Rel};
 use spoolcast_catalog::{Catalog, Search, TransactionMode};
 use spoolcast_model::Options;
-use spoolcast_rules::{Printing, Rewrite, Rule, tidy};
-use spoolcast_sql::Dialect;
+use spoolcast_rules::{Printing, Record, Rewrite, Rule, Status, tidy};
 
-use crate::{Planned, Planner, Result};
+use crate::{Error, Planned, Planner, Result};
+pub(crate) use gate::admit;
 
 /// A rewrite must save this share of the cost to be worth a change of SQL.
 const LEAST_GAIN: f64 = 0.01;
@@ -53,7 +58,7 @@ impl Planner {
     pub fn optimize(&self, catalog: &Catalog, query: &Query, text: &str) -> Result<Optimized> {
         let teradata = self.keeping(|rule| rule.teradata);
         let as_written = teradata.plan(catalog, query.clone())?;
-        let mut found = Optimized {
+        let found = Optimized {
             best: as_written.clone(),
             as_written,
             sql: text.into(),
@@ -61,74 +66,138 @@ impl Planner {
             assumptions: Vec::new(),
             notes: Vec::new(),
         };
+        // Teradata will find its own alternatives again, so they need not disturb the user's SQL.
+        let mut aiming =
+            self.keeping(|rule| !(rule.teradata && rule.explores()) || matches!(rule.rewrite, Rewrite::JoinOrders));
+        aiming.options = Options { sees_hidden_skew: true, ..aiming.options };
+
+        let mut search = SqlSearch { query, text, teradata, found, records: Vec::new() };
+        search.improve(&aiming, Printing::KeepingViews, LEAST_GAIN);
         let views = views_of(query);
-        self.improve(&mut found, &teradata, query, Printing::KeepingViews, LEAST_GAIN);
         if !views.is_empty()
-            && self.improve(&mut found, &teradata, query, Printing::OpeningViews, LEAST_GAIN_OF_OPENING)
+            && !changes_a_view(query)
+            && search.improve(&aiming, Printing::OpeningViews, LEAST_GAIN_OF_OPENING)
         {
-            found.notes.push(format!(
+            search.found.notes.push(format!(
                 "the rewrite opens the views {}: it needs rights on their tables, and will not follow changes to them",
                 views.iter().map(|view| format!("`{view}`")).join(", ")
             ));
         }
-        if found.is_rewritten() && !survives_greedy_search(&found) {
-            found.notes.push("the gain does not survive Teradata's greedy search for a join order".into());
-        }
-        Ok(found)
+        Ok(search.finish())
     }
 
     fn keeping(&self, keep: impl Fn(&Rule) -> bool) -> Self {
         Self { rules: self.rules.only(keep).into(), ..self.clone() }
     }
+}
 
-    /// Replaces `found` by a rewrite that saves the share `least` of its cost, and tells whether there was one.
-    fn improve(&self, found: &mut Optimized, teradata: &Self, query: &Query, printing: Printing, least: f64) -> bool {
-        let catalog = &found.as_written.catalog;
-        // Teradata will find its own alternatives again, so they need not disturb the user's SQL.
-        let mut aiming =
-            self.keeping(|rule| !(rule.teradata && rule.explores()) || matches!(rule.rewrite, Rewrite::JoinOrders));
-        aiming.options = Options { sees_hidden_skew: true, ..aiming.options };
-        let run =
-            |search: spoolcast_rules::Search| Ok(spoolcast_rules::Search { printing, ..search }.run(query.clone())?);
-        let Ok(aim) = aiming.plan_with(catalog, run) else { return false };
-        let rules = aim.record.rules_behind(&aim.space, |class| aim.physical.member(class)).collect_vec();
-        if rules.iter().all(|rule| rule.teradata) {
-            return false;
+/// The search for one statement's best SQL.
+struct SqlSearch<'a> {
+    query: &'a Query,
+    text: &'a str,
+    teradata: Planner,
+    found: Optimized,
+    /// Of each search for a plan to aim for.
+    records: Vec<Arc<Record>>,
+}
+
+/// A plan to aim for whose SQL is not offered.
+struct Withheld {
+    why: Error,
+    /// The rules beyond Teradata's that led to it.
+    rules: Vec<&'static str>,
+}
+
+impl SqlSearch<'_> {
+    /// Takes a rewrite that saves the share `least` of the best cost so far, and tells whether there was one.
+    fn improve(&mut self, aiming: &Planner, printing: Printing, least: f64) -> bool {
+        let bar = (1.0 - least) * self.found.best.cost();
+        if let Err(Withheld { why, rules }) = self.attempt(aiming, printing, bar) {
+            let note = format!("a cheaper plan was found, but no SQL for it: {why}");
+            // One rule at fault should not cost the gain of the others.
+            let without_each = rules.iter().map(|name| aiming.keeping(|rule| rule.name != *name));
+            let in_place =
+                aiming.keeping(|rule| rule.status == Status::Required || matches!(rule.rewrite, Rewrite::Scalar(_)));
+            for fewer in without_each.chain([in_place]) {
+                _ = self.attempt(&fewer, printing, bar.min((1.0 - LEAST_GAIN) * self.found.best.cost()));
+            }
+            if !self.found.notes.contains(&note) {
+                self.found.notes.push(note);
+            }
         }
-        match replan(teradata, catalog, query, &tidy(aim.chosen())) {
-            Ok((sql, best)) if best.cost() < (1.0 - least) * found.best.cost() => {
+        self.found.best.cost() < bar
+    }
+
+    /// Takes the SQL of the cheapest plan under some rules, if Teradata's plan for it costs less than `bar`.
+    fn attempt(&mut self, aiming: &Planner, printing: Printing, bar: f64) -> std::result::Result<(), Withheld> {
+        let catalog = &self.found.as_written.catalog;
+        let run = |search: spoolcast_rules::Search| {
+            Ok(spoolcast_rules::Search { printing, ..search }.run(self.query.clone())?)
+        };
+        let Ok(aim) = aiming.plan_with(catalog, run) else { return Ok(()) };
+        self.records.push(aim.record.clone());
+        let rules = aim.record.rules_behind(&aim.space, |class| aim.physical.member(class)).collect_vec();
+        let beyond = rules.iter().filter(|rule| !rule.teradata).map(|rule| rule.name).collect_vec();
+        if beyond.is_empty() {
+            return Ok(());
+        }
+        match self.replan(catalog, &tidy(aim.chosen())) {
+            Ok((sql, best)) if best.cost() < bar => {
                 let mode = if catalog.system.mode == TransactionMode::Ansi { "ANSI" } else { "Teradata (BTET)" };
                 let own = rules.iter().filter_map(|rule| rule.assumes).map(String::from);
-                found.assumptions =
+                self.found.assumptions =
                     [format!("the session runs in {mode} mode")].into_iter().chain(own).unique().collect();
-                found.rules = rules.iter().sorted_by_key(|rule| rule.teradata).map(|rule| rule.name).collect();
-                (found.sql, found.best) = (sql, best);
-                return true;
+                self.found.rules = rules.iter().sorted_by_key(|rule| rule.teradata).map(|rule| rule.name).collect();
+                self.found.sql = sql;
+                self.found.best = best;
+                Ok(())
             }
-            Err(why) if aim.cost() < (1.0 - least) * found.best.cost() => {
-                found.notes.push(format!("a cheaper plan was found, but no SQL for it: {why}"));
-            }
-            _ => {}
+            Err(why) if aim.cost() < bar => Err(Withheld { why, rules: beyond }),
+            _ => Ok(()),
         }
-        false
+    }
+
+    /// The SQL of `chosen`, and the plan that it gets.
+    fn replan(&self, catalog: &Catalog, chosen: &Query) -> Result<(String, Planned)> {
+        // A rewrite could make a statement run that Teradata has been refusing.
+        spoolcast_sql::read_strictly(catalog, self.text)?;
+        let sql = spoolcast_sql::rewritten(self.text, chosen, catalog)?;
+        let planned = self.teradata.plan(catalog, admit(catalog, self.query, &sql)?)?;
+        Ok((sql, self.teradata.price_on_rows_of(&self.found.as_written, planned)?))
+    }
+
+    /// The result, whose record tells of any limit that one of the searches met.
+    fn finish(self) -> Optimized {
+        let Self { mut found, records, .. } = self;
+        for record in records.iter().chain([&found.as_written.record]) {
+            if record.stop_reason > found.best.record.stop_reason || found.best.record.exhaustive && !record.exhaustive
+            {
+                let own = Arc::make_mut(&mut found.best.record);
+                own.stop_reason = own.stop_reason.max(record.stop_reason);
+                own.exhaustive &= record.exhaustive;
+            }
+        }
+        if found.is_rewritten() && !survives_greedy_search(&found) {
+            found.notes.push("the gain does not survive Teradata's greedy search for a join order".into());
+        }
+        found
     }
 }
 
-/// The SQL of `chosen`, and the plan that it gets.
-fn replan(teradata: &Planner, catalog: &Catalog, original: &Query, chosen: &Query) -> Result<(String, Planned)> {
-    let sql = spoolcast_sql::print(chosen, catalog, Dialect::Teradata)?;
-    let reread = spoolcast_sql::read(catalog, &sql)?.queries.into_iter().exactly_one().ok();
-    let Some(reread) = reread.filter(|reread| result_of(reread) == result_of(original)) else {
-        return Err(crate::Error::new(crate::ErrorKind::Unsupported, "its result would have other names or types"));
+/// Whether the statement changes a table through a view. Opening that would lose its WITH CHECK OPTION.
+fn changes_a_view(query: &Query) -> bool {
+    let (Action::Update { target, .. } | Action::Delete { target, .. } | Action::Merge { target, .. }) = query.action
+    else {
+        return false;
     };
-    Ok((sql, teradata.plan(catalog, reread)?))
-}
-
-/// What a statement's caller sees, apart from the rows.
-fn result_of(query: &Query) -> impl PartialEq + use<> {
-    let outputs = if let Action::Select { outputs, .. } = &query.action { &outputs[..] } else { &[] };
-    let columns = outputs.iter().map(|output| (output.name.clone(), query.symbols[output.column].ty)).collect_vec();
-    (std::mem::discriminant(&query.action), matches!(query.action, Action::Insert { creates: true, .. }), columns)
+    let mut bodies =
+        query.rels.0.iter().filter(|rel| matches!(rel, Rel::View { .. })).map(|view| &query.rels[view.inputs()[0]]);
+    bodies.any(|mut rel| {
+        while let &[input] = rel.inputs() {
+            rel = &query.rels[input];
+        }
+        *rel == Rel::Scan(target)
+    })
 }
 
 fn views_of(query: &Query) -> Vec<String> {

@@ -11,7 +11,7 @@ SELECT p.parcel_id, c.name FROM parcel p LEFT JOIN courier c ON c.courier_id = p
 -- partition-probing
 SELECT label FROM parcel WHERE parcel_id = 7;
 -- lost-partition-elimination
-SELECT SUM(grams) FROM parcel WHERE sent_on + 7 > DATE '2024-12-31';
+SELECT SUM(grams) FROM parcel WHERE EXTRACT(YEAR FROM sent_on) = 2024;
 -- cartesian-product
 SELECT s.name, c.amount FROM sender s, claim c WHERE s.country = 'IS';
 -- large-product-join

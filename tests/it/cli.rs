@@ -59,7 +59,7 @@ fn a_view_is_opened_only_for_a_fault_inside_it_and_that_is_said() {
 
 #[test]
 fn the_current_date_is_never_frozen_into_printed_sql() {
-    let file = script("SELECT amount FROM sale WHERE sold_on + 1 > DATE '2026-12-01' AND sold_on <= CURRENT_DATE;");
+    let file = script("SELECT amount FROM sale WHERE EXTRACT(YEAR FROM sold_on) = 2026 AND sold_on <= CURRENT_DATE;");
     let found = optimized(&["tests/golden/shop", file.path().to_str().unwrap(), "--set", "today=2026-12-20"]);
     assert!(found["gain"].as_f64().unwrap() > 0.0 && found["sql"].as_str().unwrap().contains("CURRENT_DATE"));
 }

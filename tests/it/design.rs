@@ -122,7 +122,7 @@ fn a_merge_keeps_its_target_as_it_is() {
 
 #[test]
 fn a_character_set_comes_with_its_check() {
-    let run = spoolcast(&["design", "examples/charset"]);
+    let run = spoolcast(&["design", "examples/charset", "--only", "character-set"]);
     assert!(
         run.stdout.contains("CHARACTER SET LATIN") && run.stdout.contains("TRANSLATE_CHK"),
         "{}{}",

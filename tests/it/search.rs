@@ -22,6 +22,21 @@ fn small_blocks_get_every_pair() {
     }
 }
 
+/// Asking each join of a chain about its sides would take 2^40 steps.
+#[test]
+fn keys_are_derived_once_for_a_tree_of_joins() {
+    let each = |text: &str| (0..40).map(|at| text.replace('#', &at.to_string())).collect::<String>();
+    let dimensions = each("CREATE TABLE d# (k INT NOT NULL PRIMARY KEY);");
+    let schema = format!("CREATE MULTISET TABLE f (id INT NOT NULL PRIMARY KEY{}); {dimensions}", each(", d# INT"));
+    let groups = |first_key: &str| {
+        let (joins, keys) = (each(" JOIN d# ON d#.k = f.d#"), each(", d#.k"));
+        let outcome =
+            search(&Planner::default(), &schema, &format!("SELECT 1 FROM f{joins} GROUP BY {first_key}{keys}"));
+        outcome.space.rels.members.iter().any(|member| matches!(member, Rel::Aggregate { .. }))
+    };
+    assert!(groups("f.d0") && !groups("f.id"));
+}
+
 #[test]
 fn large_blocks_stay_within_the_budget_and_say_so() {
     for (shape, tables) in [(Shape::Chain, 128), (Shape::Cycle, 128), (Shape::Star, 128), (Shape::Clique, 20)] {

@@ -89,9 +89,9 @@ impl<'a> Builder<'a> {
         } else {
             (right.flow.lump, right.cause)
         };
-        let step = self.start(Operator::Join(chosen.join.clone()), join_amps(sides), Some(chosen.at));
+        let step = self.start(Operator::Join(chosen.join.clone()), join_amps(joined.kind, sides), Some(chosen.at));
         self.count(step, |costing, meter| {
-            costing.dispatch(meter, join_amps(sides), joined.class);
+            costing.dispatch(meter, join_amps(joined.kind, sides), joined.class);
             costing.join(meter, joined, *way, sides);
         });
         self.attach(step, left, false);

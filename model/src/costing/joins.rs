@@ -69,10 +69,12 @@ pub(crate) fn preserves(kind: JoinKind, side: usize) -> bool {
     kind == JoinKind::Full || (side == 0 && !matches!(kind, JoinKind::Inner | JoinKind::Semi))
 }
 
-/// The AMPs of a join that is not nested.
+/// The AMPs of a join that is not nested. Two inputs that each lie on one AMP need not lie on the same. Then no rows
+/// match, and only a full join returns rows from both AMPs.
 #[inline(always)]
-pub(crate) fn join_amps(sides: [&Side; 2]) -> Amps {
-    if sides[0].amps == Amps::One && sides[1].amps == Amps::One { Amps::One } else { Amps::All }
+pub(crate) fn join_amps(kind: JoinKind, sides: [&Side; 2]) -> Amps {
+    let are_both_on_one = sides[0].amps == Amps::One && sides[1].amps == Amps::One;
+    if are_both_on_one && kind != JoinKind::Full { Amps::One } else { Amps::All }
 }
 
 impl<'a> Costing<'a> {
@@ -80,7 +82,7 @@ impl<'a> Costing<'a> {
     #[inline(always)]
     pub fn join(&self, meter: &mut impl Meter, join: &Joined, way: JoinWay, sides: [&Side; 2]) {
         let (first, second) = if way.first == 0 { (sides[0], sides[1]) } else { (sides[1], sides[0]) };
-        let count = if join_amps(sides) == Amps::One { 1.0 } else { self.amps };
+        let count = if join_amps(join.kind, sides) == Amps::One { 1.0 } else { self.amps };
         if let Some(path) = first.table {
             self.read_table(meter, path);
         }

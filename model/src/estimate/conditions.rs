@@ -2,10 +2,11 @@
 
 use recursive::recursive;
 use smallvec::SmallVec;
-use spoolcast_algebra::{Comparison, Id, Op, Ranges, Scalar, ScalarId, SourceId};
+use spoolcast_algebra::{Comparison, Function, Id, Op, Ranges, Scalar, ScalarId, SourceId, Value};
 use spoolcast_catalog::Level;
 
 use super::histogram::{Histogram, count, gaps};
+use super::preimage::preimage;
 use super::{Estimates, Scope, Values};
 use crate::steps::Confidence;
 
@@ -126,7 +127,14 @@ impl Tester<'_> {
     }
 
     fn ranges(&self, subject: ScalarId, ranges: Ranges) -> Test {
-        let (scope, values) = (self.scope, (self.values)(subject));
+        let scope = self.scope;
+        if scope.symbols.column(subject).is_none()
+            && scope.statistic(subject).is_none()
+            && let Some(test) = self.through_expression(subject, &ranges)
+        {
+            return test;
+        }
+        let values = (self.values)(subject);
         let described = values.subject.and_then(|subject| Some((subject, scope.source_of(subject)?)));
         let statistic = described.and_then(|(subject, _)| scope.statistic(subject));
         let by_statistic = || {
@@ -160,6 +168,40 @@ impl Tester<'_> {
         }
         let (points, only_drops_nulls) = (ranges.points().map(|count| count as f64), ranges.is_unbounded());
         Test { subject, passing, points, ranges: Some(ranges), only_drops_nulls }
+    }
+
+    /// The test of an expression by what is known of its parts. A rewrite can spell those out, and must not seem to
+    /// keep fewer rows for it.
+    #[recursive]
+    fn through_expression(&self, subject: ScalarId, ranges: &Ranges) -> Option<Test> {
+        let symbols = self.scope.symbols;
+        if let Some((inner, inner_ranges)) = preimage(symbols, subject, ranges) {
+            return Some(self.ranges(inner, inner_ranges));
+        }
+        let passing = match symbols[subject].op {
+            // A column that is compared with LATIN text is taken to hold LATIN text (assumed).
+            Op::Function(Function::TranslateCheck) if ranges.contains(&Value::Integer(0)) => Passing::ALL,
+            Op::Case => Passing::guess(self.share_of_arms(&symbols[subject].args, ranges)?),
+            _ => return None,
+        };
+        Some(Test { subject, passing, points: None, ranges: Some(ranges.clone()), only_drops_nulls: false })
+    }
+
+    /// The share of rows for which a CASE of literals takes an arm whose result lies in `ranges`.
+    fn share_of_arms(&self, arms: &[ScalarId], ranges: &Ranges) -> Option<f64> {
+        let mut passing = Passing { share: 0.0, ..Passing::ALL };
+        let mut not_passed_over = Passing::ALL;
+        for arm in arms.chunks(2) {
+            let (&result, condition) = arm.split_last()?;
+            let passes = ranges.contains(self.scope.symbols.value(result)?);
+            let taken = condition.first().map_or(Passing::ALL, |&condition| self.share(condition));
+            if passes {
+                passing = either(passing, not_passed_over.and(taken));
+            } else {
+                not_passed_over = not_passed_over.and(Passing { share: 1.0 - taken.share, ..taken });
+            }
+        }
+        Some(passing.share)
     }
 
     fn heuristic(&self, subject: ScalarId, values: &Values, ranges: &Ranges) -> Passing {

@@ -141,7 +141,8 @@ impl Estimates {
         inputs.iter().for_each(|&input| draft.load(self, input));
         let (equalities, others) = split(scope, on);
         let passing = self.restrict(scope, draft, &others, &inputs);
-        let on_keys = self.equate(scope, draft, &equalities, &inputs);
+        let mut on_keys = self.equate(scope, draft, &equalities, &inputs);
+        on_keys.share /= self.implied_share(scope, draft, &others, inputs);
         let confidence = inputs.iter().map(|&input| self[input].confidence).fold(Confidence::Low, Confidence::min);
         let confidence = confidence.min(passing.and(on_keys).confidence);
         let pairs = left * on_keys.share * right * passing.share;

@@ -165,7 +165,7 @@ impl<'a> Scope<'a> {
     }
 
     /// Whether the statement equates a column with another anywhere.
-    fn is_joined(self, column: ColumnId) -> bool {
+    pub(super) fn is_joined(self, column: ColumnId) -> bool {
         let mut scalars = (0..self.symbols.scalar_count() as u32).map(|id| &self.symbols[ScalarId(id)]);
         scalars.any(|Scalar { op, args, columns, .. }| {
             matches!(op, Op::Compare(Comparison::Eq) | Op::Same)
@@ -232,7 +232,12 @@ impl Estimates {
                 let results = args.chunks(2).map(|arm| of(arm[arm.len() - 1]));
                 let (present, all_few) =
                     results.fold((0.0, true), |(sum, all), v| (sum + v.present, all && v.present <= 1.0));
-                if all_few { few(present) } else { Values::guessed(present) }
+                match scope.symbols[term].columns.iter().exactly_one() {
+                    _ if all_few => few(present),
+                    // Such as a conversion under a test that it can be made.
+                    Ok(column) => converted(scope.symbols.read(column)),
+                    Err(_) => Values::guessed(present),
+                }
             }
             _ if let Ok(arg) = varying().exactly_one() => {
                 // An expression hides its argument's statistics, but cannot have more values.

@@ -69,7 +69,7 @@ impl Extractor<'_> {
         let (Joined { class, kind, .. }, left, right) =
             (*pair.join, self.supply(supplies[0]), self.supply(supplies[1]));
         let (inherited, amps, home) =
-            (larger(left.lump, right.lump), join_amps([&left.side, &right.side]), left.home || right.home);
+            (larger(left.lump, right.lump), join_amps(kind, [&left.side, &right.side]), left.home || right.home);
         // After an outer join the rows are not hashed on the padded input's key.
         let (mut key, mut lump) =
             if kind == JoinKind::Full { (Key::ANY, inherited) } else { self.carried(class, keys[0], inherited) };

@@ -23,7 +23,11 @@ impl Prepared {
         let (mut member, start) = (Member::default(), self.keys.len());
         let equalities = conditions.equalities(scope, on);
         let mut null_aware = SmallVec::<[[ScalarId; 2]; 2]>::new();
-        for &Equality { mut terms, nulls } in &conditions.equalities[equalities] {
+        let equalities = &conditions.equalities[equalities];
+        for &Equality { mut terms, nulls } in equalities {
+            if terms.iter().any(|&term| conditions.translations(term) > 0) {
+                terms = in_primary_indexes(scope, terms, equalities).unwrap_or(terms);
+            }
             if !scope.returns(inputs[0], terms[0]) {
                 terms.reverse();
             }
@@ -78,6 +82,29 @@ impl Prepared {
             };
         }
     }
+}
+
+/// The columns that an equality compares across character sets, if it is one of those that equate the whole primary
+/// indexes of two tables. Since 16.20 Feature Update 1, Teradata joins such tables in place (documented).
+fn in_primary_indexes(scope: Scope, terms: [ScalarId; 2], all: &[Equality]) -> Option<[ScalarId; 2]> {
+    let untranslated = |term: ScalarId| match scope.symbols[term].op {
+        Op::Translate { implicit: true, .. } => scope.symbols[term].args[0],
+        _ => term,
+    };
+    let place = |term: ScalarId| scope.symbols.position(scope.symbols.column(untranslated(term))?);
+    let [own, other] = [place(terms[0])?, place(terms[1])?];
+    let index_of = |source| Some(&scope.table(source).primary_index.as_ref()?.columns);
+    let (own_index, other_index) = (index_of(own.0)?, index_of(other.0)?);
+    let is_in_other = |term| place(term).is_some_and(|(source, at)| source == other.0 && other_index.contains(&at));
+    let is_equated = |&position: &usize| {
+        let mut sides = all.iter().flat_map(|&Equality { terms: [a, b], .. }| [(a, b), (b, a)]);
+        sides.any(|(a, b)| place(a) == Some((own.0, position)) && is_in_other(b))
+    };
+    let are_indexed = own_index.contains(&own.1) && other_index.contains(&other.1);
+    if are_indexed && own_index.len() == other_index.len() && own_index.iter().all(is_equated) {
+        return Some(terms.map(untranslated));
+    }
+    None
 }
 
 /// What has been worked out about each scalar. Many joins share one condition.

@@ -10,8 +10,8 @@ use spoolcast_algebra::{Action, Id, PlanSpace, Query, Value};
 use spoolcast_catalog::{Catalog, Statistic, Subject};
 use spoolcast_model::physical::{Operator, Rows};
 use spoolcast_model::{Physical, PlanError, Prepared};
-use spoolcast_rules::{Printing, RuleSet, Search, SearchError, Selection, library, tidy};
-use spoolcast_sql::{Dialect, ErrorKind};
+use spoolcast_rules::{Printing, Rule, RuleSet, Search, SearchError, Selection, library, tidy};
+use spoolcast_sql::ErrorKind;
 
 use super::case::Case;
 use super::compare::Way;
@@ -48,7 +48,7 @@ impl Harness {
     pub fn check_property(&self, property: Property) -> Verdict {
         let rule_sets = [Selection::All, Selection::All, Selection::Teradata, Selection::None].map(RuleSet::new);
         let mut templates = library().flat_map(|rule| rule.shapes).copied().collect_vec();
-        templates.extend(["$statement", "$statement", "$lookup"].repeat(templates.len() / 2));
+        templates.extend(["$statement", "$statement", "$lookup", "$gathered"].repeat(templates.len() / 2));
         let exercised = RefCell::new(BTreeSet::new());
         let verdict = self.falsify(property.name(), &templates, |case, choice| {
             let printing = match property {
@@ -81,6 +81,16 @@ impl Harness {
             }
         });
         Verdict { exercised: exercised.into_inner().into_iter().collect(), ..verdict }
+    }
+
+    /// Statements in a rule's shapes, each with its tables and random statistics, for tests of estimates and costs.
+    pub fn statements(&self, rule: Rule) -> Vec<(Catalog, String)> {
+        let statements = RefCell::new(Vec::new());
+        self.falsify(rule.name, rule.shapes, |case, choice| {
+            statements.borrow_mut().push((with_statistics(&case.catalog, choice), case.sql.clone()));
+            Ok(Vec::new())
+        });
+        statements.into_inner()
     }
 }
 
@@ -145,17 +155,21 @@ fn member(space: &PlanSpace, seed: u64) -> Query {
     space.extract(|class: Id| scramble(seed ^ usize::from(class) as u64) as usize % space.rels.members(class).len())
 }
 
-/// `None` where the printer says that it has no SQL for a change of a table.
+/// `None` where no SQL would be offered: the printer has none for a change of a table, or a rule has put into a MERGE
+/// or a recursive statement what Teradata does not allow there.
 fn printed(case: &Case, query: &Query) -> Option<Result<Way, String>> {
-    let sql = match spoolcast_sql::print(query, &case.catalog, Dialect::Teradata) {
+    let sql = match spoolcast_sql::rewritten(&case.sql, query, &case.catalog) {
         Ok(sql) => sql,
         Err(error) if error.kind == ErrorKind::Unsupported && !matches!(query.action, Action::Select { .. }) => {
             return None;
         }
         Err(error) => return Some(Err(format!("{error}:\n{query}"))),
     };
-    Some(match spoolcast_sql::query(&case.catalog, &sql) {
-        Ok(query) => Ok(Way::Printed(sql, query)),
-        Err(error) => Err(format!("{error}, in the printed SQL:\n{sql}")),
-    })
+    let is_restricted = matches!(query.action, Action::Merge { .. })
+        || query.definitions.iter().any(|definition| definition.recursion.is_some());
+    match spoolcast_sql::read_strictly(&case.catalog, &sql) {
+        Ok(mut reading) => Some(Ok(Way::Printed(sql, reading.queries.remove(0)))),
+        Err(_) if is_restricted && spoolcast_sql::read(&case.catalog, &sql).is_ok() => None,
+        Err(error) => Some(Err(format!("{error}, in the printed SQL:\n{sql}"))),
+    }
 }

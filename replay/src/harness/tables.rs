@@ -16,7 +16,7 @@ pub const COLUMNS: [(&str, &str, &[&str]); 16] = [
     ("h", "SMALLINT", SMALL),
     // The last two are one FLOAT.
     ("g", "BIGINT", &["1", "2", "9007199254740992", "9007199254740993"]),
-    ("m", "DECIMAL(12,1)", &["1", "2", "1.5", "0", "-0.5", "3000000000"]),
+    ("m", "DECIMAL(12,1)", &["1", "2", "1.5", "0", "-0.5", "3000000000", "-99999999999.9"]),
     ("r", "FLOAT", &["1", "2", "1.5", "0", "9007199254740992"]),
     ("s", "VARCHAR(3) CHARACTER SET LATIN", LATIN),
     ("x", "VARCHAR(3) CHARACTER SET LATIN CASESPECIFIC", LATIN),

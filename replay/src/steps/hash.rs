@@ -24,6 +24,8 @@ impl RowHash {
             (Some(0), _) | (_, Value::Null) => return Self(0),
             (Some(units), _) => FxBuildHasher.hash_one(units),
             (_, blank) if blank.as_str() == Some("") || blank == Value::float(0.0) => return Self(0),
+            // LATIN and UNICODE primary indexes are joined in place, so equal texts must hash alike.
+            (_, value @ Value::Text(_)) => FxBuildHasher.hash_one(value),
             (_, value) => FxBuildHasher.hash_one((family, value)),
         };
         Self((scramble(bits) >> 32) as u32)
@@ -78,7 +80,7 @@ mod tests {
         for unlike in [decimal(2), DataType::Float, latin] {
             assert_ne!(hash("3", unlike), three);
         }
-        assert_ne!(hash("ab", latin), hash("ab", text(true, Charset::Unicode)));
+        assert_eq!(hash("ab", latin), hash("ab", text(true, Charset::Unicode)));
         assert_eq!(three.and(hash("a", latin)), hash("a", latin).and(three));
         assert_eq!([hash("0", decimal(2)), hash(" ", latin), RowHash::of(&Value::Null, latin)], [RowHash(0); 3]);
     }

@@ -7,7 +7,9 @@ use std::sync::Arc;
 use itertools::Itertools;
 use spoolcast_algebra::{Action, Collation, ColumnId, Id, Origin, Query, Rel, Symbols, Value};
 use spoolcast_catalog::Catalog;
-use spoolcast_model::physical::{Destination, Distinct, Join, Loop, Operator, Physical, Route, Rows, SpoolId, Step};
+use spoolcast_model::physical::{
+    Destination, Distinct, Input, Join, Loop, Operator, Physical, Route, Rows, SpoolId, Step,
+};
 
 use self::operators::grouping;
 use self::spread::{Evaluator, Spread};
@@ -138,7 +140,11 @@ impl Machine<'_> {
         let rows = self.operate(&step.operator, inputs)?.through(&step.stages, self.evaluator())?;
         match step.destination {
             Destination::Spool(spool) => self.write(spool, rows),
-            Destination::Action => self.change(rows),
+            // The parsing engine works out a row of constants, and sends the step to the AMP that owns it.
+            Destination::Action if matches!(step.inputs[..], [Input { rows: Rows::Unit, .. }]) => {
+                self.change(rows, Sent::ToOwner)
+            }
+            Destination::Action => self.change(rows, Sent::WhereRowsLie),
             Destination::None => Ok(()),
         }
     }
@@ -203,7 +209,7 @@ impl Machine<'_> {
     }
 
     /// Hands rows to a statement that changes a table. An AMP can change only its own part of it.
-    fn change(&mut self, mut rows: Spread) -> Result<(), Error> {
+    fn change(&mut self, mut rows: Spread, sent: Sent) -> Result<(), Error> {
         let columns = action_columns(self.action);
         rows.narrow(&self.symbols, columns.clone())?;
         for (amp, row) in rows.into_rows() {
@@ -211,8 +217,7 @@ impl Machine<'_> {
                 Action::Update { row: place, .. }
                 | Action::Delete { row: place, .. }
                 | Action::Merge { row: place, .. } => self.owner_of(*place, &columns, &row)?,
-                // The parsing engine works out a row of constants, and sends the step to its AMP.
-                Action::Insert { .. } if self.symbols.sources().is_empty() => None,
+                Action::Insert { .. } if sent == Sent::ToOwner => None,
                 Action::Insert { table, values, .. } => {
                     let value =
                         |at: &usize| Some(self.symbols.read(values.iter().find(|value| value.position == *at)?.value));
@@ -241,4 +246,11 @@ impl Machine<'_> {
             self.on_all(all, [rows], action_order(self.action))?.select(&self.symbols, action_columns(self.action))?;
         Ok(())
     }
+}
+
+/// Which AMPs a step that changes a table is sent to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Sent {
+    WhereRowsLie,
+    ToOwner,
 }

@@ -3,6 +3,7 @@
 mod oracle;
 mod soundness;
 mod steps;
+mod types;
 
 use spoolcast_catalog::Catalog;
 use spoolcast_replay::{Answer, Database, Error};

@@ -1,7 +1,7 @@
 //! Replay can fail: plans that are corrupted give wrong answers.
 
 use itertools::Itertools;
-use spoolcast_algebra::{Id, Symbols, Tree};
+use spoolcast_algebra::{Id, Symbols, Tree, Value};
 use spoolcast_model::physical::{Operator, Route, Rows};
 use spoolcast_model::steps::Access;
 use spoolcast_model::{Physical, Prepared};
@@ -85,4 +85,14 @@ fn an_amp_changes_only_its_own_rows_and_an_index_needs_its_value() {
 fn null_keys_pile_up_on_one_amp() {
     let Measured { rows, skew } = replay(&fixture(), OUTER_JOIN, |_| ()).unwrap().spools[0];
     assert!(rows == 64 && (6.0..=8.0).contains(&skew), "{rows} rows with skew {skew}");
+}
+
+#[test]
+fn rows_on_one_amp_are_not_taken_to_share_it() {
+    let fixture = fixture();
+    let answer = |sql| replay(&fixture, sql, |_| {}).unwrap().answer;
+    let apart =
+        "SELECT COUNT(*) FROM (SELECT k FROM a WHERE k = 1) x FULL JOIN (SELECT k FROM b WHERE k = 2) y ON x.k = y.k";
+    assert_eq!(answer(apart).rows, [[Value::Integer(2)]]);
+    assert_eq!(answer("INSERT INTO b (k) SELECT 99 FROM (SELECT MAX(j) AS most FROM a) x").changed, 1);
 }

@@ -1,0 +1,38 @@
+//! What SQL must pass before it is offered in place of a user's statement.
+
+use itertools::Itertools;
+use spoolcast_algebra::{Action, Op, Purity, Query, ScalarId};
+use spoolcast_catalog::Catalog;
+
+use crate::{Error, ErrorKind, Result};
+
+/// `sql` as a query, if Teradata would take it and its caller would see nothing new. `original` is the statement that
+/// it replaces, bound on `catalog`.
+pub(crate) fn admit(catalog: &Catalog, original: &Query, sql: &str) -> Result<Query> {
+    let declined = |why: &str| Error::new(ErrorKind::Unsupported, why);
+    let reading = spoolcast_sql::read_strictly(catalog, sql)?;
+    let query = reading.queries.into_iter().exactly_one().map_err(|_| declined("it would not be one statement"))?;
+    if std::mem::discriminant(&query.action) != std::mem::discriminant(&original.action)
+        || query.target() != original.target()
+    {
+        return Err(declined("it would be another kind of statement"));
+    }
+    if spoolcast_sql::result_columns(&query, catalog) != spoolcast_sql::result_columns(original, catalog) {
+        return Err(declined("its result would have other names, types or formats"));
+    }
+    if let (Action::Insert { table, .. }, Some(after)) = (&query.action, &reading.catalog)
+        && after.table(*table).columns != catalog.table(*table).columns
+    {
+        return Err(declined("the table that it creates would have other columns"));
+    }
+    if random_calls(&query) > random_calls(original) {
+        return Err(declined("it would draw a random number more often"));
+    }
+    Ok(query)
+}
+
+/// Each call in the text is a scalar of its own.
+fn random_calls(query: &Query) -> usize {
+    let scalars = (0..query.symbols.scalar_count() as u32).map(|id| &query.symbols[ScalarId(id)]);
+    scalars.filter(|scalar| matches!(scalar.op, Op::Opaque { purity: Purity::Volatile, .. })).count()
+}
