@@ -19,4 +19,6 @@ pub use catalog::{Catalog, LookupError, Object, Stored};
 pub use names::nearest;
 pub use partitioning::{Known, Level, Partitioning, Partitions, RangeSpec, Rest};
 pub use statistics::{Interval, Statistic, Statistics, Subject};
-pub use table::{ForeignKey, Index, JoinIndex, Lifetime, Table, TableColumn, TableCopy};
+pub use table::{
+    Attachment, ForeignKey, Index, JoinIndex, Lifetime, Table, TableColumn, TableCopy, TableText, Written,
+};

@@ -1,5 +1,7 @@
 //! A table's definition and physical design. Columns are referred to by position.
 
+use std::sync::Arc;
+
 use smol_str::SmolStr;
 use spoolcast_algebra::{DataType, Name, ObjectName, ScalarId, Symbols};
 
@@ -31,6 +33,38 @@ pub struct Table {
     /// Other table constraints, such as CHECK, as written.
     pub constraints: Vec<SmolStr>,
     pub join_indexes: Vec<JoinIndex>,
+    /// Its triggers and its error table. Plans leave them out.
+    pub attachments: Vec<Attachment>,
+    pub text: TableText,
+}
+
+/// A table's CREATE TABLE, then each statement that has altered it. They hold much that [`Table`] leaves out. A table
+/// that is known only from the dictionary's views has none.
+#[derive(Clone, Debug, Default)]
+pub struct TableText {
+    pub statements: Vec<Written>,
+}
+
+/// Two tables of one design are equal, however they were written.
+impl PartialEq for TableText {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+/// A statement as its author wrote it.
+#[derive(Clone, Debug)]
+pub struct Written {
+    pub sql: Arc<str>,
+    /// The default database when it ran.
+    pub database: Option<Name>,
+}
+
+/// An object that belongs to a table, and would not pass to a copy of it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Attachment {
+    Trigger(Name),
+    ErrorTable,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -74,6 +108,8 @@ pub struct ForeignKey {
     pub parent_columns: Vec<Name>,
     /// WITH NO CHECK OPTION: the optimizer trusts it, but nothing enforces it.
     pub soft: bool,
+    /// WITH CHECK OPTION: enforced for each request, where a standard one is for each row.
+    pub batch: bool,
 }
 
 /// A join index or hash index that reads this table.

@@ -29,14 +29,14 @@ mod shape;
 mod subject;
 mod types;
 
-pub use ddl::{level_text, partitioning};
-pub use edit::{rewritten, using_clause};
+pub use ddl::{ColumnTraits, TableTraits, attach, level_text, new_refusals, partitioning, refusals};
+pub use edit::{Conversion, Decline, Loss, PartitioningText, TableDefinition, rewritten, using_clause};
 pub use error::{Error, ErrorKind, Result};
 pub use formats::{ResultColumn, result_columns};
 pub use lexer::{find_in_code, requalify};
 pub use missing::{Mentions, mentions};
 pub use prepare::prepare;
-pub use print::{Dialect, column_ddl, comparison, name, object_name, print, scalar, table_ddl};
+pub use print::{Dialect, column_ddl, comparison, index_ddl, name, object_name, print, scalar, table_ddl};
 pub use read::{Reading, catalog, query, read, read_strictly, run};
 pub use redact::Redaction;
 pub use script::{Statement, statements};

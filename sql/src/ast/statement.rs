@@ -155,6 +155,27 @@ pub struct ColumnDefinition<'a> {
     pub system_default: bool,
     /// The attributes that have no bearing on plans, as written.
     pub others: &'a str,
+    /// All of it, from its name on.
+    pub text: &'a str,
+}
+
+/// What a span of a table's DDL is. Only an editor has the parser record these.
+#[derive(Clone, Copy, Debug)]
+pub enum Part<'a> {
+    /// SET or MULTISET.
+    Kind,
+    /// The columns and constraints, without their parentheses.
+    Elements,
+    /// A column's type, or one of its attributes or constraints.
+    Attribute,
+    /// The query of CREATE TABLE AS, with its parentheses.
+    Query,
+    /// From the table's name to where its indexes may start.
+    Head,
+    /// A constraint, an index or PARTITION BY.
+    Clause(Design<'a>),
+    /// One level of a partitioning.
+    Level(Level<'a>),
 }
 
 /// One element of a table's physical design.
@@ -176,10 +197,20 @@ pub enum Design<'a> {
         columns: &'a [Ident<'a>],
         parent: ObjectName<'a>,
         keys: &'a [Ident<'a>],
-        enforced: bool,
+        checking: Checking,
     },
     /// The levels and their text. No levels stands for NOT PARTITIONED.
     Partitioning(&'a [Level<'a>], &'a str),
+}
+
+/// How a foreign key is enforced.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Checking {
+    Standard,
+    /// WITH CHECK OPTION.
+    Batch,
+    /// WITH NO CHECK OPTION.
+    Soft,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -232,6 +263,8 @@ pub enum Alteration<'a> {
         ranges: &'a [Range<'a>],
         rest: Rest,
     },
+    /// Changes the table in a way that has no bearing on plans.
+    Other,
 }
 
 #[derive(Clone, Copy, Debug)]

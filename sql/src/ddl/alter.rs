@@ -1,13 +1,14 @@
 //! ALTER TABLE, CREATE INDEX and DROP INDEX.
 
-use spoolcast_catalog::{Index, Subject, Table};
+use bumpalo::Bump;
+use spoolcast_catalog::{Index, Subject, System, Table, TableColumn};
 
 use super::create::{check, column};
 use super::design::{apply_design, position, positions, same_columns};
-use super::{Change, partition};
-use crate::ast::{Alteration, Ident, ObjectName};
+use super::{Change, new_refusals, partition};
+use crate::ast::{Alteration, ColumnDefinition, Ident, ObjectName};
 use crate::error::{Error, Result};
-use crate::limits;
+use crate::{edit, limits, parse, print};
 
 impl<'a> Change<'_, 'a> {
     pub(super) fn alter(&mut self, name: &ObjectName, changes: &[Alteration<'a>]) -> Result<()> {
@@ -19,9 +20,7 @@ impl<'a> Change<'_, 'a> {
         for change in changes {
             match *change {
                 Alteration::Column(ref definition) => match table.position(definition.name.text) {
-                    Some(at) => {
-                        table.columns[at] = column(definition, Some(table.columns[at].clone()), &catalog.system)?
-                    }
+                    Some(at) => table.columns[at] = altered(&table.columns[at], definition, &catalog.system)?,
                     None => table.columns.push(column(definition, None, &catalog.system)?),
                 },
                 Alteration::DropColumn(ref name) => drop_column(&mut table, name)?,
@@ -61,6 +60,7 @@ impl<'a> Change<'_, 'a> {
                     table.partitioning =
                         Some(partition::change_ranges(catalog, &table, (level, ranges, rest), added, span)?);
                 }
+                Alteration::Other => {}
             }
         }
         let alters_columns = |it: &Alteration| {
@@ -72,6 +72,10 @@ impl<'a> Change<'_, 'a> {
             table.partitioning = partition::partitioning(catalog, &table, &old.text).map_err(refused)?;
         }
         check(&table, span)?;
+        self.note_refusals(new_refusals(catalog, before, &table));
+        if !table.text.statements.is_empty() {
+            table.text.statements.push(self.written());
+        }
         self.catalog.alter_table(id, table);
         self.catalog.change_statistics(id, |statistics| {
             for list in [&mut statistics.collected, &mut statistics.latent] {
@@ -80,6 +84,17 @@ impl<'a> Change<'_, 'a> {
         });
         Ok(())
     }
+}
+
+/// A column with what ALTER TABLE ADD says of it. All else about it stays.
+fn altered(old: &TableColumn, change: &ColumnDefinition, system: &System) -> Result<TableColumn> {
+    // Faults of the change are found in its own text, where they have a place.
+    column(change, Some(old.clone()), system)?;
+    let placed = |error: Error| Error { span: change.name.span.range(), ..error };
+    let merged = edit::column::merged(&print::column_ddl(old), change.text).map_err(placed)?;
+    let arena = Bump::new();
+    let definition = parse::whole(&arena, &merged, parse::Parser::column).map_err(placed)?;
+    column(&definition, None, system).map_err(placed)
 }
 
 /// Renames the columns of a statistic, and tells whether they all remain.

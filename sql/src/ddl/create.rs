@@ -2,11 +2,11 @@
 
 use itertools::Itertools;
 use spoolcast_algebra::{Action, DataType, Function, Op, Output, ScalarId, Symbols, TableId, Value};
-use spoolcast_catalog::{Lifetime, Object, System, Table, TableColumn, TransactionMode};
+use spoolcast_catalog::{Lifetime, Object, System, Table, TableColumn, TableText, TransactionMode};
 
-use super::Change;
 use super::design::{apply_design, default_primary_index};
 use super::partition::ASSUMED_TODAY;
+use super::{Change, refusals};
 use crate::ast::{Body, ColumnDefinition, CreateTable, Design, Item, Query, Select, Source};
 use crate::error::{Result, Span};
 use crate::{limits, types};
@@ -36,10 +36,16 @@ pub(super) fn column(definition: &ColumnDefinition, base: Option<TableColumn>, s
         column.default = Some(system_default(column.ty).into());
     }
     // A type that the algebra describes only in part leads the attributes, to be printed in its place.
-    let written = definition.attributes.data_type.filter(|name| !types::is_exact(name)).map(|name| name.text);
-    let character_set = definition.attributes.character_set.filter(|_| written.is_some() && column.ty.text().is_none());
-    let parts = written.into_iter().chain(character_set.into_iter().flat_map(|name| ["CHARACTER SET", name]));
-    let attributes = parts.chain([definition.others]).join(" ");
+    let stated = &definition.attributes;
+    let is_other_set = stated.character_set.is_some_and(|name| !matches!(name, "LATIN" | "UNICODE"));
+    let mut words = Vec::new();
+    if let Some(name) = stated.data_type.filter(|name| is_other_set || !types::is_exact(name)) {
+        words.push(name.text);
+        words.extend(stated.character_set.into_iter().flat_map(|name| ["CHARACTER SET", name]));
+        words.extend(stated.case_specific.map(|specific| if specific { "CASESPECIFIC" } else { "NOT CASESPECIFIC" }));
+    }
+    words.push(definition.others);
+    let attributes = words.join(" ");
     if !attributes.is_empty() {
         column.attributes = attributes.trim_end().into();
     }
@@ -87,7 +93,10 @@ impl<'a> Change<'_, 'a> {
         };
         match original {
             Some((_, original)) => {
-                table = Table { foreign_keys: Vec::new(), join_indexes: Vec::new(), ..original.clone() };
+                table = original.clone();
+                table.foreign_keys.clear();
+                table.join_indexes.clear();
+                table.attachments.clear();
                 if create
                     .design
                     .iter()
@@ -157,6 +166,7 @@ impl<'a> Change<'_, 'a> {
             self.note(format!("`{}` is taken to be a user-defined type, whose values are not looked into", name.text));
         }
         table.name = self.new_name(&create.name, "table")?;
+        table.text = TableText { statements: vec![self.written()] };
         table.multiset = create.multiset.unwrap_or(table.multiset);
         table.lifetime = match (create.volatile, create.global_temporary) {
             (true, _) => Lifetime::Volatile,
@@ -175,6 +185,7 @@ impl<'a> Change<'_, 'a> {
         }
         table.multiset |= table.primary_index.is_none();
         check(&table, create.name.span())?;
+        self.note_refusals(refusals(&self.catalog, &table));
         let mut scalars = table
             .partitioning
             .iter()
@@ -189,6 +200,7 @@ impl<'a> Change<'_, 'a> {
             if old.columns.iter().map(|it| &it.name).eq(table.columns.iter().map(|it| &it.name)) {
                 table.join_indexes.clone_from(&old.join_indexes);
             }
+            table.attachments.clone_from(&old.attachments);
             self.note(format!("`{}` was defined before; this definition replaces it", create.name));
         }
         Ok(self.catalog.put_table(table))

@@ -5,7 +5,7 @@ use spoolcast_algebra::DataType;
 use spoolcast_catalog::{Catalog, ForeignKey, Index, Table};
 
 use super::partition;
-use crate::ast::{self, Design, Ident, Level};
+use crate::ast::{self, Checking, Design, Ident, Level};
 use crate::error::Result;
 
 pub(super) fn position(table: &Table, name: &Ident) -> Result<usize> {
@@ -33,7 +33,7 @@ pub(super) fn index(table: &Table, index: &ast::Index) -> Result<Index> {
     })
 }
 
-pub(super) fn same_columns(a: &[usize], b: &[usize]) -> bool {
+pub(crate) fn same_columns(a: &[usize], b: &[usize]) -> bool {
     a.iter().sorted().eq(b.iter().sorted())
 }
 
@@ -57,13 +57,15 @@ pub(super) fn apply_design(table: &mut Table, design: &[Design], catalog: &Catal
                     None => table.secondary_indexes.push(new),
                 }
             }
-            Design::ForeignKey { columns, parent, keys, enforced } => {
+            Design::ForeignKey { columns, parent, keys, checking } => {
                 if !keys.is_empty() && keys.len() != columns.len() {
                     return Err(parent.span().mismatch("a foreign key has as many columns as it refers to"));
                 }
                 let (columns, parent_columns) = (positions(table, columns)?, keys.iter().map(Ident::name).collect());
                 let parent = catalog.qualified(parent.owned());
-                table.foreign_keys.push(ForeignKey { columns, parent, parent_columns, soft: !enforced });
+                let soft = checking == Checking::Soft;
+                let batch = checking == Checking::Batch;
+                table.foreign_keys.push(ForeignKey { columns, parent, parent_columns, soft, batch });
             }
             Design::Partitioning(levels, text) => {
                 table.column_partitioned = levels.iter().any(|level| matches!(level, Level::Column));
@@ -97,7 +99,8 @@ pub(super) fn default_primary_index(table: &mut Table, design: &[Design]) -> Res
     table.primary_index = match key(true).or(key(false)) {
         Some(key) => Some(Index { unique: false, ..index(table, key)? }),
         None => {
-            let first = table.columns.iter().position(|column| !matches!(column.ty, DataType::Large(_)));
+            let is_eligible = |ty| !matches!(ty, DataType::Large(_) | DataType::Period(_));
+            let first = table.columns.iter().position(|column| is_eligible(column.ty));
             first.map(|first| Index { columns: vec![first], ..Index::default() })
         }
     };

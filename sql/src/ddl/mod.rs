@@ -1,19 +1,26 @@
 //! Statements that change the catalog.
 
 mod alter;
+mod attachment;
 mod create;
 mod design;
 mod join_index;
 mod partition;
+mod refusals;
 mod statistics;
+mod traits;
 
 use std::sync::Arc;
 
 use spoolcast_algebra::{self as algebra, TableId};
-use spoolcast_catalog::{Catalog, Object, Stored, Table};
+use spoolcast_catalog::{Catalog, Object, Stored, Table, Written};
 
+pub use attachment::attach;
 pub(crate) use create::column_type;
+pub(crate) use design::same_columns;
 pub use partition::{level_text, partitioning};
+pub use refusals::{new_refusals, refusals};
+pub use traits::{ColumnTraits, TableTraits};
 
 use crate::ast::{ObjectName, Request, Statement};
 use crate::error::{Error, Result};
@@ -24,6 +31,8 @@ use crate::{parse, print};
 struct Change<'r, 'a> {
     reader: &'r Reader<'a>,
     request: &'r Request<'a>,
+    /// The request's own text.
+    text: &'r str,
     /// The catalog as it will be. The reader has the one that was.
     catalog: Catalog,
     reading: &'r mut Reading,
@@ -31,8 +40,8 @@ struct Change<'r, 'a> {
 
 /// Applies a request whose spans count from the start of `text`.
 pub(crate) fn apply<'a>(reader: &Reader<'a>, request: &Request<'a>, text: &str, reading: &mut Reading) -> Result<()> {
-    let mut change = Change { reader, request, catalog: reader.catalog.clone(), reading };
     let own_text = &text[request.span.range()];
+    let mut change = Change { reader, request, text: own_text, catalog: reader.catalog.clone(), reading };
     match request.statement {
         Statement::CreateTable(table) => change.create_table(table)?,
         Statement::CreateView(view) => change.store(&view.name, own_text, Object::View)?,
@@ -63,6 +72,17 @@ fn kind_of(object: &Object) -> &'static str {
 impl<'a> Change<'_, 'a> {
     fn note(&mut self, note: String) {
         self.reading.notes.push(note);
+    }
+
+    /// A design that Teradata refuses can still be planned.
+    fn note_refusals(&mut self, refusals: Vec<String>) {
+        for refusal in refusals {
+            self.note(format!("Teradata refuses this: {refusal}"));
+        }
+    }
+
+    fn written(&self) -> Written {
+        Written { sql: self.text.into(), database: self.catalog.database.clone() }
     }
 
     fn table(&self, name: &ObjectName) -> Result<(TableId, &'a Table)> {
@@ -110,7 +130,11 @@ impl<'a> Change<'_, 'a> {
         }
         let (stored, kind): (_, fn(_) -> _) = match object {
             &Object::Table(id) => {
-                self.catalog.alter_table(id, Table { name, ..Table::clone(self.reader.catalog.table(id)) });
+                let mut table = Table::clone(self.reader.catalog.table(id));
+                for key in table.foreign_keys.iter_mut().filter(|key| key.parent == table.name) {
+                    key.parent = name.clone();
+                }
+                self.catalog.alter_table(id, Table { name, ..table });
                 return Ok(());
             }
             Object::View(stored) => (stored, Object::View),

@@ -1,5 +1,17 @@
-//! The user's own text with one part replaced, so that what spoolcast does not model is not lost.
+//! SQL as an edit of the user's own text: only the spans that a change touches are replaced.
 
+mod alterations;
+pub(crate) mod column;
+mod conversion;
+mod indexes;
+mod layout;
+mod partitioning;
 mod statement;
+mod table;
+mod text;
 
+pub use conversion::{Conversion, Loss};
+pub use partitioning::PartitioningText;
 pub use statement::{rewritten, using_clause};
+pub use table::{Decline, TableDefinition};
+pub(crate) use text::words;

@@ -5,6 +5,10 @@ use crate::ast::*;
 use crate::error::Result;
 use bumpalo::collections::Vec;
 
+/// What starts an alteration of a table's rows or state, which leaves its CREATE TABLE as it is.
+const KEEP_DEFINITION: &[&str] = &["REVALIDATE", "TO CURRENT", "SET", "RESET", "WITH DELETE", "WITH INSERT"];
+const NOT_MODELLED: &[&str] = &["DROP CHECK", "DROP INCONSISTENT", "MODIFY CHECK", "MODIFY CONSTRAINT", "WITH"];
+
 impl<'a> Parser<'a> {
     pub(super) fn alter_table(&mut self) -> Result<Statement<'a>> {
         self.expect_phrase("ALTER TABLE")?;
@@ -41,27 +45,15 @@ impl<'a> Parser<'a> {
         {
             changes.push(Alteration::DropIndex(self.index_reference()?));
             self.skip_until(&[","])?;
-        } else if [
-            "DROP CHECK",
-            "DROP INCONSISTENT",
-            "MODIFY CHECK",
-            "MODIFY CONSTRAINT",
-            "REVALIDATE",
-            "TO CURRENT",
-            "SET",
-            "RESET",
-            "WITH",
-        ]
-        .iter()
-        .any(|phrase| self.is_phrase(phrase))
-        {
+        } else if KEEP_DEFINITION.iter().any(|phrase| self.is_phrase(phrase)) {
             self.skip_until(&[","])?;
+        } else if NOT_MODELLED.iter().any(|phrase| self.is_phrase(phrase)) {
+            self.skip_until(&[","])?;
+            changes.push(Alteration::Other);
         } else if self.eat("DROP") {
             self.eat("COLUMN");
             let column = self.any_ident()?;
-            if !self.eat("IDENTITY") {
-                changes.push(Alteration::DropColumn(column));
-            }
+            changes.push(if self.eat("IDENTITY") { Alteration::Other } else { Alteration::DropColumn(column) });
         } else if self.eat("RENAME") {
             self.eat("COLUMN");
             let from = self.any_ident()?;

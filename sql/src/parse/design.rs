@@ -4,23 +4,20 @@ use bumpalo::collections::Vec;
 use spoolcast_catalog::Rest;
 
 use super::Parser;
-use crate::ast::{Alteration, Design, Expr, Ident, Index, Level, Range};
+use crate::ast::{Alteration, Checking, Design, Expr, Ident, Index, Level, Part, Range};
 use crate::error::Result;
 
 impl<'a> Parser<'a> {
     /// Reads a constraint of a table, or of the given column, if one comes next.
     pub(super) fn constraint(&mut self, column: Option<Ident<'a>>, design: &mut Vec<'a, Design<'a>>) -> Result<bool> {
-        if self.is("CONSTRAINT") && matches!(self.ahead(1).word, "," | ")") {
-            // A row-level security column.
-            self.advance();
-            return Ok(true);
-        }
         let start = self.here();
         let name = if self.eat("CONSTRAINT") { Some(self.any_ident()?) } else { None };
         if self.at_temporal_constraint() {
             // It holds at each moment only, so it is no key of the table.
             self.skip_until(&[","])?;
-            design.extend(column.is_none().then(|| Design::Check(self.written(self.since(start)))));
+            if column.is_none() {
+                self.add_clause(design, Design::Check(self.written(self.since(start))), start);
+            }
             return Ok(true);
         }
         let columns = |parser: &mut Self| match column {
@@ -29,11 +26,12 @@ impl<'a> Parser<'a> {
         };
         let primary = self.eat_phrase("PRIMARY KEY");
         if primary || self.eat("UNIQUE") {
-            design.push(Design::Key(Index { name, unique: true, columns: columns(self)?, ordered_by: None }, primary));
+            let key = Index { name, unique: true, columns: columns(self)?, ordered_by: None };
+            self.add_clause(design, Design::Key(key, primary), start);
         } else if self.is_phrase("CHECK (") {
             self.advance();
             self.skip_group()?;
-            design.push(Design::Check(self.written(self.since(start))));
+            self.add_clause(design, Design::Check(self.written(self.since(start))), start);
         } else if column.is_some() && self.eat("BETWEEN") {
             self.value()?;
             self.expect("AND")?;
@@ -41,10 +39,15 @@ impl<'a> Parser<'a> {
         } else if self.eat_phrase("FOREIGN KEY") || (column.is_some() && self.is("REFERENCES")) {
             let columns = columns(self)?;
             self.expect("REFERENCES")?;
-            let enforced = !self.eat_phrase("WITH NO CHECK OPTION");
-            self.eat_phrase("WITH CHECK OPTION");
+            let checking = if self.eat_phrase("WITH NO CHECK OPTION") {
+                Checking::Soft
+            } else if self.eat_phrase("WITH CHECK OPTION") {
+                Checking::Batch
+            } else {
+                Checking::Standard
+            };
             let (parent, keys) = (self.object_name()?, self.optional_names()?);
-            design.push(Design::ForeignKey { columns, parent, keys, enforced });
+            self.add_clause(design, Design::ForeignKey { columns, parent, keys, checking }, start);
         } else if name.is_some() {
             return Err(self.expected("PRIMARY KEY, UNIQUE, CHECK or FOREIGN KEY"));
         } else {
@@ -56,21 +59,25 @@ impl<'a> Parser<'a> {
     /// What follows the columns of a table, with or without commas.
     pub(super) fn design(&mut self, design: &mut Vec<'a, Design<'a>>) -> Result<()> {
         loop {
-            let (at, start) = (self.at, self.here());
+            let at = self.at;
             self.eat(",");
+            let start = self.here();
             let unique = self.eat("UNIQUE");
             if self.eat_phrase("PRIMARY INDEX")
                 || self.eat_phrase("PRIMARY AMP INDEX")
                 || self.eat_phrase("PRIMARY AMP")
             {
-                design.push(Design::PrimaryIndex(self.index(unique)?));
+                let index = self.index(unique)?;
+                self.add_clause(design, Design::PrimaryIndex(index), start);
             } else if self.eat("INDEX") {
-                design.push(Design::Index(self.index(unique)?));
+                let index = self.index(unique)?;
+                self.add_clause(design, Design::Index(index), start);
             } else if self.eat_phrase("NO PRIMARY INDEX") {
-                design.push(Design::NoPrimaryIndex);
+                self.add_clause(design, Design::NoPrimaryIndex, start);
             } else if self.eat_phrase("PARTITION BY") {
                 let first = self.here();
-                design.push(Design::Partitioning(self.levels()?, self.written(self.since(first))));
+                let levels = self.levels()?;
+                self.add_clause(design, Design::Partitioning(levels, self.written(self.since(first))), start);
             } else if self.eat_phrase("ON COMMIT") {
                 design
                     .extend((self.expect_any(&["PRESERVE", "DELETE"])? == "PRESERVE").then_some(Design::PreserveRows));
@@ -119,6 +126,7 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn level(&mut self) -> Result<Level<'a>> {
+        let start = self.here();
         let level = if self.eat_phrase("RANGE_N (") {
             let value = self.value()?;
             self.expect("BETWEEN")?;
@@ -144,6 +152,7 @@ impl<'a> Parser<'a> {
             self.at += 2;
         }
         self.record(|survey| survey.levels.push(level));
+        self.mark(Part::Level(level), start);
         Ok(level)
     }
 

@@ -68,6 +68,8 @@ pub(crate) struct Survey<'a> {
     pub numbers: std::vec::Vec<Span>,
     /// The COMPRESS list of each column that has one.
     pub compressed: std::vec::Vec<(Ident<'a>, Span)>,
+    /// The parts of a table's DDL, each after those inside it.
+    pub parts: std::vec::Vec<(crate::ast::Part<'a>, Span)>,
 }
 
 #[derive(Clone, Copy)]

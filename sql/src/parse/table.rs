@@ -1,10 +1,11 @@
 //! CREATE TABLE, and the statements that create and drop indexes.
 
+use bumpalo::Bump;
 use bumpalo::collections::Vec;
 
-use super::Parser;
+use super::{Parser, Survey};
 use crate::ast::*;
-use crate::error::Result;
+use crate::error::{Result, Span};
 use crate::lexer::Kind;
 
 /// The words that start an option between a table's name and its columns.
@@ -40,11 +41,50 @@ const OPTIONS: &[&str] = &[
 ];
 
 impl<'a> Parser<'a> {
+    /// Parses all of `text` with one rule of the grammar, and also tells where its parts are.
+    pub fn parts<T>(
+        arena: &'a Bump,
+        text: &'a str,
+        rule: fn(&mut Self) -> Result<T>,
+    ) -> Result<(T, std::vec::Vec<(Part<'a>, Span)>)> {
+        let mut parser = Self::new(arena, text)?;
+        parser.survey = Some(Survey::default());
+        let parsed = parser.all(rule)?;
+        Ok((parsed, parser.survey.unwrap_or_default().parts))
+    }
+
+    /// Records what was read since `start`.
+    pub(super) fn mark(&mut self, part: Part<'a>, start: Span) {
+        let span = self.since(start);
+        self.record(|survey| survey.parts.push((part, span)));
+    }
+
+    /// Adds the clause that was read since `start` to a design.
+    pub(super) fn add_clause(&mut self, design: &mut Vec<'a, Design<'a>>, clause: Design<'a>, start: Span) {
+        design.push(clause);
+        self.mark(Part::Clause(clause), start);
+    }
+
+    /// A statement that defines or alters a table.
+    pub fn definition(&mut self) -> Result<Statement<'a>> {
+        Ok(self.request()?.statement)
+    }
+
+    /// A column's definition on its own.
+    pub fn column(&mut self) -> Result<ColumnDefinition<'a>> {
+        let name = self.any_ident()?;
+        self.column_attributes(name, &mut self.vec())
+    }
+
     pub(super) fn create_table(&mut self, keyword: bool) -> Result<Statement<'a>> {
         let (mut multiset, mut volatile, mut global_temporary) = (None, false, false);
         while keyword && !self.eat("TABLE") {
+            let start = self.here();
             match self.eat_any(&["SET", "MULTISET", "VOLATILE", "GLOBAL", "TEMPORARY", "TRACE"]) {
-                Some(kind @ ("SET" | "MULTISET")) => multiset = Some(kind == "MULTISET"),
+                Some(kind @ ("SET" | "MULTISET")) => {
+                    multiset = Some(kind == "MULTISET");
+                    self.mark(Part::Kind, start);
+                }
                 Some("VOLATILE") => volatile = true,
                 Some(_) => global_temporary = true,
                 None => return Err(self.expected("TABLE, VIEW, MACRO or INDEX")),
@@ -55,10 +95,13 @@ impl<'a> Parser<'a> {
         self.table_options(&mut design)?;
         if !self.is("AS") {
             self.expect("(")?;
+            let start = self.here();
             self.list(|parser| parser.table_element(&mut columns, &mut design))?;
+            self.mark(Part::Elements, start);
             self.expect(")")?;
         }
         let copy = if self.eat("AS") { Some(self.table_copy()?) } else { None };
+        self.mark(Part::Head, name.span());
         self.design(&mut design)?;
         let (columns, design) = (columns.into_bump_slice(), design.into_bump_slice());
         let table = CreateTable { name, multiset, volatile, global_temporary, columns, design, copy };
@@ -102,7 +145,7 @@ impl<'a> Parser<'a> {
             self.any_ident()?;
             self.names()?;
             self.skip_until(&[","])?;
-            design.push(Design::Check(self.written(self.since(start))));
+            self.add_clause(design, Design::Check(self.written(self.since(start))), start);
         } else if self.is("(") || self.is_phrase("ROW (") || self.is_phrase("COLUMN (") {
             // Columns that share a column partition.
             self.eat_any(&["ROW", "COLUMN"]);
@@ -130,6 +173,7 @@ impl<'a> Parser<'a> {
             identity: false,
             system_default: false,
             others: "",
+            text: "",
         };
         let (first, mut others) = (self.at, String::new());
         loop {
@@ -137,7 +181,7 @@ impl<'a> Parser<'a> {
             if self.incidental_attribute(&mut column)? {
                 others.extend([" ", self.written(self.since(start))]);
             } else if self.attribute(&mut column.attributes)? || self.constraint(Some(name), design)? {
-                continue;
+                // Each has been put in its place.
             } else if self.is("NULL") || self.is_phrase("NOT NULL") {
                 column.not_null = Some(self.eat("NOT"));
                 self.advance();
@@ -152,8 +196,10 @@ impl<'a> Parser<'a> {
             } else if self.at == first && self.at_name() && !matches!(self.word(), "ADD" | "DROP") {
                 column.attributes.data_type = Some(self.user_type()?);
             } else {
-                return Ok(ColumnDefinition { others: self.keep(others.into()).trim_start(), ..column });
+                let others = self.keep(others.into()).trim_start();
+                return Ok(ColumnDefinition { others, text: self.written(self.since(name.span)), ..column });
             }
+            self.mark(Part::Attribute, start);
         }
     }
 
@@ -179,6 +225,9 @@ impl<'a> Parser<'a> {
             self.skip_group()?;
         } else if self.eat_phrase("INLINE LENGTH") || self.eat_phrase("STORAGE FORMAT") {
             self.advance();
+        } else if self.is("CONSTRAINT") && matches!(self.ahead(1).word, "," | ")" | ";" | "") {
+            // A row-level security column.
+            self.advance();
         } else {
             return Ok(PHRASES.iter().any(|phrase| self.eat_phrase(phrase)));
         }
@@ -194,7 +243,10 @@ impl<'a> Parser<'a> {
 
     fn table_copy(&mut self) -> Result<TableCopy<'a>> {
         let source = if self.at_wrapped_query() {
-            Source::Derived { query: self.boxed_query()?, alias: None, columns: &[] }
+            let start = self.here();
+            let query = self.boxed_query()?;
+            self.mark(Part::Query, start);
+            Source::Derived { query, alias: None, columns: &[] }
         } else {
             let wrapped = self.eat("(");
             let name = self.reference()?;
@@ -266,9 +318,12 @@ impl<'a> Parser<'a> {
 
     pub(super) fn create_index(&mut self) -> Result<Statement<'a>> {
         let changes = self.list(|parser| {
+            let start = parser.here();
             let unique = parser.eat("UNIQUE");
             parser.expect("INDEX")?;
-            Ok(Alteration::Add(Design::Index(parser.index(unique)?)))
+            let index = Design::Index(parser.index(unique)?);
+            parser.mark(Part::Clause(index), start);
+            Ok(Alteration::Add(index))
         })?;
         Ok(Statement::Alter { table: self.on_table()?, changes })
     }

@@ -28,7 +28,7 @@ pub use compare::comparison;
 pub(crate) use names::is_reserved;
 pub use names::{name, object_name};
 pub use scalar::scalar;
-pub use table::{column_ddl, table_ddl};
+pub use table::{column_ddl, index_ddl, table_ddl};
 
 use crate::error::{Error, Result, Span};
 use crate::lexer::{self, Kind};

@@ -7,7 +7,8 @@ use spoolcast_catalog::{Index, Lifetime, Table, TableColumn};
 use super::{name, object_name};
 use crate::script::{is_any, leading_word};
 
-/// CREATE TABLE, laid out as by SHOW TABLE. Join indexes are objects of their own, and are not part of it.
+/// What spoolcast knows of a table, laid out as by SHOW TABLE. It states the defaults that were assumed and lacks what
+/// has no bearing on plans, so it is for reading: [`TableDefinition`](crate::TableDefinition) is the DDL to run.
 pub fn table_ddl(table: &Table) -> String {
     create(table, &table.name, None) + ";"
 }
@@ -15,6 +16,19 @@ pub fn table_ddl(table: &Table) -> String {
 /// A column's name, type and attributes, as CREATE TABLE and ALTER TABLE ADD take them.
 pub fn column_ddl(column: &TableColumn) -> String {
     describe(column, true)
+}
+
+/// A secondary index, as CREATE TABLE and CREATE INDEX take it.
+pub fn index_ddl(table: &Table, secondary: &Index) -> String {
+    index(table, secondary, "INDEX")
+}
+
+fn index(table: &Table, index: &Index, keywords: &str) -> String {
+    let columns = |positions: &[usize]| positions.iter().map(|&at| name(&table.columns[at].name)).join(", ");
+    let unique = if index.unique { "UNIQUE " } else { "" };
+    let own_name = index.name.as_ref().map_or(String::new(), |it| name(it) + " ");
+    let order = index.ordered_by.map_or(String::new(), |at| format!(" ORDER BY VALUES ({})", columns(&[at])));
+    format!("{unique}{keywords} {own_name}({}){order}", columns(&index.columns))
 }
 
 fn describe(column: &TableColumn, typed: bool) -> String {
@@ -31,7 +45,8 @@ fn names_type(column: &TableColumn) -> bool {
     match column.ty {
         DataType::Large(spoolcast_algebra::Large::Other) => !word.is_empty(),
         DataType::Large(_) => is_any(word, &["CLOB", "BLOB", "JSON", "XML", "CHAR", "CHARACTER", "BINARY"]),
-        _ => is_any(word, &["NUMBER", "INTERVAL", "PERIOD", "GRAPHIC", "VARGRAPHIC", "LONG"]),
+        DataType::Text(_) => is_any(word, &["CHAR", "CHARACTER", "VARCHAR", "GRAPHIC", "VARGRAPHIC", "LONG"]),
+        _ => is_any(word, &["NUMBER", "INTERVAL", "PERIOD"]),
     }
 }
 
@@ -54,8 +69,12 @@ pub(super) fn create(table: &Table, called: &ObjectName, query: Option<&str>) ->
     let keys = table.foreign_keys.iter().map(|key| {
         let parents = key.parent_columns.iter().map(name).join(", ");
         let parents = if parents.is_empty() { parents } else { format!(" ({parents})") };
-        let soft = if key.soft { "WITH NO CHECK OPTION " } else { "" };
-        format!("FOREIGN KEY ({}) REFERENCES {soft}{}{parents}", columns(&key.columns), object_name(&key.parent))
+        let checking = match (key.soft, key.batch) {
+            (true, _) => "WITH NO CHECK OPTION ",
+            (_, true) => "WITH CHECK OPTION ",
+            _ => "",
+        };
+        format!("FOREIGN KEY ({}) REFERENCES {checking}{}{parents}", columns(&key.columns), object_name(&key.parent))
     });
     let definitions = table.columns.iter().map(|column| describe(column, query.is_none()));
     let elements = definitions.chain(table.constraints.iter().map(ToString::to_string)).chain(keys).collect_vec();
@@ -66,16 +85,12 @@ pub(super) fn create(table: &Table, called: &ObjectName, query: Option<&str>) ->
     }
     text.extend(query.map(|query| format!(" AS {query} WITH DATA")));
 
-    let index = |index: &Index, words: &str| {
-        let own_name = index.name.as_ref().map_or(String::new(), |it| name(it) + " ");
-        let order = index.ordered_by.map_or(String::new(), |at| format!(" ORDER BY VALUES ({})", columns(&[at])));
-        format!("\n{}{words} {own_name}({}){order}", if index.unique { "UNIQUE " } else { "" }, columns(&index.columns))
-    };
-    text += &table.primary_index.as_ref().map_or("\nNO PRIMARY INDEX".to_owned(), |it| index(it, "PRIMARY INDEX"));
+    text += "\n";
+    text += &table.primary_index.as_ref().map_or("NO PRIMARY INDEX".to_owned(), |it| index(table, it, "PRIMARY INDEX"));
     let partitioning =
         table.partitioning.as_ref().map(|it| it.text.as_str()).or(table.column_partitioned.then_some("COLUMN"));
     text.extend(partitioning.map(|by| format!("\nPARTITION BY {by}")));
-    text.extend(table.secondary_indexes.iter().map(|it| index(it, "INDEX")));
+    text.extend(table.secondary_indexes.iter().map(|it| format!("\n{}", index_ddl(table, it))));
     text.extend(table.preserve_rows.then_some("\nON COMMIT PRESERVE ROWS"));
     text
 }

@@ -1,0 +1,74 @@
+//! Triggers and error tables. No plan depends on them, but they stand in the way of rebuilding their table.
+
+use bumpalo::Bump;
+use itertools::Itertools;
+use spoolcast_algebra::{ObjectName, TableId};
+use spoolcast_catalog::{Attachment, Catalog, Table};
+
+use crate::lexer;
+use crate::parse::{self, Parser};
+
+/// A trigger names its table within this many tokens, after a list of at most all its columns.
+const HEAD_TOKENS: usize = 2 * crate::limits::COLUMNS + 16;
+
+/// Records what a statement that creates or drops a trigger or error table does. Any other is passed over.
+pub fn attach(catalog: &mut Catalog, statement: &str) {
+    let tokens = || lexer::tokens(statement).map(|(_, range)| &statement[range]);
+    let Some((verb, kind)) = tokens().map(str::to_ascii_uppercase).next_tuple() else { return };
+    let name_after = |word: &str| {
+        let mut rest = tokens().take(HEAD_TOKENS).skip_while(|token| !token.eq_ignore_ascii_case(word));
+        rest.next()?;
+        object_name(&rest.take(3).collect_vec())
+    };
+    let table_after = |word: &str| catalog.find_table(&name_after(word)?).ok();
+    let trigger = || name_after("TRIGGER").map(|name| Attachment::Trigger(name.name));
+    match (verb.as_str(), kind.as_str()) {
+        ("CREATE" | "REPLACE", "TRIGGER") => {
+            if let Some((id, trigger)) = table_after("ON").zip(trigger()) {
+                add(catalog, id, trigger);
+            }
+        }
+        ("DROP", "TRIGGER") => {
+            let Some(trigger) = trigger() else { return };
+            let owners = catalog.tables().filter(|(_, table)| table.attachments.contains(&trigger));
+            if let Ok(id) = owners.map(|(id, _)| id).exactly_one().map_err(drop) {
+                remove(catalog, id, &trigger);
+            }
+        }
+        ("CREATE", "ERROR") => {
+            if let Some(id) = table_after("FOR") {
+                add(catalog, id, Attachment::ErrorTable);
+            }
+        }
+        ("DROP", "ERROR") => {
+            if let Some(id) = table_after("FOR") {
+                remove(catalog, id, &Attachment::ErrorTable);
+            }
+        }
+        _ => {}
+    }
+}
+
+/// The name with which some tokens start.
+fn object_name(tokens: &[&str]) -> Option<ObjectName> {
+    let text = match tokens {
+        [_, ".", _] => tokens.concat(),
+        _ => tokens.first()?.to_string(),
+    };
+    let arena = Bump::new();
+    parse::whole(&arena, &text, Parser::object_name).ok().map(|name| name.owned())
+}
+
+fn add(catalog: &mut Catalog, id: TableId, attachment: Attachment) {
+    let mut table = Table::clone(catalog.table(id));
+    if !table.attachments.contains(&attachment) {
+        table.attachments.push(attachment);
+        catalog.alter_table(id, table);
+    }
+}
+
+fn remove(catalog: &mut Catalog, id: TableId, attachment: &Attachment) {
+    let mut table = Table::clone(catalog.table(id));
+    table.attachments.retain(|own| own != attachment);
+    catalog.alter_table(id, table);
+}

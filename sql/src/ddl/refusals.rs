@@ -1,0 +1,89 @@
+//! Designs that can be planned, but that Teradata is documented to refuse.
+
+use itertools::Itertools;
+use spoolcast_algebra::{DataType, Large};
+use spoolcast_catalog::{Catalog, ForeignKey, Level, Partitioning, Table};
+
+use super::ColumnTraits;
+
+/// Why Teradata would refuse to create a table, whose parents are in `catalog`.
+pub fn refusals(catalog: &Catalog, table: &Table) -> Vec<String> {
+    let mut found = Vec::new();
+    let mut refuse = |table: &Table, at: usize, why: &str| {
+        found.push(format!("column `{}` of `{}` {why}", table.columns[at].name, table.name));
+    };
+    let traits = |table: &Table, at: usize| ColumnTraits::of(&table.columns[at]);
+
+    for &at in table.primary_index.iter().flat_map(|index| &index.columns) {
+        if traits(table, at).is_compressed() {
+            refuse(table, at, "is compressed, so it cannot be in the primary index");
+        }
+    }
+    for index in table.indexes() {
+        for &at in &index.columns {
+            if matches!(table.columns[at].ty, DataType::Period(_)) {
+                refuse(table, at, "is a period, so it cannot be indexed");
+            }
+            if table.columns[at].identity && (index.columns.len() > 1 || index.ordered_by.is_some()) {
+                refuse(table, at, "is an identity column, so it cannot be in a composite or value-ordered index");
+            }
+        }
+    }
+    if let Some(partitioning) = &table.partitioning {
+        for at in partitioning.columns() {
+            if traits(table, at).is_compressed() {
+                refuse(table, at, "is compressed, so it cannot be a partitioning column");
+            }
+            if matches!(table.columns[at].ty, DataType::Large(Large::Blob | Large::Clob)) {
+                refuse(table, at, "is a large object, so it cannot be a partitioning column");
+            }
+        }
+        for at in bare_periods(partitioning) {
+            refuse(table, at, "is a period, so only its BEGIN or END can partition a table");
+        }
+    }
+    for key in table.foreign_keys.iter().filter(|key| !key.soft && !key.batch) {
+        let own = key.columns.iter().map(|&at| (table, at));
+        for (table, at) in own.chain(referenced(catalog, table, key)) {
+            if traits(table, at).compresses_values {
+                refuse(table, at, "is compressed, so it cannot be in a standard referential constraint");
+            }
+        }
+    }
+    found.into_iter().unique().collect()
+}
+
+/// The refusals that a change brings to a table.
+pub fn new_refusals(catalog: &Catalog, before: &Table, after: &Table) -> Vec<String> {
+    let mut found = refusals(catalog, after);
+    if !found.is_empty() {
+        let known = refusals(catalog, before);
+        found.retain(|refusal| !known.contains(refusal));
+    }
+    found
+}
+
+/// The period columns that a level takes whole.
+fn bare_periods(partitioning: &Partitioning) -> impl Iterator<Item = usize> {
+    partitioning.levels.iter().flat_map(|level| match level {
+        Level::Range { subject, .. } | Level::Expression(subject)
+            if matches!(partitioning.symbols[*subject].ty, DataType::Period(_)) =>
+        {
+            partitioning.level_columns(level)
+        }
+        _ => Vec::new(),
+    })
+}
+
+/// The columns that a foreign key names in its parent, if that is known.
+fn referenced<'a>(catalog: &'a Catalog, child: &'a Table, key: &ForeignKey) -> Vec<(&'a Table, usize)> {
+    let parent = if key.parent == child.name {
+        child
+    } else if let Ok(id) = catalog.find_table(&key.parent) {
+        catalog.table(id)
+    } else {
+        return Vec::new();
+    };
+    let positions = key.parent_columns.iter().filter_map(|name| parent.position(name.as_str()));
+    positions.map(|at| (parent, at)).collect()
+}

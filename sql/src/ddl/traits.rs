@@ -1,0 +1,90 @@
+//! What a table keeps only as text, in its options, constraints and attributes.
+
+use spoolcast_algebra::Name;
+use spoolcast_catalog::{Table, TableColumn};
+
+use crate::edit::column::{Attribute, attributes};
+use crate::edit::words;
+use crate::lexer::{self, Kind};
+
+/// What a column's attributes say.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ColumnTraits {
+    /// The type and character set in capitals, where the algebra describes them only in part.
+    pub inexact_type: Option<String>,
+    /// COMPRESS of NULL or of a list of values.
+    pub compresses_values: bool,
+    /// COMPRESS USING.
+    pub compresses_by_function: bool,
+    pub has_format: bool,
+    pub is_uppercase: bool,
+    /// Whether it holds a row-level security constraint.
+    pub is_security_label: bool,
+}
+
+impl ColumnTraits {
+    pub fn of(column: &TableColumn) -> Self {
+        let mut traits = Self::default();
+        if column.attributes.is_empty() {
+            return traits;
+        }
+        let definition = format!("x {}", column.attributes);
+        for (attribute, range) in attributes(&definition).unwrap_or_default() {
+            match attribute {
+                Attribute::Type | Attribute::CharacterSet => {
+                    traits.inexact_type.get_or_insert_default().extend(words(&definition[range]));
+                }
+                Attribute::CompressValues => traits.compresses_values = true,
+                Attribute::CompressFunction => traits.compresses_by_function = true,
+                Attribute::Format => traits.has_format = true,
+                Attribute::Uppercase => traits.is_uppercase = true,
+                Attribute::SecurityLabel => traits.is_security_label = true,
+                _ => {}
+            }
+        }
+        traits
+    }
+
+    pub fn is_compressed(&self) -> bool {
+        self.compresses_values || self.compresses_by_function
+    }
+}
+
+/// What a table's options and constraints say.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TableTraits {
+    /// Whether it has valid time, transaction time or system versioning.
+    pub is_temporal: bool,
+    pub is_queue: bool,
+    pub is_load_isolated: bool,
+    /// The positions of the columns that a CHECK or a derived period names.
+    pub constrained: Vec<usize>,
+}
+
+impl TableTraits {
+    pub fn of(table: &Table) -> Self {
+        let attributes = table.columns.iter().map(|column| &column.attributes);
+        let mut declared = attributes.chain(&table.constraints).flat_map(|text| words(text));
+        let options: Vec<Vec<String>> = table.options.iter().map(|option| words(option)).collect();
+        let is_set = |word: &str| {
+            let last = options.iter().rfind(|option| option.iter().any(|own| own == word));
+            last.is_some_and(|option| !option.iter().any(|own| own == "NO"))
+        };
+        let named = table.constraints.iter().flat_map(|text| names(text));
+        Self {
+            is_temporal: declared.any(|word| matches!(&*word, "VALIDTIME" | "TRANSACTIONTIME" | "SYSTEM_TIME")),
+            is_queue: is_set("QUEUE"),
+            is_load_isolated: is_set("ISOLATED"),
+            constrained: named.filter_map(|name| table.position(name.as_str())).collect(),
+        }
+    }
+}
+
+/// Every token of a text that could be a name.
+fn names(text: &str) -> impl Iterator<Item = Name> {
+    lexer::tokens(text).filter_map(|(kind, range)| match kind {
+        Kind::Word => Some(Name::new(&text[range])),
+        Kind::QuotedName => Some(Name::new(lexer::unquote(&text[range]))),
+        _ => None,
+    })
+}

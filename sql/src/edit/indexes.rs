@@ -1,0 +1,122 @@
+//! Gives a CREATE TABLE another primary index, partitioning and secondary indexes.
+
+use bumpalo::Bump;
+use itertools::Itertools;
+use spoolcast_catalog::{Index, Table};
+
+use super::layout::Layout;
+use super::table::Decline;
+use super::text::{inserted, plain, replaced, without_item, words};
+use crate::ast::{self, Design};
+use crate::ddl::same_columns;
+use crate::error::Result;
+use crate::print;
+
+/// What follows a table's PARTITION BY.
+pub(super) fn partitioning_text(table: &Table) -> Option<String> {
+    match &table.partitioning {
+        Some(partitioning) => Some(plain(&partitioning.text)),
+        None if table.column_partitioned => Some("COLUMN".to_owned()),
+        None => None,
+    }
+}
+
+pub(super) fn with_primary_index(text: &str, wanted: &Table) -> std::result::Result<String, Decline> {
+    let arena = Bump::new();
+    let layout = Layout::of(&arena, text)?;
+    let present = layout.clause(|clause| matches!(clause, Design::PrimaryIndex(_) | Design::NoPrimaryIndex));
+    let put = |clause: String| match &present {
+        Some((_, range)) => replaced(text, vec![(range.clone(), clause)]),
+        None => inserted(text, layout.end_of_head(), &format!("\n{clause}")),
+    };
+    let Some(index) = &wanted.primary_index else {
+        return Ok(put("NO PRIMARY INDEX".to_owned()));
+    };
+    let is_in_place = matches!(&present, Some((Design::PrimaryIndex(own), _)) if is_on(own, index, wanted));
+    if has_key_on(&layout, index, wanted) && !is_in_place {
+        // Without a clause of its own, the primary index is the key's. But PARTITION BY needs that clause.
+        if partitioning_text(wanted).is_some() {
+            return Err(Decline::Unsafe(format!(
+                "`{}` has a PRIMARY KEY or UNIQUE constraint on ({}), and Teradata takes no PRIMARY INDEX clause on \
+                 the same columns",
+                wanted.name,
+                column_list(wanted, &index.columns)
+            )));
+        }
+        return Ok(present.map_or(text.to_owned(), |(_, range)| without_item(text, range)));
+    }
+    let unique = if index.unique { "UNIQUE " } else { "" };
+    let Some((Design::PrimaryIndex(own), range)) = &present else {
+        return Ok(put(format!("{unique}PRIMARY INDEX ({})", column_list(wanted, &index.columns))));
+    };
+    if index.unique && words(&text[range.clone()])[1] == "AMP" {
+        return Err(Decline::Unsafe(format!("`{}` has a primary AMP index, which cannot be unique", wanted.name)));
+    }
+    let mut edits = Vec::new();
+    if own.unique != index.unique {
+        let clause = &text[range.clone()];
+        let rest = if own.unique { clause["UNIQUE".len()..].trim_start() } else { clause };
+        edits.push((range.start..range.end - rest.len(), unique.to_owned()));
+    }
+    if positions(own, wanted) != index.columns {
+        let columns = own.columns[0].span.to(own.columns[own.columns.len() - 1].span);
+        edits.push((columns.range(), column_list(wanted, &index.columns)));
+    }
+    Ok(replaced(text, edits))
+}
+
+pub(super) fn with_partitioning(text: &str, wanted: &Table) -> Result<String> {
+    let arena = Bump::new();
+    let layout = Layout::of(&arena, text)?;
+    let present = layout.clause(|clause| matches!(clause, Design::Partitioning(..)));
+    Ok(match (present, partitioning_text(wanted)) {
+        (Some((_, range)), Some(levels)) => replaced(text, vec![(range, format!("PARTITION BY {levels}"))]),
+        (Some((_, range)), None) => without_item(text, range),
+        (None, Some(levels)) => {
+            let primary = layout.clause(|clause| matches!(clause, Design::PrimaryIndex(_) | Design::NoPrimaryIndex));
+            let at = primary.map_or(layout.end_of_head(), |(_, range)| range.end);
+            inserted(text, at, &format!("\nPARTITION BY {levels}"))
+        }
+        (None, None) => text.to_owned(),
+    })
+}
+
+/// The indexes that `wanted` still has keep their clauses. PRIMARY KEY and UNIQUE constraints are never touched.
+pub(super) fn with_secondary_indexes(text: &str, wanted: &Table) -> Result<String> {
+    let arena = Bump::new();
+    let layout = Layout::of(&arena, text)?;
+    let mut missing = wanted.secondary_indexes.iter().filter(|index| !has_key_on(&layout, index, wanted)).collect_vec();
+    for (clause, range) in layout.clauses() {
+        let Design::Index(own) = clause else { continue };
+        let is_same = |index: &&Index| {
+            let ordered_by = own.ordered_by.and_then(|column| wanted.position(column.text));
+            let name = own.name.map(|name| name.name());
+            is_on(&own, index, wanted)
+                && (own.unique, ordered_by, &name) == (index.unique, index.ordered_by, &index.name)
+        };
+        match missing.iter().position(is_same) {
+            Some(at) => drop(missing.remove(at)),
+            None => return with_secondary_indexes(&without_item(text, range), wanted),
+        }
+    }
+    let clauses = missing.iter().map(|index| format!("\n{}", print::index_ddl(wanted, index))).join("");
+    Ok(inserted(text, layout.end_of_indexes(), &clauses))
+}
+
+/// Whether a PRIMARY KEY or UNIQUE constraint is on the columns of an index.
+pub(super) fn has_key_on(layout: &Layout, index: &Index, table: &Table) -> bool {
+    let is_key = |clause: &Design| matches!(clause, Design::Key(key, _) if is_on(key, index, table));
+    index.ordered_by.is_none() && layout.create.design.iter().any(is_key)
+}
+
+fn is_on(clause: &ast::Index, index: &Index, table: &Table) -> bool {
+    clause.columns.len() == index.columns.len() && same_columns(&positions(clause, table), &index.columns)
+}
+
+fn positions(clause: &ast::Index, table: &Table) -> Vec<usize> {
+    clause.columns.iter().filter_map(|column| table.position(column.text)).collect()
+}
+
+fn column_list(table: &Table, positions: &[usize]) -> String {
+    positions.iter().map(|&at| print::name(&table.columns[at].name)).join(", ")
+}
