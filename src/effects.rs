@@ -4,6 +4,7 @@ use spoolcast_algebra::{Action, Assignment, Origin, Query, Rel, TableId};
 use spoolcast_catalog::{Catalog, Lifetime, Statistic, Subject};
 
 use crate::Planner;
+use crate::change::{listed_values, may_be_padded};
 
 /// Changes the target's row count by the statement's estimate, and returns a note on what that assumes, if anything.
 pub fn apply(catalog: &mut Catalog, query: &Query) -> Option<&'static str> {
@@ -80,9 +81,20 @@ fn inherited(catalog: &Catalog, query: &Query, table: TableId, values: &[Assignm
         let known =
             statistics.on(&[position]).or_else(|| statistics.latent.iter().find(|it| it.positions == [position]))?;
         let share = rows / known.rows.or(statistics.row_count())?.max(1.0);
+        let is_required = !catalog.table(symbols[source].table).columns[position].nullable;
+        let nulls = if may_be_padded(query, column) {
+            None
+        } else if is_required {
+            Some(0.0)
+        } else {
+            known.nulls.map(|nulls| nulls * share)
+        };
+        if let Some(values) = listed_values(query, column) {
+            return Some(Statistic { distinct: Some((values as f64).min(rows)), nulls, ..empty });
+        }
         Some(Statistic {
             distinct: known.distinct.map(|distinct| distinct.min(rows)),
-            nulls: known.nulls.map(|nulls| nulls * share),
+            nulls,
             mode_frequency: known.mode_frequency.map(|frequency| (frequency * share).max(1.0)),
             mode: known.mode.clone(),
             min: known.min.clone(),

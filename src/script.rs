@@ -6,10 +6,13 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use spoolcast_catalog::exports::Importer;
-use spoolcast_catalog::{Catalog, SettingError};
-use spoolcast_sql::Reading;
+use spoolcast_catalog::{Catalog, SettingError, Table, TableText};
+use spoolcast_sql::{Reading, Verb};
 
 use crate::{Error, ErrorKind, Inputs, Place, Result, Source, effects};
+
+/// The source of the DDL that is made up from exports of the dictionary's views.
+const DICTIONARY: &str = "(dictionary exports)";
 
 /// The statements of a run. Iterating applies each to the catalog, and leaves SELECTs to be read by whoever takes them,
 /// on any thread.
@@ -68,7 +71,7 @@ impl Script {
         }
         let (ddl, more) = importer.take_ddl();
         warnings.extend(more.iter().map(ToString::to_string));
-        scripts.push_front(Arc::new(Source::new("(dictionary exports)", ddl)));
+        scripts.push_front(Arc::new(Source::new(DICTIONARY, ddl)));
         let start = |catalog, warnings| Self {
             catalog,
             scripts: scripts.clone(),
@@ -128,6 +131,7 @@ impl Iterator for Script {
             let (mut reading, took) = statement.read_timed();
             if let Ok(Reading { catalog, queries, notes, .. }) = &mut reading {
                 self.catalog = catalog.as_ref().unwrap_or(&self.catalog).clone();
+                spoolcast_sql::attach(&mut self.catalog, statement.text());
                 notes.extend(
                     queries.iter().filter_map(|query| effects::apply(&mut self.catalog, query)).map(String::from),
                 );
@@ -180,8 +184,13 @@ impl Statement {
             return (**early).clone();
         }
         let start = Instant::now();
-        let reading = spoolcast_sql::read(&self.catalog, self.text());
+        let mut reading = spoolcast_sql::read(&self.catalog, self.text());
         let took = start.elapsed();
+        if self.source.name == DICTIONARY
+            && let Ok(Reading { catalog: Some(catalog), .. }) = &mut reading
+        {
+            disown_text(catalog, self.text());
+        }
         // Bytes that are not UTF-8 do no harm in a comment, but would change a name or a literal.
         let reading = match spoolcast_sql::find_in_code(self.text(), char::REPLACEMENT_CHARACTER) {
             Some(at) => {
@@ -196,5 +205,14 @@ impl Statement {
     pub fn place(&self, span: Range<usize>) -> Place {
         let start = self.bytes.start;
         Place::of(self.file(), &self.source.text, (start, self.line), start + span.start..start + span.end)
+    }
+}
+
+/// The CREATE TABLE that is made up from the dictionary's views is a sketch, and must never pass for the table's own.
+fn disown_text(catalog: &mut Catalog, statement: &str) {
+    if let Some((Verb::CreateTable, name)) = spoolcast_sql::subject(statement)
+        && let Ok(id) = catalog.find_table(&name)
+    {
+        catalog.alter_table(id, Table { text: TableText::default(), ..Table::clone(catalog.table(id)) });
     }
 }

@@ -152,6 +152,7 @@ class Migration:
     ddl: str
     """The new design, as `Change.sql` takes it."""
     steps: list[str]
+    """A BTEQ script: statements, comments, and commands that start with a dot. Stop at the first error."""
     risks: list[dict[str, str]]
     """Each with a `message`, and the query to run first as `check`."""
 

@@ -64,6 +64,7 @@ impl Catalog {
     }
 
     /// The DDL of some changes, the steps that make them on a real system, and what to check first.
+    /// Raises where a table has to be rebuilt and its own CREATE TABLE is not known, or something could be lost.
     #[pyo3(signature = (*changes))]
     fn migration<'py>(&self, py: Python<'py>, changes: Vec<Change>) -> PyResult<Object<'py>> {
         result(py, "Migration", json!(Migration::of(&self.catalog, &self::changes(changes, None)?).raise(py)?))
@@ -87,9 +88,11 @@ impl Catalog {
         to_python(py, &settings.collect::<serde_json::Map<_, _>>())
     }
 
-    /// A table's CREATE TABLE.
+    /// A table's own CREATE TABLE, with the changes since written into it. Where there is none, a comment says why,
+    /// and a sketch follows.
     fn ddl(&self, py: Python, table: &str) -> PyResult<String> {
-        Ok(spoolcast::sql::table_ddl(self.catalog.table(self.catalog.find_table(&table.into()).raise(py)?)))
+        let table = self.catalog.table(self.catalog.find_table(&table.into()).raise(py)?);
+        Ok(spoolcast::sql::TableDefinition::sql_or_sketch(&self.catalog, table))
     }
 
     #[staticmethod]

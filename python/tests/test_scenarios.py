@@ -54,7 +54,18 @@ def test_a_design_gains_what_it_says(scenario: Scenario) -> None:
 def test_a_unique_index_comes_with_its_check(catalog: Catalog) -> None:
     migration = catalog.migration(Change.index("item", "name", unique=True))
     assert migration.ddl == "CREATE UNIQUE INDEX (name) ON item;"
-    assert "HAVING COUNT(*) > 1" in migration.risks[0]["check"]
+    assert "GROUP BY name HAVING" in migration.risks[0]["check"]
+
+
+def test_a_rebuild_is_the_table_s_own_text_or_is_declined(catalog: Catalog) -> None:
+    text = "create table pass (no int {}, gate int /* east first */) primary index (no)"
+    plain = catalog.with_changes(Change.sql(text.format("not null")))
+    moved = Change.primary_index("pass", "gate")
+    assert plain.migration(moved).ddl == text.format("not null").replace("(no)", "(gate);")
+    assert plain.with_changes(moved).ddl("pass") == plain.migration(moved).ddl
+    numbered = catalog.with_changes(Change.sql(text.format("generated always as identity")))
+    with pytest.raises(SpoolcastError, match="identity column"):
+        numbered.migration(moved)
 
 
 def test_advice_has_a_fix_that_saves_what_it_says(catalog: Catalog) -> None:

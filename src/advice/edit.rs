@@ -133,7 +133,7 @@ pub(super) struct Stored {
 }
 
 impl Stored {
-    /// Stores the rows of a SELECT in a volatile table, hashed on `keys`, with statistics on them.
+    /// Stores the rows of a SELECT in a volatile table, hashed on `keys` if there are any, with statistics on them.
     pub fn volatile(catalog: &Catalog, select: &Query, stem: &str, keys: &[Name]) -> Option<Self> {
         let names = (1..).map(|n| if n == 1 { Name::new(stem) } else { Name::new(format!("{stem}_{n}")) });
         let name = names.take(100).find(|name| catalog.find(&name.as_str().into()).is_err())?;
@@ -141,13 +141,15 @@ impl Stored {
         let (locks, body): (Vec<_>, Vec<_>) =
             body.trim_end_matches(';').lines().partition(|line| line.starts_with("LOCKING "));
         let (table, keys) = (sql::name(&name), keys.iter().map(sql::name).join(", "));
-        let script = format!(
-            "{}CREATE MULTISET VOLATILE TABLE {table} AS (\n  {}\n) WITH DATA PRIMARY INDEX ({keys}) ON COMMIT \
-             PRESERVE ROWS;\n\
-             COLLECT STATISTICS COLUMN ({keys}) ON {table};",
+        let index = if keys.is_empty() { "NO PRIMARY INDEX".to_owned() } else { format!("PRIMARY INDEX ({keys})") };
+        let mut script = format!(
+            "{}CREATE MULTISET VOLATILE TABLE {table} AS (\n  {}\n) WITH DATA {index} ON COMMIT PRESERVE ROWS;",
             locks.iter().map(|lock| format!("{lock}\n")).join(""),
             body.join("\n  ")
         );
+        if !keys.is_empty() {
+            script += &format!("\nCOLLECT STATISTICS COLUMN ({keys}) ON {table};");
+        }
         Some(Self { script, name })
     }
 

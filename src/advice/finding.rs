@@ -51,6 +51,7 @@ codes! {
     MissingStatistics "missing-statistics",
     StaleStatistics "stale-statistics",
     SkewedTable "skewed-table",
+    DuplicateRowChecks "duplicate-row-checks",
 }
 
 impl fmt::Display for Code {

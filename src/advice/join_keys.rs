@@ -55,7 +55,11 @@ pub(super) fn mismatches(case: &Case) -> Vec<Fault> {
                 TableChange::Columns(columns.unique_by(|(name, _)| name.clone()).collect()),
             )
         };
-        let easiest = sides.iter().sorted_by_key(|&&(_, source)| {
+        // A number that becomes text would no longer match the other spellings of it, such as '007'.
+        let keeps_matches = |&&(side, _): &&(usize, SourceId)| {
+            pairs.iter().all(|pair| ty(&pair[side]).text().is_some() || ty(&pair[1 - side]).text().is_none())
+        };
+        let easiest = sides.iter().filter(keeps_matches).sorted_by_key(|&&(_, source)| {
             (case.table(source).lifetime != Lifetime::Volatile, case.rows(source) as u64)
         });
         Fault::new(code, cause, message)

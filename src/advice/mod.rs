@@ -5,6 +5,7 @@
 
 mod actuals;
 mod case;
+mod duplicates;
 mod edit;
 mod finding;
 mod indexes;
@@ -15,6 +16,7 @@ mod pricing;
 mod probes;
 mod products;
 mod query_map;
+mod redesign;
 mod shape;
 mod spools;
 mod statistics;
@@ -38,7 +40,7 @@ pub use probes::Probe;
 pub use query_map::query_map;
 
 /// Every family of faults that one statement can show.
-const FAMILIES: [fn(&Case) -> Vec<Fault>; 17] = [
+const FAMILIES: [fn(&Case) -> Vec<Fault>; 18] = [
     tables::forgotten_aliases,
     products::cartesian,
     products::large,
@@ -56,6 +58,7 @@ const FAMILIES: [fn(&Case) -> Vec<Fault>; 17] = [
     transitive::missing_terms,
     tables::redundant,
     statistics::faults,
+    duplicates::checks,
 ];
 
 /// Diagnoses statements.
@@ -128,7 +131,11 @@ impl Advisor {
             cases.map(|case| case.map(|case| Diagnosis::of(&case))).collect()
         };
         let mut all: Vec<Vec<Result<Diagnosis>>> = statements.par_iter().map(diagnose).collect();
+        let has_no_plan = |queries: &[Result<Diagnosis>]| queries.is_empty() || queries.iter().any(Result::is_err);
+        let unplanned = statements.iter().zip(&all).filter(|(_, queries)| has_no_plan(queries));
+        let unplanned: Vec<&Statement> = unplanned.map(|(statement, _)| statement).collect();
         let mut workload: Vec<&mut Diagnosis> = all.iter_mut().flatten().flatten().collect();
+        duplicates::withdraw_unless_distinct(&mut workload, &unplanned);
         pricing::weigh_table_changes(&teradata, &mut workload);
         prejoin::add_findings(&teradata, &mut workload);
         all.into_iter().map(|queries| queries.into_iter().map(|found| found.map(Diagnosis::finish)).collect()).collect()

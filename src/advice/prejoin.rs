@@ -200,7 +200,11 @@ fn build(
     let Action::Select { outputs, .. } = &query.action else { return None };
     let columns = edit::named(&query.symbols, outputs.iter().map(|output| output.column));
     let names: Names = places.into_iter().zip(columns.iter().map(|(name, _)| name.clone())).collect();
-    let keys = index.iter().map(|&at| names[&(larger, at)].clone()).collect_vec();
+    let mut keys = index.iter().map(|&at| names[&(larger, at)].clone()).collect_vec();
+    let hashed = columns.iter().filter(|(name, _)| keys.contains(name)).map(|(_, column)| *column).collect_vec();
+    if !crate::change::spreads_result(catalog, &query, &hashed) {
+        keys.clear();
+    }
     let stem = format!("vt_{}_{}", tables[0].name.name, tables[1].name.name);
     let stored = Stored::volatile(catalog, &edit::select(&query, query.root, columns), &stem, &keys)?;
     let seconds = super::pricing::run_script(planner, catalog, &stored.script, |planned| planned)?.0;

@@ -7,11 +7,13 @@ use rayon::prelude::*;
 use spoolcast_algebra::{Action, TableId};
 use spoolcast_catalog::Lifetime;
 use spoolcast_report::words;
+use spoolcast_sql::Decline;
 
 use super::case::{Case, Subject};
+use super::duplicates::Write;
 use super::finding::{Code, Fault, Finding, Fix, FixKind, Remedy, WorkloadEffect};
-use super::{Advice, faults, prejoin, probes, spools};
-use crate::{Catalog, Change, Inputs, Migration, Plan, Planned, Planner, RealPlan, Script};
+use super::{Advice, faults, prejoin, probes, redesign, spools};
+use crate::{Catalog, Change, Inputs, Plan, Planned, Planner, RealPlan, Script};
 
 /// A fix must save this share of its statement's time; one that cures no named fault, four times that and a second.
 pub(super) const LEAST_SAVING: f64 = 0.05;
@@ -26,6 +28,8 @@ pub(super) struct Diagnosis {
     pub advice: Advice,
     pub joins: Vec<prejoin::Use>,
     pub written: Option<TableId>,
+    pub written_lifetime: Lifetime,
+    pub write: Write,
     /// The tables that it reads or writes.
     tables: Vec<TableId>,
     /// The faults that are reported even with no fix.
@@ -36,14 +40,26 @@ impl Diagnosis {
     pub fn of(case: &Case) -> Self {
         let mut faults = faults(case);
         add_rewrite(case, &mut faults);
-        let standing = faults.iter().filter(|fault| fault.stands_alone).map(|fault| key(&fault.finding)).collect();
+        let mut standing: HashSet<_> =
+            faults.iter().filter(|fault| fault.stands_alone).map(|fault| key(&fault.finding)).collect();
         let (mut findings, mut trials) = (Vec::from_iter(case.measured.wrong_estimate.clone()), 0);
         for Fault { finding, cures, .. } in faults {
+            let first = findings.len();
+            let mut declined = Vec::new();
             for variants in cures {
                 trials += variants.len();
-                findings.extend((trials <= MOST_TRIALS).then(|| best_of(case, &finding, variants)).flatten());
+                if trials <= MOST_TRIALS {
+                    findings.extend(best_of(case, &finding, variants, &mut declined));
+                }
+            }
+            // Whoever can supply a table's text should hear that it is worth it.
+            if declined.iter().any(|(_, decline)| matches!(decline, Decline::LacksText(_))) {
+                standing.insert(key(&finding));
             }
             findings.push(finding);
+            for finding in &mut findings[first..] {
+                finding.evidence.extend(declined.iter().map(|(change, why)| redesign::not_offered(change, why)));
+            }
         }
         drop_outdone(&mut findings);
         spools::name_fixes_that_fit(case, &mut findings);
@@ -68,7 +84,16 @@ impl Diagnosis {
             map: case.shape.map(case.catalog),
         };
         let tables = case.symbols().sources().iter().map(|source| source.table).chain(written).collect();
-        Self { subject: case.subject.clone(), advice, joins: prejoin::uses(case), written, tables, standing }
+        Self {
+            subject: case.subject.clone(),
+            advice,
+            joins: prejoin::uses(case),
+            written,
+            written_lifetime: written.map(|id| case.catalog.table(id).lifetime).unwrap_or_default(),
+            write: Write::of(case.catalog, &case.shape.query),
+            tables,
+            standing,
+        }
     }
 
     pub fn seconds(&self) -> f64 {
@@ -164,32 +189,58 @@ fn drop_outdone(findings: &mut Vec<Finding>) {
     findings.retain(|finding| !is_last_resort(finding) || finding.saving_s > Some(best / NEARLY));
 }
 
-fn best_of(case: &Case, finding: &Finding, variants: Vec<Remedy>) -> Option<Finding> {
-    let mut tried = variants.into_iter().filter_map(|remedy| Some((try_out(case, &remedy)?, remedy))).collect_vec();
-    let saving = |(seconds, _): &(f64, Plan)| case.seconds() - seconds;
-    let best = tried.iter().map(|(outcome, _)| saving(outcome)).fold(0.0, f64::max);
-    let enough = f64::max(NEARLY * best, LEAST_SAVING * case.seconds());
-    let (outcome, remedy) = tried.swap_remove(tried.iter().position(|(outcome, _)| saving(outcome) > enough)?);
-    let fix = match remedy {
-        Remedy::Rewrite(fix) => *fix,
-        Remedy::Change(change) => changing(case, FixKind::Ddl, vec![change])?,
-    };
-    let saving_s = saving(&outcome);
-    let fix = Some(Fix { plan: Some(outcome.1), ..fix });
-    Some(Finding { saving: Some(saving_s / case.seconds()), saving_s: Some(saving_s), fix, ..finding.clone() })
+/// The mildest variant that does nearly as well as any that can be offered. If there is none, the first change that
+/// would have paid goes to `declined`.
+fn best_of(
+    case: &Case,
+    finding: &Finding,
+    variants: Vec<Remedy>,
+    declined: &mut Vec<(Change, Decline)>,
+) -> Option<Finding> {
+    let mut paying = Vec::new();
+    let mut first_declined = None;
+    for remedy in variants {
+        let Some((seconds, plan)) = try_out(case, &remedy) else { continue };
+        let saving_s = case.seconds() - seconds;
+        if saving_s <= LEAST_SAVING * case.seconds() {
+            continue;
+        }
+        match remedy {
+            Remedy::Rewrite(fix) => paying.push((saving_s, Fix { plan: Some(plan), ..*fix })),
+            Remedy::Change(change) => match redesign::fix(case, FixKind::Ddl, redesign::completed(case, &change)) {
+                Ok(fix) => paying.push((saving_s, Fix { plan: Some(plan), ..fix })),
+                Err(decline) => first_declined = first_declined.or(Some((change, decline))),
+            },
+        }
+    }
+    if paying.is_empty() {
+        declined.extend(first_declined);
+    }
+    let best = paying.iter().map(|(saving_s, _)| *saving_s).fold(0.0, f64::max);
+    let (saving_s, fix) = paying.into_iter().find(|(saving_s, _)| *saving_s > NEARLY * best)?;
+    Some(Finding {
+        saving: Some(saving_s / case.seconds()),
+        saving_s: Some(saving_s),
+        fix: Some(fix),
+        ..finding.clone()
+    })
 }
 
 /// The seconds that the statement takes with a remedy, and its plan.
 fn try_out(case: &Case, remedy: &Remedy) -> Option<(f64, Plan)> {
-    let mut catalog = case.subject.statement.catalog.clone();
+    let catalog = &case.subject.statement.catalog;
     match remedy {
-        Remedy::Rewrite(fix) => run_script(case.teradata, &catalog, &fix.sql, |planned| case.subject.priced(planned)),
-        Remedy::Change(change) => {
-            change.apply(&mut catalog).ok()?;
-            let plan = case.subject.plan_on(case.teradata, &catalog)?.plan();
-            Some((plan.cost.elapsed(), plan))
-        }
+        Remedy::Rewrite(fix) => run_script(case.teradata, catalog, &fix.sql, |planned| case.subject.priced(planned)),
+        Remedy::Change(change) => try_changes(case, &redesign::completed(case, change)),
     }
+}
+
+/// The same with changes to a table.
+pub(super) fn try_changes(case: &Case, changes: &[Change]) -> Option<(f64, Plan)> {
+    let mut catalog = case.subject.statement.catalog.clone();
+    changes.iter().try_for_each(|change| change.apply(&mut catalog)).ok()?;
+    let plan = case.subject.plan_on(case.teradata, &catalog)?.plan();
+    Some((plan.cost.elapsed(), plan))
 }
 
 /// The seconds that a script takes, and the plan of its last query.
@@ -217,15 +268,6 @@ pub(super) fn run_script(
     Some((seconds, last?.plan()))
 }
 
-/// Changes to one table as a fix.
-pub(super) fn changing(case: &Case, kind: FixKind, changes: Vec<Change>) -> Option<Fix> {
-    let Migration { ddl, steps, risks } = Migration::of(case.catalog, &changes).ok()?;
-    let permanent = case.catalog.table(table_of(changes.first()?, case.catalog)?).lifetime != Lifetime::Volatile
-        && kind == FixKind::Ddl;
-    let summary = if kind == FixKind::Ddl { changes.iter().join("; ") } else { "collect statistics".into() };
-    Some(Fix { kind, permanent, changes, migration: steps, risks, ..Fix::rewrite(summary, ddl) })
-}
-
 fn table_of(change: &Change, catalog: &Catalog) -> Option<TableId> {
     let Change::Table { table, .. } = change else { return None };
     catalog.find_table(&table.as_str().into()).ok()
@@ -234,16 +276,16 @@ fn table_of(change: &Change, catalog: &Catalog) -> Option<TableId> {
 /// Plans every statement that uses a table with each change proposed for it, and withdraws those that do not pay.
 pub(super) fn weigh_table_changes(planner: &Planner, workload: &mut [&mut Diagnosis]) {
     let is_ddl = |fix: &Fix| fix.kind == FixKind::Ddl;
-    let mut proposed: BTreeMap<String, (Change, TableId)> = BTreeMap::new();
+    let mut proposed: BTreeMap<String, (Vec<Change>, TableId)> = BTreeMap::new();
     for found in workload.iter() {
         for fix in found.advice.findings.iter().filter_map(|finding| finding.fix.as_ref()).filter(|fix| is_ddl(fix)) {
             let table = table_of(&fix.changes[0], &found.subject.statement.catalog);
-            proposed.extend(table.map(|table| (fix.sql.clone(), (fix.changes[0].clone(), table))));
+            proposed.extend(table.map(|table| (fix.sql.clone(), (fix.changes.clone(), table))));
         }
     }
     let effects: BTreeMap<_, _> = proposed
         .into_par_iter()
-        .map(|(ddl, (change, table))| (ddl, effect(planner, workload, &change, table)))
+        .map(|(ddl, (changes, table))| (ddl, effect(planner, workload, &changes, table)))
         .collect();
     for found in workload {
         let mut refused = Vec::new();
@@ -287,14 +329,14 @@ pub(super) fn weigh_table_changes(planner: &Planner, workload: &mut [&mut Diagno
 fn effect(
     planner: &Planner,
     workload: &[&mut Diagnosis],
-    change: &Change,
+    changes: &[Change],
     table: TableId,
 ) -> Result<WorkloadEffect, String> {
     let saving = |found: &&mut Diagnosis| {
         let statement = &found.subject.statement;
         let mut catalog = statement.catalog.clone();
         // The statement that creates the table has nothing to change yet.
-        change.apply(&mut catalog).ok()?;
+        changes.iter().try_for_each(|change| change.apply(&mut catalog)).ok()?;
         let planned =
             found.subject.plan_on(planner, &catalog).ok_or_else(|| format!("{}:{}", statement.file(), statement.line));
         Some(planned.map(|planned| (found.seconds() - planned.physical.cost.elapsed(), found.seconds())))

@@ -11,6 +11,7 @@ use super::case::{Case, MANY_ROWS};
 use super::edit::{self, Stored};
 use super::finding::{Code, Fault, Finding, Fix};
 use crate::Plan;
+use crate::change::spreads_result;
 
 /// A spool is skewed from this ratio of its fullest AMP to the mean.
 const SKEWED: f64 = 2.0;
@@ -118,7 +119,8 @@ pub(super) fn subtree(case: &Case, spool: SpoolId) -> Option<(Query, Id)> {
     Some((query, node))
 }
 
-/// The statement as a script that stores one spool's rows first, hashed on each likely set of columns.
+/// The statement as a script that stores one spool's rows first, hashed on each likely set of columns that is known
+/// to spread them, and on none.
 fn split_at(case: &Case, id: SpoolId) -> Vec<Fix> {
     let Some((query, node)) =
         subtree(case, id).filter(|(query, node)| *node != query.root && query.definitions.is_empty())
@@ -141,7 +143,7 @@ fn split_at(case: &Case, id: SpoolId) -> Vec<Fix> {
         .filter(|rel| matches!(rel, Rel::Join { .. }) && rel.inputs().contains(&node))
         .filter_map(Rel::condition);
     let keys = joined.flat_map(|on| symbols[on].columns.iter()).filter_map(name_of).collect_vec();
-    // Hashed on all its columns the table is even, whatever the keys are like.
+    // Hashed on all its columns the table may be even though the keys are not.
     let all = columns.iter().take(16).map(|(name, _)| name.clone()).collect_vec();
     let fix = |index: &Vec<Name>| {
         let mut stored =
@@ -158,5 +160,11 @@ fn split_at(case: &Case, id: SpoolId) -> Vec<Fix> {
         let rest = sql::print(&spoolcast_rules::tidy(rest), &created.0, Dialect::Teradata).ok()?;
         Some(Fix::rewrite("split the statement", format!("{}\n{rest}", stored.script)))
     };
-    [&keys, &all].into_iter().filter(|index| !index.is_empty()).dedup().filter_map(fix).collect()
+    let spreads = |index: &&Vec<Name>| {
+        let hashed = columns.iter().filter(|(name, _)| index.contains(name)).map(|(_, column)| *column);
+        spreads_result(case.catalog, &query, &hashed.collect_vec())
+    };
+    // Without a primary index, the rows stay on the AMPs that made them.
+    let none = Vec::new();
+    [&keys, &all].into_iter().dedup().filter(spreads).chain([&none]).filter_map(fix).collect()
 }

@@ -8,7 +8,7 @@ use spoolcast_report::words;
 
 use super::case::{Case, MANY_ROWS};
 use super::finding::{Code, Fault, FixKind};
-use super::pricing;
+use super::redesign;
 use crate::Change;
 
 /// Of a table that is known to be smaller than this, the row count says enough.
@@ -63,7 +63,7 @@ fn tested_columns(case: &Case, item: usize, source: SourceId) -> Vec<Vec<usize>>
 fn collect(case: &Case, mut fault: Fault, source: SourceId, sets: &[Vec<usize>]) -> Fault {
     let changes =
         sets.iter().map(|set| Change::collect_statistics(&case.table(source).name, case.names(source, set))).collect();
-    fault.finding.fix = pricing::changing(case, FixKind::Statistics, changes);
+    fault.finding.fix = redesign::fix(case, FixKind::Statistics, changes).ok();
     fault
 }
 

@@ -3,9 +3,9 @@
 use itertools::Itertools;
 use spoolcast_algebra::{DataType, Large, ObjectName, TableId};
 use spoolcast_catalog::{Catalog, Index, JoinIndex, Lifetime, Partitioning, Table, TableCopy};
-use spoolcast_sql as sql;
+use spoolcast_sql::{self as sql, ColumnTraits};
 
-use super::{TableChange, partitioning, positions, same_columns, some_positions};
+use super::{Change, TableChange, partitioning, positions, same_columns, some_positions};
 use crate::{Error, ErrorKind, Result};
 
 /// The table after a change of its design.
@@ -16,12 +16,15 @@ pub(super) fn changed(catalog: &Catalog, id: TableId, change: &TableChange) -> R
             let columns = positions(&table, columns)?;
             release_key(&mut table);
             table.multiset |= columns.is_empty();
-            table.primary_index = (!columns.is_empty()).then(|| Index { columns, unique: *unique, ..Index::default() });
+            let name = table.primary_index.take().and_then(|index| index.name);
+            if !columns.is_empty() {
+                table.primary_index = Some(Index { name, columns, unique: *unique, ..Index::default() });
+            }
             absorb_key(&mut table);
         }
         TableChange::Partitioning(by) => partition(catalog, &mut table, by.as_deref())?,
         TableChange::Partitions(count) => {
-            let by = partitioning::cut_into(catalog, &table, *count)?;
+            let by = partitioning::cut_into(&table, *count)?;
             partition(catalog, &mut table, Some(&by))?;
         }
         TableChange::Index { columns, unique } => {
@@ -38,15 +41,54 @@ pub(super) fn changed(catalog: &Catalog, id: TableId, change: &TableChange) -> R
             add_join_index(&mut table, name, columns, primary_index)?;
         }
         TableChange::Columns(columns) => table = retyped(catalog, id, columns)?,
+        TableChange::Multiset(multiset) => table.multiset = *multiset,
         _ => {}
     }
-    check(&table).map_err(|why| Error::usage(format!("illegal design: {why}")))?;
+    check(&table).map_err(illegal)?;
+    check_refusals(catalog, catalog.table(id), &table)?;
     Ok(table)
+}
+
+fn illegal(why: String) -> Error {
+    Error::usage(format!("illegal design: {why}"))
+}
+
+/// What Teradata would refuse in a table is only noted among the inputs, but no change may add to it.
+pub(super) fn check_refusals(catalog: &Catalog, before: &Table, after: &Table) -> Result<()> {
+    match sql::new_refusals(catalog, before, after).into_iter().next() {
+        Some(refusal) => Err(illegal(refusal)),
+        None => Ok(()),
+    }
+}
+
+/// A change, after one that ends the compression of the columns that it hashes or partitions on, if they have any.
+pub(crate) fn with_prerequisites(catalog: &Catalog, change: Change) -> Vec<Change> {
+    let Change::Table { table: name, change: own } = &change else { return vec![change] };
+    let Ok(id) = catalog.find_table(&name.as_str().into()) else { return vec![change] };
+    let table = catalog.table(id);
+    let placed_by = match own {
+        TableChange::PrimaryIndex { columns, .. } => positions(table, columns).unwrap_or_default(),
+        TableChange::Partitioning(Some(by)) => match sql::partitioning(catalog, table, by) {
+            Ok(Some(partitioning)) => partitioning.columns(),
+            _ => Vec::new(),
+        },
+        _ => Vec::new(),
+    };
+    let columns = placed_by.iter().map(|&at| &table.columns[at]);
+    let compressed = columns.filter(|column| ColumnTraits::of(column).is_compressed());
+    let freed = compressed.map(|column| (column.name.to_string(), "NO COMPRESS".to_owned())).collect_vec();
+    if freed.is_empty() {
+        return vec![change];
+    }
+    vec![Change::table(name, TableChange::Columns(freed)), change]
 }
 
 fn check(table: &Table) -> std::result::Result<(), String> {
     if table.primary_index.is_none() && table.partitioning.is_some() && !table.column_partitioned {
         return Err(format!("`{}` cannot be partitioned by rows alone without a primary index", table.name));
+    }
+    if table.primary_index.is_none() && !table.multiset {
+        return Err(format!("`{}` cannot be a SET table without a primary index", table.name));
     }
     if table.lifetime != Lifetime::Permanent && !table.join_indexes.is_empty() {
         return Err(format!("`{}` is not a permanent table, so it cannot have a join index", table.name));
@@ -151,17 +193,5 @@ fn retyped(catalog: &Catalog, id: TableId, columns: &[(String, String)]) -> Resu
             return Err(refused(&"it is not CHAR or VARCHAR"));
         }
     }
-    let mut table = Table::clone(catalog.table(id));
-    for at in positions {
-        // A FORMAT, COMPRESS or DEFAULT that was written for one kind of value need not suit another.
-        let (before, after) = (&old.columns[at], &mut table.columns[at]);
-        let is_alike = before.ty == after.ty || (before.ty.text().is_some() && after.ty.text().is_some());
-        if !is_alike && !after.identity && after.attributes == before.attributes {
-            after.attributes = Default::default();
-        }
-        after.default.take_if(|default| {
-            before.ty.text().is_some() != after.ty.text().is_some() && Some(&*default) == before.default.as_ref()
-        });
-    }
-    Ok(table)
+    Ok(Table::clone(catalog.table(id)))
 }

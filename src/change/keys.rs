@@ -16,6 +16,7 @@ const OF_TABLES: &[&str] = &[
     "unique_primary_index",
     "partitioning",
     "partitions",
+    "kind",
     "index",
     "unique_index",
     "hide_index",
@@ -70,6 +71,9 @@ impl Change {
             "primary_index" | "unique_primary_index" => TableChange::PrimaryIndex { columns: unless("none"), unique },
             "partitioning" => TableChange::Partitioning((!value.eq_ignore_ascii_case("none")).then(|| value.into())),
             "partitions" => TableChange::Partitions(number(value)?.round() as u64),
+            "kind" if value.eq_ignore_ascii_case("set") => TableChange::Multiset(false),
+            "kind" if value.eq_ignore_ascii_case("multiset") => TableChange::Multiset(true),
+            "kind" => return Err(Error::usage(format!("`{key}` must be `set` or `multiset`, not `{value}`"))),
             "index" | "unique_index" => TableChange::Index { columns: list(value), unique },
             "hide_index" => TableChange::HideIndex(list(value)),
             "drop_index" => TableChange::DropIndex(list(value)),
@@ -132,6 +136,8 @@ impl fmt::Display for TableChange {
             Self::HideIndex(columns) => write!(f, "hide the index on {}", on(columns)),
             Self::DropIndex(columns) => write!(f, "drop the index on {}", on(columns)),
             Self::JoinIndex { name, primary_index, .. } => write!(f, "join index {name} on {}", on(primary_index)),
+            Self::Multiset(true) => f.write_str("MULTISET"),
+            Self::Multiset(false) => f.write_str("SET"),
             Self::Columns(columns) => columns.iter().map(|(name, ty)| format!("{name} {ty}")).format(", ").fmt(f),
         }
     }

@@ -4,6 +4,7 @@ mod design;
 mod keys;
 mod partitioning;
 pub(crate) mod script;
+mod spread;
 mod statistics;
 
 use itertools::Itertools;
@@ -12,7 +13,10 @@ use spoolcast_algebra::{Charset, TableId};
 use spoolcast_catalog::{Catalog, Priority, Table, Work, nearest};
 
 use crate::{Error, ErrorKind, Inputs, Migration, Result};
+pub(crate) use design::with_prerequisites;
 pub use partitioning::coarser_partitionings;
+pub(crate) use partitioning::finer_partitionings;
+pub(crate) use spread::{Spread, TOLERATED_SKEW, listed_values, may_be_padded, spreads_result};
 
 /// One change to the system, to a table or to what is known of it.
 ///
@@ -82,8 +86,11 @@ pub enum TableChange {
         columns: Vec<String>,
         primary_index: Vec<String>,
     },
-    /// Each column with what changes about it, as SQL: `BIGINT`, `CHARACTER SET LATIN`, `DATE NOT NULL`.
+    /// Each column with what changes about it, as SQL: `BIGINT`, `CHARACTER SET LATIN`, `NOT NULL`,
+    /// `NO COMPRESS`. All else about it stays.
     Columns(Vec<(String, String)>),
+    /// Whether the table allows duplicate rows: MULTISET, or else SET.
+    Multiset(bool),
 }
 
 fn owned(names: impl IntoIterator<Item = impl ToString>) -> Vec<String> {

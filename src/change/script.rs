@@ -10,6 +10,7 @@ use spoolcast_algebra::{Action, Name, ObjectName};
 use spoolcast_catalog::{Catalog, Table};
 use spoolcast_sql::Verb;
 
+use super::design::check_refusals;
 use crate::{Error, ErrorKind, Inputs, Result, Script, Statement, effects};
 
 /// One statement of a change.
@@ -71,7 +72,12 @@ impl Ddl {
         }
         let (mut after, mut notes) = (reading.catalog.unwrap_or_else(|| before.clone()), reading.notes);
         notes.retain(|note| !note.contains("was defined before"));
-        for query in &reading.queries {
+        let replaced = match &self.subject {
+            Some((Verb::CreateTable, name)) => before.find_table(name).ok(),
+            _ => None,
+        };
+        // A table that CREATE TABLE AS replaces keeps its statistics too.
+        for query in reading.queries.iter().filter(|_| replaced.is_none()) {
             effects::apply(&mut after, query);
             if let Action::CollectStatistics { target, .. } = query.action {
                 let id = query.symbols[target].table;
@@ -80,16 +86,22 @@ impl Ddl {
                 );
             }
         }
-        if let (Some((Verb::CreateTable, name)), []) = (&self.subject, &reading.queries[..]) {
-            match before.find_table(name).ok() {
+        if let Some((Verb::CreateTable, name)) = &self.subject {
+            match replaced {
                 Some(old) if before.table(old).name != before.qualified(name.clone()) => {
                     let new = after.tables().last().map(|(_, table)| Table::clone(table)).unwrap_or_default();
                     after = before.clone();
                     after.alter_table(old, Table { name: before.table(old).name.clone(), ..new });
                 }
-                Some(_) => {}
-                None => notes.push(format!("`{name}` is a new table, and replaces none")),
+                None if reading.queries.is_empty() => notes.push(format!("`{name}` is a new table, and replaces none")),
+                _ => {}
             }
+        }
+        if let Some((Verb::CreateTable | Verb::Alter, name)) = &self.subject
+            && let Ok(id) = after.find_table(name)
+        {
+            let old = before.find_table(name).map(|old| before.table(old).clone()).unwrap_or_default();
+            check_refusals(&after, &old, after.table(id)).map_err(|error| error.at(self.statement.place(0..0)))?;
         }
         after.database = catalog.database.take();
         *catalog = after;

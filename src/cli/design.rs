@@ -35,13 +35,13 @@ pub struct Args {
     /// The most that a new primary index may put on one AMP, over the mean.
     #[arg(long, value_name = "RATIO", default_value_t = DesignOptions::default().skew, help_heading = "Design")]
     skew: f64,
-    /// The share of the whole cost that each change must save.
+    /// The share that each change must save of what the statements it could help cost, each counted at their median.
     #[arg(long, value_name = "SHARE", default_value_t = DesignOptions::default().least_gain, help_heading = "Design")]
     least_gain: f64,
     /// Try every design if there are no more than this.
     #[arg(long, value_name = "N", default_value_t = DesignOptions::default().exhaustive_up_to, help_heading = "Design")]
     exhaustive_up_to: u64,
-    /// Print the statements that copy each table to its new design, instead of the design.
+    /// Print a BTEQ script that copies each table to its new design, instead of the design.
     #[arg(long, conflicts_with = "format", help_heading = "Output")]
     migrate: bool,
     #[arg(long, value_parser = ["text", "json", "html"], default_value = "text", help_heading = "Output")]

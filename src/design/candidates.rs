@@ -4,18 +4,18 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use petgraph::unionfind::UnionFind;
-use spoolcast_algebra::{Charset, DataType, Value};
+use spoolcast_algebra::{Charset, DataType};
 
+use super::ranges::{self, Need};
 use super::usage::{Key, Members, Usage, Use, Used};
 use super::{Aspect, DesignOptions};
-use crate::change::same_columns;
+use crate::change::{Spread, same_columns, with_prerequisites};
 use crate::{Change, TableChange, coarser_partitionings};
 
 /// For each table, the most keys tried as its primary index, as secondary indexes, and to partition on.
 const MOST_PRIMARY: usize = 10;
 const MOST_SECONDARY: usize = 10;
 const MOST_PARTITIONED: usize = 3;
-const PARTITIONS: std::ops::RangeInclusive<f64> = 2.0..=4000.0;
 
 /// One thing to decide. Its first option leaves all as it is.
 pub(super) struct Decision {
@@ -38,7 +38,7 @@ pub(super) fn decisions(usage: &Usage, options: &DesignOptions) -> Vec<Decision>
     let cost = |table: &usize| usage.cost(&usage.tables[*table].members);
     let tables = (0..usage.tables.len()).filter(|&at| !usage.tables[at].is_ambiguous);
     for table in tables.sorted_by(|a, b| cost(b).total_cmp(&cost(a))) {
-        let of = OfTable { usage, table, used: &usage.tables[table] };
+        let of = OfTable { usage, table, used: &usage.tables[table], most_skew: options.skew };
         if !of.used.is_merged && !of.used.table().column_partitioned {
             all.extend([of.primary_index(), of.partitioning()]);
         }
@@ -98,6 +98,7 @@ struct OfTable<'a> {
     usage: &'a Usage,
     table: usize,
     used: &'a Used,
+    most_skew: f64,
 }
 
 impl OfTable<'_> {
@@ -108,7 +109,8 @@ impl OfTable<'_> {
     }
 
     fn choice(&self, changes: impl IntoIterator<Item = TableChange>, members: &Members) -> Choice {
-        let changes = changes.into_iter().map(|change| Change::table(&self.used.table().name, change)).collect();
+        let changes = changes.into_iter().map(|change| Change::table(&self.used.table().name, change));
+        let changes = changes.flat_map(|change| with_prerequisites(&self.used.catalog, change)).collect();
         Choice { changes, members: members.clone(), hashed: Vec::new() }
     }
 
@@ -122,30 +124,23 @@ impl OfTable<'_> {
         (is_unique && !is_key).then(|| TableChange::Index { columns: self.used.names(columns), unique: true })
     }
 
-    /// Whether a key is known to have values enough for a primary index. Without statistics of its own, it must be
-    /// joined to a key that has many.
-    fn may_spread(&self, key: &Key) -> bool {
-        let amps = f64::from(self.used.catalog.system.amps);
-        if let Some(distinct) = self.used.distinct(&key.columns) {
-            return distinct >= self.used.statistics().row_count().unwrap_or(amps).min(amps);
-        }
-        let partners = self.usage.joins.keys().filter(|keys| keys.contains(key)).flatten();
-        partners
-            .filter_map(|it| self.usage.tables[it.table].distinct(&it.columns))
-            .any(|distinct| distinct >= 100.0 * amps)
+    /// Whether some columns are known to spread the rows well enough for a primary index.
+    fn spreads(&self, columns: &[usize]) -> bool {
+        Spread::of(&self.used.catalog, self.used.id, columns).is_some_and(|spread| spread.skew <= self.most_skew)
     }
 
     fn primary_index(&self) -> Decision {
         let (table, statistics) = (self.used.table(), self.used.statistics());
         let used = self.usage.ranked(self.table, &[Use::Join, Use::Equal, Use::Group]).into_iter();
         let used = used
-            .filter(|(key, _)| self.may_spread(key))
+            .filter(|(key, _)| self.spreads(&key.columns))
             .take(MOST_PRIMARY)
             .map(|(key, members)| (key.columns.clone(), members));
         // A key, or the column with the most values, cures a skew that no join does.
         let singles = statistics.collected.iter().filter(|statistic| statistic.positions.len() == 1);
         let finest = singles.min_by(|a, b| b.distinct.unwrap_or(0.0).total_cmp(&a.distinct.unwrap_or(0.0)));
         let even = table.keys().chain(finest.map(|statistic| &statistic.positions[..]));
+        let even = even.filter(|columns| self.spreads(columns));
         let even = even.map(|columns| (columns.iter().copied().sorted().collect_vec(), self.used.members.clone()));
         let mut options = Vec::new();
         for (columns, members) in used.chain(even).unique_by(|(columns, _)| columns.clone()) {
@@ -164,44 +159,18 @@ impl OfTable<'_> {
         let ranked = self.usage.ranked(self.table, &[Use::Range, Use::Equal, Use::Join]);
         let is_filtered =
             |key: &Key| [Use::Range, Use::Equal].iter().any(|&way| self.usage.uses.contains_key(&(key.clone(), way)));
-        let cuts = ranked.iter().filter_map(|(key, members)| Some((self.ranges(key, is_filtered(key))?, members)));
+        let cuts = ranked.iter().filter_map(|(key, members)| {
+            let &[at] = &key.columns[..] else { return None };
+            let need = if is_filtered(key) { Need::Filter } else { Need::JoinOnly };
+            Some((ranges::partitionings(self.used, at, need), members))
+        });
+        let cuts = cuts.filter(|(texts, _)| !texts.is_empty());
         let new = cuts.take(MOST_PARTITIONED).flat_map(|(texts, members)| {
             texts.into_iter().map(move |text| self.choice([TableChange::Partitioning(Some(text))], members))
         });
         let coarser = coarser_partitionings(&self.used.catalog, self.used.id).into_iter();
         let coarser = coarser.map(|change| Choice { changes: vec![change], ..self.choice([], &self.used.members) });
         self.decision(Aspect::Partitioning, coarser.chain(new))
-    }
-
-    /// The ways to cut a column into ranges, from its least to its greatest value. Other values have a partition too.
-    fn ranges(&self, key: &Key, is_filtered: bool) -> Option<Vec<String>> {
-        let (&[at], statistic) = (&key.columns[..], self.used.statistic(&key.columns)?) else { return None };
-        let (column, (least, greatest)) =
-            (&self.used.table().columns[at], statistic.min.as_ref().zip(statistic.max.as_ref())?);
-        let span = greatest.position()? - least.position()? + 1.0;
-        let (bounds, steps) = match (least, greatest) {
-            (Value::Date(first), Value::Date(last)) => {
-                let steps =
-                    [("'1' YEAR", 365.0), ("'3' MONTH", 91.0), ("'1' MONTH", 30.0), ("'7' DAY", 7.0), ("'1' DAY", 1.0)];
-                let bounds = [first.first_of_year(), last.last_of_year()].map(Value::Date);
-                (bounds, steps.map(|(each, days)| (format!("INTERVAL {each}"), days)).to_vec())
-            }
-            // A join eliminates partitions only where its key, like a calendar's, has few values in a long table.
-            _ if column.ty.is_integer() && (is_filtered || span <= (statistic.rows? / 100.0).min(10_000.0)) => {
-                let steps = [12.0, 60.0, 400.0].map(|count| (span / count).ceil());
-                (
-                    [least.clone(), greatest.clone()],
-                    steps.iter().dedup().map(|&step| (step.to_string(), step)).collect(),
-                )
-            }
-            _ => return None,
-        };
-        let (name, [first, last]) = (spoolcast_sql::name(&column.name), bounds);
-        let rest = if column.nullable { "NO RANGE, UNKNOWN" } else { "NO RANGE" };
-        let steps = steps.into_iter().filter(|(_, step)| PARTITIONS.contains(&(span / step)));
-        let texts = steps.map(|(each, _)| format!("RANGE_N({name} BETWEEN {first} AND {last} EACH {each}, {rest})"));
-        let is_new = |text: &String| self.used.table().partitioning.as_ref().is_none_or(|it| it.text != *text);
-        Some(texts.filter(is_new).collect_vec()).filter(|texts| !texts.is_empty())
     }
 
     /// One decision for each index that could be added, and each that could go without the loss of a key.

@@ -1,6 +1,7 @@
 //! The design advisor: primary indexes, partitioning, secondary indexes, character sets and statistics for a workload.
 
 mod candidates;
+mod ranges;
 mod search;
 mod text;
 mod upkeep;
@@ -11,9 +12,11 @@ use std::ops::ControlFlow;
 use itertools::{Itertools, izip};
 use serde::{Deserialize, Serialize};
 use spoolcast_algebra::ObjectName;
-use spoolcast_catalog::Table;
+use spoolcast_catalog::{Lifetime, Table};
 
+use crate::change::TOLERATED_SKEW;
 use crate::comparison::TOLERANCE;
+use crate::migration::comment;
 use crate::progress::{Progress, tell};
 use crate::{Change, Comparison, Difference, Error, ErrorKind, Migration, Planned, Result, Scenario};
 use search::{Priced, Search};
@@ -43,7 +46,7 @@ pub struct DesignOptions {
     pub storage: f64,
     /// The most rows that a new primary index may put on one AMP, over the mean.
     pub skew: f64,
-    /// The share of the whole cost that each change must save.
+    /// The share that each change must save of what the statements it could help cost, each counted at their median.
     pub least_gain: f64,
     /// With no more designs than this, all are tried.
     pub exhaustive_up_to: u64,
@@ -58,8 +61,8 @@ impl Default for DesignOptions {
             keep: Vec::new(),
             churn: 0.01,
             storage: 0.5,
-            skew: 1.5,
-            least_gain: 0.001,
+            skew: TOLERATED_SKEW,
+            least_gain: 0.01,
             exhaustive_up_to: 5000,
         }
     }
@@ -178,12 +181,15 @@ impl Scenario {
         let rank = |it: &Proposal| it.gain.unwrap_or(if it.aspect == Aspect::Statistics { f64::MIN } else { f64::MAX });
         proposals.sort_by(|a, b| rank(b).total_cmp(&rank(a)));
         changes.extend(statistics.into_iter().map(|(change, _)| change));
+        let mut notes = text::notes(&usage, options, &changes);
+        notes.extend(search.declined.iter().map(|why| format!("a change that would pay is not proposed: {why}")));
+        let migration = migration(&blind, &changes, &mut notes)?;
         Ok(Design {
             comparison: compare(&self.priced_in(&informed)?, &after),
             loads: [unchanged.load, best.load],
             storage: [unchanged.bytes, best.bytes],
-            migration: migration(&blind, &changes)?,
-            notes: text::notes(&usage, options, &changes),
+            migration,
+            notes,
             plans: search.plans,
             proposals,
             changes,
@@ -216,18 +222,34 @@ fn compare(before: &[Planned], after: &Scenario) -> Comparison {
 }
 
 /// Each table is changed in a catalog that has it, which the last need not be.
-fn migration(usage: &Usage, changes: &[Change]) -> Result<Migration> {
+fn migration(usage: &Usage, changes: &[Change], notes: &mut Vec<String>) -> Result<Migration> {
     let mut all = Migration::default();
+    let mut definitions = Vec::new();
     for used in usage.tables.iter().sorted_by_key(|used| used.id) {
-        let name = used.table().name.to_string();
-        let own = changes.iter().filter(|change| matches!(change, Change::Table { table, .. } if *table == name));
-        let own = own.cloned().collect_vec();
-        if !own.is_empty() {
-            let Migration { ddl, steps, risks } = Migration::of(&used.catalog, &own)?;
-            all.ddl = [all.ddl, ddl].iter().filter(|ddl| !ddl.is_empty()).join("\n\n");
-            all.steps.extend(steps);
-            all.risks.extend(risks);
+        let own = match used.migration(changes)? {
+            Ok(own) => own,
+            Err(decline) => {
+                let table = &used.table().name;
+                notes.push(format!("the DDL and the migration leave out the design of `{table}`: {decline}"));
+                used.migration(changes.iter().filter(|change| is_of_statistics(change)))?.unwrap_or_default()
+            }
+        };
+        if own.ddl.is_empty() {
+            continue;
         }
+        // The session that migrates has no volatile tables: their statements belong in the user's script.
+        if used.table().lifetime == Lifetime::Volatile {
+            all.steps.push(comment(&format!("For the script that creates {}:\n{}", used.table().name.name, own.ddl)));
+        } else {
+            all.steps.extend(own.steps);
+        }
+        definitions.push(own.ddl);
+        all.risks.extend(own.risks);
     }
+    all.ddl = definitions.join("\n\n");
     Ok(all)
+}
+
+fn is_of_statistics(change: &Change) -> bool {
+    matches!(change, Change::Table { change, .. } if !change.is_design())
 }

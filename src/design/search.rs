@@ -1,10 +1,11 @@
 //! The search among designs: all of them where they are few, and else one or two decisions at a time.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use itertools::{Itertools, iproduct};
+use spoolcast_sql::Decline;
 
-use super::candidates::Decision;
+use super::candidates::{Choice, Decision};
 use super::upkeep::Upkeep;
 use super::usage::{Key, Members, Usage};
 use super::{Aspect, DesignOptions};
@@ -33,6 +34,12 @@ pub(super) struct Search<'a> {
     costs: HashMap<(usize, Move), f64>,
     /// Each table as it is.
     original: Vec<Upkeep>,
+    /// By decision and option, what it must save to be worth taking.
+    hurdles: Vec<Vec<f64>>,
+    /// By table and the options taken for it, whether its rows can be brought there.
+    safe: HashMap<(usize, Move), bool>,
+    /// Why designs that would have paid were passed over.
+    pub declined: BTreeSet<String>,
     pub plans: usize,
 }
 
@@ -65,7 +72,23 @@ impl<'a> Search<'a> {
             .enumerate()
             .map(|(at, (member, it))| ((at, Move::new()), member.weight * it.cost()))
             .collect();
-        Ok(Self { scenario, usage, decisions, options, deciding, upkeeps: HashMap::new(), costs, original, plans: 0 })
+        let hurdle =
+            |choice: &Choice| options.least_gain * choice.changes.len() as f64 * usage.typical_cost(&choice.members);
+        let hurdles = decisions.iter().map(|decision| decision.options.iter().map(hurdle).collect()).collect();
+        Ok(Self {
+            scenario,
+            usage,
+            decisions,
+            options,
+            deciding,
+            upkeeps: HashMap::new(),
+            costs,
+            original,
+            hurdles,
+            safe: HashMap::new(),
+            declined: BTreeSet::new(),
+            plans: 0,
+        })
     }
 
     /// How many designs there are.
@@ -99,7 +122,10 @@ impl<'a> Search<'a> {
         let states = self.decisions.iter().map(|decision| 0..decision.options.len()).collect_vec();
         for (done, state) in states.into_iter().multi_cartesian_product().enumerate() {
             tell(progress, done as f64 / size)?;
-            best = self.price(state).filter(|it| self.fits(it) && self.is_better(it, &best)).unwrap_or(best);
+            let Some(priced) = self.price(state) else { continue };
+            if self.fits(&priced) && self.is_better(&priced, &best) && self.is_safe(&priced.state) {
+                best = priced;
+            }
         }
         Ok(best)
     }
@@ -204,14 +230,35 @@ impl<'a> Search<'a> {
             self.cost(&mut priced, members);
             self.is_better(&priced, from).then_some(())?;
         }
-        Some(priced)
+        if self.is_safe(&priced.state) { Some(priced) } else { None }
     }
 
-    /// Each change must save its share.
+    /// Each change must clear its hurdle.
     fn is_better(&self, a: &Priced, b: &Priced) -> bool {
-        let score =
-            |it: &Priced| it.total() / (1.0 - self.options.least_gain).powi(self.changes(&it.state).count() as i32);
+        let score = |priced: &Priced| {
+            let hurdles = self.hurdles.iter().zip(&priced.state).map(|(hurdles, &option)| hurdles[option]);
+            priced.total() + hurdles.sum::<f64>()
+        };
         score(a) < score(b)
+    }
+
+    /// Whether no table would lose anything on its way to a design. One that only lacks its text may still change.
+    fn is_safe(&mut self, state: &[usize]) -> bool {
+        (0..self.usage.tables.len()).all(|table| {
+            let taken = self.taken(state, &[table]);
+            taken.is_empty()
+                || *self.safe.entry((table, taken)).or_insert_with_key(|(_, taken)| {
+                    let changes = taken.iter().flat_map(|&(at, option)| &self.decisions[at].options[option].changes);
+                    match self.usage.tables[table].migration(changes) {
+                        Ok(Ok(_) | Err(Decline::LacksText(_))) => true,
+                        Ok(Err(Decline::Unsafe(why))) => {
+                            self.declined.insert(why);
+                            false
+                        }
+                        Err(_) => false,
+                    }
+                })
+        })
     }
 
     fn fits(&self, priced: &Priced) -> bool {

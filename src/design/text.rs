@@ -8,8 +8,10 @@ use spoolcast_report::{Grid, words};
 
 use super::usage::{Usage, Use, Used};
 use super::{Aspect, Design, DesignOptions, Proposal};
+use crate::change::{Spread, same_columns};
 use crate::comparison::amount;
-use crate::{Change, TableChange};
+use crate::migration::comment;
+use crate::{Change, Migration, TableChange};
 
 /// What the search had to leave out or assume.
 pub(super) fn notes(usage: &Usage, options: &DesignOptions, changes: &[Change]) -> Vec<String> {
@@ -24,12 +26,23 @@ pub(super) fn notes(usage: &Usage, options: &DesignOptions, changes: &[Change]) 
         let is_bounded = used.statistic(&key.columns).is_some_and(|it| it.min.is_some() && it.max.is_some());
         (is_wanted && !is_bounded).then(|| format!("{}.{}", used.table().name, column.name))
     });
+    let joined = usage.joins.keys().flatten().sorted().dedup();
+    let unmeasured = joined.filter_map(|key| {
+        let used = &usage.tables[key.table];
+        let is_wanted = options.aspects.contains(&Aspect::PrimaryIndex) && !options.keeps(used.table());
+        let is_present = used.table().primary_index.as_ref().is_some_and(|it| same_columns(&it.columns, &key.columns));
+        if !is_wanted || is_present || Spread::of(&used.catalog, used.id, &key.columns).is_some() {
+            return None;
+        }
+        Some(format!("{} ({})", used.table().name, used.names(&key.columns).join(", ")))
+    });
     let partitioned = changes.iter().filter_map(|change| match change {
         Change::Table { table, change: TableChange::Partitioning(Some(_)) } => Some(table.clone()),
         _ => None,
     });
     let notes = [
-        ("extend the new ranges, which cover only the values that are there now, for", partitioned.collect()),
+        ("extend the ranges before the values outgrow them, for", partitioned.collect()),
+        ("no primary index is tried without statistics that show its spread, as on", unmeasured.collect()),
         ("a MERGE or upsert fixes the primary index and partitioning of", tables(|it| it.is_merged)),
         ("the script gives one name to different tables, which are left alone:", tables(|it| it.is_ambiguous)),
         ("row counts are assumed for", tables(|it| it.statistics().row_count().is_none())),
@@ -91,17 +104,24 @@ impl Design {
     /// The report and the checks as comments, then `statements`.
     pub fn script(&self, statements: &str) -> String {
         let risks = self.migration.risks.iter();
-        let checks =
-            risks.map(|it| format!("{}\n    {}", words::wrapped(&format!("Check first: {}", it.message)), it.check));
+        let checks = risks.map(|risk| {
+            let message = words::wrapped(&format!("Check first: {}", risk.message));
+            format!("{message}\n    {}", risk.check.replace('\n', "\n    "))
+        });
         let comments = [self.report()].into_iter().chain(checks).join("\n\n");
-        let comments = comments.split(['\n', '\r']).map(|line| format!("-- {line}").trim_end().to_owned()).join("\n");
-        [&comments[..], statements].iter().filter(|part| !part.is_empty()).join("\n\n") + "\n"
+        [&comment(&comments), statements].iter().filter(|part| !part.is_empty()).join("\n\n") + "\n"
     }
 }
 
 /// A script that `whatif --with` takes.
 impl fmt::Display for Design {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.script(&self.migration.ddl))
+        let Migration { ddl, steps, .. } = &self.migration;
+        if steps.iter().any(|step| step.starts_with("RENAME ")) {
+            let warning =
+                "These define tables that have rows. Do not drop those: --migrate prints a script that moves them.";
+            return f.write_str(&self.script(&format!("{}\n{ddl}", comment(warning))));
+        }
+        f.write_str(&self.script(ddl))
     }
 }

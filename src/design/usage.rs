@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use itertools::Itertools;
 use spoolcast_algebra::{Action, ColumnId, Comparison, ObjectName, Origin, Rel, ScalarId, SourceId, TableId};
-use spoolcast_catalog::{Catalog, Statistic, Statistics, Table};
+use spoolcast_catalog::{Catalog, Lifetime, Statistic, Statistics, Table};
+use spoolcast_sql::Decline;
 
 use crate::recost::{tables_of, target_of};
-use crate::{Planned, Scenario};
+use crate::{Change, Migration, Planned, Scenario};
 
 /// Some columns of one table: its place in [`Usage::tables`], and their positions, ascending.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -33,6 +34,8 @@ pub(super) struct Used {
     /// As a statement meets it when it is fullest.
     pub catalog: Catalog,
     pub id: TableId,
+    /// As the first statement meets it, when all that a volatile table is made from still exists.
+    first_catalog: Catalog,
     pub members: Members,
     pub is_written: bool,
     /// MERGE and upserts must name its primary index and partitioning columns, so those cannot change.
@@ -67,11 +70,15 @@ impl Used {
         self.statistics().on(columns).or_else(|| self.statistics().latent.iter().find(|it| it.positions == columns))
     }
 
-    /// At least how many values some columns have, if that is known.
-    pub fn distinct(&self, columns: &[usize]) -> Option<f64> {
-        let is_key = self.table().keys().any(|key| key.iter().all(|at| columns.contains(at)));
-        let counted = columns.chunks(1).chain([columns]).filter_map(|part| self.statistic(part)?.distinct);
-        counted.chain(self.statistics().row_count().filter(|_| is_key)).reduce(f64::max)
+    /// What it takes to make those of some changes that are to this table.
+    pub fn migration<'a>(
+        &self,
+        changes: impl IntoIterator<Item = &'a Change>,
+    ) -> crate::Result<Result<Migration, Decline>> {
+        let name = self.table().name.to_string();
+        let is_own = |change: &&Change| matches!(change, Change::Table { table, .. } if *table == name);
+        let catalog = if self.table().lifetime == Lifetime::Volatile { &self.first_catalog } else { &self.catalog };
+        Migration::unless_declined(catalog, &changes.into_iter().filter(is_own).cloned().collect_vec())
     }
 
     pub fn names(&self, columns: &[usize]) -> Vec<String> {
@@ -101,8 +108,15 @@ impl Usage {
 
     fn meet(&mut self, place: usize, catalog: &Catalog, id: TableId, member: usize, planned: &Planned) {
         if place == self.tables.len() {
-            let (catalog, members) = (catalog.clone(), Members::new());
-            self.tables.push(Used { catalog, id, members, is_written: false, is_merged: false, is_ambiguous: false });
+            self.tables.push(Used {
+                catalog: catalog.clone(),
+                id,
+                first_catalog: catalog.clone(),
+                members: Members::new(),
+                is_written: false,
+                is_merged: false,
+                is_ambiguous: false,
+            });
         }
         let (used, is_target) = (&mut self.tables[place], target_of(&planned.space) == Some(id));
         used.is_ambiguous |= used.table().columns != catalog.table(id).columns;
@@ -116,6 +130,16 @@ impl Usage {
 
     pub fn cost(&self, members: &Members) -> f64 {
         members.iter().map(|&at| self.costs[at]).sum()
+    }
+
+    /// What some members would cost if each cost their median. One very dear statement hardly moves it.
+    pub fn typical_cost(&self, members: &Members) -> f64 {
+        let costs = members.iter().map(|&at| self.costs[at]).filter(|&cost| cost > 0.0);
+        let costs = costs.sorted_by(f64::total_cmp).collect_vec();
+        match costs.len() {
+            0 => 0.0,
+            count => costs[(count - 1) / 2] * count as f64,
+        }
     }
 
     /// The keys of a table that are used in one of these ways, those of the dearest statements first.

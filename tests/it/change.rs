@@ -57,8 +57,7 @@ fn the_ddl_and_the_steps_give_the_same_tables_as_the_change() {
             sql::run(&mut migrated, &script).unwrap();
             assert_eq!(table(&migrated, name), table(&after(&change), name), "{script}");
         }
-        // Teradata takes RANGE_N in a query, but the binder does not.
-        for risk in migration.risks.iter().filter(|risk| !risk.check.contains("RANGE_N")) {
+        for risk in &migration.risks {
             sql::query(&catalog(), &risk.check).unwrap_or_else(|error| panic!("{}: {error}", risk.check));
         }
     }
@@ -82,15 +81,12 @@ fn a_risky_change_comes_with_its_check() {
         let risks = parse(text).unwrap().migration(&catalog()).unwrap().risks;
         risks.into_iter().map(|risk| risk.check).collect::<Vec<_>>()
     };
-    assert_eq!(
-        checks("sale.code.charset=latin"),
-        ["SELECT COUNT(*) FROM sale WHERE TRANSLATE_CHK(code USING UNICODE_TO_LATIN) <> 0;"]
-    );
-    assert_eq!(
-        checks("sale.unique_index=code"),
-        ["SELECT code, COUNT(*) FROM sale GROUP BY code HAVING COUNT(*) > 1;"]
-    );
-    assert_eq!(checks("sale.shop.type=NOT NULL"), ["SELECT COUNT(*) FROM sale WHERE shop IS NULL;"]);
+    let counting = |condition: &str| {
+        [format!("LOCKING ROW FOR ACCESS\nSELECT CAST(COUNT(*) AS BIGINT) FROM sale WHERE {condition};")]
+    };
+    assert_eq!(checks("sale.code.charset=latin"), counting("TRANSLATE_CHK(code USING UNICODE_TO_LATIN) <> 0"));
+    assert!(checks("sale.unique_index=code")[0].contains("GROUP BY code HAVING CAST(COUNT(*) AS BIGINT) > 1"));
+    assert_eq!(checks("sale.shop.type=NOT NULL"), counting("shop IS NULL"));
     assert_eq!(checks(&format!("sale.partitioning={MONTHS}")).len(), 1);
     assert!(checks("sale.shop.type=BIGINT").is_empty() && checks("sale.unique_index=id,shop").is_empty());
 }
@@ -125,6 +121,7 @@ fn errors_name_the_fault() {
         "sale.partitioning=RANGE_N(night BETWEEN 1 AND 2)",
         "stay.unique_primary_index=id",
         "stay.primary_index=none",
+        "stay.kind=bag",
     ]
     .map(|text| format!("{text}: {}", parse(text).and_then(|change| change.apply(&mut catalog())).unwrap_err()));
     insta::assert_snapshot!(errors.join("\n"));

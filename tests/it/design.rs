@@ -106,7 +106,9 @@ fn a_script_gets_designs_and_statistics_for_its_volatile_tables() {
     let scenario = spoolcast::Workload::new(script()).unwrap().weigh("script:6", 20.0).unwrap().plan().unwrap();
     let design = checked(&scenario, &DesignOptions::default());
     assert!(summaries(&design).contains(&"names: primary index (k)"), "{design}");
-    assert!(design.migration.ddl.contains("CREATE MULTISET VOLATILE TABLE names"));
+    assert!(design.migration.ddl.contains("CREATE VOLATILE MULTISET TABLE names"));
+    let mut run = design.migration.steps.iter().filter(|step| !step.starts_with("--"));
+    assert!(run.all(|step| !step.contains("names")), "the session that migrates has no volatile table");
     assert!(design.proposals.iter().any(|it| it.aspect == Aspect::Statistics && it.gain.is_some()));
 }
 
@@ -142,4 +144,95 @@ fn the_system_calendar_is_not_redesigned() {
     std::fs::write(&path, script).unwrap();
     let run = crate::spoolcast(&["design", path.to_str().unwrap()]);
     assert!(run.code == 0 && !run.stdout.contains("CALDATES"), "{}{}", run.stdout, run.stderr);
+}
+
+fn designed(sql: &str, statistics: &str, options: &DesignOptions) -> Design {
+    let header = "TableName,ColumnName,RowCount,UniqueValueCount,NullCount,HighModeFreq,MinValue,MaxValue\n";
+    let inputs = Inputs::default().with_text("a.sql", sql).with_text("stats.csv", &[header, statistics].concat());
+    checked(&planned(inputs.with_setting("today", "2031-11-20")), options)
+}
+
+fn only(aspect: Aspect) -> DesignOptions {
+    DesignOptions { aspects: vec![aspect], ..DesignOptions::default() }
+}
+
+const LOANS: &str = "
+    CREATE MULTISET TABLE reader (id INTEGER NOT NULL, name VARCHAR(40)) UNIQUE PRIMARY INDEX (id);
+    CREATE MULTISET TABLE loan (no INTEGER NOT NULL, reader INTEGER NOT NULL, due DATE NOT NULL) PRIMARY INDEX (no);
+    SELECT r.name, l.due FROM reader r JOIN loan l ON l.reader = r.id;";
+const LOAN_ROWS: &str = "reader,id,40000000,40000000,0,1,,\nloan,,700000000,,,,,\n";
+const EVEN_READERS: &str = "loan,reader,700000000,40000000,0,90,,\n";
+
+#[test]
+fn a_primary_index_needs_a_known_and_even_spread() {
+    let proposed = |statistic: &str| {
+        let design = designed(LOANS, &[LOAN_ROWS, statistic].concat(), &only(Aspect::PrimaryIndex));
+        summaries(&design).join("; ")
+    };
+    assert_eq!(proposed(EVEN_READERS), "loan: primary index (reader)");
+    for poor in ["", "loan,reader,700000000,150,0,,,", "loan,reader,700000000,40000000,0,9000000,,"] {
+        assert_eq!(proposed(poor), "", "{poor}");
+    }
+}
+
+#[test]
+fn a_volatile_table_is_not_hashed_on_what_its_query_fixes_or_pads() {
+    let proposed = |query: &str| {
+        let sql = format!(
+            "{LOANS} CREATE MULTISET VOLATILE TABLE late AS ({query}) WITH DATA PRIMARY INDEX (no) ON COMMIT PRESERVE ROWS;{}",
+            "SELECT x.no, r.name FROM late x JOIN reader r ON r.id = x.k;".repeat(9)
+        );
+        let options = DesignOptions { keep: vec!["loan".into()], least_gain: 0.0, ..only(Aspect::PrimaryIndex) };
+        summaries(&designed(&sql, &[LOAN_ROWS, EVEN_READERS].concat(), &options)).join("; ")
+    };
+    assert_eq!(proposed("SELECT no, reader AS k FROM loan"), "late: primary index (k)");
+    assert_eq!(proposed("SELECT no, reader AS k FROM loan WHERE reader IN (4, 9)"), "");
+    assert_eq!(proposed("SELECT no, id AS k FROM loan LEFT JOIN reader ON id = no"), "");
+}
+
+#[test]
+fn one_very_dear_statement_hides_no_design() {
+    for dear in ["reader a JOIN reader b ON a.name LIKE b.name", "loan a JOIN loan b ON a.due < b.due"] {
+        let sql = format!("{LOANS} SELECT COUNT(*) FROM {dear};");
+        let design = designed(&sql, &[LOAN_ROWS, EVEN_READERS].concat(), &only(Aspect::PrimaryIndex));
+        assert!(design.comparison.after() > 0.9999 * design.comparison.before(), "{design}");
+        assert_eq!(summaries(&design), ["loan: primary index (reader)"]);
+    }
+}
+
+#[test]
+fn new_ranges_leave_room_ahead_and_old_ones_keep_their_bounds() {
+    let partitioning = |present: &str| {
+        let sql = format!(
+            "CREATE MULTISET TABLE loan (no INTEGER NOT NULL, due DATE NOT NULL COMPRESS (DATE '2031-01-01'), note CHAR(90))
+             PRIMARY INDEX (no); {present} SELECT MAX(note) FROM loan WHERE due = DATE '2031-11-02';"
+        );
+        let sql = if present.is_empty() { sql } else { sql.replace(" COMPRESS (DATE '2031-01-01')", "") };
+        let statistics = "loan,due,9000000000,680,0,15000000,2030-01-09,2031-11-19";
+        designed(&sql, statistics, &DesignOptions { churn: 0.0, ..only(Aspect::Partitioning) }).migration.ddl
+    };
+    let new = partitioning("");
+    assert!(new.contains("BETWEEN DATE '2030-01-01' AND DATE '2034-12-31'") && !new.contains("COMPRESS"), "{new}");
+    for bounds in ["DATE '2024-01-01' AND DATE '2039-12-31'", "CURRENT_DATE - 700 AND CURRENT_DATE + 900"] {
+        let finer = partitioning(&format!(
+            "ALTER TABLE loan MODIFY PARTITION BY RANGE_N(due BETWEEN {bounds} EACH INTERVAL '400' DAY);"
+        ));
+        assert!(finer.contains(&format!("BETWEEN {bounds} EACH")) && !finer.contains("400"), "{finer}");
+    }
+}
+
+#[test]
+fn a_table_that_cannot_be_rebuilt_is_left_alone_and_one_without_its_text_gets_no_ddl() {
+    let statistics = [LOAN_ROWS, EVEN_READERS].concat();
+    let numbered = LOANS.replace("no INTEGER", "no INTEGER GENERATED BY DEFAULT AS IDENTITY");
+    let design = designed(&numbered, &statistics, &only(Aspect::PrimaryIndex));
+    assert!(design.proposals.is_empty() && design.report().contains("identity column `no`"), "{design}");
+
+    let altered = LOANS.replace("SELECT", "ALTER TABLE loan DROP CHECK; SELECT");
+    let header = "TableName,ColumnName,RowCount,UniqueValueCount,NullCount,HighModeFreq,MinValue,MaxValue\n";
+    let inputs = Inputs::default().with_text("a.sql", &altered).with_text("stats.csv", &[header, &statistics].concat());
+    let design = planned(inputs).design(&only(Aspect::PrimaryIndex)).unwrap();
+    assert_eq!(summaries(&design), ["loan: primary index (reader)"]);
+    assert!(design.migration.ddl.is_empty() && design.migration.steps.is_empty());
+    assert!(design.notes.iter().any(|note| note.contains("SHOW TABLE loan")), "{design}");
 }

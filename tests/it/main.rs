@@ -8,6 +8,7 @@ mod exports;
 mod gains;
 mod golden;
 mod map;
+mod migration;
 mod partitions;
 mod replay;
 mod rewrites;

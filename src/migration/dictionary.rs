@@ -1,0 +1,73 @@
+//! What a rebuild asks of the real system's dictionary, since the inputs may be old or incomplete.
+
+use itertools::Itertools;
+use spoolcast_algebra::{Name, ObjectName, Value};
+
+use super::script::Script;
+
+/// What two columns must share to be the same.
+const COLUMN_FACTS: &str = "ColumnName, ColumnType, ColumnLength, DecimalTotalDigits, DecimalFractionalDigits, \
+    CharType, UpperCaseFlag,\n    Nullable, DefaultValue, ColumnFormat, IdColType";
+
+/// The rows of a view that are about one table. Comparisons are case-specific in ANSI mode, and names are not.
+fn about(view: &str, [database, table]: [&str; 2], name: &ObjectName) -> String {
+    let own_database = name.database.as_ref().map_or("DATABASE".to_owned(), literal);
+    let own_name = literal(&name.name);
+    format!("FROM DBC.{view} WHERE UPPER({database}) = UPPER({own_database}) AND UPPER({table}) = UPPER({own_name})")
+}
+
+fn about_table(view: &str, name: &ObjectName) -> String {
+    about(view, ["DatabaseName", "TableName"], name)
+}
+
+fn literal(name: &Name) -> String {
+    Value::text(name.as_str()).to_string()
+}
+
+pub(super) fn require_free_names(script: &mut Script, names: [&ObjectName; 2]) {
+    let rows = names.map(|name| format!("SELECT TableName {}", about_table("TablesV", name)));
+    script.require_of_dictionary("A name that this script needs is taken.", &rows.join("\n  UNION ALL "));
+}
+
+/// These would stay with the retired table, or keep it from being retired.
+pub(super) fn require_no_dependents(script: &mut Script, table: &ObjectName) {
+    let triggers = about("TriggersV", ["SubjectTableDatabaseName", "TableName"], table);
+    let indexes = about_table("IndicesV", table);
+    let references = about("All_RI_ParentsV", ["ParentDB", "ParentTable"], table);
+    let error_tables = about("ErrorTblsV", ["BaseTblDbName", "BaseTblName"], table);
+    let rows = [
+        format!("SELECT TableName {triggers}"),
+        format!("SELECT TableName {indexes}\n    AND IndexType IN ('J', 'N')"),
+        format!("SELECT ParentTable {references}\n    AND (ChildDB <> ParentDB OR ChildTable <> ParentTable)"),
+        format!("SELECT BaseTblName {error_tables}"),
+    ];
+    script.require_of_dictionary(
+        "A trigger, join or hash index, foreign key or error table depends on the table.",
+        &rows.join("\n  UNION ALL "),
+    );
+}
+
+/// Finds a column that the DDL lacks, and one that gets other defaults from this session than from its creator's.
+pub(super) fn require_same_columns(script: &mut Script, old: &ObjectName, new: &ObjectName, changed: &[&Name]) {
+    let mut rows = format!("SELECT {COLUMN_FACTS}\n  {}", about_table("ColumnsV", old));
+    if !changed.is_empty() {
+        let names = changed.iter().map(|name| format!("UPPER(ColumnName) <> UPPER({})", literal(name)));
+        rows += &format!("\n    AND {}", names.format(" AND "));
+    }
+    rows += &format!("\n  EXCEPT SELECT {COLUMN_FACTS}\n  {}", about_table("ColumnsV", new));
+    script.require_of_dictionary("The columns differ from those of the DDL given. Start again from SHOW TABLE.", &rows);
+}
+
+/// Rights on the database cover the new table too. Those that a creator gets are granted by the creator.
+pub(super) fn require_same_rights(script: &mut Script, old: &ObjectName, new: &ObjectName) {
+    let rights = |table: &ObjectName, condition: &str| {
+        format!(
+            "(SELECT UserName, AccessRight, GrantAuthority, ColumnName\n    {}{condition}\n  \
+             UNION ALL SELECT RoleName, AccessRight, 'N', ColumnName\n    {})",
+            about_table("AllRightsV", table),
+            about_table("AllRoleRightsV", table)
+        )
+    };
+    let rows = format!("{}\n  EXCEPT {}", rights(old, "\n    AND UserName <> GrantorName"), rights(new, ""));
+    script.require_of_dictionary("The table has access rights that the new one lacks.", &rows);
+}

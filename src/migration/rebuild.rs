@@ -1,0 +1,128 @@
+//! A populated table cannot change its primary index or its columns' types, so a copy takes its place.
+
+use itertools::Itertools;
+use spoolcast_algebra::{DataType, Name, ObjectName};
+use spoolcast_catalog::{Catalog, Lifetime, Subject, TransactionMode};
+use spoolcast_sql::{self as sql, Decline, TableDefinition, limits};
+
+use super::checks::Check;
+use super::script::{COUNT, Script, count_of};
+use super::{Redesign, column_list, dictionary, table_name};
+
+pub(super) fn steps(
+    redesign: &Redesign,
+    definition: &TableDefinition,
+    checks: &[Check],
+    script: &mut Script,
+) -> Result<(), Decline> {
+    let Redesign { before, old, new, .. } = *redesign;
+    let table = table_name(old);
+    if old.lifetime == Lifetime::Volatile {
+        script.explain(&format!("Where the script creates {table}, create it so instead:"));
+        script.define(definition.sql());
+        return Ok(());
+    }
+    let fresh_name = free_name(before, &old.name, "new");
+    let retired_name = free_name(before, &old.name, "old");
+    let fresh = sql::object_name(&fresh_name);
+    let retired = sql::object_name(&retired_name);
+    let mode = if before.system.mode == TransactionMode::Ansi { "ANSI" } else { "Teradata" };
+
+    script.stop_on_errors();
+    script.explain(&format!(
+        "Rebuilds {table}. Stop its loads, and run this as a BTEQ batch in {mode} mode, with room for a second copy. \
+         It stops at the first error. If that comes before the swap, {table} is as it was: drop the empty {fresh} \
+         that this script made, and start again."
+    ));
+    dictionary::require_free_names(script, [&fresh_name, &retired_name]);
+    dictionary::require_no_dependents(script, &old.name);
+    script.define(definition.sql_named(&fresh_name)?);
+    let changed = old.columns.iter().filter(|column| !new.columns.contains(column));
+    dictionary::require_same_columns(script, &old.name, &fresh_name, &changed.map(|it| &it.name).collect_vec());
+    script.explain(&format!("Grant here on {fresh} whatever is granted on {table} itself."));
+    dictionary::require_same_rights(script, &old.name, &fresh_name);
+
+    // The rows of a global temporary table belong to sessions.
+    if old.lifetime == Lifetime::Permanent {
+        copy(redesign, checks, &fresh, script);
+    }
+    script.define(format!("RENAME TABLE {table} TO {retired};"));
+    script.define(format!("RENAME TABLE {fresh} TO {table};"));
+    if let Some(statement) = statistics(redesign) {
+        script.define(statement);
+    }
+    script.explain(&format!(
+        "{retired} keeps the old rows, the comments, and any statistics that are not collected above. Drop it once \
+         you are satisfied. To go back before loads resume, run these, or only the second if {table} is missing:"
+    ));
+    script.quote(&[format!("RENAME TABLE {table} TO {fresh};"), format!("RENAME TABLE {retired} TO {table};")]);
+    Ok(())
+}
+
+/// A name beside the table's that is within the limit and that no known object has.
+fn free_name(catalog: &Catalog, table: &ObjectName, role: &str) -> ObjectName {
+    let numbered = (1..).map(|number| {
+        let suffix = if number == 1 { format!("_{role}") } else { format!("_{role}{number}") };
+        let stem: String = table.name.as_str().chars().take(limits::NAME_LENGTH - suffix.len()).collect();
+        ObjectName { database: table.database.clone(), name: Name::new(stem + &suffix) }
+    });
+    numbered.into_iter().find(|name| catalog.find(name).is_err()).expect("a catalog has finitely many names")
+}
+
+/// Checks, copies and proves in the transaction that then retires the table. Its read lock keeps writers out from the
+/// first check on.
+fn copy(redesign: &Redesign, checks: &[Check], fresh: &str, script: &mut Script) {
+    let Redesign { old, conversions, .. } = redesign;
+    let table = table_name(old);
+    script.explain(&format!("One transaction copies and proves the rows. Until it ends, nothing can write {table}."));
+    script.begin();
+    for check in checks.iter().filter(|check| check.is_binding) {
+        script.require("Some rows would not survive the change.", check.query.clone());
+    }
+    let columns = column_list(old, &(0..old.columns.len()).collect_vec());
+    let values = conversions.iter().map(|conversion| &conversion.value).join(", ");
+    script.insert(format!(
+        "LOCKING TABLE {table} FOR READ\nINSERT INTO {fresh} ({columns})\nSELECT {values}\nFROM {table};"
+    ));
+
+    let counts = format!("SELECT {COUNT} AS copied FROM {table}\n  EXCEPT SELECT {COUNT} FROM {fresh}");
+    script.require("The copy has another number of rows.", count_of(&counts));
+    script.quit_if_failed();
+    // Large objects and user-defined types cannot be compared. They are never converted.
+    let compared = (0..old.columns.len()).filter(|&at| !matches!(old.columns[at].ty, DataType::Large(_))).collect_vec();
+    if compared.is_empty() {
+        return;
+    }
+    let expected = |(number, &at): (usize, &usize)| {
+        let value = &conversions[at].comparable;
+        let name = sql::name(&old.columns[at].name);
+        if *value == name { name } else { format!("{value} AS converted_{number}") }
+    };
+    let rows = format!(
+        "SELECT {} FROM {table}\n  EXCEPT ALL SELECT {} FROM {fresh}",
+        compared.iter().enumerate().map(expected).join(", "),
+        column_list(old, &compared)
+    );
+    script.require("The copy has other values.", count_of(&rows));
+    script.quit_if_failed();
+}
+
+/// Collects again what the table had and is to keep.
+fn statistics(redesign: &Redesign) -> Option<String> {
+    let Redesign { before, after, id, new, .. } = *redesign;
+    let kept = after.statistics(id).collected.iter().filter(|it| before.statistics(id).about(&it.subject).is_some());
+    let mut subjects = Vec::new();
+    for statistic in kept {
+        match &statistic.subject {
+            Subject::Columns(names) if !statistic.positions.is_empty() => {
+                subjects.push(format!("COLUMN ({})", names.iter().map(sql::name).join(", ")));
+            }
+            Subject::Partition => subjects.push("COLUMN (PARTITION)".to_owned()),
+            Subject::Columns(_) | Subject::Expression(_) => {}
+        }
+    }
+    if subjects.is_empty() {
+        return None;
+    }
+    Some(format!("COLLECT STATISTICS {} ON {};", subjects.join(", "), table_name(new)))
+}
