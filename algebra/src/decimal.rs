@@ -42,6 +42,11 @@ impl Decimal {
         (whole.len() + fraction.len() > 0 && decimal.precision() <= Self::MAX_DIGITS).then_some(decimal)
     }
 
+    /// Whether a FLOAT keeps every digit.
+    pub fn fits_float(self) -> bool {
+        u32::from(self.trimmed().precision()) <= f64::DIGITS
+    }
+
     /// The digits needed to hold this value at its scale.
     pub fn precision(self) -> u8 {
         (self.units.unsigned_abs().checked_ilog10().unwrap_or(0) as u8 + 1).max(self.scale)

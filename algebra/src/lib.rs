@@ -21,6 +21,7 @@ mod rel;
 mod scalar;
 mod space;
 mod symbols;
+mod totality;
 mod types;
 mod typing;
 mod value;

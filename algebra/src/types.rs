@@ -161,6 +161,15 @@ impl DataType {
         }
     }
 
+    /// Whether two values can be equal and yet not the same: `'a'` and `'A '`, or one moment in two time zones.
+    pub fn has_loose_equality(self) -> bool {
+        match self {
+            Self::Time { zoned, .. } | Self::Timestamp { zoned, .. } => zoned,
+            Self::Period(of) => of != PeriodOf::Date,
+            _ => matches!(self, Self::Text(_) | Self::Bytes { .. } | Self::Large(_) | Self::Unknown),
+        }
+    }
+
     /// The most bytes that a value takes in a row, without the offset of a varying field.
     pub fn max_bytes(self) -> u32 {
         match self {

@@ -3,8 +3,8 @@
 use recursive::recursive;
 use smallvec::SmallVec;
 use spoolcast_algebra::{
-    Arithmetic, Collation, ColumnId, ColumnSet, Comparison, DataType, Function, Id, JoinKind, Op, PeriodOf, Purity,
-    Rel, Scalar, ScalarId, SourceId, Value,
+    Collation, ColumnSet, Comparison, DataType, Function, Id, JoinKind, Op, Purity, Rel, Scalar, ScalarId, SourceId,
+    Value,
 };
 use spoolcast_catalog::Table;
 
@@ -43,40 +43,6 @@ impl<'a> Context<'a> {
         self.symbols[scalar].purity != Purity::Volatile
     }
 
-    /// Whether a scalar has a value for any row. One that may not must stay inside the CASE or COALESCE that shields it.
-    #[recursive]
-    pub fn cannot_fail(&self, scalar: ScalarId) -> bool {
-        self.is_total(scalar) && self.symbols[scalar].args.iter().all(|&arg| self.cannot_fail(arg))
-    }
-
-    /// Whether a copy of a scalar may be evaluated on rows that the original never meets, or on an equal column. It
-    /// must not fail on them, draw a number, or make text by a FORMAT. A constant fails wherever it stands.
-    #[recursive]
-    pub fn is_safe_to_copy(&self, scalar: ScalarId) -> bool {
-        let Scalar { args, columns, .. } = &self.symbols[scalar];
-        self.is_pure(scalar)
-            && (columns.is_empty() || self.is_total(scalar) && args.iter().all(|&arg| self.is_safe_to_copy(arg)))
-    }
-
-    /// Whether the operator at the top of a scalar has a value for any arguments.
-    fn is_total(&self, scalar: ScalarId) -> bool {
-        use Function::{CharLength, LeftTrim, Lower, RightTrim, Sign, Substring, TranslateCheck, Trim, Upper};
-        let Scalar { op, args, ty, .. } = &self.symbols[scalar];
-        let is_at_least = |least: f64, arg: ScalarId| {
-            self.symbols.value(arg).and_then(Value::position).is_some_and(|value| value >= least)
-        };
-        match op {
-            Op::Cast { .. } | Op::Translate { with_error: false, .. } => self.symbols[args[0]].ty.fits(*ty),
-            Op::Function(Substring) => args.get(2).is_none_or(|&length| is_at_least(0.0, length)),
-            Op::Function(function) => {
-                matches!(function, CharLength | LeftTrim | Lower | RightTrim | Sign | TranslateCheck | Trim | Upper)
-            }
-            Op::Arithmetic(Arithmetic::Divide | Arithmetic::Mod) => is_at_least(1.0, args[1]),
-            Op::Arithmetic(_) | Op::Negate | Op::Opaque { .. } => false,
-            _ => true,
-        }
-    }
-
     /// The value of an operator on literals, unless that fails or hangs on an order of texts that is not known.
     pub fn evaluate(&self, scalar: ScalarId) -> Option<Value> {
         let Scalar { op, args, .. } = &self.symbols[scalar];
@@ -93,15 +59,6 @@ impl<'a> Context<'a> {
     /// Whether rules may reason on the order of a scalar's values. That of texts is the session's collation.
     pub fn knows_order(&self, scalar: ScalarId) -> bool {
         self.orders_text_as_ascii || self.symbols[scalar].ty.text().is_none()
-    }
-
-    /// Whether two values of a column can be equal and yet not the same: `'a'` and `'A '`, or one moment in two zones.
-    pub fn has_loose_equality(&self, column: ColumnId) -> bool {
-        match self.symbols[column].ty {
-            DataType::Time { zoned, .. } | DataType::Timestamp { zoned, .. } => zoned,
-            DataType::Period(of) => of != PeriodOf::Date,
-            ty => matches!(ty, DataType::Text(_) | DataType::Bytes { .. } | DataType::Large(_) | DataType::Unknown),
-        }
     }
 
     /// Whether an operator is the empty relation.
@@ -146,7 +103,7 @@ impl<'a> Context<'a> {
     #[recursive]
     pub fn respects_equality(&self, scalar: ScalarId, columns: &ColumnSet) -> bool {
         let node = &self.symbols[scalar];
-        if !node.columns.iter().any(|column| columns.contains(column) && self.has_loose_equality(column)) {
+        if !node.columns.iter().any(|column| columns.contains(column) && self.symbols[column].ty.has_loose_equality()) {
             return true;
         }
         let compared = |collation: Option<Collation>, mut operand: ScalarId| {

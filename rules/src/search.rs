@@ -195,8 +195,9 @@ fn add_demands(cx: &mut Context, id: Id, filter: ScalarId, demands: &mut [Demand
     if let Rel::Shared(reader) = cx[id].clone() {
         let (demand, mut renaming) = (&mut demands[reader.definition.0 as usize], Renaming::default());
         reader.columns.iter().for_each(|&(own, read)| renaming.insert(own, read));
-        let (terms, _) =
-            cx.split(filter, |cx, term| cx.is_safe_to_copy(term) && cx.symbols[term].columns.is_subset(cx.columns(id)));
+        let (terms, _) = cx.split(filter, |cx, term| {
+            cx.symbols.is_safe_to_copy(term) && cx.symbols[term].columns.is_subset(cx.columns(id))
+        });
         let condition = cx.symbols.and(terms);
         demand.columns.extend(reader.columns.iter().map(|&(_, read)| read));
         demand.conditions.push(renaming.scalar(&mut cx.symbols, condition));

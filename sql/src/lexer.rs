@@ -42,6 +42,16 @@ pub fn find_in_code(text: &str, letter: char) -> Option<usize> {
     tokens(text).find_map(|(_, range)| Some(range.start + text[range].find(letter)?))
 }
 
+/// Whether a statement has a `?` or a `:name`.
+pub fn has_parameters(text: &str) -> bool {
+    tokens(text).any(|(_, range)| matches!(&text[range], "?" | ":"))
+}
+
+/// The numeric literals of a text, as they are written.
+pub fn numbers(text: &str) -> impl Iterator<Item = &str> {
+    tokens(text).filter(|(kind, _)| *kind == Kind::Number).map(|(_, range)| &text[range])
+}
+
 /// The text with `alias` wherever a table's own name qualifies a column.
 ///
 /// ```

@@ -30,10 +30,10 @@ mod subject;
 mod types;
 
 pub use ddl::{ColumnTraits, TableTraits, attach, level_text, new_refusals, partitioning, refusals};
-pub use edit::{Conversion, Decline, Loss, PartitioningText, TableDefinition, rewritten, using_clause};
+pub use edit::{Conversion, Decline, Loss, PartitioningText, TableDefinition, declaring, inquiry, rewritten};
 pub use error::{Error, ErrorKind, Result};
 pub use formats::{ResultColumn, result_columns};
-pub use lexer::{find_in_code, requalify};
+pub use lexer::{find_in_code, has_parameters, numbers, requalify};
 pub use missing::{Mentions, mentions};
 pub use prepare::prepare;
 pub use print::{Dialect, column_ddl, comparison, index_ddl, name, object_name, print, scalar, table_ddl};

@@ -1,16 +1,20 @@
 //! One query under examination, and what the families ask of it.
 
+use std::cell::OnceCell;
+
 use itertools::Itertools;
-use spoolcast_algebra::{Query, ScalarId, SourceId, Symbols};
+use spoolcast_algebra::{PlanSpace, Query, ScalarId, SourceId, Symbols};
 use spoolcast_catalog::{Catalog, Statistics, Table};
 use spoolcast_model::physical::{Destination, Input, Join, Operator, Route, Rows, Spool, SpoolId, Step, TableRead};
 use spoolcast_report::words;
-use spoolcast_sql::{self as sql, Dialect};
+use spoolcast_sql as sql;
 
 use super::finding::Fix;
 use super::query_map::column_list;
+use super::session::Position;
 use super::shape::Shape;
 use super::{Advisor, actuals, edit};
+use crate::optimize::{admit, is_of_modest_size};
 use crate::{Optimized, Plan, Planned, Planner, Result, Statement};
 
 /// Below this many rows, how a table is read or moved does not matter.
@@ -29,6 +33,10 @@ pub(super) struct Case<'a> {
     pub measured: actuals::Measured,
     /// The optimizer's rewrite, if it has one.
     pub optimized: Option<Optimized>,
+    /// What the search for that rewrite left out because of a limit.
+    pub shortfall: Option<String>,
+    /// The space that SQL for a part of the plan is printed from, once that is asked for.
+    pub printable: OnceCell<Option<PlanSpace>>,
     /// For each spool, the tables whose rows are in it.
     contents: Vec<Vec<SourceId>>,
 }
@@ -37,6 +45,7 @@ pub(super) struct Case<'a> {
 #[derive(Clone)]
 pub(super) struct Subject {
     pub statement: Statement,
+    pub position: Position,
     /// Its place among the statement's queries.
     pub nth: usize,
     /// Knows the measured rows, if there are any.
@@ -44,9 +53,12 @@ pub(super) struct Subject {
 }
 
 impl Subject {
-    /// The plan of the query on another catalog.
+    /// The plan of the query on another catalog, unless it no longer runs there, as a MERGE on another primary index.
     pub fn plan_on(&self, planner: &Planner, catalog: &Catalog) -> Option<Planned> {
         let reading = sql::read(catalog, self.statement.text()).ok()?;
+        if !reading.refusals.is_empty() && self.statement.read().ok()?.refusals.is_empty() {
+            return None;
+        }
         let query = reading.queries.into_iter().nth(self.nth)?;
         Some(self.priced(planner.plan(reading.catalog.as_ref().unwrap_or(catalog), query).ok()?))
     }
@@ -61,7 +73,7 @@ impl<'a> Case<'a> {
     pub fn new(
         advisor: &'a Advisor,
         teradata: &'a Planner,
-        statement: &'a Statement,
+        (statement, position): (&'a Statement, Position),
         nth: usize,
         catalog: &'a Catalog,
         query: Query,
@@ -70,10 +82,12 @@ impl<'a> Case<'a> {
         let measured = advisor.actuals.of(statement, &optimized.as_written.plan());
         let subject = Subject {
             statement: statement.clone(),
+            position,
             nth,
             truth: measured.truth.clone().map(|truth| teradata.clone().with_estimator(truth)),
         };
         let planned = subject.priced(optimized.as_written.clone());
+        let shortfall = optimized.best.search().shortfall();
         let optimized = Some(optimized).filter(Optimized::is_rewritten);
         let (plan, contents) = (planned.plan(), contents(&planned));
         Ok(Self {
@@ -86,6 +100,8 @@ impl<'a> Case<'a> {
             plan,
             measured,
             optimized,
+            shortfall,
+            printable: OnceCell::new(),
             contents,
         })
     }
@@ -103,6 +119,8 @@ impl<'a> Case<'a> {
             plan,
             measured: Default::default(),
             optimized: None,
+            shortfall: None,
+            printable: OnceCell::new(),
             contents,
             ..*self
         })
@@ -144,17 +162,39 @@ impl<'a> Case<'a> {
         words::clip(&self.symbols().show(scalar).to_string(), 160)
     }
 
-    /// An edited query as a fix, if it can be printed.
+    pub fn text(&self) -> &str {
+        self.subject.statement.text()
+    }
+
+    /// An edited query as a fix, if its SQL may be offered.
     pub fn rewrite(&self, summary: impl Into<String>, query: &Query) -> Option<Fix> {
-        Some(Fix::rewrite(summary, sql::print(query, self.catalog, Dialect::Teradata).ok()?))
+        self.offer(summary, sql::rewritten(self.text(), query, self.catalog).ok()?)
+    }
+
+    /// Other SQL for the statement as a fix, if it may be offered.
+    pub fn offer(&self, summary: impl Into<String>, sql: String) -> Option<Fix> {
+        admit(self.catalog, &self.shape.query, &sql).ok()?;
+        Some(Fix::rewrite(summary, sql))
+    }
+
+    /// The SQL of a check or probe.
+    pub fn inquiry(&self, select: &Query) -> Option<String> {
+        /// The labels and counts around the rows that are asked about.
+        const FRAME_BYTES: usize = 1_000;
+        let sql = sql::inquiry(self.text(), select, self.catalog).ok()?;
+        is_of_modest_size(&self.shape.query, &sql[sql.ceil_char_boundary(FRAME_BYTES)..]).then_some(sql)
+    }
+
+    /// The same for a SELECT that is given as text.
+    pub fn inquiry_of(&self, select: &str) -> Option<String> {
+        sql::inquiry(select, &sql::query(self.catalog, select).ok()?, self.catalog).ok()
     }
 
     /// A fix that changes the result, with a query that counts the rows that the new statement returns or changes.
     pub fn changing_results(&self, fix: Fix, how: &str) -> Option<Fix> {
-        let reading = sql::read(&self.subject.statement.catalog, &fix.sql).ok()?;
-        let count = edit::counting(reading.queries.into_iter().nth(self.subject.nth)?);
-        let check = sql::print(&count, self.catalog, Dialect::Teradata).ok()?;
-        Some(fix.risking(format!("{how} The check counts the rows of the new statement."), check))
+        let query = sql::read(self.catalog, &fix.sql).ok()?.queries.pop()?;
+        let check = self.inquiry(&edit::counting(query))?;
+        Some(fix.changing_rows().risking(format!("{how} The check counts the rows of the new statement."), check))
     }
 
     /// The first step that reads a table, and how.

@@ -129,6 +129,8 @@ pub(super) fn aggregate(query: &mut Query, input: Id, keys: ColumnSet, calls: Ve
 pub(super) struct Stored {
     /// The statements that create it and collect its statistics.
     pub script: String,
+    /// The SELECT that fills it.
+    pub select: String,
     pub name: Name,
 }
 
@@ -137,9 +139,19 @@ impl Stored {
     pub fn volatile(catalog: &Catalog, select: &Query, stem: &str, keys: &[Name]) -> Option<Self> {
         let names = (1..).map(|n| if n == 1 { Name::new(stem) } else { Name::new(format!("{stem}_{n}")) });
         let name = names.take(100).find(|name| catalog.find(&name.as_str().into()).is_err())?;
-        let body = sql::print(select, catalog, Dialect::Teradata).ok()?;
+        // The table's columns must turn into text as those do that they stand for.
+        let mut select = select.clone();
+        let columns = sql::result_columns(&select, catalog);
+        if let Action::Select { outputs, .. } = &mut select.action {
+            outputs.iter_mut().zip(columns).for_each(|(output, column)| output.format = column.format);
+        }
+        let select = sql::print(&select, catalog, Dialect::Teradata).ok()?;
+        // DDL takes no parameters.
+        if sql::has_parameters(&select) {
+            return None;
+        }
         let (locks, body): (Vec<_>, Vec<_>) =
-            body.trim_end_matches(';').lines().partition(|line| line.starts_with("LOCKING "));
+            select.trim_end_matches(';').lines().partition(|line| line.starts_with("LOCKING "));
         let (table, keys) = (sql::name(&name), keys.iter().map(sql::name).join(", "));
         let index = if keys.is_empty() { "NO PRIMARY INDEX".to_owned() } else { format!("PRIMARY INDEX ({keys})") };
         let mut script = format!(
@@ -150,7 +162,7 @@ impl Stored {
         if !keys.is_empty() {
             script += &format!("\nCOLLECT STATISTICS COLUMN ({keys}) ON {table};");
         }
-        Some(Self { script, name })
+        Some(Self { script, select, name })
     }
 
     /// The catalog once the script has run, and the table in it.

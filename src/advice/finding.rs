@@ -102,6 +102,9 @@ pub struct Fix {
     /// The statement's plan with the fix.
     #[serde(skip)]
     pub plan: Option<Plan>,
+    /// Whether it is meant to return the same rows, and so is priced on the same estimates of them.
+    #[serde(skip)]
+    pub keeps_rows: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -163,7 +166,12 @@ impl Fix {
             risks,
             workload,
             plan,
+            keeps_rows: true,
         }
+    }
+
+    pub(super) fn changing_rows(self) -> Self {
+        Self { keeps_rows: false, ..self }
     }
 
     pub(super) fn risking(mut self, message: impl Into<String>, check: String) -> Self {

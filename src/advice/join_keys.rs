@@ -1,7 +1,7 @@
 //! Keys that cannot be hashed as they are stored: other character sets, other types, expressions.
 
 use itertools::Itertools;
-use spoolcast_algebra::{DataType, Op, SourceId, Value};
+use spoolcast_algebra::{DataType, Decimal, Op, ScalarId, SourceId, Value};
 use spoolcast_catalog::Lifetime;
 use spoolcast_sql as sql;
 
@@ -84,7 +84,7 @@ pub(super) fn unquoted_numbers(case: &Case) -> Vec<Fault> {
         let subject = case.shape.operand(*subject);
         let ((source, position), text) = subject.column.zip(symbols[subject.plain].ty.text())?;
         symbols[subject.converted].ty.is_numeric().then_some(())?;
-        let digits = |&constant| Some(case.show(case.shape.operand(constant).plain).parse::<f64>().ok()?.to_string());
+        let digits = |&constant| as_written(case, case.shape.operand(constant).plain);
         let numbers: Vec<String> = constants.iter().map(digits).collect::<Option<_>>()?;
         let quoted = edit::change_terms(&case.shape.query, term.node, |symbols, terms| {
             let literals =
@@ -96,13 +96,16 @@ pub(super) fn unquoted_numbers(case: &Case) -> Vec<Fault> {
         let table = case.table(source);
         let (name, column) = (sql::object_name(&table.name), sql::name(&table.columns[position].name));
         let check = format!(
-            "SELECT COUNT(*) FROM {name} WHERE {column} IN ({}) AND {column} NOT IN ('{}');",
+            "SELECT CAST(COUNT(*) AS BIGINT) FROM {name} WHERE {column} IN ({}) AND {column} NOT IN ('{}')",
             numbers.join(", "),
             numbers.join("', '")
         );
         let risk =
             "Other spellings of the number, such as with leading zeros, no longer match. The check must count no rows.";
-        let fix = case.rewrite("quote the number", &quoted).map(|fix| fix.risking(risk, check));
+        let fix = case
+            .rewrite("quote the number", &quoted)
+            .zip(case.inquiry_of(&check))
+            .map(|(fix, check)| fix.risking(risk, check));
         let message = format!(
             "{} is text but is compared with a number, so every value is converted to FLOAT: no index or statistics \
              on it apply, and a value that is no number fails the query.",
@@ -141,4 +144,13 @@ pub(super) fn expressions(case: &Case) -> Vec<Fault> {
 fn spooled(case: &Case, sources: impl IntoIterator<Item = SourceId>) -> Option<String> {
     let spools = sources.into_iter().filter_map(|source| case.spool_of(source));
     case.describe(spools.filter(|(_, spool)| spool.rows >= MANY_ROWS).max_by(|a, b| a.1.bytes.total_cmp(&b.1.bytes))?.0)
+}
+
+/// A numeric literal as the statement spells it, with its leading and trailing zeros.
+fn as_written(case: &Case, literal: ScalarId) -> Option<String> {
+    let number = case.symbols().value(literal)?.cast(DataType::Number).ok()?.exact()?;
+    let (sign, size) = if number.units < 0 { ("-", -number) } else { ("", number) };
+    let is_it = |spelling: &&str| Decimal::parse(spelling).is_some_and(|other| other.compare(size).is_eq());
+    let spelling = sql::numbers(case.text()).filter(is_it).unique().exactly_one().ok()?;
+    Some(format!("{sign}{spelling}"))
 }

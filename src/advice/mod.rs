@@ -13,10 +13,12 @@ mod join_keys;
 mod partitions;
 mod prejoin;
 mod pricing;
+mod printable;
 mod probes;
 mod products;
 mod query_map;
 mod redesign;
+mod session;
 mod shape;
 mod spools;
 mod statistics;
@@ -120,17 +122,18 @@ impl Advisor {
     /// for a macro. The statements are the workload over which a change to a table is priced.
     pub fn advise(&self, statements: &[Statement]) -> Vec<Vec<Result<Advice>>> {
         let teradata = Planner { rules: self.planner.rules.only(|rule| rule.teradata).into(), ..self.planner.clone() };
-        let diagnose = |statement| {
+        let diagnose = |(statement, position)| {
             let Ok(reading) = Statement::read(statement) else { return Vec::new() };
             let catalog = reading.catalog.as_ref().unwrap_or(&statement.catalog);
             let cases = reading
                 .queries
                 .into_iter()
                 .enumerate()
-                .map(|(nth, query)| Case::new(self, &teradata, statement, nth, catalog, query));
+                .map(|(nth, query)| Case::new(self, &teradata, (statement, position), nth, catalog, query));
             cases.map(|case| case.map(|case| Diagnosis::of(&case))).collect()
         };
-        let mut all: Vec<Vec<Result<Diagnosis>>> = statements.par_iter().map(diagnose).collect();
+        let mut all: Vec<Vec<Result<Diagnosis>>> =
+            statements.par_iter().zip(session::positions(statements)).map(diagnose).collect();
         let has_no_plan = |queries: &[Result<Diagnosis>]| queries.is_empty() || queries.iter().any(Result::is_err);
         let unplanned = statements.iter().zip(&all).filter(|(_, queries)| has_no_plan(queries));
         let unplanned: Vec<&Statement> = unplanned.map(|(statement, _)| statement).collect();

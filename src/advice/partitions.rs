@@ -52,7 +52,7 @@ fn with_partition(case: &Case, item: usize, index: &[usize], by: &[usize]) -> Op
     let (table, symbols) = (case.table(source), &mut query.symbols);
     let term = |&at: &usize| {
         let (column, name) = (edit::read_column(symbols, case.catalog, source, at), &table.columns[at].name);
-        let value = symbols.add(Op::Parameter(Name::new(format!(":{}", sql::name(name)))), &[], table.columns[at].ty);
+        let value = symbols.add(Op::Parameter(Name::new(format!(":{name}"))), &[], table.columns[at].ty);
         symbols.equal(column, value)
     };
     let terms = by.iter().map(term).collect_vec();
@@ -60,7 +60,7 @@ fn with_partition(case: &Case, item: usize, index: &[usize], by: &[usize]) -> Op
     let list = |positions: &[usize]| positions.iter().map(|&at| sql::name(&table.columns[at].name)).join(", ");
     let (keys, name) = (list(index), sql::object_name(&table.name));
     let check = format!(
-        "SELECT {keys} FROM (SELECT DISTINCT {} FROM {name}) AS d GROUP BY {keys} HAVING COUNT(*) > 1;",
+        "SELECT {keys} FROM (SELECT DISTINCT {} FROM {name}) AS d GROUP BY {keys} HAVING CAST(COUNT(*) AS BIGINT) > 1",
         list(&[index, by].concat().into_iter().unique().collect_vec())
     );
     let risk = format!(
@@ -68,10 +68,11 @@ fn with_partition(case: &Case, item: usize, index: &[usize], by: &[usize]) -> Op
          have several.",
         list(by)
     );
-    Some(
-        case.rewrite(format!("pass {} too", list(by)), &edit::filter(&query, item.node, condition))?
-            .risking(risk, check),
-    )
+    let parameters = by.iter().map(|&at| (table.columns[at].name.clone(), table.columns[at].ty)).collect_vec();
+    let text = sql::declaring(case.text(), &parameters).ok()?;
+    let text = sql::rewritten(&text, &edit::filter(&query, item.node, condition), case.catalog).ok()?;
+    let fix = case.offer(format!("pass {} too", list(by)), text)?;
+    Some(fix.changing_rows().risking(risk, case.inquiry_of(&check)?))
 }
 
 /// Conditions that hide a partitioning column in an expression. The optimizer's rules supply the cure.

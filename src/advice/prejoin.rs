@@ -7,12 +7,13 @@ use rayon::prelude::*;
 use spoolcast_algebra::{Action, ColumnId, Id, JoinKind, Name, Query, Rel, ScalarId, SourceId, TableId};
 use spoolcast_catalog::Catalog;
 use spoolcast_report::words;
-use spoolcast_sql::{self as sql, Dialect};
+use spoolcast_sql as sql;
 
 use super::case::{Case, MANY_ROWS};
 use super::edit::{self, Block, Stored};
 use super::finding::{Code, Fault, Finding, Fix, WorkloadEffect};
 use super::pricing::{Diagnosis, LEAST_SAVING};
+use crate::optimize::admit;
 use crate::{Plan, Planner};
 
 const FEWEST_USES: usize = 3;
@@ -33,7 +34,7 @@ pub(super) struct Use {
 
 /// The joins of a SELECT in which one of two tables is large.
 pub(super) fn uses(case: &Case) -> Vec<Use> {
-    if !matches!(case.shape.query.action, Action::Select { .. }) {
+    if !matches!(case.shape.query.action, Action::Select { .. }) || !case.subject.position.allows_ddl {
         return Vec::new();
     }
     let plain = case.shape.keys().filter(|(term, sides)| {
@@ -69,14 +70,19 @@ pub(super) fn uses(case: &Case) -> Vec<Use> {
 }
 
 pub(super) fn add_findings(planner: &Planner, workload: &mut [&mut Diagnosis]) {
-    let mut repeated: BTreeMap<&Signature, Vec<(usize, &Use)>> = BTreeMap::new();
+    let mut repeated: BTreeMap<(&str, &Signature), Vec<(usize, &Use)>> = BTreeMap::new();
     for (at, found) in workload.iter().enumerate() {
-        found.joins.iter().for_each(|join| repeated.entry(&join.signature).or_default().push((at, join)));
+        for join in &found.joins {
+            repeated.entry((found.subject.statement.file(), &join.signature)).or_default().push((at, join));
+        }
     }
     let seconds = |uses: &[(usize, &Use)]| uses.iter().map(|&(at, _)| workload[at].seconds()).sum::<f64>();
+    // The table outlives whatever lies between two uses. After a CALL or its like, nobody can say whether it is stale.
+    let are_in_one_stretch =
+        |uses: &[(usize, &Use)]| uses.iter().map(|&(at, _)| workload[at].subject.position.stretch).all_equal();
     let likely = repeated
         .into_values()
-        .filter(|uses| uses.len() >= FEWEST_USES)
+        .filter(|uses| uses.len() >= FEWEST_USES && are_in_one_stretch(uses))
         .sorted_by(|a, b| seconds(b).total_cmp(&seconds(a)));
     let findings = likely.take(MOST_JOINS).filter_map(|uses| price(planner, workload, &uses)).flatten().collect_vec();
     for (at, finding) in findings {
@@ -89,14 +95,12 @@ fn price(planner: &Planner, workload: &[&mut Diagnosis], uses: &[(usize, &Use)])
     let catalog = &workload[uses[0].0].subject.statement.catalog;
     let signature = &uses[0].1.signature;
     // A statement that follows a change to either table would read old rows.
-    let is_same =
-        |other: &Catalog| signature.iter().all(|&(id, _)| std::sync::Arc::ptr_eq(catalog.table(id), other.table(id)));
     let between = &workload[uses[0].0..uses[uses.len() - 1].0];
     let until = between
         .iter()
         .position(|found| signature.iter().any(|(id, _)| found.written == Some(*id)))
         .map_or(usize::MAX, |at| uses[0].0 + at);
-    let uses = uses.iter().filter(|&&(at, _)| at < until && is_same(&workload[at].subject.statement.catalog));
+    let uses = uses.iter().filter(|&&(at, _)| at < until);
     let queries = uses
         .filter_map(|&(at, join)| Some((at, join, sql::query(catalog, workload[at].subject.statement.text()).ok()?)))
         .collect_vec();
@@ -107,9 +111,11 @@ fn price(planner: &Planner, workload: &[&mut Diagnosis], uses: &[(usize, &Use)])
     let created = stored.create(catalog)?;
     let try_out = |(at, join, query): &(usize, &Use, Query)| {
         let columns = columns_read(join, query).map(|(place, column)| (names[&place].clone(), column)).collect_vec();
-        let text =
-            sql::print(&reading(query, join, &stored, &created, &columns)?, &created.0, Dialect::Teradata).ok()?;
-        let plan = planner.plan_text(&created.0, &text).ok()?.plan();
+        let edited = reading(query, join, &stored, &created, &columns)?;
+        let text = sql::rewritten(workload[*at].subject.statement.text(), &edited, &created.0).ok()?;
+        let planned = planner.plan(&created.0, admit(&created.0, query, &text).ok()?).ok()?;
+        let as_written = planner.plan(catalog, query.clone()).ok()?;
+        let plan = planner.price_on_rows_of(&as_written, planned).ok()?.plan();
         let saving = workload[*at].seconds() - plan.cost.elapsed();
         (saving > LEAST_SAVING * workload[*at].seconds()).then_some((*at, saving, text, plan))
     };
@@ -139,7 +145,8 @@ fn price(planner: &Planner, workload: &[&mut Diagnosis], uses: &[(usize, &Use)])
         stored.name,
         words::seconds(build_s)
     );
-    let count = format!("SELECT COUNT(*) FROM {};", sql::object_name(&catalog.table(signature[0].0).name));
+    let stored_rows = format!("SELECT * FROM {}", sql::name(&stored.name));
+    let check = sql::comparison(&created.0, &stored_rows, &stored.select).ok()?;
     let finding = |(at, saving, text, plan): (usize, f64, String, Plan)| {
         // Each statement bears the cost of the table in proportion to its gain.
         let saving_s = saving * (1.0 - build_s / gross);
@@ -149,8 +156,8 @@ fn price(planner: &Planner, workload: &[&mut Diagnosis], uses: &[(usize, &Use)])
         );
         let fix = fix.risking(
             "The table misses later changes to its two sources, and takes spool space for the \
-            session. The check must give the same count before and after the statements.",
-            count.clone(),
+            session. Run after the statements, the check returns no rows if the table is still true.",
+            check.clone(),
         );
         let fix = Some(Fix { workload: Some(effect), plan: Some(plan), ..fix });
         let fault = Fault::new(Code::RepeatedJoin, &cause, message.clone());
@@ -207,8 +214,8 @@ fn build(
     }
     let stem = format!("vt_{}_{}", tables[0].name.name, tables[1].name.name);
     let stored = Stored::volatile(catalog, &edit::select(&query, query.root, columns), &stem, &keys)?;
-    let seconds = super::pricing::run_script(planner, catalog, &stored.script, |planned| planned)?.0;
-    Some((stored, names, seconds))
+    let (before, last) = super::pricing::run_script(planner, catalog, &stored.script, |planned| planned)?;
+    Some((stored, names, before + last.physical.cost.elapsed()))
 }
 
 /// The query with the joined table in place of the two, if they are in one block of inner joins.

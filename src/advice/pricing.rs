@@ -64,6 +64,7 @@ impl Diagnosis {
         drop_outdone(&mut findings);
         spools::name_fixes_that_fit(case, &mut findings);
         let mut caveats = case.measured.notes.clone();
+        caveats.extend(case.shortfall.iter().map(|what| format!("The search was cut short: {what}.")));
         caveats.extend(
             (trials > MOST_TRIALS)
                 .then(|| format!("Of {trials} possible fixes, those past the limit of {MOST_TRIALS} were not tried.")),
@@ -230,7 +231,12 @@ fn best_of(
 fn try_out(case: &Case, remedy: &Remedy) -> Option<(f64, Plan)> {
     let catalog = &case.subject.statement.catalog;
     match remedy {
-        Remedy::Rewrite(fix) => run_script(case.teradata, catalog, &fix.sql, |planned| case.subject.priced(planned)),
+        Remedy::Rewrite(fix) => {
+            let (before, last) = run_script(case.teradata, catalog, &fix.sql, |planned| case.subject.priced(planned))?;
+            let pricing = case.subject.truth.as_ref().unwrap_or(case.teradata);
+            let last = if fix.keeps_rows { pricing.price_on_rows_of(&case.planned, last).ok()? } else { last };
+            Some((before + last.physical.cost.elapsed(), last.plan()))
+        }
         Remedy::Change(change) => try_changes(case, &redesign::completed(case, change)),
     }
 }
@@ -243,16 +249,16 @@ pub(super) fn try_changes(case: &Case, changes: &[Change]) -> Option<(f64, Plan)
     Some((plan.cost.elapsed(), plan))
 }
 
-/// The seconds that a script takes, and the plan of its last query.
+/// The plan of a script's last query, and the seconds that those before it take.
 pub(super) fn run_script(
     planner: &Planner,
     catalog: &Catalog,
     script: &str,
     price: impl Fn(Planned) -> Planned,
-) -> Option<(f64, Plan)> {
-    let (mut seconds, mut last, mut filled) = (0.0, None, None::<Change>);
+) -> Option<(f64, Planned)> {
+    let (mut seconds, mut last, mut filled) = (0.0, None::<Planned>, None::<Change>);
     for statement in Script::new(catalog.clone(), Inputs::default().with_text("fix", script)).ok()? {
-        let reading = statement.read().ok()?;
+        let reading = statement.read().ok().filter(|reading| reading.refusals.is_empty())?;
         let mut catalog = reading.catalog.unwrap_or(statement.catalog);
         filled.iter().try_for_each(|rows| rows.apply(&mut catalog)).ok()?;
         for query in reading.queries {
@@ -261,11 +267,10 @@ pub(super) fn run_script(
             if let Action::Insert { name, creates: true, .. } = &planned.space.action {
                 filled = Some(Change::rows(name, planned.physical.rows));
             }
-            seconds += planned.physical.cost.elapsed();
-            last = Some(planned);
+            seconds += last.replace(planned).map_or(0.0, |earlier| earlier.physical.cost.elapsed());
         }
     }
-    Some((seconds, last?.plan()))
+    Some((seconds, last?))
 }
 
 fn table_of(change: &Change, catalog: &Catalog) -> Option<TableId> {

@@ -1,13 +1,13 @@
 //! Queries that measure a suspect spool on the real system.
 
 use serde::Serialize;
-use spoolcast_algebra::{Aggregate, Binding, Charset, ColumnSet, DataType, Op, Purity, Rel, TextType, Value};
+use spoolcast_algebra::{Aggregate, Binding, Charset, ColumnSet, DataType, Op, Purity, Rel, ScalarId, TextType, Value};
 use spoolcast_model::physical::{Route, Spool, SpoolId};
 use spoolcast_model::steps::Confidence;
-use spoolcast_sql::{self as sql, Dialect};
 
 use super::case::{Case, MANY_ROWS};
 use super::edit::{self, aggregate, bind, call};
+use super::printable::Subtree;
 use super::{actuals, spools};
 
 const MOST_PROBES: usize = 4;
@@ -39,17 +39,20 @@ pub(super) fn of(case: &Case) -> Vec<Probe> {
 }
 
 fn query(case: &Case, id: SpoolId) -> Option<String> {
-    let (mut query, mut root) = spools::subtree(case, id)?;
+    let subtree = case.subtree(id)?;
+    let keys: Vec<ScalarId> = match &case.planned.physical[id].route {
+        Route::Hashed(keys) => keys.iter().map(|&key| subtree.counterpart(case, key)).collect::<Option<_>>()?,
+        _ => Vec::new(),
+    };
+    let Subtree { mut query, node: mut root, .. } = subtree;
     let count = call(&mut query, Aggregate::Count, &[]);
     let mut figures = vec![("total_rows", count)];
-    if let Route::Hashed(keys) = &case.planned.physical[id].route
-        && !keys.is_empty()
-    {
+    if !keys.is_empty() {
         let pieces =
             ["HASHAMP(HASHBUCKET(HASHROW("].into_iter().chain(std::iter::repeat_n(", ", keys.len() - 1)).chain([")))"]);
         let amp = query.symbols.add(
             Op::Opaque { pieces: pieces.map(Into::into).collect(), purity: Purity::Pure },
-            keys,
+            &keys,
             DataType::Integer,
         );
         let [amp, rows] = [("amp_no", amp), ("amp_rows", count)].map(|figure| bind(&mut query, figure));
@@ -86,5 +89,5 @@ fn query(case: &Case, id: SpoolId) -> Option<String> {
     root = query.rels.add(Rel::Project { bindings: labels.into(), input: root });
     let outputs =
         labels.iter().chain(&figures).map(|binding| (query.symbols[binding.column].name.clone(), binding.column));
-    sql::print(&spoolcast_rules::tidy(edit::select(&query, root, outputs)), case.catalog, Dialect::Teradata).ok()
+    case.inquiry(&spoolcast_rules::tidy(edit::select(&query, root, outputs)))
 }

@@ -1,17 +1,19 @@
 //! Spools that are skewed, too large, or misjudged.
 
 use itertools::Itertools;
-use spoolcast_algebra::{Id, Name, Origin, Query, Rel};
+use spoolcast_algebra::{Name, Origin, Rel};
 use spoolcast_model::physical::{Route, Spool, SpoolId};
 use spoolcast_model::steps::SkewCause;
 use spoolcast_report::words;
-use spoolcast_sql::{self as sql, Dialect};
+use spoolcast_sql as sql;
 
 use super::case::{Case, MANY_ROWS};
 use super::edit::{self, Stored};
 use super::finding::{Code, Fault, Finding, Fix};
+use super::printable::Subtree;
 use crate::Plan;
 use crate::change::spreads_result;
+use crate::optimize::admit;
 
 /// A spool is skewed from this ratio of its fullest AMP to the mean.
 const SKEWED: f64 = 2.0;
@@ -104,37 +106,19 @@ pub(super) fn splits(case: &Case) -> Vec<Fault> {
     case.spools().filter(is_misjudged).take(2).map(fault).collect()
 }
 
-/// The chosen plan as a tree, and the operator in it whose rows a spool holds.
-pub(super) fn subtree(case: &Case, spool: SpoolId) -> Option<(Query, Id)> {
-    let (space, physical) = (&case.planned.space, &case.planned.physical);
-    let class = physical[spool].class;
-    // Extraction asks about a class before its inputs and so meets the operators from the top down.
-    let mut asked = Vec::new();
-    let query = space.extract(|class| {
-        asked.push(class);
-        physical.member(class)
-    });
-    let order = query.roots().flat_map(|root| edit::top_down(&query.rels, root));
-    let node = order.zip(asked).find(|(_, asked)| *asked == class)?.0;
-    Some((query, node))
-}
-
 /// The statement as a script that stores one spool's rows first, hashed on each likely set of columns that is known
 /// to spread them, and on none.
 fn split_at(case: &Case, id: SpoolId) -> Vec<Fix> {
-    let Some((query, node)) =
-        subtree(case, id).filter(|(query, node)| *node != query.root && query.definitions.is_empty())
-    else {
-        return Vec::new();
-    };
-    let (spool, symbols) = (&case.planned.physical[id], &query.symbols);
-    let needed = &case.planned.space.rels[spool.class].needed;
-    if case.shape.items.iter().any(|item| item.scope.in_view)
-        || needed.iter().any(|column| matches!(symbols[column].origin, Origin::RowId(_)))
-    {
+    if !case.subject.position.allows_ddl || case.shape.items.iter().any(|item| item.scope.in_view) {
         return Vec::new();
     }
-    let columns = edit::named(symbols, needed.iter());
+    let Some(Subtree { query, node, needed }) = case.subtree(id) else { return Vec::new() };
+    let symbols = &query.symbols;
+    let has_row_id = needed.iter().any(|&column| matches!(symbols[column].origin, Origin::RowId(_)));
+    if node == query.root || !query.definitions.is_empty() || has_row_id {
+        return Vec::new();
+    }
+    let columns = edit::named(symbols, needed);
     let name_of = |column| columns.iter().find(|(_, own)| *own == column).map(|(name, _)| name.clone());
     let joined = query
         .rels
@@ -157,7 +141,8 @@ fn split_at(case: &Case, id: SpoolId) -> Vec<Fix> {
         }
         let created = stored.create(case.catalog)?;
         let rest = edit::replace(&query, node, |_, _, tree, symbols| stored.scan(&created, &columns, tree, symbols));
-        let rest = sql::print(&spoolcast_rules::tidy(rest), &created.0, Dialect::Teradata).ok()?;
+        let rest = sql::rewritten(case.text(), &spoolcast_rules::tidy(rest), &created.0).ok()?;
+        admit(&created.0, &case.shape.query, &rest).ok()?;
         Some(Fix::rewrite("split the statement", format!("{}\n{rest}", stored.script)))
     };
     let spreads = |index: &&Vec<Name>| {

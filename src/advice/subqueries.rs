@@ -1,8 +1,7 @@
 //! NOT IN on columns that can be NULL.
 
 use itertools::Itertools;
-use spoolcast_algebra::{Id, JoinKind, Op, Rel, ScalarId, SourceId, Symbols};
-use spoolcast_sql as sql;
+use spoolcast_algebra::{Aggregate, ColumnSet, Facts, Id, JoinKind, Name, Op, Rel, ScalarId, Symbols};
 
 use super::case::Case;
 use super::edit;
@@ -26,10 +25,8 @@ pub(super) fn nullable_not_in(case: &Case) -> Vec<Fault> {
         beside.for_each(|term| symbols.add_rejected(term.written, &mut not_null));
         let tests = terms.iter().filter_map(|term| symbols.operand(term.written, &Op::NotFalse));
         let operands = tests.flat_map(|test| symbols[test].args.iter().copied());
-        let nullable = operands
-            .filter(|&operand| !symbols.is_never_null(operand, &not_null))
-            .map(|operand| case.shape.operand(operand))
-            .collect_vec();
+        let operands = operands.filter(|&operand| !symbols.is_never_null(operand, &not_null)).collect_vec();
+        let nullable = operands.iter().map(|&operand| case.shape.operand(operand)).collect_vec();
         nullable.first()?;
         let names = nullable.iter().map(|operand| case.show(operand.plain)).unique().join(" and ");
         let message = format!(
@@ -42,11 +39,9 @@ pub(super) fn nullable_not_in(case: &Case) -> Vec<Fault> {
         let fix = case.rewrite("use NOT EXISTS", &edit::change_terms(query, Id::from(at), strict));
         let columns = nullable.iter().filter_map(|operand| operand.column).sorted().dedup().collect_vec();
         let risk = "Where the columns do hold NULLs, NOT EXISTS returns rows that NOT IN drops.";
-        let fix = fix.and_then(|fix| match nullable.iter().all(|operand| operand.column.is_some()) {
-            true => Some(
-                fix.risking(format!("{risk} If the check counts none, the two agree."), count_nulls(case, &columns)),
-            ),
-            false => case.changing_results(fix, risk),
+        let fix = fix.and_then(|fix| match count_nulls(case, &facts, rel, &operands) {
+            Some(check) => Some(fix.risking(format!("{risk} While the check counts none, the two agree."), check)),
+            None => case.changing_results(fix, risk),
         });
         let cause = columns.iter().map(|&(source, position)| case.columns(source, &[position])).sorted().join(", ");
         let cause = if cause.is_empty() { names } else { cause };
@@ -55,14 +50,34 @@ pub(super) fn nullable_not_in(case: &Case) -> Vec<Fault> {
     query.rels.0.iter().enumerate().filter(|(_, rel)| is_anti(rel)).filter_map(fault).collect()
 }
 
-fn count_nulls(case: &Case, columns: &[(SourceId, usize)]) -> String {
-    let count = |&(source, position): &(SourceId, usize)| {
-        let table = case.table(source);
-        format!(
-            "SELECT COUNT(*) FROM {} WHERE {} IS NULL",
-            sql::object_name(&table.name),
-            sql::name(&table.columns[position].name)
-        )
-    };
-    columns.iter().map(count).join("\nUNION ALL\n") + ";"
+/// Counts the rows of each input of an exclusion join in which one of `operands` is NULL. Those are not the rows of a
+/// table: an outer join pads them. `None` if an input cannot be asked about on its own.
+fn count_nulls(case: &Case, facts: &[Facts], join: &Rel, operands: &[ScalarId]) -> Option<String> {
+    let mut query = case.shape.query.clone();
+    let mut unplaced = operands.to_vec();
+    let mut counts = Vec::new();
+    for (&input, name) in join.inputs().iter().zip(["null_values", "nulls_in_subquery"]) {
+        let Facts { columns, outer, .. } = &facts[usize::from(input)];
+        let own = unplaced.extract_if(.., |operand| query.symbols[*operand].columns.is_subset(columns)).collect_vec();
+        if own.is_empty() {
+            continue;
+        }
+        if !outer.is_empty() {
+            return None;
+        }
+        let tests = own.into_iter().map(|operand| query.symbols.is_null(operand)).collect_vec();
+        let condition = query.symbols.or(tests);
+        let nulls = query.rels.add(Rel::Filter { condition, input });
+        let count = edit::call(&mut query, Aggregate::Count, &[]);
+        let count = edit::bind(&mut query, (name, count));
+        counts
+            .push((edit::aggregate(&mut query, nulls, ColumnSet::new(), vec![count]), (Name::new(name), count.column)));
+    }
+    if !unplaced.is_empty() {
+        return None;
+    }
+    let (rows, outputs): (Vec<Id>, Vec<_>) = counts.into_iter().unzip();
+    let beside = |a, b| query.rels.add(Rel::Join { kind: JoinKind::Inner, on: ScalarId::TRUE, inputs: [a, b] });
+    let root = rows.into_iter().reduce(beside)?;
+    case.inquiry(&edit::select(&query, root, outputs))
 }

@@ -6,7 +6,7 @@ use spoolcast_sql as sql;
 
 use super::case::Case;
 use super::edit;
-use super::finding::{Code, Fault, Fix};
+use super::finding::{Code, Fault};
 
 /// A table that has an alias and is also named without it, which Teradata takes for a second copy.
 pub(super) fn forgotten_aliases(case: &Case) -> Vec<Fault> {
@@ -21,10 +21,14 @@ pub(super) fn forgotten_aliases(case: &Case) -> Vec<Fault> {
             copy.name,
             aliases.iter().join(" and ")
         );
-        let fix = (others.len() == 1).then(|| {
-            let text = sql::requalify(case.subject.statement.text(), &copy.name.name, alias);
+        // An inner block that has the same alias would capture the names that are given it.
+        let tables = sources.iter().map(Source::label);
+        let is_shared =
+            tables.chain(case.symbols().blocks.iter().map(|block| &block.name)).filter(|it| *it == alias).count() > 1;
+        let fix = (others.len() == 1 && !is_shared).then(|| {
+            let text = sql::requalify(case.text(), &copy.name.name, alias);
             let fix =
-                Fix::rewrite(format!("use the alias {alias} throughout"), format!("{};", text.trim_end_matches(';')));
+                case.offer(format!("use the alias {alias} throughout"), format!("{};", text.trim_end_matches(';')))?;
             case.changing_results(fix, "The result changes, to what was probably meant.")
         });
         Some(Fault::new(Code::AliasMisuse, &copy.name, message).cure(fix.flatten()))

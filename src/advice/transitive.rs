@@ -1,7 +1,7 @@
 //! Conditions that hold for the other side of a join too, and that Teradata does not carry over.
 
 use itertools::Itertools;
-use spoolcast_algebra::{ColumnSet, JoinKind, Op, Purity, Rel};
+use spoolcast_algebra::{ColumnSet, JoinKind, Op, Rel};
 
 use super::case::{Case, MANY_ROWS};
 use super::edit;
@@ -18,7 +18,7 @@ pub(super) fn missing_terms(case: &Case) -> Vec<Fault> {
             let Some((known, (source, position))) = symbols.column(from.converted).zip(to.column) else { continue };
             // Only equal values that are also interchangeable, unlike 'a' and 'A ', pass the same tests.
             let ty = symbols[from.converted].ty;
-            let alike = ty == symbols[to.plain].ty && to.plain == to.converted && ty.text().is_none();
+            let alike = ty == symbols[to.plain].ty && to.plain == to.converted && !ty.has_loose_equality();
             let in_region = |&item: &usize| case.shape.items[item].scope.region == join.scope.region;
             let preserved = join.kind != JoinKind::Full && case.shape.items_of(from.converted).iter().all(in_region);
             if !alike || !preserved || join.scope.in_view || case.rows(source) < MANY_ROWS {
@@ -28,7 +28,7 @@ pub(super) fn missing_terms(case: &Case) -> Vec<Fault> {
                 let test = &symbols[term.scalar];
                 let is_plain = symbols.ranges(term.scalar).is_some_and(|(subject, _)| subject == from.converted);
                 let is_own = test.columns == ColumnSet::of(known)
-                    && test.purity == Purity::Pure
+                    && symbols.is_safe_to_copy(term.scalar)
                     && !matches!(test.op, Op::Not | Op::IsNull);
                 is_own
                     && term.kind == JoinKind::Inner

@@ -40,7 +40,7 @@ pub(super) fn of(redesign: &Redesign) -> Result<Vec<Check>, Decline> {
     checks.extend(partitions(redesign)?);
     checks.extend(spread(redesign));
     for check in &checks {
-        sql::query(redesign.before, &check.query)?;
+        sql::read_strictly(redesign.before, &check.query)?;
     }
     Ok(checks)
 }

@@ -85,7 +85,7 @@ impl Script {
         let mut catalog = catalog.clone();
         for step in &self.steps {
             if let Step::Define(text) | Step::Insert(text) | Step::Require { count: text, .. } = step {
-                catalog = sql::read(&catalog, text)?.catalog.unwrap_or(catalog);
+                catalog = sql::read_strictly(&catalog, text)?.catalog.unwrap_or(catalog);
             }
         }
         Ok(())

@@ -6,10 +6,17 @@ use spoolcast_catalog::Catalog;
 
 use crate::{Error, ErrorKind, Result};
 
+/// The SQL that each column and operator of a statement, with its views, may take in a rewrite. A union of eight
+/// branches that each name and qualify it stays well within this.
+const MOST_BYTES_FOR_A_SCALAR: usize = 500;
+
 /// `sql` as a query, if Teradata would take it and its caller would see nothing new. `original` is the statement that
 /// it replaces, bound on `catalog`.
 pub(crate) fn admit(catalog: &Catalog, original: &Query, sql: &str) -> Result<Query> {
     let declined = |why: &str| Error::new(ErrorKind::Unsupported, why);
+    if !is_of_modest_size(original, sql) {
+        return Err(declined("it would be far longer than the statement"));
+    }
     let reading = spoolcast_sql::read_strictly(catalog, sql)?;
     let query = reading.queries.into_iter().exactly_one().map_err(|_| declined("it would not be one statement"))?;
     if std::mem::discriminant(&query.action) != std::mem::discriminant(&original.action)
@@ -29,6 +36,11 @@ pub(crate) fn admit(catalog: &Catalog, original: &Query, sql: &str) -> Result<Qu
         return Err(declined("it would draw a random number more often"));
     }
     Ok(query)
+}
+
+/// Whether SQL is near the size of the statement that it comes from.
+pub(crate) fn is_of_modest_size(original: &Query, sql: &str) -> bool {
+    sql.len() <= MOST_BYTES_FOR_A_SCALAR * original.symbols.scalar_count()
 }
 
 /// Each call in the text is a scalar of its own.

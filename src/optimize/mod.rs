@@ -15,7 +15,7 @@ use spoolcast_model::Options;
 use spoolcast_rules::{Printing, Record, Rewrite, Rule, Status, tidy};
 
 use crate::{Error, Planned, Planner, Result};
-pub(crate) use gate::admit;
+pub(crate) use gate::{admit, is_of_modest_size};
 
 /// A rewrite must save this share of the cost to be worth a change of SQL.
 const LEAST_GAIN: f64 = 0.01;

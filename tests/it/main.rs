@@ -5,6 +5,7 @@ mod change;
 mod cli;
 mod design;
 mod exports;
+mod fixes;
 mod gains;
 mod golden;
 mod map;

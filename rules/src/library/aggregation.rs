@@ -179,7 +179,7 @@ fn restricted_to_keys(cx: &mut Context, id: Id, on: ScalarId, other: Id) -> Opti
         Rel::Aggregate { ref grouping, input } if !matches!(cx.as_join(input), Some((JoinKind::Semi, ..))) => {
             let keys = grouping.keys.clone();
             let (term, rows) = cx.symbols.conjuncts(on).into_iter().find_map(|term| {
-                let (key, value) = cx.join_keys(term, id, other).filter(|_| cx.is_safe_to_copy(term))?;
+                let (key, value) = cx.join_keys(term, id, other).filter(|_| cx.symbols.is_safe_to_copy(term))?;
                 let value = cx.symbols[value].columns.clone();
                 let is_of_other = !value.is_empty() && value.is_subset(cx.columns(other));
                 (is_of_other && cx.symbols[key].columns.is_subset(&keys)).then_some(())?;

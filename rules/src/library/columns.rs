@@ -39,19 +39,29 @@ pub const RULES: &[Rule] = &[
     ]),
 ];
 
-/// Aliases that each use the last one twice would otherwise grow a scalar exponentially.
-const MOST_INLINED: u32 = 2_000;
+/// The operators that inlining one column may repeat. Columns that each use the last one twice would otherwise grow a
+/// scalar, and its SQL, exponentially.
+const MOST_REPEATED: u32 = 60;
 
 /// Whether `scalar` may have the columns of `bindings` replaced by what they compute.
 pub fn can_inline(cx: &Context, scalar: ScalarId, bindings: &[Binding]) -> bool {
-    let reader = &cx.symbols[scalar];
-    let mut used = bindings.iter().filter(|binding| reader.columns.contains(binding.column));
+    let mut used = bindings.iter().filter(|binding| cx.symbols[scalar].columns.contains(binding.column));
     used.all(|binding| {
-        let size = cx.symbols[binding.scalar].size;
+        let added = cx.symbols[binding.scalar].size - 1;
+        let repeats = || uses(cx, scalar, binding.column) - 1;
         cx.is_pure(binding.scalar)
-            && cx.is_within_limit(size <= 8 || size.saturating_mul(reader.size) <= MOST_INLINED)
-            && cx.is_within_limit(reader.size <= 50 * MOST_INLINED)
+            && (added == 0 || cx.is_within_limit(added.saturating_mul(repeats()) <= MOST_REPEATED))
     })
+}
+
+/// How often a scalar reads a column.
+#[recursive::recursive]
+fn uses(cx: &Context, scalar: ScalarId, column: ColumnId) -> u32 {
+    match &cx.symbols[scalar] {
+        node if !node.columns.contains(column) => 0,
+        node if node.args.is_empty() => 1,
+        node => node.args.iter().map(|&arg| uses(cx, arg, column)).sum(),
+    }
 }
 
 fn fold_view(cx: &mut Context, id: Id) -> Option<Id> {

@@ -111,7 +111,7 @@ fn replace_parent(
     let read = if is_read { &cx.needed & cx.columns(parent) } else { ColumnSet::new() };
     // The child's text may be the parent's in another case, and its time in another zone.
     let is_same = |&(key, reference): &(ColumnId, ColumnId)| {
-        cx.symbols[key].ty == cx.symbols[reference].ty && !cx.has_loose_equality(key)
+        cx.symbols[key].ty == cx.symbols[reference].ty && !cx.symbols[key].ty.has_loose_equality()
     };
     let are_same = pairs.iter().filter(|pair| read.contains(pair.0)).all(is_same);
     (read.is_subset(&keys) && cx.is_unique(parent, &keys)).then_some(())?;

@@ -96,7 +96,7 @@ fn unwrap_case_key(cx: &mut Context, id: Id) -> Option<Id> {
         let (taken, matching) =
             (arms.chunks(2).position(can_match)?, arms.chunks(2).filter(|arm| can_match(arm)).count());
         // `CASE WHEN kind = 'N' THEN CAST(text AS INTEGER) END` must not cast every text.
-        arms[1..].iter().all(|&part| cx.cannot_fail(part)).then_some(())?;
+        arms[1..].iter().all(|&part| cx.symbols.cannot_fail(part)).then_some(())?;
         // The rows of a second arm would be lost.
         cx.guard("only one arm is not NULL", matching == 1)?;
         let mut terms: Scalars = arms.chunks(2).take(taken).map(|arm| cx.not_true(arm[0])).collect();
@@ -124,7 +124,7 @@ fn unwrap_coalesce_key(cx: &mut Context, id: Id) -> Option<Id> {
     let (kind, on, left, right) = cx.as_join(id).filter(|&(kind, ..)| kind != JoinKind::Single)?;
     let is_defaulted = |key: ScalarId| {
         cx.symbols[key].op == Op::Coalesce
-            && matches!(cx.symbols[key].args[..], [_, default] if cx.cannot_fail(default))
+            && matches!(cx.symbols[key].args[..], [_, default] if cx.symbols.cannot_fail(default))
     };
     let sides = |term| cx.symbols.equality(term).into_iter().flat_map(move |(a, b)| [(term, a, b), (term, b, a)]);
     let defaulted = cx.symbols.conjuncts(on).into_iter().flat_map(sides).filter(|&(_, key, _)| is_defaulted(key));

@@ -184,7 +184,7 @@ fn passing_arms(cx: &mut Context, test: ScalarId) -> Option<ScalarId> {
     matches!(cx.symbols[test].op, Op::Compare(_) | Op::In).then_some(())?;
     let (_, arms, _) = parts(cx, test, |op| *op == Op::Case).filter(|_| cx.is_pure(test))?;
     let has_literals = arms.chunks(2).all(|arm| cx.symbols.value(arm[arm.len() - 1]).is_some());
-    if !has_literals || !arms[1..].iter().all(|&part| cx.cannot_fail(part)) {
+    if !has_literals || !arms[1..].iter().all(|&part| cx.symbols.cannot_fail(part)) {
         return None;
     }
     if !cx.is_within_limit(arms.len() < 2 * MOST_ARMS) {

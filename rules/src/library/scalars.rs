@@ -1,7 +1,7 @@
 //! Simpler scalars with exactly the same value, under three-valued logic.
 
 use itertools::Itertools;
-use spoolcast_algebra::{Arithmetic, DataType, Function, Op, Scalar, ScalarId, Scalars, Value};
+use spoolcast_algebra::{Arithmetic, DataType, Decimal, Function, Op, Scalar, ScalarId, Scalars, Value};
 
 use crate::{Context, On, Rewrite, Rule};
 
@@ -93,6 +93,8 @@ fn is_confirmed(cx: &Context, scalar: ScalarId, result: &Value) -> bool {
             }
             Some(Value::Text(_) | Value::Integer(_) | Value::Timestamp(_)) if *ty == DataType::Date => true,
             Some(Value::Text(_)) if ty.text().is_none() => true,
+            // Printed as a FLOAT, a long number would lose its last digits.
+            Some(number) if *ty == DataType::Float => number.exact().is_none_or(Decimal::fits_float),
             from => from.is_some_and(|from| from.cast_exactly(*ty).is_some()),
         },
         Op::Like | Op::Function(Function::Index) => has_no_pad(),

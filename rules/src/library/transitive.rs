@@ -87,7 +87,7 @@ fn derive_from_or(cx: &mut Context, id: Id) -> Option<Id> {
             let sides = cx.symbols[term].args.clone();
             let own_part = |side| {
                 let (own, _) = cx.split(side, |cx, term| {
-                    cx.symbols[term].columns.is_subset(cx.columns(input)) && cx.is_safe_to_copy(term)
+                    cx.symbols[term].columns.is_subset(cx.columns(input)) && cx.symbols.is_safe_to_copy(term)
                 });
                 Some(cx.symbols.and(own)).filter(|&own| own != ScalarId::TRUE)
             };
@@ -205,7 +205,7 @@ fn carried(cx: &mut Context, term: ScalarId, from: ColumnId, comparison: Compari
     // `a = b AND a LIKE 'x'` holds of a = 'x', b = 'x '.
     cx.guard("equal values pass alike", cx.respects_equality(term, &only))?;
     // `a = b AND 6 / a > 1` divides by no `b` that matches nothing.
-    if !cx.is_safe_to_copy(term) {
+    if !cx.symbols.is_safe_to_copy(term) {
         return None;
     }
     let ranges =

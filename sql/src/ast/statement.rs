@@ -9,8 +9,8 @@ use crate::error::Span;
 #[derive(Clone, Copy, Debug)]
 pub struct Request<'a> {
     pub parameters: &'a [ColumnDefinition<'a>],
-    /// The USING clause that declares them, as written.
-    pub using: Option<&'a str>,
+    /// The USING clause that declares them.
+    pub using: Option<Span>,
     pub locks: &'a [Lock<'a>],
     pub statement: Statement<'a>,
     /// Each mention of a table, view or WITH query that is read or written.
@@ -18,6 +18,8 @@ pub struct Request<'a> {
     pub approximations: &'a [Approximation],
     pub times: Times<'a>,
     pub load_options: LoadOptions<'a>,
+    /// Where USING and LOCKING start, after any EXPLAIN.
+    pub modifiers: u32,
     /// What follows EXPLAIN, USING and LOCKING.
     pub body: Span,
     pub span: Span,

@@ -1,7 +1,7 @@
 //! Teradata's implicit conversions, made explicit. A constant is converted rather than a column.
 
 use smol_str::SmolStr;
-use spoolcast_algebra::{Charset, DataType, Op, ScalarId, TextType, Value};
+use spoolcast_algebra::{Charset, DataType, Decimal, Op, ScalarId, TextType, Value};
 
 use super::Binder;
 use super::value::not_a;
@@ -93,7 +93,10 @@ impl<'a> Binder<'a> {
             }
         };
         for (side, ty) in sides.iter_mut().zip(types).filter(|(_, ty)| ty.hash_family() != common.hash_family()) {
-            let exact = self.symbols.value(*side).filter(|_| ty.is_numeric()).and_then(|value| value.cast(common).ok());
+            let keeps_digits =
+                |value: &&Value| common != DataType::Float || value.exact().is_none_or(Decimal::fits_float);
+            let number = self.symbols.value(*side).filter(|_| ty.is_numeric()).filter(keeps_digits);
+            let exact = number.and_then(|value| value.cast(common).ok());
             *side = match exact {
                 Some(value) => self.symbols.literal(value, common),
                 None => self.implicit_cast(*side, None, common),

@@ -77,7 +77,9 @@ impl<'a> Change<'_, 'a> {
     /// A design that Teradata refuses can still be planned.
     fn note_refusals(&mut self, refusals: Vec<String>) {
         for refusal in refusals {
-            self.note(format!("Teradata refuses this: {refusal}"));
+            let message = format!("Teradata refuses this: {refusal}");
+            self.reading.refusals.push(self.request.span.mismatch(message.clone()));
+            self.note(message);
         }
     }
 

@@ -12,6 +12,7 @@ mod text;
 
 pub use conversion::{Conversion, Loss};
 pub use partitioning::PartitioningText;
-pub use statement::{rewritten, using_clause};
+pub(crate) use statement::as_inquiry;
+pub use statement::{declaring, inquiry, rewritten};
 pub use table::{Decline, TableDefinition};
 pub(crate) use text::words;

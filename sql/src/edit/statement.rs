@@ -1,13 +1,14 @@
 //! A statement with other operators in it.
 
 use bumpalo::Bump;
-use spoolcast_algebra::{Action, Query};
+use itertools::Itertools;
+use spoolcast_algebra::{Action, DataType, Name, Query};
 use spoolcast_catalog::Catalog;
 
 use crate::ast::{Candidates, ExprKind, Insert, Request, Source, Statement};
 use crate::error::{Result, Span};
-use crate::parse;
 use crate::print::{self, cannot};
+use crate::{lexer, parse};
 
 /// The statement `text` as `query` would do it. All that stands around its query or DML is kept as written: EXPLAIN,
 /// USING, LOCKING, load isolation, LOGGING ERRORS, and the rest of a CREATE TABLE AS.
@@ -47,12 +48,41 @@ pub fn rewritten(text: &str, query: &Query, catalog: &Catalog) -> Result<String>
     Ok(format!("{}{view_locks}{body};", &text[..request.body.start as usize]))
 }
 
-/// The USING clause of a statement as a line of its own, for another statement that takes the same parameters. Empty
-/// if it has none.
-pub fn using_clause(text: &str) -> String {
+/// A SELECT that asks about the rows of the statement `text`, as SQL that takes the same parameters and only an access
+/// lock.
+pub fn inquiry(text: &str, select: &Query, catalog: &Catalog) -> Result<String> {
+    as_inquiry(text, &print::body(select, catalog, &[])?.text, catalog)
+}
+
+pub(crate) fn as_inquiry(text: &str, select: &str, catalog: &Catalog) -> Result<String> {
     let arena = Bump::new();
-    let using = parse::request(&arena, text).ok().and_then(|request| request.using);
-    using.map_or(String::new(), |using| format!("{using}\n"))
+    let using =
+        parse::request(&arena, text)?.using.map_or(String::new(), |using| format!("{}\n", &text[using.range()]));
+    let sql = format!("{using}LOCKING ROW FOR ACCESS\n{select};");
+    crate::read_strictly(catalog, &sql)?;
+    Ok(sql)
+}
+
+/// The statement `text` with more named parameters in its USING clause, which it gets if it has no parameters yet.
+/// Host variables need no declaration.
+pub fn declaring(text: &str, parameters: &[(Name, DataType)]) -> Result<String> {
+    let tokens: Vec<&str> = lexer::tokens(text).map(|(_, range)| &text[range]).collect();
+    let is_taken = |name: &Name| tokens.windows(2).any(|pair| pair[0] == ":" && name.is(pair[1]));
+    if tokens.contains(&"?") || parameters.iter().any(|(name, _)| is_taken(name)) {
+        return Err(cannot("a new parameter beside a `?`, or beside one of its name"));
+    }
+    let declared = parameters.iter().map(|(name, ty)| format!("{} {ty:#}", print::name(name))).join(", ");
+    let arena = Bump::new();
+    let request = parse::request(&arena, text)?;
+    let (at, added) = match request.using {
+        Some(using) if text[using.range()]["USING".len()..].trim_start().starts_with('(') => {
+            (using.end - 1, format!(", {declared}"))
+        }
+        Some(_) => return Err(cannot("a new parameter in a USING without parentheses")),
+        None if lexer::has_parameters(text) => return Ok(text.to_owned()),
+        None => (request.modifiers, format!("USING ({declared})\n")),
+    };
+    Ok([&text[..at as usize], &added, &text[at as usize..]].concat())
 }
 
 /// The table's default may not be what the catalog has for it, as when that came from the dictionary.

@@ -71,11 +71,12 @@ impl<'a> Parser<'a> {
         if self.eat("EXPLAIN") && self.eat_phrase("IN XML") {
             self.eat("NODDLTEXT");
         }
+        let modifiers = self.here().start;
         let (mut parameters, mut locks) = (&[][..], self.locks()?);
         let (before_using, mut using) = (self.here(), None);
         if self.eat("USING") {
             parameters = if self.is("(") { self.parameters()? } else { self.list(Self::parameter)? };
-            using = Some(self.written(self.since(before_using)));
+            using = Some(self.since(before_using));
             locks = if locks.is_empty() { self.locks()? } else { locks };
         }
         let body = self.here();
@@ -93,6 +94,7 @@ impl<'a> Parser<'a> {
             statement,
             references,
             load_options: std::mem::take(&mut self.load_options),
+            modifiers,
             body: self.since(body),
             span: self.since(start),
         })

@@ -37,11 +37,10 @@ pub fn comparison(catalog: &Catalog, old: &str, new: &str) -> Result<String> {
     let printer = Printer::new(&queries[0], catalog, Dialect::Teradata);
     let text = printer.lay_out(&format!(
         "SELECT {names}, SUM(in_old) AS times_in_old, SUM(in_new) AS times_in_new\nFROM {} AS both_sides\n\
-         GROUP BY {names}\nHAVING SUM(in_old) <> SUM(in_new);",
+         GROUP BY {names}\nHAVING SUM(in_old) <> SUM(in_new)",
         nested(&sides.join("\nUNION ALL\n")),
     ))?;
-    let text = format!("{}LOCKING ROW FOR ACCESS\n{text}", crate::using_clause(old));
-    crate::read_strictly(catalog, &text).map(|_| text)
+    crate::edit::as_inquiry(old, &text, catalog)
 }
 
 fn named(value: &str, name: &str) -> String {

@@ -158,7 +158,8 @@ impl Lowering<'_> {
                     && !(is_constant(bare[1 - at]) && self.symbols.value(bare[1 - at]).is_none_or(types::is_latin))
             }
             (.., DataType::Float) if a.text().is_some() != b.text().is_some() => {
-                (a.is_numeric() || b.is_numeric()) && self.symbols.value(bare[at]).is_none()
+                (a.is_numeric() || b.is_numeric())
+                    && self.symbols.value(bare[at]).is_none_or(|it| it.as_str().is_none())
             }
             (DataType::Text(_), other, to) => other == to && !to.is_numeric(),
             (DataType::Timestamp { .. }, DataType::Date, DataType::Date) => true,
