@@ -218,6 +218,8 @@ impl Estimates {
         }
         let varying = || args.iter().copied().filter(|&arg| !scope.is_constant(arg));
         let converted = |arg| Values { subject: None, constant: None, kept: 1.0, ..of(arg) };
+        // An expression hides its argument's statistics, but cannot have more values.
+        let hidden = |arg| Values { confidence: Confidence::No, mode: 0.0, ..converted(arg) };
         let bounded = |arg, most: f64| {
             let from = of(arg);
             Values { nulls: from.nulls, ..few(from.present.min(most)) }
@@ -235,14 +237,11 @@ impl Estimates {
                 match scope.symbols[term].columns.iter().exactly_one() {
                     _ if all_few => few(present),
                     // Such as a conversion under a test that it can be made.
-                    Ok(column) => converted(scope.symbols.read(column)),
+                    Ok(column) => hidden(scope.symbols.read(column)),
                     Err(_) => Values::guessed(present),
                 }
             }
-            _ if let Ok(arg) = varying().exactly_one() => {
-                // An expression hides its argument's statistics, but cannot have more values.
-                Values { confidence: Confidence::No, mode: 0.0, ..converted(arg) }
-            }
+            _ if let Ok(arg) = varying().exactly_one() => hidden(arg),
             _ => {
                 let rows = |values: &Values| values.guessed.max(values.known_rows);
                 let (present, most) = varying()

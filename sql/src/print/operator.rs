@@ -10,7 +10,7 @@ use super::{Printer, cannot, object_name};
 use crate::bind::IGNORE_NULLS;
 use crate::error::Result;
 
-/// A computed column larger than this is not written out inside another, so that text cannot grow exponentially.
+/// The operators that writing out computed columns in one scalar may repeat, so that text cannot grow exponentially.
 const MOST_REPEATED: u32 = 100;
 
 impl<'q> Printer<'q> {
@@ -97,7 +97,8 @@ impl<'q> Printer<'q> {
         // QUALIFY needs a window function in its block, and HAVING an aggregate or a key.
         let inlined = self.inline(condition);
         let is_stored = self.symbols[inlined].columns.is_subset(&block.stored());
-        if block.stage >= Stage::Windowed && is_stored
+        if self.repeats_too_much(condition)
+            || block.stage >= Stage::Windowed && is_stored
             || block.stage == Stage::Grouped && self.symbols[inlined].columns.is_empty()
         {
             block = self.wrap(block, &(needed | &self.symbols[condition].columns))?;
@@ -129,11 +130,8 @@ impl<'q> Printer<'q> {
         bindings: &[Binding],
         needed: &ColumnSet,
     ) -> Result<Block<'q>> {
-        let is_large =
-            |column| self.computed.contains(column) && self.symbols[self.expressions[&column]].size > MOST_REPEATED;
-        let repeats =
-            |scalar: ScalarId| self.symbols[scalar].size > 2 && self.symbols[scalar].columns.iter().any(is_large);
-        if !bindings.is_empty() && (block.stage == Stage::Closed || bindings.iter().any(|it| repeats(it.scalar))) {
+        let repeats = bindings.iter().any(|binding| self.repeats_too_much(binding.scalar));
+        if repeats || !bindings.is_empty() && block.stage == Stage::Closed {
             block = self.wrap(block, needed)?;
         }
         for binding in bindings {
@@ -146,6 +144,14 @@ impl<'q> Printer<'q> {
             }
         }
         Ok(block)
+    }
+
+    /// Whether the computed columns that a scalar reads should get names in a derived table first.
+    fn repeats_too_much(&mut self, scalar: ScalarId) -> bool {
+        let computed = &self.symbols[scalar].columns & &self.computed;
+        let once: u32 = computed.iter().map(|column| self.symbols[self.expressions[&column]].size).sum();
+        let inlined = self.inline(scalar);
+        self.symbols[inlined].size > self.symbols[scalar].size + once + MOST_REPEATED
     }
 
     /// Gives a column a text of its own.
