@@ -21,6 +21,7 @@ macro_rules! regex {
 }
 
 mod compare;
+mod csv;
 mod flow;
 mod grid;
 mod picture;
@@ -29,10 +30,12 @@ mod query_map;
 mod read;
 mod symptoms;
 mod table;
+mod time_spent;
 mod why;
 pub mod words;
 
 pub use compare::{differences, likeness, side_by_side};
+pub use csv::csv;
 pub use flow::Flow;
 pub use grid::Grid;
 pub use picture::{Diagram, Note, Page, Section, escape};
@@ -41,4 +44,5 @@ pub use query_map::{MapTable, QueryMap, Term, TermKind};
 pub use read::{NoSteps, is_explain, read_explain};
 pub use symptoms::{Symptom, symptoms};
 pub use table::{summary, table};
+pub use time_spent::{TimeSpent, time_spent};
 pub use why::why;

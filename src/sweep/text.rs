@@ -31,20 +31,13 @@ pub(super) fn brief(value: &str) -> String {
 impl Sweep {
     /// One line for each point, with its settings, its cost and the number of its plan, from 1.
     pub fn csv(&self) -> String {
-        // A spreadsheet would take a cell that starts like a formula for one.
-        let cell = |text: &String| match text.starts_with(['=', '+', '-', '@']) && axis::number(text).is_none() {
-            true => format!("'{text}"),
-            false => text.clone(),
-        };
         let axes = [&self.x].into_iter().chain(&self.y).collect_vec();
-        let header = axes.iter().map(|axis| cell(&axis.key)).chain(["cost".into(), "plan".into()]).collect_vec();
+        let header = axes.iter().map(|axis| axis.key.clone()).chain(["cost".into(), "plan".into()]).collect_vec();
         let lines = self.cost.indexed_iter().map(|((y, x), cost)| {
-            let values = axes.iter().zip([x, y]).map(|(axis, at)| cell(&axis.values[at]));
+            let values = axes.iter().zip([x, y]).map(|(axis, at)| axis.values[at].clone());
             values.chain([cost.to_string(), (self.plan[[y, x]] + 1).to_string()]).collect_vec()
         });
-        let mut writer = csv::Writer::from_writer(Vec::new());
-        [header].into_iter().chain(lines).for_each(|line| writer.write_record(line).expect("memory takes any record"));
-        String::from_utf8_lossy(&writer.into_inner().unwrap_or_default()).into_owned()
+        spoolcast_report::csv([header].into_iter().chain(lines))
     }
 
     /// The least and the greatest cost.

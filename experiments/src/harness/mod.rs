@@ -106,7 +106,7 @@ impl Findings {
     }
 
     pub fn table(&mut self, name: &str, basis: Basis, table: &Table) -> Result<()> {
-        self.files.push((format!("{name}.csv"), basis, table.csv()?));
+        self.files.push((format!("{name}.csv"), basis, table.csv()));
         Ok(())
     }
 

@@ -57,7 +57,7 @@ impl<'a> Report<'a> {
                 None => write(name, text)?,
             }
         }
-        write("claims.csv", &self.claims().csv()?)?;
+        write("claims.csv", &self.claims().csv())?;
         write("system.toml", &self.setup.system.to_toml())?;
         write("README.md", &self.page(&stamp)?)
     }

@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use anyhow::Result;
 use itertools::Itertools;
 
 /// One value of a table.
@@ -85,11 +84,10 @@ impl Table {
         self.cells(column).filter_map(number).filter(|number| !number.is_nan()).collect()
     }
 
-    pub fn csv(&self) -> Result<String> {
-        let mut writer = csv::Writer::from_writer(Vec::new());
-        writer.write_record(&self.columns)?;
-        self.rows.iter().try_for_each(|row| writer.write_record(row.iter().map(Cell::to_string)))?;
-        Ok(String::from_utf8(writer.into_inner()?)?)
+    pub fn csv(&self) -> String {
+        let titles = self.columns.iter().map(|title| title.to_string()).collect_vec();
+        let rows = self.rows.iter().map(|row| row.iter().map(Cell::to_string).collect_vec());
+        spoolcast::report::csv([titles].into_iter().chain(rows))
     }
 
     fn place(&self, column: &str) -> usize {
