@@ -126,7 +126,7 @@ impl Iterator for Script {
         self.count += 1;
         if !is_read_only {
             let (mut reading, took) = statement.read_timed();
-            if let Ok(Reading { catalog, queries, notes }) = &mut reading {
+            if let Ok(Reading { catalog, queries, notes, .. }) = &mut reading {
                 self.catalog = catalog.as_ref().unwrap_or(&self.catalog).clone();
                 notes.extend(
                     queries.iter().filter_map(|query| effects::apply(&mut self.catalog, query)).map(String::from),

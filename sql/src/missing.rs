@@ -17,13 +17,15 @@ pub struct Mentions {
     pub missing: BTreeSet<ObjectName>,
     /// The tables among the others.
     pub tables: BTreeSet<TableId>,
+    /// The views and macros among them, by the names under which they are stored.
+    pub stored: BTreeSet<ObjectName>,
 }
 
 /// Finds what a script names without binding it, so that one missing object does not hide the next. Statements with
 /// syntax errors are left out.
 pub fn mentions(catalog: &Catalog, script: &str) -> Mentions {
     let (mut mentions, mut created) = (Mentions::default(), FxHashSet::default());
-    let (mut database, mut seen) = (catalog.database.clone(), FxHashSet::default());
+    let mut database = catalog.database.clone();
     for statement in statements(script) {
         let mut texts = vec![(statement.text, database.clone(), true)];
         while let Some((text, default, is_own)) = texts.pop() {
@@ -42,7 +44,9 @@ pub fn mentions(catalog: &Catalog, script: &str) -> Mentions {
                 match catalog.find_in(&name, None).map(|(_, object)| object) {
                     None => drop(mentions.missing.insert(name)),
                     Some(Object::Table(id)) => drop(mentions.tables.insert(*id)),
-                    Some(Object::View(stored) | Object::Macro(stored)) if seen.insert(&stored.name) => {
+                    Some(Object::View(stored) | Object::Macro(stored))
+                        if mentions.stored.insert(stored.name.clone()) =>
+                    {
                         texts.push((&stored.text, stored.database.clone(), false));
                     }
                     Some(_) => {}

@@ -7,7 +7,8 @@ use spoolcast_catalog::{Catalog, LookupError, Object, Stored, TransactionMode};
 use crate::ast::{self, ColumnDefinition, Expr, ExprKind, Ident, ObjectName, Request};
 use crate::bind::{Argument, Binder};
 use crate::error::{Error, Result, Span};
-use crate::script::{is_any, is_command};
+use crate::passwords::has_lost_password;
+use crate::script::{SHELL_COMMANDS, is_any, is_command, is_cut_definition};
 use crate::{ddl, limits, parse, statements};
 
 /// The effect of one statement.
@@ -19,9 +20,16 @@ pub struct Reading {
     pub queries: Vec<Query>,
     /// What was assumed, or is not planned.
     pub notes: Vec<String>,
+    /// Those of the notes that tell of code which runs on Teradata and is not among the queries.
+    pub unplanned: Vec<String>,
 }
 
 impl Reading {
+    fn leave_unplanned(&mut self, why: &str) {
+        self.notes.push(why.to_owned());
+        self.unplanned.push(why.to_owned());
+    }
+
     /// Whether the statement has no plan and no effect on one.
     pub fn is_skipped(&self) -> bool {
         self.catalog.is_none() && self.queries.is_empty()
@@ -33,17 +41,33 @@ pub fn read(catalog: &Catalog, text: &str) -> Result<Reading> {
     if is_command(text) {
         return Ok(command(catalog, text));
     }
+    if is_cut_definition(text) {
+        return Err(Span::default().syntax(
+            "the definition has no semicolon and ends near 31,744 characters, where SHOW TABLE stops; complete it, or \
+             replace it by the dictionary views that `export-script` asks for",
+        ));
+    }
     let arena = Bump::with_capacity(text.len().min(1 << 20) * 16);
     let request = parse::request(&arena, text)?;
     let mut reading = Reading::default();
+    let is_never_printed = matches!(
+        request.statement,
+        ast::Statement::Inert | ast::Statement::NotPlanned(_) | ast::Statement::Statistics(_)
+    );
+    // Any SQL that was made from the statement would lack one of its values.
+    if !is_never_printed && has_lost_password(text) {
+        reading.leave_unplanned("a password was removed from this statement, so it is not planned");
+        return Ok(reading);
+    }
     Reader { catalog, arena: &arena, calls: Vec::new(), statements: 0 }.request(&request, text, &mut reading)?;
     Ok(reading)
 }
 
 /// Binds a statement that is one query or DML statement.
 pub fn query(catalog: &Catalog, text: &str) -> Result<Query> {
-    let queries = read(catalog, text)?.queries;
-    let [query] = queries.try_into().map_err(|_| Span::default().syntax("expected one query or DML statement"))?;
+    let Reading { queries, unplanned, .. } = read(catalog, text)?;
+    let why = unplanned.first().map_or("expected one query or DML statement", String::as_str);
+    let [query] = queries.try_into().map_err(|_| Span::default().syntax(why))?;
     Ok(query)
 }
 
@@ -70,20 +94,31 @@ pub fn catalog(script: &str) -> Result<Catalog> {
 /// A command to BTEQ. A note never quotes one, since it could hold a password.
 fn command(catalog: &Catalog, text: &str) -> Reading {
     let words = text.split(|it: char| !it.is_alphanumeric()).filter(|word| !word.is_empty());
-    let words: Vec<String> = words.take(4).map(str::to_ascii_uppercase).collect();
+    let words: Vec<String> = words.map(str::to_ascii_uppercase).collect();
     let words: Vec<&str> = words.iter().map(String::as_str).skip_while(|&word| word == "SET").collect();
+    let guarded = words.split(|&word| word == "THEN").nth(1).filter(|_| words[0] == "IF");
+    let unplanned = match guarded.unwrap_or(&words) {
+        ["RUN" | "COMPILE", ..] => {
+            Some("the file that this command reads is not planned; pass it as an input of its own")
+        }
+        [verb, ..] if is_any(verb, SHELL_COMMANDS) => Some("what this operating system command does is not planned"),
+        _ => None,
+    };
+    if let Some(why) = unplanned {
+        let mut reading = Reading::default();
+        reading.leave_unplanned(why);
+        return reading;
+    }
     let note = match words[..] {
         ["SESSION", "TRANSACTION" | "TRANS", mode @ ("ANSI" | "BTET"), ..] => {
             let mut catalog = catalog.clone();
             catalog.system_mut().mode = if mode == "ANSI" { TransactionMode::Ansi } else { TransactionMode::Teradata };
             return Reading { catalog: Some(catalog), ..Reading::default() };
         }
-        ["RUN" | "COMPILE", ..] => "the file that this command reads is not planned; pass it as an input of its own",
         ["IF" | "ELSEIF" | "ELSE" | "GOTO", ..] => {
             "this branch is not planned: every statement is taken to run, in order"
         }
         ["REPEAT", ..] => "the repetition is not planned: the next statement is planned once",
-        ["OS", ..] => "what this operating system command does is not planned",
         _ if text.starts_with('=') => "the repetition is not planned: the last statement is planned once",
         _ => return Reading::default(),
     };
@@ -126,7 +161,7 @@ impl<'a> Reader<'a> {
             ast::Statement::Merge(merge) => bind(&|binder| binder.merge(merge)),
             ast::Statement::Execute { ref name, arguments } => self.execute(request, name, arguments, reading),
             ast::Statement::NotPlanned(why) => {
-                reading.notes.push(why.to_owned());
+                reading.leave_unplanned(why);
                 Ok(())
             }
             ast::Statement::Inert => Ok(()),

@@ -2,6 +2,7 @@
 
 mod golden;
 mod limits;
+mod passwords;
 mod redaction;
 mod robustness;
 mod scripts;

@@ -1,7 +1,7 @@
 //! Cutting, preparing and surveying scripts.
 
 use itertools::Itertools;
-use spoolcast_sql::{catalog, mentions, prepare, query, statements};
+use spoolcast_sql::{catalog, mentions, prepare, query, statements, unread_shell};
 
 use crate::schema;
 
@@ -24,30 +24,53 @@ fn files_as_people_save_them_bind_alike() {
 }
 
 #[test]
-fn passwords_are_gone_before_anything_can_quote_them() {
-    for script in [
-        ".LOGON prod/ann,hunter2\nSELECT 1;",
-        "  . logon prod/ann, \"hunter2;x'\";\nSELECT 1;",
-        "LOGON prod/ann,hunter2;\nSELECT 1;",
-        ".LOGON prod/ann, -\nhunter2\nSELECT 1;",
-        ".LOGON prod/ann\nhunter2\nSELECT 1;",
-        ".LOGDATA authcid=ann password=hunter2\nSELECT 1;",
-        "-- .LOGON prod/ann,hunter2\nSELECT 1;",
-        "/* .LOGON prod/ann,hunter2 */\nSELECT 1;",
-        "SELECT oops\n.LOGON prod/ann,hunter2\nSELECT 1;",
-        ".IF ERRORCODE <> 0 THEN .LOGON prod/ann,hunter2\nSELECT 1;",
-        ".LOGON ${ACCOUNT}\nSELECT 1;",
-        "${CONNECT}\nSELECT 1;",
-    ] {
-        let variable =
-            |name: &str| Some(if name == "ACCOUNT" { "prod/ann,hunter2" } else { ".LOGON prod/ann,hunter2" });
-        let prepared = prepare(script, variable);
-        assert!(!prepared.contains("hunter2"), "{prepared}");
-        let last = statements(&prepared).last().unwrap();
-        assert_eq!((last.text, last.line), ("SELECT 1;", script.lines().count()), "{script}");
+fn shown_text_needs_no_semicolon() {
+    let view =
+        "REPLACE VIEW v AS LOCKING ROW FOR ACCESS\nSELECT a,\nRequestText FROM t\nUNION ALL\nSELECT (\nSELECT 1), 2";
+    let recursive = "CREATE RECURSIVE VIEW r (n) AS (\nSELECT 1 UNION ALL\nSELECT n FROM r)";
+    let with = "CREATE OR REPLACE VIEW w AS WITH x AS (SELECT 1 AS a)\nSELECT a FROM x";
+    let (stored_macro, procedure) = ("CM m AS (SELECT 1; CREATE TABLE x (a INT);)", "REPLACE PROCEDURE p() BEGIN END");
+    for first in [view, recursive, with, stored_macro, procedure] {
+        for between in ["\n", " -- why\r\n\r\n", "\n\n *** Text of DDL statement returned.\n\n-------\n"] {
+            for next in ["CREATE SET TABLE u (a INT);", "replace view z as sel 1"] {
+                let script = format!("{first}{between}{next}");
+                assert_eq!(statements(&script).map(|it| it.text).collect_vec(), [first, next]);
+            }
+        }
     }
-    let innocent = "SELECT t.logon, logon_time,\nlogon FROM t WHERE note = 'a.logon b';";
-    assert_eq!(prepare(innocent, |_| None), innocent);
+    for next in ["SELECT * FROM v;", "COLLECT STATS ON t;", "SHOW TABLE t;", "DATABASE d;", "COMMENT ON v 'x';"] {
+        assert_eq!(statements(&format!("{view}\n{next}")).map(|it| it.text).collect_vec(), [view, next]);
+    }
+}
+
+#[test]
+fn a_table_that_show_has_cut_is_refused_even_if_it_parses() {
+    let columns = (0..1_500).map(|n| format!("column_{n:04} INTEGER")).join(",\n");
+    let whole = format!("CREATE TABLE wide ({columns})\nPRIMARY INDEX (column_0007);");
+    let cut = whole.split_once("\nPRIMARY").unwrap().0;
+    let script = format!("{cut}\nCREATE TABLE next (a INTEGER);");
+    let readings = statements(&script).map(|it| spoolcast_sql::read(&schema(), it.text)).collect_vec();
+    assert!(readings[0].as_ref().unwrap_err().message.contains("31,744") && readings[1].is_ok());
+    assert!(catalog(&whole).is_ok());
+}
+
+#[test]
+fn shell_that_may_run_sql_is_told_from_shell_that_cannot() {
+    let everyday = "#!/bin/ksh\nset -e # stop\nDAY=$(date +%F); export LOG=\"$HOME/a b.log\"\n\
+        bteq <<EOF >$LOG 2>&1\nSELECT 1;\nEOF\nRC=$?\nif [ $RC -ne 0 ]; then\n echo \"failed; see $LOG\" | tee x\nfi\n";
+    assert_eq!(unread_shell(everyday), [0; 0]);
+    for line in [
+        "bteq < next.sql",
+        "./step2.ksh",
+        ". ./site.env",
+        "N=$(count_rows sale)",
+        "echo \"`tbuild -f job`\"",
+        "true && fastload < f",
+        "echo 'SELECT a FROM b;' > more.sql",
+    ] {
+        assert_eq!(unread_shell(&format!("{everyday}{line}\n")), [11], "{line}");
+    }
+    assert_eq!(prepare("cat <<END | bteq\nSEL 1;\nEND\nls\n", |_| None), "\nSEL 1;\n\n\n");
 }
 
 #[test]

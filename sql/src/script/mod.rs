@@ -1,11 +1,20 @@
 //! Cutting a script into statements.
 
-use crate::lexer::{self, Kind};
+mod commands;
+mod definitions;
+
+use std::ops::Range;
+
+use crate::lexer;
+use commands::command_length;
+pub(crate) use commands::{SHELL_COMMANDS, is_command, logon_length};
+pub use definitions::is_cut_definition;
+use definitions::{Defined, Shown, defined_by};
 
 /// One statement or BTEQ command of a script.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Statement<'a> {
-    /// From the first token to the semicolon. Of a `.LOGON` command, only that word.
+    /// From the first token to the semicolon. Of `.LOGON` and `.OS`, which may hold a password, only that word.
     pub text: &'a str,
     /// Where the text starts in the script, in bytes.
     pub offset: usize,
@@ -27,6 +36,11 @@ impl Statement<'_> {
             first => first.is_some_and(|first| is_any(first, READS)),
         }
     }
+
+    /// Whether it creates or replaces a view or a macro.
+    pub fn stores_text(&self) -> bool {
+        matches!(defined_by(self.text), Some(Defined::View | Defined::Macro))
+    }
 }
 
 /// Cuts a script into statements, lazily. Comments and BTEQ's banners are passed over.
@@ -37,6 +51,11 @@ impl Statement<'_> {
 /// assert_eq!(texts, [".LOGON", "SEL 1;", "SEL ';';"]);
 /// ```
 pub fn statements(script: &str) -> impl Iterator<Item = Statement<'_>> {
+    cut(script).map(|(statement, _)| statement)
+}
+
+/// Each statement, with the bytes after it that belong to it but are not to be shown.
+pub(crate) fn cut(script: &str) -> impl Iterator<Item = (Statement<'_>, Range<usize>)> {
     let (mut at, mut line, mut counted) = (0, 1, 0);
     std::iter::from_fn(move || {
         loop {
@@ -54,22 +73,10 @@ pub fn statements(script: &str) -> impl Iterator<Item = Statement<'_>> {
             let (shown, taken) = if is_command(rest) { command_length(rest) } else { both(statement_length(rest)) };
             line += line_ends(&script[counted..offset]);
             (counted, at) = (offset, offset + taken);
-            return Some(Statement { text: rest[..shown].trim_end(), offset, line });
+            return Some((Statement { text: rest[..shown].trim_end(), offset, line }, offset + shown..at));
         }
     })
 }
-
-/// A dash at the end of a line continues a command.
-pub(crate) fn continued_line(rest: &str) -> &str {
-    let mut line = first_line(rest);
-    while line.trim_end_matches(' ').ends_with(" -") && line.len() < rest.len() {
-        let next = rest.len() - rest[line.len()..].trim_start_matches(['\r', '\n']).len();
-        line = &rest[..next + first_line(&rest[next..]).len()];
-    }
-    line
-}
-
-pub(crate) const SECRET_COMMANDS: &[&str] = &["LOGON", "LOGDATA"];
 
 pub(crate) fn is_any(word: &str, words: &[&str]) -> bool {
     words.iter().any(|known| known.eq_ignore_ascii_case(word))
@@ -110,59 +117,49 @@ fn is_banner(rest: &str) -> bool {
     is_any(line, LINES) || STARTS.iter().any(|start| first_bytes(line, start.len()).eq_ignore_ascii_case(start))
 }
 
-/// Whether the text starts with a command to BTEQ, which ends with its line.
-pub(crate) fn is_command(rest: &str) -> bool {
-    match rest.strip_prefix(['.', '=']) {
-        Some(after) => rest.starts_with('=') || after.trim_start_matches(' ').starts_with(char::is_alphabetic),
-        None => is_any(leading_word(first_bytes(rest, 9)), SECRET_COMMANDS),
-    }
-}
+/// The first words of the statements that name tables and columns.
+#[rustfmt::skip]
+pub(crate) const VERBS: &[&str] = &[
+    "ALTER", "CALL", "CM", "COLLECT", "CREATE", "CT", "CV", "DEL", "DELETE", "DROP", "EXEC", "EXECUTE", "EXPLAIN", "INS",
+    "INSERT", "LOCK", "LOCKING", "MERGE", "RENAME", "REPLACE", "SEL", "SELECT", "UPD", "UPDATE", "USING", "WITH",
+];
 
-/// How much of a command is shown, and how much is taken.
-fn command_length(rest: &str) -> (usize, usize) {
-    /// Keeps a line of very many commands linear.
-    const LONGEST: usize = 4_096;
-    let line = continued_line(first_bytes(rest, LONGEST));
-    let conditional = is_any(leading_word(line.trim_start_matches(['.', ' '])), &["IF"]);
-    for (index, (kind, range)) in lexer::tokens(line).enumerate() {
-        let word = &line[range.clone()];
-        let after = rest[range.end..].trim_start_matches([' ', '\t']);
-        if is_any(word, SECRET_COMMANDS) && (index <= 1 || conditional) {
-            return (range.end, line.len());
-        }
-        // What a condition guards is a statement of its own.
-        if word == ";" || (conditional && is_any(word, &["THEN"]) && !after.starts_with('.')) {
-            let guards_command = word != ";" && is_any(leading_word(after), &["GOTO", "QUIT", "EXIT", "LOGON"]);
-            if !guards_command {
-                return both(range.end);
-            }
-        }
-        if kind == Kind::Stray && word.starts_with("/*") && rest[range.end..].contains("*/") && line.contains(" /*") {
-            return both(range.start);
-        }
-    }
-    both(line.len())
+/// Whether a text starts as a statement, a command or a comment does.
+fn starts_statement(text: &str) -> bool {
+    const OTHER_VERBS: &[&str] = &["BEGIN", "BT", "COMMIT", "DATABASE", "END", "ET", "HELP", "LOGOFF", "SET", "SHOW"];
+    let text = text.trim_start_matches([' ', '\t']);
+    let word = leading_word(text);
+    let is_whole = text[word.len()..].chars().next().is_none_or(|next| next.is_whitespace() || next == ';');
+    let is_verb = is_whole && (is_any(word, VERBS) || is_any(word, OTHER_VERBS));
+    is_verb || ["--", "/*"].iter().any(|mark| text.starts_with(mark)) || text.starts_with('.') && is_command(text)
 }
 
 /// The length of an SQL statement. Only macros and routines hold semicolons, so elsewhere a missing parenthesis
 /// spoils one statement and no more.
 fn statement_length(rest: &str) -> usize {
-    const ROUTINES: &[&str] = &["MACRO", "PROCEDURE", "TRIGGER", "FUNCTION"];
     const ENDS_NO_BLOCK: &[&str] = &["IF", "WHILE", "LOOP", "FOR", "REPEAT", "TRANSACTION", "("];
-    const INTERRUPTS: &[&str] = &["LOGON", "LOGDATA", "LOGOFF", "QUIT", "EXIT", "IF", "GOTO", "SET", "RUN", "EXPORT"];
-    let mut tokens = lexer::tokens(rest).enumerate().peekable();
-    let (mut routine, mut depth, mut previous, mut end) = (false, 0_i32, "", 0);
-    while let Some((index, (_, range))) = tokens.next() {
+    const INTERRUPTS: &[&str] =
+        &["LOGON", "LOGDATA", "LOGOFF", "QUIT", "EXIT", "IF", "GOTO", "SET", "RUN", "EXPORT", "OS"];
+    let defined = defined_by(rest);
+    let has_body = matches!(defined, Some(Defined::Macro | Defined::Routine));
+    let mut shown = defined.map(Shown::new);
+    let mut tokens = lexer::tokens(rest).peekable();
+    let (mut depth, mut previous, mut end) = (0_i32, "", 0);
+    while let Some((_, range)) = tokens.next() {
         let word = &rest[range.clone()];
-        let next = tokens.peek().map_or("", |(_, (_, next))| &rest[next.clone()]);
+        let next = tokens.peek().map_or("", |(_, next)| &rest[next.clone()]);
+        if let Some(shown) = &mut shown
+            && depth <= 0
+            && shown.ends_before(rest, end..range.start, [previous, word, next])
+        {
+            return end;
+        }
         match word {
             ";" if depth <= 0 => return range.end,
             "." if is_any(next, INTERRUPTS) && rest[end..range.start].contains(['\n', '\r']) => return end,
-            "(" if routine => depth += 1,
-            ")" if routine => depth -= 1,
-            _ if index == 0 => routine = is_any(word, &["CM"]),
-            _ if index == 1 && is_any(previous, &["CREATE", "REPLACE"]) => routine = is_any(word, ROUTINES),
-            _ if !routine => {}
+            _ if !has_body => {}
+            "(" => depth += 1,
+            ")" => depth -= 1,
             _ if is_any(word, &["BEGIN"]) && !is_any(next, &["TRANSACTION", "("]) => depth += 1,
             _ if is_any(word, &["CASE"]) && !is_any(previous, &["END"]) => depth += 1,
             _ if is_any(word, &["END"]) && !is_any(next, ENDS_NO_BLOCK) => depth -= 1,

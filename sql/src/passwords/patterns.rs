@@ -1,0 +1,189 @@
+//! The ways in which a password is written.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use regex::{Regex, RegexBuilder};
+
+use super::{Place, REMOVED};
+use crate::script::{is_any, is_name_character, logon_length};
+
+/// Every pattern needs one of these, so that most texts are spared the patterns.
+#[rustfmt::skip]
+const HINTS: &[&str] = &[
+    "pass", "pw", "pswd", "secret", "token", "credential", "access_key", "accesskey", "api_key", "apikey", "logon",
+    "login", "logdata", "identified", "sqlplus", "sqlldr", "@", ".os", " os ", ".tso", ".cms", ".system", " -p", " -u",
+    " -w", "--user",
+];
+
+pub(super) fn may_have_password(text: &str) -> bool {
+    let text = text.to_ascii_lowercase();
+    HINTS.iter().any(|hint| text.contains(hint))
+}
+
+/// What the patterns abbreviate. Each may use those after it.
+const PARTS: &[(&str, &str)] = &[
+    ("<value>", r"(?: <quoted> | (?:\(\s*)? <bare> )"),
+    ("<bare>", r#"([^\s;'"(] [^\s;'"]*)"#),
+    // Quotes are doubled within a literal or a cell, and escaped in a shell. The last form is a text that was cut off.
+    (
+        "<quoted>",
+        r#"(?: ''([^'\s][^']*)(?:''|$) | ""([^"\s][^"]*)"" | \\["']([^"'\\]+)\\
+             | '((?:[^'\r\n]|'')+)' | "((?:[^"\r\n]|"")+)" | \{([^{}\r\n]+)\} | [‘“]([^’”\r\n]+)
+             | (?: '([^'\s;,)|] [^'\r\n]*) | "([^"'\s;,)|] [^"\r\n]*) ) (?:$|[\r\n]) )"#,
+    ),
+    // The end of a name in any language, such as `TD_PASSWORD_2` or `"password"`.
+    ("<key>", r#"(?: <word> (?:[0-9]+|_[a-z0-9_]+)? \\?["']* )"#),
+    (
+        "<word>",
+        r"(?: pass_?w(?:or)?d | pass_?phrase | pwd | pswd | secret | (?:secret|access|api)_?key | session_?token
+            | credentials? | logonmechdata )",
+    ),
+    ("<blanks>", r"[\x20\t]*"),
+    ("<edge>", r"(?-u:\b)"),
+];
+
+/// A pattern whose groups capture a password.
+struct Pattern {
+    /// The first place in which it applies.
+    from: Place,
+    /// What the text must have somewhere, for the pattern to apply.
+    context: Option<Lazy>,
+    password: Lazy,
+}
+
+#[rustfmt::skip]
+static PATTERNS: [Pattern; 21] = [
+    // The USING clause of a table operator.
+    Pattern::beside(Place::PlannedCode, r"<edge> using <edge>", r"<word> \s*\(\s* <quoted>"),
+
+    // Statements that take a password, also as dynamic SQL or after a missing semicolon.
+    Pattern::beside(
+        Place::PlannedText,
+        r"<edge> (?: (?:create|modify|replace|alter) \s+ (?:user|profile|authorization) \s | as \s+ password \s*= )",
+        r"<edge> (?:password|session_token) (?: [\s=]+ <value> | <quoted> )",
+    ),
+    Pattern::new(Place::PlannedText, r"<edge> identified \s+ by \s+ <value>"),
+    Pattern::new(Place::PlannedText, r#"(?: \.logon \s+ | <edge> logon \s+ [^\s,/'"]+ / ) [^\s,'"]+ \s*,\s* <value>"#),
+
+    // Connection strings: JDBC, ODBC and JSON; a URL; Oracle's.
+    Pattern::beside(
+        Place::PlannedText,
+        r#"jdbc: | odbc | :// | <edge> (?: dsn | driver | uid | user(?:_?name|\x20id)? | server | host | dbcname
+            | data\x20source | authcid | access_?id ) "? \s*[=:]"#,
+        r"<key> <blanks> [=:] <blanks> <value>",
+    ),
+    Pattern::new(Place::PlannedText, r#":// [^\s/:'"]* : ( [^\s'"0-9] [^\s'"]* | [^\s'"/]+ ) @"#),
+    Pattern::new(Place::PlannedText, r#"jdbc:oracle:[a-z]+: [^\s/@'"]+ / ([^\s'"]+) @"#),
+
+    // TPT's attributes, and commands that a missing semicolon has joined to a statement.
+    Pattern::new(Place::UnplannedCode, r"<key> \s* (?: :?=>? | \sto\s ) \s* <quoted>"),
+    Pattern::new(Place::UnplannedCode, r"<edge> export \s+ [a-z0-9_]* (?:<key>|pass|pw) = <value>"),
+    Pattern::new(Place::UnplannedCode, r"(?m:^) <blanks> \. (?:logdata|tso|cms|system) \s ([^\r\n]+)"),
+    Pattern::beside(Place::UnplannedCode, r"^ call \s+ [^\s(]* <word>", r"<quoted>"),
+
+    // Assignments, and the options of programs.
+    Pattern::new(Place::InertCode, r"<key> (?: \s* :?=>? \s* | <blanks> [:>] <blanks> ) <value>"),
+    Pattern::new(Place::InertCode, r"(?:<edge>|_|td|db|user) (?:pass|pw|token) <blanks> = <blanks> <value>"),
+    Pattern::new(Place::InertCode, r"(?:^|\s) (?: --?<word> [\x20\t]+ | -(?-i:[pPw]) w? <blanks> ) <value>"),
+    Pattern::new(Place::InertCode, r#"\s (?:-u|--user) [\s=]+ ["']? [^\s:]+ : <bare>"#),
+    Pattern::new(Place::InertCode, r#"[a-z0-9_] / ([^\s'"/]+) @ [a-z0-9_$/]"#),
+    Pattern::new(Place::InertCode, r"(?: (?:sqlplus|sqlldr) (?:\s+-[a-z]+)* \s+ | userid= ) [a-z0-9_$]+ / <value>"),
+    Pattern::beside(Place::InertCode, r"logon | login", r"[a-z0-9] / [a-z$] [a-z0-9_$@.{}-]+ , <value>"),
+
+    // Sentences. After a mere blank, only a word with a digit in it is taken for a password.
+    Pattern::new(Place::Prose, r"<word> (?:\x20(?:for|of)\x20\S+?)? (?: \x20(?:is|was|to|-):?\x20+ | [:=]\x20* ) <value>"),
+    Pattern::new(Place::Prose, r#"<word> \x20 (?: <quoted> | ([a-z] [^\s;'"]* [0-9] [^\s;'"]*) )"#),
+    Pattern::new(Place::Prose, r"(?:^|[^a-z0-9_)\]]) \. (?:os|tso|cms|system) [\x20\t]+ ([^\r\n]+)"),
+];
+
+/// LOGON outside a command of its own. All that follows it goes, as it does there.
+static LOGON: Lazy = Lazy::new(
+    r"(?:^|[^a-z0-9_]) (?: \. <blanks> (logon|logdata) <edge> | (logon|logdata) [\x20\t]+ [^\s,/=]+ [,/=]\S )",
+);
+
+/// The bytes of each password in a text that is all of one place.
+pub(super) fn passwords_in(text: &str, place: Place) -> Vec<Range<usize>> {
+    if !may_have_password(text) {
+        return Vec::new();
+    }
+    let applies = |pattern: &&Pattern| {
+        place >= pattern.from && pattern.context.as_ref().is_none_or(|context| context.regex().is_match(text))
+    };
+    let captured = PATTERNS.iter().filter(applies).flat_map(|pattern| pattern.password.captured(text));
+    let mut found: Vec<_> = captured.filter_map(|range| password_within(text, range)).collect();
+    if place == Place::Prose {
+        found.extend(accounts_after_logon(text));
+    }
+    found
+}
+
+fn accounts_after_logon(text: &str) -> Vec<Range<usize>> {
+    let (mut accounts, mut taken) = (Vec::new(), 0);
+    for word in LOGON.captured(text) {
+        if word.end > taken {
+            taken = word.end + logon_length(&text[word.end..]);
+            let account = text[word.end..taken].trim_start();
+            accounts.extend((!account.is_empty()).then(|| taken - account.len()..taken));
+        }
+    }
+    accounts
+}
+
+/// What of a captured value is a password. A bare one runs on into the punctuation that its statement needs.
+fn password_within(text: &str, range: Range<usize>) -> Option<Range<usize>> {
+    static END_OF_BARE: Lazy = Lazy::new(r", [a-z_]+ = | \*/ | </");
+    let (before, mut value) = (&text[..range.start], &text[range.clone()]);
+    if !before.ends_with(['\'', '"', '{', '‘', '“']) {
+        value = &value[..END_OF_BARE.regex().find(value).map_or(value.len(), |end| end.start())];
+        value = value.trim_end_matches([',', '(', ')']);
+    }
+    let is_placeholder = !value.contains(char::is_alphanumeric) || value == REMOVED || value.starts_with("${");
+    let is_keyword = is_any(value, &["NULL", "NOT", "ATTRIBUTES"]);
+    if is_placeholder || is_keyword || joins_columns(before, value) {
+        return None;
+    }
+    Some(range.start..range.start + value.len())
+}
+
+/// `a.password = b.password`, as an EXPLAIN prints it.
+fn joins_columns(before: &str, value: &str) -> bool {
+    let column = before.strip_suffix(" = ").and_then(|left| left.rsplit(|it| !is_name_character(it)).next());
+    column.is_some() && column == value.rsplit('.').next()
+}
+
+impl Pattern {
+    const fn new(from: Place, password: &'static str) -> Self {
+        Self { from, context: None, password: Lazy::new(password) }
+    }
+
+    const fn beside(from: Place, context: &'static str, password: &'static str) -> Self {
+        Self { from, context: Some(Lazy::new(context)), password: Lazy::new(password) }
+    }
+}
+
+/// A regular expression that is compiled when it is first needed. It ignores case and its own blanks.
+struct Lazy {
+    source: &'static str,
+    compiled: OnceLock<Regex>,
+}
+
+impl Lazy {
+    const fn new(source: &'static str) -> Self {
+        Self { source, compiled: OnceLock::new() }
+    }
+
+    fn regex(&self) -> &Regex {
+        self.compiled.get_or_init(|| {
+            let pattern =
+                PARTS.iter().fold(self.source.to_owned(), |pattern, (name, part)| pattern.replace(name, part));
+            let mut builder = RegexBuilder::new(&pattern);
+            builder.case_insensitive(true).ignore_whitespace(true).build().expect("the patterns are constants")
+        })
+    }
+
+    /// Of each match, the one group that took part.
+    fn captured(&self, text: &str) -> impl Iterator<Item = Range<usize>> {
+        self.regex().captures_iter(text).filter_map(|groups| Some(groups.iter().skip(1).flatten().next()?.range()))
+    }
+}
