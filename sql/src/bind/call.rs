@@ -13,7 +13,7 @@ use crate::functions::{self, Returns};
 use crate::{limits, types};
 
 /// The name under which the algebra knows a function.
-pub(super) fn usual_name(name: &str) -> &str {
+pub(crate) fn usual_name(name: &str) -> &str {
     match name {
         "AVE" | "AVERAGE" => "AVG",
         "MAXIMUM" => "MAX",

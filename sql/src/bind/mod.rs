@@ -35,10 +35,12 @@ use spoolcast_catalog::{Catalog, Object, Table};
 use crate::ast;
 use crate::error::{Result, Span};
 use crate::{limits, types};
+pub(crate) use call::usual_name;
 use named::Namespace;
 pub(crate) use partition::partition_level;
 use scope::Scope;
 pub(crate) use window::IGNORE_NULLS;
+pub(crate) use window::function_named;
 
 /// Binds one statement.
 pub(crate) struct Binder<'a> {

@@ -29,7 +29,7 @@ pub(super) struct WindowCall {
     span: Span,
 }
 
-pub(super) fn function_named(name: &str) -> Option<WindowFunction> {
+pub(crate) fn function_named(name: &str) -> Option<WindowFunction> {
     use WindowFunction::*;
     let own = [RowNumber, Rank, DenseRank, PercentRank, CumeDist, Lag, Lead, FirstValue, LastValue];
     own.into_iter().find(|function| function.name() == name)

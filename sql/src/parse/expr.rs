@@ -247,11 +247,6 @@ impl<'a> Parser<'a> {
             let depth = self.depth;
             let right = self.operators(power)?;
             self.depth = depth;
-            self.record(|survey| {
-                for span in [right.span, left.span] {
-                    survey.numbers.pop_if(|last| *last == span);
-                }
-            });
             left = match infix {
                 Infix::Plain(operator) => self.node(left.span, ExprKind::Binary(operator, self.alloc([left, right]))),
                 Infix::Period(template) => self.form(left.span, template, &[left, right], Yields::LikeFirst),

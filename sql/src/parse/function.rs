@@ -6,7 +6,7 @@ use crate::error::{Result, Span};
 use crate::lexer::Kind;
 
 /// Whether `x.name(...)` is a method of the column `x`, and not a function of the database `x`.
-pub(super) fn is_method(name: &str) -> bool {
+pub(crate) fn is_method(name: &str) -> bool {
     let starts = |prefix: &str| name.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix));
     ["JSONExtract", "ST_", "XMLExtract", "ExistsNode", "ExistValue", "AsJSON", "KeyCount"].into_iter().any(starts)
 }

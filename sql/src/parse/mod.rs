@@ -26,6 +26,7 @@ use crate::ast::{Approximation, Expr, Ident, Item, ObjectName, Query, Request, S
 use crate::error::{Error, Result, Span};
 use crate::lexer::{self, Kind};
 use crate::limits;
+pub(crate) use function::is_method;
 
 /// Parses one statement. What cannot be planned is refused only once the syntax is known to be right.
 pub(crate) fn request<'a>(arena: &'a Bump, text: &'a str) -> Result<Request<'a>> {
@@ -52,6 +53,8 @@ pub(crate) fn survey<'a>(arena: &'a Bump, text: &'a str) -> Result<(Request<'a>,
 pub(crate) struct Survey<'a> {
     /// All but those of built-in functions and other parts of the language.
     pub names: std::vec::Vec<Ident<'a>>,
+    /// The names that stand where the language has its own, such as those of functions.
+    pub disowned: std::vec::Vec<Ident<'a>>,
     /// The names of WITH queries.
     pub defined: std::vec::Vec<Ident<'a>>,
     /// The tables in front of columns.
@@ -64,7 +67,7 @@ pub(crate) struct Survey<'a> {
     pub queries: std::vec::Vec<Query<'a>>,
     pub levels: std::vec::Vec<crate::ast::Level<'a>>,
     pub sources: std::vec::Vec<Source<'a>>,
-    /// The numbers that are values, other than the operands of arithmetic.
+    /// The numbers that are values.
     pub numbers: std::vec::Vec<Span>,
     /// The COMPRESS list of each column that has one.
     pub compressed: std::vec::Vec<(Ident<'a>, Span)>,
@@ -135,9 +138,9 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// The name just taken is the language's, not the user's.
+    /// The name just taken may be the language's.
     fn disown(&mut self) {
-        self.record(|survey| survey.names.truncate(survey.names.len().saturating_sub(1)));
+        self.record(|survey| survey.disowned.extend(survey.names.pop()));
     }
 
     fn skip(&mut self) {

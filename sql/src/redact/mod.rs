@@ -5,6 +5,7 @@ mod links;
 mod numbers;
 mod pieces;
 mod texts;
+mod vocabulary;
 
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
@@ -105,9 +106,10 @@ impl Redaction {
 
     fn text_of(&self, text: &str, key: &Key) -> String {
         let has_digits = text.contains(|it: char| it.is_ascii_digit());
+        let may_be_date = has_digits && self.numbers.holds_dates(key) && vocabulary::is_written_as_moment(text);
         match self.quoted_number(text, key) {
             Some(number) => numbers::decimal(self.numbers.replace(key, number)).to_string(),
-            None if dates::is_moment(text) || (has_digits && self.numbers.holds_dates(key)) => self.date(text),
+            None if may_be_date || dates::is_moment(text) => self.date(text),
             None => self.texts.replace(text),
         }
     }
@@ -146,12 +148,16 @@ impl Redaction {
             let Some(pieces) = kept else { continue };
             out += &"\n".repeat(statement.line.saturating_sub(line));
             let (text, start, mut end) = (statement.text, out.len(), 0);
+            // After VALUES, the comments of statistics are the labels that were written for them.
+            let mut keeps_comments = false;
             for (range, piece) in pieces.all {
                 let gap = &text[end..range.start];
-                match gap.trim().is_empty() || is_statistics {
-                    true => out += gap,
-                    false => out.extend([&"\n".repeat(line_ends(gap)), " "]),
+                if gap.trim().is_empty() || keeps_comments {
+                    out += gap;
+                } else {
+                    out.extend([&"\n".repeat(line_ends(gap)), " "]);
                 }
+                keeps_comments |= is_statistics && is_any(&text[range.clone()], &["VALUES"]);
                 end = range.end;
                 out += &self.piece(&text[range], piece);
             }
@@ -171,7 +177,8 @@ impl Redaction {
             Piece::Moment(text) => Value::text(self.date(&text)).to_string(),
             Piece::Number(number, (key, _)) => self.number(written, &key, number),
             Piece::Hexadecimal => written.replace(|it: char| it.is_ascii_hexdigit(), "4"),
-            Piece::Sign => String::new(),
+            Piece::Format(format) => Value::text(vocabulary::format(&format)).to_string(),
+            Piece::Dropped => String::new(),
             Piece::Kept | Piece::Name(_) | Piece::Unread(_) => written.to_owned(),
         }
     }

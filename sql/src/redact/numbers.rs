@@ -123,12 +123,20 @@ impl Numbers {
     /// Draws the replacements, once every number has been learned. Dates move by `years`.
     pub fn settle(&mut self, years: i128, random: &mut Pcg64) {
         for domain in self.domains.iter_mut().filter(|domain| !domain.numbers.is_empty()) {
+            // A number that the domain's type cannot hold is no value of it, and would show through a shift.
+            let (fitting, others): (BTreeMap<_, _>, _) =
+                domain.numbers.iter().partition(|&(&it, _)| domain.can_hold(it));
+            let others = Domain { numbers: others, ..Domain::default() };
+            domain.numbers = fitting;
             let numbers = domain.numbers.keys().copied();
-            domain.replacements = match () {
-                () if domain.is_year => numbers.map(|it| (it, it % ONE + moved_year(it / ONE, years) * ONE)).collect(),
-                () if domain.holds_dates() => numbers.map(|it| (it, moved_date(it / ONE, years) * ONE)).collect(),
-                () => domain.draw(random),
+            domain.replacements = if domain.is_year {
+                numbers.map(|it| (it, it % ONE + moved_year(it / ONE, years) * ONE)).collect()
+            } else if domain.holds_dates() {
+                numbers.map(|it| (it, moved_date(it / ONE, years) * ONE)).collect()
+            } else {
+                domain.draw(random)
             };
+            domain.replacements.extend(others.draw(random));
         }
     }
 
@@ -142,6 +150,12 @@ impl Numbers {
 fn moved_date(date: i128, years: i128) -> i128 {
     let year = 1_900 + date.div_euclid(10_000);
     if date == 0 { 0 } else { date + (moved_year(year, years) - year) * 10_000 }
+}
+
+/// A number without any digit beyond as many as [`LARGEST_PLAIN`] has.
+fn first_digits(number: i128) -> i128 {
+    let unit = 10_i128.pow(number.unsigned_abs().checked_ilog10().unwrap_or(0).saturating_sub(3));
+    number - number % unit
 }
 
 /// The largest number of a type, and the step between its numbers.
@@ -165,8 +179,29 @@ impl Domain {
         self.types.iter().any(|&ty| crate::types::is_moment(ty))
     }
 
+    /// The largest number and the step that all of its types have.
+    fn declared(&self) -> Option<(i128, i128)> {
+        self.types.iter().filter_map(|&ty| extent(ty)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
+    }
+
+    fn can_hold(&self, number: i128) -> bool {
+        /// The integer of 9999-12-31, or that date without its dashes.
+        const LAST_DATE: i128 = 99_991_231 * ONE;
+        let limit = match self.declared() {
+            _ if self.is_year => LARGEST_PLAIN,
+            _ if self.holds_dates() => LAST_DATE,
+            // A small number beyond the type tells nothing, and may well be a bound of the column.
+            Some((limit, _)) => (limit + ONE).max(LARGEST_PLAIN),
+            None => LARGEST,
+        };
+        number.abs() <= limit
+    }
+
     fn draw(&self, random: &mut Pcg64) -> FxHashMap<i128, i128> {
-        let declared = self.types.iter().filter_map(|&ty| extent(ty)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
+        if self.numbers.is_empty() {
+            return FxHashMap::default();
+        }
+        let declared = self.declared();
         let (limit, step) = declared.unwrap_or((LARGEST, ONE));
         let (least, most) = self.numbers.keys().fold((i128::MAX, i128::MIN), |(a, b), &it| (a.min(it), b.max(it)));
         let size = least.abs().max(most.abs()).max(10 * ONE);
@@ -182,7 +217,11 @@ impl Domain {
         let mut all: BTreeMap<i128, bool> =
             self.numbers.iter().map(|(&it, &bound)| (it, is_fixed(it, bound))).collect();
         if declared.is_none() {
-            all.extend([(-LARGEST_PLAIN, true), (LARGEST_PLAIN, true)]);
+            // Fences keep each number as long as it was and of its type, as arithmetic on it needs.
+            let nines = (4..27).map(|digits| (10_i128.pow(digits) - 1) * ONE);
+            for fence in nines.chain([i128::from(i32::MAX) * ONE]).flat_map(|fence| [fence, -fence]) {
+                all.entry(fence).or_insert(true);
+            }
         }
         let (mut replacements, mut free) = (FxHashMap::default(), Vec::new());
         let floor = if least >= 0 { (least + shift).min(0) } else { (least + shift - size).max(-limit) };
@@ -197,7 +236,7 @@ impl Domain {
             let last = ((high - 1).div_euclid(step) + 1 - free.len() as i128).max(first);
             let drawn = free.iter().map(|_| random.random_range(first..=last)).sorted().collect_vec();
             replacements.extend(free.drain(..).zip(drawn).zip(0..).map(|((old, new), nth)| (old, (new + nth) * step)));
-            replacements.extend(number.map(|it| (it, high)));
+            replacements.extend(number.map(|it| (it, if declared.is_some() { high } else { first_digits(high) })));
             low = high;
         }
         replacements

@@ -8,19 +8,22 @@ use spoolcast_algebra::Name;
 
 use super::links::{Layouts, Links};
 use super::numbers::{self, Key};
-use crate::ast::{Statement, StatisticsAction};
+use super::vocabulary::{is_built_in_call, is_keyword, is_written_as_moment};
+use crate::ast::{Ident, Statement, StatisticsAction};
 use crate::error::Span;
 use crate::lexer::{self, Kind};
+use crate::passwords::has_lost_password;
 use crate::script::{is_any, is_command};
 use crate::{parse, print};
 
 pub(super) enum Piece {
     Kept,
-    /// A minus that belongs to the number after it.
-    Sign,
+    /// A minus that belongs to the number after it, or a stray character.
+    Dropped,
     Name(Name),
-    /// A word that was passed over unread, and so is a name only if it is one elsewhere.
+    /// A keyword that was passed over unread, and so is a name if it is one elsewhere.
     Unread(Name),
+    Format(String),
     Text(String, Use),
     /// A text that its place shows to be a date or time.
     Moment(String),
@@ -46,7 +49,10 @@ pub(super) fn pieces(text: &str, layouts: &Layouts) -> Option<Pieces> {
     let tokens: Vec<_> = lexer::tokens(text).collect();
     if is_command(text) {
         let changes_mode = crate::read(&Default::default(), text).is_ok_and(|reading| !reading.is_skipped());
-        let all = tokens.into_iter().map(|(_, range)| (range, Piece::Kept)).collect();
+        // The mode is the last word that counts.
+        let is_mode = |(_, range): &(Kind, Range<usize>)| is_any(&text[range.clone()], &["ANSI", "BTET"]);
+        let count = tokens.iter().position(is_mode).map_or(0, |at| at + 1);
+        let all = tokens.into_iter().take(count).map(|(_, range)| (range, Piece::Kept)).collect();
         return changes_mode.then(|| Pieces { all, ..Pieces::default() });
     }
     let arena = Bump::new();
@@ -54,6 +60,7 @@ pub(super) fn pieces(text: &str, layouts: &Layouts) -> Option<Pieces> {
     let has_values = match request.statement {
         Statement::Inert | Statement::NotPlanned(_) => return None,
         Statement::Statistics(statistics) => matches!(statistics.action, StatisticsAction::Values),
+        _ if has_lost_password(text) => return None,
         _ => false,
     };
     let links = Links::of(&request, &survey, layouts);
@@ -63,7 +70,10 @@ pub(super) fn pieces(text: &str, layouts: &Layouts) -> Option<Pieces> {
     };
     let covered = |spans: &[Span]| spans.iter().flat_map(|&span| within(span)).collect::<FxHashSet<usize>>();
     let (unread, values, steps) = (covered(&survey.skipped), covered(&survey.numbers), covered(&links.steps));
-    let names: FxHashMap<usize, &str> = survey.names.iter().map(|name| (name.span.start as usize, name.text)).collect();
+    let is_method = |name: &Ident| text[..name.span.start as usize].ends_with('.') && parse::is_method(name.text);
+    let of_user = survey.disowned.iter().filter(|name| !is_built_in_call(name.text) && !is_method(name));
+    let names = survey.names.iter().chain(of_user);
+    let names: FxHashMap<usize, &str> = names.map(|name| (name.span.start as usize, name.text)).collect();
     let word = |at: usize| tokens.get(at).map_or("", |(_, range)| &text[range.clone()]);
     let (mut uses, mut signs) = (FxHashMap::<usize, Use>::default(), FxHashSet::default());
     for (keys, literals) in &links.meetings {
@@ -81,13 +91,20 @@ pub(super) fn pieces(text: &str, layouts: &Layouts) -> Option<Pieces> {
                 let is_cast = is_any(word(at + 1), &["AS", "("]) && is_any(word(at + 2), MOMENTS);
                 let converted = is_any(before(2), &["TO_DATE", "TO_TIMESTAMP"]) && before(1) == "(";
                 let has_suffix = word(at + 1).starts_with(['X', 'x']) && tokens[at + 1].1.start == tokens[at].1.end;
-                match () {
-                    () if is_any(typed_by, &["INTERVAL", "FORMAT", "ZONE", "ESCAPE"]) => Piece::Kept,
-                    () if is_any(typed_by, MOMENTS) || is_cast || converted => {
-                        Piece::Moment(lexer::unquote(word(at)).into())
-                    }
-                    () if has_suffix || is_any(before(1), &["X"]) => Piece::Hexadecimal,
-                    () => Piece::Text(lexer::unquote(word(at)).into(), used()),
+                let value = lexer::unquote(word(at)).into_owned();
+                let is_moment = is_any(typed_by, MOMENTS) || is_cast || converted;
+                if is_any(typed_by, &["FORMAT"]) {
+                    Piece::Format(value)
+                } else if is_any(typed_by, &["INTERVAL", "ZONE"]) && is_written_as_moment(&value)
+                    || is_any(typed_by, &["ESCAPE"]) && value.chars().count() == 1
+                {
+                    Piece::Kept
+                } else if is_moment && is_written_as_moment(&value) {
+                    Piece::Moment(value)
+                } else if (has_suffix || is_any(before(1), &["X"])) && value.chars().all(|it| it.is_ascii_hexdigit()) {
+                    Piece::Hexadecimal
+                } else {
+                    Piece::Text(value, used())
                 }
             }
             Kind::Number if steps.contains(&at) || (has_values && unread.contains(&at)) => Piece::Kept,
@@ -95,10 +112,16 @@ pub(super) fn pieces(text: &str, layouts: &Layouts) -> Option<Pieces> {
                 let sign = if signs.contains(&at.wrapping_sub(1)) { -1 } else { 1 };
                 Piece::Number(sign * numbers::parse(word(at)).unwrap_or(0), used())
             }
-            _ if signs.contains(&at) => Piece::Sign,
+            _ if signs.contains(&at) => Piece::Dropped,
             _ if let Some(&name) = names.get(&start) => Piece::Name(name.into()),
             Kind::QuotedName if unread.contains(&at) => Piece::Name(Name::new(lexer::unquote(word(at)))),
-            Kind::Word if unread.contains(&at) && !print::is_reserved(word(at)) => Piece::Unread(word(at).into()),
+            Kind::Word if unread.contains(&at) && print::is_reserved(word(at)) => Piece::Kept,
+            Kind::Word if unread.contains(&at) && is_keyword(word(at)) => Piece::Unread(word(at).into()),
+            Kind::Word if unread.contains(&at) => Piece::Name(word(at).into()),
+            // The parser takes these without a look: a constructor's type, and a query tool's prompt.
+            Kind::Word if is_any(before(1), &["NEW"]) && !is_built_in_call(word(at)) => Piece::Name(word(at).into()),
+            Kind::Word if before(1) == "?" && tokens[at - 1].1.end == start => Piece::Name(word(at).into()),
+            Kind::Stray => Piece::Dropped,
             _ => Piece::Kept,
         }
     };

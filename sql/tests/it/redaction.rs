@@ -58,7 +58,7 @@ fn figures(script: &str, secret: u64) -> Vec<Vec<i64>> {
 
 const ACCOUNTS: &str = "CREATE TABLE account (id BIGINT COMPRESS (70004444), grade BYTEINT, opened DATE, note CHAR(12))
     PRIMARY INDEX (id) PARTITION BY RANGE_N(grade BETWEEN 100 AND 127 EACH 3);
-    SELECT TOP 20000 grade * 86400 FROM account WHERE id BETWEEN 70000000 AND 79999999 GROUP BY 1 HAVING COUNT(*) > 2;
+    SELECT TOP 20000 grade * 3600 FROM account WHERE id BETWEEN 70000000 AND 79999999 GROUP BY 1 HAVING COUNT(*) > 2;
     SELECT 1 FROM account WHERE id IN (70004444, '71234567') AND grade = 103;
     INSERT INTO account VALUES (71234567, 103, NULL, NULL);
     SELECT HASHROW(71234567) FROM elsewhere WHERE card = 4929123456781234;";
@@ -67,7 +67,7 @@ const ACCOUNTS: &str = "CREATE TABLE account (id BIGINT COMPRESS (70004444), gra
 fn bounds_keep_their_distances_and_structure_stays() {
     for secret in 0..20 {
         let lines = figures(ACCOUNTS, secret);
-        let (&[compressed, 12], &[first, last, 3], &[20_000, 86_400, low, high, 1, 2], &[1, a, b, grade]) =
+        let (&[compressed, 12], &[first, last, 3], &[20_000, 3_600, low, high, 1, 2], &[1, a, b, grade]) =
             (&lines[0][..], &lines[1][..], &lines[2][..], &lines[3][..])
         else {
             panic!("{lines:?}");
@@ -101,4 +101,40 @@ fn dates_and_years_move_alike_in_every_notation() {
         "{}",
         redaction.script(script)
     );
+}
+
+#[test]
+fn nothing_of_the_user_shows_in_any_place() {
+    // All that is the user's has `zork` or `4929` in it.
+    let script =
+        "CREATE TABLE t, WITH JOURNAL TABLE = zork_db.zork_journal (id INTEGER CHECK (zork_valid(id) > 4929123),
+            day_no DATE FORMAT 'YYYY-MM-DD', shape zork_type, note CHAR(9) TITLE 'Zork' DEFAULT 'zork' FORMAT 'X(9)');
+        SELECT id + 4929123456781234, 4929123456 * id, id MOD 49291, id * 0.49294929, -49291234 - id FROM t;
+        SELECT 1 FROM t WHERE id = 4929123456781234 OR day_no = 4929123456781234 OR day_no = 'zork-4929';
+        SELECT 1 FROM t WHERE EXTRACT(YEAR FROM day_no) = 4929123456 OR note = CAST('zork 1' AS DATE);
+        SELECT id (FORMAT '\"Zork\"ZZ9.99'), CAST(id AS FORMAT '4929-999') (TITLE 'zork') FROM t;
+        SELECT zork_score(id), zork_db.zork_rank(id), td_sysfnlib.zork_f(id), t.shape.zork_area(), NEW zork_point(1),
+            CAST(id AS zork_money), TRANSLATE(note USING zork_map), ?zork_prompt, :zork_parameter,
+            CURRENT_TIMESTAMP AT TIME ZONE 'Zork Central' FROM t;
+        SELECT * FROM zork_operator(ON t PARTITION BY id USING zork_option('zork') zork_size(49291234)) AS d;
+        COLLECT STATISTICS COLUMN (zork_bucket(id)) AS zork_statistic ON t;
+        .SET SESSION TRANSACTION ANSI zork";
+    for secret in 0..10 {
+        let redacted = Redaction::new(&[script], &[], secret).script(script);
+        assert_eq!(statements(&redacted).count(), statements(script).count(), "{redacted}");
+        let words = |text: &str| text.split(|it: char| !it.is_alphanumeric()).map(str::to_lowercase).collect_vec();
+        let own = words(script).into_iter().filter(|word| word.contains("zork") || word.contains("4929")).collect_vec();
+        assert!(!words(&redacted).iter().any(|word| own.contains(word)), "{redacted}");
+        let divisor = redacted.split_once(" MOD ").unwrap().1.split_once(',').unwrap().0;
+        assert_eq!(divisor.len(), "49291".len());
+        assert!(["'YYYY-MM-DD'", "'X(9)'", "ZZ9.99'"].iter().all(|format| redacted.contains(format)), "{redacted}");
+    }
+}
+
+#[test]
+fn built_in_functions_and_formats_stay() {
+    let script = "SELECT NVL(1, 2), DECODE(1, 2, 3), POWER(1, 2), OREPLACE('', ''), LAG(1) OVER (ORDER BY 1), UCASE(''), \
+        TRANSLATE('' USING LATIN_TO_UNICODE), NEW JSON('').JSONExtractValue(''), TD_SYSFNLIB.TO_CHAR(1), \
+        1 (FORMAT 'GLZ(I)D9(F)'), 1 (FORMAT '-ZZ,ZZ9V99'), 1 (FORMAT 'Y4-MM-DDBHH:MI:SS.S(6)Z'), 1 (FORMAT 'EEEE,BDDMMMYY');";
+    assert_eq!(Redaction::new(&[script], &[], 1).script(script), script);
 }
