@@ -15,6 +15,8 @@ pub struct Catalog {
     /// The default database, as DATABASE sets it.
     pub database: Option<Name>,
     objects: Namespace<Object>,
+    /// The bare names under which the views or macros of several databases were given.
+    contested: imbl::HashSet<Name>,
     /// Indexed by [`TableId`]. Dropped tables stay, so that queries bound earlier can still be planned.
     tables: imbl::Vector<(Arc<Table>, Arc<Statistics>)>,
     /// Statistics whose table has not been defined.
@@ -48,6 +50,8 @@ pub enum LookupError {
     Unknown { name: ObjectName, nearest: Option<String> },
     #[error("`{name}` is ambiguous: it is in the databases {}", .databases.iter().join(", "))]
     Ambiguous { name: ObjectName, databases: Vec<Name> },
+    #[error("`{0}` is ambiguous: several definitions have its name and no database; export them with SHOW QUALIFIED")]
+    Contested(ObjectName),
     #[error("`{0}` is not a table")]
     NotATable(ObjectName),
 }
@@ -85,7 +89,8 @@ impl Catalog {
         let candidates = self.objects.named(&name.name)?;
         let database = name.database.as_ref().or(default).cloned();
         let only = || candidates.iter().exactly_one().ok().filter(|_| database.is_none());
-        candidates.get_key_value(&database).or_else(|| candidates.get_key_value(&None)).or_else(only)
+        let bare = || candidates.get_key_value(&None).filter(|_| !self.contested.contains(&name.name));
+        candidates.get_key_value(&database).or_else(bare).or_else(only)
     }
 
     /// What a statement means by `name`.
@@ -95,6 +100,9 @@ impl Catalog {
 
     /// Why `name` stands for nothing, with the nearest name that does.
     pub fn not_found(&self, name: &ObjectName) -> LookupError {
+        if self.contested.contains(&name.name) {
+            return LookupError::Contested(name.clone());
+        }
         let same = self.objects.named(&name.name).into_iter().flat_map(|found| found.keys().flatten().cloned());
         let databases: Vec<Name> = same.take(10).collect();
         let nearest = match &databases[..] {
@@ -192,6 +200,16 @@ impl Catalog {
     /// Stores a view or macro under exactly this name.
     pub fn put(&mut self, name: ObjectName, object: Object) {
         self.objects.insert(name, object);
+    }
+
+    /// Stops what is stored under this bare name from being found in every database: it is one of several.
+    pub fn contest(&mut self, name: Name) {
+        self.contested.insert(name);
+    }
+
+    /// Undoes [`contest`](Self::contest).
+    pub fn settle(&mut self, name: &Name) {
+        self.contested.remove(name);
     }
 
     /// Drops what a statement means by `name`.

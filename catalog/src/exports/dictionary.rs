@@ -110,13 +110,29 @@ impl Dictionary {
         Ok(())
     }
 
-    pub fn tables<R: BufRead>(&mut self, reader: &mut Reader<R>, header: &Header) -> Result<(), Fault> {
+    pub fn tables<R: BufRead>(
+        &mut self,
+        reader: &mut Reader<R>,
+        header: &Header,
+        warnings: &mut Vec<Fault>,
+    ) -> Result<(), Fault> {
+        /// RequestText holds 12,500 characters, of which a client may trim the last blanks.
+        const NEARLY_FULL: std::ops::RangeInclusive<usize> = 12_400..=12_500;
         let (names, kind) = (TableNames::of(header)?, Some(header.require("TableKind")?));
-        let (duplicates, text) = (header.find("CheckOpt"), header.find("RequestText"));
+        let [duplicates, text, overflow] = ["CheckOpt", "RequestText", "RequestTxtOverFlow"].map(|it| header.find(it));
         while let Some(row) = reader.next_row()? {
-            let definition = self.tables.entry(names.read(row)?).or_default();
+            let name = names.read(row)?;
+            let mut view = row.cell(text).text().filter(|_| flag(row, kind) == Some('V'));
+            let is_cut = |view: &mut &str| {
+                !view.ends_with(';') && (flag(row, overflow).is_some() || NEARLY_FULL.contains(&view.chars().count()))
+            };
+            if view.take_if(is_cut).is_some() {
+                warnings.push(row.cell(text).fault(format!("the text of {name} is cut off; export it with SHOW")));
+            }
+            let view = view.map(|view| renamed(view, &name));
+            let definition = self.tables.entry(name).or_default();
             definition.set = flag(row, kind) == Some('T') && flag(row, duplicates) == Some('N');
-            definition.view = row.cell(text).text().filter(|_| flag(row, kind) == Some('V')).map(str::to_owned);
+            definition.view = view;
         }
         Ok(())
     }
@@ -168,6 +184,19 @@ impl IndexRows {
         let order =
             self.ordered_by.as_ref().map_or(String::new(), |column| format!(" ORDER BY VALUES ({})", quoted(column)));
         format!("{words}INDEX {name}({}){order}", self.columns.values().map(quoted).format(", "))
+    }
+}
+
+/// The text of a view is as it was typed: perhaps without its database, or with a name that it has no longer.
+fn renamed(view: &str, name: &ObjectName) -> String {
+    static HEAD: LazyLock<Regex> = LazyLock::new(|| {
+        let (gap, part) = (r"(?:\s|--[^\r\n]*|/\*(?s:.)*?\*/)", r#"(?:(?:"[^"]*")+|[^\s.("]+)"#);
+        let verb = format!(r"(?:cv|(?:create|replace){gap}+(?:recursive{gap}+)?view)");
+        pattern(&format!(r"(?i)^{gap}*{verb}{gap}+({part}(?:\s*\.\s*{part})?)"))
+    });
+    match HEAD.captures(view).and_then(|head| head.get(1)).filter(|_| name.database.is_some()) {
+        Some(typed) => [&view[..typed.start()], &quoted_object(name), &view[typed.end()..]].concat(),
+        None => view.to_owned(),
     }
 }
 

@@ -2,6 +2,7 @@
 
 use spoolcast_algebra::ObjectName;
 
+use super::amps::{self, AmpCount, AmpEvidence};
 use super::dictionary::Dictionary;
 use super::prose::{Prose, starts_statement};
 use super::stats_tables;
@@ -15,6 +16,7 @@ pub struct Importer {
     dictionary: Dictionary,
     /// Reports that name no table, each with its place and its file's name.
     unnamed: Vec<(String, ObjectName, Statistics)>,
+    amp_counts: Vec<AmpCount>,
 }
 
 /// What is left to do after a file of exports has been read.
@@ -23,6 +25,8 @@ pub struct Import {
     /// The SQL statements among the exports, such as SHOW TABLE's, on their own lines. Empty if there are none.
     pub sql: String,
     pub warnings: Vec<Fault>,
+    /// The lines that belong neither to a table nor to `sql`, with their numbers.
+    pub passed_over: Vec<(usize, String)>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,6 +39,7 @@ enum Kind {
     Tables,
     Sizes,
     RowCount,
+    AmpCount,
 }
 
 fn kind(header: &Header) -> Option<Kind> {
@@ -47,32 +52,38 @@ fn kind(header: &Header) -> Option<Kind> {
         (["ColumnName", "UniqueValueCount"], Kind::StatsView),
         (["TableName", "ConstraintText"], Kind::Partitioning),
         (["TableName", "CurrentPerm"], Kind::Sizes),
+        (["Vproc", "CurrentPerm"], Kind::Sizes),
         (["TableName", "TableKind"], Kind::Tables),
     ];
     let counts = header.is_report()
         && header.titles().count() == 1
         && ["Count(*)", "num_rows", "RowCount"].iter().any(|title| header.has(title));
     let marked = marks.into_iter().find(|(titles, _)| titles.iter().all(|title| header.has(title)));
-    marked.map(|(_, kind)| kind).or(counts.then_some(Kind::RowCount))
+    let answers = amps::column_of_answer(header).map(|_| Kind::AmpCount);
+    marked.map(|(_, kind)| kind).or(counts.then_some(Kind::RowCount)).or(answers)
+}
+
+/// Whether these are the titles of an export that [`Importer`] reads.
+pub fn is_export(header: &Header) -> bool {
+    kind(header).is_some()
 }
 
 /// A quick test that spares most scripts a closer look.
 fn may_hold_exports(text: &str) -> bool {
-    let titled = |at: usize, first: &str, second: &str| {
-        let rest = text[at..]
-            .get(..first.len())
-            .filter(|word| word.eq_ignore_ascii_case(first))
-            .map(|word| &text[at + word.len()..]);
-        let next = rest.and_then(|rest| rest.strip_prefix([' ', '_', '-']).unwrap_or(rest).get(..second.len()));
-        next.is_some_and(|word| word.eq_ignore_ascii_case(second))
+    let text = text.to_ascii_lowercase();
+    let has_title = |[first, second]: [&str; 2]| {
+        text.match_indices(first).any(|(at, _)| {
+            let rest = &text[at + first.len()..];
+            rest.strip_prefix([' ', '_', '-']).unwrap_or(rest).starts_with(second)
+        })
     };
-    let mut starts = text.match_indices(['T', 't', 'C', 'c']);
-    starts.any(|(at, _)| titled(at, "table", "name") || titled(at, "column", "name"))
+    [["table", "name"], ["column", "name"], ["amp", "count"]].into_iter().any(has_title)
+        || ["vproc", "amps", "hashamp"].iter().any(|title| text.contains(title))
 }
 
 /// Whether a text has an export or a SQL statement in it, as notes and query results have not.
 pub fn holds_input(text: &str) -> bool {
-    let has_export = || !matches!(Reader::new(text.as_bytes(), |header| kind(header).is_some()).seek(), Ok(None));
+    let has_export = || !matches!(Reader::new(text.as_bytes(), is_export).seek(), Ok(None));
     text.contains(';') && text.lines().any(starts_statement) || may_hold_exports(text) && has_export()
 }
 
@@ -94,10 +105,12 @@ impl Importer {
                 "this part of SHOW STATISTICS VALUES names no table; save it from COLLECT to its semicolon",
             ));
         }
+        let count_of = |evidence| move |amps| AmpCount { amps, evidence, file: file_name.into() };
+        self.amp_counts.extend(amps::in_statistics(text).into_iter().map(count_of(AmpEvidence::Statistics)));
         if !tabular && !may_hold_exports(text) {
             return Ok(None);
         }
-        let mut reader = Reader::new(text.as_bytes(), |header| kind(header).is_some());
+        let mut reader = Reader::new(text.as_bytes(), is_export);
         let (mut prose, mut found, mut tables) = (Prose::default(), Vec::new(), 0);
         let mut warnings = Vec::new();
         loop {
@@ -124,7 +137,14 @@ impl Importer {
                 Kind::HelpStatistics => found.extend(of_one_table(stats_tables::help_statistics(reader, header)?)),
                 Kind::RowCount => found.extend(of_one_table(stats_tables::row_count(reader)?)),
                 Kind::StatsView => found.extend(stats_tables::stats_view(reader, header, &mut warnings)?),
-                Kind::Sizes => found.extend(stats_tables::table_sizes(reader, header)?),
+                Kind::Sizes => {
+                    let (sizes, amps) = stats_tables::table_sizes(reader, header, &mut warnings)?;
+                    found.extend(sizes);
+                    self.amp_counts.extend(amps.map(count_of(AmpEvidence::Vprocs)));
+                }
+                Kind::AmpCount => {
+                    self.amp_counts.extend(amps::answer(reader, header)?.map(count_of(AmpEvidence::Hashamp)));
+                }
                 Kind::Columns => {
                     if !header.has("TableName") {
                         warnings.push(Fault::on_line(
@@ -136,7 +156,7 @@ impl Importer {
                 }
                 Kind::Indexes => self.dictionary.indexes(reader, header, &mut warnings)?,
                 Kind::Partitioning => self.dictionary.partitioning(reader, header)?,
-                Kind::Tables => self.dictionary.tables(reader, header)?,
+                Kind::Tables => self.dictionary.tables(reader, header, &mut warnings)?,
             }
         }
         if tables == 0 {
@@ -151,7 +171,7 @@ impl Importer {
         }
         warnings.extend(prose.strays_warning());
         found.iter().for_each(|(name, statistics)| catalog.add_statistics(name, statistics));
-        Ok(Some(Import { sql: prose.sql, warnings }))
+        Ok(Some(Import { sql: prose.sql, warnings, passed_over: prose.passed_over }))
     }
 
     /// Gives each report that names no table to one of those that `defined` returns, and says which.
@@ -163,6 +183,11 @@ impl Importer {
             format!("{place}: the report names no table; it is taken to be of {name}")
         };
         self.unnamed.drain(..).map(attach).collect()
+    }
+
+    /// The numbers of AMPs that the files so far have shown.
+    pub fn take_amp_counts(&mut self) -> Vec<AmpCount> {
+        std::mem::take(&mut self.amp_counts)
     }
 
     /// The statements that define the tables and views of the dictionary exports read so far, and warnings about them.

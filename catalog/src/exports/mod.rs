@@ -9,6 +9,7 @@
 //! # Ok::<(), spoolcast_catalog::exports::Fault>(())
 //! ```
 
+mod amps;
 pub mod data;
 mod dictionary;
 mod importer;
@@ -18,7 +19,8 @@ mod stats_tables;
 pub mod tabular;
 mod values;
 
-pub use importer::{Import, Importer, holds_input};
+pub use amps::{AmpCount, AmpEvidence};
+pub use importer::{Import, Importer, holds_input, is_export};
 pub use names::{quoted, quoted_object};
 pub use values::{read_values, write_values};
 

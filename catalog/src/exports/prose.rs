@@ -32,6 +32,7 @@ pub(super) struct Prose {
     pub strays: Option<(usize, usize)>,
     pub strays_follow_rows: bool,
     after_row: bool,
+    pub passed_over: Vec<(usize, String)>,
 }
 
 impl Prose {
@@ -52,11 +53,18 @@ impl Prose {
         if let Some(named) = NAMED.captures(line) {
             self.table = Some(names::object(&named[1]));
         }
+        // The text of a view may lack its semicolon.
+        if !self.in_comment && ["*** ", "BTEQ -- "].iter().any(|banner| line.trim_start().starts_with(banner)) {
+            self.open = None;
+        }
         if self.open.is_none() && starts_statement(line) {
             self.open = Some((self.sql.len(), self.sql_lines));
         }
         let Some((start, lines)) = self.open else {
             let explained = self.after_blank || is_decoration(line) || line.trim_start().starts_with(['.', '-', '/']);
+            if !(self.after_blank || self.in_comment || is_decoration(line) || line.trim_start().starts_with("--")) {
+                self.passed_over.push((number, line.to_owned()));
+            }
             if below_table && !explained {
                 self.strays_follow_rows |= self.after_row && self.strays.is_none();
                 self.strays = Some((self.strays.map_or(number, |(first, _)| first), number));

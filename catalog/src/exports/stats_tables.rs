@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::io::BufRead;
 
+use rustc_hash::FxHashSet;
 use spoolcast_algebra::{ObjectName, Value};
 
-use super::Fault;
 use super::names::{TableNames, required, subject};
 use super::tabular::{Cell, Header, Reader};
+use super::{Fault, amps};
 use crate::{Statistic, Statistics};
 
 pub(super) type ByTable = BTreeMap<ObjectName, Statistics>;
@@ -114,22 +115,52 @@ pub(super) fn help_statistics<R: BufRead>(reader: &mut Reader<R>, header: &Heade
     Ok(statistics)
 }
 
-/// DBC.TableSizeV: one row for each table and AMP, or a sum for each table.
-pub(super) fn table_sizes<R: BufRead>(reader: &mut Reader<R>, header: &Header) -> Result<ByTable, Fault> {
-    let (names, bytes) = (TableNames::of(header)?, header.require("CurrentPerm")?);
+/// One table's rows of DBC.TableSizeV, or one database's of DBC.DiskSpaceV.
+#[derive(Default)]
+struct Size {
+    rows: f64,
+    bytes: f64,
+    most_bytes: f64,
+    vprocs: FxHashSet<u32>,
+}
+
+/// DBC.TableSizeV: one row for each table and AMP, or a sum for each table. With the number of AMPs, which is all that
+/// DBC.DiskSpaceV gives.
+pub(super) fn table_sizes<R: BufRead>(
+    reader: &mut Reader<R>,
+    header: &Header,
+    warnings: &mut Vec<Fault>,
+) -> Result<(ByTable, Option<u32>), Fault> {
+    let (names, bytes, vproc) = (TableNames::of(header).ok(), header.require("CurrentPerm")?, header.find("Vproc"));
     reader.learn_notation([bytes]);
-    let mut sizes = BTreeMap::<_, (f64, f64, f64)>::new();
+    let mut sizes = BTreeMap::<Option<ObjectName>, Size>::new();
     while let Some(row) = reader.next_row()? {
         let Some(bytes) = row.cell(bytes).count()? else { continue };
-        let (amps, sum, most) = sizes.entry(names.read(row)?).or_default();
-        (*amps, *sum, *most) = (*amps + 1.0, *sum + bytes, most.max(bytes));
+        let size = sizes.entry(names.as_ref().map(|names| names.read(row)).transpose()?).or_default();
+        // BTEQ adds to a file that exists, so a row may be there twice.
+        if row.cell(vproc).count()?.is_none_or(|vproc| size.vprocs.insert(vproc as u32)) {
+            size.rows += 1.0;
+            size.bytes += bytes;
+            size.most_bytes = size.most_bytes.max(bytes);
+        }
     }
-    let summarise = |(amps, sum, most): (f64, f64, f64)| Statistics {
-        bytes: Some(sum),
-        skew: (amps > 1.0 && sum > 0.0).then(|| most * amps / sum),
+    let vprocs: Vec<_> = sizes.values().map(|size| &size.vprocs).filter(|vprocs| !vprocs.is_empty()).collect();
+    let amps = amps::of_vprocs(&vprocs);
+    // A sparse map mostly has one AMP.
+    let is_partial = |size: &Size| amps.is_some_and(|amps| (2..amps as usize).contains(&size.vprocs.len()));
+    if amps.is_none() && !vprocs.is_empty() {
+        let message = "the export lacks some Vprocs, so it gives no AMP count and its sizes may be too small";
+        warnings.push(Fault::on_line(header.line(), message));
+    } else if let Some((Some(name), _)) = sizes.iter().find(|(_, size)| is_partial(size)) {
+        let message = format!("{name} lacks some Vprocs; unless it is on a sparse map, its size is too small");
+        warnings.push(Fault::on_line(header.line(), message));
+    }
+    let summarise = |size: Size| Statistics {
+        bytes: Some(size.bytes),
+        skew: (size.rows > 1.0 && size.bytes > 0.0).then(|| size.most_bytes * size.rows / size.bytes),
         ..Statistics::default()
     };
-    Ok(sizes.into_iter().map(|(name, size)| (name, summarise(size))).collect())
+    Ok((sizes.into_iter().filter_map(|(name, size)| Some((name?, summarise(size)))).collect(), amps))
 }
 
 /// The answer to `SELECT COUNT(*)`.

@@ -26,8 +26,15 @@ pub fn read_values(catalog: &mut Catalog, statement: &str) -> Result<(), Fault> 
     };
     let mut fields = Vec::<Field>::new();
     let (mut closed, mut sign) = (false, "");
+    let mut after_number = false;
     for (at, token) in tokens {
+        let follows_number = std::mem::replace(&mut after_number, is_number(token));
         match fields.last_mut() {
+            // The text comes in pieces of 64 KB, each on a line of its own, and one may end within a number.
+            Some(field) if follows_number && is_number(token) && statement[..at].ends_with(['\n', '\r']) => {
+                let start = field.literals.pop().unwrap_or(Value::Null);
+                field.literals.push(Value::text(format!("{start:#}{token}")));
+            }
             _ if token.starts_with("/*") => {
                 let label = token.chars().filter(char::is_ascii_alphanumeric).collect::<String>().to_lowercase();
                 fields.push(Field { at, label, heading: token.starts_with("/**"), literals: Vec::new() });

@@ -12,6 +12,7 @@
 
 mod cell;
 mod dates;
+mod edit;
 mod layout;
 mod lines;
 mod numbers;
@@ -25,6 +26,7 @@ use itertools::Itertools;
 
 use cell::Notation;
 pub use cell::{Cell, Row};
+pub use edit::edit;
 use layout::{Layout, Record};
 use lines::Lines;
 pub use lines::{MAX_ROW_BYTES, is_decoration};
@@ -187,7 +189,9 @@ impl<'a, R: BufRead> Reader<'a, R> {
         }
         let mut headers =
             Layout::candidates(number, line, next).into_iter().map(|(layout, titles)| Header { titles, layout });
-        Ok(headers.find(|header| (self.wanted)(header)))
+        // Among prose, only a number under it tells a lone title from any other line.
+        let is_table = |header: &Header| self.data || !header.is_one_column() || is_numeric(next);
+        Ok(headers.find(|header| is_table(header) && (self.wanted)(header)))
     }
 
     fn read_record(&mut self) -> Result<Option<Record>, Fault> {
@@ -199,7 +203,7 @@ impl<'a, R: BufRead> Reader<'a, R> {
     }
 
     fn read_under(&mut self, header: &Header) -> Result<Option<Record>, Fault> {
-        let one_column = header.titles.spans.len() == 1 && !header.is_report();
+        let one_column = header.is_one_column();
         let mut after_blank = false;
         while !self.ended {
             let number = self.lines.number();
@@ -232,12 +236,10 @@ impl<'a, R: BufRead> Reader<'a, R> {
                     self.lines.take()?;
                 }
                 &Layout::Delimited { separator, padded, ref stops } => {
-                    let numeric =
-                        |cell: &str| cell.trim_start_matches([' ', '"']).starts_with(|c: char| c.is_ascii_digit());
                     if !self.data
-                        && (!header.separates(line)
+                        && (!(header.separates(line) || one_column && is_numeric(line))
                             || is_decoration(line)
-                            || !line.split(separator).any(numeric) && self.header_ahead()?.is_some())
+                            || !line.split(separator).any(is_numeric) && self.header_ahead()?.is_some())
                     {
                         break;
                     }
@@ -277,7 +279,15 @@ impl<'a, R: BufRead> Reader<'a, R> {
     }
 }
 
+fn is_numeric(cell: &str) -> bool {
+    cell.trim_start_matches([' ', '"']).starts_with(|c: char| c.is_ascii_digit())
+}
+
 impl Header {
+    fn is_one_column(&self) -> bool {
+        self.titles.spans.len() == 1 && !self.is_report()
+    }
+
     fn separates(&self, line: &str) -> bool {
         matches!(self.layout, Layout::Delimited { separator, .. } if line.contains([separator, '"']))
     }
