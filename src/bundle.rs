@@ -14,7 +14,7 @@ use spoolcast_catalog::{Statistics, System, Table};
 use spoolcast_model::Cost;
 use spoolcast_sql::{Redaction, Verb};
 
-use crate::{Error, Inputs, Place, Planner, Result, Source, Statement};
+use crate::{Error, Inputs, LeftOut, Place, Planner, Result, Source, Statement};
 
 /// The version that is written. Every earlier one is read.
 pub const VERSION: u32 = 1;
@@ -37,16 +37,24 @@ impl Bundle {
     /// Bundles inputs whose system files and exports can be read. Faulty SQL is kept: it may be the bug to report.
     pub fn of(mut inputs: Inputs) -> Result<Self> {
         inputs.drop_foreign();
-        let settings = inputs.clone().script()?.catalog().system.settings();
-        let changed = settings.into_iter().zip(System::default().settings()).filter(|(own, default)| own != default);
-        let prepared = |source: &Source| {
-            Source::new(&source.name, spoolcast_sql::prepare(&source.text, |name| inputs.variable(name)))
-        };
+        inputs.left_out.iter().find_map(LeftOut::error).map_or(Ok(()), Err)?;
+        let script = inputs.clone().script()?;
+        let mut system = BTreeMap::new();
+        for ((key, value), (_, default)) in
+            script.catalog().system.settings().into_iter().zip(System::default().settings())
+        {
+            // A number of AMPs that was set overrules the exports, even if it is the default. One that an export shows
+            // is found there again.
+            let is_kept =
+                if key == "amps" { script.sets_amps() || !inputs.amp_counts.is_empty() } else { value != default };
+            system.extend(value.filter(|_| is_kept).map(|value| (key, value)));
+        }
+        let texts = inputs.sources.iter().filter(|source| !source.has_extension("toml"));
         Ok(Self {
             version: VERSION,
             written_by: concat!("spoolcast ", env!("CARGO_PKG_VERSION")).into(),
-            system: changed.filter_map(|((key, value), _)| Some((key, value?))).collect(),
-            sources: inputs.sources.iter().filter(|source| !source.has_extension("toml")).map(prepared).collect(),
+            system,
+            sources: texts.map(|source| source.clone().prepared(&inputs)).collect(),
         })
     }
 
@@ -54,6 +62,7 @@ impl Bundle {
     pub fn redacted(mut self) -> Result<Self> {
         let mut script = self.inputs().script()?;
         let texts = script.sources().map(|it| it.text.clone()).filter(|text| !text.trim().is_empty()).collect_vec();
+        self.system.extend(script.amp_count().map(|count| ("amps".to_owned(), count.amps.to_string())));
         let mut exported = script.catalog().clone();
         for statement in texts.iter().flat_map(|text| spoolcast_sql::statements(text)) {
             if matches!(spoolcast_sql::subject(statement.text), Some((Verb::Statistics, _))) {
@@ -107,7 +116,14 @@ impl Bundle {
         }
         let damaged = |error| Error::in_file(&source.name, format!("the bundle is damaged: {error}"));
         match serde_json::from_str::<Head>(&source.text).map_err(damaged)?.spoolcast_bundle {
-            VERSION => serde_json::from_str(&source.text).map_err(damaged),
+            VERSION => {
+                // Earlier releases removed only the passwords of .LOGON.
+                let bundle: Self = serde_json::from_str(&source.text).map_err(damaged)?;
+                Ok(Some(Self {
+                    sources: bundle.sources.into_iter().map(Source::without_passwords).collect(),
+                    ..bundle
+                }))
+            }
             other => Err(Error::in_file(
                 &source.name,
                 format!("the bundle has version {other}, and this release reads up to version {VERSION}"),

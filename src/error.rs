@@ -83,6 +83,8 @@ impl Error {
 
     /// A fault in an export or data file.
     pub fn of_fault(file: impl fmt::Display, Fault { line, column, message }: Fault) -> Self {
+        // The message may quote a cell of a log, which is streamed and has not been searched for passwords.
+        let message = spoolcast_sql::hide_passwords(&message);
         Self::new(ErrorKind::Input, message).at(Place { file: file.to_string(), line, column, excerpt: None })
     }
 

@@ -1,17 +1,20 @@
 //! The files of a run, and the settings that go with them.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 use spoolcast_catalog::Catalog;
-use spoolcast_catalog::exports::holds_input;
-use walkdir::WalkDir;
+use spoolcast_catalog::exports::tabular::{self, Header};
+use spoolcast_catalog::exports::{AmpCount, holds_input, is_export};
+use spoolcast_sql::{fill_in, hide_passwords, is_password_variable};
 
 use crate::bundle::Bundle;
-use crate::log::is_log;
-use crate::{Error, Result, Script};
+use crate::folder::{self, EXTENSIONS};
+use crate::log::{is_log, is_log_header};
+use crate::{Error, LeftOut, Omission, Result, Script};
 
 /// One input: a SQL script, an export or, if its name ends in `.toml`, a system description.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -20,8 +23,9 @@ pub struct Source {
     pub text: String,
 }
 
-/// All that a run is given.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+/// All that a run is given. It is serialized without its passwords.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default)]
 pub struct Inputs {
     pub sources: Vec<Source>,
     /// System settings, which override those of the files.
@@ -30,10 +34,12 @@ pub struct Inputs {
     pub variables: Vec<(String, String)>,
     /// The names of the sources that came with a folder, and so may not be meant.
     pub from_folders: BTreeSet<String>,
+    /// What came with a folder, and is not among the sources.
+    pub left_out: Vec<LeftOut>,
+    /// What real plans and logs have shown, before they were taken out of the sources.
+    pub amp_counts: Vec<AmpCount>,
 }
 
-/// The extensions of the files that a folder supplies.
-const EXTENSIONS: &[&str] = &["sql", "ddl", "bteq", "btq", "csv", "tsv", "txt", "toml"];
 /// Scripts are held in memory whole.
 const MOST_BYTES: u64 = 1 << 30;
 
@@ -66,6 +72,29 @@ impl Source {
         Path::new(&self.name).extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
     }
 
+    /// Whether its name says that it is SQL.
+    pub(crate) fn is_script(&self) -> bool {
+        ["sql", "ddl", "bteq", "btq"].iter().any(|extension| self.has_extension(extension))
+    }
+
+    /// The source as it may be run and shown: without a shell script around it, with the values of the variables of
+    /// `inputs`, and without passwords.
+    pub(crate) fn prepared(mut self, inputs: &Inputs) -> Self {
+        if let Cow::Owned(filled) = fill_in(&self.text, |name| inputs.variable(name)) {
+            self.text = filled;
+        }
+        self.without_passwords()
+    }
+
+    pub(crate) fn without_passwords(mut self) -> Self {
+        let Cow::Owned(hidden) = hide_passwords(&self.text) else { return self };
+        // Each cell of an export or a log is a text of its own, and may be a whole statement.
+        let is_table = |header: &Header| is_export(header) || is_log_header(header);
+        let by_cell = if self.is_script() { None } else { tabular::edit(&self.text, is_table, hide_passwords).ok() };
+        self.text = by_cell.unwrap_or(hidden);
+        self
+    }
+
     /// Where a file of a folder goes: table definitions first, then other DDL, then whatever has queries.
     fn rank(&self) -> u8 {
         let mut rank = 1;
@@ -93,7 +122,7 @@ impl Inputs {
     }
 
     /// Adds a file, or those of a folder and its subfolders: definitions first, and otherwise by name.
-    /// Subfolders named `data`, which hold rows for replay, and hidden files are left out.
+    /// What it leaves out is added to [`left_out`](Self::left_out).
     pub fn add(&mut self, path: &Path) -> Result<()> {
         if !path.is_dir() {
             let source = Source::read(path)?;
@@ -103,21 +132,14 @@ impl Inputs {
             }
             return Ok(());
         }
-        let name = |entry: &walkdir::DirEntry| entry.file_name().to_string_lossy().into_owned();
-        let walk = WalkDir::new(path).follow_links(true).sort_by(move |a, b| natord::compare(&name(a), &name(b)));
-        let mut found = Vec::new();
-        for entry in
-            walk.into_iter().filter_entry(|e| e.depth() == 0 || !(name(e).starts_with('.') || name(e) == "data"))
-        {
-            let entry = entry.map_err(|error| Error::in_file(path.display(), error))?;
-            let extension = entry.path().extension().unwrap_or_default();
-            if entry.file_type().is_file() && EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known)) {
-                found.push(Source::read(entry.path())?);
-            }
-        }
+        let (mut found, mut left_out) = folder::read(path);
         if found.is_empty() {
-            return Err(Error::in_file(path.display(), format!("the folder has no .{} file", EXTENSIONS.join(", ."))));
+            let mut lines = vec![format!("the folder has no readable .{} file", EXTENSIONS.join(", ."))];
+            lines.extend(left_out.iter().filter_map(LeftOut::error).map(|error| error.to_string()));
+            lines.extend(LeftOut::warnings(&left_out));
+            return Err(Error::in_file(path.display(), lines.join("\n  ")));
         }
+        self.left_out.append(&mut left_out);
         found.sort_by_cached_key(Source::rank);
         self.from_folders.extend(found.iter().map(|source| source.name.clone()));
         self.sources.append(&mut found);
@@ -126,22 +148,43 @@ impl Inputs {
 
     /// Leaves out the notes, results, plans and logs that came with a folder, with a warning for each.
     pub fn drop_foreign(&mut self) -> Vec<String> {
-        let is_foreign = |source: &mut Source| {
-            self.from_folders.contains(&source.name)
-                && ["csv", "tsv", "txt"].iter().any(|extension| source.has_extension(extension))
-                && (!holds_input(&source.text) || is_log(&source.text) || spoolcast_report::is_explain(&source.text))
-        };
-        self.sources
-            .extract_if(.., is_foreign)
-            .map(|source| {
-                format!("{} is left out: it is neither SQL nor an export of definitions or statistics", source.name)
-            })
-            .collect()
+        let earlier = self.left_out.len();
+        self.sources.retain(|source| {
+            let may_be_foreign = self.from_folders.contains(&source.name)
+                && ["csv", "tsv", "txt"].iter().any(|extension| source.has_extension(extension));
+            let reason = match &source.text {
+                _ if !may_be_foreign => return true,
+                text if is_log(text) || spoolcast_report::is_explain(text) => Omission::Record,
+                text if !holds_input(text) => Omission::Foreign,
+                _ => return true,
+            };
+            self.left_out.push(LeftOut { path: source.name.clone(), reason });
+            false
+        });
+        LeftOut::warnings(&self.left_out[earlier..])
     }
 
     /// The value of `${name}`.
     pub(crate) fn variable(&self, name: &str) -> Option<&str> {
         self.variables.iter().rev().find(|(own, _)| own == name).map(|(_, value)| value.as_str())
+    }
+
+    /// The same run, with nothing in it that a password could be read from.
+    fn without_passwords(&self) -> Self {
+        let mut safe = self.clone();
+        safe.drop_foreign();
+        let shows = |name: &str, value: &str| {
+            // A value that the scripts use, but only where it is removed, is an account or a password.
+            const PROBE: &str = "value_of_the_variable";
+            let variable = |other: &str| if other == name { Some(PROBE) } else { self.variable(other) };
+            let texts = || safe.sources.iter().map(|source| &source.text);
+            let is_used =
+                texts().any(|text| text.contains(&format!("${name}")) || text.contains(&format!("${{{name}}}")));
+            let is_shown = || texts().any(|text| spoolcast_sql::prepare(text, variable).contains(PROBE));
+            !is_password_variable(name, value) && hide_passwords(value) == value && (!is_used || is_shown())
+        };
+        let variables = self.variables.iter().filter(|(name, value)| shows(name, value)).cloned().collect();
+        Self { sources: safe.sources.into_iter().map(|source| source.prepared(self)).collect(), variables, ..safe }
     }
 
     /// These inputs with a text more.
@@ -164,5 +207,16 @@ impl Inputs {
     /// The catalog once all statements have run. The first fault in any but a SELECT is an error.
     pub fn catalog(self) -> Result<Catalog> {
         self.script()?.finish()
+    }
+}
+
+impl Serialize for Inputs {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        let Self { sources, settings, variables, from_folders, left_out, amp_counts } = self.without_passwords();
+        let fields = serde_json::json!({
+            "sources": sources, "settings": settings, "variables": variables, "from_folders": from_folders,
+            "left_out": left_out, "amp_counts": amp_counts,
+        });
+        fields.serialize(serializer)
     }
 }

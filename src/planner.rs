@@ -118,7 +118,10 @@ impl Planner {
 /// Binds a text that is in no file, and calls it `query` in an error.
 pub(crate) fn bind(catalog: &Catalog, text: &str) -> Result<Query> {
     spoolcast_sql::query(catalog, text).map_err(|error| {
-        let place = Place::of("query", text, (0, 1), error.span.clone());
+        // Only an error quotes the text, so only then is it searched for passwords.
+        let text = spoolcast_sql::hide_passwords(text);
+        let error = spoolcast_sql::query(catalog, &text).err().unwrap_or(error);
+        let place = Place::of("query", &text, (0, 1), error.span.clone());
         Error::from(error).at(place)
     })
 }

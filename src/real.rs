@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use spoolcast_catalog::exports::Fault;
 use spoolcast_catalog::exports::tabular::Reader;
+use spoolcast_catalog::exports::{AmpCount, AmpEvidence, Fault};
 use spoolcast_report::{differences, is_explain, likeness, read_explain};
 
 use crate::{Error, Inputs, Plan, Result, Source};
@@ -39,7 +39,8 @@ impl RealPlan {
         let mut plans = Vec::new();
         for (query_id, text) in texts {
             let place = query_id.as_ref().map(|id| format!("QueryID {id}: ")).unwrap_or_default();
-            let read = read_explain(&text).map_err(|error| Error::in_file(&source.name, format!("{place}{error}")))?;
+            let read = read_explain(&spoolcast_sql::hide_passwords(&text))
+                .map_err(|error| Error::in_file(&source.name, format!("{place}{error}")))?;
             plans.extend(read.into_iter().map(|plan| Self {
                 file: source.name.clone(),
                 query_id: query_id.clone(),
@@ -82,15 +83,14 @@ impl Inputs {
     /// Takes out the files that hold real EXPLAIN text; a SQL script that quotes some stays. The AMP count that
     /// their plans reveal becomes the default.
     pub fn take_real_plans(&mut self) -> Result<Vec<RealPlan>> {
-        let is_script =
-            |source: &Source| ["sql", "ddl", "bteq", "btq", "toml"].iter().any(|it| source.has_extension(it));
+        let is_script = |source: &Source| source.is_script() || source.has_extension("toml");
         let mut plans = Vec::new();
         for source in self.sources.extract_if(.., |source| !is_script(source) && is_explain(&source.text)) {
             plans.extend(RealPlan::read(&source)?);
         }
-        if let Some(amps) = plans.iter().find_map(|real| real.plan.amp_count) {
-            self.sources.insert(0, Source::new("(AMP count of the real plan).toml", format!("amps = {amps}")));
-        }
+        self.amp_counts.extend(plans.iter().find_map(|real| {
+            Some(AmpCount { amps: real.plan.amp_count?, evidence: AmpEvidence::RealPlan, file: real.file.clone() })
+        }));
         Ok(plans)
     }
 }

@@ -5,22 +5,28 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use spoolcast_catalog::exports::Importer;
-use spoolcast_catalog::{Catalog, SettingError};
+use spoolcast_catalog::Catalog;
+use spoolcast_catalog::exports::{AmpCount, Importer};
 use spoolcast_sql::Reading;
 
-use crate::{Error, ErrorKind, Inputs, Place, Result, Source, effects};
+use crate::load::Loaded;
+use crate::rivals::Rivals;
+use crate::workload::is_costed;
+use crate::{Error, ErrorKind, Inputs, LeftOut, Place, Result, Source, Unread, effects};
 
 /// The statements of a run. Iterating applies each to the catalog, and leaves SELECTs to be read by whoever takes them,
 /// on any thread.
 pub struct Script {
     catalog: Catalog,
+    /// Each file of a folder that cannot be read comes first, as a statement that fails.
+    unreadable: VecDeque<Error>,
     scripts: VecDeque<Arc<Source>>,
     /// What is left of the first script: each statement's bytes, its line, and whether it is a SELECT.
     statements: std::vec::IntoIter<(Range<usize>, usize, bool)>,
     current: Option<Arc<Source>>,
     count: usize,
-    warnings: Vec<String>,
+    rivals: Rivals,
+    loaded: Loaded,
 }
 
 /// One statement, with the catalog that it meets.
@@ -39,50 +45,34 @@ pub struct Statement {
 
 impl Script {
     /// The statements of `inputs`, to be run on `catalog`. System files, settings and exports apply first.
-    pub fn new(mut catalog: Catalog, mut inputs: Inputs) -> Result<Self> {
-        let mut warnings = inputs.drop_foreign();
-        let sources = std::mem::take(&mut inputs.sources);
-        let (systems, others): (Vec<_>, Vec<_>) = sources.into_iter().partition(|source| source.has_extension("toml"));
-        for Source { name, text } in systems {
-            catalog.system_mut().apply_toml(&text).map_err(|error| match error {
-                SettingError::Toml { line, message } => {
-                    Error::of_fault(name, spoolcast_catalog::exports::Fault::on_line(line, message))
-                }
-                error => Error::in_file(name, error),
-            })?;
-        }
-        inputs.settings.iter().try_for_each(|(key, value)| catalog.system_mut().set(key, value))?;
+    pub fn new(catalog: Catalog, inputs: Inputs) -> Result<Self> {
+        let mut script = Self::load(catalog, inputs)?;
+        script.loaded.adopt_amp_count(&mut script.catalog)?;
+        script.loaded.check_amp_counts(&script.catalog.system);
+        Ok(script)
+    }
 
-        let (mut importer, mut scripts) = (Importer::default(), VecDeque::new());
-        for Source { name, mut text } in others {
-            if let std::borrow::Cow::Owned(prepared) = spoolcast_sql::prepare(&text, |name| inputs.variable(name)) {
-                text = prepared;
-            }
-            if let Some(import) =
-                importer.read(&mut catalog, &name, &text).map_err(|fault| Error::of_fault(&name, fault))?
-            {
-                warnings.extend(import.warnings.into_iter().map(|fault| Error::of_fault(&name, fault).to_string()));
-                text = import.sql;
-            }
-            scripts.push_back(Arc::new(Source { name, text }));
-        }
-        let (ddl, more) = importer.take_ddl();
-        warnings.extend(more.iter().map(ToString::to_string));
-        scripts.push_front(Arc::new(Source::new("(dictionary exports)", ddl)));
-        let start = |catalog, warnings| Self {
+    /// The same for a change. Its statistics say nothing of the AMPs: they would differ only after the change.
+    pub(crate) fn load(mut catalog: Catalog, inputs: Inputs) -> Result<Self> {
+        let (mut loaded, mut importer) = (Loaded::default(), Importer::default());
+        let scripts: VecDeque<_> =
+            loaded.load(&mut catalog, inputs, &mut importer)?.into_iter().map(Arc::new).collect();
+        let start = |catalog, loaded: Loaded| Self {
             catalog,
+            unreadable: loaded.left_out.iter().filter_map(LeftOut::error).collect(),
             scripts: scripts.clone(),
             statements: Vec::new().into_iter(),
             current: None,
             count: 0,
-            warnings,
+            rivals: Rivals::default(),
+            loaded,
         };
-        let mut rehearsal = start(catalog.clone(), Vec::new());
-        warnings.extend(importer.attach_unnamed(&mut catalog, || {
+        let mut rehearsal = start(catalog.clone(), Loaded::default());
+        loaded.warnings.extend(importer.attach_unnamed(&mut catalog, || {
             rehearsal.by_ref().for_each(drop);
             rehearsal.catalog
         }));
-        Ok(start(catalog, warnings))
+        Ok(start(catalog, loaded))
     }
 
     /// The catalog after the statements so far.
@@ -95,9 +85,38 @@ impl Script {
         self.scripts.iter().map(|source| &**source)
     }
 
-    /// What the exports gave cause to say, and the statistics that no table or column has matched so far.
+    /// What was left out, what the exports gave cause to say, and the statistics that no table or column has matched
+    /// so far.
     pub fn warnings(&self) -> Vec<String> {
-        self.warnings.iter().cloned().chain(self.catalog.unmatched_statistics()).collect()
+        self.loaded.warnings.iter().cloned().chain(self.catalog.unmatched_statistics()).collect()
+    }
+
+    /// All that came with a folder and is not read.
+    pub fn left_out(&self) -> &[LeftOut] {
+        &self.loaded.left_out
+    }
+
+    /// What the number of AMPs was taken from; `None` if it was set, or is the default.
+    pub fn amp_count(&self) -> Option<&AmpCount> {
+        self.loaded.amp_count.as_ref()
+    }
+
+    /// Whether a system file or a setting gave the number of AMPs.
+    pub(crate) fn sets_amps(&self) -> bool {
+        self.loaded.sets_amps
+    }
+
+    /// The code that planning these statements, which are all that the script gave, leaves unexamined.
+    ///
+    /// ```
+    /// let mut script = spoolcast::Inputs::default().with_text("job.sql", "SELECT 1;\nCALL nightly();").script()?;
+    /// let statements: Vec<_> = script.by_ref().collect();
+    /// assert_eq!(script.unread(&statements)[0].line, 2);
+    /// # Ok::<(), spoolcast::Error>(())
+    /// ```
+    pub fn unread(&self, statements: &[Statement]) -> Vec<Unread> {
+        let in_files = Unread::of_files(self.left_out()).chain(self.loaded.unread.iter().cloned());
+        in_files.chain(Unread::of_statements(statements, &self.catalog)).collect()
     }
 
     /// Runs the rest for its effect on the catalog. The first fault in any but a SELECT is an error.
@@ -113,28 +132,51 @@ impl Iterator for Script {
     type Item = Statement;
 
     fn next(&mut self) -> Option<Statement> {
+        if let Some(error) = self.unreadable.pop_front() {
+            let file = error.place.as_ref().map_or("", |place| &place.file);
+            let statement = self.statement(Arc::new(Source::new(file, "")), 0..0, 0);
+            return Some(Statement { early: Some(Arc::new((Err(error), Duration::ZERO))), ..statement });
+        }
         while self.statements.len() == 0 {
             let source = self.current.insert(self.scripts.pop_front()?);
             let found = spoolcast_sql::statements(&source.text);
             let found: Vec<_> =
                 found.map(|it| (it.offset..it.offset + it.text.len(), it.line, it.is_read_only())).collect();
+            self.rivals.is_in_script = found.iter().any(|&(.., is_read_only)| is_read_only);
             self.statements = found.into_iter();
         }
         let (bytes, line, is_read_only) = self.statements.next()?;
-        let (catalog, source) = (self.catalog.clone(), self.current.clone()?);
-        let mut statement = Statement { catalog, line, number: self.count, source, bytes, early: None };
-        self.count += 1;
-        if !is_read_only {
-            let (mut reading, took) = statement.read_timed();
-            if let Ok(Reading { catalog, queries, notes, .. }) = &mut reading {
-                self.catalog = catalog.as_ref().unwrap_or(&self.catalog).clone();
-                notes.extend(
-                    queries.iter().filter_map(|query| effects::apply(&mut self.catalog, query)).map(String::from),
-                );
-            }
-            statement.early = Some(Arc::new((reading, took)));
+        let mut statement = self.statement(self.current.clone()?, bytes, line);
+        if is_read_only {
+            self.rivals.forget();
+            return Some(statement);
         }
+        let (mut reading, took) = statement.read_timed();
+        if let Ok(reading) = &mut reading {
+            self.apply(&statement, reading);
+        }
+        statement.early = Some(Arc::new((reading, took)));
         Some(statement)
+    }
+}
+
+impl Script {
+    fn statement(&mut self, source: Arc<Source>, bytes: Range<usize>, line: usize) -> Statement {
+        self.count += 1;
+        Statement { catalog: self.catalog.clone(), line, number: self.count - 1, source, bytes, early: None }
+    }
+
+    fn apply(&mut self, statement: &Statement, Reading { catalog, queries, notes, .. }: &mut Reading) {
+        if let Some(after) = catalog {
+            if statement.stores_text() {
+                self.loaded.warnings.extend(self.rivals.define(statement, after));
+            }
+            self.catalog = after.clone();
+        }
+        if queries.iter().any(is_costed) {
+            self.rivals.forget();
+        }
+        notes.extend(queries.iter().filter_map(|query| effects::apply(&mut self.catalog, query)).map(String::from));
     }
 }
 
@@ -148,10 +190,17 @@ impl Statement {
         &self.source.text[self.bytes.clone()]
     }
 
+    /// Whether it creates or replaces a view or a macro.
+    pub(crate) fn stores_text(&self) -> bool {
+        spoolcast_sql::Statement { text: self.text(), offset: self.bytes.start, line: self.line }.stores_text()
+    }
+
     /// The same statement, not yet read, as it meets another catalog.
     pub(crate) fn on(&self, catalog: &Catalog) -> Self {
         let Self { line, number, ref source, ref bytes, .. } = *self;
-        Self { catalog: catalog.clone(), line, number, source: source.clone(), bytes: bytes.clone(), early: None }
+        // A file that could not be read has no text to read again.
+        let early = self.early.clone().filter(|_| bytes.is_empty());
+        Self { catalog: catalog.clone(), line, number, source: source.clone(), bytes: bytes.clone(), early }
     }
 
     /// The reading that a script has made of any statement but a SELECT.

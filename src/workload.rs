@@ -6,6 +6,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use spoolcast_algebra::{Action, ObjectName, Query};
 use spoolcast_catalog::Catalog;
+use spoolcast_catalog::exports::AmpCount;
 use spoolcast_sql::Verb;
 
 use crate::rerun::{Rerun, Step};
@@ -29,6 +30,7 @@ pub struct Workload {
     /// Of statements that are no members.
     faults: Vec<Error>,
     warnings: Vec<String>,
+    amp_count: Option<AmpCount>,
 }
 
 /// One query or DML statement of a workload.
@@ -130,9 +132,9 @@ impl Workload {
         name_all(&mut members);
         let start = members.first().map_or(steps.len(), |member| member.place.0);
         let late = roles[start..].iter().filter_map(|role| role.creates.clone()).unique().collect();
-        let (warnings, script) =
-            (script.warnings(), Arc::new(Outline { first, start, steps: steps.into(), roles, late }));
-        Ok(Self { script, members, planner: Planner::default(), faults, warnings })
+        let (warnings, amp_count) = (script.warnings(), script.amp_count().cloned());
+        let script = Arc::new(Outline { first, start, steps: steps.into(), roles, late });
+        Ok(Self { script, members, planner: Planner::default(), faults, warnings, amp_count })
     }
 
     /// The workload in which the statements that `name` stands for run `weight` times. A name is a member's, a file's
@@ -159,6 +161,11 @@ impl Workload {
     /// What the exports gave cause to say, and the statistics that match no table or column.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
+    }
+
+    /// What the number of AMPs was taken from; `None` if it was set, or is the default.
+    pub fn amp_count(&self) -> Option<&AmpCount> {
+        self.amp_count.as_ref()
     }
 
     /// Plans every statement. The first fault is an error.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from html import escape
 from typing import TYPE_CHECKING, Any
 
@@ -181,7 +181,9 @@ class Advice:
     """What is wrong with each statement."""
 
     statements: list[Json]
-    """Each with its `file`, `line`, `plan` and `findings`, as in the command line's JSON."""
+    """Each with its `file`, `line`, `plan`, `findings` and `time_spent`, as in the command line's JSON."""
+    unread: list[Json] = field(default_factory=list)
+    """The code that was not examined, each part with its `kind`, `file`, `line` and `reason`."""
 
     @property
     def findings(self) -> list[Json]:
@@ -194,7 +196,8 @@ class Advice:
         return _frame(self.findings, columns).rename(columns={"fix.kind": "fix", "fix.sql": "sql"})
 
     def _repr_html_(self) -> str:
-        return self.to_pandas().to_html(na_rep="")
+        places = (f"{it['file']}:{it['line']}: {it['reason']}" for it in self.unread)
+        return self.to_pandas().to_html(na_rep="") + "".join(f"<p>Not examined: {escape(it)}</p>" for it in places)
 
 
 @dataclass(frozen=True)

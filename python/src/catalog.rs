@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use pyo3::prelude::*;
 use serde_json::json;
+use spoolcast::catalog::exports::AmpCount;
 use spoolcast::{Inputs, Migration};
 
 use crate::change::{Change, changes};
@@ -18,6 +19,7 @@ pub struct Catalog {
     /// A pickle holds the texts and the changes, so that it needs no files where it is read.
     inputs: Arc<Inputs>,
     changes: Vec<spoolcast::Change>,
+    amp_count: Option<AmpCount>,
 }
 
 impl Catalog {
@@ -26,14 +28,16 @@ impl Catalog {
         run(py, true, move |_| {
             let mut script = Inputs::clone(&inputs).script()?;
             script.try_for_each(|statement| statement.fault().map_or(Ok(()), Err))?;
-            Ok((Self { catalog: script.catalog().clone(), inputs, changes: Vec::new() }, script.warnings()))
+            let (catalog, amp_count) = (script.catalog().clone(), script.amp_count().cloned());
+            Ok((Self { catalog, inputs, changes: Vec::new(), amp_count }, script.warnings()))
         })
     }
 
     fn changed(&self, py: Python, more: Vec<spoolcast::Change>) -> PyResult<Self> {
         let mut catalog = self.catalog.clone();
         py.detach(|| more.iter().try_for_each(|change| change.apply(&mut catalog))).raise(py)?;
-        Ok(Self { catalog, inputs: self.inputs.clone(), changes: [&self.changes[..], &more].concat() })
+        let amp_count = self.amp_count.clone().filter(|count| count.amps == catalog.system.amps);
+        Ok(Self { catalog, inputs: self.inputs.clone(), changes: [&self.changes[..], &more].concat(), amp_count })
     }
 }
 
@@ -103,13 +107,18 @@ impl Catalog {
     }
 
     fn __repr__(&self) -> String {
-        format!("<Catalog of {} tables on {} AMPs>", self.catalog.tables().count(), self.catalog.system.amps)
+        let source = self.amp_count.as_ref().map_or(String::new(), |count| format!(", by {}", count.source()));
+        format!("<Catalog of {} tables on {} AMPs{source}>", self.catalog.tables().count(), self.catalog.system.amps)
     }
 }
 
 impl Catalog {
     /// Statements to run on this catalog, with its script variables.
     pub fn statements(&self, py: Python, sql: Option<&Object>, files: Option<Vec<PathBuf>>) -> PyResult<Inputs> {
-        Ok(Inputs { variables: self.inputs.variables.clone(), ..inputs(py, files.unwrap_or_default(), sql)? })
+        let inputs = Inputs { variables: self.inputs.variables.clone(), ..inputs(py, files.unwrap_or_default(), sql)? };
+        // A number of AMPs that was given overrules the exports among the files, even if it is the default.
+        let was_given = self.inputs.settings.iter().any(|(key, _)| key == "amps");
+        let is_default = self.catalog.system.amps == spoolcast::System::default().amps;
+        Ok(if was_given && is_default { inputs.with_setting("amps", self.catalog.system.amps) } else { inputs })
     }
 }

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyTuple};
-use spoolcast::{Inputs, TableChange};
+use spoolcast::{Inputs, LeftOut, TableChange};
 
-use crate::convert::{Object, Raise, from_json, names, pairs, text_of, to_json};
+use crate::convert::{Object, Raise, from_json, names, pairs, text_of, to_json, warn};
 
 /// One change to the system, to a table or to what is known of it. `Change(key, value)` takes what `--change` does.
 #[pyclass(frozen, eq, from_py_object, module = "spoolcast")]
@@ -133,7 +133,12 @@ impl Change {
     #[staticmethod]
     #[pyo3(signature = (*files))]
     fn files(py: Python, files: Vec<PathBuf>) -> PyResult<Self> {
-        Ok(Self(spoolcast::Change::Script(Inputs::read(files).raise(py)?)))
+        let mut inputs = Inputs::read(files).raise(py)?;
+        inputs.drop_foreign();
+        // They are given here, since a catalog takes a change without a word. What cannot be read stays an error.
+        LeftOut::warnings(&inputs.left_out).iter().try_for_each(|warning| warn(py, warning))?;
+        inputs.left_out.retain(|file| file.error().is_some());
+        Ok(Self(spoolcast::Change::Script(inputs)))
     }
 
     #[staticmethod]

@@ -10,6 +10,7 @@ use spoolcast::Planned;
 use spoolcast::model::{Cardinalities, Cost};
 use spoolcast::report::{self, Diagram, Page, Section};
 use spoolcast::rules::Selection;
+use spoolcast::sql::hide_passwords;
 
 use crate::catalog::Catalog;
 use crate::convert::{Object, from_json, from_package, items, names, refuse, to_json, to_python, warn};
@@ -47,7 +48,7 @@ pub fn explain(
 ) -> PyResult<Plan> {
     let (mut engine, catalog) = (Engine::new(planner, Selection::Teradata)?, catalog.catalog.clone());
     let rows = inject(py, &mut engine, cardinalities)?;
-    let planned = engine.run(py, false, move |planner, _| planner.plan_text(&catalog, &sql))?;
+    let planned = engine.run(py, false, move |planner, _| planner.plan_text(&catalog, &hide_passwords(&sql)))?;
     Plan::new(planned, &engine).reporting(py, rows)
 }
 
@@ -61,7 +62,7 @@ pub fn optimize<'py>(
     planner: Option<&Object>,
 ) -> PyResult<Object<'py>> {
     let (engine, catalog) = (Engine::new(planner, Selection::All)?, catalog.catalog.clone());
-    let found = engine.run(py, false, move |planner, _| planner.optimize_text(&catalog, &sql))?;
+    let found = engine.run(py, false, move |planner, _| planner.optimize_text(&catalog, &hide_passwords(&sql)))?;
     let fields = json!({
         "sql": found.sql, "gain": found.gain(), "rules": found.rules, "assumptions": found.assumptions, "notes": found.notes,
     });

@@ -12,7 +12,7 @@ use spoolcast::simulation::{Mix, Rate, plot};
 use spoolcast::{Error, Planner, Script};
 
 use crate::catalog::Catalog;
-use crate::convert::{Object, Raise, pairs, refuse, result};
+use crate::convert::{Object, Raise, pairs, refuse, result, warn};
 use crate::planner::Engine;
 use crate::run::run;
 
@@ -28,21 +28,25 @@ pub fn advise<'py>(
     planner: Option<&Object>,
 ) -> PyResult<Object<'py>> {
     let (inputs, catalog) = (catalog.statements(py, sql, files)?, catalog.catalog.clone());
-    let fields = Engine::new(planner, Selection::All)?.run(py, true, move |planner, _| {
-        let statements: Vec<_> = Script::new(catalog, inputs)?.collect();
+    let (fields, warnings) = Engine::new(planner, Selection::All)?.run(py, true, move |planner, _| {
+        let mut script = Script::new(catalog.clone(), inputs)?;
+        let statements: Vec<_> = script.by_ref().collect();
         statements.iter().try_for_each(|statement| statement.read().map(drop))?;
         let mut entries = Vec::new();
         for (statement, queries) in
             statements.iter().zip(Advisor { planner, spool_limit, ..Advisor::default() }.advise(&statements))
         {
             for advice in queries {
-                let mut entry = json!(advice?);
+                let advice = advice?;
+                let mut entry = json!(advice);
+                entry["time_spent"] = json!(advice.time_spent(&statement.catalog.system));
                 (entry["file"], entry["line"]) = (statement.file().into(), statement.line.into());
                 entries.push(entry);
             }
         }
-        Ok(json!({ "statements": entries }))
+        Ok((json!({ "statements": entries, "unread": script.unread(&statements) }), new_warnings(&script, &catalog)))
     })?;
+    warnings.iter().try_for_each(|warning| warn(py, warning))?;
     result(py, "Advice", fields)
 }
 
@@ -64,8 +68,8 @@ pub fn simulate<'py>(
     let (inputs, catalog) = (catalog.statements(py, sql, files)?, catalog.catalog.clone());
     let rates = pairs(rates)?.into_iter().map(|(name, rate)| format!("{name}={rate}").parse::<Rate>().raise(py));
     let mut rates: Vec<Rate> = rates.collect::<PyResult<_>>()?;
-    let fields = run(py, true, move |progress| {
-        let (mut script, mut mix) = (Script::new(catalog, inputs)?, Mix::default());
+    let (fields, warnings) = run(py, true, move |progress| {
+        let (mut script, mut mix) = (Script::new(catalog.clone(), inputs)?, Mix::default());
         script.try_for_each(|statement| mix.add(&Planner::default(), &statement))?;
         // The command line draws in the same way.
         let (system, mut random) = (&script.catalog().system, rand_pcg::Pcg64::seed_from_u64(!seed));
@@ -79,7 +83,15 @@ pub fn simulate<'py>(
         // The simulator has no way to be told to stop, so an interruption unwinds it, without a panic's message.
         let stop = || std::panic::resume_unwind(Box::new(Error::usage("interrupted")));
         let outcome = simulator.run(&workload, |done| progress(done).continue_value().unwrap_or_else(stop));
-        Ok(json!({ "svg": plot::svg(&outcome.timeline, system.load.ordinary_awts()), "outcome": outcome }))
+        let svg = plot::svg(&outcome.timeline, system.load.ordinary_awts());
+        Ok((json!({ "svg": svg, "outcome": outcome }), new_warnings(&script, &catalog)))
     })?;
+    warnings.iter().try_for_each(|warning| warn(py, warning))?;
     result(py, "Simulation", fields)
+}
+
+/// The warnings of a script, but for those that its catalog has given already.
+fn new_warnings(script: &Script, catalog: &spoolcast::Catalog) -> Vec<String> {
+    let known = catalog.unmatched_statistics();
+    script.warnings().into_iter().filter(|warning| !known.contains(warning)).collect()
 }

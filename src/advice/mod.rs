@@ -25,10 +25,10 @@ mod transitive;
 use rayon::prelude::*;
 use serde::Serialize;
 use spoolcast_algebra::Action;
-use spoolcast_report::QueryMap;
+use spoolcast_report::{QueryMap, TimeSpent};
 use spoolcast_rules::Selection;
 
-use crate::{Plan, Planner, RealPlan, Reproduction, Result, Statement};
+use crate::{Plan, Planner, RealPlan, Reproduction, Result, Statement, System};
 pub use actuals::Actuals;
 use case::Case;
 use finding::Fault;
@@ -99,6 +99,13 @@ pub struct Advice {
     pub caveats: Vec<String>,
     #[serde(skip)]
     pub map: QueryMap,
+}
+
+impl Advice {
+    /// The dearest steps of a slow statement that has no finding. `system` is the one that it was planned on.
+    pub fn time_spent(&self, system: &System) -> Vec<TimeSpent> {
+        if self.findings.is_empty() { spoolcast_report::time_spent(&self.plan, system) } else { Vec::new() }
+    }
 }
 
 impl Default for Advisor {

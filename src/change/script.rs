@@ -24,7 +24,7 @@ pub(crate) struct Ddl {
 impl Ddl {
     /// Applies the system files and exports among `inputs`, and returns the statements.
     pub fn read(catalog: &mut Catalog, inputs: &Inputs, notes: &mut Vec<String>) -> Result<Vec<Self>> {
-        let script = Script::new(catalog.clone(), inputs.clone())?;
+        let script = Script::load(catalog.clone(), inputs.clone())?;
         *catalog = script.catalog().clone();
         let unmatched: HashSet<String> = catalog.unmatched_statistics().into_iter().collect();
         notes.extend(script.warnings().into_iter().filter(|warning| !unmatched.contains(warning)));

@@ -135,3 +135,9 @@ pub fn spare(output: Option<&Path>, inputs: impl IntoIterator<Item = impl AsRef<
         None => Ok(()),
     }
 }
+
+/// A folder has not left out what the command is given in another way.
+pub fn forget_left_out(inputs: &mut Inputs, used: &Path) {
+    let Ok(used) = used.canonicalize() else { return };
+    inputs.left_out.retain(|file| !Path::new(&file.path).canonicalize().is_ok_and(|path| path == used));
+}

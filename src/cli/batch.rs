@@ -7,11 +7,11 @@ use rayon::prelude::*;
 use serde::Serialize;
 use spoolcast::algebra::{Action, Query};
 use spoolcast::report::{Diagram, Page, Section, words};
-use spoolcast::{Catalog, Error, Result, Script, Statement};
+use spoolcast::{Catalog, Error, LeftOut, Result, Script, Statement};
 
 use super::Status;
 use super::args::{Format, OutputArgs};
-use super::output::{Output, report};
+use super::output::{Output, report, report_inputs};
 
 /// Statements in flight at once, which bounds memory.
 const CHUNK: usize = 512;
@@ -113,11 +113,21 @@ pub fn run<A: Answer>(
             count += 1;
         }
     }
-    script.warnings().iter().for_each(|warning| report("warning", warning));
+    report_inputs(&script);
     if tallies.is_empty() && status == Status::Success {
         report("warning", "the input has no statement to plan");
     }
-    let closing = close(tallies);
+    let mut closing = close(tallies);
+    closing.json.extend(script.amp_count().map(|count| ("amp_count".to_owned(), serde_json::json!(count))));
+    if !script.left_out().is_empty() {
+        closing.json.insert("left_out".into(), serde_json::json!(script.left_out()));
+    }
+    // A page is read away from the terminal that had the diagnostics.
+    let of_inputs = script.amp_count().map(|count| format!("Note: {count}.")).into_iter();
+    let of_inputs = of_inputs.chain(LeftOut::warnings(script.left_out())).collect_vec();
+    if !of_inputs.is_empty() {
+        sections.push(Section { title: "Inputs".into(), summary: of_inputs, ..Section::default() });
+    }
     if !closing.text.is_empty() {
         let (title, listings) = ("All statements".into(), vec![("Details".into(), closing.text.clone())]);
         let summary = closing.text.lines().last().map(String::from).into_iter().collect();

@@ -7,7 +7,7 @@ use spoolcast::bundle::Bundle;
 
 use super::Status;
 use super::args::{InputArgs, spare};
-use super::output::{Output, report};
+use super::output::{Output, report, report_inputs};
 
 /// Save definitions, statistics, system and queries as one file that every command reads.
 #[derive(clap::Args)]
@@ -27,9 +27,11 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Status> {
-    let mut inputs = args.input.read()?;
+    let inputs = args.input.read()?;
     spare(args.output.as_deref(), inputs.sources.iter().map(|source| &source.name))?;
-    inputs.drop_foreign().iter().for_each(|warning| report("warning", warning));
+    let mut script = inputs.clone().script()?;
+    script.by_ref().for_each(drop);
+    report_inputs(&script);
     let bundle = Bundle::of(inputs)?;
     let bundle = if args.redact { redacted(bundle)? } else { bundle };
     Output::write_whole(args.output.as_deref(), bundle.to_json()).map(|()| Status::Success)

@@ -36,7 +36,7 @@ pub fn run(args: Args) -> Result<Status> {
     let (files, catalog, planner) = (files.require(&args.input.files)?, catalog_of(inputs)?, Planner::default());
     let (mut calibrator, mut log) = (Calibrator::new(&catalog, &planner), args.filter.log());
     calibrator.scale_rest = args.scale_rest;
-    files.read(&mut log, |entry, log| calibrator.add(entry, log))?;
+    files.read(&catalog.system, &mut log, |entry, log| calibrator.add(entry, log))?;
     let calibration = calibrator.finish(&log)?;
     let account = account(&calibration, args.scale_rest);
     let comments = account.lines().map(|line| format!("# {line}").trim_end().to_owned()).join("\n");

@@ -6,9 +6,9 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use spoolcast::catalog::exports::write_values;
 use spoolcast::data::{self, DataFolder};
-use spoolcast::{Error, Result};
+use spoolcast::{Error, LeftOut, Result};
 
-use super::args::{InputArgs, spare};
+use super::args::{InputArgs, forget_left_out, spare};
 use super::output::{Output, report};
 use super::{Status, progress};
 
@@ -29,9 +29,12 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Status> {
-    let (inputs, folder) = (args.input.read()?, DataFolder::open(&args.data)?);
+    let (mut inputs, folder) = (args.input.read()?, DataFolder::open(&args.data)?);
+    forget_left_out(&mut inputs, &args.data);
     spare(args.output.as_deref(), inputs.sources.iter().map(|source| &source.name))?;
-    let catalog = inputs.catalog()?;
+    let script = inputs.script()?;
+    LeftOut::warnings(script.left_out()).iter().for_each(|warning| report("warning", warning));
+    let catalog = script.finish()?;
     let mut jobs = Vec::new();
     for (_, table) in catalog.tables() {
         match folder.file_of(table)? {

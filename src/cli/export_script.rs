@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use spoolcast::{Missing, Result};
+use spoolcast::{LeftOut, Missing, Result};
 
 use super::Status;
 use super::args::{InputArgs, spare};
-use super::output::Output;
+use super::output::{Output, report};
 
-/// Print a read-only BTEQ script that exports the definitions and statistics which the queries still lack.
+/// Print a read-only BTEQ script that exports the definitions, statistics and AMP count which the queries still lack.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Example:
@@ -24,8 +24,10 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Status> {
     let inputs = args.input.read()?;
     spare(args.output.as_deref(), inputs.sources.iter().map(|source| &source.name))?;
-    let (missing, errors) = Missing::of(inputs.script()?);
-    errors.iter().for_each(|error| super::output::report("error", error));
+    let script = inputs.script()?;
+    LeftOut::warnings(script.left_out()).iter().for_each(|warning| report("warning", warning));
+    let (missing, errors) = Missing::of(script);
+    errors.iter().for_each(|error| report("error", error));
     Output::write_whole(args.output.as_deref(), missing.bteq_script())?;
     Ok(if errors.is_empty() { Status::Success } else { Status::Faulty })
 }

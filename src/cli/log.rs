@@ -9,11 +9,12 @@ use spoolcast::advice::{Advisor, Finding};
 use spoolcast::log::{self, Difference, Elapsed, Flags, Log, Measure, Ranking, Shape};
 use spoolcast::model::Cost;
 use spoolcast::report::{Grid, Symptom, read_explain, symptoms, words};
-use spoolcast::{Catalog, Error, Result};
+use spoolcast::{Catalog, Error, LeftOut, Result};
 
 use super::Status;
 use super::args::InputArgs;
 use super::log_args::{FilterArgs, LogFiles, ReportArgs, catalog_of};
+use super::output::report;
 
 /// Rank the statements of a DBQL export by what they cost.
 #[derive(clap::Args)]
@@ -101,7 +102,7 @@ pub fn run(args: Args) -> Result<Status> {
     let rank = |files: &LogFiles, mut log: Log| {
         let mut ranking = Ranking::new(&catalog.system);
         log.required.extend(args.by.columns());
-        files.read(&mut log, |entry, log| ranking.add(entry, log))?;
+        files.read(&catalog.system, &mut log, |entry, log| ranking.add(entry, log))?;
         log.require_rows()?;
         let (period, flags, shapes) = (ranking.period, ranking.flags, ranking.ranked(args.by));
         let elapsed = shapes.iter().filter_map(|shape| shape.elapsed).reduce(|a, b| a + b);
@@ -125,6 +126,8 @@ pub fn run(args: Args) -> Result<Status> {
     if let Some(other) = others.sources.first() {
         return Err(Error::in_file(&other.name, format!("the baseline is not a query log: {}", log::NOT_A_LOG)));
     }
+    LeftOut::warnings(&others.left_out).iter().for_each(|warning| report("warning", warning));
+    others.left_out.iter().find_map(LeftOut::error).map_or(Ok(()), Err)?;
     let mut log = args.filter.log();
     (log.filter.from, log.filter.until) = (args.baseline_from, args.baseline_until);
     let (baseline, before) = rank(&files, log)?;

@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use clap::ValueEnum;
 use jiff::civil::DateTime;
 use serde::Serialize;
-use spoolcast::log::{Entry, Filter, Log, NOT_A_LOG, is_log};
-use spoolcast::{Catalog, Error, Inputs, Result, Source, data};
+use spoolcast::log::{Entry, Filter, Log, NOT_A_LOG, amp_count, is_log};
+use spoolcast::{Catalog, Error, Inputs, Result, Source, System, data};
 
 use super::args::{InputArgs, spare};
-use super::output::{Output, report};
+use super::output::{Output, report, report_inputs};
 use super::progress;
 
 /// Which rows of the log count.
@@ -60,14 +60,17 @@ impl LogFiles {
     /// Sorts files into logs and other inputs by what they hold. None may be one of the `outputs`.
     pub fn sort(input: &InputArgs, files: &[PathBuf], outputs: &[Option<&Path>]) -> Result<(Self, Inputs)> {
         let may_be_log = |name: &Path| !name.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("sql"));
-        let starts_as_log = |path: &Path| {
-            let mut start = Vec::new();
-            let read =
-                std::fs::File::open(path).and_then(|file| data::decoded(file).take(1 << 16).read_to_end(&mut start));
-            read.is_ok() && is_log(&String::from_utf8_lossy(&start))
-        };
-        let (paths, others): (Vec<_>, Vec<_>) =
-            files.iter().cloned().partition(|path| path.is_file() && may_be_log(path) && starts_as_log(path));
+        let (mut paths, mut others, mut amp_counts) = (Vec::new(), Vec::new(), Vec::new());
+        for path in files {
+            let start = if path.is_file() && may_be_log(path) { start_of(path) } else { String::new() };
+            // A bundle that holds a log is not one.
+            if is_log(&start) && !start.trim_start().starts_with('{') {
+                amp_counts.extend(amp_count(&path.display().to_string(), &start));
+                paths.push(path.clone());
+            } else {
+                others.push(path.clone());
+            }
+        }
         let mut inputs = input.read_from(&others)?;
         for &output in outputs {
             spare(
@@ -75,8 +78,10 @@ impl LogFiles {
                 paths.iter().map(PathBuf::as_path).chain(inputs.sources.iter().map(|source| Path::new(&source.name))),
             )?;
         }
-        let sources =
+        let sources: Vec<_> =
             inputs.sources.extract_if(.., |source| may_be_log(source.name.as_ref()) && is_log(&source.text)).collect();
+        amp_counts.extend(sources.iter().filter_map(|source| amp_count(&source.name, &source.text)));
+        inputs.amp_counts.extend(amp_counts);
         Ok((Self { paths, sources }, inputs))
     }
 
@@ -94,8 +99,8 @@ impl LogFiles {
         }
     }
 
-    /// Streams the files through `log`, with a progress bar.
-    pub fn read(&self, log: &mut Log, visit: impl FnMut(&Entry, &Log)) -> Result<()> {
+    /// Streams the files, which are of `system`, through `log`, with a progress bar.
+    pub fn read(&self, system: &System, log: &mut Log, visit: impl FnMut(&Entry, &Log)) -> Result<()> {
         let bar = progress::bar("Reading the log", self.paths.iter().map(|path| progress::size(path)).sum());
         let mut streams: Vec<(String, Box<dyn BufRead>)> = Vec::new();
         for path in &self.paths {
@@ -108,8 +113,20 @@ impl LogFiles {
         if log.repeats > 0 {
             report("warning", format_args!("{} rows repeat the QueryID of another and are left out", log.repeats));
         }
+        if log.most_amps > f64::from(system.amps) {
+            let (amps, most) = (system.amps, log.most_amps);
+            report("warning", format_args!("the AMP count is {amps}, but a logged request used {most}; give --amps"));
+        }
         Ok(())
     }
+}
+
+/// Enough of a file to tell a log by, and to see its AMPs. Whoever reads it in full reports any fault.
+fn start_of(path: &Path) -> String {
+    const BYTES: u64 = 1 << 20;
+    let mut start = Vec::new();
+    std::fs::File::open(path).and_then(|file| data::decoded(file).take(BYTES).read_to_end(&mut start)).ok();
+    String::from_utf8_lossy(&start).into_owned()
 }
 
 /// The catalog that inputs define, with their warnings reported.
@@ -119,7 +136,7 @@ pub fn catalog_of(inputs: Inputs) -> Result<Catalog> {
         .by_ref()
         .filter(|statement| !statement.may_have_plan())
         .try_for_each(|statement| statement.read().map(drop))?;
-    script.warnings().iter().for_each(|warning| report("warning", warning));
+    report_inputs(&script);
     Ok(script.catalog().clone())
 }
 

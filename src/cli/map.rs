@@ -7,7 +7,7 @@ use spoolcast::{Error, Inputs, Plan, Planner, RealPlan, Result};
 
 use super::Status;
 use super::args::{Format, InputArgs, OutputArgs};
-use super::output::{Output, report};
+use super::output::{Output, report, report_inputs};
 
 /// Read real EXPLAIN text into steps, name what looks wrong, and compare it with a second EXPLAIN or with the model.
 #[derive(clap::Args)]
@@ -72,7 +72,8 @@ pub fn run(args: Args) -> Result<Status> {
 /// The model's plans for the SQL among the inputs.
 fn predict(inputs: Inputs) -> Result<(Vec<Plan>, Status)> {
     let (mut plans, mut status) = (Vec::new(), Status::Success);
-    for statement in inputs.script()? {
+    let mut script = inputs.script()?;
+    for statement in script.by_ref() {
         let planned = statement.read().and_then(|reading| {
             let catalog = reading.catalog.as_ref().unwrap_or(&statement.catalog);
             reading
@@ -84,6 +85,12 @@ fn predict(inputs: Inputs) -> Result<(Vec<Plan>, Status)> {
             report("error", Error::at(error, statement.place(0..0)));
             status = Status::Faulty;
         }
+    }
+    // The real plans say for themselves how many AMPs they show.
+    if plans.is_empty() {
+        script.warnings().iter().for_each(|warning| report("warning", warning));
+    } else {
+        report_inputs(&script);
     }
     Ok((plans, status))
 }

@@ -5,11 +5,17 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use atomic_write_file::AtomicWriteFile;
-use spoolcast::{Error, Result};
+use spoolcast::{Error, Result, Script};
 
 /// Writes a diagnostic, such as `error: ...`. Nobody is left to tell if that fails.
 pub fn report(level: &str, message: impl Display) {
     let _ = writeln!(io::stderr(), "{level}: {message}");
+}
+
+/// Says where the number of AMPs came from, and gives the warnings of a script so far.
+pub fn report_inputs(script: &Script) {
+    script.amp_count().iter().for_each(|count| report("note", count));
+    script.warnings().iter().for_each(|warning| report("warning", warning));
 }
 
 /// Where results go. A file is replaced by [`Output::finish`], and otherwise stays as it was.

@@ -4,19 +4,20 @@ use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
 use itertools::Itertools;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
+use serde_json::json;
 use spoolcast::algebra::{Action, Query, Value};
 use spoolcast::data::DataFolder;
 use spoolcast::model::physical::SpoolId;
 use spoolcast::replay::{self, Measured};
-use spoolcast::report::{Grid, Section, words};
+use spoolcast::report::{Grid, Section, csv, words};
 use spoolcast::rules::Selection;
 use spoolcast::{Catalog, Error, Plan, Planner, Replayer, Result, Script, Statement};
 
 use super::Status;
-use super::args::{Format, InputArgs, OutputArgs, SearchArgs, spare};
+use super::args::{Format, InputArgs, OutputArgs, SearchArgs, forget_left_out, spare};
 use super::batch::{self, Answer, Closing, Job};
-use super::output::{Output, report};
+use super::output::{Output, report, report_inputs};
 
 /// The rows of a result that the text shows.
 const SHOWN: usize = 10;
@@ -49,8 +50,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Status> {
-    let (inputs, planner, folder) =
+    let (mut inputs, planner, folder) =
         (args.input.read()?, args.search.planner(Selection::Teradata)?, DataFolder::open(&args.data)?);
+    forget_left_out(&mut inputs, &args.data);
     spare(args.output.as_deref(), folder.files())?;
     let format = if args.format == "json" { Format::Json } else { Format::Text };
     let output = OutputArgs { format, output: args.output, jobs: Some(1) };
@@ -76,6 +78,9 @@ fn write_last_result(
     let mut last = None;
     for statement in script.by_ref() {
         let reading = statement.read()?;
+        for why in &reading.unplanned {
+            report("warning", format_args!("{}:{}: {why}", statement.file(), statement.line));
+        }
         let catalog = reading.catalog.as_ref().unwrap_or(&statement.catalog);
         for query in reading.queries.into_iter().filter(|query| !only_counts(query)) {
             let target = query.target();
@@ -84,15 +89,12 @@ fn write_last_result(
             last = Some((answer, target.map(|table| (catalog.clone(), table))));
         }
     }
-    script.warnings().iter().for_each(|warning| report("warning", warning));
+    report_inputs(&script);
     let (answer, changed) = last.ok_or_else(|| Error::usage("the input has no statement to replay"))?;
     let answer = changed.map_or(answer, |(catalog, table)| replayer.database().contents(&catalog, table));
-    let mut writer = csv::Writer::from_writer(Vec::new());
     let titles = answer.columns.iter().map(|(name, _)| name.to_string()).collect_vec();
-    for record in [titles].into_iter().chain(answer.rows.iter().map(|row| row.iter().map(cell).collect())) {
-        writer.write_record(record).expect("all rows are as wide as the titles");
-    }
-    Output::write_whole(output.output.as_deref(), writer.into_inner().expect("memory takes any bytes"))?;
+    let rows = answer.rows.iter().map(|row| row.iter().map(cell).collect_vec());
+    Output::write_whole(output.output.as_deref(), csv([titles].into_iter().chain(rows)))?;
     Ok(Status::Success)
 }
 
@@ -113,8 +115,25 @@ struct Compared {
     /// Rows returned or changed.
     actual_rows: usize,
     actual_spools: Vec<Actual>,
-    #[serde(skip)]
+    #[serde(rename = "result", serialize_with = "exactly", skip_serializing_if = "has_no_columns")]
     answer: replay::Answer,
+}
+
+fn has_no_columns(answer: &replay::Answer) -> bool {
+    answer.columns.is_empty()
+}
+
+/// Decimals are strings, since most readers of JSON would round them to a float.
+fn exactly<S: Serializer>(answer: &replay::Answer, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+    let exact = |value: &Value| match *value {
+        Value::Null => json!(null),
+        Value::Integer(number) => json!(number),
+        Value::Float(number) => json!(number.0),
+        _ => json!(cell(value)),
+    };
+    let columns = answer.columns.iter().map(|(name, _)| name.as_str()).collect_vec();
+    let rows = answer.rows.iter().map(|row| row.iter().map(exact).collect_vec()).collect_vec();
+    json!({ "columns": columns, "rows": rows }).serialize(serializer)
 }
 
 #[derive(Serialize)]

@@ -13,7 +13,7 @@ use spoolcast::{Error, Inputs, Planner, Result, System};
 
 use super::args::InputArgs;
 use super::log_args::{FilterArgs, LogFiles, ReportArgs, catalog_of};
-use super::output::{Output, report};
+use super::output::{Output, report, report_inputs};
 use super::{Status, progress};
 
 /// Simulate many queries at once on the AMPs' worker tasks and the parsers' caches.
@@ -126,7 +126,7 @@ fn at_rates(
         report("error", error);
         *status = Status::Faulty;
     }
-    script.warnings().iter().for_each(|warning| report("warning", warning));
+    report_inputs(&script);
     let (system, mut rates) = (System::clone(&script.catalog().system), args.rate.clone());
     if rates.is_empty() {
         rates.push(mix.busy_rate(&system)?);
@@ -145,7 +145,7 @@ fn as_logged(args: &Args, logs: &LogFiles, inputs: Inputs, notes: &mut Vec<Strin
     let (catalog, planner, mut log) = (catalog_of(inputs)?, Planner::default(), args.filter.log());
     let mut logged = LoggedWorkload::new(&catalog, &planner, &args.priority);
     log.required.push("StartTime");
-    logs.read(&mut log, |entry, _| logged.add(entry))?;
+    logs.read(&catalog.system, &mut log, |entry, _| logged.add(entry))?;
     log.require_rows()?;
     let (planned, left_out, workload) = (logged.planned, logged.left_out, logged.finish(args.speedup.unwrap_or(1.0))?);
     notes.push(format!(

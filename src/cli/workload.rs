@@ -53,6 +53,7 @@ impl WorkloadArgs {
         rayon::ThreadPoolBuilder::new().num_threads(jobs.unwrap_or(0).into()).build_global().map_err(Error::usage)?;
         let (scenario, faults) = self.workload(inputs)?.plan_the_sound();
         faults.iter().for_each(|fault| report("error", fault));
+        scenario.workload().amp_count().iter().for_each(|count| report("note", count));
         scenario.workload().warnings().iter().for_each(|warning| report("warning", warning));
         if scenario.members().is_empty() {
             return Err(Error::new(spoolcast::ErrorKind::Input, "the input has no statement to plan"));

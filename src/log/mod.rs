@@ -11,14 +11,17 @@
 //! # Ok::<(), spoolcast::Error>(())
 //! ```
 
+mod amps;
 mod baseline;
 mod entry;
 mod predict;
 mod ranking;
 mod read;
 
+pub use amps::amp_count;
 pub use baseline::{Difference, compare};
 pub use entry::Entry;
 pub use predict::script_of;
 pub use ranking::{Elapsed, Example, Flags, Growth, Measure, Ranking, Shape};
+pub(crate) use read::is_log_header;
 pub use read::{Filter, Log, LoggedStep, NOT_A_LOG, TaskUsage, Texts, is_log};

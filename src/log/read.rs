@@ -7,6 +7,7 @@ use jiff::civil::DateTime;
 use rustc_hash::{FxHashMap, FxHashSet};
 use spoolcast_catalog::exports::Fault;
 use spoolcast_catalog::exports::tabular::{Header, Reader, is_decoration};
+use spoolcast_sql::hide_passwords;
 
 use super::entry::{Columns, Entry, query_id};
 use crate::{Error, ErrorKind};
@@ -73,8 +74,10 @@ pub struct TaskUsage {
 pub struct Texts(FxHashMap<u64, Vec<(u32, Box<str>)>>);
 
 impl Texts {
+    /// The whole text, without passwords. One may lie across two rows.
     pub fn get(&self, id: Option<u64>) -> Option<String> {
-        Some(self.0.get(&id?)?.iter().sorted().dedup().map(|(_, part)| &**part).collect())
+        let text: String = self.0.get(&id?)?.iter().sorted().dedup().map(|(_, part)| &**part).collect();
+        Some(hide_passwords(&text).into_owned())
     }
 }
 
@@ -95,6 +98,8 @@ pub struct Log {
     pub kept: u64,
     /// Rows left out because an earlier one had their QueryID.
     pub repeats: u64,
+    /// The largest NumOfActiveAMPs.
+    pub most_amps: f64,
     seen: FxHashSet<u64>,
 }
 
@@ -123,10 +128,14 @@ fn kind(header: &Header) -> Option<Kind> {
     marks.into_iter().find(|(title, _)| header.has(title) && named > 1).map(|(_, kind)| kind)
 }
 
+pub(crate) fn is_log_header(header: &Header) -> bool {
+    kind(header).is_some()
+}
+
 /// Whether a text, of which the start is enough, is an export of DBQL or ResUsageSawt.
 pub fn is_log(text: &str) -> bool {
     let start = &text[..text.floor_char_boundary(1 << 16)];
-    !matches!(Reader::new(start.as_bytes(), |header| kind(header).is_some()).seek(), Ok(None))
+    !matches!(Reader::new(start.as_bytes(), is_log_header).seek(), Ok(None))
 }
 
 impl Default for Log {
@@ -149,11 +158,13 @@ impl Log {
             rows: 0,
             kept: 0,
             repeats: 0,
+            most_amps: 0.0,
             seen,
         }
     }
 
-    /// Reads named files in any order, and shows `visit` each request that the filter keeps, with its full text.
+    /// Reads named files in any order, and shows `visit` each request that the filter keeps, with its full text and
+    /// without passwords.
     pub fn read<R: BufRead>(
         &mut self,
         files: impl IntoIterator<Item = (String, R)>,
@@ -161,7 +172,7 @@ impl Log {
     ) -> crate::Result<()> {
         let mut opened = Vec::new();
         for (file, input) in files {
-            let mut reader = Reader::new(input, |header| kind(header).is_some());
+            let mut reader = Reader::new(input, is_log_header);
             match reader.seek() {
                 Ok(Some(header)) => opened.push((file, reader, header)),
                 Ok(None) => return Err(Error::in_file(file, NOT_A_LOG)),
@@ -241,11 +252,14 @@ impl Log {
                 continue;
             }
             self.rows += 1;
+            self.most_amps = self.most_amps.max(entry.amps.unwrap_or(0.0));
             if self.filter.keeps(&entry) {
                 self.kept += 1;
+                let query_band = entry.query_band.map(hide_passwords);
+                let entry = Entry { query_band: query_band.as_deref(), ..entry };
                 match self.sql.get(entry.id) {
                     Some(text) => visit(&Entry { text: text.trim(), cut_off: false, ..entry }, self),
-                    None => visit(&entry, self),
+                    None => visit(&Entry { text: &hide_passwords(entry.text), ..entry }, self),
                 }
             }
         }

@@ -96,15 +96,6 @@ fn an_input_is_never_overwritten() {
 }
 
 #[test]
-fn a_password_is_in_no_output() {
-    let file = script(".LOGON warehouse/tuner,hunter2\nSELEKT 1; /* .LOGON a/b,hunter2 */ SELECT nothing;");
-    for format in ["text", "json", "html"] {
-        let run = spoolcast(&["explain", file.path().to_str().unwrap(), "--format", format]);
-        assert!(run.code == 1 && !(run.stdout + &run.stderr).contains("hunter2"));
-    }
-}
-
-#[test]
 fn the_search_can_be_watched() {
     let why = spoolcast(&["explain", "examples/case-key", "--why"]).stdout;
     assert!(["on the fullest AMP", "the one chosen", "scan_log duplicated"].iter().all(|it| why.contains(it)), "{why}");

@@ -4,7 +4,7 @@ use serde_json::Value;
 use spoolcast::bundle::Bundle;
 use spoolcast::{Inputs, Missing, Source};
 
-use crate::spoolcast;
+use crate::{Folder, spoolcast};
 
 /// The cost of each statement that has a plan, in a run without errors or warnings.
 fn costs(files: &[&str]) -> Vec<Value> {
@@ -88,8 +88,8 @@ fn the_export_script_asks_for_exactly_what_is_missing() {
     let script = missing.bteq_script();
     let shown: Vec<_> = script.lines().filter_map(|line| line.strip_prefix("SHOW ")).collect();
     let expected = [
-        "SELECT * FROM d.absent;",
-        "SELECT * FROM other.\"it's\";",
+        "QUALIFIED SELECT * FROM d.absent;",
+        "QUALIFIED SELECT * FROM other.\"it's\";",
         "MACRO d.nightly;",
         "STATISTICS VALUES ON d.absent;",
         "STATISTICS VALUES ON d.bare;",
@@ -97,7 +97,91 @@ fn the_export_script_asks_for_exactly_what_is_missing() {
     ];
     assert_eq!((shown, errors), (expected.to_vec(), vec![]));
     assert!(script.contains("TableName = 'it''s'"));
-    assert_eq!(spoolcast(&["export-script", "examples/exports"]).stdout, "-- Nothing is missing.\n");
+    assert!(["HASHAMP()+1", "DBC.StatsV", "DBC.TableSizeV"].iter().all(|part| script.contains(part)));
+    assert!(!script.contains("DBC.ColumnsV"));
+    assert_eq!(spoolcast(&["export-script", "examples/exports", "--amps", "8"]).stdout, "-- Nothing is missing.\n");
+}
+
+#[test]
+fn what_the_export_script_asks_for_is_read_back() {
+    let definitions = "CREATE VIEW \"V\".\"FARE\" AS SELECT \"D\".\"FARE\".\"ID\" FROM \"D\".\"FARE\"\n\
+        CREATE MULTISET TABLE d.fare (id INTEGER, zone INTEGER) PRIMARY INDEX (id);";
+    let statsv = "\
+DatabaseName  TableName                RowCount        UniqueValueCount  NullCount  HighModeFreq  ColumnName
+------------  ---------  ----------------------  ----------------------  ---------  ------------  ----------
+d             fare        7.00000000000000E 004                       ?          ?             ?  ?
+d             fare        7.00000000000000E 004   3.50000000000000E 004          0             2  id
+";
+    // A piece of 64 KB has ended within the number of rows.
+    let statistics = "COLLECT SUMMARY STATISTICS ON d.fare VALUES (/** TableLevelSummary **/ /* RowCount */ 70\n000);";
+    let folder = Folder::of(&[
+        ("amps.txt", "   AMPCount\n-----------\n         36\n"),
+        ("definitions.sql", definitions),
+        ("statsv.txt", statsv),
+        ("statistics.sql", statistics),
+        ("query.sql", "SELECT * FROM v.fare;"),
+    ]);
+    assert!(folder.run(&["explain", "."]).stdout.contains("70,000 rows, 36 AMPs"));
+    assert_eq!(folder.run(&["export-script", "."]).stdout, "-- Nothing is missing.\n");
+}
+
+#[test]
+fn a_table_too_long_for_show_is_exported_from_the_dictionary() {
+    let columns: String = (0..1_600).map(|n| format!("column_{n:04} INTEGER,\n")).collect();
+    let cut = &format!("CREATE SET TABLE d.wide ,FALLBACK (\n{columns}")[..31_744];
+    let run =
+        Folder::of(&[("definitions.sql", cut), ("query.sql", "SELECT * FROM d.wide;")]).run(&["export-script", "."]);
+    assert!(run.code == 1 && run.stderr.contains("31,744"), "{}", run.stderr);
+    assert!(run.stdout.contains("DBC.ColumnsV\nWHERE (DatabaseName = 'd'") && !run.stdout.contains("SHOW QUALIFIED"));
+}
+
+const TWO_TABLES: &str = "CREATE TABLE north.fare (n INTEGER); CREATE TABLE south.fare (s INTEGER);";
+
+/// What is wrong with each statement of some files, and the warnings.
+fn faults(files: &[&str]) -> (Vec<String>, Vec<String>) {
+    let with = |inputs: Inputs, text: &&str| inputs.with_text("file.txt", text);
+    let mut script = [&[TWO_TABLES], files].concat().iter().fold(Inputs::default(), with).script().unwrap();
+    (script.by_ref().filter_map(|statement| Some(statement.read().err()?.message)).collect(), script.warnings())
+}
+
+#[test]
+fn two_views_of_one_bare_name_are_ambiguous() {
+    let (first, second) = ("REPLACE VIEW v AS SEL * FROM north.fare\n", "REPLACE VIEW v AS SEL * FROM south.fare\n");
+    let filtered = "REPLACE VIEW v AS SEL * FROM north.fare WHERE n > 0\n";
+    for export in [[first, second].concat(), [first, filtered, filtered].concat()] {
+        for query in ["SELECT * FROM views.v;", "DATABASE views; SELECT * FROM v;"] {
+            let (errors, warnings) = faults(&[&export, query]);
+            assert!(errors[0].contains("is ambiguous") && warnings[0].contains("also defined at file.txt:1"));
+        }
+        assert_eq!(faults(&[&export, "SELECT * FROM v;"]).0, [""; 0]);
+    }
+    for ordinary in [
+        format!("{first}{first}SELECT n FROM views.v;"),
+        format!("{first}{filtered}SELECT n FROM views.v;"),
+        format!("{first}SELECT n FROM views.v; {second}SELECT s FROM views.v;"),
+        format!("{first}DROP VIEW v; {second}SELECT s FROM views.v;"),
+        format!("DATABASE views; {first}{second}SELECT s FROM views.v;"),
+    ] {
+        assert_eq!(faults(&[&ordinary]), (vec![], vec![]), "{ordinary}");
+    }
+}
+
+#[test]
+fn views_of_the_dictionary_get_their_databases_and_are_not_used_if_cut() {
+    let views = "DatabaseName,TableName,TableKind,RequestTxtOverFlow,RequestText
+        a,v,V,,/* old */ create view v as sel * from north.fare
+        b,v,V,,REPLACE VIEW \"was v\"(s) AS SEL * FROM south.fare;
+        c,v,V,R,REPLACE VIEW v AS SEL * FROM south.fare WHERE s > 1";
+    let (errors, warnings) = faults(&[views, "SELECT n FROM a.v; SELECT s FROM b.v; SELECT s FROM c.v;"]);
+    assert!(errors.len() == 1 && errors[0].contains("`c.v`") && warnings[0].contains("c.v is cut off"), "{errors:?}");
+}
+
+#[test]
+fn a_view_without_a_semicolon_ends_at_the_banner_of_a_session() {
+    let session = "SHOW VIEW v;\n *** Text of DDL statement returned.\n-----\nREPLACE VIEW v AS SEL n FROM north.fare
+ BTEQ -- Enter your SQL request or BTEQ command:\nSELECT TableName, RowCount FROM DBC.StatsV;\n
+DatabaseName TableName RowCount\n------------ --------- --------\nnorth        fare             5\n";
+    assert_eq!(faults(&[session, "SELECT n FROM v;"]), (vec![], vec![]));
 }
 
 #[test]

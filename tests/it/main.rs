@@ -1,6 +1,7 @@
 //! The library and the command line, as their users meet them.
 
 mod advice;
+mod amps;
 mod change;
 mod cli;
 mod design;
@@ -8,14 +9,17 @@ mod exports;
 mod golden;
 mod map;
 mod partitions;
+mod passwords;
 mod replay;
 mod rules;
 mod scenario;
 mod scripts;
 mod search;
 mod sweep;
+mod unread;
 mod workloads;
 
+use std::path::Path;
 use std::process::Command;
 
 /// What a run of the binary gave.
@@ -33,7 +37,35 @@ impl Run {
 
 /// Runs the binary from the project's root.
 fn spoolcast(args: &[&str]) -> Run {
-    let output = Command::new(env!("CARGO_BIN_EXE_spoolcast")).args(args).output().unwrap();
+    spoolcast_in(Path::new("."), args)
+}
+
+fn spoolcast_in(folder: &Path, args: &[&str]) -> Run {
+    let output = Command::new(env!("CARGO_BIN_EXE_spoolcast")).current_dir(folder).args(args).output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
     Run { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+}
+
+/// A temporary folder to run the binary in.
+struct Folder(tempfile::TempDir);
+
+impl Folder {
+    /// With a file for each path and text.
+    fn of(files: &[(&str, &str)]) -> Self {
+        let folder = Self(tempfile::tempdir().unwrap());
+        for (name, text) in files {
+            let path = folder.path().join(name);
+            std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+            std::fs::write(path, text).unwrap();
+        }
+        folder
+    }
+
+    fn path(&self) -> &Path {
+        self.0.path()
+    }
+
+    fn run(&self, args: &[&str]) -> Run {
+        spoolcast_in(self.path(), args)
+    }
 }

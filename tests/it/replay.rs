@@ -108,3 +108,14 @@ fn an_approximated_statement_is_not_replayed() {
     let run = replay("SELECT k FROM t SAMPLE WHEN k > 1 THEN 1 END;", "k,s\n1,a\n", "csv");
     assert!(run.code == 1 && run.stderr.contains("a stratified SAMPLE is only approximated"), "{}", run.stderr);
 }
+
+#[test]
+fn text_stays_text_in_csv_and_is_exact_in_json() {
+    let rows = "k,s\n-1,=A1\n2,+b\n3,-c\n4,@d\n5,\"\te\"\n6,-7.5\n7,-inf\n8,\n";
+    let query = "SELECT k, s AS \"=s\" FROM t ORDER BY k;";
+    let expected = "k,'=s\n-1,'=A1\n2,'+b\n3,'-c\n4,'@d\n5,'\te\n6,-7.5\n7,'-inf\n8,\n";
+    assert_eq!(replay(query, rows, "csv").stdout, expected);
+    let result = &replay(query, rows, "json").json()["statements"][1]["result"];
+    assert_eq!(result["columns"], serde_json::json!(["k", "=s"]));
+    assert_eq!([&result["rows"][0], &result["rows"][7]].map(ToString::to_string), ["[-1,\"=A1\"]", "[8,null]"]);
+}

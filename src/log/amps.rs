@@ -1,0 +1,21 @@
+//! The number of AMPs that a query log shows.
+
+use itertools::Itertools;
+use spoolcast_catalog::exports::tabular::Reader;
+use spoolcast_catalog::exports::{AmpCount, AmpEvidence};
+
+/// The number of AMPs, from the start of an export. Most requests use one AMP, two or all, and the rest a group of any
+/// size. So the largest figure is believed if it is also the commonest above two, and is not alone.
+pub fn amp_count(file: &str, start: &str) -> Option<AmpCount> {
+    let mut reader = Reader::new(start.as_bytes(), |header| header.has("NumOfActiveAMPs"));
+    let column = reader.seek().ok()??.find("NumOfActiveAMPs");
+    let mut figures = Vec::new();
+    // A fault, such as the row that the start cuts through, is for the log's own reader to report.
+    while let Ok(Some(row)) = reader.next_row() {
+        figures.extend(row.cell(column).count().ok().flatten().filter(|amps| (3.0..=1e6).contains(amps)));
+    }
+    let rows = figures.iter().counts_by(|&amps| amps as u32);
+    let (&amps, &times) = rows.iter().max_by_key(|&(amps, _)| amps)?;
+    let is_sound = times > 1 && rows.values().all(|&other| other <= times);
+    is_sound.then(|| AmpCount { amps, evidence: AmpEvidence::QueryLog, file: file.into() })
+}
