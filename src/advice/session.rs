@@ -55,8 +55,7 @@ fn is_fully_seen(statement: &Statement, words: &[&str]) -> bool {
     }
     match statement.read() {
         Ok(reading) if reading.catalog.is_some() => matches!(subject(statement.text()), Some((Verb::Statistics, _))),
-        // A macro may hold a CALL beside its queries.
-        Ok(reading) => !reading.queries.is_empty() && !matches!(words, ["EXEC" | "EXECUTE", ..]),
+        Ok(reading) => !reading.queries.is_empty() && reading.unplanned.is_empty(),
         Err(_) => false,
     }
 }

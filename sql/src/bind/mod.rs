@@ -36,10 +36,12 @@ use spoolcast_catalog::{Catalog, Object, Table, TransactionMode};
 use crate::ast;
 use crate::error::{Error, Result, Span};
 use crate::{Reading, limits, types};
+pub(crate) use call::usual_name;
 use named::Namespace;
 pub(crate) use partition::partition_level;
 use scope::Scope;
 pub(crate) use window::IGNORE_NULLS;
+pub(crate) use window::function_named;
 
 /// Binds one statement.
 pub(crate) struct Binder<'a> {
