@@ -13,7 +13,7 @@ use spoolcast::rules::Selection;
 use spoolcast::sql::hide_passwords;
 
 use crate::catalog::Catalog;
-use crate::convert::{Object, from_json, from_package, items, names, refuse, to_json, to_python, warn};
+use crate::convert::{Object, Raise, from_json, from_package, items, names, refuse, to_json, to_python, warn};
 use crate::planner::{Engine, checked_rows};
 
 /// The steps of one statement, with their costs. A pickled plan keeps those, but not the plan space.
@@ -92,7 +92,7 @@ impl Plan {
 
     fn reporting(mut self, py: Python, rows: Option<Cardinalities>) -> PyResult<Self> {
         self.unmatched = match rows.zip(self.planned()) {
-            Some((rows, planned)) => planned.unmatched(rows).raise(py)?,
+            Some((rows, planned)) => planned.unmatched(&rows).raise(py)?,
             None => Vec::new(),
         };
         if let [first, ..] = &self.unmatched[..] {

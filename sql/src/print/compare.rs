@@ -21,8 +21,8 @@ pub fn comparison(catalog: &Catalog, old: &str, new: &str) -> Result<String> {
         _ => return Err(cannot("a comparison of anything but two SELECTs with as many columns")),
     };
     let mut compared = Vec::new();
-    for at in 0..outputs[0].len() {
-        let types = [0, 1].map(|side| queries[side].symbols[outputs[side][at].column].ty);
+    for (at, (in_old, in_new)) in outputs[0].iter().zip(outputs[1]).enumerate() {
+        let types = [queries[0].symbols[in_old.column].ty, queries[1].symbols[in_new.column].ty];
         compared.extend(telling_apart(&format!("c{}", at + 1), types)?);
     }
     let columns = (1..=outputs[0].len()).map(|number| format!("c{number}")).join(", ");
