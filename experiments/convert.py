@@ -128,7 +128,8 @@ def job(benchmark: Path, statistics: Path, true_rows: Path | None) -> Workload:
             nulls = 0 if "NOT NULL" in kind else round(known.get("nan_ratio", 0) * rows)
             # The source counts NULL as a value, and has no count for texts with many values.
             values = known["num_unique"] - (known["nan_ratio"] > 0) if "num_unique" in known else None
-            ends = [int(known[end]) for end in ("min", "max") if own == "INTEGER" and end in known]
+            has_ends = own == "INTEGER" and nulls < rows
+            ends = [int(known[end]) for end in ("min", "max") if has_ends and end in known]
             # The source misread one row of `title`, which put a year into kind_id. There are seven kinds.
             ends = [1, 7] if (table, column) == ("title", "kind_id") else ends
             workload.statistics.append([table, column, rows, values, nulls, None, *ends])

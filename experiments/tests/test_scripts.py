@@ -36,13 +36,13 @@ def test_queries_become_teradata_sql(public: str, converted: str) -> None:
 
 
 def test_job_becomes_a_folder_that_plans(tmp_path: Path) -> None:
-    columns = (
-        "id integer NOT NULL PRIMARY KEY,\n    title text NOT NULL,\n    code character varying(5),\n    y integer"
-    )
+    columns = "id integer NOT NULL PRIMARY KEY,\n title text NOT NULL,\n code character varying(5),\n y integer"
+    columns += ",\n unused integer"
     known = {
         "id": {"nan_ratio": 0.0, "num_unique": 1000, "min": 1, "max": 1000},
         "title": {"nan_ratio": 0.0},
         "y": {"nan_ratio": 0.2, "num_unique": 41, "min": 1961.0, "max": 2000.0},
+        "unused": {"nan_ratio": 1.0, "num_unique": 1, "min": float("nan"), "max": float("nan")},
     }
     (tmp_path / "schema.sql").write_text(f"CREATE TABLE title (\n    {columns}\n);", "utf-8-sig", newline="\r\n")
     (tmp_path / "1a.sql").write_text("SELECT at.title FROM title AS at WHERE at.y = 1990;")
