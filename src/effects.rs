@@ -4,7 +4,7 @@ use spoolcast_algebra::{Action, Assignment, Origin, Query, Rel, TableId};
 use spoolcast_catalog::{Catalog, Lifetime, Statistic, Subject};
 
 use crate::Planner;
-use crate::change::{listed_values, may_be_padded};
+use crate::copied_columns::{listed_values, may_be_padded};
 
 /// Changes the target's row count by the statement's estimate, and returns a note on what that assumes, if anything.
 pub fn apply(catalog: &mut Catalog, query: &Query) -> Option<&'static str> {

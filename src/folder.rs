@@ -46,7 +46,7 @@ impl fmt::Display for Omission {
             Self::Extension => "a folder supplies no file of that extension; name the file to have it read",
             Self::Hidden => "it is hidden",
             Self::Rows => "a folder named data is taken to hold the rows of tables",
-            Self::Foreign => "it is neither SQL nor an export of definitions or statistics",
+            Self::Foreign => "it is neither SQL nor an export of definitions, statistics or settings",
             Self::Record => "it is a query log or a real plan, which this command does not read",
             Self::Loop => "it links to a folder that holds it",
         })
@@ -117,15 +117,14 @@ fn extension_of(path: &Path) -> String {
 
 /// Documents, pictures and logs. They may quote SQL, but nothing runs them.
 fn is_for_people(path: &Path) -> bool {
-    const NAMES: &[&str] = &["readme", "license", "licence", "copying", "notice", "changelog", "contributing"];
+    const NAMES: &[&str] = &["readme", "license", "licence", "copying", "changelog", "contributing"];
     #[rustfmt::skip]
     const DOCUMENTS: &[&str] = &[
         "adoc", "bmp", "doc", "docx", "drawio", "gif", "htm", "html", "ico", "jpeg", "jpg", "log", "markdown", "md", "odt",
         "pdf", "png", "ppt", "pptx", "rst", "rtf", "svg", "tif", "tiff", "vsdx", "webp",
     ];
     let (name, extension) = (name_of(path).to_lowercase(), extension_of(path));
-    let first_word = name.split(['.', '-']).next().unwrap_or_default();
-    DOCUMENTS.contains(&extension.as_str()) || NAMES.contains(&first_word) && ["", "txt"].contains(&extension.as_str())
+    DOCUMENTS.contains(&extension.as_str()) || NAMES.contains(&name.trim_end_matches(".txt"))
 }
 
 impl LeftOut {
@@ -199,10 +198,11 @@ fn is_named_as_sql(path: &Path) -> bool {
 fn file_may_hold_sql(path: &Path) -> bool {
     const ARCHIVES: &[&str] = &["7z", "bz2", "gz", "jar", "rar", "tar", "tgz", "xz", "zip", "zst"];
     /// Their first rows show what they hold.
-    const TABLES: &[&str] = &["csv", "dat", "parquet", "tsv", "txt"];
+    const TABLES: &[&str] = &["csv", "dat", "tsv", "txt"];
+    const BINARIES: &[&str] = &["avro", "class", "db", "dll", "exe", "orc", "parquet", "pyc", "so", "xls", "xlsx"];
     const SEARCHED_BYTES: usize = 1 << 20;
     let extension = extension_of(path);
-    if is_for_people(path) {
+    if is_for_people(path) || BINARIES.contains(&extension.as_str()) || name_of(path) == ".DS_Store" {
         return false;
     }
     if is_named_as_sql(path) || ARCHIVES.contains(&extension.as_str()) || !path.is_file() {
@@ -213,5 +213,8 @@ fn file_may_hold_sql(path: &Path) -> bool {
     if read.is_err() || start.len() == SEARCHED_BYTES && !TABLES.contains(&extension.as_str()) {
         return true;
     }
-    spoolcast_sql::may_hold_sql(&encoding_rs::UTF_8.decode(&start).0)
+    let (text, ..) = encoding_rs::UTF_8.decode(&start);
+    // Text in EBCDIC, or in UTF-16 without its mark, cannot be searched.
+    let is_garbled = text.matches(['\0', char::REPLACEMENT_CHARACTER]).count() > start.len() / 4;
+    is_garbled || spoolcast_sql::may_hold_sql(&text)
 }

@@ -6,9 +6,9 @@ use std::io::Read;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize, Serializer};
-use spoolcast_catalog::Catalog;
 use spoolcast_catalog::exports::tabular::{self, Header};
 use spoolcast_catalog::exports::{AmpCount, holds_input, is_export};
+use spoolcast_catalog::{Catalog, System};
 use spoolcast_sql::{fill_in, hide_passwords, is_password_variable};
 
 use crate::bundle::Bundle;
@@ -100,12 +100,14 @@ impl Source {
         let mut rank = 1;
         for statement in spoolcast_sql::statements(&self.text) {
             let words: Vec<String> = statement.text.split_whitespace().take(5).map(str::to_ascii_uppercase).collect();
+            let has = |wanted: &str| words.iter().any(|word| word == wanted);
             match words.first().map_or("", String::as_str) {
                 "SELECT" | "SEL" | "WITH" | "INSERT" | "INS" | "UPDATE" | "UPD" | "DELETE" | "DEL" | "MERGE" => {
                     return 2;
                 }
                 _ if statement.is_read_only() => return 2,
-                "CREATE" | "CT" if !words.iter().any(|word| word == "VIEW" || word == "AS") => rank = 0,
+                "CT" if !has("AS") => rank = 0,
+                "CREATE" if has("TABLE") && !has("AS") => rank = 0,
                 _ => {}
             }
         }
@@ -151,9 +153,11 @@ impl Inputs {
         let earlier = self.left_out.len();
         self.sources.retain(|source| {
             let may_be_foreign = self.from_folders.contains(&source.name)
-                && ["csv", "tsv", "txt"].iter().any(|extension| source.has_extension(extension));
+                && ["csv", "tsv", "txt", "toml"].iter().any(|extension| source.has_extension(extension));
             let reason = match &source.text {
                 _ if !may_be_foreign => return true,
+                text if source.has_extension("toml") && System::is_described_by(text) => return true,
+                _ if source.has_extension("toml") => Omission::Foreign,
                 text if is_log(text) || spoolcast_report::is_explain(text) => Omission::Record,
                 text if !holds_input(text) => Omission::Foreign,
                 _ => return true,

@@ -22,6 +22,7 @@ pub mod bundle;
 pub mod calibration;
 mod change;
 mod comparison;
+mod copied_columns;
 pub mod data;
 mod design;
 mod effects;
@@ -46,6 +47,7 @@ mod script;
 pub mod simulation;
 mod space;
 mod sweep;
+mod table_texts;
 mod unread;
 mod workload;
 

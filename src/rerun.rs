@@ -178,6 +178,11 @@ impl Rerun {
         self.step(number).map_or(&self.start, Step::catalog)
     }
 
+    /// All the statements of the script, as they first ran.
+    pub(crate) fn statements(&self) -> Vec<Statement> {
+        self.script.steps.iter().map(|step| step.statement.clone()).collect()
+    }
+
     pub(crate) fn selectivities(&self) -> impl Iterator<Item = (&str, f64)> {
         self.changes.iter().filter_map(|change| match change {
             Change::Selectivity { alias, share } => Some((alias.as_str(), *share)),
@@ -244,10 +249,9 @@ impl Rerun {
             if placed_by(self).zip(placed_by(before)).is_some_and(|(new, old)| new.iter().any(|at| !old.contains(at))) {
                 let statement = &self.script.steps[number].statement;
                 self.notes.push(format!(
-                    "{}:{}: Teradata refuses this statement unless it matches on the new primary index and partitioning \
+                    "{}: Teradata refuses this statement unless it matches on the new primary index and partitioning \
                      columns of `{target}`",
-                    statement.file(),
-                    statement.line
+                    statement.file_and_line()
                 ));
             }
         }
@@ -260,9 +264,11 @@ impl Rerun {
         let system = self.start.system_mut();
         (system.mode, system.charset, system.today) = (wanted.mode, wanted.charset, wanted.today);
         for (step, role) in script.steps[..script.start].iter().zip(&script.roles) {
-            let reading = step.statement.on(&self.start).read();
-            self.start = if role.fails { reading.ok().and_then(|it| it.catalog) } else { reading?.catalog }
-                .unwrap_or(self.start.clone());
+            let statement = step.statement.on(&self.start);
+            self.start = match statement.read() {
+                Err(error) if !role.fails => return Err(error),
+                reading => statement.define(&reading),
+            };
         }
         self.late.clear();
         self.notes.clear();
@@ -287,12 +293,16 @@ impl Rerun {
                         due.extend(self.late.iter().filter(|edit| is_same(&edit.object, name)));
                         redesign(reading, &mut due)?;
                     }
-                    catalog = reading.catalog.clone().unwrap_or(catalog);
-                    let earlier = previous.step(number).filter(|_| Arc::ptr_eq(&self.names, &previous.names));
-                    take_effect(&mut catalog, &reading.queries, earlier);
                 }
                 Some(Err(error)) if !role.fails && role.queries == 0 => return Err(error.clone()),
                 _ => {}
+            }
+            if let Some(reading) = &reading {
+                catalog = statement.define(reading);
+            }
+            if let Some(Ok(Reading { queries, is_explained: false, .. })) = &reading {
+                let earlier = previous.step(number).filter(|_| Arc::ptr_eq(&self.names, &previous.names));
+                take_effect(&mut catalog, queries, earlier);
             }
             steps.push(Step::new(&statement, reading, &catalog));
         }

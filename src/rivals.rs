@@ -31,7 +31,7 @@ impl Rivals {
             return None;
         }
         let (before, text) = (&statement.catalog, statement.text());
-        let place = format!("{}:{}", statement.file(), statement.line);
+        let place = statement.file_and_line();
         let earlier_place = self.unused.insert(name.name.clone(), place.clone());
         let (Some(Object::View(earlier) | Object::Macro(earlier)), Some(earlier_place)) =
             (before.stored(&name), earlier_place)

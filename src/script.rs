@@ -5,14 +5,14 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use spoolcast_catalog::Catalog;
 use spoolcast_catalog::exports::{AmpCount, Importer};
-use spoolcast_catalog::{Catalog, Table, TableText};
-use spoolcast_sql::{Reading, Verb};
+use spoolcast_sql::Reading;
 
 use crate::load::{DICTIONARY, Loaded};
 use crate::rivals::Rivals;
 use crate::workload::is_costed;
-use crate::{Error, ErrorKind, Inputs, LeftOut, Place, Result, Source, Unread, effects};
+use crate::{Error, ErrorKind, Inputs, LeftOut, Place, Result, Source, Unread, effects, table_texts};
 
 /// The statements of a run. Iterating applies each to the catalog, and leaves SELECTs to be read by whoever takes them,
 /// on any thread.
@@ -41,6 +41,8 @@ pub struct Statement {
     bytes: Range<usize>,
     /// The reading of a statement that had to be read for its effect, and how long that took.
     early: Option<Arc<(Result<Reading>, Duration)>>,
+    /// The catalog that such a statement leaves.
+    after: Option<Catalog>,
 }
 
 impl Script {
@@ -116,7 +118,7 @@ impl Script {
     /// ```
     pub fn unread(&self, statements: &[Statement]) -> Vec<Unread> {
         let in_files = Unread::of_files(self.left_out()).chain(self.loaded.unread.iter().cloned());
-        in_files.chain(Unread::of_statements(statements, &self.catalog)).collect()
+        in_files.chain(Unread::of_statements(statements, &self.catalog).into_iter().map(|(_, unread)| unread)).collect()
     }
 
     /// Runs the rest for its effect on the catalog. The first fault in any but a SELECT is an error.
@@ -152,9 +154,19 @@ impl Iterator for Script {
             return Some(statement);
         }
         let (mut reading, took) = statement.read_timed();
-        if let Ok(reading) = &mut reading {
-            self.apply(&statement, reading);
+        if let Ok(Reading { catalog: Some(after), .. }) = &mut reading
+            && statement.stores_text()
+        {
+            self.loaded.warnings.extend(self.rivals.define(&statement, after));
         }
+        self.catalog = statement.define(&reading);
+        if let Ok(Reading { queries, notes, is_explained: false, .. }) = &mut reading {
+            if queries.iter().any(is_costed) {
+                self.rivals.forget();
+            }
+            notes.extend(queries.iter().filter_map(|query| effects::apply(&mut self.catalog, query)).map(String::from));
+        }
+        statement.after = Some(self.catalog.clone());
         statement.early = Some(Arc::new((reading, took)));
         Some(statement)
     }
@@ -163,21 +175,15 @@ impl Iterator for Script {
 impl Script {
     fn statement(&mut self, source: Arc<Source>, bytes: Range<usize>, line: usize) -> Statement {
         self.count += 1;
-        Statement { catalog: self.catalog.clone(), line, number: self.count - 1, source, bytes, early: None }
-    }
-
-    fn apply(&mut self, statement: &Statement, Reading { catalog, queries, notes, .. }: &mut Reading) {
-        if let Some(after) = catalog {
-            if statement.stores_text() {
-                self.loaded.warnings.extend(self.rivals.define(statement, after));
-            }
-            self.catalog = after.clone();
+        Statement {
+            catalog: self.catalog.clone(),
+            line,
+            number: self.count - 1,
+            source,
+            bytes,
+            early: None,
+            after: None,
         }
-        spoolcast_sql::attach(&mut self.catalog, statement.text());
-        if queries.iter().any(is_costed) {
-            self.rivals.forget();
-        }
-        notes.extend(queries.iter().filter_map(|query| effects::apply(&mut self.catalog, query)).map(String::from));
     }
 }
 
@@ -191,6 +197,18 @@ impl Statement {
         &self.source.text[self.bytes.clone()]
     }
 
+    /// `job.sql:12`.
+    pub fn file_and_line(&self) -> String {
+        format!("{}:{}", self.file(), self.line)
+    }
+
+    /// Whether BTEQ sends it in one request with others, as it does where a line goes on after a semicolon.
+    pub(crate) fn shares_request(&self) -> bool {
+        let before = self.source.text[..self.bytes.start].trim_end_matches([' ', '\t']);
+        let after = self.source.text[self.bytes.end..].trim_start_matches([' ', '\t']);
+        before.ends_with(';') || after.starts_with(|next: char| next.is_alphabetic() || next == '(')
+    }
+
     /// Whether it creates or replaces a view or a macro.
     pub(crate) fn stores_text(&self) -> bool {
         spoolcast_sql::Statement { text: self.text(), offset: self.bytes.start, line: self.line }.stores_text()
@@ -201,7 +219,35 @@ impl Statement {
         let Self { line, number, ref source, ref bytes, .. } = *self;
         // A file that could not be read has no text to read again.
         let early = self.early.clone().filter(|_| bytes.is_empty());
-        Self { catalog: catalog.clone(), line, number, source: source.clone(), bytes: bytes.clone(), early }
+        Self {
+            catalog: catalog.clone(),
+            line,
+            number,
+            source: source.clone(),
+            bytes: bytes.clone(),
+            early,
+            after: None,
+        }
+    }
+
+    /// Its catalog with what it defines, given its reading. Row counts stay as they are.
+    pub(crate) fn define(&self, reading: &Result<Reading>) -> Catalog {
+        let mut catalog = self.catalog.clone();
+        match reading {
+            Ok(Reading { is_explained: true, .. }) => {}
+            Ok(Reading { catalog: Some(after), .. }) => {
+                catalog = after.clone();
+                table_texts::doubt_if_rivalled(&mut catalog, self);
+            }
+            Ok(_) => spoolcast_sql::attach(&mut catalog, self.text()),
+            Err(_) => table_texts::doubt_if_altered(&mut catalog, self),
+        }
+        catalog
+    }
+
+    /// The catalog that it leaves.
+    pub(crate) fn after(&self) -> &Catalog {
+        self.after.as_ref().unwrap_or(&self.catalog)
     }
 
     /// The reading that a script has made of any statement but a SELECT.
@@ -235,7 +281,7 @@ impl Statement {
         if self.source.name == DICTIONARY
             && let Ok(Reading { catalog: Some(catalog), .. }) = &mut reading
         {
-            disown_text(catalog, self.text());
+            table_texts::disown(catalog, self.text());
         }
         // Bytes that are not UTF-8 do no harm in a comment, but would change a name or a literal.
         let reading = match spoolcast_sql::find_in_code(self.text(), char::REPLACEMENT_CHARACTER) {
@@ -251,14 +297,5 @@ impl Statement {
     pub fn place(&self, span: Range<usize>) -> Place {
         let start = self.bytes.start;
         Place::of(self.file(), &self.source.text, (start, self.line), start + span.start..start + span.end)
-    }
-}
-
-/// The CREATE TABLE that is made up from the dictionary's views is a sketch, and must never pass for the table's own.
-fn disown_text(catalog: &mut Catalog, statement: &str) {
-    if let Some((Verb::CreateTable, name)) = spoolcast_sql::subject(statement)
-        && let Ok(id) = catalog.find_table(&name)
-    {
-        catalog.alter_table(id, Table { text: TableText::default(), ..Table::clone(catalog.table(id)) });
     }
 }

@@ -1,11 +1,12 @@
 //! The code of a run that has not been planned, about which no finding means nothing.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fmt;
+use std::sync::OnceLock;
 
 use serde::Serialize;
 use spoolcast_algebra::ObjectName;
-use spoolcast_catalog::{Catalog, Object};
+use spoolcast_catalog::{Catalog, Object, Table};
 use spoolcast_sql::{Reading, mentions};
 
 use crate::load::DICTIONARY;
@@ -43,6 +44,12 @@ pub enum UnreadKind {
     Approximation,
 }
 
+impl fmt::Display for UnreadKind {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
 impl fmt::Display for Unread {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self.line {
@@ -69,38 +76,34 @@ impl Unread {
     }
 
     /// `end` is the catalog after the last statement.
-    pub(crate) fn of_statements(statements: &[Statement], end: &Catalog) -> Vec<Self> {
+    pub(crate) fn of_statements<'a>(statements: &'a [Statement], end: &Catalog) -> Vec<(&'a Statement, Self)> {
         let mut unread = Vec::new();
         let mut unused = BTreeMap::<ObjectName, &Statement>::new();
         for statement in statements {
             let reading = match statement.read() {
                 Ok(reading) => reading,
                 Err(error) => {
-                    unread.push(Self::at(statement, UnreadKind::Error, error.message));
+                    unread.push((statement, Self::at(statement, UnreadKind::Error, error.message)));
                     continue;
                 }
             };
-            unread.extend(Self::of_reading(statement, &reading));
+            unread.extend(Self::of_reading(statement, &reading).into_iter().map(|it| (statement, it)));
             if let Some(name) = stored_by(statement, &reading) {
                 let replaced = unused.insert(name.clone(), statement).filter(|it| it.text() != statement.text());
-                unread.extend(replaced.and_then(|earlier| Self::of_unused(earlier, &name, &statement.catalog)));
+                unread.extend(replaced.and_then(|it| Some((it, Self::of_unused(it, &name, &statement.catalog)?))));
             } else if !(reading.queries.is_empty() || unused.is_empty()) {
                 for used in mentions(&statement.catalog, statement.text()).stored {
                     unused.remove(&used);
                 }
             }
         }
-        unread.extend(unused.iter().filter_map(|(name, statement)| Self::of_unused(statement, name, end)));
+        unread.extend(unused.iter().filter_map(|(name, &it)| Some((it, Self::of_unused(it, name, end)?))));
         unread
     }
 
     fn of_reading(statement: &Statement, reading: &Reading) -> Vec<Self> {
         let kind = if statement.text().starts_with('.') { UnreadKind::Command } else { UnreadKind::Statement };
         let mut unread: Vec<_> = reading.unplanned.iter().map(|why| Self::at(statement, kind, why)).collect();
-        if reading.is_skipped() && unread.is_empty() && hides_query(statement.text()) {
-            let reason = "a query is skipped as part of this statement; is a semicolon missing?";
-            unread.push(Self::at(statement, UnreadKind::Statement, reason));
-        }
         if let Some(construct) = reading.queries.iter().find_map(|query| query.symbols.approximated) {
             let reason = format!("{construct} is only approximated, so no rewrite is tried");
             unread.push(Self::at(statement, UnreadKind::Approximation, reason));
@@ -121,21 +124,58 @@ impl Unread {
     }
 }
 
+/// The statements of a run that were not planned, to be searched for the names that they use.
+pub(crate) struct UnreadCode<'a> {
+    all: &'a [Statement],
+    /// Each with its words in capitals, those of dynamic SQL too. Most runs never ask.
+    unread: OnceLock<Vec<(&'a Statement, HashSet<String>)>>,
+}
+
+impl<'a> UnreadCode<'a> {
+    pub fn of(all: &'a [Statement]) -> Self {
+        Self { all, unread: OnceLock::new() }
+    }
+
+    /// The first that has all of some names or keywords.
+    pub fn naming(&self, names: &[&str]) -> Option<&'a Statement> {
+        let wanted: HashSet<String> = names.iter().flat_map(|name| words(name)).collect();
+        self.unread().iter().find(|(_, words)| wanted.is_subset(words)).map(|(statement, _)| *statement)
+    }
+
+    /// The first that may hold a MERGE or an upsert of a table. Those run only on the primary index and the
+    /// partitioning that they were written for.
+    pub fn merging_into(&self, table: &Table) -> Option<&'a Statement> {
+        let name = table.name.name.as_str();
+        ["MERGE", "UPDATE ELSE INSERT", "UPD ELSE INS"].iter().find_map(|verb| self.naming(&[name, verb]))
+    }
+
+    pub fn places(&self) -> impl Iterator<Item = String> {
+        self.unread().iter().map(|(statement, _)| statement.file_and_line())
+    }
+
+    /// The first that runs code which is not among the inputs.
+    pub fn calling(&self) -> Option<&'a Statement> {
+        let command = self.unread().iter().map(|(statement, _)| *statement).find(|it| it.text().starts_with('.'));
+        command.or_else(|| self.naming(&["CALL"]))
+    }
+
+    fn unread(&self) -> &[(&'a Statement, HashSet<String>)] {
+        self.unread.get_or_init(|| {
+            let Some(last) = self.all.last() else { return Vec::new() };
+            let unread = Unread::of_statements(self.all, last.after()).into_iter();
+            let unplanned = unread.filter(|(_, why)| why.kind != UnreadKind::Approximation);
+            unplanned.map(|(statement, _)| (statement, words(statement.text()).collect())).collect()
+        })
+    }
+}
+
+fn words(text: &str) -> impl Iterator<Item = String> {
+    let words = text.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+    words.filter(|word| !word.is_empty()).map(str::to_uppercase)
+}
+
 /// The view or macro that a statement of the user's has stored.
 fn stored_by(statement: &Statement, reading: &Reading) -> Option<ObjectName> {
     let catalog = reading.catalog.as_ref().filter(|_| statement.stores_text() && statement.file() != DICTIONARY)?;
     Some(catalog.qualified(spoolcast_sql::subject(statement.text())?.1))
-}
-
-/// Whether a later line of a skipped statement starts a query. SHOW and REVOKE may rightly look so.
-fn hides_query(text: &str) -> bool {
-    const VERBS: &[&str] =
-        &["SELECT", "SEL", "INSERT", "INS", "UPDATE", "UPD", "DELETE", "DEL", "MERGE", "EXEC", "CALL"];
-    let first_word = |line: &str| line.split_whitespace().next().unwrap_or_default().to_ascii_uppercase();
-    let Some((first_line, rest)) = text.split_once(['\n', '\r']) else { return false };
-    let shows_query = ["SHOW", "SHOW QUALIFIED"].iter().any(|it| first_line.trim().eq_ignore_ascii_case(it));
-    let revokes = first_word(first_line) == "REVOKE" && !first_line.to_ascii_uppercase().contains(" FROM ");
-    !(shows_query || revokes)
-        && rest.split(['\n', '\r']).any(|line| VERBS.contains(&first_word(line).as_str()))
-        && spoolcast_sql::may_hold_sql(rest)
 }

@@ -140,7 +140,7 @@ pub enum Matched {
 }
 
 /// A lock asked for by LOCKING.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Lock {
     /// What is locked, in SQL: `ROW`, `TABLE t`, `VIEW v` or `DATABASE d`.
     pub target: SmolStr,

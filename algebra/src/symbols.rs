@@ -109,6 +109,11 @@ impl Symbols {
         self.scalars.len()
     }
 
+    /// Every scalar that has been made, whether or not the query still uses it.
+    pub fn scalars(&self) -> impl Iterator<Item = &Scalar> {
+        self.scalars.iter()
+    }
+
     /// The scalar that reads a column.
     pub fn read(&self, column: ColumnId) -> ScalarId {
         self.columns[column.0 as usize].1
@@ -160,7 +165,11 @@ impl Symbols {
 
     /// `scalar IS NULL`.
     pub fn is_null(&mut self, scalar: ScalarId) -> ScalarId {
-        self.test(Op::IsNull, &[scalar])
+        match self.value(scalar) {
+            Some(Value::Null) => ScalarId::TRUE,
+            Some(_) => ScalarId::FALSE,
+            None => self.test(Op::IsNull, &[scalar]),
+        }
     }
 
     /// `scalar IS NOT NULL`.

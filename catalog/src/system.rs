@@ -384,6 +384,13 @@ impl System {
         Ok(())
     }
 
+    /// False for the TOML of another tool, such as `pyproject.toml`: it has only tables, and none of a system's.
+    pub fn is_described_by(text: &str) -> bool {
+        let Ok(table) = text.parse::<toml::Table>() else { return true };
+        let own: toml::Table = Self::default().to_toml().parse().expect("a system's own text is TOML");
+        table.is_empty() || table.iter().any(|(name, value)| !value.is_table() || own.contains_key(name))
+    }
+
     fn apply_table(&mut self, prefix: &str, table: &toml::Table) -> Result<(), SettingError> {
         table.iter().try_for_each(|(name, value)| match value {
             toml::Value::Table(inner) => self.apply_table(&format!("{prefix}{name}."), inner),

@@ -43,6 +43,8 @@ pub struct Table {
 #[derive(Clone, Debug, Default)]
 pub struct TableText {
     pub statements: Vec<Written>,
+    /// Why these may not be what the real table was made by, as the rest of a sentence about the table.
+    pub doubt: Option<String>,
 }
 
 /// Two tables of one design are equal, however they were written.
@@ -159,6 +161,12 @@ impl Table {
     /// The sets of columns that unique indexes cover.
     pub fn keys(&self) -> impl Iterator<Item = &[usize]> {
         self.indexes().filter(|index| index.unique).map(|index| &index.columns[..])
+    }
+
+    /// Whether no two rows agree on the columns that `has` accepts: they hold a key, or are all those of a SET table.
+    pub fn is_unique_on(&self, has: impl Fn(usize) -> bool) -> bool {
+        let is_whole_set = !self.multiset && (0..self.columns.len()).all(&has);
+        is_whole_set || self.keys().any(|key| key.iter().copied().all(&has))
     }
 
     /// The type of its ROWID, which holds the partition number where there is one.

@@ -72,12 +72,9 @@ impl Context<'_> {
     }
 
     fn is_table_key(&self, source: SourceId, columns: &ColumnSet) -> bool {
-        let has = |&at: &usize| self.symbols.table_column(source, at).is_some_and(|column| columns.contains(column));
-        let table = self.table(source);
+        let has = |at: usize| self.symbols.table_column(source, at).is_some_and(|column| columns.contains(column));
         let is_row_id = |column: ColumnId| self.symbols[column].origin == Origin::RowId(source);
-        table.keys().any(|key| key.iter().all(has))
-            || (!table.multiset && (0..table.columns.len()).all(|at| has(&at)))
-            || columns.iter().any(is_row_id)
+        self.table(source).is_unique_on(has) || columns.iter().any(is_row_id)
     }
 
     /// Fixes one input after another: by `columns`, and by what the conditions equate with the inputs fixed so far.
@@ -85,6 +82,8 @@ impl Context<'_> {
         let mut joined = Joined::default();
         self.flatten(id, &mut joined);
         let mut is_fixed: SmallVec<[bool; 8]> = SmallVec::from_elem(false, joined.inputs.len());
+        // An input is asked again only once more is known of it, or nested joins would double the work at each level.
+        let mut asked: SmallVec<[Option<ColumnSet>; 8]> = SmallVec::from_elem(None, joined.inputs.len());
         while is_fixed.contains(&false) {
             let free = self.free_columns(&joined, &is_fixed);
             let known = joined.conditions.iter().fold(columns.clone(), |known, &it| &known | &self.pinned(it, &free));
@@ -93,14 +92,19 @@ impl Context<'_> {
                 if is_fixed[at] {
                     continue;
                 }
-                is_fixed[at] = match &input.padded_by {
-                    None => self.is_unique(input.id, &known),
+                let mut own = &known & self.columns(input.id);
+                if let Some((on, left)) = &input.padded_by {
                     // A padded row agrees with any other padded row, so the left side must tell them apart.
-                    Some((on, left)) => {
-                        !is_fixed[left.clone()].contains(&false)
-                            && self.is_unique(input.id, &(&known | &self.pinned(*on, self.columns(input.id))))
+                    if is_fixed[left.clone()].contains(&false) {
+                        continue;
                     }
-                };
+                    own |= &self.pinned(*on, self.columns(input.id));
+                }
+                if asked[at].as_ref() == Some(&own) {
+                    continue;
+                }
+                is_fixed[at] = self.is_unique(input.id, &own);
+                asked[at] = Some(own);
                 has_fixed_more |= is_fixed[at];
             }
             if !has_fixed_more {

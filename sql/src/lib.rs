@@ -14,6 +14,7 @@ mod bind;
 mod ddl;
 mod edit;
 mod error;
+mod flow;
 mod formats;
 mod functions;
 mod lexer;
@@ -31,15 +32,18 @@ mod shell;
 mod subject;
 mod types;
 
-pub use ddl::{ColumnTraits, TableTraits, attach, level_text, new_refusals, partitioning, refusals};
+pub use ddl::{
+    ColumnTraits, TableTraits, altered_table, attach, level_text, new_refusals, partitioning, refusals, same_columns,
+};
 pub use edit::{Conversion, Decline, Loss, PartitioningText, TableDefinition, declaring, inquiry, rewritten};
 pub use error::{Error, ErrorKind, Result};
+pub use flow::Flow;
 pub use formats::{ResultColumn, result_columns};
 pub use lexer::{find_in_code, has_parameters, numbers, requalify};
 pub use missing::{Mentions, mentions};
 pub use passwords::{REMOVED, hide_passwords, is_password_variable};
 pub use prepare::{fill_in, prepare};
-pub use print::{Dialect, column_ddl, comparison, index_ddl, name, object_name, print, scalar, table_ddl};
+pub use print::{Dialect, column_ddl, column_list, comparison, index_ddl, name, object_name, print, scalar, table_ddl};
 pub use read::{Reading, catalog, query, read, read_strictly, run};
 pub use redact::Redaction;
 pub use script::{Statement, is_cut_definition, statements};

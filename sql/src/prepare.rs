@@ -1,6 +1,9 @@
 //! What happens to a script before it is cut into statements or shown.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
 
 use crate::passwords::{REMOVED, hide_passwords, is_password_variable};
 use crate::script::leading_word;
@@ -15,6 +18,16 @@ pub fn prepare<'a, 'v>(script: &'a str, variable: impl Fn(&str) -> Option<&'v st
 /// A variable whose name says that it is a password never gets its value.
 pub fn fill_in<'a, 'v>(script: &'a str, variable: impl Fn(&str) -> Option<&'v str>) -> Cow<'a, str> {
     then(without_shell(script), |script| substitute(script, &variable))
+}
+
+/// Whether a text seems to hold a variable: of a shell (`${day}`, `$day`, `$1`), of a template (`{{ day }}`), or of a
+/// load utility or an ETL tool (`&day`, `@day`, `#day#`).
+pub(crate) fn holds_variable(text: &str) -> bool {
+    static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r"(?ix-u) \$[{(a-z_] | ^\$\d$ | \{\{ | ^[&@][a-z_]\w*\.?$ | ^\#[a-z_$][\w.$]*\#$";
+        Regex::new(pattern).expect("the pattern is valid")
+    });
+    text.contains(['$', '{', '&', '@', '#']) && VARIABLE.is_match(text.as_bytes())
 }
 
 fn then<'a>(script: Cow<'a, str>, step: impl Fn(&str) -> Cow<str>) -> Cow<'a, str> {

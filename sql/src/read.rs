@@ -8,8 +8,8 @@ use crate::ast::{self, ColumnDefinition, Expr, ExprKind, Ident, ObjectName, Requ
 use crate::bind::{Argument, Binder};
 use crate::error::{Error, Result, Span};
 use crate::passwords::has_lost_password;
-use crate::script::{SHELL_COMMANDS, is_any, is_command, is_cut_definition};
-use crate::{ddl, limits, parse, statements};
+use crate::script::{SHELL_COMMANDS, hides_query, is_any, is_command, is_cut_definition};
+use crate::{Flow, ddl, lexer, limits, parse, statements};
 
 /// The effect of one statement.
 #[derive(Clone, Debug, Default)]
@@ -24,6 +24,9 @@ pub struct Reading {
     pub refusals: Vec<Error>,
     /// Those of the notes that tell of code which runs on Teradata and is not among the queries.
     pub unplanned: Vec<String>,
+    /// Whether it stands under EXPLAIN, and so has a plan but no effect.
+    pub is_explained: bool,
+    pub flow: Flow,
 }
 
 impl Reading {
@@ -51,13 +54,14 @@ pub fn read(catalog: &Catalog, text: &str) -> Result<Reading> {
     }
     let arena = Bump::with_capacity(text.len().min(1 << 20) * 16);
     let request = parse::request(&arena, text)?;
-    let mut reading = Reading::default();
-    let is_never_printed = matches!(
-        request.statement,
-        ast::Statement::Inert | ast::Statement::NotPlanned(_) | ast::Statement::Statistics(_)
-    );
+    let mut reading = Reading { is_explained: request.modifiers > request.span.start, ..Reading::default() };
+    let may_be_rewritten = match request.statement {
+        ast::Statement::Inert | ast::Statement::NotPlanned(_) | ast::Statement::Statistics(_) => false,
+        ast::Statement::CreateTable(table) => table.copy.is_some(),
+        _ => true,
+    };
     // Any SQL that was made from the statement would lack one of its values.
-    if !is_never_printed && has_lost_password(text) {
+    if may_be_rewritten && has_lost_password(text) {
         reading.leave_unplanned("a password was removed from this statement, so it is not planned");
         return Ok(reading);
     }
@@ -104,36 +108,34 @@ pub fn catalog(script: &str) -> Result<Catalog> {
 
 /// A command to BTEQ. A note never quotes one, since it could hold a password.
 fn command(catalog: &Catalog, text: &str) -> Reading {
-    let words = text.split(|it: char| !it.is_alphanumeric()).filter(|word| !word.is_empty());
-    let words: Vec<String> = words.map(str::to_ascii_uppercase).collect();
+    let words = lexer::tokens(text).map(|(_, range)| text[range].to_ascii_uppercase());
+    let words: Vec<String> = words.filter(|word| word.starts_with(char::is_alphanumeric)).collect();
     let words: Vec<&str> = words.iter().map(String::as_str).skip_while(|&word| word == "SET").collect();
+    let mut reading = Reading { flow: Flow::of_command(&words), ..Reading::default() };
     let guarded = words.split(|&word| word == "THEN").nth(1).filter(|_| words[0] == "IF");
-    let unplanned = match guarded.unwrap_or(&words) {
-        ["RUN" | "COMPILE", ..] => {
-            Some("the file that this command reads is not planned; pass it as an input of its own")
+    match (guarded.unwrap_or(&words), &words[..]) {
+        (["RUN" | "COMPILE" | "INCLUDE", ..], _) => {
+            reading.leave_unplanned("the file that this command reads is not planned; pass it as an input of its own");
         }
-        [verb, ..] if is_any(verb, SHELL_COMMANDS) => Some("what this operating system command does is not planned"),
-        _ => None,
-    };
-    if let Some(why) = unplanned {
-        let mut reading = Reading::default();
-        reading.leave_unplanned(why);
-        return reading;
+        ([verb, ..], _) if is_any(verb, SHELL_COMMANDS) => {
+            reading.leave_unplanned("what this operating system command does is not planned");
+        }
+        (_, ["SESSION", "TRANSACTION" | "TRANS", mode @ ("ANSI" | "BTET"), ..]) => {
+            let mode = if *mode == "ANSI" { TransactionMode::Ansi } else { TransactionMode::Teradata };
+            reading.catalog.insert(catalog.clone()).system_mut().mode = mode;
+        }
+        (_, ["IF" | "ELSEIF" | "ELSE" | "GOTO", ..]) => {
+            reading.notes.push("this branch is not planned: every statement is taken to run, in order".into());
+        }
+        (_, ["REPEAT", ..]) => {
+            reading.notes.push("the repetition is not planned: the next statement is planned once".into());
+        }
+        _ if text.starts_with('=') => {
+            reading.notes.push("the repetition is not planned: the last statement is planned once".into());
+        }
+        _ => {}
     }
-    let note = match words[..] {
-        ["SESSION", "TRANSACTION" | "TRANS", mode @ ("ANSI" | "BTET"), ..] => {
-            let mut catalog = catalog.clone();
-            catalog.system_mut().mode = if mode == "ANSI" { TransactionMode::Ansi } else { TransactionMode::Teradata };
-            return Reading { catalog: Some(catalog), ..Reading::default() };
-        }
-        ["IF" | "ELSEIF" | "ELSE" | "GOTO", ..] => {
-            "this branch is not planned: every statement is taken to run, in order"
-        }
-        ["REPEAT", ..] => "the repetition is not planned: the next statement is planned once",
-        _ if text.starts_with('=') => "the repetition is not planned: the last statement is planned once",
-        _ => return Reading::default(),
-    };
-    Reading { notes: vec![note.to_owned()], ..Reading::default() }
+    reading
 }
 
 pub(crate) struct Reader<'a> {
@@ -182,7 +184,15 @@ impl<'a> Reader<'a> {
                 reading.catalog = Some(catalog);
                 Ok(())
             }
-            ast::Statement::Inert => Ok(()),
+            ast::Statement::Inert => {
+                if hides_query(&text[request.body.range()]) {
+                    reading.leave_unplanned("a query is skipped as part of this statement; is a semicolon missing?");
+                }
+                if self.calls.is_empty() {
+                    reading.flow = Flow::of_statement(&text[request.body.range()]);
+                }
+                Ok(())
+            }
             _ if reading.catalog.is_some() => Err(request.span.unsupported("a macro with several DDL statements")),
             _ => ddl::apply(self, request, text, reading),
         }

@@ -26,7 +26,7 @@ pub fn may_hold_sql(text: &str) -> bool {
                 (?:table|view|macro|procedure|trigger|index) \s
             | collect \s+ stat
             | (?:exec(?:ute)?|call) \s+ [\w.$\#{}"]+ (?: \s*; | \s*\( (?u:[^;])*? \) \s*; )
-            ) | (?m:^) \s* \. (?:logon|run\s+file) \b | \b bteq \s* <<"#;
+            ) | (?m:^) \s* \. (?:logon|run\s+file) \b | \b (?:bteq|fastload|fexp|mload|tpump) \s* < | \| \s* bteq \b"#;
         Regex::new(pattern).expect("the pattern is valid")
     });
     SQL.is_match(text)
@@ -112,13 +112,20 @@ fn may_run_sql(line: &str) -> bool {
     let is_assignment = |word: &str| word.split_once('=').is_some_and(|(name, _)| name.chars().all(is_name_character));
     let feeds_bteq = end_of_document(line).is_some();
     let commands = INERT.replace_all(line, "_").replace("$(", ";");
-    let mut programs = commands
+    let programs = commands
         .split([';', '|', '&', '`'])
         .filter_map(|command| command.split_whitespace().find(|word| !is_any(word, LEADS_IN) && !is_assignment(word)));
+    let programs: Vec<&str> = programs.collect();
+    // BTEQ may be fed more than the here-document: by a second call, or by `cat file - <<EOF | bteq`.
+    let mut before_document = commands.split("<<").next().unwrap_or_default().split_whitespace();
+    let adds_file = before_document.any(|word| word == "cat") && before_document.any(|word| word != "-");
+    if feeds_bteq && (adds_file || programs.iter().filter(|program| names_bteq(program)).count() > 1) {
+        return true;
+    }
     let is_harmless = |program: &str| {
         let program = program.trim_matches([')', '"']);
         let defines_function = program.ends_with('(');
         program.is_empty() || defines_function || EVERYDAY.contains(&program) || feeds_bteq && names_bteq(program)
     };
-    !programs.all(is_harmless) || !feeds_bteq && may_hold_sql(line)
+    !programs.into_iter().all(is_harmless) || !feeds_bteq && may_hold_sql(line)
 }

@@ -26,6 +26,8 @@ pub(super) struct Case<'a> {
     /// Plans with Teradata's own rules.
     pub teradata: &'a Planner,
     pub catalog: &'a Catalog,
+    /// The catalog after the last statement of the run.
+    pub end: &'a Catalog,
     pub shape: Shape,
     /// As Teradata would choose it, and priced with the actuals.
     pub planned: Planned,
@@ -75,7 +77,7 @@ impl<'a> Case<'a> {
         teradata: &'a Planner,
         (statement, position): (&'a Statement, Position),
         nth: usize,
-        catalog: &'a Catalog,
+        [catalog, end]: [&'a Catalog; 2],
         query: Query,
     ) -> Result<Self> {
         let optimized = advisor.planner.optimize(catalog, &query, statement.text())?;
@@ -95,6 +97,7 @@ impl<'a> Case<'a> {
             subject,
             teradata,
             catalog,
+            end,
             shape: Shape::new(query),
             planned,
             plan,
@@ -182,7 +185,7 @@ impl<'a> Case<'a> {
         /// The labels and counts around the rows that are asked about.
         const FRAME_BYTES: usize = 1_000;
         let sql = sql::inquiry(self.text(), select, self.catalog).ok()?;
-        is_of_modest_size(&self.shape.query, &sql[sql.ceil_char_boundary(FRAME_BYTES)..]).then_some(sql)
+        is_of_modest_size(&self.shape.query, sql.len().saturating_sub(FRAME_BYTES)).then_some(sql)
     }
 
     /// The same for a SELECT that is given as text.

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use itertools::Itertools;
-use spoolcast_algebra::{Action, Assignment, ColumnId, Id, Name, Op, Origin, Query, Rel, TableId};
+use spoolcast_algebra::{Action, Assignment, ColumnId, Id, Op, Origin, Query, Rel, TableId};
 use spoolcast_catalog::{Catalog, Lifetime};
 use spoolcast_report::words;
 use spoolcast_sql::ColumnTraits;
@@ -12,8 +12,10 @@ use super::case::Case;
 use super::finding::{Code, Fault, Finding};
 use super::pricing::{Diagnosis, LEAST_SAVING};
 use super::query_map::column_list;
+use super::session::Position;
 use crate::recost::target_of;
-use crate::{Change, Statement, TableChange};
+use crate::unread::UnreadCode;
+use crate::{Change, TableChange};
 
 /// Checks that take less than this are not worth a finding.
 const LEAST_SECONDS: f64 = 1.0;
@@ -103,16 +105,18 @@ fn fault(case: &Case) -> Option<Fault> {
 }
 
 /// Withdraws MULTISET for each table unless the whole run only ever puts distinct rows into it while it is empty.
-/// `unplanned` are the run's other statements.
-pub(super) fn withdraw_unless_distinct(workload: &mut [&mut Diagnosis], unplanned: &[&Statement]) {
-    let mut is_empty: HashMap<TableId, bool> = HashMap::new();
+pub(super) fn withdraw_unless_distinct(workload: &mut [&mut Diagnosis], unread: &UnreadCode) {
+    // For each table that has been written, the stretch of the script in which it is known to be empty.
+    let mut empty_in: HashMap<TableId, Option<usize>> = HashMap::new();
     let mut doubts: HashMap<TableId, String> = HashMap::new();
     for found in workload.iter() {
         let Some(id) = found.written else { continue };
-        let place = place_of(&found.subject.statement);
-        let was_empty = is_empty.get(&id).copied().unwrap_or(found.written_lifetime != Lifetime::Permanent);
+        let place = found.subject.statement.file_and_line();
+        let Position { stretch, runs_once, .. } = found.subject.position;
+        let starts_empty = found.written_lifetime != Lifetime::Permanent;
+        let was_empty = empty_in.get(&id).map_or(starts_empty, |&known| known == Some(stretch));
         let doubt = match found.write {
-            Write::InsertsDistinct if !was_empty => {
+            Write::InsertsDistinct if !(was_empty && runs_once) => {
                 Some(format!("the statement at {place} could repeat rows that are in the table already"))
             }
             Write::Other => Some(format!("the statement at {place} could write duplicates")),
@@ -121,15 +125,20 @@ pub(super) fn withdraw_unless_distinct(workload: &mut [&mut Diagnosis], unplanne
         if let Some(doubt) = doubt {
             doubts.entry(id).or_insert(doubt);
         }
-        is_empty.insert(id, found.write == Write::DeletesAll || (was_empty && found.write == Write::DeletesSome));
+        let is_empty = match found.write {
+            Write::DeletesAll => runs_once || was_empty,
+            Write::DeletesSome => was_empty,
+            _ => false,
+        };
+        empty_in.insert(id, is_empty.then_some(stretch));
     }
     for found in workload {
         let findings = &mut found.advice.findings;
         let Some((id, at)) = found.written.zip(findings.iter().position(makes_multiset)) else { continue };
         let unseen = || {
             let name = &found.subject.statement.catalog.table(id).name.name;
-            let writer = unplanned.iter().find(|statement| may_write(statement.text(), name))?;
-            Some(format!("the statement at {} is not planned, and may load the table", place_of(writer)))
+            let writer = unread.naming(&[name.as_str()]).or_else(|| unread.calling())?;
+            Some(format!("the code at {} is not planned, and may load the table", writer.file_and_line()))
         };
         let Some(doubt) = doubts.get(&id).cloned().or_else(unseen) else { continue };
         findings.remove(at);
@@ -137,20 +146,6 @@ pub(super) fn withdraw_unless_distinct(workload: &mut [&mut Diagnosis], unplanne
             finding.evidence.push(format!("Not offered: MULTISET. It would end the checks, but {doubt}."));
         }
     }
-}
-
-fn place_of(statement: &Statement) -> String {
-    format!("{}:{}", statement.file(), statement.line)
-}
-
-/// Goes by words alone, for a procedure or a statement that cannot be read.
-fn may_write(text: &str, table: &Name) -> bool {
-    let text = text.to_uppercase();
-    let has_any = |verbs: &[&str]| {
-        text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').any(|word| verbs.contains(&word))
-    };
-    let names_table = text.contains(&table.as_str().to_uppercase());
-    has_any(&["CALL"]) || (names_table && has_any(&["INSERT", "INS", "UPDATE", "UPD", "MERGE"]))
 }
 
 fn makes_multiset(finding: &Finding) -> bool {
@@ -192,11 +187,8 @@ fn is_unique(catalog: &Catalog, query: &Query, mut at: Id, columns: &[ColumnId])
             | Rel::Top { input, .. } => at = *input,
             Rel::Aggregate { grouping, .. } => return grouping.keys.iter().all(|key| columns.contains(&key)),
             &Rel::Scan(source) => {
-                let table = catalog.table(query.symbols[source].table);
-                let is_stored =
-                    |at: usize| query.symbols.table_column(source, at).is_some_and(|it| columns.contains(&it));
-                let is_whole_set = !table.multiset && (0..table.columns.len()).all(is_stored);
-                return is_whole_set || table.keys().any(|key| key.iter().copied().all(is_stored));
+                let is_stored = |at| query.symbols.table_column(source, at).is_some_and(|it| columns.contains(&it));
+                return catalog.table(query.symbols[source].table).is_unique_on(is_stored);
             }
             _ => return false,
         }

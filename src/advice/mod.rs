@@ -18,11 +18,13 @@ mod probes;
 mod products;
 mod query_map;
 mod redesign;
+mod retyping;
 mod session;
 mod shape;
 mod spools;
 mod statistics;
 mod subqueries;
+mod table_changes;
 mod tables;
 mod transitive;
 
@@ -31,7 +33,9 @@ use serde::Serialize;
 use spoolcast_algebra::Action;
 use spoolcast_report::{QueryMap, TimeSpent};
 use spoolcast_rules::Selection;
+use spoolcast_sql::Reading;
 
+use crate::unread::UnreadCode;
 use crate::{Plan, Planner, RealPlan, Reproduction, Result, Statement, System};
 pub use actuals::Actuals;
 use case::Case;
@@ -40,6 +44,7 @@ pub use finding::{Cause, Code, Finding, Fix, FixKind, WorkloadEffect, causes};
 use pricing::Diagnosis;
 pub use probes::Probe;
 pub use query_map::query_map;
+use session::Position;
 
 /// Every family of faults that one statement can show.
 const FAMILIES: [fn(&Case) -> Vec<Fault>; 18] = [
@@ -129,24 +134,25 @@ impl Advisor {
     /// for a macro. The statements are the workload over which a change to a table is priced.
     pub fn advise(&self, statements: &[Statement]) -> Vec<Vec<Result<Advice>>> {
         let teradata = Planner { rules: self.planner.rules.only(|rule| rule.teradata).into(), ..self.planner.clone() };
-        let diagnose = |(statement, position)| {
-            let Ok(reading) = Statement::read(statement) else { return Vec::new() };
+        let Some(end) = statements.last().map(Statement::after) else { return Vec::new() };
+        let readings: Vec<Result<Reading>> = statements.par_iter().map(Statement::read).collect();
+        let positions = session::positions(statements, &readings);
+        let diagnose = |(statement, position, reading): (&Statement, Position, Result<Reading>)| {
+            let Ok(reading) = reading else { return Vec::new() };
             let catalog = reading.catalog.as_ref().unwrap_or(&statement.catalog);
             let cases = reading
                 .queries
                 .into_iter()
                 .enumerate()
-                .map(|(nth, query)| Case::new(self, &teradata, (statement, position), nth, catalog, query));
+                .map(|(nth, query)| Case::new(self, &teradata, (statement, position), nth, [catalog, end], query));
             cases.map(|case| case.map(|case| Diagnosis::of(&case))).collect()
         };
         let mut all: Vec<Vec<Result<Diagnosis>>> =
-            statements.par_iter().zip(session::positions(statements)).map(diagnose).collect();
-        let has_no_plan = |queries: &[Result<Diagnosis>]| queries.is_empty() || queries.iter().any(Result::is_err);
-        let unplanned = statements.iter().zip(&all).filter(|(_, queries)| has_no_plan(queries));
-        let unplanned: Vec<&Statement> = unplanned.map(|(statement, _)| statement).collect();
+            (statements, positions, readings).into_par_iter().map(diagnose).collect();
         let mut workload: Vec<&mut Diagnosis> = all.iter_mut().flatten().flatten().collect();
-        duplicates::withdraw_unless_distinct(&mut workload, &unplanned);
-        pricing::weigh_table_changes(&teradata, &mut workload);
+        let unread = UnreadCode::of(statements);
+        duplicates::withdraw_unless_distinct(&mut workload, &unread);
+        table_changes::weigh(&teradata, &mut workload, &unread);
         prejoin::add_findings(&teradata, &mut workload);
         all.into_iter().map(|queries| queries.into_iter().map(|found| found.map(Diagnosis::finish)).collect()).collect()
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 use rayon::prelude::*;
-use spoolcast_algebra::{Action, ColumnId, Id, JoinKind, Name, Query, Rel, ScalarId, SourceId, TableId};
+use spoolcast_algebra::{Action, ColumnId, Id, JoinKind, Lock, Name, Query, Rel, ScalarId, SourceId, TableId};
 use spoolcast_catalog::Catalog;
 use spoolcast_report::words;
 use spoolcast_sql as sql;
@@ -78,8 +78,10 @@ pub(super) fn add_findings(planner: &Planner, workload: &mut [&mut Diagnosis]) {
     }
     let seconds = |uses: &[(usize, &Use)]| uses.iter().map(|&(at, _)| workload[at].seconds()).sum::<f64>();
     // The table outlives whatever lies between two uses. After a CALL or its like, nobody can say whether it is stale.
-    let are_in_one_stretch =
-        |uses: &[(usize, &Use)]| uses.iter().map(|&(at, _)| workload[at].subject.position.stretch).all_equal();
+    let are_in_one_stretch = |uses: &[(usize, &Use)]| {
+        let positions = uses.iter().map(|&(at, _)| workload[at].subject.position);
+        positions.map(|position| (position.stretch, position.definitions)).all_equal()
+    };
     let likely = repeated
         .into_values()
         .filter(|uses| uses.len() >= FEWEST_USES && are_in_one_stretch(uses))
@@ -92,7 +94,8 @@ pub(super) fn add_findings(planner: &Planner, workload: &mut [&mut Diagnosis]) {
 
 /// A finding for each statement that gains, if together they gain more than the table costs to build.
 fn price(planner: &Planner, workload: &[&mut Diagnosis], uses: &[(usize, &Use)]) -> Option<Vec<(usize, Finding)>> {
-    let catalog = &workload[uses[0].0].subject.statement.catalog;
+    let first = &workload[uses[0].0].subject.statement;
+    let catalog = &first.catalog;
     let signature = &uses[0].1.signature;
     // A statement that follows a change to either table would read old rows.
     let between = &workload[uses[0].0..uses[uses.len() - 1].0];
@@ -107,7 +110,9 @@ fn price(planner: &Planner, workload: &[&mut Diagnosis], uses: &[(usize, &Use)])
 
     let wanted: BTreeSet<(usize, usize)> =
         queries.iter().flat_map(|(_, join, query)| columns_read(join, query)).map(|(place, _)| place).collect();
-    let (stored, names, build_s) = build(planner, catalog, signature, &wanted)?;
+    // The table is filled under the locks that every one of the statements would have read its rows under.
+    let locks = queries.iter().map(|(_, join, query)| locks_of(join, query)).all_equal_value().ok()?;
+    let (stored, names, build_s) = build(planner, catalog, signature, &wanted, locks, first.line)?;
     let created = stored.create(catalog)?;
     let try_out = |(at, join, query): &(usize, &Use, Query)| {
         let columns = columns_read(join, query).map(|(place, column)| (names[&place].clone(), column)).collect_vec();
@@ -169,6 +174,12 @@ fn price(planner: &Planner, workload: &[&mut Diagnosis], uses: &[(usize, &Use)])
     Some(gains.into_iter().map(finding).collect())
 }
 
+/// The locks that a query asks for on the two tables.
+fn locks_of(join: &Use, query: &Query) -> Vec<Lock> {
+    let is_joined = |table| join.signature.iter().any(|&(id, _)| id == table);
+    query.locks.iter().filter(|lock| lock.table.is_none_or(is_joined)).cloned().collect()
+}
+
 /// The columns of the two tables that a query names, each by its side and position.
 fn columns_read<'a>(join: &'a Use, query: &'a Query) -> impl Iterator<Item = ((usize, usize), ColumnId)> + 'a {
     let symbols = &query.symbols;
@@ -188,6 +199,8 @@ fn build(
     catalog: &Catalog,
     signature: &Signature,
     wanted: &BTreeSet<(usize, usize)>,
+    locks: Vec<Lock>,
+    line: usize,
 ) -> Option<(Stored, Names, f64)> {
     let tables = signature.each_ref().map(|(id, _)| catalog.table(*id));
     let larger =
@@ -204,6 +217,7 @@ fn build(
     let [a, b] = tables.map(|table| sql::object_name(&table.name));
     let list = places.iter().map(|&(side, at)| column(side, at)).join(", ");
     let query = sql::query(catalog, &format!("SELECT {list} FROM {a} a JOIN {b} b ON {on}")).ok()?;
+    let query = Query { locks, ..query };
     let Action::Select { outputs, .. } = &query.action else { return None };
     let columns = edit::named(&query.symbols, outputs.iter().map(|output| output.column));
     let names: Names = places.into_iter().zip(columns.iter().map(|(name, _)| name.clone())).collect();
@@ -212,7 +226,7 @@ fn build(
     if !crate::change::spreads_result(catalog, &query, &hashed) {
         keys.clear();
     }
-    let stem = format!("vt_{}_{}", tables[0].name.name, tables[1].name.name);
+    let stem = format!("vt_{:.50}_{:.50}_{line}", tables[0].name.name.as_str(), tables[1].name.name.as_str());
     let stored = Stored::volatile(catalog, &edit::select(&query, query.root, columns), &stem, &keys)?;
     let (before, last) = super::pricing::run_script(planner, catalog, &stored.script, |planned| planned)?;
     Some((stored, names, before + last.physical.cost.elapsed()))

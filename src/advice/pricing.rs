@@ -1,18 +1,17 @@
-//! Prices remedies by planning them: first for their own statement, then over the workload.
+//! Prices remedies by planning their own statement with each.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 
 use itertools::Itertools;
-use rayon::prelude::*;
 use spoolcast_algebra::{Action, TableId};
 use spoolcast_catalog::Lifetime;
-use spoolcast_report::words;
 use spoolcast_sql::Decline;
 
 use super::case::{Case, Subject};
 use super::duplicates::Write;
-use super::finding::{Code, Fault, Finding, Fix, FixKind, Remedy, WorkloadEffect};
+use super::finding::{Code, Fault, Finding, Fix, FixKind, Remedy};
 use super::{Advice, faults, prejoin, probes, redesign, spools};
+use crate::recost::{tables_of, target_of};
 use crate::{Catalog, Change, Inputs, Plan, Planned, Planner, RealPlan, Script};
 
 /// A fix must save this share of its statement's time; one that cures no named fault, four times that and a second.
@@ -31,7 +30,7 @@ pub(super) struct Diagnosis {
     pub written_lifetime: Lifetime,
     pub write: Write,
     /// The tables that it reads or writes.
-    tables: Vec<TableId>,
+    pub tables: Vec<TableId>,
     /// The faults that are reported even with no fix.
     standing: HashSet<(Code, String)>,
 }
@@ -69,13 +68,7 @@ impl Diagnosis {
             (trials > MOST_TRIALS)
                 .then(|| format!("Of {trials} possible fixes, those past the limit of {MOST_TRIALS} were not tried.")),
         );
-        let written = match case.shape.query.action {
-            Action::Insert { table, .. } => Some(table),
-            Action::Update { target, .. } | Action::Delete { target, .. } | Action::Merge { target, .. } => {
-                Some(case.symbols()[target].table)
-            }
-            Action::Select { .. } | Action::CollectStatistics { .. } => None,
-        };
+        let written = target_of(&case.shape.query);
         let advice = Advice {
             plan: case.plan.clone(),
             findings,
@@ -84,7 +77,7 @@ impl Diagnosis {
             caveats,
             map: case.shape.map(case.catalog),
         };
-        let tables = case.symbols().sources().iter().map(|source| source.table).chain(written).collect();
+        let tables = tables_of(&case.shape.query).collect();
         Self {
             subject: case.subject.clone(),
             advice,
@@ -130,7 +123,7 @@ impl Diagnosis {
     }
 }
 
-fn key(finding: &Finding) -> (Code, String) {
+pub(super) fn key(finding: &Finding) -> (Code, String) {
     (finding.code, finding.cause.clone())
 }
 
@@ -260,8 +253,8 @@ pub(super) fn run_script(
     for statement in Script::new(catalog.clone(), Inputs::default().with_text("fix", script)).ok()? {
         let reading = statement.read().ok().filter(|reading| reading.refusals.is_empty())?;
         let mut catalog = reading.catalog.unwrap_or(statement.catalog);
-        filled.iter().try_for_each(|rows| rows.apply(&mut catalog)).ok()?;
         for query in reading.queries {
+            filled.iter().try_for_each(|rows| rows.apply(&mut catalog)).ok()?;
             let planned = price(planner.plan(&catalog, query).ok()?);
             // A table that the script creates has the rows that were measured, not those that were estimated.
             if let Action::Insert { name, creates: true, .. } = &planned.space.action {
@@ -271,87 +264,4 @@ pub(super) fn run_script(
         }
     }
     Some((seconds, last?))
-}
-
-fn table_of(change: &Change, catalog: &Catalog) -> Option<TableId> {
-    let Change::Table { table, .. } = change else { return None };
-    catalog.find_table(&table.as_str().into()).ok()
-}
-
-/// Plans every statement that uses a table with each change proposed for it, and withdraws those that do not pay.
-pub(super) fn weigh_table_changes(planner: &Planner, workload: &mut [&mut Diagnosis]) {
-    let is_ddl = |fix: &Fix| fix.kind == FixKind::Ddl;
-    let mut proposed: BTreeMap<String, (Vec<Change>, TableId)> = BTreeMap::new();
-    for found in workload.iter() {
-        for fix in found.advice.findings.iter().filter_map(|finding| finding.fix.as_ref()).filter(|fix| is_ddl(fix)) {
-            let table = table_of(&fix.changes[0], &found.subject.statement.catalog);
-            proposed.extend(table.map(|table| (fix.sql.clone(), (fix.changes.clone(), table))));
-        }
-    }
-    let effects: BTreeMap<_, _> = proposed
-        .into_par_iter()
-        .map(|(ddl, (changes, table))| (ddl, effect(planner, workload, &changes, table)))
-        .collect();
-    for found in workload {
-        let mut refused = Vec::new();
-        found.advice.findings.retain_mut(|finding| {
-            let subject = key(finding);
-            let Some((fix, effect)) = finding
-                .fix
-                .as_mut()
-                .filter(|fix| is_ddl(fix))
-                .and_then(|fix| effects.get(&fix.sql).map(|it| (fix, it)))
-            else {
-                return true;
-            };
-            let why = match effect {
-                Ok(effect) if effect.saving_s > 0.0 => {
-                    fix.workload = Some(*effect);
-                    return true;
-                }
-                Ok(effect) => format!(
-                    "it adds {} over the {} statements that use the table",
-                    words::seconds(-effect.saving_s),
-                    effect.statements
-                ),
-                Err(place) => format!("the statement at {place} would no longer run"),
-            };
-            refused.push((subject, format!("Not offered: {}. It helps here, but {why}.", fix.summary)));
-            false
-        });
-        for (subject, why) in refused {
-            found
-                .advice
-                .findings
-                .iter_mut()
-                .filter(|finding| key(finding) == subject)
-                .for_each(|finding| finding.evidence.push(why.clone()));
-        }
-    }
-}
-
-/// What a change does to the workload, or the place of a statement that it breaks.
-fn effect(
-    planner: &Planner,
-    workload: &[&mut Diagnosis],
-    changes: &[Change],
-    table: TableId,
-) -> Result<WorkloadEffect, String> {
-    let saving = |found: &&mut Diagnosis| {
-        let statement = &found.subject.statement;
-        let mut catalog = statement.catalog.clone();
-        // The statement that creates the table has nothing to change yet.
-        changes.iter().try_for_each(|change| change.apply(&mut catalog)).ok()?;
-        let planned =
-            found.subject.plan_on(planner, &catalog).ok_or_else(|| format!("{}:{}", statement.file(), statement.line));
-        Some(planned.map(|planned| (found.seconds() - planned.physical.cost.elapsed(), found.seconds())))
-    };
-    let savings: Vec<_> =
-        workload.par_iter().filter(|found| found.tables.contains(&table)).filter_map(saving).collect();
-    let savings: Vec<(f64, f64)> = savings.into_iter().try_collect()?;
-    Ok(WorkloadEffect {
-        statements: savings.len(),
-        slower: savings.iter().filter(|(saving, seconds)| -saving > 0.01 * seconds).count(),
-        saving_s: savings.iter().map(|(saving, _)| saving).sum(),
-    })
 }

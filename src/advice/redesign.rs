@@ -7,6 +7,7 @@ use spoolcast_sql::Decline;
 use super::case::Case;
 use super::finding::{Fix, FixKind};
 use crate::change::{Spread, TOLERATED_SKEW, with_prerequisites};
+use crate::migration::catalog_to_migrate;
 use crate::{Change, Migration, TableChange};
 
 /// The change with all that Teradata needs before it takes that.
@@ -17,17 +18,19 @@ pub(super) fn completed(case: &Case, change: &Change) -> Vec<Change> {
 /// Changes to one table as a fix, or why there is none.
 pub(super) fn fix(case: &Case, kind: FixKind, changes: Vec<Change>) -> Result<Fix, Decline> {
     let mut is_permanent = false;
+    let mut catalog = case.catalog;
     for change in &changes {
         let Change::Table { table, change } = change else { continue };
         let id = case.catalog.find_table(&table.as_str().into()).map_err(|error| Decline::Unsafe(error.to_string()))?;
         let table = case.catalog.table(id);
+        catalog = catalog_to_migrate(table, case.catalog, case.end);
         is_permanent = table.lifetime != Lifetime::Volatile && kind == FixKind::Ddl;
         if let TableChange::PrimaryIndex { columns, .. } = change {
             let positions = columns.iter().filter_map(|name| table.position(name)).collect_vec();
             check_spread(Spread::of(case.catalog, id, &positions))?;
         }
     }
-    let migration = Migration::unless_declined(case.catalog, &changes).map_err(|it| Decline::Unsafe(it.message))??;
+    let migration = Migration::unless_declined(catalog, &changes).map_err(|it| Decline::Unsafe(it.message))??;
     let Migration { ddl, steps, risks } = migration;
     let summary = if kind == FixKind::Ddl { changes.iter().join("; ") } else { "collect statistics".into() };
     Ok(Fix { kind, permanent: is_permanent, changes, migration: steps, risks, ..Fix::rewrite(summary, ddl) })

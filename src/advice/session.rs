@@ -1,61 +1,65 @@
-//! Where in a script a volatile table can be made, and for how long it stays true.
+//! Where in a script a volatile table can be made, and for how long what is known of a table stays true.
 
-use spoolcast_catalog::TransactionMode;
-use spoolcast_sql::{Verb, subject};
+use spoolcast_catalog::{Attachment, TransactionMode};
+use spoolcast_sql::{Flow, Reading, Verb, subject};
 
-use crate::Statement;
+use crate::recost::target_of;
+use crate::{Result, Statement};
 
 /// A statement's place in its session.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Position {
-    /// Statements of one file with the same number run in one session, with nothing unseen between them.
+    /// Statements with the same number run in one session, the later only after the earlier, and with no unseen write
+    /// between them.
     pub stretch: usize,
+    /// How many statements before it may have changed what a name means.
+    pub definitions: usize,
+    /// False under EXPLAIN, a condition or a repetition.
+    pub runs_once: bool,
     /// DDL must end its transaction. Within one, it would fail or commit what the user has not.
     pub allows_ddl: bool,
 }
 
-pub(super) fn positions(statements: &[Statement]) -> Vec<Position> {
+pub(super) fn positions(statements: &[Statement], readings: &[Result<Reading>]) -> Vec<Position> {
     let mut positions = Vec::with_capacity(statements.len());
-    let mut stretch = 0;
+    let (mut stretch, mut definitions) = (0, 0);
     let mut open_transactions = 0_usize;
-    for (at, statement) in statements.iter().enumerate() {
+    let mut is_governed = false;
+    for (at, (statement, reading)) in statements.iter().zip(readings).enumerate() {
         if at > 0 && statements[at - 1].file() != statement.file() {
+            stretch += 1;
             open_transactions = 0;
         }
-        let words = first_words(statement.text());
-        let words: Vec<&str> = words.iter().map(String::as_str).collect();
-        match words[..] {
-            ["BT", ..] | ["BEGIN", "TRANSACTION", ..] => open_transactions += 1,
-            ["ET", ..] | ["END", "TRANSACTION", ..] => open_transactions = open_transactions.saturating_sub(1),
+        let reading = reading.as_ref().ok();
+        let flow = reading.map_or(Flow::Straight, |reading| reading.flow);
+        match flow {
+            Flow::BeginsTransaction => open_transactions += 1,
+            Flow::EndsTransaction if !is_governed => open_transactions = open_transactions.saturating_sub(1),
             _ => {}
         }
-        let allows_ddl = open_transactions == 0 && statement.catalog.system.mode == TransactionMode::Teradata;
-        positions.push(Position { stretch, allows_ddl });
-        if !is_fully_seen(statement, &words) {
+        let runs_once = !is_governed && !reading.is_some_and(|reading| reading.is_explained);
+        let is_own_transaction = open_transactions == 0
+            && statement.catalog.system.mode == TransactionMode::Teradata
+            && !statement.shares_request();
+        positions.push(Position { stretch, definitions, runs_once, allows_ddl: runs_once && is_own_transaction });
+
+        if is_governed || flow == Flow::Breaks || reading.is_none_or(|reading| may_write_unseen(statement, reading)) {
             stretch += 1;
         }
+        if reading.is_some_and(|reading| defines(statement, reading)) {
+            definitions += 1;
+        }
+        is_governed = flow == Flow::Governs;
     }
     positions
 }
 
-fn first_words(text: &str) -> Vec<String> {
-    /// Enough to reach what `.IF ERRORCODE <> 0 THEN` guards.
-    const MOST: usize = 5;
-    let words = text.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty());
-    words.take(MOST).map(str::to_ascii_uppercase).collect()
+fn may_write_unseen(statement: &Statement, reading: &Reading) -> bool {
+    let catalog = reading.catalog.as_ref().unwrap_or(&statement.catalog);
+    let mut attachments = reading.queries.iter().filter_map(target_of).flat_map(|id| &catalog.table(id).attachments);
+    !reading.unplanned.is_empty() || attachments.any(|attachment| matches!(attachment, Attachment::Trigger(_)))
 }
 
-/// Whether a statement changes no rows but those of its plan, and leaves the session and its names as they are.
-fn is_fully_seen(statement: &Statement, words: &[&str]) -> bool {
-    if statement.text().starts_with('.') {
-        return matches!(words, ["SET" | "EXPORT" | "REMARK", ..] | ["IF", .., "QUIT" | "EXIT" | "GOTO"]);
-    }
-    if matches!(words, ["SELECT" | "SEL", ..]) {
-        return true;
-    }
-    match statement.read() {
-        Ok(reading) if reading.catalog.is_some() => matches!(subject(statement.text()), Some((Verb::Statistics, _))),
-        Ok(reading) => !reading.queries.is_empty() && reading.unplanned.is_empty(),
-        Err(_) => false,
-    }
+fn defines(statement: &Statement, reading: &Reading) -> bool {
+    reading.catalog.is_some() && !matches!(subject(statement.text()), Some((Verb::Statistics, _)))
 }

@@ -129,9 +129,10 @@ fn split_at(case: &Case, id: SpoolId) -> Vec<Fix> {
     let keys = joined.flat_map(|on| symbols[on].columns.iter()).filter_map(name_of).collect_vec();
     // Hashed on all its columns the table may be even though the keys are not.
     let all = columns.iter().take(16).map(|(name, _)| name.clone()).collect_vec();
+    // Two fixes of one script must not share a table: the second CREATE would fail, and its SELECT read the first's rows.
+    let stem = format!("vt_split_{}", case.subject.statement.line);
     let fix = |index: &Vec<Name>| {
-        let mut stored =
-            Stored::volatile(case.catalog, &edit::select(&query, node, columns.clone()), "vt_split", index)?;
+        let mut stored = Stored::volatile(case.catalog, &edit::select(&query, node, columns.clone()), &stem, index)?;
         if *index != keys && !keys.is_empty() {
             stored.script += &format!(
                 "\nCOLLECT STATISTICS COLUMN ({}) ON {};",
@@ -143,7 +144,7 @@ fn split_at(case: &Case, id: SpoolId) -> Vec<Fix> {
         let rest = edit::replace(&query, node, |_, _, tree, symbols| stored.scan(&created, &columns, tree, symbols));
         let rest = sql::rewritten(case.text(), &spoolcast_rules::tidy(rest), &created.0).ok()?;
         admit(&created.0, &case.shape.query, &rest).ok()?;
-        Some(Fix::rewrite("split the statement", format!("{}\n{rest}", stored.script)))
+        Some(Fix::rewrite("split the statement", format!("{}\n{rest}\nDROP TABLE {};", stored.script, stored.name)))
     };
     let spreads = |index: &&Vec<Name>| {
         let hashed = columns.iter().filter(|(name, _)| index.contains(name)).map(|(_, column)| *column);

@@ -16,7 +16,8 @@ use crate::{Error, ErrorKind, Inputs, Migration, Result};
 pub(crate) use design::with_prerequisites;
 pub use partitioning::coarser_partitionings;
 pub(crate) use partitioning::finer_partitionings;
-pub(crate) use spread::{Spread, TOLERATED_SKEW, listed_values, may_be_padded, spreads_result};
+pub(crate) use spoolcast_sql::same_columns;
+pub(crate) use spread::{Spread, TOLERATED_SKEW, spreads_result};
 
 /// One change to the system, to a table or to what is known of it.
 ///
@@ -253,9 +254,4 @@ fn some_positions(table: &Table, names: &[String]) -> Result<Vec<usize>> {
         [] => Err(Error::usage(format!("the change to `{}` names no column", table.name))),
         _ => positions(table, names),
     }
-}
-
-/// Whether two lists have the same columns, in any order.
-pub(crate) fn same_columns(a: &[usize], b: &[usize]) -> bool {
-    a.len() == b.len() && a.iter().all(|column| b.contains(column))
 }

@@ -105,7 +105,7 @@ impl Ddl {
         }
         after.database = catalog.database.take();
         *catalog = after;
-        Ok(notes.iter().map(|note| format!("{}:{}: {note}", self.statement.file(), self.statement.line)).collect())
+        Ok(notes.iter().map(|note| format!("{}: {note}", self.statement.file_and_line())).collect())
     }
 }
 

@@ -1,8 +1,10 @@
 //! How evenly some columns would spread a table over the AMPs, as its primary index.
 
 use itertools::Itertools;
-use spoolcast_algebra::{ColumnId, JoinKind, Query, Rel, TableId};
+use spoolcast_algebra::{ColumnId, Query, TableId};
 use spoolcast_catalog::{Catalog, Statistic};
+
+use crate::copied_columns::{listed_values, may_be_padded};
 
 /// The most that a proposed primary index may put on one AMP, over the mean (assumed).
 pub(crate) const TOLERATED_SKEW: f64 = 1.5;
@@ -13,6 +15,7 @@ const EVEN_SKEW: f64 = 1.1;
 pub(crate) struct Spread {
     /// The fullest AMP's rows over those that it would have if every row had a value of its own.
     pub skew: f64,
+    pub rows_per_value: f64,
     /// Whether a key or collected frequencies show it, and not only a count of values or an estimate.
     is_measured: bool,
 }
@@ -22,9 +25,8 @@ impl Spread {
     pub fn of(catalog: &Catalog, id: TableId, columns: &[usize]) -> Option<Self> {
         let table = catalog.table(id);
         let is_among = |part: &[usize]| !part.is_empty() && part.iter().all(|at| columns.contains(at));
-        let is_whole_set = !table.multiset && (0..table.columns.len()).all(|at| columns.contains(&at));
-        if is_whole_set || table.keys().any(is_among) {
-            return Some(Self { skew: 1.0, is_measured: true });
+        if table.is_unique_on(|at| columns.contains(&at)) {
+            return Some(Self { skew: 1.0, rows_per_value: 1.0, is_measured: true });
         }
         let statistics = catalog.statistics(id);
         let amps = f64::from(catalog.system.amps);
@@ -40,7 +42,8 @@ impl Spread {
                 return None;
             }
             let is_measured = is_collected && has_null_count && statistic.mode_frequency.is_some();
-            Some(Self { skew: skew(statistic, rows, amps)?, is_measured })
+            let rows_per_value = rows / statistic.distinct?.max(1.0);
+            Some(Self { skew: skew(statistic, rows, amps)?, rows_per_value, is_measured })
         });
         spreads.min_by(|a, b| a.skew.total_cmp(&b.skew))
     }
@@ -48,39 +51,6 @@ impl Spread {
     pub fn is_surely_even(self) -> bool {
         self.is_measured && self.skew < EVEN_SKEW
     }
-}
-
-/// How many values a query's conditions leave a column, if they list them.
-pub(crate) fn listed_values(query: &Query, column: ColumnId) -> Option<usize> {
-    let symbols = &query.symbols;
-    let terms = query.rels.0.iter().filter_map(Rel::condition).flat_map(|condition| symbols.conjuncts(condition));
-    let lists = terms.filter_map(|term| {
-        let (subject, ranges) = symbols.ranges(term)?;
-        if symbols.column(subject) == Some(column) && ranges.points().is_some() {
-            Some(ranges.spans.len().max(1))
-        } else {
-            None
-        }
-    });
-    lists.min()
-}
-
-/// Whether an outer join of a query may give a column NULLs that its table lacks.
-pub(crate) fn may_be_padded(query: &Query, column: ColumnId) -> bool {
-    let padded = query.rels.0.iter().flat_map(|rel| match rel {
-        Rel::Join { kind: JoinKind::Left | JoinKind::Single, inputs, .. } => &inputs[1..],
-        Rel::Join { kind: JoinKind::Full, inputs, .. } => &inputs[..],
-        _ => &[],
-    });
-    let mut pending: Vec<_> = padded.copied().collect();
-    let source = query.symbols.position(column).map(|(source, _)| source);
-    while let Some(id) = pending.pop() {
-        match &query.rels[id] {
-            Rel::Scan(scanned) if Some(*scanned) == source => return true,
-            rel => pending.extend(rel.inputs()),
-        }
-    }
-    false
 }
 
 /// Whether some columns of a query's rows are known to make a good primary index: they copy columns that spread their

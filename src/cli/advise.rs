@@ -11,7 +11,7 @@ use spoolcast::rules::Selection;
 use spoolcast::{Error, Result, Source, Statement, Unread, UnreadKind};
 
 use super::Status;
-use super::args::{InputArgs, OutputArgs, SearchArgs, forget_left_out, spare};
+use super::args::{FILLED_IN, InputArgs, OutputArgs, SearchArgs, forget_left_out, spare};
 use super::batch::{self, Answer, Closing, Job};
 use super::output::report;
 
@@ -86,7 +86,13 @@ pub fn run(args: Args) -> Result<Status> {
         .num_threads(args.output.jobs.unwrap_or(0).into())
         .build()
         .map_err(Error::usage)?;
-    let all = pool.install(|| advisor.advise(&statements));
+    let mut all = pool.install(|| advisor.advise(&statements));
+    if !inputs.variables.is_empty() {
+        let findings = all.iter_mut().flatten().flatten().flat_map(|advice| &mut advice.findings);
+        for finding in findings.filter(|finding| finding.fix.is_some()) {
+            finding.evidence.push(format!("The fix assumes that {FILLED_IN}."));
+        }
+    }
     for place in advisor.actuals.unmatched(&statements) {
         report("warning", format!("the actuals name {place}, where no statement starts"));
     }
@@ -125,7 +131,7 @@ fn listed(unread: &[Unread]) -> String {
     const MOST_OF_A_KIND: usize = 20;
     let mut text = String::new();
     for alike in unread.iter().sorted_by_key(|unread| unread.kind).collect_vec().chunk_by(|a, b| a.kind == b.kind) {
-        let kind = format!("{:?}", alike[0].kind).to_lowercase();
+        let kind = alike[0].kind;
         for unread in alike.iter().take(MOST_OF_A_KIND) {
             text += &format!("  [{kind}] {}\n", words::clip(&unread.to_string(), 400));
         }
@@ -252,6 +258,6 @@ impl Answer for Advised {
 
     fn tally(&self, statement: &Statement) -> Self::Tally {
         let brief = self.advice.findings.iter().map(|finding| Finding { fix: None, ..finding.clone() });
-        (format!("{}:{}", statement.file(), statement.line), brief.collect())
+        (statement.file_and_line(), brief.collect())
     }
 }

@@ -26,6 +26,9 @@ pub struct InputArgs {
     variables: Vec<(String, String)>,
 }
 
+/// What printed SQL assumes in a run with `--define`.
+pub const FILLED_IN: &str = "the script's variables keep the values of --define, which the SQL holds in their place";
+
 /// Reads `KEY=VALUE`.
 pub fn pair(text: &str) -> std::result::Result<(String, String), String> {
     text.split_once('=').map(|(key, value)| (key.into(), value.into())).ok_or("it has no `=`".into())

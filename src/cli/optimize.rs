@@ -9,7 +9,7 @@ use spoolcast::rules::Selection;
 use spoolcast::{Plan, Planner, RealPlan, Reproduction, Result, Statement};
 
 use super::Status;
-use super::args::{InputArgs, OutputArgs, SearchArgs};
+use super::args::{FILLED_IN, InputArgs, OutputArgs, SearchArgs};
 use super::batch::{self, Answer, Closing, Job};
 use super::explain::{self, Detail, Explained};
 
@@ -58,6 +58,7 @@ pub fn run(args: Args) -> Result<Status> {
         (args.input.read()?, Planner { trace: args.detail.trace, ..args.search.planner(Selection::All)? });
     args.output.check(&inputs)?;
     let real_plans = inputs.take_real_plans()?;
+    let has_variables = !inputs.variables.is_empty();
     let answer = |job: Job| {
         let start = std::time::Instant::now();
         let mut found = planner.optimize(job.catalog, &job.query, job.statement.text())?;
@@ -65,10 +66,18 @@ pub fn run(args: Args) -> Result<Status> {
         let compares = args.compare && found.is_rewritten() && matches!(job.query.action, Action::Select { .. });
         let as_written = found.as_written.plan();
         let real = RealPlan::compare(&real_plans, &as_written);
+        let mut comparison = None;
+        if compares {
+            match spoolcast::sql::comparison(job.catalog, job.statement.text(), &found.sql) {
+                Ok(sql) => comparison = Some(sql),
+                Err(why) => found.notes.push(why.message),
+            }
+        }
+        if has_variables && found.is_rewritten() {
+            found.assumptions.push(FILLED_IN.into());
+        }
         Ok(Rewritten {
-            comparison: compares
-                .then(|| spoolcast::sql::comparison(job.catalog, job.statement.text(), &found.sql))
-                .transpose()?,
+            comparison,
             gain: real.as_ref().is_none_or(Reproduction::is_reproduced).then(|| found.gain()),
             real,
             as_written,

@@ -79,7 +79,7 @@ fn write_last_result(
     for statement in script.by_ref() {
         let reading = statement.read()?;
         for why in &reading.unplanned {
-            report("warning", format_args!("{}:{}: {why}", statement.file(), statement.line));
+            report("warning", format_args!("{}: {why}", statement.file_and_line()));
         }
         let catalog = reading.catalog.as_ref().unwrap_or(&statement.catalog);
         for query in reading.queries.into_iter().filter(|query| !only_counts(query)) {

@@ -16,6 +16,8 @@ use crate::{Change, TableChange, coarser_partitionings};
 const MOST_PRIMARY: usize = 10;
 const MOST_SECONDARY: usize = 10;
 const MOST_PARTITIONED: usize = 3;
+/// A SET table without a key compares each new row with all of its primary index value, which should be few (assumed).
+const MOST_ROWS_TO_CHECK: f64 = 100.0;
 
 /// One thing to decide. Its first option leaves all as it is.
 pub(super) struct Decision {
@@ -126,7 +128,10 @@ impl OfTable<'_> {
 
     /// Whether some columns are known to spread the rows well enough for a primary index.
     fn spreads(&self, columns: &[usize]) -> bool {
-        Spread::of(&self.used.catalog, self.used.id, columns).is_some_and(|spread| spread.skew <= self.most_skew)
+        let table = self.used.table();
+        let checks_duplicates = !table.multiset && table.keys().next().is_none();
+        let Some(spread) = Spread::of(&self.used.catalog, self.used.id, columns) else { return false };
+        spread.skew <= self.most_skew && !(checks_duplicates && spread.rows_per_value > MOST_ROWS_TO_CHECK)
     }
 
     fn primary_index(&self) -> Decision {

@@ -18,6 +18,7 @@ use crate::change::TOLERATED_SKEW;
 use crate::comparison::TOLERANCE;
 use crate::migration::comment;
 use crate::progress::{Progress, tell};
+use crate::unread::UnreadCode;
 use crate::{Change, Comparison, Difference, Error, ErrorKind, Migration, Planned, Result, Scenario};
 use search::{Priced, Search};
 use usage::Usage;
@@ -155,14 +156,16 @@ impl Scenario {
 
     /// The same, with reports of its progress.
     pub fn design_watched(&self, options: &DesignOptions, progress: Progress) -> Result<Design> {
-        let blind = Usage::of(self);
+        let statements = self.rerun.statements();
+        let unread = UnreadCode::of(&statements);
+        let blind = Usage::of(self, &unread);
         options.check(&blind)?;
         let statistics = candidates::statistics(&blind, options);
         let known = statistics.iter().filter(|(_, is_known)| *is_known).map(|(change, _)| change.clone()).collect_vec();
 
         // Designs are compared on all that is known of the rows, whether Teradata has been told it or not.
         let informed = self.with(known.clone())?;
-        let usage = Usage::of(&informed);
+        let usage = Usage::of(&informed, &unread);
         let mut search = Search::new(&informed, &usage, options)?;
         let (unchanged, exhaustive) = (search.unchanged(), search.size() <= options.exhaustive_up_to as f64);
         let best = if exhaustive { search.exhaustive(progress)? } else { search.local(progress)? };
@@ -181,7 +184,11 @@ impl Scenario {
         let rank = |it: &Proposal| it.gain.unwrap_or(if it.aspect == Aspect::Statistics { f64::MIN } else { f64::MAX });
         proposals.sort_by(|a, b| rank(b).total_cmp(&rank(a)));
         changes.extend(statistics.into_iter().map(|(change, _)| change));
-        let mut notes = text::notes(&usage, options, &changes);
+        let mut notes = text::notes(&usage, options, &changes, &unread);
+        if search.is_short_of_space && best.state == unchanged.state {
+            let share = spoolcast_report::words::percent(options.storage);
+            notes.push(format!("designs that take over {share} more space were not tried (`storage`)"));
+        }
         notes.extend(search.declined.iter().map(|why| format!("a change that would pay is not proposed: {why}")));
         let migration = migration(&blind, &changes, &mut notes)?;
         Ok(Design {

@@ -13,6 +13,8 @@ const FILLED_PARTITIONS: std::ops::RangeInclusive<f64> = 2.0..=4000.0;
 const MOST_PARTITIONS: f64 = 65_000.0;
 /// New ranges of dates go on for this many whole years after the present one (assumed).
 const YEARS_AHEAD: i16 = 3;
+/// Dates over more than two centuries hold a marker such as 9999-12-31, which hides where the rows lie (assumed).
+const LONGEST_SPAN_IN_DAYS: f64 = 200.0 * 365.25;
 const LAST_YEAR: i16 = 9999;
 const DATE_STEPS: [(&str, f64); 5] =
     [("'1' YEAR", 365.0), ("'3' MONTH", 91.0), ("'1' MONTH", 30.0), ("'7' DAY", 7.0), ("'1' DAY", 1.0)];
@@ -60,7 +62,7 @@ fn new_ranges(used: &Used, at: usize, need: Need, present: &[RangeSpec]) -> Opti
     let greatest = statistic.max.as_ref()?;
     let span = greatest.position()? - least.position()? + 1.0;
     let (ahead, steps) = match (least, greatest) {
-        (Value::Date(first), Value::Date(last)) => {
+        (Value::Date(first), Value::Date(last)) if span <= LONGEST_SPAN_IN_DAYS => {
             let latest = used.catalog.system.today.map_or(*last, |today| today.max(*last));
             let year = (latest.year() + YEARS_AHEAD).min(LAST_YEAR);
             let end = latest.last_of_year().with().year(year).build().ok()?;

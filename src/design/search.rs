@@ -40,6 +40,8 @@ pub(super) struct Search<'a> {
     safe: HashMap<(usize, Move), bool>,
     /// Why designs that would have paid were passed over.
     pub declined: BTreeSet<String>,
+    /// Whether a design was passed over for the space that it takes.
+    pub is_short_of_space: bool,
     pub plans: usize,
 }
 
@@ -87,6 +89,7 @@ impl<'a> Search<'a> {
             hurdles,
             safe: HashMap::new(),
             declined: BTreeSet::new(),
+            is_short_of_space: false,
             plans: 0,
         })
     }
@@ -261,9 +264,11 @@ impl<'a> Search<'a> {
         })
     }
 
-    fn fits(&self, priced: &Priced) -> bool {
+    fn fits(&mut self, priced: &Priced) -> bool {
         let before: f64 = self.original.iter().map(|it| it.bytes).sum();
-        priced.bytes <= before || priced.bytes <= (1.0 + self.options.storage) * before
+        let fits = priced.bytes <= before || priced.bytes <= (1.0 + self.options.storage) * before;
+        self.is_short_of_space |= !fits;
+        fits
     }
 
     /// The options that change some tables.

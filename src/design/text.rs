@@ -11,10 +11,11 @@ use super::{Aspect, Design, DesignOptions, Proposal};
 use crate::change::{Spread, same_columns};
 use crate::comparison::amount;
 use crate::migration::comment;
+use crate::unread::UnreadCode;
 use crate::{Change, Migration, TableChange};
 
 /// What the search had to leave out or assume.
-pub(super) fn notes(usage: &Usage, options: &DesignOptions, changes: &[Change]) -> Vec<String> {
+pub(super) fn notes(usage: &Usage, options: &DesignOptions, changes: &[Change], unread: &UnreadCode) -> Vec<String> {
     let tables = |keep: fn(&Used) -> bool| {
         usage.tables.iter().filter(|it| keep(it)).map(|it| it.table().name.to_string()).collect_vec()
     };
@@ -41,6 +42,7 @@ pub(super) fn notes(usage: &Usage, options: &DesignOptions, changes: &[Change]) 
         _ => None,
     });
     let notes = [
+        ("the design takes no account of the code that is not planned, at", unread.places().collect()),
         ("extend the ranges before the values outgrow them, for", partitioned.collect()),
         ("no primary index is tried without statistics that show its spread, as on", unmeasured.collect()),
         ("a MERGE or upsert fixes the primary index and partitioning of", tables(|it| it.is_merged)),

@@ -4,10 +4,12 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use itertools::Itertools;
 use spoolcast_algebra::{Action, ColumnId, Comparison, ObjectName, Origin, Rel, ScalarId, SourceId, TableId};
-use spoolcast_catalog::{Catalog, Lifetime, Statistic, Statistics, Table};
+use spoolcast_catalog::{Catalog, Statistic, Statistics, Table};
 use spoolcast_sql::Decline;
 
+use crate::migration::catalog_to_migrate;
 use crate::recost::{tables_of, target_of};
+use crate::unread::UnreadCode;
 use crate::{Change, Migration, Planned, Scenario};
 
 /// Some columns of one table: its place in [`Usage::tables`], and their positions, ascending.
@@ -34,8 +36,8 @@ pub(super) struct Used {
     /// As a statement meets it when it is fullest.
     pub catalog: Catalog,
     pub id: TableId,
-    /// As the first statement meets it, when all that a volatile table is made from still exists.
-    first_catalog: Catalog,
+    /// As the run leaves it. A volatile one is as its first statement meets it, when all that it is made from exists.
+    to_migrate: Catalog,
     pub members: Members,
     pub is_written: bool,
     /// MERGE and upserts must name its primary index and partitioning columns, so those cannot change.
@@ -77,8 +79,7 @@ impl Used {
     ) -> crate::Result<Result<Migration, Decline>> {
         let name = self.table().name.to_string();
         let is_own = |change: &&Change| matches!(change, Change::Table { table, .. } if *table == name);
-        let catalog = if self.table().lifetime == Lifetime::Volatile { &self.first_catalog } else { &self.catalog };
-        Migration::unless_declined(catalog, &changes.into_iter().filter(is_own).cloned().collect_vec())
+        Migration::unless_declined(&self.to_migrate, &changes.into_iter().filter(is_own).cloned().collect_vec())
     }
 
     pub fn names(&self, columns: &[usize]) -> Vec<String> {
@@ -87,7 +88,7 @@ impl Used {
 }
 
 impl Usage {
-    pub fn of(scenario: &Scenario) -> Self {
+    pub fn of(scenario: &Scenario, unread: &UnreadCode) -> Self {
         let (mut usage, mut places) = (Self::default(), HashMap::<ObjectName, usize>::new());
         for (at, (member, planned)) in scenario.iter().enumerate() {
             let catalog = scenario.rerun.catalog_of(member.place.0);
@@ -101,6 +102,10 @@ impl Usage {
             usage.costs.push(member.weight * planned.cost());
             Reader { usage: &mut usage, planned, tables, member: at }.read();
         }
+        for used in &mut usage.tables {
+            used.is_merged |= unread.merging_into(used.table()).is_some();
+            used.to_migrate = catalog_to_migrate(used.table(), &used.to_migrate, scenario.catalog()).clone();
+        }
         usage.uses.retain(|(key, _), _| !usage.tables[key.table].is_ambiguous);
         usage.joins.retain(|keys, _| keys.iter().all(|key| !usage.tables[key.table].is_ambiguous));
         usage
@@ -111,7 +116,7 @@ impl Usage {
             self.tables.push(Used {
                 catalog: catalog.clone(),
                 id,
-                first_catalog: catalog.clone(),
+                to_migrate: catalog.clone(),
                 members: Members::new(),
                 is_written: false,
                 is_merged: false,

@@ -58,16 +58,16 @@ pub(super) fn require_same_columns(script: &mut Script, old: &ObjectName, new: &
     script.require_of_dictionary("The columns differ from those of the DDL given. Start again from SHOW TABLE.", &rows);
 }
 
-/// Rights on the database cover the new table too. Those that a creator gets are granted by the creator.
+/// Rights on the database cover the new table too. Those of the old table's creator pass only if the same user runs this.
 pub(super) fn require_same_rights(script: &mut Script, old: &ObjectName, new: &ObjectName) {
-    let rights = |table: &ObjectName, condition: &str| {
+    let rights = |table: &ObjectName| {
         format!(
-            "(SELECT UserName, AccessRight, GrantAuthority, ColumnName\n    {}{condition}\n  \
+            "(SELECT UserName, AccessRight, GrantAuthority, ColumnName\n    {}\n  \
              UNION ALL SELECT RoleName, AccessRight, 'N', ColumnName\n    {})",
             about_table("AllRightsV", table),
             about_table("AllRoleRightsV", table)
         )
     };
-    let rows = format!("{}\n  EXCEPT {}", rights(old, "\n    AND UserName <> GrantorName"), rights(new, ""));
+    let rows = format!("{}\n  EXCEPT {}", rights(old), rights(new));
     script.require_of_dictionary("The table has access rights that the new one lacks.", &rows);
 }

@@ -13,7 +13,7 @@ use itertools::Itertools;
 use serde::Serialize;
 use spoolcast_algebra::TableId;
 use spoolcast_catalog::{Catalog, Lifetime, Table};
-use spoolcast_sql::{self as sql, Conversion, Decline, TableDefinition};
+use spoolcast_sql::{self as sql, Conversion, Decline, TableDefinition, column_list};
 
 use crate::{Change, Error, ErrorKind, Result};
 use script::Script;
@@ -83,6 +83,14 @@ impl Migration {
         let mode = before.system.mode;
         Ok(Self { ddl: ddl.lines(mode).join("\n"), steps: steps.lines(mode), risks })
     }
+}
+
+/// The catalog on which to migrate a table that a statement meets in `met`. That is the one at the end of the run,
+/// where the table has the indexes, constraints and triggers of later statements too, unless it is gone by then.
+pub(crate) fn catalog_to_migrate<'a>(table: &Table, met: &'a Catalog, end: &'a Catalog) -> &'a Catalog {
+    let lasts = table.lifetime != Lifetime::Volatile
+        && end.find_table(&table.name).is_ok_and(|id| end.table(id).name == table.name);
+    if lasts { end } else { met }
 }
 
 /// The tables whose definitions differ, in the order of their creation.
@@ -159,8 +167,4 @@ fn table_name(table: &Table) -> String {
         Lifetime::Volatile => sql::name(&table.name.name),
         _ => sql::object_name(&table.name),
     }
-}
-
-fn column_list(table: &Table, positions: &[usize]) -> String {
-    positions.iter().map(|&at| sql::name(&table.columns[at].name)).join(", ")
 }

@@ -53,6 +53,9 @@ fn check_kind(table: &Table) -> Result<(), Decline> {
     if traits.is_load_isolated {
         return decline(table, "is load isolated, and a copy would miss a load that is not yet committed");
     }
+    if traits.has_qualified_check && table.lifetime != Lifetime::Volatile {
+        return decline(table, "has a CHECK with a qualified name, which would not fit a copy");
+    }
     for column in &table.columns {
         if column.identity {
             let name = &column.name;

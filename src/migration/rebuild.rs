@@ -3,11 +3,14 @@
 use itertools::Itertools;
 use spoolcast_algebra::{DataType, Name, ObjectName};
 use spoolcast_catalog::{Catalog, Lifetime, Subject, TransactionMode};
-use spoolcast_sql::{self as sql, Decline, TableDefinition, limits};
+use spoolcast_sql::{self as sql, Decline, TableDefinition};
 
 use super::checks::Check;
 use super::script::{COUNT, Script, count_of};
 use super::{Redesign, column_list, dictionary, table_name};
+
+/// In characters (documented).
+const LONGEST_NAME: usize = 128;
 
 pub(super) fn steps(
     redesign: &Redesign,
@@ -39,7 +42,7 @@ pub(super) fn steps(
     script.define(definition.sql_named(&fresh_name)?);
     let changed = old.columns.iter().filter(|column| !new.columns.contains(column));
     dictionary::require_same_columns(script, &old.name, &fresh_name, &changed.map(|it| &it.name).collect_vec());
-    script.explain(&format!("Grant here on {fresh} whatever is granted on {table} itself."));
+    script.explain(&format!("Grant here on {fresh} whatever is granted on {table} itself, to its creator too."));
     dictionary::require_same_rights(script, &old.name, &fresh_name);
 
     // The rows of a global temporary table belong to sessions.
@@ -50,6 +53,12 @@ pub(super) fn steps(
     script.define(format!("RENAME TABLE {fresh} TO {table};"));
     if let Some(statement) = statistics(redesign) {
         script.define(statement);
+    }
+    script.explain(&format!("Give the new definition to any script that creates {table}."));
+    if old.foreign_keys.iter().any(|key| !key.soft) {
+        script.explain(&format!(
+            "Until {retired} is dropped, its foreign keys forbid deleting the rows that it refers to."
+        ));
     }
     script.explain(&format!(
         "{retired} keeps the old rows, the comments, and any statistics that are not collected above. Drop it once \
@@ -63,7 +72,7 @@ pub(super) fn steps(
 fn free_name(catalog: &Catalog, table: &ObjectName, role: &str) -> ObjectName {
     let numbered = (1..).map(|number| {
         let suffix = if number == 1 { format!("_{role}") } else { format!("_{role}{number}") };
-        let stem: String = table.name.as_str().chars().take(limits::NAME_LENGTH - suffix.len()).collect();
+        let stem: String = table.name.as_str().chars().take(LONGEST_NAME - suffix.len()).collect();
         ObjectName { database: table.database.clone(), name: Name::new(stem + &suffix) }
     });
     numbered.into_iter().find(|name| catalog.find(name).is_err()).expect("a catalog has finitely many names")

@@ -1,7 +1,7 @@
 //! What SQL must pass before it is offered in place of a user's statement.
 
 use itertools::Itertools;
-use spoolcast_algebra::{Action, Op, Purity, Query, ScalarId};
+use spoolcast_algebra::{Action, Op, Purity, Query};
 use spoolcast_catalog::Catalog;
 
 use crate::{Error, ErrorKind, Result};
@@ -14,7 +14,7 @@ const MOST_BYTES_FOR_A_SCALAR: usize = 500;
 /// it replaces, bound on `catalog`.
 pub(crate) fn admit(catalog: &Catalog, original: &Query, sql: &str) -> Result<Query> {
     let declined = |why: &str| Error::new(ErrorKind::Unsupported, why);
-    if !is_of_modest_size(original, sql) {
+    if !is_of_modest_size(original, sql.len()) {
         return Err(declined("it would be far longer than the statement"));
     }
     let reading = spoolcast_sql::read_strictly(catalog, sql)?;
@@ -38,13 +38,12 @@ pub(crate) fn admit(catalog: &Catalog, original: &Query, sql: &str) -> Result<Qu
     Ok(query)
 }
 
-/// Whether SQL is near the size of the statement that it comes from.
-pub(crate) fn is_of_modest_size(original: &Query, sql: &str) -> bool {
-    sql.len() <= MOST_BYTES_FOR_A_SCALAR * original.symbols.scalar_count()
+/// Whether SQL of so many bytes is near the size of the statement that it comes from.
+pub(crate) fn is_of_modest_size(original: &Query, bytes: usize) -> bool {
+    bytes <= MOST_BYTES_FOR_A_SCALAR * original.symbols.scalar_count()
 }
 
 /// Each call in the text is a scalar of its own.
 fn random_calls(query: &Query) -> usize {
-    let scalars = (0..query.symbols.scalar_count() as u32).map(|id| &query.symbols[ScalarId(id)]);
-    scalars.filter(|scalar| matches!(scalar.op, Op::Opaque { purity: Purity::Volatile, .. })).count()
+    query.symbols.scalars().filter(|scalar| matches!(scalar.op, Op::Opaque { purity: Purity::Volatile, .. })).count()
 }

@@ -5,10 +5,11 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
 use recursive::recursive;
 use rustc_hash::FxHashMap;
-use spoolcast_algebra::{Aggregate, Grouping, Id, Op, Rel, ScalarId, Symbols};
-use spoolcast_model::{Estimator, Relation};
+use spoolcast_algebra::{Aggregate, Grouping, Id, JoinKind, Name, Op, Rel, ScalarId, Symbols};
+use spoolcast_model::{Estimator, Relation, Relations};
 
 use crate::{Planned, Planner, Result};
 
@@ -19,7 +20,7 @@ impl Planner {
     /// The steps of `rewritten`, priced with the estimates of the equivalent statement `original` wherever the two
     /// must have the same rows.
     pub(crate) fn price_on_rows_of(&self, original: &Planned, rewritten: Planned) -> Result<Planned> {
-        let mut same = SameRows { rows: FxHashMap::default(), others: self.estimator.clone() };
+        let mut same = SameRows { others: self.estimator.clone(), ..SameRows::default() };
         same.pair(original, original.space.root, &rewritten, rewritten.space.root);
         if same.rows.iter().all(|(&class, rows)| (rewritten.prepared.rows(class) / rows - 1.0).abs() < TOLERANCE) {
             return Ok(rewritten);
@@ -28,6 +29,7 @@ impl Planner {
     }
 }
 
+#[derive(Default)]
 struct SameRows {
     /// By the classes of the rewritten statement.
     rows: FxHashMap<Id, f64>,
@@ -41,7 +43,6 @@ impl SameRows {
         let (old, old_rel) = without_projections(original, old);
         let (new, new_rel) = without_projections(rewritten, new);
         let rows = original.prepared.rows(old);
-        self.rows.insert(new, rows);
         let have_same_inputs = match (old_rel, new_rel) {
             (Rel::Aggregate { grouping, .. }, Rel::Aggregate { .. }) => {
                 counts_duplicates(&original.space.symbols, grouping)
@@ -61,8 +62,39 @@ impl SameRows {
                 self.pair(original, old, rewritten, new);
             }
         } else {
+            let shrinkage = rows / rewritten.prepared.rows(new);
+            if shrinkage > 1.0 + TOLERANCE {
+                self.restore(&Shrunk::new(original, rewritten, shrinkage), new);
+            }
             self.share_out(rewritten, new, rows);
         }
+        self.rows.insert(new, rows);
+    }
+
+    /// Gives the filters and joins under a class back the rows that its estimate lost in the rewrite, as far as they
+    /// can have them. Which of them lost the rows is not known, so each bears the doubt. Returns the class's rows.
+    #[recursive]
+    fn restore(&mut self, shrunk: &Shrunk, class: Id) -> f64 {
+        if let Some(&rows) = self.rows.get(&class) {
+            return rows;
+        }
+        let Planned { space, prepared, physical, .. } = shrunk.rewritten;
+        let rel = &space.rels.members(class)[physical.member(class)];
+        let inputs = rel.inputs().iter().map(|&input| self.restore(shrunk, input)).collect_vec();
+        let own = prepared.rows(class);
+        let most = match rel {
+            Rel::Project { .. } | Rel::Keep { .. } | Rel::View { .. } => return inputs[0],
+            Rel::Shared(reader) => return self.restore(shrunk, space.definitions[reader.definition.0 as usize].root),
+            Rel::Filter { .. } | Rel::Join { kind: JoinKind::Semi | JoinKind::Anti, .. } => inputs[0],
+            Rel::Join { .. } => f64::INFINITY,
+            _ => return own,
+        };
+        let relation = shrunk.relations.of(class);
+        let as_written =
+            shrunk.as_written.get(relation.aliases).filter(|_| !relation.is_ambiguous).unwrap_or(&f64::INFINITY);
+        let rows = (own * shrunk.factor).min(most).min(*as_written).max(own);
+        self.rows.insert(class, rows);
+        rows
     }
 
     /// Gives a class its rows and, if it is a union, each branch its share of them.
@@ -76,6 +108,24 @@ impl SameRows {
                 self.share_out(rewritten, branch, rows * rewritten.prepared.rows(branch) / all);
             }
         }
+    }
+}
+
+/// A rewrite under which some rows are estimated `factor` times fewer.
+struct Shrunk<'a> {
+    rewritten: &'a Planned,
+    relations: Relations<'a>,
+    /// The original's rows of each join of tables, by their aliases.
+    as_written: FxHashMap<Vec<Name>, f64>,
+    factor: f64,
+}
+
+impl<'a> Shrunk<'a> {
+    fn new(original: &Planned, rewritten: &'a Planned, factor: f64) -> Self {
+        let stated = Relations::new(&original.space);
+        let joins = stated.iter().filter(|relation| relation.is_join && !relation.is_ambiguous);
+        let as_written = joins.map(|join| (join.aliases.to_vec(), original.prepared.rows(join.class))).collect();
+        Self { rewritten, relations: Relations::new(&rewritten.space), as_written, factor }
     }
 }
 

@@ -134,7 +134,7 @@ fn a_term_that_teradata_does_not_derive_is_stated() {
 #[test]
 fn a_repeated_join_is_made_once_unless_its_tables_change() {
     let report = |by| {
-        format!("SELECT p.{by}, SUM(c.amount) FROM claim c JOIN parcel p ON p.parcel_id = c.parcel_id GROUP BY 1;")
+        format!("SELECT p.{by}, SUM(c.amount) FROM claim c JOIN parcel p ON p.parcel_id = c.parcel_id GROUP BY 1;\n")
     };
     let repeated = |script: &str| {
         advise(script)
@@ -247,7 +247,10 @@ fn edited_queries_return_the_same_rows() {
     let join = "FROM claim c JOIN parcel p ON p.parcel_id = c.parcel_id";
     let reports = format!(
         "SELECT s.country, c.sender_id, p.sender_id, SUM(c.amount) AS paid {join} LEFT JOIN sender s ON s.sender_id = p.sender_id GROUP BY 1, 2, 3;
-         SELECT p.kind, COUNT(*) {join} GROUP BY 1; SELECT MAX(p.route) {join}; SELECT MAX(p.grams) {join}; SELECT MIN(p.grams) {join};"
+         SELECT p.kind, COUNT(*) {join} GROUP BY 1;
+         SELECT MAX(p.route) {join};
+         SELECT MAX(p.grams) {join};
+         SELECT MIN(p.grams) {join};"
     );
     let misjudged = MISJUDGED.replace("UPPER(s.name) = 'A'", "UPPER(s.name) LIKE '%X%'");
     let measured = with_actuals("statement_at,spool_no,total_rows\nq.sql:1,2,7000000\n");

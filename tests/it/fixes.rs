@@ -54,9 +54,32 @@ fn a_split_and_a_probe_keep_the_current_date() {
 }
 
 #[test]
+fn the_splits_of_one_script_can_all_be_pasted() {
+    let splits = fixes(&format!("{SKEWED}\n{SKEWED}"), Code::VolatileSplit);
+    for (split, name) in [(&splits[0], "vt_split_1"), (splits.last().unwrap(), "vt_split_2")] {
+        assert!(split.sql.ends_with(&format!("DROP TABLE {name};")), "{}", split.sql);
+    }
+}
+
+#[test]
+fn a_comparison_rests_on_the_user_s_own_text() {
+    let catalog = sql::catalog(SCHEMA).unwrap();
+    let compare = |old: &str| sql::comparison(&catalog, old, "SELECT fee FROM loan");
+    let with = "WITH w AS (SELECT zeroifnull(fee) AS fee FROM loan)";
+    assert!(compare(&format!("{with} SELECT fee FROM w ORDER BY 1")).unwrap().contains(with));
+    for by_chance in ["SELECT fee FROM loan SAMPLE 9", "SELECT TOP 9 fee FROM loan", "SELECT RANDOM(1, 9) FROM loan"] {
+        assert!(compare(by_chance).unwrap_err().message.contains("chance"), "{by_chance}");
+    }
+}
+
+#[test]
 fn no_volatile_table_is_made_where_ddl_cannot_stand() {
     for script in [
         format!("BT;\n{SKEWED}\nET;"),
+        format!("BEGIN /* all or none */ TRANSACTION;\n.IF ERRORCODE <> 0 THEN ET;\n{SKEWED}"),
+        format!("DELETE FROM pass\n;{SKEWED}"),
+        format!(".IF ACTIVITYCOUNT > 0 THEN {SKEWED}"),
+        format!("EXPLAIN {SKEWED}"),
         format!(".SET SESSION TRANSACTION ANSI\n{SKEWED}"),
         format!("USING (d DATE) {}", SKEWED.replace("CURRENT_DATE", ":d")),
     ] {
@@ -80,6 +103,14 @@ fn a_shared_table_spans_nothing_unseen() {
     {
         assert!(around(unseen).is_empty(), "{unseen}");
     }
+    assert!(around(".LABEL again").is_empty());
+
+    let trigger = "CREATE TRIGGER g AFTER DELETE ON pass FOR EACH ROW (DELETE FROM reader;);\n";
+    let [first, second] = [["SUM", "MIN"], ["MAX", "COUNT"]].map(|calls| calls.map(report).concat());
+    assert!(fixes(&format!("{trigger}{first}DELETE FROM pass;\n{second}"), Code::RepeatedJoin).is_empty());
+
+    let locked = (first + &second).replace("SELECT", "LOCKING ROW FOR ACCESS SELECT");
+    assert!(fixes(&locked, Code::RepeatedJoin)[0].sql.starts_with("LOCKING ROW FOR ACCESS\nCREATE"));
 }
 
 #[test]

@@ -81,6 +81,23 @@ fn a_term_that_the_join_implies_does_not_shrink_it() {
 }
 
 #[test]
+fn a_smaller_guess_below_a_join_is_no_gain() {
+    let sizes =
+        [("trip.rows", "9e8"), ("trip.rider.distinct", "2e7"), ("rider.rows", "4e7"), ("rider.id.distinct", "4e7")];
+    let catalog = catalog(PAIR, &sizes);
+    for condition in [
+        "t.fare + 1 IN (2, 3)",
+        "CASE WHEN t.fare > 0 THEN 'Y' WHEN t.tip > 0 THEN 'Y' ELSE 'N' END = 'N'",
+        "r.id MOD 1000 <> 3",
+        "t.fare NOT IN (SELECT age FROM rider)",
+    ] {
+        let sql = format!("SELECT t.id, r.age FROM trip t JOIN rider r ON t.rider = r.id WHERE {condition}");
+        let found = Planner::new(Selection::All).optimize_text(&catalog, &sql).unwrap();
+        assert!(!found.is_rewritten(), "{}: {}", found.gain(), found.sql);
+    }
+}
+
+#[test]
 fn what_teradata_does_itself_is_no_gain() {
     let ddl = "CREATE TABLE visit (id INT, on_day DATE) PRIMARY INDEX (id)
           PARTITION BY RANGE_N(on_day BETWEEN DATE '2021-01-01' AND DATE '2024-12-31' EACH INTERVAL '1' MONTH);

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use spoolcast::advice::{Advisor, Code, Finding};
 use spoolcast::{Catalog, Change, ErrorKind, Inputs, Migration, sql};
 
-use crate::spoolcast;
+use crate::{Folder, spoolcast};
 
 fn catalog(schema: &str) -> Catalog {
     Inputs::default().with_text("schema.sql", schema).catalog().unwrap()
@@ -122,6 +122,13 @@ fn what_could_be_lost_or_refused_is_declined() {
         (table("c VARCHAR(40000)"), "t.c.charset=unicode", "too long"),
         (table("c CHAR(1) CHARACTER SET UNICODE COMPRESS 'Ж'"), "t.c.charset=latin", "LATIN lacks"),
         (table("c CHAR(3) DEFAULT '0'"), "t.c.type=INTEGER", "DEFAULT"),
+        (table("c LONG VARCHAR"), "t.c.charset=unicode", "too long"),
+        (table("c INT DEFAULT 100000"), "t.c.type=SMALLINT", "cannot hold"),
+        (table("c CHAR(8) COMPRESS ('ab', 'abcdef')"), "t.c.type=CHAR(4)", "cannot hold"),
+        (table("c VARCHAR(9) COMPRESS USING LZCOMP_L DECOMPRESS USING LZDECOMP_L"), "t.c.charset=unicode", "function"),
+        (table("c INT CHECK (t.c > 0)"), rehash, "qualified"),
+        (table("c VARCHAR(40) DEFAULT 'DSN=x;PWD=y1'"), rehash, "password"),
+        (with(&table("e INT")), rehash, "several definitions"),
         (table("c CHAR(3) CHECK (c < '50')"), "t.c.type=INTEGER", "CHECK"),
         (table("c INT REFERENCES p (x)"), "t.c.type=BIGINT", "foreign key"),
         (table("c BLOB").replace("CREATE", "CREATE MULTISET"), "t.kind=set", "large objects"),
@@ -398,6 +405,11 @@ fn duplicate_row_checks_are_named_and_multiset_is_offered_only_for_distinct_rows
         distinct.to_owned(),
         format!("DELETE FROM seen WHERE gate = 4; {distinct}"),
         format!("DELETE FROM seen; {distinct}{distinct}"),
+        format!("EXPLAIN DELETE FROM seen; {distinct}"),
+        format!("\n.IF ACTIVITYCOUNT > 0 THEN DELETE FROM seen;\n{distinct}"),
+        format!("\n.IF ERRORCODE > 0 THEN .GOTO fill\nDELETE FROM seen;\n.LABEL fill\n{distinct}"),
+        format!("DELETE FROM seen;\n.OS ./top_up.sh\n{distinct}"),
+        format!("DELETE FROM seen;\n.REPEAT 2\n{distinct}"),
         format!("DELETE FROM seen; {distinct} CALL late_swipes();"),
         format!("DELETE FROM seen; {distinct} INSERT INTO seen SELECT * FROM unknown_table;"),
         format!("DELETE FROM seen; {distinct} UPDATE seen SET card = 0 WHERE gate = 4;"),
@@ -409,4 +421,57 @@ fn duplicate_row_checks_are_named_and_multiset_is_offered_only_for_distinct_rows
     }
     let keyed = tables.replace("PRIMARY INDEX (gate)", "PRIMARY INDEX (gate) UNIQUE INDEX (gate, card)");
     assert!(findings(&format!("{keyed}{distinct}"), statistics, Code::DuplicateRowChecks).is_empty());
+}
+
+#[test]
+fn a_column_keeps_its_type_if_a_statement_computes_with_it() {
+    let script = "CREATE MULTISET TABLE claim (sender VARCHAR(9), note CHAR(60)) PRIMARY INDEX (sender);
+        CREATE MULTISET TABLE sender (id INT NOT NULL, name CHAR(60)) PRIMARY INDEX (id);
+        SELECT c.note, s.name FROM claim c JOIN sender s ON s.id = c.sender;";
+    let statistics = "claim,sender,700000000,90000000,0,20\nsender,id,90000000,90000000,0,1";
+    let is_offered = |other: &str| {
+        let found = findings(&format!("{script}{other}"), statistics, Code::TypeMismatch);
+        fixes(&found).iter().any(|fix| fix.starts_with("claim: sender"))
+    };
+    assert!(is_offered("SELECT sender, COUNT(*) FROM claim WHERE sender IS NOT NULL GROUP BY 1;"));
+    for other in [
+        "DELETE FROM claim WHERE SUBSTR(sender, 1, 2) <> '47';",
+        "SELECT note FROM claim WHERE sender LIKE '47%';",
+        "SELECT MAX(sender) || '.' FROM claim;",
+        "WITH w AS (SELECT sender FROM claim) SELECT a.sender / 2 FROM w a, w b;",
+        "INSERT INTO sender (id, name) SELECT 1, sender FROM claim;",
+        "REPLACE PROCEDURE tidy() BEGIN DELETE FROM claim WHERE sender LIKE '0%'; END;",
+    ] {
+        assert!(!is_offered(other), "{other}");
+    }
+}
+
+#[test]
+fn a_rebuild_takes_account_of_the_whole_folder() {
+    let design = |more: &[(&str, &str)]| {
+        let files = [
+            ("tables.sql", "CREATE MULTISET TABLE loan (id INT NOT NULL, book INT NOT NULL) PRIMARY INDEX (id);"),
+            ("query.sql", "SELECT id FROM loan WHERE book = 7;"),
+            ("stats.csv", "TableName,ColumnName,RowCount,UniqueValueCount\nloan,book,800000000,60000000\n"),
+        ];
+        let args = ["design", ".", "--migrate", "--only", "primary-index", "--churn", "0", "--storage", "9"];
+        Folder::of(&[&files, more].concat()).run(&args).stdout
+    };
+    let index = "CREATE UNIQUE INDEX once (id) ON loan;";
+    for file in [("indexes.sql", index), ("release.sql", &format!("DELETE FROM loan WHERE book = 8;\n{index}"))] {
+        let script = design(&[file]);
+        assert!(script.contains("RENAME") && script.contains("UNIQUE INDEX (id)"), "{script}");
+    }
+    for (text, why) in [
+        ("CREATE SET TABLE loan (id INT NOT NULL, book INT NOT NULL) PRIMARY INDEX (id);", "several"),
+        ("ALTER TABLE loan ADD CONSTRAINT positive CHECK (id > 0) ENABLE;", "altered"),
+        ("SELECT 1;\nCREATE TRIGGER g AFTER INSERT ON loan FOR EACH ROW (DELETE FROM log;);", "trigger"),
+        (
+            "CM top_up (i INT) AS (UPDATE loan SET book = 1 WHERE id = :i ELSE INSERT INTO loan VALUES (:i, 1););",
+            "upsert",
+        ),
+    ] {
+        let script = design(&[("zone.sql", text)]);
+        assert!(!script.contains("RENAME") && script.contains(why), "{script}");
+    }
 }

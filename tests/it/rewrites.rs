@@ -128,3 +128,45 @@ fn one_rule_that_teradata_would_refuse_does_not_cost_the_others() {
     );
     assert!(!sql.contains("EXTRACT") && sql.contains("LEFT OUTER JOIN"), "{sql}");
 }
+
+#[test]
+fn nothing_is_concluded_from_a_variable_in_quotes() {
+    for variable in ["${mode}", "$MODE", "$1", "{{ ds }}", "&mode."] {
+        let sql = rewritten(&format!(
+            "DELETE FROM flight WHERE $YEAR AND ('{variable}' <> 'x' OR UPPER('{variable}') = code)"
+        ));
+        assert!(
+            sql.contains(&format!("'{variable}' <> 'x'")) && sql.contains(&format!("UPPER('{variable}')")),
+            "{sql}"
+        );
+    }
+}
+
+#[test]
+fn a_value_keeps_its_format_case_and_type() {
+    for (value, printed) in [
+        ("CAST(:d AS DATE FORMAT 'DD/MM/YYYY')", "CAST(:d AS DATE FORMAT 'DD/MM/YYYY')"),
+        (":d (DATE, FORMAT 'YYDDD')", "(:d (DATE, FORMAT 'YYDDD'))"),
+        ("own(code) (CASESPECIFIC)", "(OWN(flight.code) (CASESPECIFIC))"),
+        ("CAST(own(code) AS CHAR(3) CHARACTER SET LATIN)", "AS CHAR(3) CHARACTER SET LATIN)"),
+        ("CAST(STRTOK(code, '-', 1) AS VARCHAR(8))", "AS VARCHAR(8))"),
+        ("CAST(CAST(flown AS DATE) AS CHAR(10))", "CAST(CAST(flight.flown AS DATE) AS CHAR(10))"),
+        ("DECODE(code, 'a', 1, 0)", "= ('a' (CASESPECIFIC))"),
+        ("NVL(CAST(code AS CHAR(2)), CAST(code AS CHAR(5)))", "AS CHAR(2)) AS VARCHAR(2))"),
+        ("TRIM(ZEROIFNULL(seats (FORMAT '9(4)')))", "(COALESCE(flight.seats, 0) (FORMAT '9(4)'))"),
+        ("TRIM(LEADING '0' FROM seats)", "TRIM(LEADING '0' FROM flight.seats)"),
+    ] {
+        let sql = rewritten(&format!("SELECT {value} AS v FROM flight WHERE $YEAR"));
+        assert!(sql.contains(printed), "{sql}");
+    }
+}
+
+#[test]
+fn a_joined_delete_names_the_database_of_its_target() {
+    let catalog = spoolcast::sql::catalog("CT core.sale (id INT); CT stage.sale (id INT); DATABASE stage;").unwrap();
+    let text = "DELETE core.sale FROM stage.sale AS s WHERE core.sale.id = s.id";
+    let reading = spoolcast::sql::read(&catalog, text).unwrap();
+    assert_eq!(reading.notes, [""; 0]);
+    let sql = spoolcast::sql::rewritten(text, &reading.queries[0], &catalog).unwrap();
+    assert!(sql.starts_with("DELETE core.sale\n"), "{sql}");
+}

@@ -1,5 +1,6 @@
 //! Search effort, guarded by counts.
 
+use itertools::Itertools;
 use spoolcast::algebra::Rel;
 use spoolcast::rules::{Budget, Outcome, StopReason};
 use spoolcast::{Inputs, Planner, sql};
@@ -79,4 +80,27 @@ fn tpch_takes_few_nodes_and_firings() {
         firings += planned.record.fired.iter().map(|(_, times)| times).sum::<u32>();
     }
     assert!(nodes < 1_000 && firings < 400, "{nodes} nodes, {firings} firings");
+}
+
+/// Each of these would take hours if a join asked its inputs about their keys more than once.
+#[test]
+fn keys_are_derived_once() {
+    const TABLES: usize = 40;
+    let dimension = |n| format!("CT d{n} (id INT NOT NULL, v INT) UNIQUE PRIMARY INDEX (id);");
+    let layer = |n| format!("CV v{} AS SEL d.id AS k, x.v FROM d{n} d LEFT JOIN v{n} x ON x.k = d.id;", n + 1);
+    let schema = format!(
+        "CREATE MULTISET TABLE fact (k INT, v INT); CV v0 AS SEL k, v FROM fact; {}{}",
+        (0..TABLES).map(dimension).join(""),
+        (0..TABLES).map(layer).join("")
+    );
+    let catalog = spoolcast::sql::catalog(&schema).unwrap();
+    let star = format!(
+        "SELECT {}, SUM(f.v) FROM fact f {} GROUP BY {0}",
+        (0..TABLES).map(|n| format!("d{n}.id")).join(", "),
+        (0..TABLES).map(|n| format!("JOIN d{n} ON d{n}.id = f.k + {n}")).join(" ")
+    );
+    for sql in [star, format!("SELECT k, MAX(v) FROM v{TABLES} GROUP BY k")] {
+        let chosen = Planner::default().plan_text(&catalog, &sql).unwrap().chosen();
+        assert!(chosen.rels.0.iter().any(|rel| matches!(rel, spoolcast::algebra::Rel::Aggregate { .. })), "{sql}");
+    }
 }

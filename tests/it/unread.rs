@@ -23,6 +23,7 @@ fn the_gate_passes_a_repository_whose_other_files_hold_no_code() {
         ("LICENSE.txt", "With this licence; select any text from it."),
         ("docs/plan.png", "\0PNG"),
         ("notes.txt", "Runs nightly."),
+        ("pyproject.toml", "[project]\nname = 'plots'"),
         (".git/hooks/check.sql", PRODUCT),
         (".gitignore", "*.log"),
         (".github/workflows/ci.yml", "run: spoolcast advise ."),
@@ -58,7 +59,14 @@ fn the_gate_names_and_fails_each_kind_of_unread_code() {
         ("data/q.sql", PRODUCT, "file"),
         ("query.txt", "SELECT trip.id FROM trip, stop", "file"),
         ("q.btq", "bteq <<EOF\nSEL 1;\nEOF\nbteq < next.in\n", "shell"),
+        ("q.btq", "bteq <<EOF; bteq < next.in\nSEL 1;\nEOF\n", "shell"),
+        ("q.btq", "cat first.in - <<EOF | bteq\nSEL 1;\nEOF\n", "shell"),
+        ("job.sh", "bteq < /jobs/next.in", "file"),
+        ("q.job", "S\0E\0L\0 \x001\0;\0", "file"),
         ("q.btq", ".RUN FILE = next.in", "command"),
+        ("q.btq", ".INCLUDE next.in", "command"),
+        ("q.sql", "GRANT SELECT ON trip TO ann\nLOCKING ROW FOR ACCESS SELECT trip.id FROM trip, stop;", "statement"),
+        ("q.sql", "BEGIN SELECT trip.id FROM trip, stop; END;", "statement"),
         ("q.btq", ".IF ERRORCODE = 0 THEN .OS ./next", "command"),
         ("q.sql", "CALL nightly();", "statement"),
         ("q.sql", "REPLACE PROCEDURE p() BEGIN DELETE FROM trip; END;", "statement"),
@@ -142,4 +150,9 @@ fn a_slow_statement_without_advice_says_where_its_time_goes() {
         assert!(run.stdout.contains(&format!("Step {} takes", dearest["step"].as_str().unwrap())), "{}", run.stdout);
     }
     assert!(!folder.run(&["advise", "schema.sql", "count.sql"]).stdout.contains("takes"));
+}
+
+#[test]
+fn a_text_file_is_judged_by_what_it_holds() {
+    assert!(gate(&folder(&[("notice.txt", PRODUCT)]), &[]).stderr.contains("matches 1 finding"));
 }

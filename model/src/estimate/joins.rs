@@ -156,6 +156,12 @@ impl Estimates {
         let (rows, padded) = match kind {
             JoinKind::Inner => return Derived::new(pairs, confidence),
             JoinKind::Semi => (left * matched(0), [0.0; 2]),
+            // An uncorrelated NOT EXISTS passes all rows or none, and is taken to pass them.
+            JoinKind::Anti if on == ScalarId::TRUE => (left, [0.0; 2]),
+            // However many rows the other side has, only those rows go that meet their own condition.
+            JoinKind::Anti if scope.returns(inputs[0], on) => {
+                (left * (1.0 - passing.share).max(LEAST_EXCLUDED), [0.0; 2])
+            }
             JoinKind::Anti => (left * (1.0 - matched(0)).max(LEAST_EXCLUDED), [0.0; 2]),
             JoinKind::Single => (left, [0.0, left * (1.0 - matched(0))]),
             JoinKind::Left => (pairs.max(left), [0.0, left * (1.0 - matched(0))]),

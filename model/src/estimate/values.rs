@@ -3,8 +3,8 @@
 use itertools::Itertools;
 use recursive::recursive;
 use spoolcast_algebra::{
-    Aggregate, Binding, ColumnId, Comparison, DataType, Op, Origin, Purity, Rel, Scalar, ScalarId, SourceId, Unit,
-    Value,
+    Aggregate, Arithmetic, Binding, ColumnId, Comparison, DataType, Op, Origin, Purity, Rel, Scalar, ScalarId,
+    SourceId, Unit, Value,
 };
 use spoolcast_catalog::Statistic;
 
@@ -166,8 +166,7 @@ impl<'a> Scope<'a> {
 
     /// Whether the statement equates a column with another anywhere.
     pub(super) fn is_joined(self, column: ColumnId) -> bool {
-        let mut scalars = (0..self.symbols.scalar_count() as u32).map(|id| &self.symbols[ScalarId(id)]);
-        scalars.any(|Scalar { op, args, columns, .. }| {
+        self.symbols.scalars().any(|Scalar { op, args, columns, .. }| {
             matches!(op, Op::Compare(Comparison::Eq) | Op::Same)
                 && columns.contains(column)
                 && !self.is_constant(args[1])
@@ -230,6 +229,11 @@ impl Estimates {
             Op::Cast { .. } | Op::Translate { .. } | Op::Negate => converted(args[0]),
             Op::Extract(Unit::Year) => bounded(args[0], years(scope, &of(args[0]))),
             Op::Extract(unit) => bounded(args[0], [0.0, 12.0, 31.0, 24.0, 60.0, 60.0][*unit as usize]),
+            Op::Arithmetic(Arithmetic::Mod)
+                if let Some(&Value::Integer(divisor @ 1..)) = scope.symbols.value(args[1]) =>
+            {
+                bounded(args[0], divisor as f64)
+            }
             Op::Case => {
                 let results = args.chunks(2).map(|arm| of(arm[arm.len() - 1]));
                 let (present, all_few) =

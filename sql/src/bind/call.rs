@@ -96,7 +96,11 @@ impl<'a> Binder<'a> {
             return self.concatenation(call.arguments, span).map(Some);
         }
         let mut args = self.values(call.arguments)?;
+        if matches!(call.name, "NVL" | "NVL2" | "DECODE") {
+            args.iter_mut().for_each(|arg| *arg = self.as_varying(*arg));
+        }
         if let [number] = args[..] {
+            self.pass_on_format(call, number);
             args = Scalars::from_slice(&[self.as_number(number, span)?, self.literal(Value::Integer(0))]);
         }
         Ok(Some(match name {
@@ -121,11 +125,24 @@ impl<'a> Binder<'a> {
         }))
     }
 
-    /// DECODE, for which NULL equals NULL.
+    /// Oracle's functions take and return VARCHAR, so they pad no CHAR to the length of another (documented).
+    fn as_varying(&mut self, arg: ScalarId) -> ScalarId {
+        match self.ty(arg).text() {
+            Some(text) if !text.varying => {
+                self.explicit_cast(arg, None, DataType::Text(TextType { varying: true, ..text }))
+            }
+            _ => arg,
+        }
+    }
+
+    /// DECODE, for which NULL equals NULL and case counts (documented).
     fn decode(&mut self, args: &[ScalarId], span: Span) -> Result<ScalarId> {
         let mut conditions = Scalars::new();
         for pair in args[1..].chunks_exact(2) {
-            let sides = self.comparable([args[0], pair[0]], false, span)?;
+            let mut sides = self.comparable([args[0], pair[0]], false, span)?;
+            if let Some(text) = self.ty(sides[1]).text().filter(|text| !text.case_specific) {
+                sides[1] = self.convert(sides[1], None, DataType::Text(TextType { case_specific: true, ..text }));
+            }
             conditions.push(match self.symbols.value(sides[1]) {
                 Some(Value::Null) => self.symbols.is_null(args[0]),
                 Some(_) => self.symbols.equal(sides[0], sides[1]),

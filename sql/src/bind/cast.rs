@@ -1,12 +1,12 @@
 //! CAST, Teradata's attribute phrases, and TRANSLATE.
 
+use itertools::Itertools;
 use smol_str::SmolStr;
 use spoolcast_algebra::{Charset, DataType, Function, Op, Purity, ScalarId, TextType, Value};
 
 use super::Binder;
 use super::convert::converts;
-use super::value::not_a;
-use crate::ast::{Attributes, Expr, ExprKind, TypeName};
+use crate::ast::{Attributes, Expr, ExprKind};
 use crate::error::{Result, Span};
 use crate::types;
 
@@ -27,25 +27,29 @@ impl<'a> Binder<'a> {
         {
             return Err(span.mismatch(format!("{from:#} cannot be cast to {to:#}")));
         }
+        let has_format = attributes.format.is_some() || self.format_of(operand).is_some();
+        let has_text_attribute = attributes.character_set.is_some() || attributes.case_specific.is_some();
+        let may_do_more = has_text_attribute
+            || attributes.data_type.is_some() && (has_format || attributes.phrase && to.text().is_some() || from == to);
+        if may_do_more && self.has_guessed_type(value) || attributes.uppercase && to == DataType::Unknown {
+            return Ok(self.cast_as_written(value, operand, attributes, to));
+        }
         value = match attributes.data_type {
-            Some(name) if !types::is_exact(&name) => self.cast_as_written(value, operand, &name, attributes, to),
-            Some(name) if from.text().is_none() && to.text().is_some() && from != DataType::Unknown => {
+            Some(name) if !types::is_exact(&name) => self.cast_as_written(value, operand, attributes, to),
+            Some(_) if from.text().is_none() && to.text().is_some() && from != DataType::Unknown => {
                 // Teradata's own cast lays a number out by its format, blanks and all.
                 match attributes.format.is_some() || (attributes.phrase && from.is_numeric()) {
-                    true => self.cast_as_written(value, operand, &name, attributes, to),
+                    true => self.cast_as_written(value, operand, attributes, to),
                     false => {
                         let format = self.format_of(operand).or_else(|| self.inherited_format(value));
                         self.explicit_cast(value, format, to)
                     }
                 }
             }
+            // The cast leaves the column's FORMAT behind (assumed).
+            Some(_) if from == to && self.inherited_format(value).is_some() => self.explicit_cast(value, None, to),
             _ if from == to => value,
-            _ => self.convert(
-                value,
-                attributes.format.filter(|_| from.text().is_some() && to.text().is_none()),
-                to,
-                span,
-            )?,
+            _ => self.convert(value, attributes.format.filter(|_| from.text().is_some() && to.text().is_none()), to),
         };
         Ok(match attributes.uppercase && to.text().is_some() {
             true => self.symbols.add(Op::Function(Function::Upper), &[value], to),
@@ -53,16 +57,24 @@ impl<'a> Binder<'a> {
         })
     }
 
-    fn explicit_cast(&mut self, value: ScalarId, format: Option<SmolStr>, to: DataType) -> ScalarId {
+    /// Of a parameter or a function that is not evaluated, a cast may change what the algebra does not see.
+    fn has_guessed_type(&self, value: ScalarId) -> bool {
+        match self.symbols[value].op {
+            Op::Literal(_) => false,
+            Op::Opaque { .. } => true,
+            _ => self.ty(value) == DataType::Unknown,
+        }
+    }
+
+    pub(super) fn explicit_cast(&mut self, value: ScalarId, format: Option<SmolStr>, to: DataType) -> ScalarId {
         self.symbols.add(Op::Cast { format, implicit: false }, &[value], to)
     }
 
     /// Dates that are written as cast text become literals, so that they can eliminate partitions.
-    fn convert(&mut self, value: ScalarId, format: Option<&str>, to: DataType, span: Span) -> Result<ScalarId> {
+    pub(super) fn convert(&mut self, value: ScalarId, format: Option<&str>, to: DataType) -> ScalarId {
         let from = self.ty(value);
         let is_moment = types::is_moment(to);
         let literal = match self.symbols.value(value) {
-            Some(Value::Text(text)) if is_moment && text.contains("${") => return Err(not_a(text, to, span)),
             Some(Value::Text(text)) if is_moment => {
                 let iso = if to == DataType::Date { "YYYY-MM-DD" } else { "YYYY-MM-DDBHH:MI:SS" };
                 types::read_formatted(text, format.unwrap_or(iso), to)
@@ -77,10 +89,10 @@ impl<'a> Binder<'a> {
             }
             _ => None,
         };
-        Ok(match literal {
+        match literal {
             Some(literal) => self.symbols.literal(literal, to),
             None => self.explicit_cast(value, format.map(SmolStr::new), to),
-        })
+        }
     }
 
     /// A conversion that the algebra cannot describe in full.
@@ -88,7 +100,6 @@ impl<'a> Binder<'a> {
         &mut self,
         value: ScalarId,
         operand: &Expr<'a>,
-        name: &TypeName,
         attributes: &Attributes,
         to: DataType,
     ) -> ScalarId {
@@ -98,12 +109,17 @@ impl<'a> Binder<'a> {
             .format_of(operand)
             .or_else(inherited)
             .map_or("{}".to_owned(), |format| format!("({{}} ({}))", phrase(&format)));
-        let target = if types::is_exact(name) { to.to_string() } else { name.text.to_owned() };
-        let template = match (attributes.phrase, attributes.format.map(phrase)) {
-            (true, Some(format)) => format!("({inner} ({target}, {format}))"),
-            (true, None) => format!("({inner} ({target}))"),
-            (false, Some(format)) => format!("CAST({inner} AS {target} {format})"),
-            (false, None) => format!("CAST({inner} AS {target})"),
+        let case = |is_specific| if is_specific { "CASESPECIFIC" } else { "NOT CASESPECIFIC" };
+        let ty = attributes.data_type.iter().map(|name| name.text.to_owned());
+        let ty = ty.chain(attributes.character_set.map(|name| format!("CHARACTER SET {name}"))).join(" ");
+        let mut stated = Vec::from_iter(Some(ty).filter(|ty| !ty.is_empty()));
+        stated.extend(attributes.uppercase.then(|| "UPPERCASE".to_owned()));
+        stated.extend(attributes.case_specific.map(case).map(str::to_owned));
+        stated.extend(attributes.format.map(phrase));
+        let template = if attributes.phrase {
+            format!("({inner} ({}))", stated.join(", "))
+        } else {
+            format!("CAST({inner} AS {})", stated.join(" "))
         };
         self.opaque(&template, &[value], to, Purity::Pure)
     }

@@ -144,9 +144,7 @@ impl<'a> Binder<'a> {
         let plain = || Value::text(text).cast(to).ok().filter(|_| has_year && !types::has_zone(text));
         match formatted.or_else(plain) {
             Some(value) => Ok(self.symbols.literal(value, to)),
-            None if text.contains("${") || !text.contains(|digit: char| digit.is_ascii_digit()) => {
-                Err(not_a(text, to, span))
-            }
+            None if !text.contains(|digit: char| digit.is_ascii_digit()) => Err(not_a(text, to, span)),
             // The default format of dates differs between systems, but none reads an ISO date that does not exist.
             None if to == DataType::Date
                 && text.len() == 10

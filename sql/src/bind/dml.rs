@@ -211,21 +211,23 @@ impl<'a> Binder<'a> {
     /// Binds the target of an UPDATE or DELETE and the tables of its FROM, of which the target may be one.
     fn changed_rows(&mut self, target: &ast::Target<'a>) -> Result<(Option<Id>, SourceId, ColumnId, Target<'a>)> {
         let name = &target.table;
+        let is_named = |other: &ast::ObjectName| {
+            other.name.is(name.name.text) && other.database.zip(name.database).is_none_or(|(a, b)| a.is(b.text))
+        };
         let listed = |by_alias: bool| {
             let is_it = |leaf: &&ast::Source| match **leaf {
                 ast::Source::Named { alias: Some(alias), .. } if by_alias => {
                     name.database.is_none() && alias.is(name.name.text)
                 }
-                ast::Source::Named { name: ref other, alias, .. } => {
-                    let same_database = other.database.zip(name.database).is_none_or(|(a, b)| a.is(b.text));
-                    other.name.is(name.name.text) && same_database && alias.is_none() && target.alias.is_none()
+                ast::Source::Named { ref name, alias, .. } => {
+                    is_named(name) && alias.is_none() && target.alias.is_none()
                 }
                 _ => false,
             };
             leaves(target.from).iter().position(is_it)
         };
         let range = listed(target.alias.is_none());
-        let is_aliased = |leaf: &&ast::Source| matches!(leaf, ast::Source::Named { name: other, .. } if other.name.is(name.name.text));
+        let is_aliased = |leaf: &&ast::Source| matches!(leaf, ast::Source::Named { name, .. } if is_named(name));
         if range.is_none() && target.alias.is_none() && leaves(target.from).iter().any(is_aliased) {
             self.note(format!(
                 "FROM has `{name}` under an alias only, so the table that is changed is a second copy of it"

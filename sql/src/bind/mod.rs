@@ -27,6 +27,8 @@ mod window;
 use std::sync::Arc;
 
 use bumpalo::Bump;
+use rustc_hash::FxHashMap;
+use smol_str::SmolStr;
 use spoolcast_algebra::{
     Action, Binding, ColumnId, DataType, Definition, Id, JoinKind, Lock, LockLevel, Name, Op, Output, Query, Rel,
     ScalarId, SortKey, Symbols, Tree,
@@ -65,6 +67,8 @@ pub(crate) struct Binder<'a> {
     parameters: Vec<(&'a str, ScalarId)>,
     /// Whether any FORMAT or TITLE has been met, which spares most statements the search for one.
     has_presentation: bool,
+    /// The calls that have the FORMAT of their argument, by their addresses.
+    passed_formats: FxHashMap<*const ast::Call<'a>, SmolStr>,
     /// Whether the FROM of a ROLLUP or its like is being bound. Two keys that hold one value are NULL in different
     /// rows there, so each field needs a column of its own.
     is_under_rollup: bool,
@@ -106,6 +110,7 @@ impl<'a> Binder<'a> {
             names: Namespace::new(catalog.database.as_ref()),
             parameters: Vec::new(),
             has_presentation: false,
+            passed_formats: FxHashMap::default(),
             is_under_rollup: false,
             times: ast::Times::default(),
             numberings: Vec::new(),

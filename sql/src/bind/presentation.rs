@@ -5,7 +5,7 @@ use spoolcast_algebra::ScalarId;
 
 use super::Binder;
 use super::scope::{Columns, Meaning, Place};
-use crate::ast::{Expr, ExprKind, Item};
+use crate::ast::{Call, Expr, ExprKind, Item};
 use crate::formats::Formats;
 
 impl<'a> Binder<'a> {
@@ -35,7 +35,17 @@ impl<'a> Binder<'a> {
             ExprKind::Call(call) if matches!((call.name, call.arguments), ("MIN" | "MAX", [_])) => {
                 (self.presentation(&call.arguments[0], aliases).0, None)
             }
+            ExprKind::Call(call) => (self.passed_formats.get(&std::ptr::from_ref(call)).cloned(), None),
             _ => (None, None),
+        }
+    }
+
+    /// ZEROIFNULL and NULLIFZERO have their argument's FORMAT, which the COALESCE and NULLIF that stand for them lack
+    /// (documented).
+    pub(super) fn pass_on_format(&mut self, call: &Call<'a>, argument: ScalarId) {
+        if let Some(format) = self.format_of(&call.arguments[0]).or_else(|| self.inherited_format(argument)) {
+            self.passed_formats.insert(std::ptr::from_ref(call), format);
+            self.has_presentation = true;
         }
     }
 

@@ -5,6 +5,7 @@ use spoolcast_algebra::{Arithmetic, Comparison, DataType, Name, Op, Purity, Scal
 use super::Binder;
 use crate::ast::{Case, Expr, ExprKind, Form, Operator, Yields};
 use crate::error::{Result, Span, UNDEFINED};
+use crate::prepare::holds_variable;
 use crate::{limits, types};
 
 impl<'a> Binder<'a> {
@@ -19,6 +20,7 @@ impl<'a> Binder<'a> {
                 Err(error) => Err(error),
             },
             ExprKind::Number(text) => self.number(text, false, span),
+            ExprKind::Text(text) if holds_variable(text) => Ok(self.unfilled(text)),
             ExprKind::Text(text) => Ok(self.literal(Value::text(text))),
             _ => {
                 let scalar = self.compound(expr)?;
@@ -87,6 +89,14 @@ impl<'a> Binder<'a> {
                 Err(span.mismatch("a condition is not a value on Teradata; put it in CASE WHEN"))
             }
         }
+    }
+
+    /// A text that a shell or a scheduler has yet to fill in. Nothing may be concluded from its letters.
+    fn unfilled(&mut self, text: &str) -> ScalarId {
+        let literal = Value::text(text);
+        self.note(format!("{literal} seems to hold a variable, so it is planned as a parameter{UNDEFINED}"));
+        let ty = types::natural(&literal, &self.catalog.system);
+        self.opaque(&literal.to_string(), &[], ty, Purity::Pure)
     }
 
     fn number(&mut self, text: &str, negative: bool, span: Span) -> Result<ScalarId> {

@@ -1,4 +1,5 @@
-//! Triggers and error tables. No plan depends on them, but they stand in the way of rebuilding their table.
+//! Triggers, error tables and faulty alterations. No plan depends on them, but they stand in the way of rebuilding
+//! their table, so its name is picked from their words.
 
 use bumpalo::Bump;
 use itertools::Itertools;
@@ -13,15 +14,9 @@ const HEAD_TOKENS: usize = 2 * crate::limits::COLUMNS + 16;
 
 /// Records what a statement that creates or drops a trigger or error table does. Any other is passed over.
 pub fn attach(catalog: &mut Catalog, statement: &str) {
-    let tokens = || lexer::tokens(statement).map(|(_, range)| &statement[range]);
-    let Some((verb, kind)) = tokens().map(str::to_ascii_uppercase).next_tuple() else { return };
-    let name_after = |word: &str| {
-        let mut rest = tokens().take(HEAD_TOKENS).skip_while(|token| !token.eq_ignore_ascii_case(word));
-        rest.next()?;
-        object_name(&rest.take(3).collect_vec())
-    };
-    let table_after = |word: &str| catalog.find_table(&name_after(word)?).ok();
-    let trigger = || name_after("TRIGGER").map(|name| Attachment::Trigger(name.name));
+    let Some((verb, kind)) = tokens(statement).map(str::to_ascii_uppercase).next_tuple() else { return };
+    let table_after = |word: &str| catalog.find_table(&name_after(statement, word)?).ok();
+    let trigger = || name_after(statement, "TRIGGER").map(|name| Attachment::Trigger(name.name));
     match (verb.as_str(), kind.as_str()) {
         ("CREATE" | "REPLACE", "TRIGGER") => {
             if let Some((id, trigger)) = table_after("ON").zip(trigger()) {
@@ -47,6 +42,27 @@ pub fn attach(catalog: &mut Catalog, statement: &str) {
         }
         _ => {}
     }
+}
+
+/// The table of an ALTER TABLE, CREATE INDEX or DROP INDEX, even of one that cannot be parsed.
+pub fn altered_table(catalog: &Catalog, statement: &str) -> Option<TableId> {
+    let words = tokens(statement).take(3).map(str::to_ascii_uppercase).collect_vec();
+    let name = match words.iter().map(String::as_str).collect_vec()[..] {
+        ["ALTER", "TABLE", _] => name_after(statement, "TABLE"),
+        ["CREATE" | "DROP", "INDEX", _] | ["CREATE", "UNIQUE", "INDEX"] => name_after(statement, "ON"),
+        _ => None,
+    };
+    catalog.find_table(&name?).ok()
+}
+
+fn tokens(statement: &str) -> impl Iterator<Item = &str> {
+    lexer::tokens(statement).map(|(_, range)| &statement[range])
+}
+
+fn name_after(statement: &str, word: &str) -> Option<ObjectName> {
+    let mut rest = tokens(statement).take(HEAD_TOKENS).skip_while(|token| !token.eq_ignore_ascii_case(word));
+    rest.next()?;
+    object_name(&rest.take(3).collect_vec())
 }
 
 /// The name with which some tokens start.

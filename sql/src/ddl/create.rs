@@ -1,14 +1,15 @@
 //! CREATE TABLE.
 
 use itertools::Itertools;
-use spoolcast_algebra::{Action, DataType, Function, Op, Output, ScalarId, Symbols, TableId, Value};
-use spoolcast_catalog::{Lifetime, Object, System, Table, TableColumn, TableText, TransactionMode};
+use spoolcast_algebra::{Action, Charset, DataType, Function, Op, Output, Symbols, TableId, TextType, Value};
+use spoolcast_catalog::{Lifetime, Object, Partitioning, System, Table, TableColumn, TableText, TransactionMode};
 
 use super::design::{apply_design, default_primary_index};
 use super::partition::ASSUMED_TODAY;
 use super::{Change, refusals};
 use crate::ast::{Body, ColumnDefinition, CreateTable, Design, Item, Query, Select, Source};
 use crate::error::{Result, Span};
+use crate::script::{is_any, leading_word};
 use crate::{limits, types};
 
 /// The type of a column or parameter.
@@ -16,7 +17,14 @@ pub(crate) fn column_type(column: &ColumnDefinition, system: &System) -> Result<
     let name = column.attributes.data_type;
     let name =
         name.ok_or_else(|| column.name.span.syntax(format!("expected a data type after `{}`", column.name.text)))?;
-    Ok(types::with_attributes(types::named(&name, types::default_text(system, 1))?, &column.attributes))
+    let ty = types::with_attributes(types::named(&name, types::default_text(system, 1))?, &column.attributes);
+    Ok(match ty.text() {
+        // LONG VARCHAR is as long as its character set allows (documented).
+        Some(text) if text.charset == Charset::Latin && is_any(leading_word(name.text), &["LONG"]) => {
+            DataType::Text(TextType { length: types::LONGEST, ..text })
+        }
+        _ => ty,
+    })
 }
 
 /// A column as its definition has it. What the definition leaves out is as in `base`.
@@ -166,7 +174,7 @@ impl<'a> Change<'_, 'a> {
             self.note(format!("`{}` is taken to be a user-defined type, whose values are not looked into", name.text));
         }
         table.name = self.new_name(&create.name, "table")?;
-        table.text = TableText { statements: vec![self.written()] };
+        table.text = TableText { statements: vec![self.written()], doubt: None };
         table.multiset = create.multiset.unwrap_or(table.multiset);
         table.lifetime = match (create.volatile, create.global_temporary) {
             (true, _) => Lifetime::Volatile,
@@ -186,11 +194,9 @@ impl<'a> Change<'_, 'a> {
         table.multiset |= table.primary_index.is_none();
         check(&table, create.name.span())?;
         self.note_refusals(refusals(&self.catalog, &table));
-        let mut scalars = table
-            .partitioning
-            .iter()
-            .flat_map(|it| (0..it.symbols.scalar_count() as u32).map(|id| &it.symbols[ScalarId(id)]));
-        if self.catalog.system.today.is_none() && scalars.any(|it| it.op == Op::Function(Function::CurrentDate)) {
+        let follows_the_date =
+            |it: &Partitioning| it.symbols.scalars().any(|it| it.op == Op::Function(Function::CurrentDate));
+        if self.catalog.system.today.is_none() && table.partitioning.as_ref().is_some_and(follows_the_date) {
             self.note(format!(
                 "the partitions take the current date to be {ASSUMED_TODAY}; give it with --set today=YYYY-MM-DD"
             ));

@@ -33,7 +33,8 @@ pub(super) fn index(table: &Table, index: &ast::Index) -> Result<Index> {
     })
 }
 
-pub(crate) fn same_columns(a: &[usize], b: &[usize]) -> bool {
+/// Whether two lists have the same columns, in any order.
+pub fn same_columns(a: &[usize], b: &[usize]) -> bool {
     a.iter().sorted().eq(b.iter().sorted())
 }
 

@@ -15,9 +15,9 @@ use std::sync::Arc;
 use spoolcast_algebra::{self as algebra, TableId};
 use spoolcast_catalog::{Catalog, Object, Stored, Table, Written};
 
-pub use attachment::attach;
+pub use attachment::{altered_table, attach};
 pub(crate) use create::column_type;
-pub(crate) use design::same_columns;
+pub use design::same_columns;
 pub use partition::{level_text, partitioning};
 pub use refusals::{new_refusals, refusals};
 pub use traits::{ColumnTraits, TableTraits};

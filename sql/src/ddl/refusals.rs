@@ -29,7 +29,16 @@ pub fn refusals(catalog: &Catalog, table: &Table) -> Vec<String> {
             }
         }
     }
+    for at in table.indexes().filter_map(|index| index.ordered_by) {
+        let ty = table.columns[at].ty;
+        if !(ty.is_numeric() || ty == DataType::Date) || ty.max_bytes() > 4 {
+            refuse(table, at, "is not a date or a number of up to four bytes, so it cannot order an index by value");
+        }
+    }
     if let Some(partitioning) = &table.partitioning {
+        for at in fractional_ranges(partitioning) {
+            refuse(table, at, "gives RANGE_N a number that is not of an integer type");
+        }
         for at in partitioning.columns() {
             if traits(table, at).is_compressed() {
                 refuse(table, at, "is compressed, so it cannot be a partitioning column");
@@ -61,6 +70,17 @@ pub fn new_refusals(catalog: &Catalog, before: &Table, after: &Table) -> Vec<Str
         found.retain(|refusal| !known.contains(refusal));
     }
     found
+}
+
+/// The columns of the levels that take ranges of a DECIMAL, NUMBER or FLOAT.
+fn fractional_ranges(partitioning: &Partitioning) -> impl Iterator<Item = usize> {
+    let is_fractional = |ty: DataType| ty.is_numeric() && !ty.is_integer();
+    partitioning.levels.iter().flat_map(move |level| match level {
+        Level::Range { subject, .. } if is_fractional(partitioning.symbols[*subject].ty) => {
+            partitioning.level_columns(level)
+        }
+        _ => Vec::new(),
+    })
 }
 
 /// The period columns that a level takes whole.

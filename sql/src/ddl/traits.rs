@@ -57,6 +57,8 @@ pub struct TableTraits {
     pub is_temporal: bool,
     pub is_queue: bool,
     pub is_load_isolated: bool,
+    /// Whether a CHECK names a column with its table.
+    pub has_qualified_check: bool,
     /// The positions of the columns that a CHECK or a derived period names.
     pub constrained: Vec<usize>,
 }
@@ -75,6 +77,7 @@ impl TableTraits {
             is_temporal: declared.any(|word| matches!(&*word, "VALIDTIME" | "TRANSACTIONTIME" | "SYSTEM_TIME")),
             is_queue: is_set("QUEUE"),
             is_load_isolated: is_set("ISOLATED"),
+            has_qualified_check: table.constraints.iter().any(|text| words(text).iter().any(|word| word == ".")),
             constrained: named.filter_map(|name| table.position(name.as_str())).collect(),
         }
     }

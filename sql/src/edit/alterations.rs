@@ -14,6 +14,7 @@ use super::text::{inserted, plain, replaced, without_item, words};
 use crate::ast::{Alteration, Design, Part, Statement};
 use crate::error::Result;
 use crate::parse::Parser;
+use crate::passwords::has_lost_password;
 use crate::print;
 
 /// The CREATE TABLE of a table with all that was done to it since.
@@ -21,6 +22,12 @@ pub(super) fn folded(table: &Table) -> std::result::Result<String, Decline> {
     let Some((create, later)) = table.text.statements.split_first() else {
         return Err(Decline::lacks_text(table, "is known only from the dictionary's views, which leave out much"));
     };
+    if let Some(doubt) = &table.text.doubt {
+        return Err(Decline::LacksText(format!("`{}` {doubt}", table.name)));
+    }
+    if table.text.statements.iter().any(|statement| has_lost_password(&statement.sql)) {
+        return Err(Decline::LacksText(format!("`{}` had a password in its text, which was removed", table.name)));
+    }
     let mut text = self_contained(create)?;
     for statement in later {
         let statement = self_contained(statement)?;

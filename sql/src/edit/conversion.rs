@@ -1,10 +1,13 @@
 //! How a column's values pass to another definition of it, and how to find those that would not survive.
 
-use spoolcast_algebra::{Charset, DataType, TextType};
+use itertools::Itertools;
+use spoolcast_algebra::{Charset, DataType, TextType, Value};
 use spoolcast_catalog::{Table, TableColumn};
 
 use super::Decline;
-use crate::{ColumnTraits, print};
+use super::column::{Attribute, attributes};
+use crate::lexer::{self, Kind};
+use crate::{ColumnTraits, print, types};
 
 /// The most characters of a UNICODE column (documented).
 const LONGEST_UNICODE: u32 = 32_000;
@@ -47,6 +50,13 @@ impl Conversion {
         if before.default.is_some() && after.default.is_none() && before.ty != after.ty {
             return Err(decline("has a DEFAULT that was written for its old type"));
         }
+        if before.ty != after.ty && !literals(after).all(|literal| is_held(after.ty, &literal)) {
+            return Err(decline("has a DEFAULT or COMPRESS value that its new type cannot hold"));
+        }
+        let charset = |column: &TableColumn| column.ty.text().map(|text| text.charset);
+        if new.compresses_by_function && charset(before) != charset(after) {
+            return Err(decline("is compressed by a function for its old character set"));
+        }
 
         let name = print::name(&before.name);
         let mut conversion = match (before.ty, after.ty) {
@@ -84,6 +94,28 @@ impl Conversion {
     }
 }
 
+/// The texts and unsigned numbers in a column's DEFAULT and COMPRESS.
+fn literals(column: &TableColumn) -> impl Iterator<Item = Value> {
+    let definition = format!("x {}", column.attributes);
+    let lists = attributes(&definition).unwrap_or_default().into_iter();
+    let lists = lists.filter(|(attribute, _)| *attribute == Attribute::CompressValues).map(|(_, it)| &definition[it]);
+    let text = lists.chain(column.default.as_deref()).join(" ");
+    let literals = lexer::tokens(&text).filter_map(|(kind, range)| match kind {
+        Kind::Text => Some(Value::text(lexer::unquote(&text[range]))),
+        Kind::Number => types::number(&text[range], false),
+        _ => None,
+    });
+    literals.collect_vec().into_iter()
+}
+
+fn is_held(ty: DataType, literal: &Value) -> bool {
+    match (ty.text(), literal) {
+        (Some(text), Value::Text(value)) => value.trim_end_matches(' ').chars().count() <= text.length as usize,
+        (_, Value::Text(_)) => true,
+        (_, number) => !ty.is_numeric() || number.cast_exactly(ty).is_some(),
+    }
+}
+
 fn cast(name: &str, to: DataType) -> Conversion {
     Conversion { value: format!("CAST({name} AS {to:#})"), comparable: name.to_owned(), losses: Vec::new() }
 }
@@ -110,6 +142,12 @@ fn text_to_text(name: &str, from: TextType, to: TextType) -> Conversion {
         losses.push(Loss {
             message: format!("LATIN lacks most UNICODE characters: one in {name}, now or later, fails its load."),
             condition: format!("TRANSLATE_CHK({name} USING UNICODE_TO_LATIN) <> 0"),
+        });
+    }
+    if from.varying && !to.varying {
+        losses.push(Loss {
+            message: format!("Values of {name} are padded with blanks, so their own trailing blanks are lost."),
+            condition: format!("CHARACTER_LENGTH({name}) <> CHARACTER_LENGTH(TRIM(TRAILING FROM {name}))"),
         });
     }
     let mut value = comparable.clone();

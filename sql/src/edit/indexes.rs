@@ -10,7 +10,7 @@ use super::text::{inserted, plain, replaced, without_item, words};
 use crate::ast::{self, Design};
 use crate::ddl::same_columns;
 use crate::error::Result;
-use crate::print;
+use crate::print::{self, column_list};
 
 /// What follows a table's PARTITION BY.
 pub(super) fn partitioning_text(table: &Table) -> Option<String> {
@@ -115,8 +115,4 @@ fn is_on(clause: &ast::Index, index: &Index, table: &Table) -> bool {
 
 fn positions(clause: &ast::Index, table: &Table) -> Vec<usize> {
     clause.columns.iter().filter_map(|column| table.position(column.text)).collect()
-}
-
-fn column_list(table: &Table, positions: &[usize]) -> String {
-    positions.iter().map(|&at| print::name(&table.columns[at].name)).join(", ")
 }

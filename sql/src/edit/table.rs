@@ -109,6 +109,12 @@ impl TableDefinition {
         if let Some(part) = difference(&made, table) {
             return Err(Decline::Unsafe(format!("the CREATE TABLE of `{}` cannot be given {part}", table.name)));
         }
+        if !made.column_partitioned && words(&text).windows(2).any(|pair| pair == ["PRIMARY", "AMP"]) {
+            return Err(Decline::Unsafe(format!(
+                "the primary AMP index of `{}` needs column partitioning",
+                table.name
+            )));
+        }
         if let Some(refusal) = ddl::refusals(catalog, &made).into_iter().next() {
             return Err(Decline::Unsafe(refusal));
         }

@@ -91,6 +91,7 @@ impl<'a> Parser<'a> {
             self.refuse(start, format_args!("MDIFF or QUANTILE inside {name}, which Teradata lacks too,"));
         }
         match name {
+            "MAVG" => self.approximate("MAVG", "as a moving AVG, whose type it may not have"),
             "MLINREG" => self.approximate("MLINREG", "as a moving average of the same rows"),
             "QUANTILE" if has_direction => self.approximate("QUANTILE with ASC or DESC", "by a rank and a count"),
             _ => {}

@@ -63,9 +63,12 @@ pub fn hide_passwords(text: &str) -> Cow<'_, str> {
 pub fn is_password_variable(name: &str, value: &str) -> bool {
     const SHORTEST: usize = 3;
     let name = name.trim_end_matches(|it: char| it.is_ascii_digit()).to_ascii_lowercase();
-    let last_word = name.rsplit('_').next().unwrap_or_default();
-    let is_named = ["password", "passwd", "pwd", "pswd"].iter().any(|end| name.ends_with(end))
-        || ["pass", "pw", "secret"].contains(&last_word);
+    let is_short_form = |word: &str| {
+        let word = ["td", "db", "user"].iter().find_map(|start| word.strip_prefix(start)).unwrap_or(word);
+        ["pass", "pw", "secret"].contains(&word)
+    };
+    let is_long_form = |word: &str| ["password", "passwd", "pwd", "pswd"].iter().any(|end| word.ends_with(end));
+    let is_named = name.split('_').any(is_long_form) || name.rsplit('_').next().is_some_and(is_short_form);
     is_named && value.len() >= SHORTEST
 }
 

@@ -13,12 +13,12 @@ use crate::script::{is_any, is_name_character, logon_length};
 const HINTS: &[&str] = &[
     "pass", "pw", "pswd", "secret", "token", "credential", "access_key", "accesskey", "api_key", "apikey", "logon",
     "login", "logdata", "identified", "sqlplus", "sqlldr", "@", ".os", " os ", ".tso", ".cms", ".system", " -p", " -u",
-    " -w", "--user",
+    " -w", "--user", "sig=", "kennwort", "contrase", "senha", "wachtwoord",
 ];
 
 pub(super) fn may_have_password(text: &str) -> bool {
     let text = text.to_ascii_lowercase();
-    HINTS.iter().any(|hint| text.contains(hint))
+    HINTS.iter().any(|hint| text.contains(hint)) || bare_accounts(&text).next().is_some()
 }
 
 /// What the patterns abbreviate. Each may use those after it.
@@ -37,7 +37,7 @@ const PARTS: &[(&str, &str)] = &[
     (
         "<word>",
         r"(?: pass_?w(?:or)?d | pass_?phrase | pwd | pswd | secret | (?:secret|access|api)_?key | session_?token
-            | credentials? | logonmechdata )",
+            | credentials? | logonmechdata | passwort | kennwort | contrase[ñn]a | senha | wachtwoord | mot\x20de\x20passe )",
     ),
     ("<blanks>", r"[\x20\t]*"),
     ("<edge>", r"(?-u:\b)"),
@@ -52,18 +52,18 @@ struct Pattern {
     password: Lazy,
 }
 
+const SETS_PASSWORD: &str =
+    r"<edge> (?: (?:create|modify|replace|alter) \s+ (?:user|profile|authorization) \s | as \s+ password \s*= )";
+
 #[rustfmt::skip]
-static PATTERNS: [Pattern; 21] = [
+static PATTERNS: [Pattern; 26] = [
     // The USING clause of a table operator.
     Pattern::beside(Place::PlannedCode, r"<edge> using <edge>", r"<word> \s*\(\s* <quoted>"),
 
     // Statements that take a password, also as dynamic SQL or after a missing semicolon.
-    Pattern::beside(
-        Place::PlannedText,
-        r"<edge> (?: (?:create|modify|replace|alter) \s+ (?:user|profile|authorization) \s | as \s+ password \s*= )",
-        r"<edge> (?:password|session_token) (?: [\s=]+ <value> | <quoted> )",
-    ),
-    Pattern::new(Place::PlannedText, r"<edge> identified \s+ by \s+ <value>"),
+    Pattern::beside(Place::PlannedCode, SETS_PASSWORD, r#"<edge> password [\s="]* '+ \s* \|\| \s* <quoted>"#),
+    Pattern::beside(Place::PlannedText, SETS_PASSWORD, r"<edge> (?:password|session_token) (?: [\s=]+ <value> | <quoted> )"),
+    Pattern::beside(Place::PlannedText, r"<edge> (?: (?:create|alter) \s | grant \s )", r"<edge> identified \s+ by \s+ <value>"),
     Pattern::new(Place::PlannedText, r#"(?: \.logon \s+ | <edge> logon \s+ [^\s,/'"]+ / ) [^\s,'"]+ \s*,\s* <value>"#),
 
     // Connection strings: JDBC, ODBC and JSON; a URL; Oracle's.
@@ -75,6 +75,7 @@ static PATTERNS: [Pattern; 21] = [
     ),
     Pattern::new(Place::PlannedText, r#":// [^\s/:'"]* : ( [^\s'"0-9] [^\s'"]* | [^\s'"/]+ ) @"#),
     Pattern::new(Place::PlannedText, r#"jdbc:oracle:[a-z]+: [^\s/@'"]+ / ([^\s'"]+) @"#),
+    Pattern::beside(Place::PlannedText, r":// | /az/", r#"[?&] sig= ([^\s&'"]+)"#),
 
     // TPT's attributes, and commands that a missing semicolon has joined to a statement.
     Pattern::new(Place::UnplannedCode, r"<key> \s* (?: :?=>? | \sto\s ) \s* <quoted>"),
@@ -85,6 +86,8 @@ static PATTERNS: [Pattern; 21] = [
     // Assignments, and the options of programs.
     Pattern::new(Place::InertCode, r"<key> (?: \s* :?=>? \s* | <blanks> [:>] <blanks> ) <value>"),
     Pattern::new(Place::InertCode, r"(?:<edge>|_|td|db|user) (?:pass|pw|token) <blanks> = <blanks> <value>"),
+    Pattern::new(Place::InertCode, r"<edge> set \s+ [a-z0-9_]* (?:pass|pw) [0-9]* \s+ to \s+ <value>"),
+    Pattern::new(Place::InertCode, r"<edge> identified \s+ by \s+ <value>"),
     Pattern::new(Place::InertCode, r"(?:^|\s) (?: --?<word> [\x20\t]+ | -(?-i:[pPw]) w? <blanks> ) <value>"),
     Pattern::new(Place::InertCode, r#"\s (?:-u|--user) [\s=]+ ["']? [^\s:]+ : <bare>"#),
     Pattern::new(Place::InertCode, r#"[a-z0-9_] / ([^\s'"/]+) @ [a-z0-9_$/]"#),
@@ -93,6 +96,7 @@ static PATTERNS: [Pattern; 21] = [
 
     // Sentences. After a mere blank, only a word with a digit in it is taken for a password.
     Pattern::new(Place::Prose, r"<word> (?:\x20(?:for|of)\x20\S+?)? (?: \x20(?:is|was|to|-):?\x20+ | [:=]\x20* ) <value>"),
+    Pattern::new(Place::Prose, r"(?m:^) [\x20\t/*\#-]* (?:pass|pw) <blanks> : <blanks> <value>"),
     Pattern::new(Place::Prose, r#"<word> \x20 (?: <quoted> | ([a-z] [^\s;'"]* [0-9] [^\s;'"]*) )"#),
     Pattern::new(Place::Prose, r"(?:^|[^a-z0-9_)\]]) \. (?:os|tso|cms|system) [\x20\t]+ ([^\r\n]+)"),
 ];
@@ -113,9 +117,24 @@ pub(super) fn passwords_in(text: &str, place: Place) -> Vec<Range<usize>> {
     let captured = PATTERNS.iter().filter(applies).flat_map(|pattern| pattern.password.captured(text));
     let mut found: Vec<_> = captured.filter_map(|range| password_within(text, range)).collect();
     if place == Place::Prose {
-        found.extend(accounts_after_logon(text));
+        found.extend(accounts_after_logon(text).into_iter().chain(bare_accounts(text)));
     }
     found
+}
+
+/// The password of each line that is only `system/user,password`, as in a logon file or a comment.
+fn bare_accounts(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let is_name = |name: &str| {
+        name.starts_with(char::is_alphabetic) && name.chars().all(|it| is_name_character(it) || ".-@".contains(it))
+    };
+    text.split(['\n', '\r']).filter_map(move |line| {
+        let (system, rest) = line.trim_start_matches([' ', '\t', '-', '/', '*', '#']).trim_end().split_once('/')?;
+        let (user, password) = rest.split_once(',')?;
+        let start = password.as_ptr().addr() - text.as_ptr().addr();
+        let is_account =
+            is_name(system) && is_name(user) && !password.is_empty() && !password.contains(char::is_whitespace);
+        is_account.then(|| start..start + password.trim_end_matches(';').len())
+    })
 }
 
 fn accounts_after_logon(text: &str) -> Vec<Range<usize>> {

@@ -2,7 +2,7 @@
 
 use bumpalo::Bump;
 use itertools::Itertools;
-use spoolcast_algebra::{Action, DataType, Output, Query, TextType};
+use spoolcast_algebra::{Action, DataType, Op, Output, Purity, Query, Rel, TextType};
 use spoolcast_catalog::Catalog;
 
 use super::block::{Place, list, nested};
@@ -20,6 +20,9 @@ pub fn comparison(catalog: &Catalog, old: &str, new: &str) -> Result<String> {
         [Action::Select { outputs: a, .. }, Action::Select { outputs: b, .. }] if a.len() == b.len() => [a, b],
         _ => return Err(cannot("a comparison of anything but two SELECTs with as many columns")),
     };
+    if queries.iter().any(is_left_to_chance) {
+        return Err(cannot("a comparison of statements whose rows are left to chance"));
+    }
     let mut compared = Vec::new();
     for (at, (in_old, in_new)) in outputs[0].iter().zip(outputs[1]).enumerate() {
         let types = [queries[0].symbols[in_old.column].ty, queries[1].symbols[in_new.column].ty];
@@ -30,13 +33,20 @@ pub fn comparison(catalog: &Catalog, old: &str, new: &str) -> Result<String> {
     let names = compared.iter().map(|(_, name)| name).join(", ");
     let side =
         |counts: &str, rows: String| format!("SELECT {values}, {counts}\nFROM {} AS side ({columns})", nested(&rows));
-    let sides = [
-        side("CAST(1 AS BIGINT) AS in_old, CAST(0 AS BIGINT) AS in_new", rows(catalog, &queries[0], outputs[0], old)?),
-        side("0, 1", rows(catalog, &queries[1], outputs[1], new)?),
-    ];
+    if queries[0].symbols.scalars().any(|it| matches!(&it.op, Op::Parameter(name) if name.as_str().starts_with('?'))) {
+        return Err(cannot("a comparison of statements with `?` parameters"));
+    }
+    // The old side is the user's own text, so that the check does not rest on our reading of it.
+    let (with, old_rows) = parts(old).ok_or_else(|| cannot("a comparison with an ORDER BY before other clauses"))?;
+    let new_rows = match parts(new) {
+        Some(("", rows)) => rows.to_owned(),
+        _ => without_with(catalog, &queries[1], outputs[1])?,
+    };
+    let sides =
+        [side("CAST(1 AS BIGINT) AS in_old, CAST(0 AS BIGINT) AS in_new", old_rows.to_owned()), side("0, 1", new_rows)];
     let printer = Printer::new(&queries[0], catalog, Dialect::Teradata);
     let text = printer.lay_out(&format!(
-        "SELECT {names}, SUM(in_old) AS times_in_old, SUM(in_new) AS times_in_new\nFROM {} AS both_sides\n\
+        "{with}SELECT {names}, SUM(in_old) AS times_in_old, SUM(in_new) AS times_in_new\nFROM {} AS both_sides\n\
          GROUP BY {names}\nHAVING SUM(in_old) <> SUM(in_new)",
         nested(&sides.join("\nUNION ALL\n")),
     ))?;
@@ -70,32 +80,43 @@ fn telling_apart(column: &str, [old, new]: [DataType; 2]) -> Result<Vec<(String,
     })
 }
 
-/// One statement as a derived table's query.
-fn rows(catalog: &Catalog, query: &Query, outputs: &[Output], text: &str) -> Result<String> {
+/// Whether two runs of a statement may rightly differ.
+fn is_left_to_chance(query: &Query) -> bool {
+    let picks_rows = |rel: &Rel| match rel {
+        Rel::Top { top, .. } => top.order.is_empty(),
+        rel => matches!(rel, Rel::Sample { .. }),
+    };
+    query.rels.0.iter().any(picks_rows) || query.symbols.scalars().any(|scalar| scalar.purity == Purity::Volatile)
+}
+
+/// A statement as a derived table's query, which cannot have a WITH clause.
+fn without_with(catalog: &Catalog, query: &Query, outputs: &[Output]) -> Result<String> {
     let mut printer = Printer::new(query, catalog, Dialect::Teradata);
-    if printer.parameters().any(|(name, _)| name.as_str().starts_with('?')) {
-        return Err(cannot("a comparison of statements with `?` parameters"));
-    }
-    if let Some(own) = as_derived_table(text) {
-        return Ok(own.to_owned());
-    }
     printer.with_names = None;
     let entries = outputs.iter().map(|it| printer.entry(it.column, it.name.clone(), Place::Result)).collect_vec();
     printer.select(query.root, &entries, &[])
 }
 
-/// The user's own text where a derived table can have it, so that the check does not rest on our reading of it.
-fn as_derived_table(text: &str) -> Option<&str> {
+/// A SELECT's WITH clause, and the rest of it as a derived table can have it.
+fn parts(text: &str) -> Option<(&str, &str)> {
     let arena = Bump::new();
     let ast::Statement::Select(query) = parse::request(&arena, text).ok()?.statement else { return None };
-    let own = Some(&text[query.span.range()]).filter(|_| query.with.is_empty())?;
-    let Some(first) = query.order.first().filter(|_| !matches!(query.body, Body::Select(Select { top: Some(_), .. })))
-    else {
-        return Some(own);
-    };
-    let (before, keys) = own.split_at((first.value.span.start - query.span.start) as usize);
-    let is_last = lexer::tokens(keys)
-        .all(|(_, it)| !is_any(&keys[it], &["FROM", "WHERE", "GROUP", "HAVING", "QUALIFY", "SAMPLE"]));
-    let (_, order) = lexer::tokens(before).filter(|(_, it)| is_any(&before[it.clone()], &["ORDER"])).last()?;
-    is_last.then(|| before[..order.start].trim_end())
+    let (start, mut end) = (query.span.start as usize, query.span.end as usize);
+    let mut body = start;
+    if let Some(last) = query.with.last() {
+        let after = last.query.span.end as usize;
+        // Past the parenthesis that closes the last definition.
+        body = after + lexer::tokens(&text[after..]).nth(1)?.1.start;
+    }
+    if let Some(first) =
+        query.order.first().filter(|_| !matches!(query.body, Body::Select(Select { top: Some(_), .. })))
+    {
+        let (before, keys) = text[..end].split_at(first.value.span.start as usize);
+        let is_clause = |word: &str| is_any(word, &["FROM", "WHERE", "GROUP", "HAVING", "QUALIFY", "SAMPLE"]);
+        if lexer::tokens(keys).any(|(_, it)| is_clause(&keys[it])) {
+            return None;
+        }
+        end = lexer::tokens(before).filter(|(_, it)| is_any(&before[it.clone()], &["ORDER"])).last()?.1.start;
+    }
+    Some((&text[start..body], text[body..end].trim_end()))
 }

@@ -128,7 +128,10 @@ impl<'q> Printer<'q> {
             .filter(|_| is_flat);
         let own = own.ok_or_else(|| cannot("an UPDATE or DELETE with an outer join or grouping"))?;
         let set = assignments.map(|assignments| self.set_clause(target, row, assignments)).transpose()?;
-        let (label, from) = (name(&own.labels[0]), block.tables.iter().map(|table| &table.text).join(",\n  "));
+        // Without its database, the name could be that of another table in the default one.
+        let table = object_name(self.target(target, row).0);
+        let label = if own.text == table { table } else { name(&own.labels[0]) };
+        let from = block.tables.iter().map(|table| &table.text).join(",\n  ");
         let head = match (set, block.tables.len()) {
             (Some(set), 1) => format!("UPDATE {from}\n{set}"),
             (Some(set), _) => format!("UPDATE {label}\nFROM {from}\n{set}"),

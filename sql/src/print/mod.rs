@@ -28,7 +28,7 @@ pub use compare::comparison;
 pub(crate) use names::is_reserved;
 pub use names::{name, object_name};
 pub use scalar::scalar;
-pub use table::{column_ddl, index_ddl, table_ddl};
+pub use table::{column_ddl, column_list, index_ddl, table_ddl};
 
 use crate::error::{Error, Result, Span};
 use crate::lexer::{self, Kind};
@@ -181,7 +181,7 @@ impl<'q> Printer<'q> {
     /// Each parameter with its type, as the binder first met it.
     fn parameters(&self) -> impl Iterator<Item = (&'q Name, DataType)> + use<'q> {
         let symbols = &self.query.symbols;
-        let scalars = (0..symbols.scalar_count() as u32).map(move |id| &symbols[ScalarId(id)]);
+        let scalars = symbols.scalars();
         let named = scalars.filter_map(|it| if let Op::Parameter(name) = &it.op { Some((name, it.ty)) } else { None });
         named.unique_by(|&(name, _)| name)
     }

@@ -6,8 +6,8 @@ use std::fmt;
 use itertools::Itertools;
 use smol_str::SmolStr;
 use spoolcast_algebra::{
-    Aggregate, Charset, ColumnId, DataType, Name, Op, Origin, Precedence, Purity, ScalarId, Scalars, Symbols, TextType,
-    Tree, Value,
+    Aggregate, Charset, ColumnId, DataType, Function, Name, Op, Origin, Precedence, Purity, ScalarId, Scalars, Symbols,
+    TextType, Tree, Value,
 };
 use spoolcast_catalog::{Catalog, System};
 
@@ -190,6 +190,13 @@ impl Lowering<'_> {
             Op::Compare(_) | Op::Same | Op::In | Op::Like | Op::NullIf => self.comparands(&op, &mut args),
             Op::Case | Op::Coalesce => return self.choice(scalar, place),
             Op::Concat => return self.concatenation(scalar),
+            // LTRIM and RTRIM take a set of characters, but TRIM alone takes a number.
+            Op::Function(side @ (Function::LeftTrim | Function::RightTrim)) if self.is_one_character(&args[1..]) => {
+                let side = if side == Function::LeftTrim { "LEADING" } else { "TRAILING" };
+                let args: Scalars = args.iter().rev().map(|&arg| self.as_text(arg)).collect();
+                let character = if args.len() == 2 { " {}" } else { "" };
+                return template(self.symbols, &format!("TRIM({side}{character} FROM {{}})"), &args, ty);
+            }
             Op::Opaque { pieces, .. } => {
                 for (arg, around) in args.iter_mut().zip(pieces.windows(2)) {
                     *arg = self.between(*arg, &around[0], &around[1]);
@@ -203,6 +210,10 @@ impl Lowering<'_> {
             }
         }
         self.symbols.with_args(scalar, &args)
+    }
+
+    fn is_one_character(&self, trimmed: &[ScalarId]) -> bool {
+        trimmed.iter().all(|&it| self.ty(it).text().is_some_and(|text| text.length == 1))
     }
 
     /// An argument of an opaque construct, in parentheses unless the text around it sets it apart.

@@ -23,8 +23,13 @@ pub fn index_ddl(table: &Table, secondary: &Index) -> String {
     index(table, secondary, "INDEX")
 }
 
+/// The names of some columns as SQL, with commas between them.
+pub fn column_list(table: &Table, positions: &[usize]) -> String {
+    positions.iter().map(|&at| name(&table.columns[at].name)).join(", ")
+}
+
 fn index(table: &Table, index: &Index, keywords: &str) -> String {
-    let columns = |positions: &[usize]| positions.iter().map(|&at| name(&table.columns[at].name)).join(", ");
+    let columns = |positions: &[usize]| column_list(table, positions);
     let unique = if index.unique { "UNIQUE " } else { "" };
     let own_name = index.name.as_ref().map_or(String::new(), |it| name(it) + " ");
     let order = index.ordered_by.map_or(String::new(), |at| format!(" ORDER BY VALUES ({})", columns(&[at])));
@@ -52,7 +57,7 @@ fn names_type(column: &TableColumn) -> bool {
 
 /// The statement without its semicolon; with a query in parentheses, as CREATE TABLE AS.
 pub(super) fn create(table: &Table, called: &ObjectName, query: Option<&str>) -> String {
-    let columns = |positions: &[usize]| positions.iter().map(|&at| name(&table.columns[at].name)).join(", ");
+    let columns = |positions: &[usize]| column_list(table, positions);
     let lifetime = match table.lifetime {
         Lifetime::Permanent => "",
         Lifetime::Volatile => "VOLATILE ",

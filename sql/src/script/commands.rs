@@ -1,6 +1,6 @@
 //! Where a command to BTEQ ends.
 
-use super::{both, first_bytes, first_line, is_any, leading_word, starts_statement};
+use super::{both, first_bytes, first_line, is_any, is_banner, leading_word, starts_statement};
 use crate::lexer::{self, Kind};
 
 const LOGON_COMMANDS: &[&str] = &["LOGON", "LOGDATA"];
@@ -72,10 +72,12 @@ pub(crate) fn logon_length(rest: &str) -> usize {
     let prompts = if given.contains('/') { 1 } else { 2 };
     for _ in 0..prompts {
         let has_password = given.split(',').nth(1).is_some_and(|password| !password.trim().is_empty());
-        let after = rest[given.len()..].trim_start();
+        let Some((_, next)) = lexer::tokens(&rest[given.len()..]).next() else { break };
+        let after = &rest[given.len() + next.start..];
         let answer = first_line(after);
         let is_one_word = answer.split_whitespace().count() == 1 || answer.starts_with('"');
-        if has_password || starts_statement(answer) || !(is_one_word || given.trim_end().ends_with(',')) {
+        let ends_as_statement = !is_one_word && answer.trim_end().ends_with(';') && !given.trim_end().ends_with(',');
+        if has_password || starts_statement(answer) || is_banner(answer) || ends_as_statement {
             break;
         }
         given = &rest[..rest.len() - after.len() + answer.len()];

@@ -126,12 +126,35 @@ pub(crate) const VERBS: &[&str] = &[
 
 /// Whether a text starts as a statement, a command or a comment does.
 fn starts_statement(text: &str) -> bool {
-    const OTHER_VERBS: &[&str] = &["BEGIN", "BT", "COMMIT", "DATABASE", "END", "ET", "HELP", "LOGOFF", "SET", "SHOW"];
+    #[rustfmt::skip]
+    const OTHER_VERBS: &[&str] = &[
+        "ABORT", "BEGIN", "BT", "COMMENT", "COMMIT", "DATABASE", "DIAGNOSTIC", "END", "ET", "GRANT", "HELP", "LOGOFF",
+        "MODIFY", "REVOKE", "SET", "SHOW",
+    ];
     let text = text.trim_start_matches([' ', '\t']);
     let word = leading_word(text);
     let is_whole = text[word.len()..].chars().next().is_none_or(|next| next.is_whitespace() || next == ';');
     let is_verb = is_whole && (is_any(word, VERBS) || is_any(word, OTHER_VERBS));
-    is_verb || ["--", "/*"].iter().any(|mark| text.starts_with(mark)) || text.starts_with('.') && is_command(text)
+    is_verb
+        || ["--", "/*", "(SEL", "(sel"].iter().any(|mark| text.starts_with(mark))
+        || text.starts_with('.') && is_command(text)
+}
+
+/// Whether a statement without a plan holds another that has one: as a block, or for want of a semicolon.
+pub(crate) fn hides_query(text: &str) -> bool {
+    let words: Vec<&str> = lexer::tokens(text).take(2).map(|(_, range)| &text[range]).collect();
+    let first_line = first_line(text);
+    let rest = &text[first_line.len()..];
+    match words[..] {
+        [first, second] if is_any(first, &["BEGIN"]) && is_any(second, VERBS) => return true,
+        // These may rightly go on with a query, or with the verbs of privileges.
+        [first, ..] if is_any(first, &["SHOW"]) && first_line.split_whitespace().count() <= 2 => return false,
+        [first, ..] if is_any(first, &["REVOKE"]) && !first_line.to_ascii_uppercase().contains(" FROM ") => {
+            return false;
+        }
+        _ => {}
+    }
+    rest.split(['\n', '\r']).any(|line| is_any(leading_word(line.trim_start()), VERBS)) && crate::may_hold_sql(rest)
 }
 
 /// The length of an SQL statement. Only macros and routines hold semicolons, so elsewhere a missing parenthesis

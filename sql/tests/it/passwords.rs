@@ -14,6 +14,14 @@ const WITH_PASSWORDS: &[&str] = &[
     ".LOGON prod/ann\nKqKq",
     ".LOGON prod/ann;\r\n\r\nAdmin@Kq",
     ".LOGON prod\nann\nKqKq",
+    ".LOGON prod/ann\n/* the answer */\nKqKq",
+    ".LOGON prod/ann\nKq and Kq",
+    "-- prod/ann,Kq7Kq",
+    "-- Pass: KqKq",
+    "-- Kennwort: KqKq",
+    ".SET DBPASS TO 'KqKq';",
+    "CALL run('MODIFY USER ann AS PASSWORD = ' || 'KqKq');",
+    "SELECT * FROM READ_NOS (USING LOCATION('/az/a.example/b?sv=1&sig=KqKq')) AS d;",
     ".LOGON\nprod/ann,KqKq;",
     ".LOGMECH LDAP\n.LOGDATA ann@@KqKq",
     ".LOGDATA authcid=ann password=KqKq",
@@ -162,4 +170,15 @@ proptest! {
         let text = parts.iter().map(part).join("é");
         prop_assert_eq!(hide_passwords(&text).matches('\n').count(), text.matches('\n').count());
     }
+}
+
+#[test]
+fn english_in_a_literal_is_no_password() {
+    let script = "CREATE TABLE visit (how VARCHAR(30) COMPRESS ('Identified by phone'));";
+    assert_eq!(hide_passwords(script), script);
+}
+
+#[test]
+fn a_logon_file_loses_its_password() {
+    assert_eq!(hide_passwords("prod/ann,Kq7Kq\r\n"), "prod/ann,removed_by_spoolcast\r\n");
 }
