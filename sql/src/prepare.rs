@@ -1,12 +1,9 @@
 //! What happens to a script before it is cut into statements or shown.
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
-
-use regex::bytes::Regex;
 
 use crate::passwords::{REMOVED, hide_passwords, is_password_variable};
-use crate::script::leading_word;
+use crate::script::{is_name_character, leading_word};
 use crate::shell::without_shell;
 
 /// Makes a script ready to be cut and shown: [`fill_in`], then [`hide_passwords`]. Lines keep their numbers.
@@ -23,11 +20,14 @@ pub fn fill_in<'a, 'v>(script: &'a str, variable: impl Fn(&str) -> Option<&'v st
 /// Whether a text seems to hold a variable: of a shell (`${day}`, `$day`, `$1`), of a template (`{{ day }}`), or of a
 /// load utility or an ETL tool (`&day`, `@day`, `#day#`).
 pub(crate) fn holds_variable(text: &str) -> bool {
-    static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r"(?ix-u) \$[{(a-z_] | ^\$\d$ | \{\{ | ^[&@][a-z_]\w*\.?$ | ^\#[a-z_$][\w.$]*\#$";
-        Regex::new(pattern).expect("the pattern is valid")
-    });
-    text.contains(['$', '{', '&', '@', '#']) && VARIABLE.is_match(text.as_bytes())
+    let is_name =
+        |name: &str| name.starts_with(char::is_alphabetic) && name.chars().all(|it| is_name_character(it) || it == '.');
+    let mut after_dollars = text.split('$').skip(1);
+    after_dollars.any(|after| after.starts_with(|next: char| next.is_alphabetic() || "{(_".contains(next)))
+        || matches!(text.as_bytes(), [b'$', b'0'..=b'9'])
+        || text.contains("{{")
+        || text.strip_prefix(['&', '@']).is_some_and(is_name)
+        || text.strip_prefix('#').and_then(|rest| rest.strip_suffix('#')).is_some_and(is_name)
 }
 
 fn then<'a>(script: Cow<'a, str>, step: impl Fn(&str) -> Cow<str>) -> Cow<'a, str> {

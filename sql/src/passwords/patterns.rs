@@ -13,7 +13,7 @@ use crate::script::{is_any, is_name_character, logon_length};
 const HINTS: &[&str] = &[
     "pass", "pw", "pswd", "secret", "token", "credential", "access_key", "accesskey", "api_key", "apikey", "logon",
     "login", "logdata", "identified", "sqlplus", "sqlldr", "@", ".os", " os ", ".tso", ".cms", ".system", " -p", " -u",
-    " -w", "--user", "sig=", "kennwort", "contrase", "senha", "wachtwoord",
+    " -w", "--user", "sig=", "connect", "kennwort", "contrase", "senha", "wachtwoord",
 ];
 
 pub(super) fn may_have_password(text: &str) -> bool {
@@ -122,18 +122,17 @@ pub(super) fn passwords_in(text: &str, place: Place) -> Vec<Range<usize>> {
     found
 }
 
-/// The password of each line that is only `system/user,password`, as in a logon file or a comment.
+/// The password of each word that is `system/user,password`, as in a logon file or a comment.
 fn bare_accounts(text: &str) -> impl Iterator<Item = Range<usize>> {
     let is_name = |name: &str| {
         name.starts_with(char::is_alphabetic) && name.chars().all(|it| is_name_character(it) || ".-@".contains(it))
     };
-    text.split(['\n', '\r']).filter_map(move |line| {
-        let (system, rest) = line.trim_start_matches([' ', '\t', '-', '/', '*', '#']).trim_end().split_once('/')?;
+    text.split(|it: char| it.is_whitespace() || it == '\'').filter_map(move |word| {
+        let (system, rest) = word.trim_start_matches(['-', '/', '*', '#']).split_once('/')?;
         let (user, password) = rest.split_once(',')?;
         let start = password.as_ptr().addr() - text.as_ptr().addr();
-        let is_account =
-            is_name(system) && is_name(user) && !password.is_empty() && !password.contains(char::is_whitespace);
-        is_account.then(|| start..start + password.trim_end_matches(';').len())
+        let is_account = is_name(system) && is_name(user) && !password.is_empty();
+        is_account.then(|| start..start + password.trim_end_matches("*/").trim_end_matches(';').len())
     })
 }
 

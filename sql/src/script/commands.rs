@@ -3,7 +3,7 @@
 use super::{both, first_bytes, first_line, is_any, is_banner, leading_word, starts_statement};
 use crate::lexer::{self, Kind};
 
-const LOGON_COMMANDS: &[&str] = &["LOGON", "LOGDATA"];
+const LOGON_COMMANDS: &[&str] = &["LOGON", "LOGDATA", "CONNECT"];
 
 /// BTEQ's commands to the operating system, and that of the load utilities.
 pub(crate) const SHELL_COMMANDS: &[&str] = &["OS", "TSO", "CMS", "SYSTEM"];

@@ -18,6 +18,8 @@ const WITH_PASSWORDS: &[&str] = &[
     ".LOGON prod/ann\nKq and Kq",
     "-- prod/ann,Kq7Kq",
     "-- Pass: KqKq",
+    ".REMARK 'as prod/ann,Kq7Kq'",
+    ".CONNECT ann,KqKq",
     "-- Kennwort: KqKq",
     ".SET DBPASS TO 'KqKq';",
     "CALL run('MODIFY USER ann AS PASSWORD = ' || 'KqKq');",
