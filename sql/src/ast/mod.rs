@@ -32,7 +32,6 @@ impl Ident<'_> {
 
     /// Whether `text` spells this name. The lengths settle most comparisons.
     #[inline]
-    #[inline]
     pub fn is(&self, text: &str) -> bool {
         self.text.len() == text.len() && self.has_letters_of(text)
     }
