@@ -1,6 +1,6 @@
 //! What a query does to the values of a table's column that it copies.
 
-use spoolcast_algebra::{ColumnId, JoinKind, Query, Rel};
+use spoolcast_algebra::{ColumnId, Query, Rel};
 
 /// How many values a query's conditions leave a column, if they list them.
 pub(crate) fn listed_values(query: &Query, column: ColumnId) -> Option<usize> {
@@ -19,12 +19,7 @@ pub(crate) fn listed_values(query: &Query, column: ColumnId) -> Option<usize> {
 
 /// Whether an outer join of a query may give a column NULLs that its table lacks.
 pub(crate) fn may_be_padded(query: &Query, column: ColumnId) -> bool {
-    let padded = query.rels.0.iter().flat_map(|rel| match rel {
-        Rel::Join { kind: JoinKind::Left | JoinKind::Single, inputs, .. } => &inputs[1..],
-        Rel::Join { kind: JoinKind::Full, inputs, .. } => &inputs[..],
-        _ => &[],
-    });
-    let mut pending: Vec<_> = padded.copied().collect();
+    let mut pending: Vec<_> = query.rels.0.iter().flat_map(Rel::padded_inputs).copied().collect();
     let source = query.symbols.position(column).map(|(source, _)| source);
     while let Some(id) = pending.pop() {
         match &query.rels[id] {

@@ -49,6 +49,7 @@ mod space;
 mod sweep;
 mod table_texts;
 mod unread;
+mod unread_code;
 mod workload;
 
 pub use change::{Change, TableChange, coarser_partitionings};

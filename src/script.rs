@@ -128,6 +128,19 @@ impl Script {
             None => Ok(self.catalog),
         }
     }
+
+    fn statement(&mut self, source: Arc<Source>, bytes: Range<usize>, line: usize) -> Statement {
+        self.count += 1;
+        Statement {
+            catalog: self.catalog.clone(),
+            line,
+            number: self.count - 1,
+            source,
+            bytes,
+            early: None,
+            after: None,
+        }
+    }
 }
 
 impl Iterator for Script {
@@ -169,21 +182,6 @@ impl Iterator for Script {
         statement.after = Some(self.catalog.clone());
         statement.early = Some(Arc::new((reading, took)));
         Some(statement)
-    }
-}
-
-impl Script {
-    fn statement(&mut self, source: Arc<Source>, bytes: Range<usize>, line: usize) -> Statement {
-        self.count += 1;
-        Statement {
-            catalog: self.catalog.clone(),
-            line,
-            number: self.count - 1,
-            source,
-            bytes,
-            early: None,
-            after: None,
-        }
     }
 }
 
@@ -235,9 +233,11 @@ impl Statement {
         let mut catalog = self.catalog.clone();
         match reading {
             Ok(Reading { is_explained: true, .. }) => {}
-            Ok(Reading { catalog: Some(after), .. }) => {
+            Ok(Reading { catalog: Some(after), replaces_table, .. }) => {
                 catalog = after.clone();
-                table_texts::doubt_if_rivalled(&mut catalog, self);
+                if *replaces_table {
+                    table_texts::doubt_if_rivalled(&mut catalog, self);
+                }
             }
             Ok(_) => spoolcast_sql::attach(&mut catalog, self.text()),
             Err(_) => table_texts::doubt_if_altered(&mut catalog, self),

@@ -280,6 +280,15 @@ macro_rules! inputs {
 }
 
 impl Rel {
+    /// The inputs whose columns an outer join fills with NULLs where they have no match.
+    pub fn padded_inputs(&self) -> &[Id] {
+        match self {
+            Self::Join { kind: JoinKind::Full, inputs, .. } => inputs,
+            Self::Join { kind, inputs, .. } if kind.pads_right() => &inputs[1..],
+            _ => &[],
+        }
+    }
+
     /// The operator's inputs, left first.
     #[inline]
     pub fn inputs(&self) -> &[Id] {

@@ -45,10 +45,6 @@ impl Collation {
 
     /// Orders two texts, the shorter padded with blanks.
     pub fn compare(self, a: &str, b: &str) -> Ordering {
-        // Most texts that meet are the same text.
-        if a == b {
-            return Ordering::Equal;
-        }
         let pairs = a.chars().zip_longest(b.chars()).map(|pair| pair.or(' ', ' '));
         pairs.map(|(a, b)| self.fold(a).cmp(&self.fold(b))).find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
     }

@@ -19,7 +19,7 @@ pub enum Flow {
 impl Flow {
     /// Of SQL that has no plan.
     pub(crate) fn of_statement(text: &str) -> Self {
-        let words: Vec<String> = lexer::tokens(text).take(2).map(|(_, it)| text[it].to_ascii_uppercase()).collect();
+        let words: Vec<String> = lexer::spellings(text).take(2).map(str::to_ascii_uppercase).collect();
         match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
             ["BT", ..] | ["BEGIN", "TRANSACTION"] => Self::BeginsTransaction,
             ["ET", ..] | ["END", "TRANSACTION"] => Self::EndsTransaction,

@@ -36,6 +36,11 @@ pub(crate) fn tokens(text: &str) -> impl Iterator<Item = (Kind, std::ops::Range<
     all.filter(|(kind, _)| *kind != Kind::Comment)
 }
 
+/// The tokens of `text` as they are written.
+pub(crate) fn spellings(text: &str) -> impl Iterator<Item = &str> {
+    tokens(text).map(|(_, range)| &text[range])
+}
+
 /// The first byte at which `letter` stands outside comments.
 pub fn find_in_code(text: &str, letter: char) -> Option<usize> {
     text.find(letter)?;
@@ -44,7 +49,7 @@ pub fn find_in_code(text: &str, letter: char) -> Option<usize> {
 
 /// Whether a statement has a `?` or a `:name`.
 pub fn has_parameters(text: &str) -> bool {
-    tokens(text).any(|(_, range)| matches!(&text[range], "?" | ":"))
+    spellings(text).any(|token| matches!(token, "?" | ":"))
 }
 
 /// The numeric literals of a text, as they are written.

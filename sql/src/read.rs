@@ -26,6 +26,8 @@ pub struct Reading {
     pub unplanned: Vec<String>,
     /// Whether it stands under EXPLAIN, and so has a plan but no effect.
     pub is_explained: bool,
+    /// Whether it creates a table under a name that had one already.
+    pub replaces_table: bool,
     pub flow: Flow,
 }
 
@@ -108,7 +110,7 @@ pub fn catalog(script: &str) -> Result<Catalog> {
 
 /// A command to BTEQ. A note never quotes one, since it could hold a password.
 fn command(catalog: &Catalog, text: &str) -> Reading {
-    let words = lexer::tokens(text).map(|(_, range)| text[range].to_ascii_uppercase());
+    let words = lexer::spellings(text).map(str::to_ascii_uppercase);
     let words: Vec<String> = words.filter(|word| word.starts_with(char::is_alphanumeric)).collect();
     let words: Vec<&str> = words.iter().map(String::as_str).skip_while(|&word| word == "SET").collect();
     let mut reading = Reading { flow: Flow::of_command(&words), ..Reading::default() };

@@ -14,7 +14,7 @@ use super::pricing::{Diagnosis, LEAST_SAVING};
 use super::query_map::column_list;
 use super::session::Position;
 use crate::recost::target_of;
-use crate::unread::UnreadCode;
+use crate::unread_code::UnreadCode;
 use crate::{Change, TableChange};
 
 /// Checks that take less than this are not worth a finding.

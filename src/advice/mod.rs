@@ -35,7 +35,7 @@ use spoolcast_report::{QueryMap, TimeSpent};
 use spoolcast_rules::Selection;
 use spoolcast_sql::Reading;
 
-use crate::unread::UnreadCode;
+use crate::unread_code::UnreadCode;
 use crate::{Plan, Planner, RealPlan, Reproduction, Result, Statement, System};
 pub use actuals::Actuals;
 use case::Case;

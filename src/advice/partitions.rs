@@ -57,7 +57,7 @@ fn with_partition(case: &Case, item: usize, index: &[usize], by: &[usize]) -> Op
     };
     let terms = by.iter().map(term).collect_vec();
     let condition = symbols.and(terms);
-    let list = |positions: &[usize]| positions.iter().map(|&at| sql::name(&table.columns[at].name)).join(", ");
+    let list = |positions: &[usize]| sql::column_list(table, positions);
     let (keys, name) = (list(index), sql::object_name(&table.name));
     let check = format!(
         "SELECT {keys} FROM (SELECT DISTINCT {} FROM {name}) AS d GROUP BY {keys} HAVING CAST(COUNT(*) AS BIGINT) > 1",

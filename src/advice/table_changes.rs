@@ -11,7 +11,7 @@ use spoolcast_report::words;
 use super::finding::{Fix, FixKind, WorkloadEffect};
 use super::pricing::{Diagnosis, key};
 use super::retyping::{computes_with, retyped};
-use crate::unread::UnreadCode;
+use crate::unread_code::UnreadCode;
 use crate::{Catalog, Change, Planner};
 
 fn table_of(change: &Change, catalog: &Catalog) -> Option<TableId> {

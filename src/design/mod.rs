@@ -18,7 +18,7 @@ use crate::change::TOLERATED_SKEW;
 use crate::comparison::TOLERANCE;
 use crate::migration::comment;
 use crate::progress::{Progress, tell};
-use crate::unread::UnreadCode;
+use crate::unread_code::UnreadCode;
 use crate::{Change, Comparison, Difference, Error, ErrorKind, Migration, Planned, Result, Scenario};
 use search::{Priced, Search};
 use usage::Usage;

@@ -11,7 +11,7 @@ use super::{Aspect, Design, DesignOptions, Proposal};
 use crate::change::{Spread, same_columns};
 use crate::comparison::amount;
 use crate::migration::comment;
-use crate::unread::UnreadCode;
+use crate::unread_code::UnreadCode;
 use crate::{Change, Migration, TableChange};
 
 /// What the search had to leave out or assume.

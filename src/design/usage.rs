@@ -9,7 +9,7 @@ use spoolcast_sql::Decline;
 
 use crate::migration::catalog_to_migrate;
 use crate::recost::{tables_of, target_of};
-use crate::unread::UnreadCode;
+use crate::unread_code::UnreadCode;
 use crate::{Change, Migration, Planned, Scenario};
 
 /// Some columns of one table: its place in [`Usage::tables`], and their positions, ascending.

@@ -47,7 +47,7 @@ pub(super) fn require_no_dependents(script: &mut Script, table: &ObjectName) {
     );
 }
 
-/// Finds a column that the DDL lacks, and one that gets other defaults from this session than from its creator's.
+/// Finds a column that the DDL lacks, and one that the defaults in force now make otherwise than when it was created.
 pub(super) fn require_same_columns(script: &mut Script, old: &ObjectName, new: &ObjectName, changed: &[&Name]) {
     let mut rows = format!("SELECT {COLUMN_FACTS}\n  {}", about_table("ColumnsV", old));
     if !changed.is_empty() {
@@ -58,7 +58,7 @@ pub(super) fn require_same_columns(script: &mut Script, old: &ObjectName, new: &
     script.require_of_dictionary("The columns differ from those of the DDL given. Start again from SHOW TABLE.", &rows);
 }
 
-/// Rights on the database cover the new table too. Those of the old table's creator pass only if the same user runs this.
+/// Rights on the database cover the new table too. A creator's own pass only if the same user runs this.
 pub(super) fn require_same_rights(script: &mut Script, old: &ObjectName, new: &ObjectName) {
     let rights = |table: &ObjectName| {
         format!(

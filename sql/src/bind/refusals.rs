@@ -1,7 +1,7 @@
 //! What Teradata is documented to refuse, though it can be planned. A user's own statement gets a note for it; SQL
 //! that spoolcast offers must have none.
 
-use spoolcast_algebra::{ColumnId, DataType, Id, JoinKind, Op, Origin, Rel, ScalarId, SourceId, Value};
+use spoolcast_algebra::{ColumnId, DataType, Id, Op, Origin, Rel, ScalarId, SourceId, Value};
 use spoolcast_catalog::Table;
 
 use super::Binder;
@@ -65,12 +65,7 @@ impl Binder<'_> {
 
     #[recursive::recursive]
     fn pads_any(&self, id: Id, readers: &[Id]) -> bool {
-        let padded = match &self.tree[id] {
-            Rel::Join { kind: JoinKind::Left, inputs, .. } => &inputs[1..],
-            Rel::Join { kind: JoinKind::Full, inputs, .. } => &inputs[..],
-            _ => &[],
-        };
-        padded.iter().any(|&input| self.reads_any(input, readers))
+        self.tree[id].padded_inputs().iter().any(|&input| self.reads_any(input, readers))
             || self.tree[id].inputs().iter().any(|&input| self.pads_any(input, readers))
     }
 

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use spoolcast_algebra::{ObjectName, TableId};
 use spoolcast_catalog::{Attachment, Catalog, Table};
 
-use crate::lexer;
+use crate::lexer::spellings;
 use crate::parse::{self, Parser};
 
 /// A trigger names its table within this many tokens, after a list of at most all its columns.
@@ -14,7 +14,7 @@ const HEAD_TOKENS: usize = 2 * crate::limits::COLUMNS + 16;
 
 /// Records what a statement that creates or drops a trigger or error table does. Any other is passed over.
 pub fn attach(catalog: &mut Catalog, statement: &str) {
-    let Some((verb, kind)) = tokens(statement).map(str::to_ascii_uppercase).next_tuple() else { return };
+    let Some((verb, kind)) = spellings(statement).map(str::to_ascii_uppercase).next_tuple() else { return };
     let table_after = |word: &str| catalog.find_table(&name_after(statement, word)?).ok();
     let trigger = || name_after(statement, "TRIGGER").map(|name| Attachment::Trigger(name.name));
     match (verb.as_str(), kind.as_str()) {
@@ -46,7 +46,7 @@ pub fn attach(catalog: &mut Catalog, statement: &str) {
 
 /// The table of an ALTER TABLE, CREATE INDEX or DROP INDEX, even of one that cannot be parsed.
 pub fn altered_table(catalog: &Catalog, statement: &str) -> Option<TableId> {
-    let words = tokens(statement).take(3).map(str::to_ascii_uppercase).collect_vec();
+    let words = spellings(statement).take(3).map(str::to_ascii_uppercase).collect_vec();
     let name = match words.iter().map(String::as_str).collect_vec()[..] {
         ["ALTER", "TABLE", _] => name_after(statement, "TABLE"),
         ["CREATE" | "DROP", "INDEX", _] | ["CREATE", "UNIQUE", "INDEX"] => name_after(statement, "ON"),
@@ -55,12 +55,8 @@ pub fn altered_table(catalog: &Catalog, statement: &str) -> Option<TableId> {
     catalog.find_table(&name?).ok()
 }
 
-fn tokens(statement: &str) -> impl Iterator<Item = &str> {
-    lexer::tokens(statement).map(|(_, range)| &statement[range])
-}
-
 fn name_after(statement: &str, word: &str) -> Option<ObjectName> {
-    let mut rest = tokens(statement).take(HEAD_TOKENS).skip_while(|token| !token.eq_ignore_ascii_case(word));
+    let mut rest = spellings(statement).take(HEAD_TOKENS).skip_while(|token| !token.eq_ignore_ascii_case(word));
     rest.next()?;
     object_name(&rest.take(3).collect_vec())
 }

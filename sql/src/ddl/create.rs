@@ -207,6 +207,7 @@ impl<'a> Change<'_, 'a> {
                 table.join_indexes.clone_from(&old.join_indexes);
             }
             table.attachments.clone_from(&old.attachments);
+            self.reading.replaces_table = true;
             self.note(format!("`{}` was defined before; this definition replaces it", create.name));
         }
         Ok(self.catalog.put_table(table))

@@ -36,7 +36,9 @@ pub fn refusals(catalog: &Catalog, table: &Table) -> Vec<String> {
         }
     }
     if let Some(partitioning) = &table.partitioning {
-        for at in fractional_ranges(partitioning) {
+        let cuts_fractions =
+            |level: &Level, ty: DataType| matches!(level, Level::Range { .. }) && ty.is_numeric() && !ty.is_integer();
+        for at in level_columns(partitioning, cuts_fractions) {
             refuse(table, at, "gives RANGE_N a number that is not of an integer type");
         }
         for at in partitioning.columns() {
@@ -47,7 +49,7 @@ pub fn refusals(catalog: &Catalog, table: &Table) -> Vec<String> {
                 refuse(table, at, "is a large object, so it cannot be a partitioning column");
             }
         }
-        for at in bare_periods(partitioning) {
+        for at in level_columns(partitioning, |_, ty| matches!(ty, DataType::Period(_))) {
             refuse(table, at, "is a period, so only its BEGIN or END can partition a table");
         }
     }
@@ -72,27 +74,15 @@ pub fn new_refusals(catalog: &Catalog, before: &Table, after: &Table) -> Vec<Str
     found
 }
 
-/// The columns of the levels that take ranges of a DECIMAL, NUMBER or FLOAT.
-fn fractional_ranges(partitioning: &Partitioning) -> impl Iterator<Item = usize> {
-    let is_fractional = |ty: DataType| ty.is_numeric() && !ty.is_integer();
-    partitioning.levels.iter().flat_map(move |level| match level {
-        Level::Range { subject, .. } if is_fractional(partitioning.symbols[*subject].ty) => {
-            partitioning.level_columns(level)
+/// The columns of the levels that are wanted, given each with the type of the value that it partitions by.
+fn level_columns(partitioning: &Partitioning, is_wanted: impl Fn(&Level, DataType) -> bool) -> Vec<usize> {
+    let wanted = partitioning.levels.iter().filter(|level| match level {
+        Level::Range { subject, .. } | Level::Expression(subject) => {
+            is_wanted(level, partitioning.symbols[*subject].ty)
         }
-        _ => Vec::new(),
-    })
-}
-
-/// The period columns that a level takes whole.
-fn bare_periods(partitioning: &Partitioning) -> impl Iterator<Item = usize> {
-    partitioning.levels.iter().flat_map(|level| match level {
-        Level::Range { subject, .. } | Level::Expression(subject)
-            if matches!(partitioning.symbols[*subject].ty, DataType::Period(_)) =>
-        {
-            partitioning.level_columns(level)
-        }
-        _ => Vec::new(),
-    })
+        Level::Case { .. } => false,
+    });
+    wanted.flat_map(|level| partitioning.level_columns(level)).collect()
 }
 
 /// The columns that a foreign key names in its parent, if that is known.

@@ -50,7 +50,7 @@ impl Conversion {
         if before.default.is_some() && after.default.is_none() && before.ty != after.ty {
             return Err(decline("has a DEFAULT that was written for its old type"));
         }
-        if before.ty != after.ty && !literals(after).all(|literal| is_held(after.ty, &literal)) {
+        if before.ty != after.ty && !literals(after).iter().all(|literal| is_held(after.ty, literal)) {
             return Err(decline("has a DEFAULT or COMPRESS value that its new type cannot hold"));
         }
         let charset = |column: &TableColumn| column.ty.text().map(|text| text.charset);
@@ -95,7 +95,7 @@ impl Conversion {
 }
 
 /// The texts and unsigned numbers in a column's DEFAULT and COMPRESS.
-fn literals(column: &TableColumn) -> impl Iterator<Item = Value> {
+fn literals(column: &TableColumn) -> Vec<Value> {
     let definition = format!("x {}", column.attributes);
     let lists = attributes(&definition).unwrap_or_default().into_iter();
     let lists = lists.filter(|(attribute, _)| *attribute == Attribute::CompressValues).map(|(_, it)| &definition[it]);
@@ -105,7 +105,7 @@ fn literals(column: &TableColumn) -> impl Iterator<Item = Value> {
         Kind::Number => types::number(&text[range], false),
         _ => None,
     });
-    literals.collect_vec().into_iter()
+    literals.collect()
 }
 
 fn is_held(ty: DataType, literal: &Value) -> bool {

@@ -66,7 +66,7 @@ pub(crate) fn as_inquiry(text: &str, select: &str, catalog: &Catalog) -> Result<
 /// The statement `text` with more named parameters in its USING clause, which it gets if it has no parameters yet.
 /// Host variables need no declaration.
 pub fn declaring(text: &str, parameters: &[(Name, DataType)]) -> Result<String> {
-    let tokens: Vec<&str> = lexer::tokens(text).map(|(_, range)| &text[range]).collect();
+    let tokens: Vec<&str> = lexer::spellings(text).collect();
     let is_taken = |name: &Name| tokens.windows(2).any(|pair| pair[0] == ":" && name.is(pair[1]));
     if tokens.contains(&"?") || parameters.iter().any(|(name, _)| is_taken(name)) {
         return Err(cannot("a new parameter beside a `?`, or beside one of its name"));

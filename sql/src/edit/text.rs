@@ -6,7 +6,7 @@ use crate::lexer::{self, Kind};
 
 /// The tokens of a text in capitals, with any quotes.
 pub(crate) fn words(text: &str) -> Vec<String> {
-    lexer::tokens(text).map(|(_, range)| text[range].to_ascii_uppercase()).collect()
+    lexer::spellings(text).map(str::to_ascii_uppercase).collect()
 }
 
 /// A text with ranges replaced. They may come in any order, and must not overlap.

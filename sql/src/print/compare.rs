@@ -2,7 +2,7 @@
 
 use bumpalo::Bump;
 use itertools::Itertools;
-use spoolcast_algebra::{Action, DataType, Op, Output, Purity, Query, Rel, TextType};
+use spoolcast_algebra::{Action, DataType, Output, Purity, Query, Rel, TextType};
 use spoolcast_catalog::Catalog;
 
 use super::block::{Place, list, nested};
@@ -33,7 +33,8 @@ pub fn comparison(catalog: &Catalog, old: &str, new: &str) -> Result<String> {
     let names = compared.iter().map(|(_, name)| name).join(", ");
     let side =
         |counts: &str, rows: String| format!("SELECT {values}, {counts}\nFROM {} AS side ({columns})", nested(&rows));
-    if queries[0].symbols.scalars().any(|it| matches!(&it.op, Op::Parameter(name) if name.as_str().starts_with('?'))) {
+    let printer = Printer::new(&queries[0], catalog, Dialect::Teradata);
+    if printer.parameters().any(|(name, _)| name.as_str().starts_with('?')) {
         return Err(cannot("a comparison of statements with `?` parameters"));
     }
     // The old side is the user's own text, so that the check does not rest on our reading of it.
@@ -44,7 +45,6 @@ pub fn comparison(catalog: &Catalog, old: &str, new: &str) -> Result<String> {
     };
     let sides =
         [side("CAST(1 AS BIGINT) AS in_old, CAST(0 AS BIGINT) AS in_new", old_rows.to_owned()), side("0, 1", new_rows)];
-    let printer = Printer::new(&queries[0], catalog, Dialect::Teradata);
     let text = printer.lay_out(&format!(
         "{with}SELECT {names}, SUM(in_old) AS times_in_old, SUM(in_new) AS times_in_new\nFROM {} AS both_sides\n\
          GROUP BY {names}\nHAVING SUM(in_old) <> SUM(in_new)",

@@ -16,7 +16,7 @@ pub(super) enum Defined {
 }
 
 pub(super) fn defined_by(text: &str) -> Option<Defined> {
-    let mut words = lexer::tokens(text).map(|(_, range)| &text[range]);
+    let mut words = lexer::spellings(text);
     match words.next()? {
         verb if is_any(verb, &["CV"]) => return Some(Defined::View),
         verb if is_any(verb, &["CM"]) => return Some(Defined::Macro),

@@ -28,7 +28,7 @@ impl Statement<'_> {
         const READS: &[&str] = &["SELECT", "SEL"];
         const WRITES: &[&str] = &["INSERT", "INS", "UPDATE", "UPD", "DELETE", "DEL", "MERGE", "EXEC", "EXECUTE"];
         const LEADS_IN: &[&str] = &["EXPLAIN", "LOCK", "LOCKING", "USING", "WITH", "("];
-        let mut words = lexer::tokens(self.text).map(|(_, range)| &self.text[range]);
+        let mut words = lexer::spellings(self.text);
         match words.next() {
             Some(first) if is_any(first, LEADS_IN) => {
                 !words.any(|word| is_any(word, WRITES) || is_any(word, &["CREATE", "COLLECT", "ALTER", "DROP", "CT"]))
@@ -142,7 +142,7 @@ fn starts_statement(text: &str) -> bool {
 
 /// Whether a statement without a plan holds another that has one: as a block, or for want of a semicolon.
 pub(crate) fn hides_query(text: &str) -> bool {
-    let words: Vec<&str> = lexer::tokens(text).take(2).map(|(_, range)| &text[range]).collect();
+    let words: Vec<&str> = lexer::spellings(text).take(2).collect();
     let first_line = first_line(text);
     let rest = &text[first_line.len()..];
     match words[..] {
