@@ -12,7 +12,7 @@ mod table;
 
 pub use coefficients::{Coefficients, Origin, Resource, Work};
 pub use system::{
-    DefaultCharset, Io, Joins, Load, Memory, Objective, Priority, Search, SettingError, System, TransactionMode,
+    DefaultCharset, Io, Joins, Load, Memory, Objective, Policy, Priority, Search, SettingError, System, TransactionMode,
 };
 pub mod exports;
 pub use catalog::{Catalog, LookupError, Object, Stored};

@@ -20,6 +20,8 @@ pub struct System {
     pub charset: DefaultCharset,
     pub objective: Objective,
     pub search: Search,
+    /// Whether the choices that Teradata makes whatever they cost are made here too.
+    pub policy: Policy,
     /// The rows assumed for a table without statistics.
     pub default_rows: f64,
     /// The rounds assumed for a recursive query.
@@ -112,6 +114,7 @@ impl Default for System {
             charset: DefaultCharset::Latin,
             objective: Objective::Elapsed,
             search: Search::Exact,
+            policy: Policy::Teradata,
             default_rows: 100_000.0,
             recursion_depth: 5,
             memory: Memory::default(),
@@ -239,6 +242,15 @@ choice! {
     }
 }
 choice! {
+    /// Which choices of a plan are fixed beforehand.
+    Policy {
+        /// Those that Teradata makes whatever they cost.
+        Teradata = "teradata",
+        /// None: cost decides everything, with all skew in view.
+        None = "none",
+    }
+}
+choice! {
     /// A workload's place in the queue for worker tasks, lowest first.
     Priority { Low = "low", Medium = "medium", High = "high", Tactical = "tactical", }
 }
@@ -301,6 +313,7 @@ impl System {
             ("charset", Box::new(&mut self.charset)),
             ("objective", Box::new(&mut self.objective)),
             ("search", Box::new(&mut self.search)),
+            ("policy", Box::new(&mut self.policy)),
             ("default_rows", number(&mut self.default_rows, 0.0..=1e18)),
             ("recursion_depth", whole(&mut self.recursion_depth, 1..=10_000)),
             ("memory.block_bytes", bytes(&mut memory.block_bytes)),

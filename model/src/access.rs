@@ -7,7 +7,7 @@ use std::ops::Range;
 use spoolcast_algebra::{Comparison, DataType, Id, Op, Ranges, ScalarId, Scalars, SourceId};
 use spoolcast_catalog::{Index, Table, TableCopy};
 
-use crate::estimate::{Clumping, Estimates, ROWS_PER_PRIMARY_VALUE, Scope};
+use crate::estimate::{Estimates, KeySpread, QueryContext, ROWS_PER_PRIMARY_VALUE};
 use crate::physical::TableRead;
 use crate::steps::{Access, Amps, SkewCause};
 pub(crate) use partitions::partitioned_alike;
@@ -37,7 +37,7 @@ pub(crate) struct Path {
     pub amps: Amps,
     /// What the rows are hashed on, if the query names all of it.
     pub key: Option<Scalars>,
-    pub placement: Clumping,
+    pub placement: KeySpread,
     /// The index values looked up.
     pub values: f64,
     /// Whether at most one row is found.
@@ -103,7 +103,7 @@ pub(crate) struct Base {
 
 /// Finds the paths of one table.
 pub(crate) struct Finder<'a> {
-    pub scope: Scope<'a>,
+    pub query: QueryContext<'a>,
     pub estimates: &'a Estimates,
     pub source: SourceId,
     pub scan: Id,
@@ -113,7 +113,7 @@ pub(crate) struct Finder<'a> {
 impl Finder<'_> {
     /// Appends the paths to `paths`.
     pub fn find(self, paths: &mut Vec<Path>) -> Base {
-        let (table, start) = (self.scope.table(self.source), paths.len());
+        let (table, start) = (self.query.table(self.source), paths.len());
         let scan = self.table_scan(table);
         paths.push(scan.clone());
         paths.extend(table.primary_index.iter().filter_map(|index| self.by_primary(&scan, index)));
@@ -146,7 +146,7 @@ impl Finder<'_> {
     }
 
     fn term(&self, position: usize) -> Option<ScalarId> {
-        Some(self.scope.symbols.read(self.scope.symbols.table_column(self.source, position)?))
+        Some(self.query.symbols.read(self.query.symbols.table_column(self.source, position)?))
     }
 
     fn terms(&self, positions: &[usize]) -> Option<Scalars> {
@@ -155,21 +155,21 @@ impl Finder<'_> {
 
     /// The positions of the columns that the query reads.
     fn needed(&self) -> impl Iterator<Item = usize> {
-        self.scope.classes[self.scan].needed.iter().filter_map(|column| Some(self.scope.symbols.position(column)?.1))
+        self.query.classes[self.scan].needed.iter().filter_map(|column| Some(self.query.symbols.position(column)?.1))
     }
 
     /// The values of `subject` that the conditions let through, if they compare it with literals.
     fn ranges(&self, subject: ScalarId) -> Option<Ranges> {
-        let each = self.conditions.iter().filter_map(|&term| self.scope.symbols.ranges_of(subject, term));
+        let each = self.conditions.iter().filter_map(|&term| self.query.symbols.ranges_of(subject, term));
         each.reduce(|a, b| if a.collation == b.collation { a.intersection([&b]) } else { a })
     }
 
     /// How many values `subject` can have, if the conditions name them, as literals or as parameters.
     fn points(&self, subject: ScalarId) -> Option<f64> {
-        let named = self.conditions.iter().map(|&term| &self.scope.symbols[term]).filter(|test| {
+        let named = self.conditions.iter().map(|&term| &self.query.symbols[term]).filter(|test| {
             matches!(test.op, Op::Compare(Comparison::Eq) | Op::In | Op::Same)
                 && test.args[0] == subject
-                && test.args[1..].iter().all(|&arg| self.scope.is_constant(arg))
+                && test.args[1..].iter().all(|&arg| self.query.is_constant(arg))
         });
         let literal = self.ranges(subject).and_then(|ranges| ranges.points());
         named.map(|test| test.args.len() - 1).chain(literal).min().map(|count| count.max(1) as f64)
@@ -177,38 +177,38 @@ impl Finder<'_> {
 
     /// The rows that pass those conditions which read only these columns.
     fn rows_by(&self, positions: &[usize]) -> f64 {
-        let symbols = self.scope.symbols;
+        let symbols = self.query.symbols;
         let within = |column| symbols.position(column).is_some_and(|(_, position)| positions.contains(&position));
         let terms: Scalars =
             self.conditions.iter().copied().filter(|&t| symbols[t].columns.iter().all(within)).collect();
-        let rows = self.scope.table_rows(self.source);
-        if terms.is_empty() { rows } else { rows * self.estimates.share(self.scope, self.scan, &terms) }
+        let rows = self.query.table_rows(self.source);
+        if terms.is_empty() { rows } else { rows * self.estimates.share(self.query, self.scan, &terms) }
     }
 
     fn statistic(&self, columns: &[usize]) -> Option<&spoolcast_catalog::Statistic> {
         let about =
             |known: &[usize]| known.len() == columns.len() && columns.iter().all(|column| known.contains(column));
-        self.scope.statistics(self.source).collected.iter().find(|statistic| about(&statistic.positions))
+        self.query.statistics(self.source).collected.iter().find(|statistic| about(&statistic.positions))
     }
 
     fn rows_per_value(&self, index: &Index) -> Option<f64> {
         let counted = || {
             let statistic = self.statistic(&index.columns)?;
-            Some((statistic.rows.unwrap_or(self.scope.table_rows(self.source)) / statistic.distinct?.max(1.0)).max(1.0))
+            Some((statistic.rows.unwrap_or(self.query.table_rows(self.source)) / statistic.distinct?.max(1.0)).max(1.0))
         };
         if index.unique { Some(1.0) } else { counted() }
     }
 
     /// A scan of all rows, hashed on `index`.
     fn whole(&self, index: Option<&Index>, width: f64) -> Path {
-        let rows = self.scope.table_rows(self.source);
-        let mut placement = Clumping { hot: 0.0, cause: SkewCause::FewValues, values: rows };
+        let rows = self.query.table_rows(self.source);
+        let mut placement = KeySpread { hot: 0.0, cause: SkewCause::FewValues, values: rows };
         if let Some(statistic) = index.and_then(|index| self.statistic(&index.columns)) {
             let share = |count: Option<f64>| (count.unwrap_or(0.0) / statistic.rows.unwrap_or(rows).max(1.0)).min(1.0);
             let single = statistic.positions.len() == 1;
             let (nulls, mode) = (share(statistic.nulls.filter(|_| single)), share(statistic.mode_frequency));
             let cause = if nulls > mode { SkewCause::NullKeys } else { SkewCause::FrequentValue };
-            placement = Clumping { hot: nulls.max(mode), cause, values: statistic.distinct.unwrap_or(rows).max(1.0) };
+            placement = KeySpread { hot: nulls.max(mode), cause, values: statistic.distinct.unwrap_or(rows).max(1.0) };
         }
         let source = self.source;
         Path {
@@ -252,7 +252,7 @@ impl Finder<'_> {
             index.columns.iter().map(|&position| self.points(self.term(position)?)).product::<Option<f64>>()?;
         let rows = self.rows_by(&index.columns);
         // A condition such as `a = 1 AND x > 0 OR a = 2` fixes a column without being about it alone.
-        let rows = if rows < self.scope.table_rows(self.source) {
+        let rows = if rows < self.query.table_rows(self.source) {
             rows
         } else {
             values * self.rows_per_value(index).unwrap_or(rows)
@@ -272,7 +272,7 @@ impl Finder<'_> {
         let ordered = || index.ordered_by.filter(|&column| self.term(column).is_some_and(|t| self.ranges(t).is_some()));
         let (values, rows) = self.fixed(scan, index).or_else(|| match ordered() {
             Some(column) => Some((1.0, self.rows_by(&[column]))),
-            None => (covering && !index.unique).then(|| (0.0, self.scope.table_rows(self.source))),
+            None => (covering && !index.unique).then(|| (0.0, self.query.table_rows(self.source))),
         })?;
         let is_primary = |primary: &Index| {
             primary.columns.len() == index.columns.len() && primary.columns.iter().all(|c| index.columns.contains(c))
@@ -297,15 +297,15 @@ impl Finder<'_> {
     /// An OR of which each term fixes the primary index or a unique one: a probe for each.
     fn by_several(&self, table: &Table, scan: &Path, condition: ScalarId) -> Option<Path> {
         let unique = || table.secondary_indexes.iter().enumerate().filter(|(_, index)| index.unique && !index.hidden);
-        if self.scope.symbols[condition].op != Op::Or || unique().next().is_none() {
+        if self.query.symbols[condition].op != Op::Or || unique().next().is_none() {
             return None;
         }
         let probe = |term| {
-            let one = Finder { conditions: self.scope.symbols.conjuncts(term), ..*self };
+            let one = Finder { conditions: self.query.symbols.conjuncts(term), ..*self };
             let primary = table.primary_index.as_ref().and_then(|index| one.by_primary(scan, index));
             primary.or_else(|| unique().find_map(|(number, index)| one.by_secondary(table, scan, number, index)))
         };
-        let probes = self.scope.symbols.disjuncts(condition).into_iter().map(probe).collect::<Option<Vec<Path>>>()?;
+        let probes = self.query.symbols.disjuncts(condition).into_iter().map(probe).collect::<Option<Vec<Path>>>()?;
         let (values, rows) = (probes.iter().map(|path| path.values).sum(), probes.iter().map(|path| path.rows).sum());
         let dearest = probes.into_iter().find(|path| path.read.index.is_some())?;
         Some(Path { amps: Amps::Group, values, rows, single_row: false, ..dearest })
@@ -313,8 +313,8 @@ impl Finder<'_> {
 
     /// The scan of a single-table join index that has all the rows and columns needed, and its primary index.
     fn copy_scan(&self, table: &Table, number: usize, copy: &TableCopy) -> Option<(Path, Index)> {
-        let symbols = self.scope.symbols;
-        let needed = &self.scope.classes[self.scan].needed;
+        let symbols = self.query.symbols;
+        let needed = &self.query.classes[self.scan].needed;
         if !needed.iter().all(|column| symbols.position(column).is_some_and(|(_, at)| copy.columns.contains(&at))) {
             return None;
         }

@@ -9,8 +9,8 @@ use smallvec::{SmallVec, smallvec};
 use spoolcast_algebra::{Action, Id, Scalars};
 
 use crate::costing::{Costing, Flow, Form, Side, Travel};
+use crate::estimate::Relations;
 use crate::extract::{Choices, Feed, Key, Move};
-use crate::inject::Relations;
 use crate::meter::{Amp, Counter, Rates, Size};
 use crate::physical::{Destination, Distinct, Input, Operator, Physical, Route, Rows, Spool, SpoolId, Stage, Step};
 use crate::steps::{Amps, Cost, Order, SkewCause, Tasks};
@@ -80,7 +80,7 @@ impl Builder<'_> {
             }
         } else {
             let order = match &space.action {
-                Action::Insert { table, .. } if self.costing.scope.catalog.table(*table).partitioning.is_some() => {
+                Action::Insert { table, .. } if self.costing.query.catalog.table(*table).partitioning.is_some() => {
                     Order::RowKey
                 }
                 Action::Insert { .. } => Order::RowHash,
@@ -186,7 +186,7 @@ impl Builder<'_> {
     fn add_spool(&mut self, class: Id, Writing { route, size, lump, sort }: Writing) -> SpoolId {
         let skew = (size.rows(Amp::Fullest) / size.rows(Amp::Mean).max(1.0)).max(1.0);
         self.plan.spools.push(Spool {
-            columns: self.costing.scope.classes[class].needed.clone(),
+            columns: self.costing.query.classes[class].needed.clone(),
             route,
             distinct: None,
             split: None,

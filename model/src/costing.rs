@@ -7,7 +7,7 @@ use spoolcast_algebra::{Id, ScalarId};
 use spoolcast_catalog::System;
 
 use crate::access::Path;
-use crate::estimate::{Clumping, Scope};
+use crate::estimate::{KeySpread, QueryContext};
 use crate::formulas::{Amount, Operation, larger, smaller};
 use crate::meter::{Meter, Size};
 use crate::prepare::Prepared;
@@ -56,7 +56,7 @@ pub(crate) enum Travel {
 /// A prepared space on one system.
 pub(crate) struct Costing<'a> {
     pub prepared: &'a Prepared,
-    pub scope: Scope<'a>,
+    pub query: QueryContext<'a>,
     pub system: &'a System,
     pub amps: f64,
     per_amp: f64,
@@ -72,9 +72,9 @@ impl<'a> Costing<'a> {
     pub fn new(prepared: &'a Prepared, system: &'a System, hidden: bool) -> Self {
         let amps = f64::from(system.amps.max(1));
         let scatter = (2.0 * amps.ln() / amps).sqrt();
-        let scope = prepared.scope();
+        let query = prepared.query();
         let mut costing =
-            Costing { prepared, scope, system, amps, per_amp: 1.0 / amps, scatter, hidden, stored: Vec::new() };
+            Costing { prepared, query, system, amps, per_amp: 1.0 / amps, scatter, hidden, stored: Vec::new() };
         let stored = |path: &Path| costing.spread(path.stored_rows, path.width, costing.placement(path).0);
         costing.stored = prepared.paths.iter().map(stored).collect();
         costing
@@ -92,13 +92,13 @@ impl<'a> Costing<'a> {
 
     /// How unevenly a table's own rows lie.
     pub fn placement(&self, path: &Path) -> (f64, SkewCause) {
-        match self.scope.statistics(path.read.source).skew.filter(|_| path.read.join_index.is_none()) {
+        match self.query.statistics(path.read.source).skew.filter(|_| path.read.join_index.is_none()) {
             Some(measured) => (self.notable(measured * self.per_amp), SkewCause::Inherited),
             None => (self.lump(path.placement), path.placement.cause),
         }
     }
 
-    fn lump(&self, Clumping { hot, values, .. }: Clumping) -> f64 {
+    fn lump(&self, KeySpread { hot, values, .. }: KeySpread) -> f64 {
         self.notable(larger(hot + (1.0 - hot) * self.per_amp, self.per_amp + self.scatter / values.sqrt()))
     }
 
@@ -108,7 +108,12 @@ impl<'a> Costing<'a> {
 
     /// How unevenly the rows of a class lie when hashed on `keys`.
     pub fn key_lump(&self, class: Id, keys: &[ScalarId]) -> (f64, SkewCause) {
-        let clumping = self.prepared.estimates.clumping(self.scope, class, keys, self.hidden);
+        let clumping = self.prepared.estimates.key_spread(
+            self.query,
+            class,
+            keys,
+            if self.hidden { crate::estimate::HiddenSkew::Seen } else { crate::estimate::HiddenSkew::Ignored },
+        );
         (self.lump(clumping), clumping.cause)
     }
 
@@ -228,7 +233,7 @@ impl<'a> Costing<'a> {
                 meter.charge(amps, |amp| Operation::Probe { probes: 2.0 * values, found: found.on(amp) })
             }
             _ => {
-                let index_rows = self.scope.table_rows(path.read.source) * self.per_amp;
+                let index_rows = self.query.table_rows(path.read.source) * self.per_amp;
                 meter.charge(amps, |amp| Operation::ReadTable {
                     found: Amount::new(found.rows(amp), path.index_width),
                     places: if values > 0.0 { values } else { f64::MAX },

@@ -3,13 +3,11 @@
 mod notes;
 
 use itertools::Itertools;
-use spoolcast_algebra::{
-    Action, Binding, ColumnSet, JoinKind, Origin, Rel, ScalarId, Size, SourceId, Symbols, TableId,
-};
+use spoolcast_algebra::{Action, Binding, ColumnSet, JoinKind, Rel, ScalarId, Size, SourceId, TableId};
 use spoolcast_catalog::{Index, System, Table};
 
-use crate::estimate::Scope;
-use crate::inject::Relations;
+use crate::estimate::Relations;
+use crate::estimate::{QueryContext, key_name};
 use crate::physical::{self, Destination, Operator, Physical, Route, Rows, SpoolId, Stage, TableRead};
 use crate::prepare::Prepared;
 use crate::steps::{self, Access, Aggregation, Counted, Geography, Input, JoinMethod, Op, Output, Plan, Sort, Step};
@@ -19,17 +17,6 @@ pub(crate) const SPOIL: &str = "SPOIL";
 
 /// A change to this share of a table's rows spoils them (documented).
 const SPOILING_SHARE: f64 = 0.1;
-
-/// A key as a plan shows it: a column that only renames another goes by that one's name.
-pub(crate) fn key_name(symbols: &Symbols, mut key: ScalarId) -> String {
-    while let Some(Origin::Computed(held)) = symbols.column(key).map(|column| symbols[column].origin) {
-        if symbols.column(held).is_none() {
-            break;
-        }
-        key = held;
-    }
-    symbols.show(key).to_string()
-}
 
 /// An index by its name, or else by its columns.
 pub(crate) fn index_name(table: &Table, index: &Index) -> String {
@@ -41,7 +28,7 @@ pub(crate) fn index_name(table: &Table, index: &Index) -> String {
 
 struct Describer<'a> {
     prepared: &'a Prepared,
-    scope: Scope<'a>,
+    query: QueryContext<'a>,
     system: &'a System,
     physical: &'a Physical,
     relations: Relations<'a>,
@@ -53,10 +40,10 @@ struct Describer<'a> {
 impl Prepared {
     /// A plan that was extracted or priced with this on `system`, as people and programs read it.
     pub fn describe(&self, physical: &Physical, system: &System) -> Plan {
-        let (scope, relations) = (self.scope(), Relations::new(self.space()));
+        let (query, relations) = (self.query(), Relations::new(self.space()));
         let describer = Describer {
             prepared: self,
-            scope,
+            query,
             system,
             physical,
             relations,
@@ -97,15 +84,15 @@ fn views(prepared: &Prepared, physical: &Physical) -> Vec<Option<String>> {
 
 impl Describer<'_> {
     fn text(&self, scalar: ScalarId) -> String {
-        self.scope.symbols.show(scalar).to_string()
+        self.query.symbols.show(scalar).to_string()
     }
 
     fn names(&self, keys: &[ScalarId]) -> Vec<String> {
-        keys.iter().map(|&key| key_name(self.scope.symbols, key)).collect()
+        keys.iter().map(|&key| key_name(self.query.symbols, key)).collect()
     }
 
     fn column_names(&self, columns: &ColumnSet) -> Vec<String> {
-        columns.iter().map(|column| key_name(self.scope.symbols, self.scope.symbols.read(column))).collect()
+        columns.iter().map(|column| key_name(self.query.symbols, self.query.symbols.read(column))).collect()
     }
 
     fn condition(&self, stages: &[Stage]) -> Option<String> {
@@ -127,7 +114,7 @@ impl Describer<'_> {
             Action::Update { target, .. }
             | Action::Delete { target, .. }
             | Action::Merge { target, .. }
-            | Action::CollectStatistics { target, .. } => Some(self.scope.symbols[target].table),
+            | Action::CollectStatistics { target, .. } => Some(self.query.symbols[target].table),
         }
     }
 
@@ -203,7 +190,7 @@ impl Describer<'_> {
 
     /// Whether these are partial results, which a rule has put below a join for a later step to finish.
     fn is_partial(&self, calls: &[Binding]) -> bool {
-        let symbols = self.scope.symbols;
+        let symbols = self.query.symbols;
         let sums = self
             .physical
             .steps
@@ -241,7 +228,7 @@ impl Describer<'_> {
         };
         (step.op, step.detail) = (op, detail.map(String::from));
         step.condition = step.join.take().and_then(|join| join.condition).or(step.condition.take());
-        step.target = self.target().map(|table| self.scope.catalog.table(table).name.to_string());
+        step.target = self.target().map(|table| self.query.catalog.table(table).name.to_string());
         step.rows = Some(self.physical.rows);
         step.confidence = Some(self.prepared.estimates[self.prepared.space().root].confidence);
     }
@@ -255,9 +242,9 @@ impl Describer<'_> {
         };
         let collects = matches!(self.prepared.space().action, Action::CollectStatistics { .. });
         if collects
-            || self.physical.rows >= SPOILING_SHARE * self.scope.catalog.statistics(table).row_count().unwrap_or(0.0)
+            || self.physical.rows >= SPOILING_SHARE * self.query.catalog.statistics(table).row_count().unwrap_or(0.0)
         {
-            let (detail, target) = (Some(SPOIL.into()), Some(self.scope.catalog.table(table).name.to_string()));
+            let (detail, target) = (Some(SPOIL.into()), Some(self.query.catalog.table(table).name.to_string()));
             let cost = steps::Cost { elapsed_s: Some(0.0), cpu_s: Some(0.0), io: Some(0.0), spool_bytes: Some(0.0) };
             let spoil = Step { number: end.number, detail, target, cost, ..Step::default() };
             end.number += 1;
@@ -278,7 +265,7 @@ impl Describer<'_> {
     }
 
     fn table(&self, read: &TableRead) -> Input {
-        let (source, table) = (&self.scope.symbols[read.source], self.scope.table(read.source));
+        let (source, table) = (&self.query.symbols[read.source], self.query.table(read.source));
         let index = match read.access {
             Access::PrimaryIndex if read.join_index.is_none() => table.primary_index.as_ref(),
             _ => read.index.map(|at| &table.secondary_indexes[at]),
@@ -301,7 +288,7 @@ impl Describer<'_> {
 
     fn columns_read(&self, source: SourceId) -> u64 {
         let scan = self.prepared.bases.iter().find(|base| base.source == source).map(|base| base.scan);
-        scan.map_or(1, |scan| self.scope.classes[scan].needed.len().max(1) as u64)
+        scan.map_or(1, |scan| self.query.classes[scan].needed.len().max(1) as u64)
     }
 
     fn output(&self, id: SpoolId) -> Output {
@@ -312,7 +299,7 @@ impl Describer<'_> {
             Route::Duplicated => (Geography::Duplicated, Vec::new()),
             Route::Scattered => (Geography::Redistributed, Vec::new()),
             Route::Owner { source, .. } => {
-                (Geography::Redistributed, vec![format!("{}.ROWID", self.scope.symbols[*source].label())])
+                (Geography::Redistributed, vec![format!("{}.ROWID", self.query.symbols[*source].label())])
             }
         };
         Output {

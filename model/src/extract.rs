@@ -189,7 +189,7 @@ impl<'a> Extractor<'a> {
         if self.costing.system.search == Search::Greedy {
             return self.solve_greedily();
         }
-        let classes = self.costing.scope.classes;
+        let classes = self.costing.query.classes;
         classes.ids().for_each(|class| self.solve(class, classes[class].members.clone()));
     }
 
@@ -205,7 +205,7 @@ impl<'a> Extractor<'a> {
 
     /// Puts the offers of those members in `pending`.
     fn consider(&mut self, class: Id, members: impl Iterator<Item = usize>) {
-        let (prepared, classes) = (self.costing.prepared, self.costing.scope.classes);
+        let (prepared, classes) = (self.costing.prepared, self.costing.query.classes);
         self.mapped.clear();
         // Such a class can only be evaluated for each outer row, which no step does.
         if !classes[class].facts.outer.is_empty() {

@@ -12,8 +12,8 @@ use spoolcast_algebra::{ColumnId, ColumnSet, Id, Op, PlanSpace, Purity, Reader, 
 use spoolcast_catalog::Catalog;
 
 use crate::access::{Base, Finder, Path, width};
-use crate::estimate::{Estimates, Scope};
-use crate::inject::{Estimator, Relations};
+use crate::estimate::{Estimates, QueryContext};
+use crate::estimate::{Estimator, Relations};
 use crate::steps::Confidence;
 use joins::Conditions;
 
@@ -122,24 +122,24 @@ impl Prepared {
     }
 
     #[inline]
-    pub(crate) fn scope(&self) -> Scope<'_> {
-        scope(&self.space, &self.catalog)
+    pub(crate) fn query(&self) -> QueryContext<'_> {
+        query(&self.space, &self.catalog)
     }
 
     fn build(space: Arc<PlanSpace>, catalog: &Catalog, estimator: Option<Arc<dyn Estimator>>) -> Prepared {
-        let scope = scope(&space, catalog);
+        let query = query(&space, catalog);
         let estimates = match &estimator {
             Some(estimator) => {
                 let relations = Relations::new(&space);
-                Estimates::new(scope, |class, estimate| {
+                Estimates::new(query, |class, estimate| {
                     let relation = relations.of(class);
                     let trust = if estimator.is_sure(&relation) { Confidence::High } else { Confidence::No };
                     estimator.rows(&relation, estimate).map(|rows| (rows, trust))
                 })
             }
-            None => Estimates::new(scope, |_, _| None),
+            None => Estimates::new(query, |_, _| None),
         };
-        let symbols = scope.symbols;
+        let symbols = query.symbols;
         let widths: Vec<f64> = (0..symbols.column_count() as u32).map(|id| width(symbols[ColumnId(id)].ty)).collect();
         let mut all_statistics =
             symbols.sources().iter().flat_map(|source| &catalog.statistics(source.table).collected);
@@ -148,9 +148,9 @@ impl Prepared {
             catalog: catalog.clone(),
             estimator,
             estimates,
-            shapes: Vec::with_capacity(scope.classes.classes.len()),
-            members: Vec::with_capacity(scope.classes.members.len()),
-            keys: Vec::with_capacity(scope.classes.members.len()),
+            shapes: Vec::with_capacity(query.classes.classes.len()),
+            members: Vec::with_capacity(query.classes.members.len()),
+            keys: Vec::with_capacity(query.classes.members.len()),
             bases: Vec::with_capacity(2 * symbols.sources().len()),
             paths: Vec::with_capacity(2 * symbols.sources().len()),
             distinct: FxHashMap::default(),
@@ -159,14 +159,14 @@ impl Prepared {
             names_frequent_values: all_statistics
                 .any(|statistic| statistic.mode.is_some() || !statistic.frequent.is_empty()),
         };
-        let mut conditions = Conditions::new(scope);
-        for class in scope.classes.ids() {
+        let mut conditions = Conditions::new(query);
+        for class in query.classes.ids() {
             let rows = all.estimates[class].rows();
-            let columns: f64 = scope.classes[class].needed.iter().map(|column| widths[column.0 as usize]).sum();
+            let columns: f64 = query.classes[class].needed.iter().map(|column| widths[column.0 as usize]).sum();
             let mut shape = Shape { rows, root: rows.sqrt(), width: SPOOL_OVERHEAD + columns, base: None };
-            for rel in scope.classes.members(class) {
-                let member = all.member(scope, &mut conditions, class, rel);
-                shape.base = shape.base.or(member.base).or_else(|| all.base_below(scope, rel));
+            for rel in query.classes.members(class) {
+                let member = all.member(query, &mut conditions, class, rel);
+                shape.base = shape.base.or(member.base).or_else(|| all.base_below(query, rel));
                 all.members.push(member);
             }
             all.shapes.push(shape);
@@ -175,8 +175,8 @@ impl Prepared {
     }
 
     /// The base that an operator leaves as it is.
-    fn base_below(&self, scope: Scope, rel: &Rel) -> Option<u32> {
-        let rebinds = || rel.bindings().iter().any(|binding| scope.symbols.position(binding.column).is_some());
+    fn base_below(&self, query: QueryContext, rel: &Rel) -> Option<u32> {
+        let rebinds = || rel.bindings().iter().any(|binding| query.symbols.position(binding.column).is_some());
         match *rel {
             Rel::Filter { condition: ScalarId::FALSE, .. } => None,
             Rel::Project { .. } if rebinds() => None,
@@ -188,30 +188,30 @@ impl Prepared {
         }
     }
 
-    fn member(&mut self, scope: Scope, conditions: &mut Conditions, class: Id, rel: &Rel) -> Member {
+    fn member(&mut self, query: QueryContext, conditions: &mut Conditions, class: Id, rel: &Rel) -> Member {
         let mut member = Member::default();
         let mut find = |estimates, source, scan, conditions| {
-            self.bases.push(Finder { scope, estimates, source, scan, conditions }.find(&mut self.paths));
+            self.bases.push(Finder { query, estimates, source, scan, conditions }.find(&mut self.paths));
             Some(self.bases.len() as u32 - 1)
         };
         match *rel {
             Rel::Scan(source) => member.base = find(&self.estimates, source, class, Scalars::new()),
-            Rel::Join { kind, on, inputs } => return self.join(scope, conditions, kind, on, inputs),
+            Rel::Join { kind, on, inputs } => return self.join(query, conditions, kind, on, inputs),
             Rel::Filter { condition, input } => {
                 member.translations[0] = conditions.translations(condition);
-                member.base = self.filtered(scope, condition, input);
+                member.base = self.filtered(query, condition, input);
             }
             Rel::Project { ref bindings, .. } => {
-                let needed = bindings.iter().filter(|binding| scope.classes[class].needed.contains(binding.column));
+                let needed = bindings.iter().filter(|binding| query.classes[class].needed.contains(binding.column));
                 member.translations[0] = needed.map(|b| conditions.translations(b.scalar)).fold(0, u8::saturating_add);
             }
             Rel::Shared(ref reader) => {
                 self.readers[reader.definition.0 as usize] += 1;
-                member.base = self.renamed(scope, reader);
+                member.base = self.renamed(query, reader);
             }
-            Rel::Aggregate { ref grouping, input } => self.find_finer_groups(scope, rel, input, &grouping.keys),
+            Rel::Aggregate { ref grouping, input } => self.find_finer_groups(query, rel, input, &grouping.keys),
             Rel::Rollup { ref rollup, input } => {
-                self.find_finer_groups(scope, rel, input, &rollup.keys.iter().map(|&(_, key)| key).collect());
+                self.find_finer_groups(query, rel, input, &rollup.keys.iter().map(|&(_, key)| key).collect());
             }
             _ => {}
         }
@@ -219,28 +219,28 @@ impl Prepared {
     }
 
     /// The base of a table under one more condition.
-    fn filtered(&mut self, scope: Scope, condition: ScalarId, input: Id) -> Option<u32> {
+    fn filtered(&mut self, query: QueryContext, condition: ScalarId, input: Id) -> Option<u32> {
         let Base { source, scan, ref conditions, .. } = *self.base(input).filter(|_| condition != ScalarId::FALSE)?;
-        let own = |term: &ScalarId| scope.returns(scan, *term) && scope.returns(input, *term);
-        let terms: Scalars = scope.symbols.conjuncts(condition).into_iter().filter(own).collect();
+        let own = |term: &ScalarId| query.returns(scan, *term) && query.returns(input, *term);
+        let terms: Scalars = query.symbols.conjuncts(condition).into_iter().filter(own).collect();
         if terms.is_empty() {
             return None;
         }
         let conditions = conditions.iter().copied().chain(terms).collect();
-        let base = Finder { scope, estimates: &self.estimates, source, scan, conditions }.find(&mut self.paths);
+        let base = Finder { query, estimates: &self.estimates, source, scan, conditions }.find(&mut self.paths);
         self.bases.push(base);
         Some(self.bases.len() as u32 - 1)
     }
 
     /// The base of a definition that is a table under conditions, as one of its readers sees it.
-    fn renamed(&mut self, scope: Scope, reader: &Reader) -> Option<u32> {
-        let definition = &scope.definitions[reader.definition.0 as usize];
-        if definition.recursion.is_some() || !is_repeatable(scope, definition.root) {
+    fn renamed(&mut self, query: QueryContext, reader: &Reader) -> Option<u32> {
+        let definition = &query.definitions[reader.definition.0 as usize];
+        if definition.recursion.is_some() || !is_repeatable(query, definition.root) {
             return None;
         }
         let mut base = self.base(definition.root)?.clone();
         let rename = |terms: &Scalars| -> Option<Scalars> {
-            terms.iter().map(|&term| read_as(scope, &self.estimates, reader, term)).collect()
+            terms.iter().map(|&term| read_as(query, &self.estimates, reader, term)).collect()
         };
         let start = self.paths.len();
         self.paths.extend_from_within(base.paths.clone());
@@ -253,8 +253,8 @@ impl Prepared {
     }
 
     /// A DISTINCT aggregate first groups by its argument too, and a rollup by all its keys.
-    fn find_finer_groups(&mut self, scope: Scope, rel: &Rel, input: Id, keys: &ColumnSet) {
-        let calls = rel.bindings().iter().map(|call| &scope.symbols[call.scalar]);
+    fn find_finer_groups(&mut self, query: QueryContext, rel: &Rel, input: Id, keys: &ColumnSet) {
+        let calls = rel.bindings().iter().map(|call| &query.symbols[call.scalar]);
         let distinct = calls.filter(|call| matches!(call.op, Op::Aggregate { distinct: true, .. }));
         let mut sets: Vec<ColumnSet> = distinct.map(|call| &call.columns | keys).collect();
         sets.sort();
@@ -263,7 +263,7 @@ impl Prepared {
             sets.push(keys.clone());
         }
         if !sets.is_empty() {
-            let groups = sets.iter().map(|set| self.estimates.grouped(scope, input, set).0).collect();
+            let groups = sets.iter().map(|set| self.estimates.grouped(query, input, set).0).collect();
             self.finer_groups.insert(self.members.len(), groups);
         }
     }
@@ -276,25 +276,25 @@ impl fmt::Debug for Prepared {
 }
 
 #[inline]
-fn scope<'a>(space: &'a PlanSpace, catalog: &'a Catalog) -> Scope<'a> {
-    Scope { symbols: &space.symbols, classes: &space.rels, definitions: &space.definitions, catalog }
+fn query<'a>(space: &'a PlanSpace, catalog: &'a Catalog) -> QueryContext<'a> {
+    QueryContext { symbols: &space.symbols, classes: &space.rels, definitions: &space.definitions, catalog }
 }
 
 /// A reader's scalar for one of its definition's: the column that reads it, or the constant that it is.
-pub(crate) fn read_as(scope: Scope, estimates: &Estimates, reader: &Reader, term: ScalarId) -> Option<ScalarId> {
-    let root = scope.definitions[reader.definition.0 as usize].root;
+pub(crate) fn read_as(query: QueryContext, estimates: &Estimates, reader: &Reader, term: ScalarId) -> Option<ScalarId> {
+    let root = query.definitions[reader.definition.0 as usize].root;
     let leader = estimates.canonical(root, term);
     let mut columns =
-        reader.columns.iter().filter(|&&(_, read)| estimates.canonical(root, scope.symbols.read(read)) == leader);
-    columns.next().map(|&(own, _)| scope.symbols.read(own)).or(scope.is_constant(leader).then_some(leader))
+        reader.columns.iter().filter(|&&(_, read)| estimates.canonical(root, query.symbols.read(read)) == leader);
+    columns.next().map(|&(own, _)| query.symbols.read(own)).or(query.is_constant(leader).then_some(leader))
 }
 
 /// Whether a chain of operators on a table gives the same rows each time.
-fn is_repeatable(scope: Scope, mut class: Id) -> bool {
+fn is_repeatable(query: QueryContext, mut class: Id) -> bool {
     loop {
-        let [rel] = scope.classes.members(class) else { return false };
+        let [rel] = query.classes.members(class) else { return false };
         let mut scalars = rel.condition().into_iter().chain(rel.bindings().iter().map(|binding| binding.scalar));
-        if scalars.any(|scalar| scope.symbols[scalar].purity != Purity::Pure) {
+        if scalars.any(|scalar| query.symbols[scalar].purity != Purity::Pure) {
             return false;
         }
         match *rel.inputs() {

@@ -9,7 +9,7 @@ use crate::steps::Access;
 impl Finder<'_> {
     /// Static and delayed partition elimination.
     pub(super) fn eliminate(&self, by: &Partitioning, path: &mut Path) {
-        let (symbols, statistics) = (self.scope.symbols, self.scope.statistics(self.source));
+        let (symbols, statistics) = (self.query.symbols, self.query.statistics(self.source));
         let ours = |scalar| by.counterpart(scalar, symbols, self.source);
         let collected = |scalar: ScalarId| {
             let statistic = statistics.on(&[by.symbols.position(by.symbols.column(scalar)?)?.1])?;

@@ -31,7 +31,7 @@ fn spool_of(stream: &Stream) -> Option<SpoolId> {
 impl<'a> Builder<'a> {
     pub(super) fn join(&mut self, at: u32, member: usize, way: JoinWay) -> Made {
         let (offer, prepared) = (self.choices.offers[at as usize], self.costing.prepared);
-        let Rel::Join { kind, on, inputs } = self.costing.scope.classes.members[member] else {
+        let Rel::Join { kind, on, inputs } = self.costing.query.classes.members[member] else {
             return (Body::Open(smallvec![]), (0.0, None));
         };
         let joined = Joined { class: offer.class, kind, inputs, member: &prepared.members[member] };

@@ -20,7 +20,7 @@ impl Builder<'_> {
     /// The rows of a chosen offer. A table under conditions is read by the `path` that the topmost of them chose.
     #[recursive]
     pub(super) fn stream(&mut self, at: u32, path: Option<u32>) -> Stream {
-        let (offer, classes) = (self.choices.offers[at as usize], self.costing.scope.classes);
+        let (offer, classes) = (self.choices.offers[at as usize], self.costing.query.classes);
         let member = classes[offer.class].members.start + offer.member as usize;
         let (rel, feed) = (&classes.members[member], offer.inputs[0]);
         let path = path.or(if let Form::Table(path) = offer.form { Some(path) } else { None });
@@ -82,17 +82,17 @@ impl Builder<'_> {
 
     /// The bindings of an operator that some reader uses. The others may read columns that are not there.
     fn needed(&self, class: Id, rel: &Rel) -> Vec<Binding> {
-        let needed = &self.costing.scope.classes[class].needed;
+        let needed = &self.costing.query.classes[class].needed;
         rel.bindings().iter().copied().filter(|binding| needed.contains(binding.column)).collect()
     }
 
     fn renaming(&self, class: Id, reader: &Reader) -> Stage {
-        let needed = &self.costing.scope.classes[class].needed;
+        let needed = &self.costing.query.classes[class].needed;
         Stage::Rename(reader.columns.iter().copied().filter(|(own, _)| needed.contains(*own)).collect())
     }
 
     fn stage(&mut self, at: u32, member: usize, path: Option<u32>) -> Stream {
-        let (offer, rel) = (self.choices.offers[at as usize], &self.costing.scope.classes.members[member]);
+        let (offer, rel) = (self.choices.offers[at as usize], &self.costing.query.classes.members[member]);
         let mut input = self.stream(offer.inputs[0].offer, path);
         let stage = match rel {
             Rel::Filter { condition, .. } if *condition != ScalarId::TRUE => Some(Stage::Filter(*condition)),
@@ -120,7 +120,7 @@ impl Builder<'_> {
     }
 
     fn sum(&mut self, at: u32, member: usize, summing: Summing) -> Stream {
-        let (offer, rel) = (self.choices.offers[at as usize], &self.costing.scope.classes.members[member]);
+        let (offer, rel) = (self.choices.offers[at as usize], &self.costing.query.classes.members[member]);
         let (input, calls) = (self.feed(offer.inputs[0], unsorted()), self.needed(offer.class, rel));
         let operator = match rel {
             Rel::Rollup { rollup, .. } => Operator::Rollup { rollup: Arc::clone(rollup), calls },
@@ -139,7 +139,7 @@ impl Builder<'_> {
     }
 
     fn distinct(&mut self, offer: &Offer) -> Stream {
-        let (classes, feed) = (self.costing.scope.classes, offer.inputs[0]);
+        let (classes, feed) = (self.costing.query.classes, offer.inputs[0]);
         let input = self.stream(feed.offer, None);
         let writing =
             if feed.movement == Move::Local { self.staying(&input) } else { self.hashing(input.flow.class, feed.key) };
@@ -156,7 +156,7 @@ impl Builder<'_> {
         let (Rel::UnionAll { union, inputs }, prepared) = (rel, self.costing.prepared) else {
             return Body::Open(SmallVec::new());
         };
-        let needed = &self.costing.scope.classes[offer.class].needed;
+        let needed = &self.costing.query.classes[offer.class].needed;
         let all_rows: f64 = inputs.iter().map(|&input| prepared.rows(input)).sum();
         let mut steps = SmallVec::new();
         for (feed, columns) in
@@ -187,7 +187,7 @@ impl Builder<'_> {
     /// Writes the spool of each definition that the plan reads, in order.
     pub(super) fn spool_definitions(&mut self) {
         for (number, (definition, stored)) in
-            self.costing.scope.definitions.iter().zip(&self.choices.stored).enumerate()
+            self.costing.query.definitions.iter().zip(&self.choices.stored).enumerate()
         {
             let Some(Stored { root, round, .. }) = *stored else { continue };
             let rows = self.stream(root, None);
@@ -204,7 +204,7 @@ impl Builder<'_> {
     fn recurse(&mut self, number: usize, definition: &Definition, step: &Recursion, body: Feed) {
         let Some((round, ..)) = self.definitions[number] else { return };
         self.definitions[number] = Some((round, 0.0, None));
-        let (prepared, rounds) = (self.costing.prepared, f64::from(self.costing.scope.catalog.system.recursion_depth));
+        let (prepared, rounds) = (self.costing.prepared, f64::from(self.costing.query.catalog.system.recursion_depth));
         let rows = prepared.rows(definition.root) + rounds * prepared.rows(step.root);
         let size = self.costing.spread(rows, prepared.shape(definition.root).width, 0.0);
         let all = self.add_spool(definition.root, Writing { route: Route::Local, size, lump: (0.0, None), sort: None });

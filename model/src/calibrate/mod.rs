@@ -9,7 +9,7 @@ use itertools::Itertools;
 use ndarray::{Array1, Array2, Axis, Zip};
 use serde::Serialize;
 
-use crate::simulate::Spread;
+use crate::queue::simulate::Spread;
 
 /// One statement in this many is left out of the fit, to judge it.
 const HELD_OUT: usize = 4;

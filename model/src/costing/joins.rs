@@ -249,7 +249,7 @@ impl<'a> Costing<'a> {
     /// The rows that a local nested join's index finds, before the table's other conditions, as a spool of ROWIDs.
     pub fn row_ids(&self, join: &Joined, first: usize, table: &Base, index: &Lookup) -> Size {
         let [left, right] = [first, 1 - first].map(|side| self.prepared.shape(join.inputs[side]));
-        let rows = self.scope.table_rows(table.source);
+        let rows = self.query.table_rows(table.source);
         let joined = self.prepared.rows(join.class) * rows / right.rows;
         let found = index.rows_per_value.map_or(joined, |each| left.rows * each);
         self.spread(larger(found, 1.0), left.width + ROW_ID_BYTES, 0.0)
@@ -258,7 +258,7 @@ impl<'a> Costing<'a> {
     /// The first step of a local nested join: from the index to a sorted spool of ROWIDs.
     pub fn probe_index(&self, meter: &mut impl Meter, first: &Size, table: &Base, index: &Lookup, row_ids: &Size) {
         self.dispatch_to_all(meter);
-        let stored_bytes = self.scope.table_rows(table.source) * index.width / self.amps;
+        let stored_bytes = self.query.table_rows(table.source) * index.width / self.amps;
         meter.charge(self.amps, |amp| {
             let found = Amount::new(first.rows(amp) + row_ids.rows(amp), index.width);
             Operation::ReadTable { found, places: first.rows(amp), stored_bytes }
@@ -301,10 +301,10 @@ impl<'a> Costing<'a> {
     /// How a join on one key splits, if the statistics name a value that skews its input `skewed`.
     pub fn split_sizes(&self, join: &Joined, skewed: usize, keys: [ScalarId; 2]) -> Option<SplitSizes<'a>> {
         let sides = [skewed, 1 - skewed];
-        let [hot, other] = sides.map(|side| self.prepared.estimates.values(self.scope, join.inputs[side], keys[side]));
+        let [hot, other] = sides.map(|side| self.prepared.estimates.values(self.query, join.inputs[side], keys[side]));
         let is_frequent = hot.mode * self.amps >= LEAST_SPLIT_SKEW && hot.mode * hot.present > 2.0;
-        let value = is_frequent.then(|| self.scope.mode_value(&hot))??;
-        let theirs = if self.scope.mode_value(&other) == Some(value) { other.mode } else { 0.0 };
+        let value = is_frequent.then(|| self.query.mode_value(&hot))??;
+        let theirs = if self.query.mode_value(&other) == Some(value) { other.mode } else { 0.0 };
         let [ours, rest] = sides.map(|side| self.prepared.shape(join.inputs[side]));
         let lump = |values: f64| self.notable(self.per_amp + self.scatter / values.sqrt());
         Some(SplitSizes {

@@ -30,7 +30,7 @@ impl Costing<'_> {
                 self.arrive(meter, Travel::Stay, &groups);
                 self.read_spool(meter, &groups);
             }
-            let sets = if let Rel::Rollup { rollup, .. } = &self.scope.classes.members[member] {
+            let sets = if let Rel::Rollup { rollup, .. } = &self.query.classes.members[member] {
                 rollup.sets.len()
             } else {
                 1
@@ -105,7 +105,7 @@ impl Costing<'_> {
 
     /// What the statement's action does with its rows, unless it returns them.
     pub fn act(&self, meter: &mut impl Meter, action: &Action, rows: &Size) {
-        let table = |source: SourceId| self.scope.symbols[source].table;
+        let table = |source: SourceId| self.query.symbols[source].table;
         match action {
             Action::Select { .. } => {}
             Action::Insert { table, .. } => self.change(meter, *table, rows, None, true),
@@ -123,7 +123,7 @@ impl Costing<'_> {
             }
             Action::CollectStatistics { sets, .. } => {
                 for set in sets {
-                    let (groups, _) = self.prepared.estimates.grouped(self.scope, self.prepared.space().root, set);
+                    let (groups, _) = self.prepared.estimates.grouped(self.query, self.prepared.space().root, set);
                     let groups = self.spread(groups, rows.width, 0.0);
                     self.group(meter, Summing::Global, rows, &groups);
                     self.sort(meter, &groups);
@@ -134,7 +134,7 @@ impl Costing<'_> {
 
     /// Changes a table's rows, their fallback copies and their index rows. Without `assigned`, whole rows come or go.
     fn change(&self, meter: &mut impl Meter, id: TableId, rows: &Size, assigned: Option<&[Assignment]>, writes: bool) {
-        let (table, statistics) = (self.scope.catalog.table(id), self.scope.catalog.statistics(id));
+        let (table, statistics) = (self.query.catalog.table(id), self.query.catalog.statistics(id));
         let stored = statistics.row_count().unwrap_or(0.0);
         let touches = |columns: &[usize]| assigned.is_none_or(|all| all.iter().any(|a| columns.contains(&a.position)));
         let primary = table.primary_index.as_ref();

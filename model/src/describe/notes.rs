@@ -15,7 +15,7 @@ fn table_reads(step: &Step) -> impl Iterator<Item = &TableRead> {
 impl Describer<'_> {
     /// The tables that a step reads or changes.
     fn tables(&self, step: &Step) -> Vec<TableId> {
-        let read = table_reads(step).map(|read| self.scope.symbols[read.source].table);
+        let read = table_reads(step).map(|read| self.query.symbols[read.source].table);
         read.chain(self.target().filter(|_| step.destination == Destination::Action)).collect()
     }
 
@@ -29,9 +29,9 @@ impl Describer<'_> {
         let everywhere = everywhere.unique().collect_vec();
         let locks = |tables: &[TableId], level| {
             let shared =
-                tables.iter().filter(|&&table| self.scope.catalog.table(table).lifetime == Lifetime::Permanent);
+                tables.iter().filter(|&&table| self.query.catalog.table(table).lifetime == Lifetime::Permanent);
             let lock = |&table: &TableId| Lock {
-                table: self.scope.catalog.table(table).name.to_string(),
+                table: self.query.catalog.table(table).name.to_string(),
                 severity: self.severity(table),
                 level,
             };
@@ -69,13 +69,13 @@ impl Describer<'_> {
     pub(super) fn skew_range(&self, spool: &Spool) -> Option<SkewRange> {
         let (Route::Hashed(keys), None) = (&spool.route, &spool.split) else { return None };
         let (column, low, high) =
-            self.prepared.estimates.doubt(self.scope, spool.class, *keys.iter().exactly_one().ok()?)?;
+            self.prepared.estimates.skew_doubt(self.query, spool.class, *keys.iter().exactly_one().ok()?)?;
         let amps = f64::from(self.system.amps);
         let skew = |hot: f64| (hot * amps + 1.0 - hot).min(spool.rows);
         let quoted = |name: &algebra::Name| format!("\"{}\"", name.as_str().replace('"', "\"\""));
-        let table = &self.scope.table(self.scope.source_of(column)?).name;
+        let table = &self.query.table(self.query.source_of(column)?).name;
         let table = table.database.iter().chain([&table.name]).map(quoted).join(".");
-        let column = quoted(&self.scope.symbols[self.scope.symbols.column(column)?].name);
+        let column = quoted(&self.query.symbols[self.query.symbols.column(column)?].name);
         let query = format!("SELECT TOP 5 {column}, COUNT(*) FROM {table} GROUP BY 1 ORDER BY 2 DESC;");
         let (low, high) = (skew(low).min(spool.skew), skew(high).max(spool.skew));
         (high > 2.0 * low).then_some(SkewRange { low, high, query })
@@ -105,13 +105,13 @@ impl Describer<'_> {
 
     /// What was assumed, and what could change the plan but is not modelled.
     pub(super) fn notes(&self) -> Vec<String> {
-        let (catalog, mut notes) = (self.scope.catalog, Vec::new());
+        let (catalog, mut notes) = (self.query.catalog, Vec::new());
         let read = self
             .physical
             .steps
             .iter()
             .flat_map(table_reads)
-            .map(|read| self.scope.symbols[read.source].table)
+            .map(|read| self.query.symbols[read.source].table)
             .unique()
             .collect_vec();
         let names =

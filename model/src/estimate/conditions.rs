@@ -7,7 +7,7 @@ use spoolcast_catalog::Level;
 
 use super::histogram::{Histogram, count, gaps};
 use super::preimage::preimage;
-use super::{Estimates, Scope, Values};
+use super::{Estimates, QueryContext, Values};
 use crate::steps::Confidence;
 
 /// One equality without statistics (documented).
@@ -57,7 +57,7 @@ pub(super) struct Test {
 /// Estimates conditions on the rows of some classes.
 pub(super) struct Tester<'a> {
     pub all: &'a Estimates,
-    pub scope: Scope<'a>,
+    pub query: QueryContext<'a>,
     pub inputs: &'a [Id],
     pub values: &'a dyn Fn(ScalarId) -> Values,
 }
@@ -94,16 +94,16 @@ impl Tester<'_> {
     /// The share that passes any condition.
     #[recursive]
     pub fn share(&self, condition: ScalarId) -> Passing {
-        self.conjunction(&self.scope.symbols.conjuncts(condition)).0
+        self.conjunction(&self.query.symbols.conjuncts(condition)).0
     }
 
     fn test(&self, term: ScalarId) -> Option<Test> {
-        if let Some((subject, ranges)) = self.scope.symbols.ranges(term) {
+        if let Some((subject, ranges)) = self.query.symbols.ranges(term) {
             return Some(self.ranges(subject, ranges.clone()));
         }
-        let Scalar { op, args, .. } = &self.scope.symbols[term];
+        let Scalar { op, args, .. } = &self.query.symbols[term];
         let (&subject, constants) = args.split_first()?;
-        let fixed = !self.scope.is_constant(subject) && constants.iter().all(|&arg| self.scope.is_constant(arg));
+        let fixed = !self.query.is_constant(subject) && constants.iter().all(|&arg| self.query.is_constant(arg));
         if !fixed || !matches!(op, Op::Compare(Comparison::Eq) | Op::Same | Op::In) {
             return None;
         }
@@ -127,20 +127,20 @@ impl Tester<'_> {
     }
 
     fn ranges(&self, subject: ScalarId, ranges: Ranges) -> Test {
-        let scope = self.scope;
-        if scope.symbols.column(subject).is_none()
-            && scope.statistic(subject).is_none()
+        let query = self.query;
+        if query.symbols.column(subject).is_none()
+            && query.statistic(subject).is_none()
             && let Some(test) = self.through_expression(subject, &ranges)
         {
             return test;
         }
         let values = (self.values)(subject);
-        let described = values.subject.and_then(|subject| Some((subject, scope.source_of(subject)?)));
-        let statistic = described.and_then(|(subject, _)| scope.statistic(subject));
+        let described = values.subject.and_then(|subject| Some((subject, query.source_of(subject)?)));
+        let statistic = described.and_then(|(subject, _)| query.statistic(subject));
         let by_statistic = || {
             let (subject, source) = described?;
             let share =
-                Histogram::new(statistic?, scope.table_rows(source), scope.symbols[subject].ty).share(&ranges)?;
+                Histogram::new(statistic?, query.table_rows(source), query.symbols[subject].ty).share(&ranges)?;
             // An earlier test of the same values is taken to overlap this one, as a derived copy of it does.
             Some(Passing {
                 share: (share / values.kept.max(1e-300)).min(1.0 - values.nulls),
@@ -155,8 +155,8 @@ impl Tester<'_> {
             by_statistic().unwrap_or_else(|| self.heuristic(subject, &values, &ranges))
         };
         if ranges.has_null() {
-            let padded = self.inputs.iter().find(|&&input| scope.returns(input, subject));
-            let padded = padded.and_then(|&input| self.all.padding(scope, input, subject));
+            let padded = self.inputs.iter().find(|&&input| query.returns(input, subject));
+            let padded = padded.and_then(|&input| self.all.padding(query, input, subject));
             let counted =
                 statistic.is_some_and(|statistic| statistic.nulls.is_some()) || values.confidence >= Confidence::Low;
             let nulls = match padded {
@@ -174,7 +174,7 @@ impl Tester<'_> {
     /// keep fewer rows for it.
     #[recursive]
     fn through_expression(&self, subject: ScalarId, ranges: &Ranges) -> Option<Test> {
-        let symbols = self.scope.symbols;
+        let symbols = self.query.symbols;
         if let Some((inner, inner_ranges)) = preimage(symbols, subject, ranges) {
             return Some(self.ranges(inner, inner_ranges));
         }
@@ -193,7 +193,7 @@ impl Tester<'_> {
         let mut not_passed_over = Passing::ALL;
         for arm in arms.chunks(2) {
             let (&result, condition) = arm.split_last()?;
-            let passes = ranges.contains(self.scope.symbols.value(result)?);
+            let passes = ranges.contains(self.query.symbols.value(result)?);
             let taken = condition.first().map_or(Passing::ALL, |&condition| self.share(condition));
             if passes {
                 passing = either(passing, not_passed_over.and(taken));
@@ -205,7 +205,7 @@ impl Tester<'_> {
     }
 
     fn heuristic(&self, subject: ScalarId, values: &Values, ranges: &Ranges) -> Passing {
-        let within = |ranges: &Ranges| match (ranges.points(), count(ranges, self.scope.symbols[subject].ty)) {
+        let within = |ranges: &Ranges| match (ranges.points(), count(ranges, self.query.symbols[subject].ty)) {
             (Some(_), Some(count)) => any_of(values, count),
             (None, Some(count)) if values.confidence >= Confidence::Low && count < RANGE * values.domain() => {
                 Passing { confidence: Confidence::Low, ..any_of(values, count) }
@@ -226,9 +226,9 @@ impl Tester<'_> {
     /// The share of a table's partitions that hold these ranges of a column, or one value of it, if the table is
     /// partitioned on that column.
     fn partition_share(&self, values: &Values, ranges: Option<&Ranges>) -> Option<f64> {
-        let source = self.scope.source_of(values.subject?)?;
-        let by = self.scope.table(source).partitioning.as_ref()?;
-        let is_column = |scalar| by.counterpart(scalar, self.scope.symbols, source) == values.subject;
+        let source = self.query.source_of(values.subject?)?;
+        let by = self.query.table(source).partitioning.as_ref()?;
+        let is_column = |scalar| by.counterpart(scalar, self.query.symbols, source) == values.subject;
         let level =
             by.levels.iter().find(|level| matches!(level, Level::Range { subject, .. } if is_column(*subject)))?;
         let reached = ranges.map_or(1, |ranges| by.surviving(level, &|_| Some(ranges.clone())).count());
@@ -238,16 +238,16 @@ impl Tester<'_> {
     /// Takes from `tests` the most equalities that one multi-column statistic, unique index or primary index speaks
     /// for, and gives their share.
     fn take_composite(&self, tests: &mut SmallVec<[&Test; 8]>) -> Option<Passing> {
-        let scope = self.scope;
-        let place = |test: &Test| test.points.and(scope.symbols.position(scope.symbols.column(test.subject)?));
+        let query = self.query;
+        let place = |test: &Test| test.points.and(query.symbols.position(query.symbols.column(test.subject)?));
         let places: SmallVec<[_; 8]> = tests.iter().map(|test| place(test)).collect();
         let mut best: Option<(usize, SourceId, &[usize], f64, Confidence)> = None;
         for (at, &(source, _)) in places.iter().enumerate().filter_map(|(at, place)| Some((at, place.as_ref()?))) {
             if places[..at].iter().flatten().any(|earlier| earlier.0 == source) {
                 continue;
             }
-            let (table, rows) = (scope.table(source), scope.table_rows(source));
-            let counted = scope.statistics(source).collected.iter().filter(|statistic| statistic.positions.len() > 1);
+            let (table, rows) = (query.table(source), query.table_rows(source));
+            let counted = query.statistics(source).collected.iter().filter(|statistic| statistic.positions.len() > 1);
             let counted = counted.filter_map(|s| Some((&s.positions[..], s.distinct?, Confidence::High)));
             let unique = table.keys().map(|key| (key, rows, Confidence::High));
             let unknown = |index: &&spoolcast_catalog::Index| {
@@ -288,7 +288,7 @@ impl Tester<'_> {
     }
 
     fn other(&self, term: ScalarId) -> Passing {
-        let Scalar { op, args, size, .. } = &self.scope.symbols[term];
+        let Scalar { op, args, size, .. } = &self.query.symbols[term];
         let equal = || {
             let (a, b) = ((self.values)(args[0]), (self.values)(args[1]));
             Passing { share: 1.0 / a.divisor(&b), confidence: a.join_confidence(&b) }
@@ -305,7 +305,7 @@ impl Tester<'_> {
             Op::NotFalse => self.share(args[0]),
             Op::Compare(Comparison::Eq) | Op::Same => equal(),
             Op::Compare(Comparison::Ne) => Passing { share: (1.0 - equal().share).max(0.5), ..equal() },
-            Op::Compare(_) if self.scope.is_constant(args[1]) => Passing::guess(RANGE),
+            Op::Compare(_) if self.query.is_constant(args[1]) => Passing::guess(RANGE),
             Op::Compare(_) => Passing::guess(INEQUALITY),
             _ => Passing::guess(OTHER),
         }
@@ -337,7 +337,7 @@ impl Test {
     }
 
     /// What is left of the subject's values in the rows that pass.
-    pub(super) fn restrict(&self, scope: Scope, values: &mut Values) {
+    pub(super) fn restrict(&self, query: QueryContext, values: &mut Values) {
         let (share, keeps_nulls) = (self.passing.share, self.ranges.as_ref().is_some_and(Ranges::has_null));
         let of_values = (share / (1.0 - values.nulls).max(1e-300)).min(1.0);
         let left = |distinct: f64| self.points.map_or(distinct * of_values, |points| points.min(distinct)).max(1.0);
@@ -350,7 +350,7 @@ impl Test {
         values.present = left(values.present);
         values.kept *= share;
         values.nulls = if keeps_nulls { (values.nulls / share.max(1e-300)).min(1.0) } else { 0.0 };
-        let passes = || Some(self.ranges.as_ref()?.contains(scope.mode_value(values)?));
+        let passes = || Some(self.ranges.as_ref()?.contains(query.mode_value(values)?));
         values.mode = match passes() {
             Some(true) => (values.mode / share.max(1e-300)).min(1.0),
             Some(false) => 0.0,
@@ -362,8 +362,8 @@ impl Test {
 
 impl Estimates {
     /// The share of a class's rows that pass all of `terms`.
-    pub(crate) fn share(&self, scope: Scope, class: Id, terms: &[ScalarId]) -> f64 {
-        let tester = Tester { all: self, scope, inputs: &[class], values: &|term| self.values(scope, class, term) };
+    pub(crate) fn share(&self, query: QueryContext, class: Id, terms: &[ScalarId]) -> f64 {
+        let tester = Tester { all: self, query, inputs: &[class], values: &|term| self.values(query, class, term) };
         tester.conjunction(terms).0.share
     }
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use spoolcast_algebra::{Binding, ColumnSet, Id, Rel, ScalarId, Symbols};
 
-use super::{Estimates, Link, Scope, Values};
+use super::{Estimates, Link, QueryContext, Values};
 
 const NONE: u32 = u32::MAX;
 
@@ -66,9 +66,9 @@ impl Draft {
 
     /// The same for an input that an outer join pads: its columns turn NULL together, but no expression or constant
     /// need turn with them.
-    pub fn load_padded(&mut self, all: &Estimates, scope: Scope, input: Id) {
+    pub fn load_padded(&mut self, all: &Estimates, query: QueryContext, input: Id) {
         let start = self.sets.len();
-        self.load_where(all, input, |term| scope.symbols.column(term).is_some());
+        self.load_where(all, input, |term| query.symbols.column(term).is_some());
         self.sets[start..].iter_mut().for_each(|set| set.values.constant = None);
     }
 
@@ -94,14 +94,14 @@ impl Draft {
         Some(set)
     }
 
-    pub fn values(&self, all: &Estimates, scope: Scope, term: ScalarId) -> Values {
-        all.values_by(scope, term, &|term| self.find(term).map(|set| self.sets[set as usize].values))
+    pub fn values(&self, all: &Estimates, query: QueryContext, term: ScalarId) -> Values {
+        all.values_by(query, term, &|term| self.find(term).map(|set| self.sets[set as usize].values))
     }
 
     /// The set of a scalar, which gets one of its own if it has none.
-    pub fn set(&mut self, all: &Estimates, scope: Scope, term: ScalarId) -> u32 {
+    pub fn set(&mut self, all: &Estimates, query: QueryContext, term: ScalarId) -> u32 {
         self.find(term).unwrap_or_else(|| {
-            let set = self.open(self.values(all, scope, term));
+            let set = self.open(self.values(all, query, term));
             self.put(term, set);
             set
         })
@@ -124,35 +124,35 @@ impl Draft {
     }
 
     /// Records that a new column equals the scalar that it holds.
-    pub fn name(&mut self, all: &Estimates, scope: Scope, binding: Binding) {
-        let column = scope.symbols.read(binding.column);
-        if scope.symbols[column].ty.hash_family() != scope.symbols[binding.scalar].ty.hash_family() {
+    pub fn name(&mut self, all: &Estimates, query: QueryContext, binding: Binding) {
+        let column = query.symbols.read(binding.column);
+        if query.symbols[column].ty.hash_family() != query.symbols[binding.scalar].ty.hash_family() {
             return;
         }
-        if scope.is_constant(binding.scalar) {
-            let set = self.set(all, scope, column);
+        if query.is_constant(binding.scalar) {
+            let set = self.set(all, query, column);
             self.of_set(set).constant = Some(binding.scalar);
         } else {
-            let set = self.set(all, scope, binding.scalar);
+            let set = self.set(all, query, binding.scalar);
             self.put(column, set);
         }
     }
 
     /// Records that few rows hold no more values than that.
-    pub fn cap(&mut self, all: &Estimates, scope: Scope, columns: &ColumnSet, rows: f64) {
-        for term in columns.iter().filter(|_| rows < FEW_ROWS).map(|column| scope.symbols.read(column)) {
-            if self.values(all, scope, term).present > rows.max(1.0) {
-                let set = self.set(all, scope, term);
+    pub fn cap(&mut self, all: &Estimates, query: QueryContext, columns: &ColumnSet, rows: f64) {
+        for term in columns.iter().filter(|_| rows < FEW_ROWS).map(|column| query.symbols.read(column)) {
+            if self.values(all, query, term).present > rows.max(1.0) {
+                let set = self.set(all, query, term);
                 self.of_set(set).present = rows.max(1.0);
             }
         }
     }
 
     /// Records that the keys of `groups` groups are no longer frequent, and that a lone key is unique.
-    pub fn flatten(&mut self, all: &Estimates, scope: Scope, keys: &ColumnSet, groups: f64) {
+    pub fn flatten(&mut self, all: &Estimates, query: QueryContext, keys: &ColumnSet, groups: f64) {
         let groups = groups.max(1.0);
         for key in keys.iter() {
-            let set = self.set(all, scope, scope.symbols.read(key));
+            let set = self.set(all, query, query.symbols.read(key));
             let values = self.of_set(set);
             values.present = values.present.min(groups);
             (values.mode, values.nulls) = (0.0, values.nulls.min(1.0 / values.present.max(2.0)));
@@ -161,10 +161,10 @@ impl Draft {
     }
 
     /// Stores the sets that the readers of `class` can refer to, and starts afresh.
-    pub fn finish(&mut self, all: &mut Estimates, scope: Scope, class: Id) -> Range<u32> {
-        let needed = &scope.classes[class].needed;
+    pub fn finish(&mut self, all: &mut Estimates, query: QueryContext, class: Id) -> Range<u32> {
+        let needed = &query.classes[class].needed;
         for at in 0..self.terms.len() {
-            let (term, scalar) = (self.terms[at], &scope.symbols[self.terms[at]]);
+            let (term, scalar) = (self.terms[at], &query.symbols[self.terms[at]]);
             let Some(set) = self.find(term) else { continue };
             self.set_of[term.0 as usize] = set;
             if scalar.columns.is_subset(needed) {
@@ -173,7 +173,7 @@ impl Draft {
             }
         }
         // Below any join a constant may still complete a primary index.
-        let keeps_constants = !matches!(scope.first(class), Rel::Join { .. });
+        let keeps_constants = !matches!(query.first(class), Rel::Join { .. });
         let start = all.links.len() as u32;
         for &term in &self.terms {
             let set = &mut self.sets[self.set_of[term.0 as usize] as usize];

@@ -7,7 +7,7 @@ use rustc_hash::FxHasher;
 use spoolcast_algebra::{ColumnId, Id, JoinKind, Op, Purity, Rel, ScalarId, Scalars, Symbols};
 
 use super::preimage::preimage;
-use super::{Draft, Estimates, Scope};
+use super::{Draft, Estimates, QueryContext};
 
 /// A term of a filter under a join.
 #[derive(Clone, Copy)]
@@ -25,11 +25,11 @@ pub(super) struct Twins {
 }
 
 impl Twins {
-    pub fn note(&mut self, scope: Scope, condition: ScalarId) {
-        for term in scope.symbols.conjuncts(condition) {
-            let Some((form, column)) = form_of(scope.symbols, term) else { continue };
+    pub fn note(&mut self, query: QueryContext, condition: ScalarId) {
+        for term in query.symbols.conjuncts(condition) {
+            let Some((form, column)) = form_of(query.symbols, term) else { continue };
             let is_twin = |&(other_form, other): &(u64, ColumnId)| other_form == form && other != column;
-            self.are_there |= self.forms.iter().any(is_twin) && scope.is_joined(column);
+            self.are_there |= self.forms.iter().any(is_twin) && query.is_joined(column);
             self.forms.push((form, column));
         }
     }
@@ -38,33 +38,39 @@ impl Twins {
 impl Estimates {
     /// The share of the pairs of `inputs` that has been lost to terms which the join implies. `others` are its terms
     /// that are no equalities, and `draft` knows which columns it equates.
-    pub(super) fn implied_share(&self, scope: Scope, draft: &Draft, others: &[ScalarId], inputs: [Id; 2]) -> f64 {
-        let alternatives: Scalars = others.iter().copied().filter(|&term| scope.symbols[term].op == Op::Or).collect();
+    pub(super) fn implied_share(
+        &self,
+        query: QueryContext,
+        draft: &Draft,
+        others: &[ScalarId],
+        inputs: [Id; 2],
+    ) -> f64 {
+        let alternatives: Scalars = others.iter().copied().filter(|&term| query.symbols[term].op == Op::Or).collect();
         if alternatives.is_empty() && !self.twins.are_there {
             return 1.0;
         }
         let [left, right] = inputs.map(|input| {
             let mut applied = Vec::new();
-            add_applied(scope, input, &mut applied);
+            add_applied(query, input, &mut applied);
             applied
         });
         let mut share = 1.0;
-        for applied in left.iter().chain(&right).filter(|applied| !tests_a_range(scope.symbols, applied.term)) {
-            if alternatives.iter().any(|&or| is_implied_by(scope.symbols, applied.term, or)) {
-                share *= self.own_share(scope, *applied);
+        for applied in left.iter().chain(&right).filter(|applied| !tests_a_range(query.symbols, applied.term)) {
+            if alternatives.iter().any(|&or| is_implied_by(query.symbols, applied.term, or)) {
+                share *= self.own_share(query, *applied);
             }
         }
         // `a MOD 2 = 1 AND b MOD 2 = 1 AND a = b` keeps half, not a quarter. A side may have the test many times.
         let mut counted = Vec::new();
         for ours in &left {
-            let Some((form, column)) = form_of(scope.symbols, ours.term) else { continue };
-            let equal: Scalars = draft.members(scope.symbols.read(column)).collect();
+            let Some((form, column)) = form_of(query.symbols, ours.term) else { continue };
+            let equal: Scalars = draft.members(query.symbols.read(column)).collect();
             let is_twin = |other: &&Applied| {
-                form_of(scope.symbols, other.term)
-                    .is_some_and(|(its_form, its)| its_form == form && equal.contains(&scope.symbols.read(its)))
+                form_of(query.symbols, other.term)
+                    .is_some_and(|(its_form, its)| its_form == form && equal.contains(&query.symbols.read(its)))
             };
             let least = |side: &[Applied]| {
-                side.iter().filter(is_twin).map(|twin| self.own_share(scope, *twin)).reduce(f64::min)
+                side.iter().filter(is_twin).map(|twin| self.own_share(query, *twin)).reduce(f64::min)
             };
             if let (false, Some(ours_kept), Some(theirs_kept)) =
                 (counted.contains(&ours.term), least(&left), least(&right))
@@ -77,20 +83,20 @@ impl Estimates {
     }
 
     /// The share that a term keeps of the rows that the other terms of its filter do.
-    fn own_share(&self, scope: Scope, Applied { term, filter }: Applied) -> f64 {
-        let &Rel::Filter { condition, input } = scope.first(filter) else { unreachable!("the class is a filter") };
-        let mut terms = scope.symbols.conjuncts(condition);
-        let with = self.share(scope, input, &terms);
+    fn own_share(&self, query: QueryContext, Applied { term, filter }: Applied) -> f64 {
+        let &Rel::Filter { condition, input } = query.first(filter) else { unreachable!("the class is a filter") };
+        let mut terms = query.symbols.conjuncts(condition);
+        let with = self.share(query, input, &terms);
         terms.retain(|other| *other != term);
-        let without = self.share(scope, input, &terms);
+        let without = self.share(query, input, &terms);
         if with > 0.0 && without > 0.0 { (with / without).min(1.0) } else { 1.0 }
     }
 }
 
 /// Adds the terms of the filters that every row of a class has passed.
 #[recursive]
-fn add_applied(scope: Scope, class: Id, applied: &mut Vec<Applied>) {
-    let rel = scope.first(class);
+fn add_applied(query: QueryContext, class: Id, applied: &mut Vec<Applied>) {
+    let rel = query.first(class);
     let inputs = match rel {
         Rel::Join { kind: JoinKind::Full, .. } | Rel::UnionAll { .. } => &[],
         Rel::Join { kind: JoinKind::Inner, inputs, .. } => &inputs[..],
@@ -98,9 +104,9 @@ fn add_applied(scope: Scope, class: Id, applied: &mut Vec<Applied>) {
         _ => rel.inputs(),
     };
     if let Rel::Filter { condition, .. } = *rel {
-        applied.extend(scope.symbols.conjuncts(condition).into_iter().map(|term| Applied { term, filter: class }));
+        applied.extend(query.symbols.conjuncts(condition).into_iter().map(|term| Applied { term, filter: class }));
     }
-    inputs.iter().for_each(|&input| add_applied(scope, input, applied));
+    inputs.iter().for_each(|&input| add_applied(query, input, applied));
 }
 
 /// Such a term narrows what is known of its column's values, and so is not counted a second time anyway.

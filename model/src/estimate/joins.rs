@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use spoolcast_algebra::{DataType, Id, JoinKind, Op, Purity, ScalarId, Scalars, SourceId};
 
 use super::conditions::{Passing, Tester};
-use super::{Derived, Draft, Estimates, Scope, Values};
+use super::{Derived, Draft, Estimates, QueryContext, Values};
 use crate::steps::Confidence;
 
 /// The least share of rows that an exclusion join is taken to keep (assumed).
@@ -68,35 +68,35 @@ struct Key {
 
 impl Estimates {
     /// The share of the inputs' rows, or pairs of rows, that pass `condition`. Records in `draft` what holds of those.
-    pub(super) fn apply(&self, scope: Scope, draft: &mut Draft, condition: ScalarId, inputs: &[Id]) -> Passing {
-        let (equalities, others) = split(scope, condition);
-        self.restrict(scope, draft, &others, inputs).and(self.equate(scope, draft, &equalities, inputs))
+    pub(super) fn apply(&self, query: QueryContext, draft: &mut Draft, condition: ScalarId, inputs: &[Id]) -> Passing {
+        let (equalities, others) = split_equalities(query, condition);
+        self.restrict(query, draft, &others, inputs).and(self.equate(query, draft, &equalities, inputs))
     }
 
-    fn restrict(&self, scope: Scope, draft: &mut Draft, terms: &[ScalarId], inputs: &[Id]) -> Passing {
+    fn restrict(&self, query: QueryContext, draft: &mut Draft, terms: &[ScalarId], inputs: &[Id]) -> Passing {
         if terms.is_empty() {
             return Passing::ALL;
         }
-        let tester = Tester { all: self, scope, inputs, values: &|term| draft.values(self, scope, term) };
+        let tester = Tester { all: self, query, inputs, values: &|term| draft.values(self, query, term) };
         let (passing, tests) = tester.conjunction(terms);
-        for test in tests.iter().filter(|test| scope.symbols[test.subject].purity != Purity::Volatile) {
-            let set = draft.set(self, scope, test.subject);
-            test.restrict(scope, draft.of_set(set));
+        for test in tests.iter().filter(|test| query.symbols[test.subject].purity != Purity::Volatile) {
+            let set = draft.set(self, query, test.subject);
+            test.restrict(query, draft.of_set(set));
         }
-        for (term, constant) in terms.iter().filter_map(|&term| scope.symbols.equality(term)) {
-            if scope.is_constant(constant) && !scope.is_constant(term) && scope.hash_alike(term, constant) {
-                let set = draft.set(self, scope, term);
+        for (term, constant) in terms.iter().filter_map(|&term| query.symbols.equality(term)) {
+            if query.is_constant(constant) && !query.is_constant(term) && query.hash_alike(term, constant) {
+                let set = draft.set(self, query, term);
                 draft.of_set(set).constant.get_or_insert(constant);
             }
         }
         passing
     }
 
-    fn equate(&self, scope: Scope, draft: &mut Draft, equalities: &[Equality], inputs: &[Id]) -> Passing {
+    fn equate(&self, query: QueryContext, draft: &mut Draft, equalities: &[Equality], inputs: &[Id]) -> Passing {
         let composite = inputs.len() == 2 && (2..=MOST_COMPOSITE_KEYS).contains(&equalities.len());
         let (mut passing, mut keys) = (Passing::ALL, Vec::new());
         for &Equality { mut terms, nulls } in equalities {
-            let [a, b] = terms.map(|term| draft.set(self, scope, term));
+            let [a, b] = terms.map(|term| draft.set(self, query, term));
             if a == b {
                 continue;
             }
@@ -109,10 +109,10 @@ impl Estimates {
                 equated.constant = None;
             }
             if composite {
-                if !scope.returns(inputs[0], terms[0]) {
+                if !query.returns(inputs[0], terms[0]) {
                     terms.reverse();
                 }
-                let column = |term| scope.symbols.position(scope.symbols.column(scope.unconverted(term))?);
+                let column = |term| query.symbols.position(query.symbols.column(query.unconverted(term))?);
                 let columns = terms.map(|term| draft.members(term).filter_map(column).collect());
                 keys.push(Key { columns, divisor, is_known: equated.guessed == 0.0 });
             } else {
@@ -124,14 +124,14 @@ impl Estimates {
             }
         }
         while !keys.is_empty() {
-            passing.share /= take_composite(scope, &mut keys);
+            passing.share /= take_composite(query, &mut keys);
         }
         passing
     }
 
     pub(super) fn join(
         &self,
-        scope: Scope,
+        query: QueryContext,
         draft: &mut Draft,
         kind: JoinKind,
         on: ScalarId,
@@ -139,18 +139,18 @@ impl Estimates {
     ) -> Derived {
         let [left, right] = inputs.map(|input| self[input].exact);
         inputs.iter().for_each(|&input| draft.load(self, input));
-        let (equalities, others) = split(scope, on);
-        let passing = self.restrict(scope, draft, &others, &inputs);
-        let mut on_keys = self.equate(scope, draft, &equalities, &inputs);
-        on_keys.share /= self.implied_share(scope, draft, &others, inputs);
+        let (equalities, others) = split_equalities(query, on);
+        let passing = self.restrict(query, draft, &others, &inputs);
+        let mut on_keys = self.equate(query, draft, &equalities, &inputs);
+        on_keys.share /= self.implied_share(query, draft, &others, inputs);
         let confidence = inputs.iter().map(|&input| self[input].confidence).fold(Confidence::Low, Confidence::min);
         let confidence = confidence.min(passing.and(on_keys).confidence);
         let pairs = left * on_keys.share * right * passing.share;
         // The share of one input's rows that find a match: no more than find their key on the other side.
         let matched = |side: usize| {
-            let theirs = |key: &Equality| key.terms.into_iter().find(|&term| scope.returns(inputs[1 - side], term));
+            let theirs = |key: &Equality| key.terms.into_iter().find(|&term| query.returns(inputs[1 - side], term));
             let keys: Scalars = equalities.iter().filter_map(theirs).collect();
-            let present = self.groups(scope, inputs[1 - side], &keys) * on_keys.share;
+            let present = self.groups(query, inputs[1 - side], &keys) * on_keys.share;
             present.min(self[inputs[1 - side]].exact * on_keys.share * passing.share).min(1.0)
         };
         let (rows, padded) = match kind {
@@ -159,7 +159,7 @@ impl Estimates {
             // An uncorrelated NOT EXISTS passes all rows or none, and is taken to pass them.
             JoinKind::Anti if on == ScalarId::TRUE => (left, [0.0; 2]),
             // However many rows the other side has, only those rows go that meet their own condition.
-            JoinKind::Anti if scope.returns(inputs[0], on) => {
+            JoinKind::Anti if query.returns(inputs[0], on) => {
                 (left * (1.0 - passing.share).max(LEAST_EXCLUDED), [0.0; 2])
             }
             JoinKind::Anti => (left * (1.0 - matched(0)).max(LEAST_EXCLUDED), [0.0; 2]),
@@ -173,11 +173,11 @@ impl Estimates {
         if kind != JoinKind::Semi {
             draft.clear();
             match kind {
-                JoinKind::Full => draft.load_padded(self, scope, inputs[0]),
+                JoinKind::Full => draft.load_padded(self, query, inputs[0]),
                 _ => draft.load(self, inputs[0]),
             }
             if kind.returns_right() {
-                draft.load_padded(self, scope, inputs[1]);
+                draft.load_padded(self, query, inputs[1]);
             }
         }
         Derived { rows, confidence, padded: padded.map(|unmatched| (unmatched / rows.max(1e-300)).min(1.0)) }
@@ -185,7 +185,7 @@ impl Estimates {
 }
 
 /// Takes the last key, and the others between the same two tables, and gives their divisor together.
-fn take_composite(scope: Scope, keys: &mut Vec<Key>) -> f64 {
+fn take_composite(query: QueryContext, keys: &mut Vec<Key>) -> f64 {
     let Some(last) = keys.last() else { return 1.0 };
     let joins =
         |key: &Key, sources: [SourceId; 2]| (0..2).all(|side| key.columns[side].iter().any(|c| c.0 == sources[side]));
@@ -200,16 +200,16 @@ fn take_composite(scope: Scope, keys: &mut Vec<Key>) -> f64 {
     let counted = |side: usize| {
         let source = sources[side];
         let is_key = |position: &usize| group.iter().any(|key| key.columns[side].contains(&(source, *position)));
-        let statistics = scope.statistics(source).collected.iter();
+        let statistics = query.statistics(source).collected.iter();
         let statistic =
             statistics.filter(|s| s.positions.len() == group.len()).find(|s| s.positions.iter().all(is_key));
-        let unique = || scope.table(source).keys().any(|key| key.iter().all(is_key)).then(|| scope.table_rows(source));
+        let unique = || query.table(source).keys().any(|key| key.iter().all(is_key)).then(|| query.table_rows(source));
         statistic.and_then(|statistic| statistic.distinct).or_else(unique)
     };
     let together = match (counted(0), counted(1)) {
         (Some(left), Some(right)) => left.max(right),
         (Some(one), None) | (None, Some(one)) => one,
-        _ if group.iter().all(|key| key.is_known) => scope.table_rows(sources[0]).max(scope.table_rows(sources[1])),
+        _ if group.iter().all(|key| key.is_known) => query.table_rows(sources[0]).max(query.table_rows(sources[1])),
         _ => strongest,
     };
     together.min(independent).max(strongest)
@@ -232,7 +232,7 @@ pub(crate) struct Equality {
     pub nulls: Nulls,
 }
 
-impl Scope<'_> {
+impl QueryContext<'_> {
     fn hash_alike(self, a: ScalarId, b: ScalarId) -> bool {
         let (a, b) = (&self.symbols[a], &self.symbols[b]);
         let untyped = a.ty == DataType::Unknown || b.ty == DataType::Unknown;
@@ -242,15 +242,15 @@ impl Scope<'_> {
 }
 
 /// The equalities among a condition's terms, and the other terms.
-pub(crate) fn split(scope: Scope, condition: ScalarId) -> (SmallVec<[Equality; 4]>, Scalars) {
-    let symbols = scope.symbols;
+pub(crate) fn split_equalities(query: QueryContext, condition: ScalarId) -> (SmallVec<[Equality; 4]>, Scalars) {
+    let symbols = query.symbols;
     let (mut equalities, mut others) = (SmallVec::new(), Scalars::new());
     let mut add = |term: ScalarId, nulls| {
         let (sides, nulls) = match (&symbols[term].op, &symbols[term].args[..]) {
             (Op::Same, &[a, b]) => (Some((a, b)), Nulls::MatchEachOther),
             _ => (symbols.equality(term), nulls),
         };
-        match sides.filter(|&(a, b)| !scope.is_constant(a) && !scope.is_constant(b) && scope.hash_alike(a, b)) {
+        match sides.filter(|&(a, b)| !query.is_constant(a) && !query.is_constant(b) && query.hash_alike(a, b)) {
             Some((a, b)) => equalities.push(Equality { terms: [a, b], nulls }),
             None => return false,
         }

@@ -8,7 +8,7 @@ use spoolcast_algebra::{
 };
 use spoolcast_catalog::Statistic;
 
-use super::{Draft, Estimates, Scope};
+use super::{Draft, Estimates, QueryContext};
 use crate::steps::Confidence;
 
 /// The values of a scalar, or of a set of scalars that are equal in every row.
@@ -60,21 +60,21 @@ impl Values {
         Values { known, known_rows: rows, guessed: 0.0, present: known, confidence, ..Values::guessed(rows) }
     }
 
-    pub(super) fn of_column(scope: Scope, column: ColumnId) -> Values {
-        let (source, position) = match scope.symbols[column].origin {
+    pub(super) fn of_column(query: QueryContext, column: ColumnId) -> Values {
+        let (source, position) = match query.symbols[column].origin {
             Origin::Table { source, position, .. } => (source, position),
             Origin::RowId(source) => {
-                let rows = scope.table_rows(source);
+                let rows = query.table_rows(source);
                 return Values::counted(rows, rows, Confidence::High);
             }
-            _ => return Values::guessed(scope.catalog.system.default_rows),
+            _ => return Values::guessed(query.catalog.system.default_rows),
         };
-        let (rows, statistics) = (scope.table_rows(source), scope.statistics(source));
-        let mut values = Values::described(scope, scope.symbols.read(column), statistics.on(&[position]), rows);
+        let (rows, statistics) = (query.table_rows(source), query.statistics(source));
+        let mut values = Values::described(query, query.symbols.read(column), statistics.on(&[position]), rows);
         if values.confidence == Confidence::High {
             return values;
         }
-        let indexes = || scope.table(source).indexes().filter(|index| index.columns == [position]);
+        let indexes = || query.table(source).indexes().filter(|index| index.columns == [position]);
         if indexes().any(|index| index.unique) {
             return Values {
                 nulls: values.nulls,
@@ -88,9 +88,9 @@ impl Values {
         // Where a join is on all the columns of a statistic or key, each gets an equal part of its values.
         let counted =
             statistics.collected.iter().filter_map(|statistic| Some((&statistic.positions[..], statistic.distinct?)));
-        let together = counted.chain(scope.table(source).keys().map(|key| (key, rows)));
+        let together = counted.chain(query.table(source).keys().map(|key| (key, rows)));
         let is_joined =
-            |&at: &usize| scope.symbols.table_column(source, at).is_some_and(|column| scope.is_joined(column));
+            |&at: &usize| query.symbols.table_column(source, at).is_some_and(|column| query.is_joined(column));
         let parts = together.filter(|(columns, _)| columns.contains(&position) && columns.iter().all(is_joined));
         if let Some((columns, distinct)) =
             parts.map(|(columns, distinct)| (columns.len(), distinct)).min_by_key(|part| part.0)
@@ -103,13 +103,13 @@ impl Values {
     }
 
     /// From a statistic, extrapolated to the table's present rows.
-    fn described(scope: Scope, subject: ScalarId, statistic: Option<&Statistic>, rows: f64) -> Values {
+    fn described(query: QueryContext, subject: ScalarId, statistic: Option<&Statistic>, rows: f64) -> Values {
         let Some(statistic) = statistic else { return Values { subject: Some(subject), ..Values::guessed(rows) } };
         let then = statistic.rows.unwrap_or(rows).max(1.0);
         let share = |count: Option<f64>| (count.unwrap_or(0.0) / then).clamp(0.0, 1.0);
         let values = statistic.distinct.map_or(Values::guessed(rows), |distinct| {
             // Dates and nearly unique columns gain values as a table grows; others gain rows for each value.
-            let dated = matches!(scope.symbols[subject].ty, DataType::Date | DataType::Timestamp { .. });
+            let dated = matches!(query.symbols[subject].ty, DataType::Date | DataType::Timestamp { .. });
             let growth = if dated || distinct >= 0.95 * then { (rows / then).max(1.0) } else { 1.0 };
             Values::counted((distinct * growth).min(rows), rows, Confidence::High)
         });
@@ -149,7 +149,7 @@ impl Values {
     }
 }
 
-impl<'a> Scope<'a> {
+impl<'a> QueryContext<'a> {
     /// The one table whose columns a scalar reads.
     pub(crate) fn source_of(self, scalar: ScalarId) -> Option<SourceId> {
         let sources = self.symbols[scalar].columns.iter().map(|column| Some(self.symbols.position(column)?.0));
@@ -193,29 +193,34 @@ impl Estimates {
     #[inline]
     pub(super) fn values_by(
         &self,
-        scope: Scope,
+        query: QueryContext,
         term: ScalarId,
         linked: &impl Fn(ScalarId) -> Option<Values>,
     ) -> Values {
-        linked(term).unwrap_or_else(|| match scope.symbols.column(term) {
-            Some(column) => self.columns.get(&column).copied().unwrap_or_else(|| Values::of_column(scope, column)),
-            None => self.of_expression(scope, term, linked),
+        linked(term).unwrap_or_else(|| match query.symbols.column(term) {
+            Some(column) => self.columns.get(&column).copied().unwrap_or_else(|| Values::of_column(query, column)),
+            None => self.of_expression(query, term, linked),
         })
     }
 
     #[recursive]
-    fn of_expression(&self, scope: Scope, term: ScalarId, linked: &dyn Fn(ScalarId) -> Option<Values>) -> Values {
-        let Scalar { op, args, size, .. } = &scope.symbols[term];
-        let of = |arg: ScalarId| self.values_by(scope, arg, &linked);
+    fn of_expression(
+        &self,
+        query: QueryContext,
+        term: ScalarId,
+        linked: &dyn Fn(ScalarId) -> Option<Values>,
+    ) -> Values {
+        let Scalar { op, args, size, .. } = &query.symbols[term];
+        let of = |arg: ScalarId| self.values_by(query, arg, &linked);
         let few = |distinct: f64| Values::counted(distinct, distinct, Confidence::Low);
-        if scope.is_constant(term) {
-            let nulls = if scope.symbols.value(term).is_some_and(Value::is_null) { 1.0 } else { 0.0 };
+        if query.is_constant(term) {
+            let nulls = if query.symbols.value(term).is_some_and(Value::is_null) { 1.0 } else { 0.0 };
             return Values { nulls, ..few(1.0) };
         }
-        if let Some((source, statistic)) = scope.source_of(term).zip(scope.statistic(term)) {
-            return Values::described(scope, term, Some(statistic), scope.table_rows(source));
+        if let Some((source, statistic)) = query.source_of(term).zip(query.statistic(term)) {
+            return Values::described(query, term, Some(statistic), query.table_rows(source));
         }
-        let varying = || args.iter().copied().filter(|&arg| !scope.is_constant(arg));
+        let varying = || args.iter().copied().filter(|&arg| !query.is_constant(arg));
         let converted = |arg| Values { subject: None, constant: None, kept: 1.0, ..of(arg) };
         // An expression hides its argument's statistics, but cannot have more values.
         let hidden = |arg| Values { confidence: Confidence::No, mode: 0.0, ..converted(arg) };
@@ -225,12 +230,12 @@ impl Estimates {
         };
         match op {
             // Shared parts could make a walk of a large expression take exponential time.
-            _ if *size > 500 => Values::guessed(scope.catalog.system.default_rows),
+            _ if *size > 500 => Values::guessed(query.catalog.system.default_rows),
             Op::Cast { .. } | Op::Translate { .. } | Op::Negate => converted(args[0]),
-            Op::Extract(Unit::Year) => bounded(args[0], years(scope, &of(args[0]))),
+            Op::Extract(Unit::Year) => bounded(args[0], years(query, &of(args[0]))),
             Op::Extract(unit) => bounded(args[0], [0.0, 12.0, 31.0, 24.0, 60.0, 60.0][*unit as usize]),
             Op::Arithmetic(Arithmetic::Mod)
-                if let Some(&Value::Integer(divisor @ 1..)) = scope.symbols.value(args[1]) =>
+                if let Some(&Value::Integer(divisor @ 1..)) = query.symbols.value(args[1]) =>
             {
                 bounded(args[0], divisor as f64)
             }
@@ -238,10 +243,10 @@ impl Estimates {
                 let results = args.chunks(2).map(|arm| of(arm[arm.len() - 1]));
                 let (present, all_few) =
                     results.fold((0.0, true), |(sum, all), v| (sum + v.present, all && v.present <= 1.0));
-                match scope.symbols[term].columns.iter().exactly_one() {
+                match query.symbols[term].columns.iter().exactly_one() {
                     _ if all_few => few(present),
                     // Such as a conversion under a test that it can be made.
-                    Ok(column) => hidden(scope.symbols.read(column)),
+                    Ok(column) => hidden(query.symbols.read(column)),
                     Err(_) => Values::guessed(present),
                 }
             }
@@ -251,33 +256,33 @@ impl Estimates {
                 let (present, most) = varying()
                     .map(of)
                     .fold((1.0, 1.0f64), |(product, most), v| (product * v.present, most.max(rows(&v))));
-                let volatile = scope.symbols[term].purity == Purity::Volatile;
+                let volatile = query.symbols[term].purity == Purity::Volatile;
                 Values::guessed(if volatile { super::MOST_ROWS } else { most.min(present) })
             }
         }
     }
 
     /// Records the values of a column that `rel` computes in each of its `rows`.
-    pub(super) fn bind(&mut self, scope: Scope, draft: &mut Draft, rel: &Rel, binding: Binding, rows: f64) {
-        let Scalar { op, args, purity, .. } = &scope.symbols[binding.scalar];
-        let of = |scalar| draft.values(self, scope, scalar);
+    pub(super) fn bind(&mut self, query: QueryContext, draft: &mut Draft, rel: &Rel, binding: Binding, rows: f64) {
+        let Scalar { op, args, purity, .. } = &query.symbols[binding.scalar];
+        let of = |scalar| draft.values(self, query, scalar);
         let values = match op {
             Op::Aggregate { function: Aggregate::Min | Aggregate::Max, .. } => Values { mode: 0.0, ..of(args[0]) },
             Op::Aggregate { function: Aggregate::Grouping, .. } => Values::counted(2.0, rows, Confidence::Low),
             Op::Aggregate { .. } | Op::Window { .. } => Values::guessed(rows),
             _ => of(binding.scalar),
         };
-        self.define(scope, draft, binding.column, values.within(rows));
+        self.define(query, draft, binding.column, values.within(rows));
         if matches!(rel, Rel::Project { .. }) && *purity == Purity::Pure {
-            draft.name(self, scope, binding);
+            draft.name(self, query, binding);
         }
     }
 }
 
 /// The years that a date's values span: by its least and greatest value, or else assumed.
-fn years(scope: Scope, dates: &Values) -> f64 {
+fn years(query: QueryContext, dates: &Values) -> f64 {
     let span = || {
-        let statistic = scope.statistic(dates.subject?)?;
+        let statistic = query.statistic(dates.subject?)?;
         Some(statistic.max.as_ref()?.position()? - statistic.min.as_ref()?.position()?)
     };
     span().map_or(10.0, |days| (days * dates.kept / 365.25).ceil().max(1.0))

@@ -17,12 +17,12 @@ use crate::steps::{Amps, JoinMethod};
 
 impl Extractor<'_> {
     pub(super) fn colocate(&mut self, pair: &Pair) {
-        let scope = self.costing.scope;
+        let query = self.costing.query;
         let all = match pair.keys {
             // Only one AMP can tell which rows of a full join have no match.
             [] => (pair.join.kind == JoinKind::Full).then_some([Key::NONE; 2]),
-            [[left, right]] => Some([self.keys.one(scope, *left), self.keys.one(scope, *right)]),
-            keys => Some([0, 1].map(|side| self.keys.of(scope, keys.iter().map(|key| key[side]).collect()))),
+            [[left, right]] => Some([self.keys.one(query, *left), self.keys.one(query, *right)]),
+            keys => Some([0, 1].map(|side| self.keys.of(query, keys.iter().map(|key| key[side]).collect()))),
         };
         let mut tried = SmallVec::<[[Key; 2]; 4]>::new();
         for side in 0..2 {
@@ -34,7 +34,7 @@ impl Extractor<'_> {
             for at in self.offers_of(class) {
                 let key = self.offers[at as usize].key;
                 let other = match key.single() {
-                    Some(term) => pair.partner(side, term).map(|term| self.keys.one(scope, term)),
+                    Some(term) => pair.partner(side, term).map(|term| self.keys.one(query, term)),
                     None if key == Key::ANY || key == Key::NONE => None,
                     None => self.partner_key(pair, side, key),
                 };
@@ -52,9 +52,9 @@ impl Extractor<'_> {
 
     /// What the other input must be hashed on to meet rows of `side` that are hashed on a list of scalars.
     fn partner_key(&mut self, pair: &Pair, side: usize, key: Key) -> Option<Key> {
-        let scope = self.costing.scope;
+        let query = self.costing.query;
         let other =
-            self.keys.map(scope, key, |term| pair.partner(side, term).or(scope.is_constant(term).then_some(term)))?;
+            self.keys.map(query, key, |term| pair.partner(side, term).or(query.is_constant(term).then_some(term)))?;
         // Constants alone say nothing of the join: they count only if both tables are looked up by them.
         let is_looked_up = |class| {
             self.offers_of(class).map(|at| &self.offers[at as usize]).any(|o| o.key == key && o.amps == Amps::One)
@@ -200,7 +200,7 @@ impl Extractor<'_> {
             let [ours, theirs] = [side, 1 - side].map(|side| prepared.base(pair.join.inputs[side]));
             let leaders =
                 theirs?.partitioned_on.as_ref()?.iter().map(|&column| prepared.estimates.canonical(other, column));
-            let [a, b] = [ours?, theirs?].map(|base| self.costing.scope.table(base.source).partitioning.as_ref());
+            let [a, b] = [ours?, theirs?].map(|base| self.costing.query.table(base.source).partitioning.as_ref());
             Some(leaders.eq(self.partition_partners(pair, side)?) && partitioned_alike(a?, b?))
         };
         alike() == Some(true)
@@ -221,7 +221,7 @@ impl Extractor<'_> {
                 .into_iter()
                 .for_each(|spools| _ = self.costing.join_part(meter, pair.join, way, spools));
         });
-        let keys = pair.keys[0].map(|term| self.keys.one(self.costing.scope, term));
+        let keys = pair.keys[0].map(|term| self.keys.one(self.costing.query, term));
         let written = |part: usize, side: usize| {
             let offers = self.offers_of(inputs[side]).map(|at| (at, &self.offers[at as usize]));
             // Rows that lie by this very key would stay on their hot AMP.

@@ -45,7 +45,7 @@ impl Extractor<'_> {
 
     /// Whether the rows are those of a spool whose duplicates a sort has removed, which can be returned as it is.
     fn is_distinct_spool<'o>(&'o self, mut offer: &'o Offer) -> bool {
-        let members = |offer: &Offer| &self.costing.scope.classes.members(offer.class)[offer.member as usize];
+        let members = |offer: &Offer| &self.costing.query.classes.members(offer.class)[offer.member as usize];
         while matches!(members(offer), Rel::Keep { .. } | Rel::View { .. }) {
             offer = &self.offers[offer.inputs[0].offer as usize];
         }
@@ -71,11 +71,11 @@ impl Extractor<'_> {
 
     /// Rows go to the AMP that the target's primary index hashes to, sorted, and are merged in.
     fn insert(&mut self, root: Id, table: TableId, values: &[Assignment]) -> Vec<(f64, Feed)> {
-        let (scope, estimates) = (self.costing.scope, &self.costing.prepared.estimates);
+        let (query, estimates) = (self.costing.query, &self.costing.prepared.estimates);
         if let Some(at) = self.offers_of(root).find(|&at| self.offers[at as usize].form == Form::Values) {
             return vec![self.act_directly(at)];
         }
-        let table = scope.catalog.table(table);
+        let table = query.catalog.table(table);
         let Some(index) = &table.primary_index else {
             let stays = self.stays(root).map(|at| self.supply(at));
             return stays
@@ -84,11 +84,11 @@ impl Extractor<'_> {
                 .collect();
         };
         let given = |&position: &usize| values.iter().find(|value| value.position == position);
-        let leader = |value: &Assignment| estimates.canonical(root, scope.symbols.read(value.value));
+        let leader = |value: &Assignment| estimates.canonical(root, query.symbols.read(value.value));
         let supplies: Vec<Supply> =
             match index.columns.iter().map(|position| given(position).map(leader)).collect::<Option<Scalars>>() {
                 Some(terms) => {
-                    let key = self.keys.of(scope, terms);
+                    let key = self.keys.of(query, terms);
                     let sorted = if table.partitioning.is_some() {
                         self.resorted(root, key)
                     } else {

@@ -59,7 +59,7 @@ impl Extractor<'_> {
         if !done.insert(class) {
             return;
         }
-        let classes = self.costing.scope.classes;
+        let classes = self.costing.query.classes;
         let mut members: Vec<usize> = classes[class].members.clone().filter(|&at| self.join_at(at).is_none()).collect();
         members.iter().flat_map(|&at| classes.members[at].inputs()).for_each(|&input| self.descend(input, done));
         if members.len() < classes[class].members.len() {
@@ -69,12 +69,12 @@ impl Extractor<'_> {
     }
 
     fn join_at(&self, at: usize) -> Option<[Id; 2]> {
-        if let Rel::Join { inputs, .. } = self.costing.scope.classes.members[at] { Some(inputs) } else { None }
+        if let Rel::Join { inputs, .. } = self.costing.query.classes.members[at] { Some(inputs) } else { None }
     }
 
     /// Commits to joins until one of `root`'s is next, and gives that one.
     fn order_joins(&mut self, root: Id, done: &mut FxHashSet<Id>) -> Option<usize> {
-        let classes = self.costing.scope.classes;
+        let classes = self.costing.query.classes;
         let mut block = Block { root, joins: Vec::new(), ready: FxHashSet::default(), tops: Vec::new() };
         let (mut stack, mut seen) = (vec![root], FxHashSet::default());
         while let Some(class) = stack.pop() {

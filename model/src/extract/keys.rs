@@ -6,7 +6,7 @@ use std::ops::Range;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use spoolcast_algebra::{ScalarId, Scalars};
 
-use crate::estimate::Scope;
+use crate::estimate::QueryContext;
 
 /// What a class's rows are hashed on: an unordered collection of its leaders.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -47,35 +47,40 @@ pub(crate) struct Keys {
 
 impl Keys {
     #[inline]
-    pub fn one(&mut self, scope: Scope, term: ScalarId) -> Key {
-        if scope.is_constant(term) { self.list(scope, &[term]) } else { Key(term.0) }
+    pub fn one(&mut self, query: QueryContext, term: ScalarId) -> Key {
+        if query.is_constant(term) { self.list(query, &[term]) } else { Key(term.0) }
     }
 
-    pub fn of(&mut self, scope: Scope, mut terms: Scalars) -> Key {
+    pub fn of(&mut self, query: QueryContext, mut terms: Scalars) -> Key {
         match terms[..] {
             [] => Key::NONE,
-            [term] => self.one(scope, term),
+            [term] => self.one(query, term),
             _ => {
                 terms.sort_unstable();
-                self.list(scope, &terms)
+                self.list(query, &terms)
             }
         }
     }
 
     /// The key that has a replacement for each scalar of `key`, if each has one.
     #[inline]
-    pub fn map(&mut self, scope: Scope, key: Key, replace: impl Fn(ScalarId) -> Option<ScalarId>) -> Option<Key> {
+    pub fn map(
+        &mut self,
+        query: QueryContext,
+        key: Key,
+        replace: impl Fn(ScalarId) -> Option<ScalarId>,
+    ) -> Option<Key> {
         if let Some(term) = key.single() {
-            return Some(self.one(scope, replace(term)?));
+            return Some(self.one(query, replace(term)?));
         }
         let (old, mut new) = (self.listed(key), Scalars::new());
         for &term in old {
             new.push(replace(term)?);
         }
-        Some(if old.iter().eq(&new) { key } else { self.of(scope, new) })
+        Some(if old.iter().eq(&new) { key } else { self.of(query, new) })
     }
 
-    fn list(&mut self, scope: Scope, terms: &[ScalarId]) -> Key {
+    fn list(&mut self, query: QueryContext, terms: &[ScalarId]) -> Key {
         let mut hash = FxBuildHasher.hash_one(terms);
         while let Some(&key) = self.found.get(&hash) {
             if self.listed(key).iter().eq(terms) {
@@ -83,7 +88,7 @@ impl Keys {
             }
             hash = hash.wrapping_add(1);
         }
-        let constant = if terms.iter().any(|&term| scope.is_constant(term)) { CONSTANT } else { 0 };
+        let constant = if terms.iter().any(|&term| query.is_constant(term)) { CONSTANT } else { 0 };
         let key = Key(LIST | constant | self.lists.len() as u32);
         self.lists.push(self.terms.len()..self.terms.len() + terms.len());
         self.terms.extend_from_slice(terms);

@@ -61,7 +61,7 @@ impl Extractor<'_> {
     fn index_values(&self, pair: &Pair, table: usize, index: &Lookup) -> Option<Scalars> {
         let value = |&term: &ScalarId| {
             let leader = self.costing.prepared.estimates.canonical(pair.join.inputs[table], term);
-            pair.partner(table, leader).or(self.costing.scope.is_constant(leader).then_some(leader))
+            pair.partner(table, leader).or(self.costing.query.is_constant(leader).then_some(leader))
         };
         index.terms.iter().map(value).collect()
     }
@@ -91,11 +91,11 @@ impl Extractor<'_> {
         index: &Lookup,
         values: Scalars,
     ) {
-        let (scope, class) = (self.costing.scope, pair.join.inputs[driver]);
+        let (query, class) = (self.costing.query, pair.join.inputs[driver]);
         // A unique index is hashed on its columns; a non-unique one is kept by each AMP for its own rows.
         let supplies = match index.unique {
             true => {
-                let key = self.keys.of(scope, values);
+                let key = self.keys.of(query, values);
                 self.hashed(class, key).sorted
             }
             false => self.copies(class),

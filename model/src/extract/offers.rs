@@ -210,8 +210,8 @@ impl Extractor<'_> {
     }
 
     fn map(&mut self, class: Id, from: Key) -> (Key, f64) {
-        let (scope, estimates) = (self.costing.scope, &self.costing.prepared.estimates);
-        let key = self.keys.map(scope, from, |term| estimates.leader(scope, class, term)).unwrap_or(Key::ANY);
+        let (query, estimates) = (self.costing.query, &self.costing.prepared.estimates);
+        let key = self.keys.map(query, from, |term| estimates.representative(query, class, term)).unwrap_or(Key::ANY);
         let lump = match self.mapped.iter().find(|known| known.1 == key) {
             Some(known) => known.2,
             None if key == Key::ANY => 0.0,
@@ -243,7 +243,7 @@ impl Extractor<'_> {
             into.branches.extend(branches);
         }
         if let (Way::Leaf, spoolcast_algebra::Rel::Shared(reader)) =
-            (offer.way, &self.costing.scope.classes.members(offer.class)[offer.member as usize])
+            (offer.way, &self.costing.query.classes.members(offer.class)[offer.member as usize])
         {
             let number = reader.definition.0 as usize;
             if let (None, Some(mut stored)) = (into.stored[number], self.stored[number]) {

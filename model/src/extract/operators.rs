@@ -12,7 +12,7 @@ use crate::steps::Amps;
 
 impl Extractor<'_> {
     pub(super) fn operator(&mut self, class: Id, member: u32, rel: &Rel) {
-        let at = self.costing.scope.classes[class].members.start + member as usize;
+        let at = self.costing.query.classes[class].members.start + member as usize;
         let leaf = Offer::new(class, member, Way::Leaf);
         let values = Offer { form: Form::Values, amps: Amps::One, ..leaf };
         match *rel {
@@ -43,15 +43,17 @@ impl Extractor<'_> {
     }
 
     fn terms(&self, columns: &ColumnSet) -> Scalars {
-        columns.iter().map(|column| self.costing.scope.symbols.read(column)).collect()
+        columns.iter().map(|column| self.costing.query.symbols.read(column)).collect()
     }
 
     /// What a table's rows are hashed on, in a class that is that table under conditions.
     pub(super) fn table_key(&mut self, class: Id, path: &Path) -> Key {
-        let (scope, estimates) = (self.costing.scope, &self.costing.prepared.estimates);
-        let leaders =
-            path.key.as_ref().and_then(|key| key.iter().map(|&term| estimates.leader(scope, class, term)).collect());
-        leaders.map_or(Key::ANY, |leaders| self.keys.of(scope, leaders))
+        let (query, estimates) = (self.costing.query, &self.costing.prepared.estimates);
+        let leaders = path
+            .key
+            .as_ref()
+            .and_then(|key| key.iter().map(|&term| estimates.representative(query, class, term)).collect());
+        leaders.map_or(Key::ANY, |leaders| self.keys.of(query, leaders))
     }
 
     /// One offer like `offer` for each path that begins at the member `at`.
@@ -127,15 +129,15 @@ impl Extractor<'_> {
 
     /// A definition is spooled once for all its readers, unless it is a table that they read more cheaply in place.
     fn read_definition(&mut self, at: usize, reader: &Reader, leaf: Offer) {
-        let (scope, prepared, number) = (self.costing.scope, self.costing.prepared, reader.definition.0 as usize);
-        let definition = &scope.definitions[number];
+        let (query, prepared, number) = (self.costing.query, self.costing.prepared, reader.definition.0 as usize);
+        let definition = &query.definitions[number];
         let Some((root, mut cost)) = self.cheapest_spool(definition.root) else { return };
         if let Some(step) = &definition.recursion {
             // A reader within the step comes before it; those after it settle the cost.
             let round = self.cheapest_spool(step.root);
             let appending = self.rates.price(|meter| self.costing.append_round(meter, definition.root));
             cost +=
-                round.map_or(0.0, |(_, round)| (round + appending) * f64::from(scope.catalog.system.recursion_depth));
+                round.map_or(0.0, |(_, round)| (round + appending) * f64::from(query.catalog.system.recursion_depth));
             self.stored[number] = Some(Stored { root, round: round.map(|(offer, _)| offer), cost });
             if round.is_some() || leaf.class < step.root {
                 self.offer(Offer { form: Form::Spool(leaf.class), ..leaf });
@@ -157,8 +159,8 @@ impl Extractor<'_> {
         self.stored[number] = Some(Stored { root, round: None, cost });
         let terms = self.keys.terms(spooled.key);
         let ours: Option<Scalars> =
-            terms.iter().map(|&term| read_as(scope, &prepared.estimates, reader, term)).collect();
-        let key = ours.filter(|_| spooled.key != Key::ANY).map_or(Key::ANY, |terms| self.keys.of(scope, terms));
+            terms.iter().map(|&term| read_as(query, &prepared.estimates, reader, term)).collect();
+        let key = ours.filter(|_| spooled.key != Key::ANY).map_or(Key::ANY, |terms| self.keys.of(query, terms));
         let (key, lump) = self.carried(leaf.class, key, spooled.lump);
         self.offer(Offer {
             form: stored.form,
@@ -241,7 +243,12 @@ impl Extractor<'_> {
             }
         }
         let terms = self.keys.terms(key);
-        let by_value = self.costing.prepared.estimates.clumping(self.costing.scope, input, &terms, false).values
+        let by_value = self
+            .costing
+            .prepared
+            .estimates
+            .key_spread(self.costing.query, input, &terms, crate::estimate::HiddenSkew::Ignored)
+            .values
             < self.costing.amps;
         let (movement, key) = if by_value { (Move::Scattered, Key::ANY) } else { (Move::Hashed, key) };
         let lump = if by_value { 0.0 } else { self.costing.key_lump(input, &terms).0 };
@@ -271,17 +278,17 @@ impl Extractor<'_> {
 
     /// Each branch writes to the same spool. Its rows are hashed on some columns if every branch's are.
     fn union(&mut self, union: &Union, inputs: &[Id], leaf: Offer) {
-        let (scope, estimates) = (self.costing.scope, &self.costing.prepared.estimates);
+        let (query, estimates) = (self.costing.query, &self.costing.prepared.estimates);
         let mut branches: Vec<Vec<(Key, f64, u32)>> = Vec::with_capacity(inputs.len());
         for (&input, columns) in inputs.iter().zip(&union.branches) {
             let output = |term: &ScalarId| {
                 let mut outputs = columns
                     .iter()
                     .zip(&union.outputs)
-                    .filter(|(_, output)| scope.classes[leaf.class].needed.contains(**output));
+                    .filter(|(_, output)| query.classes[leaf.class].needed.contains(**output));
                 let (_, &output) =
-                    outputs.find(|(column, _)| estimates.canonical(input, scope.symbols.read(**column)) == *term)?;
-                Some(scope.symbols.read(output))
+                    outputs.find(|(column, _)| estimates.canonical(input, query.symbols.read(**column)) == *term)?;
+                Some(query.symbols.read(output))
             };
             let offers = self.offers_of(input).map(|at| {
                 let offer = self.offers[at as usize];
@@ -292,7 +299,7 @@ impl Extractor<'_> {
                     .map(output)
                     .collect::<Option<Scalars>>()
                     .filter(|_| offer.key != Key::ANY);
-                (terms.map_or(Key::ANY, |terms| self.keys.of(scope, terms)), self.piped_cost(&offer), at)
+                (terms.map_or(Key::ANY, |terms| self.keys.of(query, terms)), self.piped_cost(&offer), at)
             });
             branches.push(offers.collect());
         }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use spoolcast_algebra::{Id, Name, PlanSpace, Rel};
 
 use super::PlanError;
-use crate::inject::{Relations, alias_set};
+use crate::estimate::{Relations, alias_set};
 use crate::steps::{Geography, JoinMethod};
 
 /// Something that a plan must do. Tables go by their aliases, in any case.

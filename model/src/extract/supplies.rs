@@ -173,11 +173,11 @@ impl Extractor<'_> {
 
     /// The same for the subquery of an inclusion or exclusion join, which first loses its duplicates.
     pub(super) fn distinct_copies(&mut self, class: Id) -> Range<u32> {
-        let (scope, prepared) = (self.costing.scope, self.costing.prepared);
+        let (query, prepared) = (self.costing.query, self.costing.prepared);
         let Some(&rows) = prepared.distinct.get(&class).filter(|_| self.may_move(class, Geography::Duplicated)) else {
             return self.copies(class);
         };
-        let columns: Scalars = scope.classes[class].needed.iter().map(|column| scope.symbols.read(column)).collect();
+        let columns: Scalars = query.classes[class].needed.iter().map(|column| query.symbols.read(column)).collect();
         let gathered = self.gathered(class, &columns);
         let size = self.costing.copies(rows, prepared.shape(class).width);
         let ((spooled, sorting), start) = (self.spool_costs(Travel::Copied, &size), self.mark());
@@ -226,13 +226,13 @@ impl Extractor<'_> {
             terms.iter().map(|&term| self.costing.prepared.estimates.canonical(class, term)).collect();
         leaders.sort_unstable();
         leaders.dedup();
-        self.keys.of(self.costing.scope, leaders)
+        self.keys.of(self.costing.query, leaders)
     }
 
     /// Whether rows hashed on `key` lie together when they agree on `wider`.
     pub(super) fn is_within(&self, key: Key, wider: Key) -> bool {
         let is_fixed =
-            |term| self.keys.with(wider, |wider| wider.contains(&term)) || self.costing.scope.is_constant(term);
+            |term| self.keys.with(wider, |wider| wider.contains(&term)) || self.costing.query.is_constant(term);
         key != Key::ANY && self.keys.all(key, is_fixed)
     }
 

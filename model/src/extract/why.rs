@@ -6,8 +6,8 @@ use spoolcast_catalog::System;
 
 use super::{Choices, Extractor, Feed, Key, Move, Offer, Options, PlanError, Way};
 use crate::costing::{Form, Summing, Travel};
-use crate::describe::key_name;
-use crate::inject::Relations;
+use crate::estimate::Relations;
+use crate::estimate::key_name;
 use crate::meter::Rates;
 use crate::physical::Physical;
 use crate::prepare::Prepared;
@@ -43,7 +43,7 @@ impl Extractor<'_> {
         let chosen = choices.offers[at as usize];
         let feeds = choices.offers.iter().flat_map(|offer| choices.inputs(offer)).copied();
         let feed = feeds.chain(choices.root).find(|feed| feed.offer == at).unwrap_or(Feed::new(at, Move::Local));
-        let members = self.costing.scope.classes[chosen.class].members.clone();
+        let members = self.costing.query.classes[chosen.class].members.clone();
         (self.prunes, self.keep_offers) = (false, usize::MAX);
         self.consider(chosen.class, members);
         let offers = std::mem::take(&mut self.pending);
@@ -86,7 +86,7 @@ impl Extractor<'_> {
         let fed = |feed: &Feed| {
             let input = &offers[feed.offer as usize];
             let keys =
-                || self.keys.terms(feed.key).iter().map(|&key| key_name(self.costing.scope.symbols, key)).join(", ");
+                || self.keys.terms(feed.key).iter().map(|&key| key_name(self.costing.query.symbols, key)).join(", ");
             let how = match feed.movement {
                 Move::Direct if matches!(input.form, Form::Table(_)) => "in place".to_owned(),
                 Move::Direct | Move::Local => "spooled locally".to_owned(),
@@ -105,7 +105,7 @@ impl Extractor<'_> {
             ),
             (_, Form::Table(path)) => {
                 let read = &self.costing.path(path).read;
-                let table = self.costing.scope.table(read.source);
+                let table = self.costing.query.table(read.source);
                 let copy = read.join_index.map(|at| format!(" of join index {}", table.join_indexes[at].name));
                 let index = read
                     .index
@@ -126,7 +126,7 @@ impl Extractor<'_> {
             (Way::Analyse { .. }, _) => format!("from {}", fed(&offer.inputs[0])),
             (Way::Stage, _)
                 if !matches!(
-                    self.costing.scope.classes.members(offer.class)[offer.member as usize],
+                    self.costing.query.classes.members(offer.class)[offer.member as usize],
                     Rel::Shared(_)
                 ) =>
             {

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use spoolcast_algebra::{Id, JoinKind, Op, Rel, ScalarId, Scalars};
 
 use super::{Member, NullKeys, Prepared};
-use crate::estimate::{Equality, Nulls, Scope, split};
+use crate::estimate::{Equality, Nulls, QueryContext, split_equalities};
 
 /// A join hashes on at most this many keys, as an index does; the rest are compared.
 const MOST_KEYS: usize = 64;
@@ -14,29 +14,29 @@ const MOST_KEYS: usize = 64;
 impl Prepared {
     pub(super) fn join(
         &mut self,
-        scope: Scope,
+        query: QueryContext,
         conditions: &mut Conditions,
         kind: JoinKind,
         on: ScalarId,
         inputs: [Id; 2],
     ) -> Member {
         let (mut member, start) = (Member::default(), self.keys.len());
-        let equalities = conditions.equalities(scope, on);
+        let equalities = conditions.equalities(query, on);
         let mut null_aware = SmallVec::<[[ScalarId; 2]; 2]>::new();
         let equalities = &conditions.equalities[equalities];
         for &Equality { mut terms, nulls } in equalities {
             if terms.iter().any(|&term| conditions.translations(term) > 0) {
-                terms = in_primary_indexes(scope, terms, equalities).unwrap_or(terms);
+                terms = in_primary_indexes(query, terms, equalities).unwrap_or(terms);
             }
-            if !scope.returns(inputs[0], terms[0]) {
+            if !query.returns(inputs[0], terms[0]) {
                 terms.reverse();
             }
-            if !scope.returns(inputs[0], terms[0]) || !scope.returns(inputs[1], terms[1]) {
+            if !query.returns(inputs[0], terms[0]) || !query.returns(inputs[1], terms[1]) {
                 continue;
             }
             let key = [0, 1].map(|side| self.estimates.canonical(inputs[side], terms[side]));
             let never_null =
-                |side: usize| scope.symbols.is_never_null(terms[side], &scope.classes[inputs[side]].facts.not_null);
+                |side: usize| query.symbols.is_never_null(terms[side], &query.classes[inputs[side]].facts.not_null);
             if nulls == Nulls::MatchAll && !(never_null(0) && never_null(1)) {
                 null_aware.push(key);
             } else if !self.keys[start..].contains(&key) {
@@ -51,28 +51,28 @@ impl Prepared {
         }
         if kind == JoinKind::Anti && self.keys.len() == start && !null_aware.is_empty() {
             let is_alone =
-                scope.symbols.operand(on, &Op::NotFalse).is_some_and(|term| scope.symbols.equality(term).is_some());
+                query.symbols.operand(on, &Op::NotFalse).is_some_and(|term| query.symbols.equality(term).is_some());
             member.null_keys = if is_alone { NullKeys::Checked } else { NullKeys::Everywhere };
             self.keys.extend(null_aware);
         }
-        if !kind.returns_right() && !self.distinct.contains_key(&inputs[1]) && !self.is_distinct(scope, inputs[1]) {
-            let columns: Scalars = scope.classes[inputs[1]].needed.iter().map(|c| scope.symbols.read(c)).collect();
-            self.distinct.insert(inputs[1], self.estimates.groups(scope, inputs[1], &columns));
+        if !kind.returns_right() && !self.distinct.contains_key(&inputs[1]) && !self.is_distinct(query, inputs[1]) {
+            let columns: Scalars = query.classes[inputs[1]].needed.iter().map(|c| query.symbols.read(c)).collect();
+            self.distinct.insert(inputs[1], self.estimates.groups(query, inputs[1], &columns));
         }
         Member { keys: start as u32..self.keys.len() as u32, ..member }
     }
 
     /// Whether the needed columns of a class are known to hold a key.
-    fn is_distinct(&self, scope: Scope, mut class: Id) -> bool {
+    fn is_distinct(&self, query: QueryContext, mut class: Id) -> bool {
         let top = class;
-        let is_kept = |term: ScalarId| self.estimates.leader(scope, top, term).is_some();
+        let is_kept = |term: ScalarId| self.estimates.representative(query, top, term).is_some();
         if let Some(base) = self.base(class) {
             return base.lookups.iter().any(|index| index.unique && index.terms.iter().all(|&term| is_kept(term)));
         }
         loop {
-            class = match scope.classes.members(class)[0] {
+            class = match query.classes.members(class)[0] {
                 Rel::Aggregate { ref grouping, .. } => {
-                    return grouping.keys.iter().all(|key| is_kept(scope.symbols.read(key)));
+                    return grouping.keys.iter().all(|key| is_kept(query.symbols.read(key)));
                 }
                 Rel::Filter { input, .. }
                 | Rel::Project { input, .. }
@@ -86,14 +86,14 @@ impl Prepared {
 
 /// The columns that an equality compares across character sets, if it is one of those that equate the whole primary
 /// indexes of two tables. Since 16.20 Feature Update 1, Teradata joins such tables in place (documented).
-fn in_primary_indexes(scope: Scope, terms: [ScalarId; 2], all: &[Equality]) -> Option<[ScalarId; 2]> {
-    let untranslated = |term: ScalarId| match scope.symbols[term].op {
-        Op::Translate { implicit: true, .. } => scope.symbols[term].args[0],
+fn in_primary_indexes(query: QueryContext, terms: [ScalarId; 2], all: &[Equality]) -> Option<[ScalarId; 2]> {
+    let untranslated = |term: ScalarId| match query.symbols[term].op {
+        Op::Translate { implicit: true, .. } => query.symbols[term].args[0],
         _ => term,
     };
-    let place = |term: ScalarId| scope.symbols.position(scope.symbols.column(untranslated(term))?);
+    let place = |term: ScalarId| query.symbols.position(query.symbols.column(untranslated(term))?);
     let [own, other] = [place(terms[0])?, place(terms[1])?];
-    let index_of = |source| Some(&scope.table(source).primary_index.as_ref()?.columns);
+    let index_of = |source| Some(&query.table(source).primary_index.as_ref()?.columns);
     let (own_index, other_index) = (index_of(own.0)?, index_of(other.0)?);
     let is_in_other = |term| place(term).is_some_and(|(source, at)| source == other.0 && other_index.contains(&at));
     let is_equated = |&position: &usize| {
@@ -116,11 +116,11 @@ pub(super) struct Conditions {
 }
 
 impl Conditions {
-    pub fn new(scope: Scope) -> Conditions {
-        let mut translations = vec![0u8; scope.symbols.scalar_count()];
+    pub fn new(query: QueryContext) -> Conditions {
+        let mut translations = vec![0u8; query.symbols.scalar_count()];
         let mut any = false;
         for id in 0..translations.len() {
-            let scalar = &scope.symbols[ScalarId(id as u32)];
+            let scalar = &query.symbols[ScalarId(id as u32)];
             let own = matches!(scalar.op, Op::Translate { .. }) && !scalar.columns.is_empty();
             any |= own;
             if any {
@@ -135,10 +135,10 @@ impl Conditions {
         self.translations[scalar.0 as usize]
     }
 
-    fn equalities(&mut self, scope: Scope, condition: ScalarId) -> Range<usize> {
+    fn equalities(&mut self, query: QueryContext, condition: ScalarId) -> Range<usize> {
         let (start, end) = *self.places[condition.0 as usize].get_or_insert_with(|| {
             let start = self.equalities.len() as u32;
-            self.equalities.extend(split(scope, condition).0);
+            self.equalities.extend(split_equalities(query, condition).0);
             (start, self.equalities.len() as u32)
         });
         start as usize..end as usize

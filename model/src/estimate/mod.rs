@@ -8,6 +8,7 @@ mod draft;
 mod groups;
 mod histogram;
 mod implied;
+mod inject;
 mod joins;
 mod preimage;
 mod skew;
@@ -25,8 +26,10 @@ use spoolcast_catalog::{Catalog, Statistics, Table};
 use crate::steps::Confidence;
 pub(crate) use conditions::ROWS_PER_PRIMARY_VALUE;
 use draft::Draft;
-pub(crate) use joins::{Equality, Nulls, split};
-pub(crate) use skew::Clumping;
+pub use inject::{Cardinalities, Estimator, Relation, Relations};
+pub(crate) use inject::{alias_set, key_name};
+pub(crate) use joins::{Equality, Nulls, split_equalities};
+pub(crate) use skew::{HiddenSkew, KeySpread};
 pub(crate) use values::Values;
 
 /// Costs are computed for at most this many rows, so that products of them stay finite.
@@ -34,14 +37,14 @@ const MOST_ROWS: f64 = 1e60;
 
 /// What estimates are made from.
 #[derive(Clone, Copy)]
-pub(crate) struct Scope<'a> {
+pub(crate) struct QueryContext<'a> {
     pub symbols: &'a Symbols,
     pub classes: &'a Classes,
     pub definitions: &'a [Definition],
     pub catalog: &'a Catalog,
 }
 
-impl<'a> Scope<'a> {
+impl<'a> QueryContext<'a> {
     pub fn table(self, source: SourceId) -> &'a Table {
         self.catalog.table(self.symbols[source].table)
     }
@@ -131,8 +134,8 @@ impl Derived {
 impl Estimates {
     /// Estimates every class. `adjust` may replace a class's rows and raise its confidence, and those above then start
     /// from its figure.
-    pub fn new(scope: Scope, mut adjust: impl FnMut(Id, f64) -> Option<(f64, Confidence)>) -> Estimates {
-        let count = scope.classes.classes.len();
+    pub fn new(query: QueryContext, mut adjust: impl FnMut(Id, f64) -> Option<(f64, Confidence)>) -> Estimates {
+        let count = query.classes.classes.len();
         let mut all = Estimates {
             classes: Vec::with_capacity(count),
             links: Vec::with_capacity(4 * count),
@@ -140,14 +143,14 @@ impl Estimates {
             columns: FxHashMap::with_capacity_and_hasher(count.min(64) * 2, Default::default()),
             twins: implied::Twins::default(),
         };
-        let mut draft = Draft::new(scope.symbols);
-        for class in scope.classes.ids() {
-            let Derived { mut rows, mut confidence, padded } = all.derive(scope, class, &mut draft);
+        let mut draft = Draft::new(query.symbols);
+        for class in query.classes.ids() {
+            let Derived { mut rows, mut confidence, padded } = all.derive(query, class, &mut draft);
             if let Some((given, trust)) = adjust(class, rows).filter(|&(rows, _)| rows >= 0.0) {
                 rows = given;
                 confidence = confidence.max(trust);
             }
-            let links = draft.finish(&mut all, scope, class);
+            let links = draft.finish(&mut all, query, class);
             all.classes.push(Estimate { exact: rows.min(1e150), confidence, padded, links });
         }
         all
@@ -166,8 +169,8 @@ impl Estimates {
 
     /// The scalar that stands for all those equal to `term` in a class, or `None` if no reader can refer to any.
     #[inline]
-    pub fn leader(&self, scope: Scope, class: Id, term: ScalarId) -> Option<ScalarId> {
-        let is_live = || scope.symbols[term].columns.is_subset(&scope.classes[class].needed);
+    pub fn representative(&self, query: QueryContext, class: Id, term: ScalarId) -> Option<ScalarId> {
+        let is_live = || query.symbols[term].columns.is_subset(&query.classes[class].needed);
         self.link(class, term).map(|link| link.leader).or_else(|| is_live().then_some(term))
     }
 
@@ -178,25 +181,25 @@ impl Estimates {
     }
 
     /// What is known of a scalar in the rows of a class.
-    pub fn values(&self, scope: Scope, class: Id, term: ScalarId) -> Values {
-        self.values_by(scope, term, &|term| self.link(class, term).map(|link| self.sets[link.values as usize]))
+    pub fn values(&self, query: QueryContext, class: Id, term: ScalarId) -> Values {
+        self.values_by(query, term, &|term| self.link(class, term).map(|link| self.sets[link.values as usize]))
     }
 
-    fn derive(&mut self, scope: Scope, class: Id, draft: &mut Draft) -> Derived {
-        let (rel, needed) = (scope.first(class), &scope.classes[class].needed);
+    fn derive(&mut self, query: QueryContext, class: Id, draft: &mut Draft) -> Derived {
+        let (rel, needed) = (query.first(class), &query.classes[class].needed);
         let same = |input: &Estimate| Derived::new(input.exact, input.confidence);
         if let (&[input], false) = (rel.inputs(), matches!(rel, Rel::Rollup { .. } | Rel::UnionAll { .. })) {
             draft.load(self, input);
         }
         let derived = match rel {
-            &Rel::Scan(source) => self.scan(scope, source, needed),
-            Rel::Shared(reader) => self.shared(scope, draft, reader, needed),
+            &Rel::Scan(source) => self.scan(query, source, needed),
+            Rel::Shared(reader) => self.shared(query, draft, reader, needed),
             Rel::Unit => Derived::new(1.0, Confidence::High),
             &Rel::Filter { condition, input } => {
-                self.twins.note(scope, condition);
-                let passing = self.apply(scope, draft, condition, &[input]);
+                self.twins.note(query, condition);
+                let passing = self.apply(query, draft, condition, &[input]);
                 let rows = self[input].exact * passing.share;
-                draft.cap(self, scope, needed, rows);
+                draft.cap(self, query, needed, rows);
                 // A unique key gives one row however many the table has.
                 let is_sure = rows <= 1.000_001 && passing.confidence == Confidence::High;
                 Derived::new(
@@ -204,20 +207,20 @@ impl Estimates {
                     if is_sure { Confidence::High } else { self[input].confidence.min(passing.confidence) },
                 )
             }
-            &Rel::Join { kind, on, inputs } => self.join(scope, draft, kind, on, inputs),
+            &Rel::Join { kind, on, inputs } => self.join(query, draft, kind, on, inputs),
             Rel::Project { input, .. } | Rel::Keep { input, .. } | Rel::View { input, .. } => same(&self[*input]),
             Rel::Window { input, .. } => same(&self[*input]),
             Rel::Aggregate { grouping, input } => {
-                let (rows, confidence) = self.grouped(scope, *input, &grouping.keys);
-                draft.flatten(self, scope, &grouping.keys, rows);
+                let (rows, confidence) = self.grouped(query, *input, &grouping.keys);
+                draft.flatten(self, query, &grouping.keys, rows);
                 Derived::new(rows, confidence)
             }
             Rel::Rollup { rollup, input } => {
                 for &(key, from) in &rollup.keys {
-                    let values = self.values(scope, *input, scope.symbols.read(from));
-                    self.define(scope, draft, key, Values { constant: None, ..values });
+                    let values = self.values(query, *input, query.symbols.read(from));
+                    self.define(query, draft, key, Values { constant: None, ..values });
                 }
-                let sets = rollup.sets.iter().map(|set| self.grouped(scope, *input, set));
+                let sets = rollup.sets.iter().map(|set| self.grouped(query, *input, set));
                 sets.fold(Derived::new(0.0, Confidence::Low), |all, (rows, confidence)| {
                     Derived::new(all.rows + rows, all.confidence.min(confidence))
                 })
@@ -231,28 +234,28 @@ impl Estimates {
                 let rows: f64 = sample.sizes.iter().map(|&size| drawn(size, input.exact)).sum();
                 Derived::new(if sample.with_replacement { rows } else { rows.min(input.exact) }, input.confidence)
             }
-            Rel::UnionAll { union, inputs } => self.union(scope, draft, union, inputs, needed),
+            Rel::UnionAll { union, inputs } => self.union(query, draft, union, inputs, needed),
         };
         for binding in rel.bindings().iter().filter(|binding| needed.contains(binding.column)) {
-            self.bind(scope, draft, rel, *binding, derived.rows);
+            self.bind(query, draft, rel, *binding, derived.rows);
         }
         derived
     }
 
     /// Records the values of a column where it is bound. Rules may bind a column's id a second time, with other values.
-    fn define(&mut self, scope: Scope, draft: &mut Draft, column: ColumnId, values: Values) {
-        if scope.symbols.position(column).is_some() || self.columns.contains_key(&column) {
-            draft.rebind(scope.symbols.read(column), values);
+    fn define(&mut self, query: QueryContext, draft: &mut Draft, column: ColumnId, values: Values) {
+        if query.symbols.position(column).is_some() || self.columns.contains_key(&column) {
+            draft.rebind(query.symbols.read(column), values);
         } else {
             self.columns.insert(column, values);
         }
     }
 
-    fn scan(&mut self, scope: Scope, source: SourceId, needed: &ColumnSet) -> Derived {
+    fn scan(&mut self, query: QueryContext, source: SourceId, needed: &ColumnSet) -> Derived {
         for column in needed.iter() {
-            self.columns.insert(column, Values::of_column(scope, column));
+            self.columns.insert(column, Values::of_column(query, column));
         }
-        let (table, statistics) = (scope.table(source), scope.statistics(source));
+        let (table, statistics) = (query.table(source), query.statistics(source));
         let counted = |index: &spoolcast_catalog::Index| {
             let about =
                 |known: &[usize]| known.len() == index.columns.len() && index.columns.iter().all(|c| known.contains(c));
@@ -265,38 +268,45 @@ impl Estimates {
             }
             Some(_) => Confidence::Low,
         };
-        Derived::new(scope.table_rows(source), confidence)
+        Derived::new(query.table_rows(source), confidence)
     }
 
-    fn shared(&mut self, scope: Scope, draft: &mut Draft, reader: &Reader, needed: &ColumnSet) -> Derived {
-        let Some(definition) = scope.definitions.get(reader.definition.0 as usize) else {
-            return Derived::new(scope.catalog.system.default_rows, Confidence::No);
+    fn shared(&mut self, query: QueryContext, draft: &mut Draft, reader: &Reader, needed: &ColumnSet) -> Derived {
+        let Some(definition) = query.definitions.get(reader.definition.0 as usize) else {
+            return Derived::new(query.catalog.system.default_rows, Confidence::No);
         };
         let mut derived = Derived::new(self[definition.root].exact, self[definition.root].confidence);
         if let Some(step) = &definition.recursion {
             derived.confidence = Confidence::No;
             // A reader within the step comes before it, and sees one round.
             if let Some(round) = self.classes.get(usize::from(step.root)) {
-                derived.rows += round.exact * f64::from(scope.catalog.system.recursion_depth);
+                derived.rows += round.exact * f64::from(query.catalog.system.recursion_depth);
             }
         }
         for &(own, read) in reader.columns.iter().filter(|(own, _)| needed.contains(*own)) {
             let values = match definition.recursion {
                 Some(_) => Values::guessed(derived.rows),
-                None => self.values(scope, definition.root, scope.symbols.read(read)).within(derived.rows),
+                None => self.values(query, definition.root, query.symbols.read(read)).within(derived.rows),
             };
-            self.define(scope, draft, own, values);
+            self.define(query, draft, own, values);
         }
         derived
     }
 
-    fn union(&mut self, scope: Scope, draft: &mut Draft, union: &Union, inputs: &[Id], needed: &ColumnSet) -> Derived {
+    fn union(
+        &mut self,
+        query: QueryContext,
+        draft: &mut Draft,
+        union: &Union,
+        inputs: &[Id],
+        needed: &ColumnSet,
+    ) -> Derived {
         for (at, &output) in union.outputs.iter().enumerate().filter(|(_, output)| needed.contains(**output)) {
             let branches = inputs.iter().zip(&union.branches).map(|(&input, columns)| {
-                (self.values(scope, input, scope.symbols.read(columns[at])), self[input].rows())
+                (self.values(query, input, query.symbols.read(columns[at])), self[input].rows())
             });
             if let Some((values, _)) = branches.reduce(Values::appended) {
-                self.define(scope, draft, output, Values { constant: None, ..values });
+                self.define(query, draft, output, Values { constant: None, ..values });
             }
         }
         let confidence = inputs.iter().map(|&input| self[input].confidence).fold(Confidence::Low, Confidence::min);
@@ -326,6 +336,6 @@ pub fn rows_of(catalog: &Catalog, symbols: &Symbols, tree: &Tree, root: Id) -> f
     }
     let mut classes = Classes::default();
     let root = add(&mut classes, symbols, tree, root);
-    let scope = Scope { symbols, classes: &classes, definitions: &[], catalog };
-    Estimates::new(scope, |_, _| None)[root].exact
+    let query = QueryContext { symbols, classes: &classes, definitions: &[], catalog };
+    Estimates::new(query, |_, _| None)[root].exact
 }

@@ -4,6 +4,8 @@
 //! queue. Spawned work is ahead of all new work, and higher priorities are ahead of lower. The corrections for
 //! bursts and flow control were chosen to match the simulator.
 
+pub mod simulate;
+
 use spoolcast_catalog::{Load, Priority};
 
 use crate::steps::Tasks;

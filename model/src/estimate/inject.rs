@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
-use spoolcast_algebra::{Id, Name, PlanSpace, Rel, ScalarId};
+use spoolcast_algebra::{Id, Name, Origin, PlanSpace, Rel, ScalarId, Symbols};
 
 /// Overrules the built-in estimates. Its methods leave them alone unless overridden.
 pub trait Estimator: Send + Sync {
@@ -193,7 +193,18 @@ impl Estimator for Cardinalities {
     }
 
     fn skew(&self, relation: &Relation, keys: &[ScalarId]) -> Option<f64> {
-        let names = alias_set(keys.iter().map(|&key| crate::describe::key_name(&relation.space.symbols, key)));
+        let names = alias_set(keys.iter().map(|&key| key_name(&relation.space.symbols, key)));
         self.skews.get(&(relation.aliases.to_vec(), names)).copied().filter(|_| !relation.is_ambiguous)
     }
+}
+
+/// A key as a plan shows it: a column that only renames another goes by that one's name.
+pub(crate) fn key_name(symbols: &Symbols, mut key: ScalarId) -> String {
+    while let Some(Origin::Computed(held)) = symbols.column(key).map(|column| symbols[column].origin) {
+        if symbols.column(held).is_none() {
+            break;
+        }
+        key = held;
+    }
+    symbols.show(key).to_string()
 }
