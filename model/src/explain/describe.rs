@@ -1,0 +1,92 @@
+//! From a physical plan to numbered steps.
+
+use spoolcast_algebra::Action;
+use spoolcast_catalog::System;
+
+use super::describer::Describer;
+use crate::physical::{Destination, Physical};
+use crate::prepare::Prepared;
+use crate::steps::{Cost, Counted, Op, Plan, Step};
+
+/// A change to this share of a table's rows spoils its entries in the dictionary cache (documented).
+const SPOILING_SHARE: f64 = 0.1;
+
+impl Prepared {
+    /// A plan that was extracted or priced with this on `system`, as people and programs read it.
+    pub fn describe(&self, physical: &Physical, system: &System) -> Plan {
+        let describer = Describer::new(self, physical, system);
+        describer.plan(describer.steps())
+    }
+}
+
+impl Describer<'_> {
+    /// One for each physical step.
+    pub(super) fn steps(&self) -> Vec<Step> {
+        let mut steps: Vec<Step> = (0..self.physical.steps.len()).map(|index| self.step(index)).collect();
+        for group in steps.chunk_by_mut(|a, b| a.number == b.number).filter(|group| group.len() > 1) {
+            for (step, place) in group.iter_mut().zip(1..) {
+                step.parallel = Some(place);
+            }
+        }
+        steps
+    }
+
+    pub(super) fn plan(&self, mut steps: Vec<Step>) -> Plan {
+        self.add_spoiling(&mut steps);
+        Plan {
+            rows: Some(self.physical.rows),
+            cost: self.physical.cost,
+            steps,
+            amp_count: Some(self.system.amps),
+            result_spool: self.physical.result.map(|spool| self.physical.spool_number(spool)),
+            notes: self.plan_notes(),
+        }
+    }
+
+    fn step(&self, index: usize) -> Step {
+        let physical = &self.physical.steps[index];
+        let work = physical.total.iter().filter(|&(_, total)| total > 0.0);
+        let mut outputs = self.physical.writes(physical).map(|spool| self.output(spool));
+        let mut step = Step {
+            number: physical.number,
+            amps: Some(physical.amps),
+            inputs: physical.inputs.iter().filter_map(|input| self.input(index, input)).collect(),
+            condition: self.condition(&physical.stages),
+            output: outputs.next(),
+            more_outputs: outputs.collect(),
+            cost: physical.cost,
+            repeats: (physical.repeats != 1.0).then_some(physical.repeats),
+            wait_s: Some(physical.wait),
+            tasks: Some(physical.tasks),
+            work: work.map(|(kind, total)| Counted { kind, total, fullest: physical.fullest[kind] }).collect(),
+            locks: self.locks(physical),
+            notes: self.step_notes(index),
+            ..Step::default()
+        };
+        self.describe_operator(&physical.operator, &mut step);
+        if physical.destination == Destination::Action {
+            self.describe_action(physical, &mut step);
+        }
+        step
+    }
+
+    /// Adds the step that spoils the dictionary cache, after new statistics or a large change.
+    fn add_spoiling(&self, steps: &mut Vec<Step>) {
+        let Some(table) = self.target() else { return };
+        let Some(end) = steps.last_mut().filter(|step| step.op == Op::Other && step.target.is_none()) else { return };
+        let table_rows = self.query.catalog.statistics(table).row_count().unwrap_or(0.0);
+        let collects = matches!(self.prepared.space().action, Action::CollectStatistics { .. });
+        if !collects && self.physical.rows < SPOILING_SHARE * table_rows {
+            return;
+        }
+        let spoiling = Step {
+            number: end.number,
+            detail: Some("SPOIL".into()),
+            target: Some(self.table_name(table)),
+            cost: Cost { elapsed_s: Some(0.0), cpu_s: Some(0.0), io: Some(0.0), spool_bytes: Some(0.0) },
+            ..Step::default()
+        };
+        end.number += 1;
+        steps.insert(steps.len() - 1, spoiling);
+    }
+}

@@ -1,0 +1,11 @@
+//! A physical plan as people and programs read it: the [`Plan`](crate::Plan), with names in place of ids.
+//!
+//! Laying that out as text or a picture is the job of the `report` crate.
+
+mod describe;
+mod describer;
+mod locks;
+mod notes;
+mod operators;
+mod storage;
+mod why;

@@ -1,0 +1,75 @@
+//! What a plan says besides its steps: how they hang together, what was assumed, and what is not modelled.
+
+use itertools::Itertools;
+use spoolcast_algebra::TableId;
+
+use super::describer::Describer;
+use crate::physical::{Join, Operator, Step};
+
+impl Describer<'_> {
+    pub(super) fn step_notes(&self, index: usize) -> Vec<String> {
+        let physical = self.physical;
+        let step = &physical.steps[index];
+        let mut notes = Vec::new();
+        if let Operator::Join(Join { null_check: Some(spool), .. }) = step.operator {
+            let spool = physical.spool_number(spool);
+            notes.push(format!("Spool {spool} says whether the subquery has a NULL or is empty."));
+        }
+        for split in physical.writes(step).filter_map(|spool| physical[spool].split.as_ref()) {
+            let key = self.text(split.key);
+            let spool = physical.spool_number(split.spool);
+            notes.push(format!("Rows in which {key} is {} are split off into Spool {spool}.", split.value));
+        }
+        for recursion in physical.loops.iter().filter(|recursion| recursion.steps.end == index + 1) {
+            let next = physical.spool_number(recursion.next);
+            let round = physical.spool_number(recursion.round);
+            let first = physical.steps[recursion.steps.start].number;
+            notes.push(format!(
+                "If Spool {next} has rows, they replace those of Spool {round}, and the plan goes back to step {first}."
+            ));
+        }
+        notes
+    }
+
+    /// What was assumed, and what could change the plan but is not modelled.
+    pub(super) fn plan_notes(&self) -> Vec<String> {
+        let reads = self.physical.steps.iter().flat_map(Step::table_reads);
+        let tables = reads.map(|read| self.query.symbols[read.source].table).unique().collect_vec();
+        let mut notes = Vec::new();
+        notes.extend(self.note_on_unknown_sizes(&tables));
+        if !self.physical.loops.is_empty() {
+            let rounds = self.query.catalog.system.recursion_depth;
+            notes.push(format!("The recursive query is assumed to take {rounds} rounds (setting recursion_depth)."));
+        }
+        let join_indexes = tables.iter().flat_map(|&table| &self.query.catalog.table(table).join_indexes);
+        for name in join_indexes.filter(|index| index.copy.is_none()).map(|index| &index.name).unique() {
+            notes.push(format!(
+                "Join index {name} is multi-table or aggregate, which is not modelled: Teradata may read it instead."
+            ));
+        }
+        notes.extend(self.note_on_maps(&tables));
+        notes
+    }
+
+    fn note_on_unknown_sizes(&self, tables: &[TableId]) -> Option<String> {
+        let catalog = self.query.catalog;
+        let unknown = tables.iter().filter(|&&table| catalog.statistics(table).row_count().is_none());
+        let names = unknown.map(|&table| &catalog.table(table).name).join(", ");
+        if names.is_empty() {
+            return None;
+        }
+        let rows = catalog.system.default_rows;
+        Some(format!("No row count is known for {names}: {rows} rows are assumed (setting default_rows)."))
+    }
+
+    fn note_on_maps(&self, tables_read: &[TableId]) -> Option<String> {
+        let tables =
+            tables_read.iter().copied().chain(self.target()).unique().map(|table| self.query.catalog.table(table));
+        let placed = tables.filter_map(|table| Some((&table.name, table.map.as_ref()?))).collect_vec();
+        if placed.iter().map(|(_, map)| map).all_equal() {
+            return None;
+        }
+        let placed = placed.iter().map(|(table, map)| format!("{table} in {map}")).join(", ");
+        Some(format!("Maps are not modelled ({placed}): Teradata may move rows that are taken to be co-located."))
+    }
+}

@@ -1,0 +1,127 @@
+//! What a step does, in EXPLAIN's terms.
+
+use itertools::Itertools;
+use spoolcast_algebra::{Action, Binding, ColumnSet, JoinKind, Size};
+
+use super::describer::Describer;
+use crate::physical::{self, Operator};
+use crate::steps::{self, Aggregation, JoinMethod, Op, Step};
+
+impl Describer<'_> {
+    /// Fills in what a step's operator decides. Its inputs must be there already.
+    pub(super) fn describe_operator(&self, operator: &Operator, step: &mut Step) {
+        match operator {
+            Operator::Retrieve => step.op = Op::Retrieve,
+            // Constants need no input, so looking them up in a table is a retrieve.
+            Operator::Join(_) if step.inputs.len() < 2 => step.op = Op::Retrieve,
+            Operator::Join(join) => self.describe_join(join, step),
+            Operator::RowIdJoin => {
+                step.op = Op::Join;
+                step.join = Some(steps::Join::new(JoinMethod::RowId, steps::JoinKind::Inner));
+            }
+            Operator::Sum { keys, calls, global } => {
+                self.describe_sum(if *global { Aggregation::Global } else { Aggregation::Local }, keys, step);
+                step.detail = self.are_partial(calls).then(|| "PARTIAL".into());
+            }
+            Operator::Rollup { rollup, .. } => {
+                self.describe_sum(Aggregation::Global, &rollup.keys.iter().map(|&(_, key)| key).collect(), step);
+                step.detail = Some(format!("{} GROUPING SETS", rollup.sets.len()));
+            }
+            Operator::NullCheck { .. } => {
+                self.describe_sum(Aggregation::Global, &ColumnSet::new(), step);
+                step.detail = Some("NULL CHECK".into());
+            }
+            Operator::Window { window, .. } => {
+                step.op = Op::Stat;
+                step.group_by = self.column_names(&window.partition);
+            }
+            Operator::Top(top) => {
+                step.op = Op::Stat;
+                step.detail = Some(format!("TOP {}", size_text(&top.size)));
+            }
+            Operator::Sample(sample) => {
+                step.op = Op::Sample;
+                step.detail = Some(format!("SAMPLE {}", sample.sizes.iter().map(size_text).join(", ")));
+            }
+            Operator::Lock => step.op = Op::Lock,
+            Operator::End => {
+                step.op = Op::Other;
+                step.detail = Some("END TRANSACTION".into());
+            }
+        }
+    }
+
+    fn describe_sum(&self, aggregation: Aggregation, keys: &ColumnSet, step: &mut Step) {
+        step.op = Op::Sum;
+        step.aggregation = Some(aggregation);
+        step.group_by = self.column_names(keys);
+    }
+
+    /// Whether these are partial results, which a rule has put below a join for a later step to finish.
+    fn are_partial(&self, calls: &[Binding]) -> bool {
+        let symbols = self.query.symbols;
+        let is_finished_later = |partial: &Binding| {
+            self.physical.steps.iter().any(|step| match &step.operator {
+                Operator::Sum { calls, .. } => {
+                    calls.iter().any(|call| symbols[call.scalar].columns.contains(partial.column))
+                }
+                _ => false,
+            })
+        };
+        let is_unnamed = |call: &Binding| symbols[call.column].name.as_str().is_empty();
+        !calls.is_empty() && calls.iter().all(|call| is_unnamed(call) && is_finished_later(call))
+    }
+
+    fn describe_join(&self, join: &physical::Join, step: &mut Step) {
+        for (input, contexts) in step.inputs.iter_mut().zip(join.contexts) {
+            input.contexts = contexts;
+        }
+        step.op = Op::Join;
+        step.join = Some(steps::Join {
+            method: join.method,
+            kind: match join.kind {
+                JoinKind::Inner => steps::JoinKind::Inner,
+                JoinKind::Left | JoinKind::Single => steps::JoinKind::Left,
+                JoinKind::Full => steps::JoinKind::Full,
+                JoinKind::Semi => steps::JoinKind::Inclusion,
+                JoinKind::Anti => steps::JoinKind::Exclusion,
+            },
+            condition: Some(self.text(join.on)),
+            hash_partitions: join.hash_partitions,
+            dynamic_elimination: join.dynamic_elimination,
+        });
+    }
+
+    /// Makes a step the one that acts on the target.
+    pub(super) fn describe_action(&self, physical: &physical::Step, step: &mut Step) {
+        let space = self.prepared.space();
+        let reads_a_spool = physical.reads().next().is_some();
+        let (op, detail) = match space.action {
+            Action::Insert { .. } if reads_a_spool => (Op::Merge, None),
+            Action::Insert { .. } => (Op::Merge, Some("INSERT")),
+            Action::Update { .. } if reads_a_spool => (Op::Update, Some("MERGE UPDATE")),
+            Action::Update { .. } => (Op::Update, None),
+            Action::Delete { .. } if reads_a_spool => (Op::Delete, Some("MERGE DELETE")),
+            Action::Delete { .. } => (Op::Delete, None),
+            Action::Merge { upsert: true, .. } => (Op::Update, Some("UPSERT")),
+            Action::Merge { .. } => (Op::Merge, Some("MERGE INTO")),
+            Action::CollectStatistics { .. } => (Op::Other, Some("COLLECT STATISTICS")),
+            Action::Select { .. } => unreachable!("a SELECT acts on no table"),
+        };
+        step.op = op;
+        step.detail = detail.map(String::from);
+        step.condition = step.join.take().and_then(|join| join.condition).or(step.condition.take());
+        step.target = self.target().map(|table| self.table_name(table));
+        step.rows = Some(self.physical.rows);
+        step.confidence = Some(self.prepared.estimates[space.root].confidence);
+    }
+}
+
+fn size_text(size: &Size) -> String {
+    /// A percentage is rounded to six places, which hides the error of its conversion to a float.
+    const PLACES: f64 = 1e6;
+    match size {
+        Size::Rows(rows) => rows.to_string(),
+        Size::Fraction(share) => format!("{} PERCENT", (100.0 * PLACES * share.to_f64()).round() / PLACES),
+    }
+}

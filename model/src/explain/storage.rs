@@ -1,0 +1,107 @@
+//! The tables and spools that a step reads and writes.
+
+use itertools::Itertools;
+use spoolcast_algebra::{Name, SourceId};
+
+use super::describer::{Describer, index_name};
+use crate::physical::{self, Route, Rows, Spool, SpoolId, TableRead};
+use crate::steps::{Access, Input, Output, SkewRange, Sort};
+
+/// A range of skew is shown if its top is more than this many times its bottom.
+const NOTABLE_DOUBT: f64 = 2.0;
+
+impl Describer<'_> {
+    /// `None` for constants, which EXPLAIN does not show as an input.
+    pub(super) fn input(&self, step: usize, input: &physical::Input) -> Option<Input> {
+        let read = match &input.rows {
+            Rows::Spool(spool) => Input {
+                spool: Some(self.physical.spool_number(*spool)),
+                last_use: self.last_uses[spool.0 as usize] == Some(step),
+                ..Input::default()
+            },
+            Rows::Table(read) => self.table(read),
+            Rows::Unit | Rows::Empty(_) => return None,
+        };
+        Some(Input { condition: self.condition(&input.stages), ..read })
+    }
+
+    fn table(&self, read: &TableRead) -> Input {
+        let table = self.query.table(read.source);
+        let index = match read.access {
+            Access::PrimaryIndex if read.join_index.is_none() => table.primary_index.as_ref(),
+            _ => read.index.map(|number| &table.secondary_indexes[number]),
+        };
+        let join_index = read.join_index.map(|number| format!("join index {}", table.join_indexes[number].name));
+        Input {
+            table: Some(table.name.to_string()),
+            alias: Some(self.query.symbols[read.source].label().to_string()),
+            view: self.views[read.source.0 as usize].map(|view| view.name.to_string()),
+            access: Some(read.access),
+            index: join_index.or_else(|| index.map(|index| index_name(table, index))),
+            unique: index.is_some_and(|index| index.unique),
+            covering: read.covering || read.join_index.is_some(),
+            partitions: read.partitions,
+            defined_partitions: read
+                .partitions
+                .and(table.partitioning.as_ref())
+                .map(|partitioning| partitioning.count()),
+            column_partitions: table.column_partitioned.then(|| self.columns_read(read.source)),
+            ..Input::default()
+        }
+    }
+
+    fn columns_read(&self, source: SourceId) -> u64 {
+        let table =
+            self.prepared.tables().iter().find(|table| table.source == source).expect("the plan reads the table");
+        self.query.classes[table.scan_class].needed.len().max(1) as u64
+    }
+
+    pub(super) fn output(&self, id: SpoolId) -> Output {
+        let spool = &self.physical[id];
+        Output {
+            spool: self.physical.spool_number(id),
+            geography: Some(spool.route.geography()),
+            hash_by: match &spool.route {
+                Route::Hashed(keys) => self.key_names(keys),
+                Route::Owner { source, .. } => vec![format!("{}.ROWID", self.query.symbols[*source].label())],
+                Route::Local | Route::Duplicated | Route::Scattered => Vec::new(),
+            },
+            rows: Some(spool.rows.round()),
+            bytes: Some(spool.bytes.round()),
+            hash_partitions: spool.hash_partitions,
+            skew: Some(spool.skew),
+            skew_cause: spool.skew_cause,
+            skew_range: self.skew_range(spool),
+            confidence: Some(spool.confidence),
+            sort: spool.sort.as_ref().map(|(order, keys)| Sort {
+                order: *order,
+                keys: self.key_names(keys),
+                distinct: spool.distinct.is_some(),
+            }),
+            aliases: self.relations.of(spool.class).aliases.iter().map(ToString::to_string).collect(),
+        }
+    }
+
+    /// Where a spool's skew hangs on a frequent value that the statistics do not name: how far, and how to find out.
+    fn skew_range(&self, spool: &Spool) -> Option<SkewRange> {
+        let (Route::Hashed(keys), None) = (&spool.route, &spool.split) else { return None };
+        let &[key] = &keys[..] else { return None };
+        let (column, least_share, most_share) = self.prepared.estimates.skew_doubt(self.query, spool.class, key)?;
+        let amps = f64::from(self.system.amps);
+        let skew = |hottest_share: f64| (hottest_share * amps + 1.0 - hottest_share).min(spool.rows);
+        let low = skew(least_share).min(spool.skew);
+        let high = skew(most_share).max(spool.skew);
+        if high <= NOTABLE_DOUBT * low {
+            return None;
+        }
+        let table = &self.query.table(self.query.source_of(column)?).name;
+        let table = table.database.iter().chain([&table.name]).map(quoted).join(".");
+        let column = quoted(&self.query.symbols[self.query.symbols.column(column)?].name);
+        let query = format!("SELECT TOP 5 {column}, COUNT(*) FROM {table} GROUP BY 1 ORDER BY 2 DESC;");
+        Some(SkewRange { low, high, query })
+    }
+}
+
+fn quoted(name: &Name) -> String {
+    format!("\"{}\"", name.as_str().replace('"', "\"\""))
+}

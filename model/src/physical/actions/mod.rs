@@ -1,0 +1,24 @@
+//! The algorithms that end a statement: by leaving its rows in the result spool, or by acting on a table with them.
+
+pub(crate) mod change;
+mod collect;
+mod maintenance;
+pub(crate) mod result;
+
+use spoolcast_algebra::Action;
+
+use super::candidate::Candidate;
+use super::memo::Memo;
+
+/// Every way to end the statement, whose root has been solved.
+pub(crate) fn endings<'a>(memo: &mut impl Memo<'a>) -> Vec<&'a Candidate<'a>> {
+    let space = memo.costing().prepared.space();
+    match space.action {
+        Action::Select { ref order, .. } => result::endings(memo, space.root, order),
+        Action::Insert { table, ref values, .. } => change::insertions(memo, space.root, table, values),
+        Action::Update { target, row, .. } | Action::Delete { target, row } | Action::Merge { target, row, .. } => {
+            change::changes_of_rows(memo, space.root, target, row)
+        }
+        Action::CollectStatistics { .. } => collect::endings(memo, space.root),
+    }
+}

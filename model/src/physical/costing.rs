@@ -1,0 +1,171 @@
+//! All that physical operators consult: the prepared space, the system and its rates.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use bumpalo::Bump;
+use spoolcast_algebra::{ColumnSet, Id, ScalarId, Scalars};
+use spoolcast_catalog::System;
+
+use super::hash_key::{HashKey, HashKeys};
+use super::placement::Placement;
+use super::row_set::{RowSet, Storage};
+use super::skew::CarriedKeys;
+use crate::cost::{CostModel, Meter, Rates, Volume};
+use crate::estimate::{HiddenSkew, QueryContext, Relations};
+use crate::prepare::{AccessPath, PathId, Prepared};
+use crate::steps::Amps;
+
+/// A prepared space on one system.
+pub(crate) struct Costing<'a> {
+    pub prepared: &'a Prepared,
+    pub query: QueryContext<'a>,
+    pub system: &'a System,
+    pub rates: Rates,
+    pub keys: HashKeys,
+    /// Holds the candidates of a search, which all die together.
+    pub arena: Bump,
+    /// The system's AMPs.
+    pub amps: f64,
+    /// One AMP's part of what is spread evenly.
+    pub(super) even_share: f64,
+    /// `n` values hashed at random put about `n / amps + scatter * sqrt(n)` on the fullest AMP.
+    pub(super) scatter: f64,
+    pub(super) hidden_skew: HiddenSkew,
+    /// Set if an estimator's figures for skew count.
+    pub(super) measured: Option<Relations<'a>>,
+    pub(super) carried: RefCell<CarriedKeys>,
+    /// For each access path, the rows in the partitions that it reads.
+    stored: Vec<Volume>,
+}
+
+impl<'a> Costing<'a> {
+    /// For choosing among plans.
+    pub fn new(
+        prepared: &'a Prepared,
+        system: &'a System,
+        model: Option<Arc<dyn CostModel>>,
+        hidden_skew: HiddenSkew,
+    ) -> Costing<'a> {
+        let amps = f64::from(system.amps.max(1));
+        let mut costing = Costing {
+            prepared,
+            query: prepared.query(),
+            system,
+            rates: Rates::new(system, model),
+            keys: HashKeys::default(),
+            arena: Bump::new(),
+            amps,
+            even_share: 1.0 / amps,
+            // The largest of `amps` normal variables lies about sqrt(2 ln amps) deviations above their mean.
+            scatter: (2.0 * amps.ln() / amps).sqrt(),
+            hidden_skew,
+            measured: None,
+            carried: RefCell::default(),
+            stored: Vec::new(),
+        };
+        let stored = |path: &AccessPath| costing.spread(path.stored_rows, path.width, costing.table_hot_share(path));
+        costing.stored = prepared.paths.iter().map(stored).collect();
+        costing
+    }
+
+    /// The same with all skew in view, for pricing a plan once it is chosen.
+    pub fn seeing_all_skew(self) -> Costing<'a> {
+        let measured = self.prepared.estimator.as_ref().map(|_| Relations::new(self.prepared.space()));
+        Costing { hidden_skew: HiddenSkew::Seen, measured, carried: RefCell::default(), ..self }
+    }
+
+    /// The price of what `work` charges.
+    #[inline(always)]
+    pub fn price(&self, work: impl FnOnce(&mut Meter)) -> f64 {
+        let mut meter = Meter::pricing(&self.rates);
+        work(&mut meter);
+        meter.price()
+    }
+
+    /// The access path of rows that are read in place.
+    pub fn path_of(&self, rows: &RowSet) -> Option<&'a AccessPath> {
+        rows.table().map(|path| self.prepared.path(path))
+    }
+
+    /// The rows in the partitions that a path reads, before any condition.
+    pub fn stored(&self, path: PathId) -> &Volume {
+        &self.stored[path.index()]
+    }
+
+    /// All the rows of a class, in no order.
+    pub fn row_set(&self, class: Id, storage: Storage, placement: Placement) -> RowSet {
+        let volume = self.volume(class, &placement);
+        RowSet { class, storage, placement, order: None, is_deduplicated: false, volume }
+    }
+
+    /// The rows of a class as a spool that lies so would hold them.
+    pub fn volume(&self, class: Id, placement: &Placement) -> Volume {
+        let size = self.prepared.class(class);
+        if placement.is_duplicated() {
+            return self.copies(size.rows, size.width);
+        }
+        let on_all_amps = || self.spread_with_root(size.rows, size.sqrt_rows, size.width, placement.hot_share());
+        match placement.amps() {
+            Amps::All => on_all_amps(),
+            Amps::One | Amps::Two => Volume::even(size.rows, size.width, 1.0),
+            Amps::Group => {
+                let amps = self.group_size(class);
+                let mean = size.rows / amps;
+                Volume { mean, fullest: on_all_amps().fullest.max(mean), width: size.width, amps }
+            }
+        }
+    }
+
+    /// Rows hashed over all AMPs.
+    pub fn spread(&self, rows: f64, width: f64, hot_share: f64) -> Volume {
+        self.spread_with_root(rows, rows.sqrt(), width, hot_share)
+    }
+
+    fn spread_with_root(&self, rows: f64, sqrt_rows: f64, width: f64, hot_share: f64) -> Volume {
+        let mean = rows * self.even_share;
+        let by_chance = mean + self.scatter * sqrt_rows;
+        let fullest = by_chance.max(rows * hot_share).max(1.0).min(rows);
+        Volume { mean, fullest, width, amps: self.amps }
+    }
+
+    /// Rows of which every AMP has a copy.
+    pub fn copies(&self, rows: f64, width: f64) -> Volume {
+        Volume::even(rows, width, self.amps)
+    }
+
+    /// What is left of a spool once only so many distinct rows are.
+    pub fn without_duplicates(&self, spool: &Volume, distinct_rows: f64) -> Volume {
+        let mean = distinct_rows / spool.amps;
+        let fullest = self.spread(distinct_rows, spool.width, 0.0).fullest.min(spool.fullest).max(mean);
+        Volume { mean, fullest, ..*spool }
+    }
+
+    /// The AMPs of a group that holds the rows of a class: at most one for each row.
+    pub(super) fn group_size(&self, class: Id) -> f64 {
+        self.prepared.rows(class).min(self.amps)
+    }
+
+    /// The key that hashes each of these columns of a class, once if several are equal.
+    pub fn key_of(&self, class: Id, columns: &ColumnSet) -> HashKey {
+        let canonical = |column| self.prepared.estimates.canonical(class, self.query.symbols.read(column));
+        let mut terms: Scalars = columns.iter().map(canonical).collect();
+        terms.sort_unstable();
+        terms.dedup();
+        self.keys.of(terms)
+    }
+
+    /// What a table's rows are hashed on, as named in a class that is that table under conditions.
+    pub fn table_key(&self, class: Id, path: &AccessPath) -> Option<HashKey> {
+        let representative = |&term: &ScalarId| self.prepared.estimates.representative(self.query, class, term);
+        let terms = path.hashed_on.as_ref()?.iter().map(representative).collect::<Option<_>>()?;
+        Some(self.keys.of(terms))
+    }
+
+    /// Whether rows that agree on the scalars of `grouping` lie on one AMP, by how they are hashed.
+    pub fn lie_together(&self, placement: &Placement, grouping: HashKey) -> bool {
+        let Some(key) = placement.key() else { return false };
+        let grouped = self.keys.terms(grouping);
+        self.keys.all(key, |term: ScalarId| grouped.contains(&term) || self.query.is_constant(term))
+    }
+}

@@ -1,0 +1,76 @@
+//! What both kinds of nested join need: a table in place, and values for one of its indexes.
+
+use spoolcast_algebra::{ScalarId, Scalars};
+
+use crate::physical::builder::Built;
+use crate::physical::candidate::Candidate;
+use crate::physical::costing::Costing;
+use crate::physical::memo::{Memo, Required};
+use crate::physical::plan::Rows;
+use crate::prepare::{FilteredTable, JoinableIndex, LogicalJoin, Side, TableRead};
+use crate::steps::Access;
+
+/// An index of the table on one side of a join.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct IndexedInput {
+    /// The side of the table. The other input's rows are looked up in it.
+    pub side: Side,
+    /// A place among the table's [`FilteredTable::indexes`].
+    pub index: usize,
+}
+
+impl IndexedInput {
+    /// Each index of the table on one side, if there is a table.
+    pub(super) fn each<'a>(
+        costing: &'a Costing,
+        join: &LogicalJoin,
+        side: Side,
+    ) -> impl Iterator<Item = (IndexedInput, &'a JoinableIndex)> + use<'a> {
+        let indexes = costing.prepared.table(join.inputs[side]).map_or(&[][..], |table| &table.indexes);
+        indexes.iter().enumerate().map(move |(index, joinable)| (IndexedInput { side, index }, joinable))
+    }
+
+    pub(super) fn table<'a>(&self, costing: &'a Costing, join: &LogicalJoin) -> &'a FilteredTable {
+        costing.prepared.table(join.inputs[self.side]).expect("a nested join has a table")
+    }
+
+    pub(super) fn index<'a>(&self, costing: &'a Costing, join: &LogicalJoin) -> &'a JoinableIndex {
+        &self.table(costing, join).indexes[self.index]
+    }
+
+    /// The index's columns, each named by its representative in the table's class.
+    pub(super) fn columns(&self, costing: &Costing, join: &LogicalJoin) -> Scalars {
+        let canonical = |&column: &ScalarId| costing.prepared.estimates.canonical(join.inputs[self.side], column);
+        self.index(costing, join).columns.iter().map(canonical).collect()
+    }
+
+    /// The other input's scalars, or the constants, that fix each column of the index.
+    pub(super) fn values(&self, costing: &Costing, join: &LogicalJoin) -> Option<Scalars> {
+        let value =
+            |column| join.partner(self.side, column).or_else(|| costing.query.is_constant(column).then_some(column));
+        self.columns(costing, join).into_iter().map(value).collect()
+    }
+
+    /// The table in place. Its access path does not matter, since the join reads it through the index.
+    pub(super) fn table_in_place<'a>(&self, memo: &mut impl Memo<'a>, join: &LogicalJoin) -> Option<&'a Candidate<'a>> {
+        if !memo.fixed_choices().lets_read_in_place(join, self.side) {
+            return None;
+        }
+        memo.winners(join.inputs[self.side], Required::Local).iter().copied().find(|local| local.rows.table().is_some())
+    }
+
+    /// The inputs as a nested join's step has them: first the rows to look up, then the table, read through the index.
+    pub(super) fn step_inputs(&self, costing: &Costing, join: &LogicalJoin, inputs: [Built; 2]) -> [Built; 2] {
+        let [left, right] = inputs;
+        let [mut table, outer] = self.side.pair(left, right);
+        let index = self.index(costing, join);
+        let access = match index.secondary {
+            None => Access::PrimaryIndex,
+            Some(_) if index.is_unique => Access::UniqueIndex,
+            Some(_) => Access::SecondaryIndex,
+        };
+        let scan = costing.prepared.path(self.table(costing, join).scan());
+        table.source.input().rows = Rows::Table(TableRead { access, index: index.secondary, ..scan.read });
+        [outer, table]
+    }
+}

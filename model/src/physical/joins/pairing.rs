@@ -1,0 +1,304 @@
+//! Brings the inputs of a join together in each way that its kind allows, and shows each pair to the join methods.
+//!
+//! Rows that may match must lie on one AMP. Either both inputs are hashed alike, or one is duplicated and the other
+//! stays where it is.
+
+use smallvec::SmallVec;
+use spoolcast_algebra::{Id, JoinKind};
+
+use super::method::{InputOrder, JoinAlgorithm, Pair, is_partitioned_scan, partition_partners};
+use super::sliding_window::SlidingWindowMergeJoin;
+use super::step::{JoinStep, kept_order, result_placement};
+use crate::cost::Amp;
+use crate::physical::candidate::{Candidate, Winners};
+use crate::physical::costing::Costing;
+use crate::physical::enforcers::{Duplicates, Sort, sorted_afresh, sorted_by_row_hash};
+use crate::physical::hash_key::HashKey;
+use crate::physical::memo::{Memo, Required};
+use crate::physical::placement::Placement;
+use crate::policy::FixedChoices;
+use crate::prepare::{LogicalJoin, MemberId, NullKeys, Side};
+use crate::steps::Order;
+
+/// Proposes each of `methods` on each pair of inputs that it applies to.
+#[inline]
+pub(super) fn propose<'a>(
+    memo: &mut impl Memo<'a>,
+    member: MemberId,
+    join: &LogicalJoin,
+    methods: &'static [&'static dyn JoinAlgorithm],
+) {
+    let mut pairing = Pairing { costing: memo.costing(), fixed: memo.fixed_choices(), memo, member, join, methods };
+    if join.null_keys != NullKeys::MatchEverywhere {
+        for keys in pairing.common_keys() {
+            pairing.pair_hashed_alike(keys);
+        }
+    }
+    // Every AMP would return the rows of a preserved or outer input, so only the other can be duplicated.
+    let duplicable: &[Side] = match join.kind {
+        JoinKind::Inner => &Side::BOTH,
+        JoinKind::Full => &[],
+        JoinKind::Left | JoinKind::Single | JoinKind::Semi | JoinKind::Anti => &[Side::Right],
+    };
+    for &side in duplicable {
+        pairing.pair_with_duplicate(side);
+    }
+}
+
+/// The left and the right input.
+type Inputs<'a> = [&'a Candidate<'a>; 2];
+
+struct Pairing<'m, 'a, M> {
+    memo: &'m mut M,
+    costing: &'a Costing<'a>,
+    fixed: FixedChoices,
+    member: MemberId,
+    join: &'m LogicalJoin<'m>,
+    methods: &'static [&'static dyn JoinAlgorithm],
+}
+
+/// Where the result of some pairs would lie, and what they must cost less than to be of use.
+struct Target {
+    placement: Placement,
+    /// The most useful order that any method could leave.
+    order: Option<Order>,
+    cost_to_beat: f64,
+}
+
+impl<'a, M: Memo<'a>> Pairing<'_, 'a, M> {
+    /// What the inputs may be hashed on to meet: some keys that one is hashed on already, or else all of them.
+    fn common_keys(&mut self) -> SmallVec<[[HashKey; 2]; 2]> {
+        let all_keys = match *self.join.keys {
+            // Only one AMP can tell which rows of a full join have no match.
+            [] if self.join.kind == JoinKind::Full => Some([HashKey::Empty; 2]),
+            [] => None,
+            [key] => Some(key.map(HashKey::One)),
+            _ => Some(Side::BOTH.map(|side| self.costing.keys.of(self.join.keys_of(side)))),
+        };
+        let mut found = SmallVec::new();
+        for side in Side::BOTH {
+            for candidate in self.memo.winners(self.join.inputs[side], Required::Nothing) {
+                if let Some(keys) = self.keys_to_meet(side, &candidate.rows.placement)
+                    && Some(keys) != all_keys
+                    && !found.contains(&keys)
+                {
+                    found.push(keys);
+                }
+            }
+        }
+        found.extend(all_keys);
+        found
+    }
+
+    /// The keys of both inputs, if the other can be hashed to meet rows of `side` that lie so.
+    #[inline]
+    fn keys_to_meet(&mut self, side: Side, placement: &Placement) -> Option<[HashKey; 2]> {
+        let Pairing { costing, join, .. } = *self;
+        let key = placement.key()?;
+        if !costing.keys.all(key, |term| join.partner(side, term).is_none()) {
+            let partner = |term| join.partner(side, term).or_else(|| costing.query.is_constant(term).then_some(term));
+            return Some(side.pair(key, costing.keys.map(key, partner)?));
+        }
+        // Constants alone say nothing of the join: they count only if both tables are looked up by them.
+        let amp = placement.single_amp().filter(|&amp| amp != HashKey::Empty)?;
+        let others = self.memo.winners(join.inputs[side.other()], Required::Nothing);
+        let is_shared = others.iter().any(|other| other.rows.placement.single_amp() == Some(amp));
+        (is_shared && costing.keys.all(amp, |term| costing.query.is_constant(term))).then_some([amp; 2])
+    }
+
+    fn pair_hashed_alike(&mut self, keys: [HashKey; 2]) {
+        let mut merges_in_place = false;
+        for side in Side::BOTH {
+            for table in self.tables_hashed_on(side, keys[side]) {
+                merges_in_place |= self.pair_with_table(side, table, keys[side.other()]);
+            }
+        }
+        let has_keys = self.join.has_keys();
+        if has_keys && merges_in_place && self.fixed.contains(FixedChoices::MERGE_IN_PLACE) {
+            return;
+        }
+        let must_merge =
+            has_keys && self.join.is_subquery(Side::Right) && self.fixed.contains(FixedChoices::MERGE_SUBQUERY);
+        if !must_merge {
+            self.pair_spools(keys);
+        }
+        if has_keys {
+            let rights = self.sorted_spools(Side::Right, keys[1], Order::RowHash);
+            for &left in self.sorted_spools(Side::Left, keys[0], Order::RowHash) {
+                for &right in rights {
+                    self.show([left, right], Side::Left, InputOrder::Sorted);
+                }
+            }
+        }
+    }
+
+    /// Unsorted spools.
+    fn pair_spools(&mut self, keys: [HashKey; 2]) {
+        let [lefts, rights] =
+            Side::BOTH.map(|side| self.memo.winners(self.join.inputs[side], Required::Hashed(keys[side])));
+        for &left in lefts {
+            for &right in rights {
+                let bytes = |input: &Candidate| input.rows.volume.on(Amp::Mean).bytes;
+                let held: &[Side] = if self.join.is_subquery(Side::Right) {
+                    &[Side::Right]
+                } else if !self.fixed.contains(FixedChoices::HOLD_SMALLER_INPUT) {
+                    &Side::BOTH
+                } else if bytes(right) < bytes(left) {
+                    &[Side::Right]
+                } else {
+                    &[Side::Left]
+                };
+                for &first in held {
+                    self.show([left, right], first, InputOrder::Any);
+                }
+            }
+        }
+    }
+
+    /// Pairs a table in place with the other input, hashed on `other_key`. Tells whether some merge needs no window.
+    fn pair_with_table(&mut self, side: Side, table: &'a Candidate<'a>, other_key: HashKey) -> bool {
+        let first = side.other();
+        let mut others: SmallVec<[&Candidate; 4]> = SmallVec::new();
+        if self.join.has_keys() {
+            let has_rowkey = is_partitioned_scan(self.costing, &table.rows)
+                && partition_partners(self.costing, self.join, side).is_some();
+            if has_rowkey {
+                others.extend_from_slice(self.sorted_spools(first, other_key, Order::RowKey));
+            }
+            if !has_rowkey || !self.fixed.contains(FixedChoices::MERGE_BY_ROWKEY) {
+                others.extend_from_slice(self.sorted_spools(first, other_key, Order::RowHash));
+            }
+        }
+        others.extend(self.tables_hashed_on(first, other_key));
+
+        let mut needs_no_window = false;
+        for other in others {
+            let inputs = side.pair(table, other);
+            self.show(inputs, first, InputOrder::Sorted);
+            needs_no_window |= !SlidingWindowMergeJoin.applies(&self.pair(inputs, first));
+        }
+        if !self.fixed.contains(FixedChoices::SPOOL_UNLESS_MERGED) && !self.join.is_subquery(side) {
+            for &other in self.memo.winners(self.join.inputs[first], Required::Hashed(other_key)) {
+                self.show(side.pair(table, other), first, InputOrder::Any);
+            }
+        }
+        needs_no_window
+    }
+
+    /// The ways to read an input in place, in the order of the row hash of `key`.
+    #[inline]
+    fn tables_hashed_on(&mut self, side: Side, key: HashKey) -> impl Iterator<Item = &'a Candidate<'a>> + use<'a, M> {
+        let costing = self.costing;
+        let class = self.join.inputs[side];
+        let may_be_in_place = costing.prepared.table(class).is_some() && self.fixed.lets_read_in_place(self.join, side);
+        let local = if may_be_in_place { self.memo.winners(class, Required::Local) } else { &[] };
+        local.iter().copied().filter(move |input| {
+            input.rows.placement.key() == Some(key)
+                && costing.path_of(&input.rows).is_some_and(|path| path.is_in_hash_order())
+        })
+    }
+
+    /// The spools of an input for a merge join. The sort of a subquery's may also drop its duplicates.
+    #[inline]
+    fn sorted_spools(&mut self, side: Side, key: HashKey, order: Order) -> Winners<'a> {
+        let class = self.join.inputs[side];
+        if !self.join.is_subquery(side) || !self.costing.prepared.distinct_rows.contains_key(&class) {
+            return self.sorted_with_duplicates(class, key, order);
+        }
+        let deduplicated = sorted_afresh(self.memo, class, key, Sort { order, duplicates: Duplicates::Dropped });
+        if self.fixed.contains(FixedChoices::DEDUPLICATE_SUBQUERY) {
+            return deduplicated;
+        }
+        self.costing.arena.alloc_slice_copy(&[deduplicated, self.sorted_with_duplicates(class, key, order)].concat())
+    }
+
+    #[inline]
+    fn sorted_with_duplicates(&mut self, class: Id, key: HashKey, order: Order) -> Winners<'a> {
+        match order {
+            Order::RowHash => self.memo.winners(class, Required::HashedAndSorted(key)),
+            _ => sorted_afresh(self.memo, class, key, Sort::by(order)),
+        }
+    }
+
+    /// Pairs copies of the input `small` with the other where it lies.
+    fn pair_with_duplicate(&mut self, small: Side) {
+        let big = small.other();
+        let copied = if self.join.is_subquery(small) { Required::DuplicatedSubquery } else { Required::Duplicated };
+        let copies = self.memo.winners(self.join.inputs[small], copied);
+        let locals = self.memo.winners(self.join.inputs[big], Required::Local);
+        for &copy in copies {
+            for &local in locals {
+                let path = self.costing.path_of(&local.rows);
+                if path.is_some_and(|path| !path.is_scan() || !self.fixed.lets_read_in_place(self.join, big)) {
+                    continue;
+                }
+                let inputs = small.pair(copy, local);
+                // Sorting moves no row and only adds to the cost, so one target serves for both orders.
+                let Some(mut target) = self.target(inputs, small, InputOrder::Any) else { continue };
+                self.try_methods(inputs, small, InputOrder::Any, &mut target);
+                if let Some(sorted) = self.sorted_on_join_keys(big, local) {
+                    let inputs = small.pair(sorted_by_row_hash(self.costing, copy), sorted);
+                    self.try_methods(inputs, small, InputOrder::Sorted, &mut target);
+                }
+            }
+        }
+    }
+
+    /// An input that stays where it is, for a merge with copies: a table whose primary index is joined, or a new spool.
+    fn sorted_on_join_keys(&self, side: Side, local: &'a Candidate<'a>) -> Option<&'a Candidate<'a>> {
+        if let Some(path) = self.costing.path_of(&local.rows) {
+            let key = local.rows.placement.key()?;
+            let is_joined = self.costing.keys.all(key, |term| self.join.partner(side, term).is_some());
+            return (is_joined && path.is_in_hash_order()).then_some(local);
+        }
+        if !self.join.has_keys() || !local.rows.is_new_spool() {
+            return None;
+        }
+        Some(sorted_by_row_hash(self.costing, local))
+    }
+
+    fn pair<'p>(&'p self, inputs: Inputs<'a>, first: Side) -> Pair<'p> {
+        Pair::new(self.costing, self.join, [&inputs[0].rows, &inputs[1].rows], first)
+    }
+
+    /// Shows a pair to the methods that take inputs in this order.
+    fn show(&mut self, inputs: Inputs<'a>, first: Side, order: InputOrder) {
+        if let Some(mut target) = self.target(inputs, first, order) {
+            self.try_methods(inputs, first, order, &mut target);
+        }
+    }
+
+    /// `None` if the inputs alone cost too much for any method to be of use. Most pairs end here.
+    #[inline]
+    fn target(&self, inputs: Inputs<'a>, first: Side, order: InputOrder) -> Option<Target> {
+        let pair = self.pair(inputs, first);
+        let placement = result_placement(&pair);
+        let order = if order == InputOrder::Sorted { placement.key().and(kept_order(&pair)) } else { None };
+        let cost_to_beat = self.memo.cost_to_beat(&placement, order);
+        (least_cost(inputs) < cost_to_beat).then_some(Target { placement, order, cost_to_beat })
+    }
+
+    fn try_methods(&mut self, inputs: Inputs<'a>, first: Side, order: InputOrder, target: &mut Target) {
+        let pair = Pair::new(self.costing, self.join, [&inputs[0].rows, &inputs[1].rows], first);
+        for &method in self.methods {
+            if least_cost(inputs) >= target.cost_to_beat {
+                return;
+            }
+            if method.input_order() != order || !method.applies(&pair) {
+                continue;
+            }
+            let step = JoinStep { member: self.member, method, first };
+            let rows = step.result(&pair, target.placement);
+            let cost = Candidate::cost_of(self.costing, &step, &inputs, &rows);
+            if cost < target.cost_to_beat {
+                self.memo.propose_priced(step, &inputs, rows, cost);
+                target.cost_to_beat = self.memo.cost_to_beat(&target.placement, target.order);
+            }
+        }
+    }
+}
+
+/// Every method reads its spools in full.
+fn least_cost(inputs: Inputs) -> f64 {
+    inputs[0].cost_when_read + inputs[1].cost_when_read
+}

@@ -1,0 +1,134 @@
+//! The step that joins a pair of inputs: all that does not depend on the method.
+
+use spoolcast_algebra::JoinKind;
+
+use super::method::{InputOrder, JoinAlgorithm, Pair};
+use super::null_check;
+use crate::cost::{Meter, StepId};
+use crate::physical::algorithm::{Algorithm, Role};
+use crate::physical::builder::{Builder, Built, Charged, Source};
+use crate::physical::choices::ChoiceId;
+use crate::physical::costing::Costing;
+use crate::physical::placement::Placement;
+use crate::physical::plan::{Join, Operator, SpoolId};
+use crate::physical::reading::translate;
+use crate::physical::row_set::{RowSet, Storage};
+use crate::prepare::{LogicalJoin, MemberId, NullKeys, Side};
+use crate::steps::Order;
+
+/// Its inputs are the logical join's, left first.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct JoinStep {
+    pub member: MemberId,
+    pub method: &'static dyn JoinAlgorithm,
+    /// The input that is [`Pair::first`].
+    pub first: Side,
+}
+
+/// Where the result of a pair lies: on the AMPs where its inputs met.
+#[inline]
+pub(super) fn result_placement(pair: &Pair) -> Placement {
+    let [left, right] = pair.first_side.pair(&pair.first.placement, &pair.second.placement);
+    let met = Placement::new(None, pair.amps(), left.hot_share().max(right.hot_share()))
+        .with_target(left.is_with_target() || right.is_with_target());
+    let by_key_of = |input: &Placement| pair.costing.carry(met.renamed(input.key(), met.hot_share()), pair.join.class);
+    // An outer join pads an input's key with NULLs, so the result is not hashed on that key.
+    match pair.join.kind {
+        JoinKind::Full => met,
+        JoinKind::Inner => match by_key_of(left) {
+            placement if placement.key().is_some() => placement,
+            _ => by_key_of(right),
+        },
+        JoinKind::Left | JoinKind::Single | JoinKind::Semi | JoinKind::Anti => by_key_of(left),
+    }
+}
+
+/// The order of the result, if the method keeps that of its inputs. Beside a duplicated input that is no order of
+/// the result's own hash key.
+pub(super) fn kept_order(pair: &Pair) -> Option<Order> {
+    if pair.first.placement.is_duplicated() { None } else { Some(Order::RowHash) }
+}
+
+impl JoinStep {
+    /// The result, given its [`result_placement`].
+    #[inline]
+    pub(super) fn result(&self, pair: &Pair, placement: Placement) -> RowSet {
+        let order = if self.method.keeps_order() { kept_order(pair) } else { None };
+        pair.costing.row_set(pair.join.class, Storage::Piped, placement).ordered(order)
+    }
+
+    fn pair<'a>(&self, costing: &'a Costing, join: &'a LogicalJoin, inputs: &[&'a RowSet]) -> Pair<'a> {
+        Pair::new(costing, join, [inputs[0], inputs[1]], self.first)
+    }
+
+    /// Makes a step this join of two stored inputs.
+    pub(super) fn assign(
+        &self,
+        builder: &mut Builder,
+        step: StepId,
+        choice: ChoiceId,
+        inputs: [Built; 2],
+        null_check: Option<SpoolId>,
+    ) {
+        let costing = builder.costing;
+        let logical = costing.prepared.join(self.member);
+        let pair = Pair::new(costing, &logical, [&inputs[0].rows, &inputs[1].rows], self.first);
+        let mut join = Join { null_check, ..Join::new(self.method.method(), logical.kind, logical.on) };
+        self.method.annotate(&pair, &mut join);
+
+        // Beside a duplicated input, spools are sorted on the join's keys, whatever they are hashed on.
+        let sorts_by_join_keys =
+            self.method.input_order() == InputOrder::Sorted && pair.first.placement.is_duplicated();
+        for side in Side::BOTH.into_iter().filter(|&side| inputs[side].rows.is_new_spool()) {
+            let spool = builder.spool(inputs[side].source.spool());
+            spool.hash_partitions = join.hash_partitions;
+            if sorts_by_join_keys {
+                spool.sort = Some((Order::RowHash, logical.keys_of(side)));
+            }
+        }
+        builder.assign(step, choice, Operator::Join(join), inputs);
+    }
+}
+
+impl Algorithm for JoinStep {
+    fn role(&self) -> Role {
+        Role::Join(self.method.method())
+    }
+
+    fn output(&self, costing: &Costing, inputs: &[&RowSet]) -> RowSet {
+        let join = costing.prepared.join(self.member);
+        let pair = self.pair(costing, &join, inputs);
+        self.result(&pair, result_placement(&pair))
+    }
+
+    #[inline]
+    fn charge(&self, costing: &Costing, meter: &mut Meter, inputs: &[&RowSet], _: &RowSet) {
+        let join = costing.prepared.join(self.member);
+        let pair = self.pair(costing, &join, inputs);
+        if join.null_keys != NullKeys::Ordinary {
+            null_check::charge(costing, meter, inputs[1]);
+        }
+        costing.start_step(meter, pair.amps(), join.class);
+        costing.read(meter, pair.first);
+        if pair.second.is_spool() {
+            costing.read(meter, pair.second);
+        }
+        for (input, values) in inputs.iter().zip(join.translations) {
+            translate(meter, &input.volume, values);
+        }
+        self.method.charge(&pair, meter);
+    }
+
+    fn build(&self, builder: &mut Builder, mut charged: Charged) -> Source {
+        let join = builder.costing.prepared.join(self.member);
+        let [left, mut right] = charged.take_inputs();
+        let mut null_check = None;
+        if join.null_keys != NullKeys::Ordinary {
+            let [checking, _] = charged.steps();
+            null_check = Some(null_check::build(builder, checking, &mut right, join.keys[0][Side::Right]));
+        }
+        let [step] = charged.steps();
+        self.assign(builder, step, charged.choice, [left, right], null_check);
+        Source::step(step)
+    }
+}

@@ -1,0 +1,90 @@
+//! Where rows lie.
+
+use super::hash_key::HashKey;
+use crate::steps::Amps;
+
+/// Where some rows lie. A join or an aggregation is right only if this is, and `replay` tests it on real rows.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Placement {
+    distribution: Distribution,
+    /// The AMPs that take part in getting the rows. With one or two, the rows all lie on one.
+    amps: Amps,
+    /// The share of the rows that skew puts on the fullest AMP; 0 where they are spread evenly.
+    hot_share: f64,
+    /// Whether each row lies with the row of the statement's target table that it came from.
+    is_with_target: bool,
+}
+
+/// What decides the AMP of each row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Distribution {
+    /// Nothing that a reader can name.
+    Unknown,
+    Hashed(HashKey),
+    /// Every AMP has every row.
+    Duplicated,
+}
+
+impl Placement {
+    /// Spread evenly over all AMPs, by nothing that a reader can rely on.
+    pub const ANYWHERE: Placement =
+        Placement { distribution: Distribution::Unknown, amps: Amps::All, hot_share: 0.0, is_with_target: false };
+    pub const DUPLICATED: Placement = Placement { distribution: Distribution::Duplicated, ..Placement::ANYWHERE };
+
+    /// On these AMPs, by the hash of `key` if there is one.
+    pub fn new(key: Option<HashKey>, amps: Amps, hot_share: f64) -> Placement {
+        let distribution = key.map_or(Distribution::Unknown, Distribution::Hashed);
+        Placement { distribution, amps, hot_share, is_with_target: false }
+    }
+
+    /// The same, for rows that are or are not beside those of the statement's target.
+    pub fn with_target(self, is_with_target: bool) -> Placement {
+        Placement { is_with_target, ..self }
+    }
+
+    /// The same place under another name: by a key that hashes alike, or by none if readers cannot name one.
+    pub fn renamed(self, key: Option<HashKey>, hot_share: f64) -> Placement {
+        Placement::new(key, self.amps, hot_share).with_target(self.is_with_target)
+    }
+
+    pub fn key(&self) -> Option<HashKey> {
+        match self.distribution {
+            Distribution::Hashed(key) => Some(key),
+            Distribution::Unknown | Distribution::Duplicated => None,
+        }
+    }
+
+    pub fn amps(&self) -> Amps {
+        self.amps
+    }
+
+    pub fn hot_share(&self) -> f64 {
+        self.hot_share
+    }
+
+    pub fn is_with_target(&self) -> bool {
+        self.is_with_target
+    }
+
+    pub fn is_duplicated(&self) -> bool {
+        self.distribution == Distribution::Duplicated
+    }
+
+    pub fn is_on_one_amp(&self) -> bool {
+        matches!(self.amps, Amps::One | Amps::Two)
+    }
+
+    /// For rows that one AMP finds by itself, which AMP that is: the one that this key hashes to. Two sets of rows
+    /// that each lie on one AMP lie together only if these are equal.
+    pub fn single_amp(&self) -> Option<HashKey> {
+        if self.amps == Amps::One { self.key() } else { None }
+    }
+
+    /// Whether any reader would do as well with rows that lie so as with rows that lie like `other`.
+    pub fn serves(&self, other: &Placement) -> bool {
+        self.distribution == other.distribution
+            && self.hot_share <= other.hot_share
+            && self.amps == other.amps
+            && self.is_with_target == other.is_with_target
+    }
+}

@@ -1,0 +1,47 @@
+//! How rows move.
+
+use spoolcast_algebra::{ColumnId, Scalars, SourceId};
+
+use crate::steps::Geography;
+
+/// The AMP to which each row written to a spool goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Route<Key = Scalars> {
+    /// The one that it is on.
+    Local,
+    /// The one that these scalars of the row hash to. Some may be constants.
+    Hashed(Key),
+    /// Every one.
+    Duplicated,
+    /// One that the plan does not rely on: by ranges of values, or by a value that the system generates.
+    Scattered,
+    /// The one that holds a row of a table.
+    Owner {
+        /// The table.
+        source: SourceId,
+        /// The column that holds the row's ROWID. Without one the rows come from a nested join, and count as lying
+        /// there already.
+        row: Option<ColumnId>,
+    },
+}
+
+impl<Key> Route<Key> {
+    /// What EXPLAIN calls it.
+    pub fn geography(&self) -> Geography {
+        match self {
+            Route::Local => Geography::Local,
+            Route::Duplicated => Geography::Duplicated,
+            Route::Hashed(_) | Route::Scattered | Route::Owner { .. } => Geography::Redistributed,
+        }
+    }
+
+    pub(super) fn map_key<Other>(self, map: impl FnOnce(Key) -> Other) -> Route<Other> {
+        match self {
+            Route::Local => Route::Local,
+            Route::Hashed(key) => Route::Hashed(map(key)),
+            Route::Duplicated => Route::Duplicated,
+            Route::Scattered => Route::Scattered,
+            Route::Owner { source, row } => Route::Owner { source, row },
+        }
+    }
+}

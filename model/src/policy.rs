@@ -1,0 +1,73 @@
+//! The choices that Teradata makes whatever they cost.
+//!
+//! Each one only takes alternatives away, so each can make a plan dearer. The setting `policy=none` lifts them all,
+//! and extraction then finds the cheapest plan that the operators can make.
+
+use bitflags::bitflags;
+use spoolcast_catalog::Policy;
+
+use crate::prepare::{AccessPath, LogicalJoin, Side};
+use crate::steps::Amps;
+
+/// An index is probed for up to this many values whatever it costs (assumed).
+const MOST_VALUES_ALWAYS_PROBED: f64 = 100.0;
+
+bitflags! {
+    /// The fixed choices in force. None is documented as a rule: each is assumed from the source that it names.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub(crate) struct FixedChoices: u16 {
+        /// Equality on a whole primary index or USI is answered through that index. Published plans do so on tables
+        /// of a few rows.
+        const PROBE_INDEX = 1 << 0;
+        /// Where a merge join can read a table in place without a sliding window, inputs hashed on that key are
+        /// merged, as in published joins on a primary index.
+        const MERGE_IN_PLACE = 1 << 1;
+        /// An inclusion or exclusion join is a merge join unless its subquery is duplicated, as in published plans of
+        /// IN and NOT IN.
+        const MERGE_SUBQUERY = 1 << 2;
+        /// A spool that meets a partitioned table on all its partitioning columns is sorted for a rowkey-based merge
+        /// join, as in a published plan, and never left to a sliding window.
+        const MERGE_BY_ROWKEY = 1 << 3;
+        /// Unless the other input is duplicated, only a merge join reads a table in place. No published plan at hand
+        /// shows another method doing so.
+        const SPOOL_UNLESS_MERGED = 1 << 4;
+        /// A table whose join keys need a TRANSLATE is spooled first, as in the published character set study.
+        const SPOOL_TRANSLATED_KEYS = 1 << 5;
+        /// Of two spools that are hashed alike, a hash or product join holds the one with fewer bytes in memory, as
+        /// the manual describes those joins.
+        const HOLD_SMALLER_INPUT = 1 << 6;
+        /// The subquery of an inclusion or exclusion join loses its duplicates before it is duplicated or merged, as
+        /// in published plans of IN and NOT IN.
+        const DEDUPLICATE_SUBQUERY = 1 << 7;
+        /// Groups that each lie on one AMP already are finished there, as in published plans that group by a primary
+        /// index.
+        const AGGREGATE_IN_PLACE = 1 << 8;
+        /// The skew of expression keys and outer-join padding plays no part in a choice, as in the published CASE
+        /// study. The plan's price includes it all the same.
+        const OVERLOOK_HIDDEN_SKEW = 1 << 9;
+
+        /// The choices that would keep a forced join method out.
+        const JOIN_METHOD = Self::MERGE_IN_PLACE.bits() | Self::MERGE_SUBQUERY.bits();
+    }
+}
+
+impl From<Policy> for FixedChoices {
+    fn from(policy: Policy) -> FixedChoices {
+        match policy {
+            Policy::Teradata => FixedChoices::all(),
+            Policy::None => FixedChoices::empty(),
+        }
+    }
+}
+
+impl FixedChoices {
+    /// Whether a path is taken in preference to any that is not.
+    pub fn always_takes(self, path: &AccessPath) -> bool {
+        self.contains(FixedChoices::PROBE_INDEX) && path.amps != Amps::All && path.values <= MOST_VALUES_ALWAYS_PROBED
+    }
+
+    /// Whether a join may read one of its inputs in place, if that is a table.
+    pub fn lets_read_in_place(self, join: &LogicalJoin, side: Side) -> bool {
+        join.translations[side] == 0 || !self.contains(FixedChoices::SPOOL_TRANSLATED_KEYS)
+    }
+}

@@ -1,0 +1,44 @@
+//! How to extract, besides what the system says.
+
+use std::fmt;
+use std::sync::Arc;
+
+use spoolcast_catalog::System;
+
+use super::forced::Force;
+use crate::cost::CostModel;
+use crate::estimate::HiddenSkew;
+use crate::physical::Costing;
+use crate::policy::FixedChoices;
+use crate::prepare::Prepared;
+
+/// How to extract, besides what the system says.
+#[derive(Clone, Default)]
+pub struct Options {
+    /// Choose with the skew of expression keys and outer-join padding in view. Teradata's optimizer does not see it;
+    /// the price of a plan always includes it.
+    pub sees_hidden_skew: bool,
+    /// Formulas in place of the built-in ones.
+    pub model: Option<Arc<dyn CostModel>>,
+    /// What the plan must do.
+    pub forced: Vec<Force>,
+}
+
+impl Options {
+    /// The costing by which plans are chosen.
+    pub(crate) fn costing<'a>(&self, prepared: &'a Prepared, system: &'a System) -> Costing<'a> {
+        let is_overlooked = FixedChoices::from(system.policy).contains(FixedChoices::OVERLOOK_HIDDEN_SKEW);
+        let hidden_skew = if is_overlooked && !self.sees_hidden_skew { HiddenSkew::Ignored } else { HiddenSkew::Seen };
+        Costing::new(prepared, system, self.model.clone(), hidden_skew)
+    }
+}
+
+impl fmt::Debug for Options {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Options")
+            .field("sees_hidden_skew", &self.sees_hidden_skew)
+            .field("model", &self.model.is_some())
+            .field("forced", &self.forced)
+            .finish()
+    }
+}
