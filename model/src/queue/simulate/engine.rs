@@ -1,240 +1,271 @@
-//! The event loop.
+//! The event loop. Its methods follow a request from its arrival to its end.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::hash::BuildHasher;
 
 use rand::{RngExt, SeedableRng};
 use rand_distr::Exp1;
 use rand_pcg::Pcg64;
+use rustc_hash::FxBuildHasher;
 use slab::Slab;
-use spoolcast_catalog::Priority;
+use strum::VariantArray;
 
-use super::amp::{Amp, EXPEDITED, Timers, WORK_TYPES, ordered};
+use super::amp::{Amp, Phase, StepId};
 use super::caches::{Caches, Optimization};
-use super::{Arrival, Contender, Outcome, Overtake, Sample, Service, Simulator, Spread, StepLoad, Workload};
+use super::outcome::{Contender, Outcome, Overtake};
+use super::pool::{MOST_SPAWNS, WORK_TYPES, is_new_work};
+use super::recorder::{Ending, MOST_IN_FLIGHT, Recorder};
+use super::request::StepLoad;
+use super::simulator::Simulator;
+use super::timers::{OrderedSeconds, Timers};
+use super::workload::{Arrival, Workload};
 
-const SAMPLES: usize = 360;
-/// Assumed: a refused step is tried again after a pause that doubles from the first of these seconds to the second.
-const RETRY_S: (f64, f64) = (0.01, 2.56);
-/// With this many requests in the system the run stops: more time would only lengthen the backlog.
-const MAX_IN_FLIGHT: usize = 20_000;
+/// A refused step is sent again after this many seconds, and after twice as long each further time (assumed).
+const FIRST_RETRY_S: f64 = 0.01;
+/// The pause stops growing after eight doublings (assumed).
+const LONGEST_RETRY_S: f64 = 2.56;
+/// After the last arrival, requests get at least this long to end, however short the period was.
+const LEAST_DRAIN_S: f64 = 3600.0;
 
 /// A request that has arrived and not ended.
-struct Flight {
+struct RequestInFlight {
     arrival: Arrival,
+    /// Set while the parser works on it.
     optimization: Option<Optimization>,
-    /// The stage that is dispatched next.
-    stage: usize,
+    next_stage: usize,
+    /// Of the current stage.
     steps_left: usize,
     /// The first AMP of its steps that do not use them all.
-    home: usize,
+    home_amp: usize,
+    /// Seconds waited in the stages that have ended.
     wait: f64,
+    /// The longest wait of any step of the current stage, on any AMP.
     stage_wait: f64,
 }
 
 /// A step that has been dispatched and has not ended.
-struct Running<'a> {
-    flight: usize,
+struct StepInFlight<'a> {
+    /// Its request's key in [`Engine::requests`].
+    request: usize,
     load: &'a StepLoad,
-    priority: Priority,
+    /// That of the step itself. The work that it spawns has the following ones.
     work_type: usize,
     /// The AMP with the fullest share; the others follow it.
     first_amp: usize,
     amps_left: usize,
+    /// As [`Arrival::scale`].
     scale: [f64; 2],
-    luck: f64,
+    /// A factor on all of its demand, drawn at random if the request varies.
+    variation: f64,
+    /// When it was first offered to the AMPs.
     sent: f64,
-    pause: f64,
+    /// The pause after its next refusal.
+    retry_s: f64,
 }
 
+impl StepInFlight<'_> {
+    fn last_work_type(&self) -> usize {
+        self.work_type + usize::from(self.load.spawns.min(MOST_SPAWNS))
+    }
+
+    /// The first of `phases` in which it has work on an AMP, with its seconds.
+    fn first_with_work(&self, phases: &[Phase], amp: usize) -> Option<(Phase, f64)> {
+        let demand = if amp == self.first_amp { self.load.fullest } else { self.load.others };
+        let demand = demand.scaled(self.scale);
+        let &phase = phases.iter().find(|phase| phase.seconds_of(demand) > 0.0)?;
+        Some((phase, phase.seconds_of(demand) * self.variation))
+    }
+}
+
+/// What happens outside the AMPs, besides arrivals.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Event {
-    Optimized { flight: usize },
-    Send { step: u32 },
+    Optimized { request: usize },
+    Send { step: StepId },
 }
 
-#[derive(Default)]
-struct Tally {
-    arrived: usize,
-    in_time: usize,
-    latencies: Vec<f64>,
-    waits: Vec<f64>,
+/// Ordered by time, then in the order of scheduling.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct ScheduledEvent {
+    time: OrderedSeconds,
+    sequence: u64,
+    event: Event,
 }
 
 pub(super) struct Engine<'a> {
-    setup: &'a Simulator,
+    simulator: &'a Simulator,
     workload: &'a Workload,
     now: f64,
     random: Pcg64,
-    /// By time, then in the order of scheduling.
-    events: BinaryHeap<Reverse<(u64, u64, Event)>>,
-    scheduled: u64,
+    events: BinaryHeap<Reverse<ScheduledEvent>>,
+    events_scheduled: u64,
     amps: Vec<Amp>,
     timers: Timers,
-    /// How many AMPs are in flow control, for each work type.
-    refusing: [usize; WORK_TYPES],
-    /// CPU and disk seconds asked of each AMP.
-    asked: Vec<[f64; 2]>,
-    flights: Slab<Flight>,
-    steps: Slab<Running<'a>>,
+    /// By work type.
+    amps_in_flow_control: [usize; WORK_TYPES],
+    requests: Slab<RequestInFlight>,
+    steps: Slab<StepInFlight<'a>>,
     caches: Caches<'a>,
-    tallies: [Tally; Priority::ALL.len()],
-    outcome: Outcome,
+    recorder: Recorder,
 }
 
 impl<'a> Engine<'a> {
-    pub fn new(setup: &'a Simulator, workload: &'a Workload) -> Self {
-        let amps = setup.amps.max(1) as usize;
+    pub fn new(simulator: &'a Simulator, workload: &'a Workload) -> Self {
+        let amps = simulator.amps.max(1) as usize;
         Self {
-            setup,
+            simulator,
             workload,
             now: 0.0,
-            random: Pcg64::seed_from_u64(setup.seed),
+            random: Pcg64::seed_from_u64(simulator.seed),
             events: BinaryHeap::new(),
-            scheduled: 0,
+            events_scheduled: 0,
             amps: (0..amps).map(|_| Amp::new()).collect(),
             timers: Timers::new(amps),
-            refusing: [0; WORK_TYPES],
-            asked: vec![[0.0; 2]; amps],
-            flights: Slab::new(),
+            amps_in_flow_control: [0; WORK_TYPES],
+            requests: Slab::new(),
             steps: Slab::new(),
-            caches: Caches::new(&setup.parsers),
-            tallies: Default::default(),
-            outcome: Outcome { seconds: workload.seconds, ..Outcome::default() },
+            caches: Caches::new(&simulator.parsers),
+            recorder: Recorder::new(amps, workload.seconds),
         }
     }
 
-    pub fn run(mut self, mut progress: impl FnMut(f64)) -> Outcome {
+    pub fn run(mut self, progress: impl FnMut(f64)) -> Outcome {
+        let ending = self.handle_events(progress);
+        self.recorder.outcome.caches = self.caches.counts;
+        self.recorder.finish(ending, &self.simulator.pool)
+    }
+
+    fn handle_events(&mut self, mut progress: impl FnMut(f64)) -> Ending {
         let mut arrivals = self.workload.arrivals.clone();
-        arrivals.sort_by(|a, b| a.time.total_cmp(&b.time));
+        arrivals.sort_by(|first, second| first.time.total_cmp(&second.time));
         let mut arrivals = arrivals.into_iter().peekable();
-        let seconds = self.workload.seconds;
-        let end = seconds + seconds.max(3600.0);
-        while self.flights.len() < MAX_IN_FLIGHT {
+        let deadline = self.workload.seconds + self.workload.seconds.max(LEAST_DRAIN_S);
+        while self.requests.len() < MOST_IN_FLIGHT {
             let (amp_time, amp) = self.timers.earliest();
-            let event_time = self.events.peek().map_or(f64::INFINITY, |Reverse((time, ..))| f64::from_bits(*time));
-            let next = amp_time.min(event_time).min(arrivals.peek().map_or(f64::INFINITY, |arrival| arrival.time));
-            while let Some(time) = self.sample_due(next) {
-                self.sample(time);
-                progress(time / seconds);
+            let event_time = self.events.peek().map_or(f64::INFINITY, |Reverse(event)| event.time.get());
+            let arrival_time = arrivals.peek().map_or(f64::INFINITY, |arrival| arrival.time);
+            let next = amp_time.min(event_time).min(arrival_time);
+            while self.recorder.next_sample_time() < next {
+                progress(self.recorder.sample(&self.amps, self.requests.len()));
             }
-            if next > end {
-                self.outcome.deadlocked =
-                    !self.flights.is_empty() && self.amps.iter().all(|amp| amp.next_time().is_infinite());
-                break;
+            if next > deadline {
+                self.recorder.outcome.deadlocked = !self.requests.is_empty() && amp_time.is_infinite();
+                return Ending::Finished;
             }
+            // At the same moment, AMPs come first, then events, then arrivals.
             self.now = next;
             if next == amp_time {
                 self.end_phase(amp);
-            } else if let Some(arrival) = arrivals.next_if(|_| next < event_time) {
-                self.arrive(arrival);
-            } else if let Some(Reverse((.., event))) = self.events.pop() {
-                match event {
-                    Event::Optimized { flight } => self.next_stage(flight),
+            } else if next == event_time {
+                let Reverse(scheduled) = self.events.pop().expect("the event was just seen");
+                match scheduled.event {
+                    Event::Optimized { request } => self.dispatch_next_stage(request),
                     Event::Send { step } => self.send(step),
                 }
+            } else {
+                self.arrive(arrivals.next().expect("the arrival was just seen"));
             }
         }
-        self.report()
+        Ending::Overflowed(self.now)
     }
 
-    fn schedule(&mut self, after: f64, event: Event) {
-        self.scheduled += 1;
-        self.events.push(Reverse((ordered(self.now + after), self.scheduled, event)));
+    fn schedule(&mut self, delay: f64, event: Event) {
+        self.events_scheduled += 1;
+        let time = OrderedSeconds::new(self.now + delay);
+        self.events.push(Reverse(ScheduledEvent { time, sequence: self.events_scheduled, event }));
     }
 
+    /// Hands a request to a parsing engine.
     fn arrive(&mut self, arrival: Arrival) {
         let request = &self.workload.requests[arrival.request];
-        let engine = self.random.random_range(0..self.setup.parsers.engines);
-        let optimization = if request.background { None } else { self.caches.begin(engine, request, arrival) };
-        self.tallies[arrival.priority as usize].arrived += usize::from(!request.background);
-        let home = self.random.random_range(0..self.amps.len());
-        for (stage, loads) in request.stages.iter().enumerate() {
-            for load in loads {
-                let first = self.first_amp(arrival.request, stage, load, home);
-                for (place, amp) in self.amps_of(load, first).enumerate() {
-                    let [cpu, disk, _] = if place == 0 { load.fullest } else { load.others }.phases(arrival.scale);
-                    self.asked[amp] = [self.asked[amp][0] + cpu, self.asked[amp][1] + disk];
-                }
-            }
+        let parsing_engine = self.random.random_range(0..self.simulator.parsers.engines);
+        let home_amp = self.random.random_range(0..self.amps.len());
+        let mut optimization = None;
+        if !request.background {
+            optimization = self.caches.begin_optimization(parsing_engine, request, arrival);
+            self.recorder.note_arrival(arrival);
         }
-        let flight = self.flights.insert(Flight {
+        self.note_demand(arrival, home_amp);
+        let request = self.requests.insert(RequestInFlight {
             arrival,
             optimization,
-            stage: 0,
+            next_stage: 0,
             steps_left: 0,
-            home,
+            home_amp,
             wait: 0.0,
             stage_wait: 0.0,
         });
-        self.schedule(optimization.map_or(0.0, |optimization| optimization.seconds), Event::Optimized { flight });
+        self.schedule(optimization.map_or(0.0, |optimization| optimization.seconds), Event::Optimized { request });
     }
 
-    /// A skewed step of a request always loads the same AMP, as its frequent value always hashes alike.
-    fn first_amp(&self, request: usize, stage: usize, load: &StepLoad, home: usize) -> usize {
-        use std::hash::BuildHasher;
-        let hash = rustc_hash::FxBuildHasher.hash_one((request as u32, stage as u32)) as u32;
-        if (load.amps as usize) < self.amps.len() { home } else { hash as usize % self.amps.len() }
-    }
-
-    fn amps_of(&self, load: &StepLoad, first: usize) -> impl Iterator<Item = usize> + use<> {
-        (first..self.amps.len()).chain(0..first).take(load.amps.max(1) as usize)
-    }
-
-    fn next_stage(&mut self, id: usize) {
-        let flight = &mut self.flights[id];
-        let Flight { arrival, stage, home, .. } = *flight;
-        let request = &self.workload.requests[arrival.request];
-        if let Some(optimization) = flight.optimization.take() {
-            self.caches.end(optimization, request);
+    /// Records all that a request will ask of each AMP, whether or not it gets to run.
+    fn note_demand(&mut self, arrival: Arrival, home_amp: usize) {
+        for (stage, loads) in self.workload.requests[arrival.request].stages.iter().enumerate() {
+            for load in loads {
+                let first_amp = self.first_amp(arrival.request, stage, load, home_amp);
+                for amp in self.amps_of(load, first_amp) {
+                    let demand = if amp == first_amp { load.fullest } else { load.others };
+                    self.recorder.note_demand(amp, demand.scaled(arrival.scale));
+                }
+            }
         }
-        flight.wait += std::mem::take(&mut flight.stage_wait);
-        let Some(loads) = request.stages.get(stage) else { return self.leave(id) };
-        (flight.stage, flight.steps_left) = (stage + 1, loads.len());
+    }
+
+    /// The AMP that gets a step's fullest share. For an all-AMP step it is the same in every run of the request, as
+    /// its frequent value always hashes alike.
+    fn first_amp(&self, request: usize, stage: usize, load: &StepLoad, home_amp: usize) -> usize {
+        if (load.amps as usize) < self.amps.len() {
+            return home_amp;
+        }
+        let hash = FxBuildHasher.hash_one((request as u32, stage as u32)) as u32;
+        hash as usize % self.amps.len()
+    }
+
+    /// The AMPs of a step: its first and those that follow, round the end.
+    fn amps_of(&self, load: &StepLoad, first_amp: usize) -> impl Iterator<Item = usize> + use<> {
+        (first_amp..self.amps.len()).chain(0..first_amp).take(load.amps.max(1) as usize)
+    }
+
+    /// Dispatches the steps of a request's next stage, or ends the request after its last.
+    fn dispatch_next_stage(&mut self, key: usize) {
+        let in_flight = &mut self.requests[key];
+        let RequestInFlight { arrival, next_stage: stage, home_amp, .. } = *in_flight;
+        let request = &self.workload.requests[arrival.request];
+        if let Some(optimization) = in_flight.optimization.take() {
+            self.caches.end_optimization(optimization, request);
+        }
+        in_flight.wait += std::mem::take(&mut in_flight.stage_wait);
+        let Some(loads) = request.stages.get(stage) else { return self.end_request(key) };
+        in_flight.next_stage += 1;
+        in_flight.steps_left = loads.len();
         if loads.is_empty() {
-            return self.next_stage(id);
+            return self.dispatch_next_stage(key);
         }
         for load in loads {
-            let running = Running {
-                flight: id,
+            let step = StepInFlight {
+                request: key,
                 load,
-                priority: arrival.priority,
-                work_type: self.setup.pool.new_work_type(arrival.priority),
-                first_amp: self.first_amp(arrival.request, stage, load, home),
+                work_type: self.simulator.pool.new_work_type(arrival.priority),
+                first_amp: self.first_amp(arrival.request, stage, load, home_amp),
                 amps_left: (load.amps as usize).clamp(1, self.amps.len()),
                 scale: arrival.scale,
-                luck: if request.varies { self.random.sample(Exp1) } else { 1.0 },
+                variation: if request.varies { self.random.sample(Exp1) } else { 1.0 },
                 sent: self.now + load.latency,
-                pause: RETRY_S.0,
+                retry_s: FIRST_RETRY_S,
             };
-            let step = self.steps.insert(running) as u32;
+            let step = self.steps.insert(step) as StepId;
             self.schedule(load.latency, Event::Send { step });
         }
     }
 
-    fn leave(&mut self, flight: usize) {
-        let Flight { arrival, wait, .. } = self.flights.remove(flight);
-        let request = &self.workload.requests[arrival.request];
-        self.caches.spoil(request);
-        if !request.background {
-            let tally = &mut self.tallies[arrival.priority as usize];
-            tally.in_time += usize::from(self.now <= self.workload.seconds);
-            tally.latencies.push(self.now - arrival.time);
-            tally.waits.push(wait);
-        }
-    }
-
-    /// Offers a step to its AMPs. If one is in flow control, none takes it.
-    fn send(&mut self, step: u32) {
-        let Running { load, first_amp, work_type, pause, .. } = self.steps[step as usize];
-        let threshold = self.setup.pool.flow_control_threshold;
-        if self.refusing[work_type] > 0
-            && (load.amps as usize >= self.amps.len()
-                || self.amps_of(load, first_amp).any(|amp| self.amps[amp].queued[work_type] >= threshold))
-        {
-            self.outcome.refusals += 1;
-            self.steps[step as usize].pause = RETRY_S.1.min(2.0 * pause);
-            return self.schedule(pause, Event::Send { step });
+    /// Offers a step to its AMPs. If one is in flow control, none takes it (documented).
+    fn send(&mut self, step: StepId) {
+        let StepInFlight { load, first_amp, work_type, retry_s, .. } = self.steps[step as usize];
+        if self.is_refused(load, first_amp, work_type) {
+            self.recorder.outcome.refusals += 1;
+            self.steps[step as usize].retry_s = (2.0 * retry_s).min(LONGEST_RETRY_S);
+            return self.schedule(retry_s, Event::Send { step });
         }
         for amp in self.amps_of(load, first_amp) {
             self.deliver(amp, work_type, step);
@@ -242,134 +273,118 @@ impl<'a> Engine<'a> {
         }
     }
 
-    fn deliver(&mut self, amp: usize, work_type: usize, step: u32) {
-        if self.amps[amp].acquire(work_type, &self.setup.pool) {
-            return self.start(amp, work_type, step);
+    /// An overload brings millions of refusals, so the AMPs are asked one by one only where the count cannot tell.
+    fn is_refused(&self, load: &StepLoad, first_amp: usize, work_type: usize) -> bool {
+        if self.amps_in_flow_control[work_type] == 0 {
+            return false;
         }
-        self.amps[amp].enqueue(work_type, self.steps[step as usize].priority, step);
-        self.refusing[work_type] +=
-            usize::from(self.amps[amp].queued[work_type] == self.setup.pool.flow_control_threshold);
+        let uses_all_amps = load.amps as usize >= self.amps.len();
+        let threshold = self.simulator.pool.flow_control_threshold;
+        uses_all_amps || self.amps_of(load, first_amp).any(|amp| self.amps[amp].queued[work_type] >= threshold)
+    }
+
+    /// A message reaches an AMP, and gets a worker task or joins the queue.
+    fn deliver(&mut self, amp: usize, work_type: usize, step: StepId) {
+        let pool = &self.simulator.pool;
+        if self.amps[amp].try_acquire(work_type, pool) {
+            return self.start_task(amp, work_type, step);
+        }
+        let priority = self.arrival_of(step).priority;
+        self.amps[amp].enqueue(work_type, priority, step);
+        if self.amps[amp].queued[work_type] == pool.flow_control_threshold {
+            self.amps_in_flow_control[work_type] += 1;
+        }
     }
 
     /// The step has a task of this work type: it spawns the next generation, or begins to run.
-    fn start(&mut self, amp: usize, work_type: usize, step: u32) {
-        let running = &self.steps[step as usize];
-        self.outcome.peak_awts = self.outcome.peak_awts.max(self.amps[amp].tasks_in_use());
-        if work_type < running.last_work_type() {
+    fn start_task(&mut self, amp: usize, work_type: usize, step: StepId) {
+        let outcome = &mut self.recorder.outcome;
+        outcome.peak_awts = outcome.peak_awts.max(self.amps[amp].tasks_in_use());
+        let in_flight = &self.steps[step as usize];
+        if work_type < in_flight.last_work_type() {
             return self.deliver(amp, work_type + 1, step);
         }
-        let flight = &mut self.flights[running.flight];
-        flight.stage_wait = flight.stage_wait.max(self.now - running.sent);
-        // A step with nothing to do still passes through a device, so that it ends in an event of its own.
-        let (phase, seconds) = running.phase_from(0, amp).unwrap_or((2, 0.0));
-        self.amps[amp].run(phase, step, seconds, self.now);
+        let request = &mut self.requests[in_flight.request];
+        request.stage_wait = request.stage_wait.max(self.now - in_flight.sent);
+        // A step with nothing to do still passes through a phase, so that it ends in an event of its own.
+        let (phase, seconds) = in_flight.first_with_work(Phase::VARIANTS, amp).unwrap_or((Phase::Unshared, 0.0));
+        self.amps[amp].start_phase(phase, step, seconds, self.now);
     }
 
+    /// A step on this AMP goes on to its next phase, or is done there.
     fn end_phase(&mut self, amp: usize) {
-        if let Some((phase, step)) = self.amps[amp].finish(self.now) {
-            match self.steps[step as usize].phase_from(phase + 1, amp) {
-                Some((phase, seconds)) => self.amps[amp].run(phase, step, seconds, self.now),
-                None => self.end_share(amp, step as usize),
+        if let Some((ended, step)) = self.amps[amp].end_phase(self.now) {
+            match self.steps[step as usize].first_with_work(ended.later(), amp) {
+                Some((phase, seconds)) => self.amps[amp].start_phase(phase, step, seconds, self.now),
+                None => {
+                    self.end_step_on(amp, step);
+                    self.serve_queue(amp);
+                }
             }
         }
         self.timers.set(amp, self.amps[amp].next_time());
     }
 
-    /// The step is done on this AMP: its tasks go to the queue, and the last AMP to finish ends it.
-    fn end_share(&mut self, amp: usize, step: usize) {
-        let pool = &self.setup.pool;
-        let running = &mut self.steps[step];
-        for work_type in running.work_type..=running.last_work_type() {
-            self.amps[amp].release(work_type, pool);
+    /// The step gives back its tasks on this AMP. The last AMP ends the step, and the last step its stage.
+    fn end_step_on(&mut self, amp: usize, step: StepId) {
+        let in_flight = &mut self.steps[step as usize];
+        for work_type in in_flight.work_type..=in_flight.last_work_type() {
+            self.amps[amp].release(work_type, &self.simulator.pool);
         }
-        running.amps_left -= 1;
-        if running.amps_left == 0 {
-            let flight = self.steps.remove(step).flight;
-            self.flights[flight].steps_left -= 1;
-            if self.flights[flight].steps_left == 0 {
-                self.next_stage(flight);
-            }
-        }
-        while let Some((work_type, next)) = self.amps[amp].dequeue(pool) {
-            self.refusing[work_type] -=
-                usize::from(self.amps[amp].queued[work_type] + 1 == pool.flow_control_threshold);
-            if work_type.is_multiple_of(EXPEDITED) {
-                self.note_overtake(amp, next);
-            }
-            self.start(amp, work_type, next);
-        }
-    }
-
-    fn note_overtake(&mut self, amp: usize, step: u32) {
-        let arrival = |step: u32| self.flights[self.steps[step as usize].flight].arrival;
-        let newer = arrival(step);
-        let Some(older) =
-            self.amps[amp].waiting_below(newer.priority).map(arrival).find(|older| older.time < newer.time)
-        else {
+        in_flight.amps_left -= 1;
+        if in_flight.amps_left > 0 {
             return;
+        }
+        let request = self.steps.remove(step as usize).request;
+        self.requests[request].steps_left -= 1;
+        if self.requests[request].steps_left == 0 {
+            self.dispatch_next_stage(request);
+        }
+    }
+
+    /// Gives an AMP's free tasks to the messages that wait there.
+    fn serve_queue(&mut self, amp: usize) {
+        let pool = &self.simulator.pool;
+        while let Some((work_type, step)) = self.amps[amp].dequeue(pool) {
+            if self.amps[amp].queued[work_type] + 1 == pool.flow_control_threshold {
+                self.amps_in_flow_control[work_type] -= 1;
+            }
+            if is_new_work(work_type) {
+                self.note_overtake(amp, step);
+            }
+            self.start_task(amp, work_type, step);
+        }
+    }
+
+    fn end_request(&mut self, key: usize) {
+        let RequestInFlight { arrival, wait, .. } = self.requests.remove(key);
+        let request = &self.workload.requests[arrival.request];
+        self.caches.spoil(request);
+        if !request.background {
+            self.recorder.note_end(arrival, self.now, wait);
+        }
+    }
+
+    fn arrival_of(&self, step: StepId) -> &Arrival {
+        &self.requests[self.steps[step as usize].request].arrival
+    }
+
+    /// Records it if a step has left the queue while one of an older request, with a lower priority, still waits.
+    fn note_overtake(&mut self, amp: usize, step: StepId) {
+        let newer = *self.arrival_of(step);
+        let waiting = self.amps[amp].waiting_below(newer.priority);
+        let older = waiting.map(|step| *self.arrival_of(step)).find(|other| other.time < newer.time);
+        let Some(older) = older else { return };
+        let contender = |arrival: Arrival| Contender {
+            name: self.workload.requests[arrival.request].name.clone(),
+            priority: arrival.priority,
+            arrived_s: arrival.time,
         };
-        let contender = |Arrival { time, request, priority, .. }| Contender {
-            name: self.workload.requests[request].name.clone(),
-            priority,
-            arrived_s: time,
-        };
-        self.outcome.overtakes += 1;
-        (self.outcome.first_overtake).get_or_insert_with(|| Overtake {
-            time_s: self.now,
-            amp,
-            newer: contender(newer),
-            older: contender(older),
-        });
-    }
-
-    fn sample_due(&self, by: f64) -> Option<f64> {
-        let taken = self.outcome.timeline.len();
-        Some((taken + 1) as f64 / SAMPLES as f64 * self.workload.seconds).filter(|&time| time < by && taken < SAMPLES)
-    }
-
-    fn sample(&mut self, time_s: f64) {
-        let in_use = || self.amps.iter().map(Amp::tasks_in_use);
-        self.outcome.timeline.push(Sample {
-            time_s,
-            mean_awts: in_use().map(f64::from).sum::<f64>() / self.amps.len() as f64,
-            max_awts: in_use().max().unwrap_or(0),
-            max_queued: self.amps.iter().map(|amp| amp.queued.iter().sum()).max().unwrap_or(0),
-            in_flight: self.flights.len(),
-        });
-    }
-
-    fn report(self) -> Outcome {
-        let stopped = self.flights.len() >= MAX_IN_FLIGHT;
-        let seconds = if stopped { self.now } else { self.workload.seconds }.max(f64::EPSILON);
-        let load = |device: usize| self.asked.iter().map(|asked| asked[device] / seconds).fold(0.0, f64::max);
-        let served = Priority::ALL.iter().zip(self.tallies).rev().filter(|(_, tally)| tally.arrived > 0);
-        let priorities = served.map(|(&priority, tally)| Service {
-            priority,
-            arrived: tally.arrived,
-            completed: tally.latencies.len(),
-            throughput: tally.in_time as f64 / seconds,
-            latency_s: Spread::of(tally.latencies),
-            wait_s: Spread::of(tally.waits),
-        });
-        let (cpu_load, disk_load, caches) = (load(0), load(1), self.caches.counts);
-        let outcome =
-            Outcome { seconds, priorities: priorities.collect(), cpu_load, disk_load, caches, ..self.outcome };
-        let cut_short =
-            format!("the run stopped after {seconds:.0} s, at the limit of {MAX_IN_FLIGHT} requests in the system");
-        let reasons =
-            outcome.instability(self.setup.pool.new_work_limit).into_iter().chain(stopped.then_some(cut_short));
-        Outcome { no_steady_state: reasons.reduce(|first, second| format!("{first}; {second}")), ..outcome }
-    }
-}
-
-impl Running<'_> {
-    fn last_work_type(&self) -> usize {
-        self.work_type + usize::from(self.load.spawns.min(2))
-    }
-
-    /// The first phase from this one on that has work on the AMP, with its seconds.
-    fn phase_from(&self, phase: usize, amp: usize) -> Option<(usize, f64)> {
-        let phases = if amp == self.first_amp { self.load.fullest } else { self.load.others }.phases(self.scale);
-        (phase..phases.len()).find(|&phase| phases[phase] > 0.0).map(|phase| (phase, phases[phase] * self.luck))
+        let outcome = &mut self.recorder.outcome;
+        outcome.overtakes += 1;
+        if outcome.first_overtake.is_none() {
+            outcome.first_overtake =
+                Some(Overtake { time_s: self.now, amp, newer: contender(newer), older: contender(older) });
+        }
     }
 }

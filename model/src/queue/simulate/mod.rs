@@ -8,44 +8,19 @@ mod amp;
 mod caches;
 mod engine;
 mod outcome;
+mod pool;
+mod recorder;
+mod request;
+mod simulator;
 #[cfg(test)]
 mod tests;
+mod timers;
 pub mod validation;
 mod workload;
 
-pub use amp::Pool;
 pub use caches::{CacheCounts, Parsers};
 pub use outcome::{Contender, Outcome, Overtake, Sample, Service, Spread};
-pub use workload::{Arrival, Demand, Request, StepLoad, TooLarge, Workload};
-
-/// The system that is simulated.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Simulator {
-    pub amps: u32,
-    pub pool: Pool,
-    pub parsers: Parsers,
-    pub seed: u64,
-}
-
-impl Simulator {
-    pub fn new(system: &spoolcast_catalog::System, seed: u64) -> Self {
-        Self { amps: system.amps, pool: Pool::of(&system.load), parsers: Parsers::default(), seed }
-    }
-
-    /// Refuses a run that would take many minutes or gigabytes.
-    pub fn check(&self, workload: &Workload) -> Result<(), TooLarge> {
-        let shares = |request: &Request| request.stages.iter().flatten().map(|step| f64::from(step.amps)).sum::<f64>();
-        let shares: Vec<f64> = workload.requests.iter().map(shares).collect();
-        match workload.arrivals.iter().map(|arrival| shares[arrival.request]).sum::<f64>() {
-            _ if self.amps > 20_000 => Err(TooLarge("20,000 AMPs")),
-            2e9.. => Err(TooLarge("2 billion steps on single AMPs; lower the rates, the duration or the AMPs")),
-            _ => Ok(()),
-        }
-    }
-
-    /// Runs until every request has ended, or for as long again as the arrivals lasted, and at least an hour.
-    /// `progress` hears the share of the arrivals' period that has passed.
-    pub fn run(&self, workload: &Workload, progress: impl FnMut(f64)) -> Outcome {
-        engine::Engine::new(self, workload).run(progress)
-    }
-}
+pub use pool::Pool;
+pub use request::{Demand, Request, StepLoad};
+pub use simulator::Simulator;
+pub use workload::{Arrival, TooLarge, Workload};

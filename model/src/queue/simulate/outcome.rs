@@ -26,15 +26,20 @@ pub struct Outcome {
     pub refusals: u64,
     /// How often, on any AMP, a step got a worker task while that of an older request waited.
     pub overtakes: u64,
+    /// The first time that this happened.
     pub first_overtake: Option<Overtake>,
+    /// Hits and misses in the parsing engines' caches.
     pub caches: CacheCounts,
+    /// The system at evenly spaced moments of the period.
     pub timeline: Vec<Sample>,
 }
 
 /// How the requests of one priority were served.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Service {
+    /// Whose requests these are.
     pub priority: Priority,
+    /// How many arrived, without other work.
     pub arrived: usize,
     /// Those that ended, also after the last arrival.
     pub completed: usize,
@@ -49,10 +54,15 @@ pub struct Service {
 /// A mean and percentiles.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 pub struct Spread {
+    /// The arithmetic mean.
     pub mean: f64,
+    /// The median.
     pub p50: f64,
+    /// The least value that 95% do not exceed.
     pub p95: f64,
+    /// The least value that 99% do not exceed.
     pub p99: f64,
+    /// The greatest value.
     pub max: f64,
 }
 
@@ -61,32 +71,44 @@ impl Spread {
     pub fn of(mut values: Vec<f64>) -> Self {
         values.sort_unstable_by(f64::total_cmp);
         let count = values.len().max(1) as f64;
-        let at = |share: f64| values.get((share * count).ceil() as usize - 1).copied().unwrap_or(0.0);
+        let percentile = |share: f64| {
+            let rank = (share * count).ceil() as usize;
+            values.get(rank - 1).copied().unwrap_or(0.0)
+        };
+        // `sum` gives −0 for no values, which would be printed with its sign.
         let mean = values.iter().fold(0.0, |sum, value| sum + value) / count;
-        Self { mean, p50: at(0.5), p95: at(0.95), p99: at(0.99), max: at(1.0) }
+        Self { mean, p50: percentile(0.5), p95: percentile(0.95), p99: percentile(0.99), max: percentile(1.0) }
     }
 }
 
 /// A newer request that got a worker task ahead of an older one.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Overtake {
+    /// When, in seconds from the start.
     pub time_s: f64,
+    /// On which AMP, from 0.
     pub amp: usize,
+    /// The request that got the task.
     pub newer: Contender,
+    /// The request that kept waiting.
     pub older: Contender,
 }
 
 /// A request in a queue.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Contender {
+    /// As [`Request::name`](super::Request::name).
     pub name: String,
+    /// That with which it arrived.
     pub priority: Priority,
+    /// When it arrived, in seconds from the start.
     pub arrived_s: f64,
 }
 
 /// The system at one moment.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 pub struct Sample {
+    /// Seconds from the start.
     pub time_s: f64,
     /// Worker tasks in use, averaged over AMPs.
     pub mean_awts: f64,
@@ -99,26 +121,8 @@ pub struct Sample {
 }
 
 impl Outcome {
+    /// How a priority was served, if it had arrivals.
     pub fn service(&self, priority: Priority) -> Option<&Service> {
         self.priorities.iter().find(|service| service.priority == priority)
-    }
-
-    /// Why the load cannot last: it asks for more than a device has, or the backlog keeps growing.
-    pub(super) fn instability(&self, pool_size: u32) -> Option<String> {
-        if self.deadlocked {
-            return Some("steps wait for worker tasks that only waiting steps hold".into());
-        }
-        let (device, load) =
-            if self.cpu_load >= self.disk_load { ("CPU", self.cpu_load) } else { ("disk", self.disk_load) };
-        if load >= 1.0 {
-            return Some(format!("the arrivals ask for {:.0}% of the busiest AMP's {device}", 100.0 * load));
-        }
-        // The least backlog of each quarter: a stable queue keeps coming back to the same floor.
-        let quarters = self.timeline.chunks(self.timeline.len().div_ceil(4).max(1));
-        let floors: Vec<_> =
-            quarters.filter_map(|quarter| quarter.iter().map(|sample| sample.in_flight).min()).collect();
-        let last = *floors.last()?;
-        (floors.is_sorted_by(|a, b| a < b) && last > 2 * pool_size as usize)
-            .then(|| format!("the backlog grows throughout, and stays above {last} requests in the last quarter"))
     }
 }

@@ -19,10 +19,11 @@ fn simulator(amps: u32, pool: Pool) -> Simulator {
     Simulator { amps, pool, parsers, seed: 1 }
 }
 
-fn standard() -> Pool {
+fn documented_pool() -> Pool {
     Pool::of(&System::default().load)
 }
 
+/// Each arrival is its time, its index in `requests` and its priority. The period has one sample a second.
 fn run(
     simulator: &Simulator,
     requests: &[Request],
@@ -60,8 +61,8 @@ fn spawned_work_goes_before_new_work_of_any_priority() {
 #[test]
 fn an_exhausted_pool_does_not_deadlock() {
     let requests = [0, 2].map(|spawns| request("", StepLoad::even(4, spawns, holding(1.0))));
-    let arrivals = || (0..300).map(|n| (0.0, usize::from(n >= 40), Medium));
-    let outcome = run(&simulator(4, standard()), &requests, arrivals());
+    let arrivals = || [(0.0, 0, Medium); 40].into_iter().chain([(0.0, 1, Medium); 260]);
+    let outcome = run(&simulator(4, documented_pool()), &requests, arrivals());
     assert_eq!((outcome.deadlocked, outcome.priorities[0].completed, outcome.peak_awts), (false, 300, 65));
     assert!(outcome.refusals > 0);
     let too_small = simulator(4, Pool::plain(2));
@@ -72,7 +73,7 @@ fn an_exhausted_pool_does_not_deadlock() {
 fn the_documented_ceilings_hold() {
     for (spawns, ceiling) in [(0, 50), (1, 62)] {
         let requests = [request("", StepLoad::even(1, spawns, holding(1.0)))];
-        assert_eq!(run(&simulator(1, standard()), &requests, [(0.0, 0, Medium); 100]).peak_awts, ceiling);
+        assert_eq!(run(&simulator(1, documented_pool()), &requests, [(0.0, 0, Medium); 100]).peak_awts, ceiling);
     }
 }
 
@@ -83,7 +84,7 @@ fn expedited_work_has_tasks_of_its_own() {
     let mut system = System::default();
     system.set("load.expedited_reserve", "3").unwrap();
     assert_latency(&run(&simulator(1, Pool::of(&system.load)), &requests, arrivals()), Tactical, 1.0);
-    assert!(run(&simulator(1, standard()), &requests, arrivals()).service(Tactical).unwrap().wait_s.max >= 95.0);
+    assert!(run(&simulator(1, documented_pool()), &requests, arrivals()).service(Tactical).unwrap().wait_s.max >= 95.0);
 }
 
 #[test]
@@ -91,7 +92,7 @@ fn running_steps_share_the_cpu_and_a_skewed_step_holds_its_amp_longer() {
     let cpu = |cpu| Demand { cpu, ..Demand::default() };
     let requests =
         [request("", StepLoad::even(4, 0, cpu(2.0))), request("", StepLoad::skewed(4, 0, cpu(16.0), cpu(10.0)))];
-    let outcome = run(&simulator(4, standard()), &requests, [(0.0, 0, High), (0.0, 1, Low)]);
+    let outcome = run(&simulator(4, documented_pool()), &requests, [(0.0, 0, High), (0.0, 1, Low)]);
     assert_latency(&outcome, High, 4.0);
     assert_latency(&outcome, Low, 12.0);
     let at_eight_seconds = outcome.timeline[7];
@@ -104,8 +105,8 @@ fn an_overload_is_said_to_have_no_steady_state() {
         let mut workload = Workload::lasting(600.0);
         let mut random = Pcg64::seed_from_u64(7);
         workload.add_stream(request("", StepLoad::even(2, 0, demand)), Medium, per_second, &mut random).unwrap();
-        let outcome = simulator(2, standard()).run(&workload, |_| ());
-        assert_eq!(outcome, simulator(2, standard()).run(&workload, |_| ()), "a seed fixes the outcome");
+        let outcome = simulator(2, documented_pool()).run(&workload, |_| ());
+        assert_eq!(outcome, simulator(2, documented_pool()).run(&workload, |_| ()), "a seed fixes the outcome");
         outcome.no_steady_state
     };
     let disk = Demand { disk: 0.1, ..Demand::default() };
@@ -121,12 +122,11 @@ fn spoiling_a_table_flushes_its_plans_but_restarts_no_optimization() {
         |table: &str| Request { tables: vec![table.into()], cacheable: true, ..request("", StepLoad::default()) };
     let collect = Request { spoils: vec!["a".into()], ..Request::default() };
     let requests = [reading("a"), reading("b"), collect];
-    let mut simulator = simulator(1, standard());
+    let mut simulator = simulator(1, documented_pool());
     simulator.parsers.optimize_step_s = 2.0;
     let counts = |order: &[usize]| {
-        let counts =
-            run(&simulator, &requests, order.iter().zip(0..).map(|(&each, n)| (10.0 * f64::from(n), each, Medium)))
-                .caches;
+        let arrivals = order.iter().zip(0..).map(|(&request, turn)| (10.0 * f64::from(turn), request, Medium));
+        let counts = run(&simulator, &requests, arrivals).caches;
         (counts.request_hits, counts.dictionary_misses)
     };
     assert_eq!(counts(&[0, 0, 0, 0]), (2, 1), "cached on second sight");
@@ -140,11 +140,11 @@ fn spoiling_a_table_flushes_its_plans_but_restarts_no_optimization() {
 #[test]
 fn a_full_request_cache_drops_the_plan_used_longest_ago() {
     let requests = [(); 3].map(|()| Request { cacheable: true, ..Request::default() });
-    let mut simulator = simulator(1, standard());
+    let mut simulator = simulator(1, documented_pool());
     simulator.parsers.plans = 2;
     let hits = |last| {
         let order = [0, 0, 1, 1, 0, 2, 2, last].into_iter().zip(0..);
-        run(&simulator, &requests, order.map(|(each, n)| (f64::from(n), each, Medium))).caches.request_hits
+        run(&simulator, &requests, order.map(|(request, turn)| (f64::from(turn), request, Medium))).caches.request_hits
     };
     assert_eq!((hits(0), hits(1)), (2, 1));
 }

@@ -2,17 +2,25 @@
 
 use rand::SeedableRng;
 use rand_pcg::Pcg64;
-use spoolcast_catalog::{Priority, System};
+use spoolcast_catalog::{Load, Priority, System};
+use strum::VariantArray;
 
-use super::{Demand, Outcome, Parsers, Pool, Request, Simulator, StepLoad, TooLarge, Workload};
-use crate::queue::{PRIORITY_SHARES, SPAWNED_SHARE, Waits, erlang_c};
+use super::caches::Parsers;
+use super::outcome::Outcome;
+use super::pool::Pool;
+use super::request::{Demand, Request, StepLoad};
+use super::simulator::Simulator;
+use super::workload::{TooLarge, Workload};
+use crate::queue::waits::{PRIORITY_SHARES, SPAWNED_SHARE, Waits, cobham_wait, erlang_c};
 
 /// A mean wait in seconds, by formula and by simulation.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Comparison {
     /// `None` for all priorities together.
     pub priority: Option<Priority>,
+    /// What the formula predicts.
     pub formula: f64,
+    /// The mean over the requests that ended.
     pub simulated: f64,
 }
 
@@ -23,50 +31,66 @@ impl Comparison {
     }
 }
 
-/// An M/M/c queue of `tasks` servers with steps of 1 s: Erlang C for all work, then Cobham for each priority.
+/// An M/M/c queue of `tasks` servers, each `busy` for a share of the time, with about so many `steps` of 1 s. Compares
+/// Erlang C for all work, then Cobham for each priority, highest first.
 pub fn against_theory(tasks: u32, busy: f64, steps: f64, seed: u64) -> Result<Vec<Comparison>, TooLarge> {
-    let rate = busy * f64::from(tasks);
-    let (mut workload, mut random) = (Workload::lasting(steps / rate), Pcg64::seed_from_u64(!seed));
-    let stages = vec![vec![StepLoad::even(1, 0, Demand { unshared: 1.0, ..Demand::default() })]];
-    let request = Request { stages, varies: true, ..Request::default() };
-    for (&priority, share) in Priority::ALL.iter().zip(PRIORITY_SHARES) {
-        workload.add_stream(request.clone(), priority, rate * share, &mut random)?;
+    let steps_a_second = busy * f64::from(tasks);
+    let one_second = Demand { unshared: 1.0, ..Demand::default() };
+    let request = Request { stages: vec![vec![StepLoad::even(1, 0, one_second)]], varies: true, ..Request::default() };
+    let mut workload = Workload::lasting(steps / steps_a_second);
+    let mut random = random_for_arrivals(seed);
+    for (&priority, share) in Priority::VARIANTS.iter().zip(PRIORITY_SHARES) {
+        workload.add_stream(request.clone(), priority, steps_a_second * share, &mut random)?;
     }
+    let outcome = run_on_one_amp(Pool::plain(tasks), &workload, seed);
+
     let until_one_is_free = erlang_c(tasks, busy) / f64::from(tasks);
-    let left_by = |first: usize| 1.0 - busy * PRIORITY_SHARES[first..].iter().sum::<f64>();
-    let cobham = |priority| until_one_is_free / (left_by(priority as usize) * left_by(priority as usize + 1));
-    Ok(compare(&run(Pool::plain(tasks), &workload, seed), until_one_is_free / (1.0 - busy), cobham))
+    let mean_wait = until_one_is_free / (1.0 - busy);
+    Ok(compare(&outcome, mean_wait, |priority| cobham_wait(until_one_is_free, busy, priority)))
 }
 
 /// The wait that extraction charges a step, against that of the other work which `load.awt_busy` stands for, on the
-/// documented pool with its reserves, spawned work and flow control.
+/// documented pool with its reserves, spawned work and flow control. All work comes first, then each priority.
 pub fn against_extraction(busy: f64, steps: f64, seed: u64) -> Result<Vec<Comparison>, TooLarge> {
-    let mut system = System { amps: 1, ..System::default() };
-    system.load.awt_busy = busy;
-    let rate = busy * f64::from(system.load.ordinary_awts()) * (1.0 - SPAWNED_SHARE) / system.load.hold_s;
-    let mut workload = Workload::lasting(steps / rate);
-    workload.add_other_work(&system, &mut Pcg64::seed_from_u64(!seed))?;
-    workload.requests.iter_mut().for_each(|request| request.background = false);
+    let load = Load { awt_busy: busy, ..Load::default() };
+    let system = System { amps: 1, load: load.clone(), ..System::default() };
+    let steps_a_second = busy * f64::from(load.ordinary_awts()) * (1.0 - SPAWNED_SHARE) / load.hold_s;
+    let mut workload = Workload::lasting(steps / steps_a_second);
+    workload.add_other_work(&system, &mut random_for_arrivals(seed))?;
+    // Here the other work is what is measured.
+    for request in &mut workload.requests {
+        request.background = false;
+    }
+    let outcome = run_on_one_amp(Pool::of(&load), &workload, seed);
+
+    let receivers_per_step = SPAWNED_SHARE / (1.0 - SPAWNED_SHARE);
     let charged = |priority| {
-        let waits = Waits::under(&spoolcast_catalog::Load { priority, ..system.load.clone() });
-        waits.work_new + waits.work_one * SPAWNED_SHARE / (1.0 - SPAWNED_SHARE)
+        let waits = Waits::under(&Load { priority, ..load.clone() });
+        waits.work_new + waits.work_one * receivers_per_step
     };
-    let mean = Priority::ALL.iter().zip(PRIORITY_SHARES).map(|(&priority, share)| share * charged(priority)).sum();
-    Ok(compare(&run(Pool::of(&system.load), &workload, seed), mean, charged))
+    let shares = Priority::VARIANTS.iter().zip(PRIORITY_SHARES);
+    let mean_wait = shares.map(|(&priority, share)| share * charged(priority)).sum();
+    Ok(compare(&outcome, mean_wait, charged))
 }
 
-fn run(pool: Pool, workload: &Workload, seed: u64) -> Outcome {
+/// Another stream than the simulator's own, or the steps' lengths would repeat the gaps between them.
+fn random_for_arrivals(seed: u64) -> Pcg64 {
+    Pcg64::seed_from_u64(!seed)
+}
+
+fn run_on_one_amp(pool: Pool, workload: &Workload, seed: u64) -> Outcome {
     Simulator { amps: 1, pool, parsers: Parsers::default(), seed }.run(workload, |_| ())
 }
 
-fn compare(outcome: &Outcome, mean: f64, formula: impl Fn(Priority) -> f64) -> Vec<Comparison> {
-    let services = || outcome.priorities.iter();
-    let waited: f64 = services().map(|service| service.wait_s.mean * service.completed as f64).sum();
-    let simulated = waited / services().map(|service| service.completed as f64).sum::<f64>();
-    let each = services().map(|service| Comparison {
+fn compare(outcome: &Outcome, mean_wait: f64, wait_at: impl Fn(Priority) -> f64) -> Vec<Comparison> {
+    let services = &outcome.priorities;
+    let waited: f64 = services.iter().map(|service| service.wait_s.mean * service.completed as f64).sum();
+    let completed: usize = services.iter().map(|service| service.completed).sum();
+    let mut comparisons = vec![Comparison { priority: None, formula: mean_wait, simulated: waited / completed as f64 }];
+    comparisons.extend(services.iter().map(|service| Comparison {
         priority: Some(service.priority),
-        formula: formula(service.priority),
+        formula: wait_at(service.priority),
         simulated: service.wait_s.mean,
-    });
-    [Comparison { priority: None, formula: mean, simulated }].into_iter().chain(each).collect()
+    }));
+    comparisons
 }
