@@ -4,150 +4,178 @@ use std::hash::{Hash, Hasher};
 
 use recursive::recursive;
 use rustc_hash::FxHasher;
-use spoolcast_algebra::{ColumnId, Id, JoinKind, Op, Purity, Rel, ScalarId, Scalars, Symbols};
+use smallvec::SmallVec;
+use spoolcast_algebra::{ColumnId, Id, JoinKind, Op, Purity, Rel, Scalar, ScalarId, Scalars, Symbols};
 
+use super::context::QueryContext;
+use super::derivation::Derivation;
 use super::preimage::preimage;
-use super::{Draft, Estimates, QueryContext};
+
+/// A term of more nodes is not compared with others: it is hardly written twice, and the walk takes time.
+const LARGEST_REPEATED_TERM: u32 = 200;
 
 /// A term of a filter under a join.
 #[derive(Clone, Copy)]
-struct Applied {
+struct AppliedTerm {
     term: ScalarId,
     filter: Id,
 }
 
-/// The terms on one column met so far, to find those that two columns have.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Twins {
-    forms: Vec<(u64, ColumnId)>,
-    /// Whether any two are the same test of two columns that are joined. Most statements have none, and pay nothing.
-    pub are_there: bool,
+/// A term that reads one column, as that column and the rest.
+#[derive(Clone, Copy)]
+struct ColumnTerm {
+    column: ColumnId,
+    /// A hash that two terms share if they differ only in their column.
+    pattern: u64,
 }
 
-impl Twins {
+/// Watches for the same term on two joined columns. Most statements have none, and their joins then skip the search.
+#[derive(Default)]
+pub(super) struct RepeatedTerms {
+    seen: Vec<ColumnTerm>,
+    found: bool,
+}
+
+impl RepeatedTerms {
+    /// Looks at the condition of one more filter.
     pub fn note(&mut self, query: QueryContext, condition: ScalarId) {
         for term in query.symbols.conjuncts(condition) {
-            let Some((form, column)) = form_of(query.symbols, term) else { continue };
-            let is_twin = |&(other_form, other): &(u64, ColumnId)| other_form == form && other != column;
-            self.are_there |= self.forms.iter().any(is_twin) && query.is_joined(column);
-            self.forms.push((form, column));
+            if self.found {
+                return;
+            }
+            let Some(new) = ColumnTerm::of(query.symbols, term) else { continue };
+            let is_repeated = self.seen.iter().any(|old| old.pattern == new.pattern && old.column != new.column);
+            self.found = is_repeated && query.is_joined(new.column);
+            self.seen.push(new);
         }
     }
 }
 
-impl Estimates {
-    /// The share of the pairs of `inputs` that has been lost to terms which the join implies. `others` are its terms
-    /// that are no equalities, and `draft` knows which columns it equates.
-    pub(super) fn implied_share(
-        &self,
-        query: QueryContext,
-        draft: &Draft,
-        others: &[ScalarId],
-        inputs: [Id; 2],
-    ) -> f64 {
-        let alternatives: Scalars = others.iter().copied().filter(|&term| query.symbols[term].op == Op::Or).collect();
-        if alternatives.is_empty() && !self.twins.are_there {
+impl Derivation<'_> {
+    /// The selectivity of the terms that have been applied to `inputs` and that their join implies. The join divides
+    /// by it, so that they count once. Its equalities must have been applied; `other_terms` are its other terms.
+    pub fn implied_selectivity(&self, other_terms: &[ScalarId], inputs: [Id; 2]) -> f64 {
+        let symbols = self.query.symbols;
+        let disjunctions: Scalars = other_terms.iter().copied().filter(|&term| symbols[term].op == Op::Or).collect();
+        if disjunctions.is_empty() && !self.repeated_terms.found {
             return 1.0;
         }
         let [left, right] = inputs.map(|input| {
             let mut applied = Vec::new();
-            add_applied(query, input, &mut applied);
+            add_applied_terms(self.query, input, &mut applied);
             applied
         });
-        let mut share = 1.0;
-        for applied in left.iter().chain(&right).filter(|applied| !tests_a_range(query.symbols, applied.term)) {
-            if alternatives.iter().any(|&or| is_implied_by(query.symbols, applied.term, or)) {
-                share *= self.own_share(query, *applied);
+        let mut selectivity = 1.0;
+
+        // `(a = 1 AND b = 2) OR (a = 3 AND b = 4)` implies `a = 1 OR a = 3`.
+        for &applied in left.iter().chain(&right) {
+            if disjunctions.iter().any(|&disjunction| implies(symbols, disjunction, applied.term)) {
+                selectivity *= self.marginal_selectivity(applied);
             }
         }
-        // `a MOD 2 = 1 AND b MOD 2 = 1 AND a = b` keeps half, not a quarter. A side may have the test many times.
-        let mut counted = Vec::new();
-        for ours in &left {
-            let Some((form, column)) = form_of(query.symbols, ours.term) else { continue };
-            let equal: Scalars = draft.members(query.symbols.read(column)).collect();
-            let is_twin = |other: &&Applied| {
-                form_of(query.symbols, other.term)
-                    .is_some_and(|(its_form, its)| its_form == form && equal.contains(&query.symbols.read(its)))
+
+        // `a MOD 2 = 1 AND b MOD 2 = 1 AND a = b` keeps half, not a quarter. A side may have the term many times.
+        let mut done = Scalars::new();
+        for applied in &left {
+            if done.contains(&applied.term) {
+                continue;
+            }
+            let Some(original) = ColumnTerm::of(symbols, applied.term) else { continue };
+            let is_repetition = |other: &&AppliedTerm| self.repeats(other.term, original);
+            let least_in = |side: &[AppliedTerm]| {
+                side.iter().filter(is_repetition).map(|&other| self.marginal_selectivity(other)).reduce(f64::min)
             };
-            let least = |side: &[Applied]| {
-                side.iter().filter(is_twin).map(|twin| self.own_share(query, *twin)).reduce(f64::min)
-            };
-            if let (false, Some(ours_kept), Some(theirs_kept)) =
-                (counted.contains(&ours.term), least(&left), least(&right))
+            if let Some(in_right) = least_in(&right)
+                && let Some(in_left) = least_in(&left)
             {
-                share *= ours_kept.max(theirs_kept);
-                counted.extend(left.iter().filter(is_twin).map(|twin| twin.term));
+                selectivity *= in_left.max(in_right);
+                done.extend(left.iter().filter(is_repetition).map(|other| other.term));
             }
         }
-        share.max(f64::MIN_POSITIVE)
+        selectivity.max(f64::MIN_POSITIVE)
     }
 
-    /// The share that a term keeps of the rows that the other terms of its filter do.
-    fn own_share(&self, query: QueryContext, Applied { term, filter }: Applied) -> f64 {
-        let &Rel::Filter { condition, input } = query.first(filter) else { unreachable!("the class is a filter") };
+    /// Whether `term` is `original` on a column of the same equivalence class.
+    fn repeats(&self, term: ScalarId, original: ColumnTerm) -> bool {
+        let symbols = self.query.symbols;
+        let equivalence_of = |column| self.equivalences.find(symbols.read(column));
+        let Some(equivalence) = equivalence_of(original.column) else { return false };
+        ColumnTerm::of(symbols, term)
+            .is_some_and(|other| other.pattern == original.pattern && equivalence_of(other.column) == Some(equivalence))
+    }
+
+    /// The selectivity of a term's filter / that of the same filter without the term.
+    fn marginal_selectivity(&self, AppliedTerm { term, filter }: AppliedTerm) -> f64 {
+        let query = self.query;
+        let &Rel::Filter { condition, input } = query.first_member(filter) else {
+            unreachable!("applied terms come from filters")
+        };
         let mut terms = query.symbols.conjuncts(condition);
-        let with = self.share(query, input, &terms);
+        let with = self.estimates.selectivity(query, input, &terms);
         terms.retain(|other| *other != term);
-        let without = self.share(query, input, &terms);
+        let without = self.estimates.selectivity(query, input, &terms);
         if with > 0.0 && without > 0.0 { (with / without).min(1.0) } else { 1.0 }
     }
 }
 
-/// Adds the terms of the filters that every row of a class has passed.
+/// Adds the terms of the filters that hold for every row of a class, but for ranges of columns.
 #[recursive]
-fn add_applied(query: QueryContext, class: Id, applied: &mut Vec<Applied>) {
-    let rel = query.first(class);
-    let inputs = match rel {
+fn add_applied_terms(query: QueryContext, class: Id, applied: &mut Vec<AppliedTerm>) {
+    let rel = query.first_member(class);
+    if let Rel::Filter { condition, .. } = *rel {
+        for term in query.symbols.conjuncts(condition) {
+            if !is_range_of_column(query.symbols, term) {
+                applied.push(AppliedTerm { term, filter: class });
+            }
+        }
+    }
+    let inputs_in_every_row = match rel {
         Rel::Join { kind: JoinKind::Full, .. } | Rel::UnionAll { .. } => &[],
         Rel::Join { kind: JoinKind::Inner, inputs, .. } => &inputs[..],
         Rel::Join { inputs, .. } => &inputs[..1],
         _ => rel.inputs(),
     };
-    if let Rel::Filter { condition, .. } = *rel {
-        applied.extend(query.symbols.conjuncts(condition).into_iter().map(|term| Applied { term, filter: class }));
+    for &input in inputs_in_every_row {
+        add_applied_terms(query, input, applied);
     }
-    inputs.iter().for_each(|&input| add_applied(query, input, applied));
 }
 
 /// Such a term narrows what is known of its column's values, and so is not counted a second time anyway.
-fn tests_a_range(symbols: &Symbols, term: ScalarId) -> bool {
-    symbols.ranges(term).is_some_and(|(subject, ranges)| {
-        symbols.column(preimage(symbols, subject, ranges).map_or(subject, |(inner, _)| inner)).is_some()
+fn is_range_of_column(symbols: &Symbols, term: ScalarId) -> bool {
+    let Some((subject, ranges)) = symbols.ranges(term) else { return false };
+    let restricted = preimage(symbols, subject, ranges).map_or(subject, |(argument, _)| argument);
+    symbols.column(restricted).is_some()
+}
+
+/// Whether each side of `disjunction` has all the terms of some side of `term`.
+fn implies(symbols: &Symbols, disjunction: ScalarId, term: ScalarId) -> bool {
+    let sides_of_term = symbols.disjuncts(term);
+    symbols[disjunction].args.iter().all(|&side| {
+        let given = symbols.conjuncts(side);
+        sides_of_term.iter().any(|&implied| symbols.conjuncts(implied).iter().all(|part| given.contains(part)))
     })
 }
 
-/// Whether each side of `or` has all the terms of some side of `term`.
-fn is_implied_by(symbols: &Symbols, term: ScalarId, or: ScalarId) -> bool {
-    let sides = symbols.disjuncts(term);
-    symbols[or].args.iter().all(|&narrow| {
-        let narrow = symbols.conjuncts(narrow);
-        sides.iter().any(|&wide| symbols.conjuncts(wide).iter().all(|part| narrow.contains(part)))
-    })
-}
-
-/// A number that two tests of one column each share if they differ only in that column.
-fn form_of(symbols: &Symbols, term: ScalarId) -> Option<(u64, ColumnId)> {
-    /// Larger terms are not worth the walk.
-    const LARGEST: u32 = 200;
-    #[recursive]
-    fn form(symbols: &Symbols, scalar: ScalarId) -> u64 {
-        let mut hasher = FxHasher::default();
-        let args = symbols[scalar].args.iter().map(|&arg| form(symbols, arg));
-        match &symbols[scalar].op {
-            Op::Column(_) => {}
-            // The order of their terms goes by ids.
-            op @ (Op::And | Op::Or) => (op, args.fold(0, u64::wrapping_add)).hash(&mut hasher),
-            op => (op, args.collect::<smallvec::SmallVec<[u64; 4]>>()).hash(&mut hasher),
+impl ColumnTerm {
+    fn of(symbols: &Symbols, term: ScalarId) -> Option<ColumnTerm> {
+        let Scalar { purity, size, columns, .. } = &symbols[term];
+        let is_comparable = *purity == Purity::Pure && *size <= LARGEST_REPEATED_TERM && columns.len() == 1;
+        if !is_comparable || is_range_of_column(symbols, term) {
+            return None;
         }
-        hasher.finish()
+        Some(ColumnTerm { column: columns.iter().next()?, pattern: hash_without_columns(symbols, term) })
     }
-    let scalar = &symbols[term];
-    if scalar.purity != Purity::Pure
-        || scalar.size > LARGEST
-        || scalar.columns.len() != 1
-        || tests_a_range(symbols, term)
-    {
-        return None;
+}
+
+#[recursive]
+fn hash_without_columns(symbols: &Symbols, scalar: ScalarId) -> u64 {
+    let mut hasher = FxHasher::default();
+    let args = symbols[scalar].args.iter().map(|&arg| hash_without_columns(symbols, arg));
+    match &symbols[scalar].op {
+        Op::Column(_) => {}
+        // Their terms are ordered by id, which differs from column to column. A sum ignores the order.
+        op @ (Op::And | Op::Or) => (op, args.fold(0, u64::wrapping_add)).hash(&mut hasher),
+        op => (op, args.collect::<SmallVec<[u64; 4]>>()).hash(&mut hasher),
     }
-    Some((form(symbols, term), scalar.columns.iter().next()?))
+    hasher.finish()
 }

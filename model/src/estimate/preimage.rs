@@ -1,71 +1,83 @@
-//! A test of an expression as a test of the value inside it, so that both ways to write it get one estimate.
+//! A restriction of an expression as one of its argument, so that both ways to write it get one estimate.
 
 use jiff::civil::Date;
-use spoolcast_algebra::{Arithmetic, Cut, DataType, Op, Ranges, ScalarId, Span, Symbols, Unit, Value};
+use spoolcast_algebra::{Arithmetic, Cut, DataType, Op, Ranges, Scalar, ScalarId, Span, Symbols, Unit, Value};
 
-/// The scalar inside `subject` and those of its values for which `subject` lies in `ranges`: for the year of a date,
-/// the day of a timestamp, a whole number plus or minus a literal, and COALESCE with a literal.
+/// The years that SQL's dates can have, without the last, which has no next one to end it.
+const YEARS: std::ops::Range<i64> = 1..9999;
+
+/// The argument of `subject`, and those of its values for which `subject` lies in `ranges`. That is known for the year
+/// of a date, the day of a timestamp, a whole number plus or minus a literal, and COALESCE with a literal.
 pub(super) fn preimage(symbols: &Symbols, subject: ScalarId, ranges: &Ranges) -> Option<(ScalarId, Ranges)> {
-    let &inner = symbols[subject].args.first()?;
-    let inner_type = symbols[inner].ty;
-    let is_moment = matches!(inner_type, DataType::Date | DataType::Timestamp { zoned: false, .. });
-    let inner_ranges = match (&symbols[subject].op, &symbols[subject].args[1..]) {
-        (Op::Extract(Unit::Year), _) if is_moment => by_days(ranges, inner_type, first_days_of_year)?,
-        (Op::Cast { .. }, _) if is_moment && symbols[subject].ty == DataType::Date => {
-            by_days(ranges, inner_type, first_days_of_day)?
+    let Scalar { op, args, ty: result_type, .. } = &symbols[subject];
+    let (&argument, other_args) = args.split_first()?;
+    let ty = symbols[argument].ty;
+    let is_moment = matches!(ty, DataType::Date | DataType::Timestamp { zoned: false, .. });
+    let argument_ranges = match (op, other_args) {
+        (Op::Extract(Unit::Year), _) if is_moment => as_days(ranges, ty, days_of_year)?,
+        (Op::Cast { .. }, _) if is_moment && *result_type == DataType::Date => as_days(ranges, ty, days_of_date)?,
+        (Op::Arithmetic(Arithmetic::Add), &[addend]) if ty.is_integer() => {
+            shifted(ranges, ty, integer(symbols.value(addend)?)?.checked_neg()?)?
         }
-        (Op::Arithmetic(Arithmetic::Add), &[step]) if inner_type.is_integer() => {
-            moved(ranges, inner_type, whole(symbols.value(step)?)?.checked_neg()?)?
+        (Op::Arithmetic(Arithmetic::Subtract), &[subtrahend]) if ty.is_integer() => {
+            shifted(ranges, ty, integer(symbols.value(subtrahend)?)?)?
         }
-        (Op::Arithmetic(Arithmetic::Subtract), &[step]) if inner_type.is_integer() => {
-            moved(ranges, inner_type, whole(symbols.value(step)?)?)?
-        }
-        (Op::Coalesce, &[default]) if inner_type.fits(symbols[subject].ty) => {
-            let mut same = ranges.clone();
-            same.when_null = Some(ranges.contains(symbols.value(default)?));
-            same
+        (Op::Coalesce, &[default]) if ty.fits(*result_type) => {
+            let default_qualifies = ranges.contains(symbols.value(default)?);
+            let mut same_ranges = ranges.clone();
+            same_ranges.when_null = Some(default_qualifies);
+            same_ranges
         }
         _ => return None,
     };
-    Some((inner, inner_ranges))
+    Some((argument, argument_ranges))
 }
 
-/// `first_days` gives, for a value of the expression, its own first day and that of the next.
-fn by_days(ranges: &Ranges, ty: DataType, first_days: fn(&Value) -> Option<[Date; 2]>) -> Option<Ranges> {
-    with_cuts(ranges, ty, |cut| match cut {
-        Cut::Below(value) => Value::Date(first_days(value)?[0]).cast(ty).ok().map(Cut::Below),
-        Cut::Above(value) => Value::Date(first_days(value)?[1]).cast(ty).ok().map(Cut::Below),
+/// The days that one value of an expression stands for.
+struct Days {
+    first: Date,
+    after_last: Date,
+}
+
+fn days_of_year(year: &Value) -> Option<Days> {
+    let year = integer(year).filter(|year| YEARS.contains(year))? as i16;
+    Some(Days { first: Date::new(year, 1, 1).ok()?, after_last: Date::new(year + 1, 1, 1).ok()? })
+}
+
+fn days_of_date(date: &Value) -> Option<Days> {
+    let Value::Date(date) = *date else { return None };
+    Some(Days { first: date, after_last: date.tomorrow().ok()? })
+}
+
+/// Ranges of years or dates as ranges of the dates or timestamps, of type `ty`, that fall in them.
+fn as_days(ranges: &Ranges, ty: DataType, days_of: fn(&Value) -> Option<Days>) -> Option<Ranges> {
+    let before = |day: Date| Value::Date(day).cast(ty).ok().map(Cut::Below);
+    map_cuts(ranges, ty, |cut| match cut {
+        Cut::Below(value) => before(days_of(value)?.first),
+        Cut::Above(value) => before(days_of(value)?.after_last),
         Cut::Bottom | Cut::Top => Some(cut.clone()),
     })
 }
 
-fn moved(ranges: &Ranges, ty: DataType, step: i64) -> Option<Ranges> {
-    let moved = |value: &Value| whole(value)?.checked_add(step).map(Value::Integer);
-    with_cuts(ranges, ty, |cut| match cut {
-        Cut::Below(value) => moved(value).map(Cut::Below),
-        Cut::Above(value) => moved(value).map(Cut::Above),
+/// Ranges of whole numbers with `offset` added to each bound.
+fn shifted(ranges: &Ranges, ty: DataType, offset: i64) -> Option<Ranges> {
+    let shift = |value: &Value| integer(value)?.checked_add(offset).map(Value::Integer);
+    map_cuts(ranges, ty, |cut| match cut {
+        Cut::Below(value) => shift(value).map(Cut::Below),
+        Cut::Above(value) => shift(value).map(Cut::Above),
         Cut::Bottom | Cut::Top => Some(cut.clone()),
     })
 }
 
-fn whole(value: &Value) -> Option<i64> {
+fn map_cuts(ranges: &Ranges, ty: DataType, map: impl Fn(&Cut) -> Option<Cut>) -> Option<Ranges> {
+    let map_span = |Span { low, high }: &Span| Some(Ranges::between(map(low)?, map(high)?, ty, ranges.collation));
+    let spans: Vec<Ranges> = ranges.spans.iter().map(map_span).collect::<Option<_>>()?;
+    let empty = Ranges::between(Cut::Top, Cut::Top, ty, ranges.collation);
+    let mut mapped = empty.union(&spans);
+    mapped.when_null = ranges.when_null;
+    Some(mapped)
+}
+
+fn integer(value: &Value) -> Option<i64> {
     if let Value::Integer(number) = *value { Some(number) } else { None }
-}
-
-fn with_cuts(ranges: &Ranges, ty: DataType, cut: impl Fn(&Cut) -> Option<Cut>) -> Option<Ranges> {
-    let span = |Span { low, high }: &Span| Some(Ranges::between(cut(low)?, cut(high)?, ty, ranges.collation));
-    let spans: Vec<Ranges> = ranges.spans.iter().map(span).collect::<Option<_>>()?;
-    let mut all = Ranges::between(Cut::Top, Cut::Top, ty, ranges.collation).union(&spans);
-    all.when_null = ranges.when_null;
-    Some(all)
-}
-
-fn first_days_of_year(year: &Value) -> Option<[Date; 2]> {
-    let Value::Integer(year @ 1..=9998) = *year else { return None };
-    Some([Date::new(year as i16, 1, 1).ok()?, Date::new(year as i16 + 1, 1, 1).ok()?])
-}
-
-fn first_days_of_day(day: &Value) -> Option<[Date; 2]> {
-    let Value::Date(day) = *day else { return None };
-    Some([day, day.tomorrow().ok()?])
 }

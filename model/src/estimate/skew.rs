@@ -1,19 +1,62 @@
-//! How rows clump together when they are hashed on some keys.
+//! How unevenly rows fall when they are hashed on some keys, whatever the number of AMPs.
 
 use recursive::recursive;
-use spoolcast_algebra::{Id, JoinKind, Op, Rel, Scalar, ScalarId, Value};
+use spoolcast_algebra::{Id, Op, Scalar, ScalarId};
 
-use super::{Estimates, QueryContext, Values};
+use super::context::{QueryContext, case_arms};
+use super::estimates::Estimates;
+use super::expressions::LARGEST_EXPRESSION;
+use super::values::Values;
 use crate::steps::SkewCause;
 
-/// The rows that hash alike, whatever the number of AMPs.
+/// A value counts as frequent if it has more than this many times the rows of the average value (assumed).
+const FREQUENT_OVER_AVERAGE: f64 = 2.0;
+
+/// A selectivity above this keeps every row, but for rounding.
+const ALL_BUT_ROUNDING: f64 = 0.999_999;
+
+/// How the rows of a relation are spread over the values of some keys.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct KeySpread {
-    /// The share of rows with the most frequent key.
+    /// The fraction of rows with the most frequent key, which all go to one AMP.
     pub hot: f64,
+    /// Why that many have it.
     pub cause: SkewCause,
     /// The distinct keys.
     pub values: f64,
+}
+
+impl KeySpread {
+    /// Without a key, all rows hash alike.
+    const NO_KEY: KeySpread = KeySpread { hot: 1.0, cause: SkewCause::FewValues, values: 1.0 };
+
+    /// hot = the greatest of 1 / the distinct values, the most frequent value's fraction and that of NULL.
+    fn of_one_key(values: &Values) -> KeySpread {
+        let average = 1.0 / values.present;
+        let (hot, cause) = if values.nulls > average.max(values.mode) {
+            (values.nulls, SkewCause::NullKeys)
+        } else if values.mode > FREQUENT_OVER_AVERAGE * average {
+            (values.mode, SkewCause::FrequentValue)
+        } else {
+            (average.max(values.mode), SkewCause::FewValues)
+        };
+        KeySpread { hot, cause, values: values.present }
+    }
+
+    /// With one more key. Keys are taken to be independent, and the cause is that of the side which spreads rows more.
+    fn with(self, key: KeySpread) -> KeySpread {
+        let cause = if key.hot < self.hot || self.values == 1.0 { key.cause } else { self.cause };
+        KeySpread { hot: self.hot * key.hot, cause, values: self.values * key.values }
+    }
+
+    /// With a fraction of the rows NULL in all keys through padding. They hash as the keys' own NULLs do.
+    fn with_padding(self, padded: f64) -> KeySpread {
+        if padded <= self.hot {
+            return self;
+        }
+        let own_nulls = if self.cause == SkewCause::NullKeys { self.hot * (1.0 - padded) } else { 0.0 };
+        KeySpread { hot: padded + own_nulls, cause: SkewCause::OuterJoinPadding, values: self.values }
+    }
 }
 
 /// Whether to count the skew that Teradata's optimizer does not see: the NULLs of outer-join padding, and the NULLs
@@ -24,155 +67,117 @@ pub(crate) enum HiddenSkew {
     Seen,
 }
 
-impl<'a> QueryContext<'a> {
-    /// The most frequent value, if the statistics name it.
-    pub(crate) fn mode_value(self, values: &Values) -> Option<&'a Value> {
-        let statistic = self.statistic(values.subject?)?;
-        let most = statistic.frequent.iter().max_by(|a, b| a.1.total_cmp(&b.1)).map(|(value, _)| value);
-        statistic.mode.as_ref().or(most)
-    }
-}
-
 impl Estimates {
-    /// How the rows of a class clump on `keys`. With `hidden`, this includes what Teradata's optimizer does not see:
-    /// the NULLs of outer-join padding, and the NULLs and defaults of expressions.
-    pub(crate) fn key_spread(
-        &self,
-        query: QueryContext,
-        class: Id,
-        keys: &[ScalarId],
-        hidden: HiddenSkew,
-    ) -> KeySpread {
-        let hidden = hidden == HiddenSkew::Seen;
-        let mut all = KeySpread { hot: 1.0, cause: SkewCause::FewValues, values: 1.0 };
-        // Columns that one outer join pads are NULL together.
-        let mut padded = if hidden && !keys.is_empty() { 1.0f64 } else { 0.0 };
-        for &key in keys.iter().filter(|&&key| !query.is_constant(key)) {
+    /// How the rows of a class are spread over the values of `keys`.
+    pub fn key_spread(&self, query: QueryContext, class: Id, keys: &[ScalarId], hidden: HiddenSkew) -> KeySpread {
+        let mut spread = KeySpread::NO_KEY;
+        // Columns that one outer join pads are NULL together, so this is the least over the keys, not the product.
+        let mut padded = if hidden == HiddenSkew::Seen { 1.0_f64 } else { 0.0 };
+        for &key in keys {
+            if query.is_constant(key) {
+                continue;
+            }
             let mut values = self.values(query, class, key);
-            if let Some(key) =
-                hidden.then(|| self.defined(query, class, key)).filter(|&key| query.symbols[key].size > 1)
-            {
-                self.look_into(query, class, key, &mut values);
+            if hidden == HiddenSkew::Seen {
+                let definition = query.projected_from(class, key);
+                if query.symbols.column(definition).is_none() {
+                    self.reveal_defaults(query, class, definition, &mut values);
+                }
             }
             if padded > 0.0 {
-                padded = padded.min(self.padding(query, class, key).unwrap_or(0.0));
+                padded = padded.min(self.padded_fraction(query, class, key).unwrap_or(0.0));
             }
-            let mode = values.mode;
-            let (mut hot, mut cause) = (1.0 / values.present, SkewCause::FewValues);
-            if mode > hot {
-                (hot, cause) = (mode, if mode > 2.0 * hot { SkewCause::FrequentValue } else { cause });
-            }
-            if values.nulls > hot {
-                (hot, cause) = (values.nulls, SkewCause::NullKeys);
-            }
-            if hot < all.hot || all.values == 1.0 {
-                all.cause = cause;
-            }
-            (all.hot, all.values) = (all.hot * hot, all.values * values.present);
+            spread = spread.with(KeySpread::of_one_key(&values));
         }
-        if padded > all.hot {
-            let also_null = if all.cause == SkewCause::NullKeys { all.hot * (1.0 - padded) } else { 0.0 };
-            (all.hot, all.cause) = (padded + also_null, SkewCause::OuterJoinPadding);
-        }
-        all
+        spread.with_padding(padded)
     }
 
-    /// The expression that a column holds, if the class computes it.
-    fn defined(&self, query: QueryContext, class: Id, key: ScalarId) -> ScalarId {
-        let mut bindings =
-            if let Rel::Project { bindings, .. } = query.first(class) { bindings.iter() } else { [].iter() };
-        bindings.find(|binding| query.symbols.read(binding.column) == key).map_or(key, |binding| binding.scalar)
-    }
-
-    /// Adds the NULLs and the constants that CASE, COALESCE and NULLIF produce.
+    /// Puts into the `values` of a CASE, COALESCE or NULLIF the NULLs and the frequent value that it produces.
     #[recursive]
-    fn look_into(&self, query: QueryContext, class: Id, key: ScalarId, values: &mut Values) {
-        let Scalar { op, args, size, .. } = &query.symbols[query.unconverted(key)];
-        let of = |arg| {
-            let mut values = self.values(query, class, arg);
-            self.look_into(query, class, arg, &mut values);
-            values.mode = values.mode.max((1.0 - values.nulls) / values.present);
-            values
-        };
-        let (mut reached, mut nulls, mut mode) = (1.0, 0.0, 0.0f64);
+    fn reveal_defaults(&self, query: QueryContext, class: Id, expression: ScalarId, values: &mut Values) {
+        let Scalar { op, args, size, .. } = &query.symbols[query.unconverted(expression)];
+        if *size > LARGEST_EXPRESSION {
+            return;
+        }
+        let mut nulls = 0.0;
+        let mut mode = 0.0_f64;
+        // The fraction of rows that no earlier arm or argument has settled.
+        let mut remaining = 1.0;
         match op {
-            _ if *size > 500 => return,
             Op::Case => {
-                for arm in args.chunks(2) {
-                    let taken = if let [when, _] = *arm {
-                        self.share(query, class, &query.symbols.conjuncts(when))
-                    } else {
-                        1.0
+                for (condition, result) in case_arms(args) {
+                    let taken = match condition {
+                        Some(condition) => self.selectivity(query, class, &query.symbols.conjuncts(condition)),
+                        None => 1.0,
                     };
-                    let result = of(arm[arm.len() - 1]);
-                    (nulls, mode) = (nulls + reached * taken * result.nulls, mode.max(reached * taken * result.mode));
-                    reached *= 1.0 - taken;
+                    let result = self.revealed_values(query, class, result);
+                    nulls += remaining * taken * result.nulls;
+                    mode = mode.max(remaining * taken * result.mode);
+                    remaining *= 1.0 - taken;
                 }
             }
             Op::Coalesce => {
                 for &arg in args {
-                    let (result, padded) = (of(arg), self.padding(query, class, arg).unwrap_or(0.0));
-                    mode = mode.max(reached * (1.0 - padded) * result.mode);
-                    reached *= padded + (1.0 - padded) * result.nulls;
+                    let result = self.revealed_values(query, class, arg);
+                    let padded = self.padded_fraction(query, class, arg).unwrap_or(0.0);
+                    mode = mode.max(remaining * (1.0 - padded) * result.mode);
+                    remaining *= padded + (1.0 - padded) * result.nulls;
                 }
-                nulls = reached;
+                nulls = remaining;
             }
             Op::NullIf => {
-                let value = of(args[0]);
-                let is_mode = query.mode_value(&value).zip(query.symbols.value(args[1])).is_some_and(|(a, b)| a == b);
-                (nulls, mode) = if is_mode { (value.nulls + value.mode, 0.0) } else { (value.nulls, value.mode) };
+                let tested = self.revealed_values(query, class, args[0]);
+                let nulled_value = query.symbols.value(args[1]);
+                if nulled_value.is_some() && nulled_value == query.mode_value(&tested) {
+                    nulls = tested.nulls + tested.mode;
+                } else {
+                    nulls = tested.nulls;
+                    mode = tested.mode;
+                }
             }
             _ => return,
         }
-        (values.nulls, values.mode) = (nulls.min(1.0), mode);
+        values.nulls = nulls.min(1.0);
+        values.mode = mode;
     }
 
-    /// The share of a class's rows in which an outer join has made `term` NULL, if one can have.
-    #[recursive]
-    pub(super) fn padding(&self, query: QueryContext, class: Id, term: ScalarId) -> Option<f64> {
-        let (columns, facts) = (&query.symbols[term].columns, &query.classes[class].facts);
-        if columns.is_subset(&facts.not_null) || !query.symbols.is_null_when(term, columns) {
+    /// The values of an argument of such an expression. Its mode is at least an average value, and so a constant's is 1.
+    fn revealed_values(&self, query: QueryContext, class: Id, arg: ScalarId) -> Values {
+        let mut values = self.values(query, class, arg);
+        self.reveal_defaults(query, class, arg, &mut values);
+        values.mode = values.mode.max((1.0 - values.nulls) / values.present);
+        values
+    }
+
+    /// Where the skew on `key` hangs on a frequent value that the statistics count but do not name: the table column
+    /// that has it, and the least and the most that [`KeySpread::hot`] can be.
+    pub fn skew_doubt(&self, query: QueryContext, class: Id, key: ScalarId) -> Option<(ScalarId, f64, f64)> {
+        // A CASE or NULLIF may or may not single that value out.
+        let expression = &query.symbols[query.unconverted(query.projected_from(class, key))];
+        if matches!(expression.op, Op::Case | Op::NullIf) {
+            let columns = expression.columns.iter().map(|column| query.symbols.read(column));
+            let doubtful = columns.filter_map(|column| self.unnamed_mode(query, class, column));
+            let (column, values) = doubtful.max_by(|(_, first), (_, second)| first.mode.total_cmp(&second.mode))?;
+            let hot = self.key_spread(query, class, &[key], HiddenSkew::Seen).hot;
+            return Some((column, hot.min(1.0 / values.domain()), hot.max(values.mode)));
+        }
+
+        // A condition on the key may or may not have removed it, unless it removed only NULLs.
+        let (column, values) = self.unnamed_mode(query, class, key)?;
+        let nulls = query.statistic(column).and_then(|statistic| Some(statistic.nulls? / statistic.rows?.max(1.0)));
+        if values.applied_selectivity >= ALL_BUT_ROUNDING * (1.0 - nulls.unwrap_or(0.0)) {
             return None;
         }
-        let rel = query.first(class);
-        if let Some(binding) = rel.bindings().iter().find(|binding| query.symbols.read(binding.column) == term) {
-            return self.padding(query, rel.inputs()[0], binding.scalar);
-        }
-        let side = rel.inputs().iter().position(|&input| query.returns(input, term))?;
-        let below = self.padding(query, rel.inputs()[side], term);
-        match *rel {
-            Rel::Join { kind, .. } if kind == JoinKind::Full || (side == 1 && kind.pads_right()) => {
-                let here = self[class].padded[side];
-                Some(here + (1.0 - here) * below.unwrap_or(0.0))
-            }
-            // A padded row matches nothing, so it is not multiplied as the others are.
-            Rel::Join { on, .. } if query.symbols[on].columns.intersects(columns) => {
-                below.map(|share| share * (self[rel.inputs()[side]].rows() / self[class].rows()).min(1.0))
-            }
-            Rel::Aggregate { .. } => None,
-            _ => below,
-        }
+        Some((column, 1.0 / values.present, (values.mode / values.applied_selectivity).min(1.0)))
     }
 
-    /// Where the skew on `key` hangs on a frequent value that the statistics do not name: the table column that has
-    /// it, and the share of rows with the most frequent key if it is, and if it is not, the one that matters.
-    pub(crate) fn skew_doubt(&self, query: QueryContext, class: Id, key: ScalarId) -> Option<(ScalarId, f64, f64)> {
-        let unnamed = |term: ScalarId| {
-            let values = self.values(query, class, term);
-            let frequent = values.mode * values.known.max(1.0) > 2.0 && query.mode_value(&values).is_none();
-            Some((values.subject.filter(|_| frequent)?, values))
-        };
-        let seen = self.key_spread(query, class, &[key], HiddenSkew::Seen).hot;
-        let expression = &query.symbols[query.unconverted(self.defined(query, class, key))];
-        if matches!(expression.op, Op::Case | Op::NullIf) {
-            let tested = expression.columns.iter().filter_map(|column| unnamed(query.symbols.read(column)));
-            let (column, values) = tested.max_by(|a, b| a.1.mode.total_cmp(&b.1.mode))?;
-            return Some((column, seen.min(1.0 / values.domain()), values.mode.max(seen)));
+    /// The table column behind `term` and its values, if one of them is frequent but the statistics do not say which.
+    fn unnamed_mode(&self, query: QueryContext, class: Id, term: ScalarId) -> Option<(ScalarId, Values)> {
+        let values = self.values(query, class, term);
+        let is_frequent = values.mode * values.counted_distinct.max(1.0) > FREQUENT_OVER_AVERAGE;
+        if !is_frequent || query.mode_value(&values).is_some() {
+            return None;
         }
-        // A condition on the key may or may not have removed its frequent value.
-        let (column, values) = unnamed(key)?;
-        let nulls = query.statistic(column).and_then(|s| Some(s.nulls? / s.rows?.max(1.0))).unwrap_or(0.0);
-        (values.kept < 0.999_999 * (1.0 - nulls))
-            .then(|| (column, 1.0 / values.present, (values.mode / values.kept).min(1.0)))
+        Some((values.origin?, values))
     }
 }

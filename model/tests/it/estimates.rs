@@ -13,6 +13,8 @@ const DDL: &str = "
     CREATE MULTISET TABLE shop (shop INTEGER NOT NULL, town INTEGER) UNIQUE PRIMARY INDEX (shop);
     CREATE MULTISET TABLE client (id INTEGER NOT NULL, agent INTEGER) UNIQUE PRIMARY INDEX (id);";
 
+/// Each line is a table, its columns, rows, distinct values, NULLs, the mode's rows, the mode, and the least and
+/// greatest value. `x`, `y` and `z` have no statistics.
 const STATISTICS: &str = "
     sale,,1000000
     sale,id,1000000,1000000,0,1
@@ -39,31 +41,31 @@ fn rows(sql: &str) -> f64 {
     rows_in(&catalog(DDL, STATISTICS), sql)
 }
 
-fn passing(condition: &str) -> f64 {
+fn rows_where(condition: &str) -> f64 {
     rows(&format!("SELECT * FROM sale WHERE {condition}"))
 }
 
 #[test]
 fn heuristics_are_teradatas() {
-    assert_eq!(passing("x = 1"), 100_000.0);
-    assert_eq!(passing("x = 1 AND y = 2 AND z = 3"), 56_250.0);
-    assert_eq!(passing("x = 1 OR y = 2 OR z = 3"), 300_000.0);
-    assert_eq!(passing("x BETWEEN 1 AND 9"), 200_000.0);
-    assert_eq!(passing("x IN (1, 3, 5, 7)"), 200_000.0);
-    assert_eq!(passing("x NOT IN (1, 2, 3)"), 800_000.0);
-    assert_eq!(passing("x <> 1"), 900_000.0);
+    assert_eq!(rows_where("x = 1"), 100_000.0);
+    assert_eq!(rows_where("x = 1 AND y = 2 AND z = 3"), 56_250.0);
+    assert_eq!(rows_where("x = 1 OR y = 2 OR z = 3"), 300_000.0);
+    assert_eq!(rows_where("x BETWEEN 1 AND 9"), 200_000.0);
+    assert_eq!(rows_where("x IN (1, 3, 5, 7)"), 200_000.0);
+    assert_eq!(rows_where("x NOT IN (1, 2, 3)"), 800_000.0);
+    assert_eq!(rows_where("x <> 1"), 900_000.0);
 }
 
 #[test]
 fn statistics_give_frequent_values_nulls_ranges_and_combinations() {
-    assert_eq!(passing("kind = 'R'"), 400_000.0);
-    assert_eq!(passing("kind = 'A'"), 50_000.0);
-    assert_eq!(passing("kind <> 'R'"), 500_000.0);
-    assert_eq!(passing("kind IS NULL"), 100_000.0);
-    assert_eq!(passing("day_no > 900"), 100_000.0);
-    assert_eq!(passing("shop = 1 AND item = 2"), 5.0);
-    assert_eq!(passing("shop = ?"), 1000.0);
-    assert_eq!(passing("shop BETWEEN 11 AND 20"), 10_000.0);
+    assert_eq!(rows_where("kind = 'R'"), 400_000.0);
+    assert_eq!(rows_where("kind = 'A'"), 50_000.0);
+    assert_eq!(rows_where("kind <> 'R'"), 500_000.0);
+    assert_eq!(rows_where("kind IS NULL"), 100_000.0);
+    assert_eq!(rows_where("day_no > 900"), 100_000.0);
+    assert_eq!(rows_where("shop = 1 AND item = 2"), 5.0);
+    assert_eq!(rows_where("shop = ?"), 1000.0);
+    assert_eq!(rows_where("shop BETWEEN 11 AND 20"), 10_000.0);
 }
 
 #[test]
@@ -77,13 +79,14 @@ fn histograms_count_whole_intervals_and_prorate_the_ends() {
         other_rows,
     };
     catalog.change_statistics(catalog.find_table(&"sale".into()).unwrap(), |statistics| {
-        let day = statistics.collected.iter_mut().find(|statistic| statistic.positions == [4]).unwrap();
+        let day_no = 4;
+        let day = statistics.collected.iter_mut().find(|statistic| statistic.positions == [day_no]).unwrap();
         day.frequent = vec![(Value::Integer(150), 200_000.0)];
         day.intervals = vec![interval(200, 20, 10_000.0, 690_000.0), interval(1000, 999, 20_000.0, 80_000.0)];
     });
-    let passing = |test| rows_in(&catalog, &format!("SELECT * FROM sale WHERE day_no {test}"));
-    assert_eq!(["= 150", "= 20", "= 21", "= 500"].map(passing), [200_000.0, 10_000.0, 6900.0, 800.0]);
-    assert_eq!(["<= 100", "<= 600"].map(passing), [355_000.0, 940_000.0]);
+    let rows_with_day = |test| rows_in(&catalog, &format!("SELECT * FROM sale WHERE day_no {test}"));
+    assert_eq!(["= 150", "= 20", "= 21", "= 500"].map(rows_with_day), [200_000.0, 10_000.0, 6900.0, 800.0]);
+    assert_eq!(["<= 100", "<= 600"].map(rows_with_day), [355_000.0, 940_000.0]);
 }
 
 #[test]
@@ -93,6 +96,15 @@ fn joins_use_keys_and_multi_column_statistics() {
     assert_eq!(rows("SELECT 1 FROM sale s JOIN stock k ON s.x = k.units"), 1_000_000.0);
     assert_eq!(rows("SELECT 1 FROM sale WHERE shop IN (SELECT shop FROM shop WHERE town = 3)"), 100_000.0);
     assert_eq!(rows("SELECT 1 FROM sale WHERE shop NOT IN (SELECT shop FROM shop WHERE town = 3)"), 900_000.0);
+}
+
+#[test]
+fn an_exclusion_on_the_left_columns_alone_removes_the_rows_that_meet_it() {
+    for condition in ["s.shop = 4", "s.shop = s.item", "s.shop = s.item AND s.day_no > 900"] {
+        let kept = rows(&format!("SELECT 1 FROM sale s WHERE NOT EXISTS (SELECT 1 FROM client WHERE {condition})"));
+        let removed = rows(&format!("SELECT 1 FROM sale s WHERE {condition}"));
+        assert_eq!(kept + removed, 1_000_000.0, "{condition}");
+    }
 }
 
 #[test]
