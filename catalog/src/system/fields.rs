@@ -20,9 +20,9 @@ pub(super) trait Field {
 /// One of an enum's words, in any case.
 pub(super) struct Choice<'a, T>(pub &'a mut T);
 
-impl<T: VariantArray + Copy + Display + Into<&'static str>> Field for Choice<'_, T> {
+impl<T: VariantArray + Copy + Display> Field for Choice<'_, T> {
     fn read(&mut self, text: &str) -> Result<(), String> {
-        let chosen = T::VARIANTS.iter().copied().find(|&choice| text.eq_ignore_ascii_case(choice.into()));
+        let chosen = T::VARIANTS.iter().copied().find(|choice| choice.to_string().eq_ignore_ascii_case(text));
         *self.0 = chosen.ok_or_else(|| format!("one of {}", T::VARIANTS.iter().join(", ")))?;
         Ok(())
     }

@@ -141,7 +141,7 @@ impl Estimates {
         values.mode = mode;
     }
 
-    /// The values of an argument of such an expression. Its mode is at least an average value, and so a constant's is 1.
+    /// The values of an argument of such an expression. Its mode is at least an average value: 1 for a constant.
     fn revealed_values(&self, query: QueryContext, class: Id, arg: ScalarId) -> Values {
         let mut values = self.values(query, class, arg);
         self.reveal_defaults(query, class, arg, &mut values);
