@@ -9,8 +9,8 @@ use std::hash::{BuildHasher, RandomState};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use spoolcast_algebra::TableId;
-use spoolcast_catalog::exports::read_values;
 use spoolcast_catalog::{Statistics, System, Table};
+use spoolcast_import::read_values;
 use spoolcast_model::Cost;
 use spoolcast_sql::{Redaction, Verb};
 

@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Range;
 
 use serde::Serialize;
-use spoolcast_catalog::exports::Fault;
+use spoolcast_import::{Fault, FileFault};
 
 /// The result of anything that reads input or plans.
 pub type Result<T> = std::result::Result<T, Error>;
@@ -119,6 +119,12 @@ impl From<spoolcast_sql::Error> for Error {
             Sql::Limit => ErrorKind::Limit,
         };
         Self::new(kind, error)
+    }
+}
+
+impl From<FileFault> for Error {
+    fn from(FileFault { file, fault }: FileFault) -> Self {
+        Self::of_fault(file, fault)
     }
 }
 

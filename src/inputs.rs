@@ -6,9 +6,9 @@ use std::io::Read;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize, Serializer};
-use spoolcast_catalog::exports::tabular::{self, Header};
-use spoolcast_catalog::exports::{AmpCount, holds_input, is_export};
 use spoolcast_catalog::{Catalog, System};
+use spoolcast_import::tabular::{self, Header};
+use spoolcast_import::{AmpCount, holds_input, is_export};
 use spoolcast_sql::{fill_in, hide_passwords, is_password_variable};
 
 use crate::bundle::Bundle;

@@ -14,7 +14,7 @@
 //! [`Planner`] plans or optimizes one statement, with any rules, estimator, cost model or forced choices.
 //!
 //! [`Inputs`] reads files as the command line does, and a [`Script`] runs their statements in order. The layers below
-//! are all public: [`algebra`], [`catalog`], [`sql`], [`rules`], [`model`], [`replay`] and [`report`].
+//! are all public: [`algebra`], [`catalog`], [`import`], [`sql`], [`rules`], [`model`], [`replay`] and [`report`].
 
 pub mod advice;
 mod alternatives;
@@ -23,7 +23,6 @@ pub mod calibration;
 mod change;
 mod comparison;
 mod copied_columns;
-pub mod data;
 mod design;
 mod effects;
 mod error;
@@ -75,8 +74,8 @@ pub use sweep::{Axis, Flip, Region, Sweep};
 pub use unread::{Unread, UnreadKind};
 pub use workload::{Member, Workload};
 pub use {
-    spoolcast_algebra as algebra, spoolcast_catalog as catalog, spoolcast_model as model, spoolcast_replay as replay,
-    spoolcast_report as report, spoolcast_rules as rules, spoolcast_sql as sql,
+    spoolcast_algebra as algebra, spoolcast_catalog as catalog, spoolcast_import as import, spoolcast_model as model,
+    spoolcast_replay as replay, spoolcast_report as report, spoolcast_rules as rules, spoolcast_sql as sql,
 };
 
 #[cfg(doctest)]

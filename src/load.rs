@@ -1,8 +1,8 @@
 //! All that happens to the inputs of a run before its first statement.
 
 use itertools::Itertools;
-use spoolcast_catalog::exports::{AmpCount, Fault, Importer};
 use spoolcast_catalog::{Catalog, SettingError, System};
+use spoolcast_import::{AmpCount, Fault, Importer};
 use spoolcast_report::words;
 
 use crate::{Error, Inputs, LeftOut, Result, Source, Unread, UnreadKind};

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use spoolcast_catalog::exports::tabular::Reader;
-use spoolcast_catalog::exports::{AmpCount, AmpEvidence, Fault};
+use spoolcast_import::tabular::Reader;
+use spoolcast_import::{AmpCount, AmpEvidence, Fault};
 use spoolcast_report::{differences, is_explain, likeness, read_explain};
 
 use crate::{Error, Inputs, Plan, Result, Source};

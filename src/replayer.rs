@@ -7,11 +7,10 @@ use itertools::Itertools;
 use jiff::civil::{Date, date};
 use rustc_hash::FxHashMap;
 use spoolcast_algebra::{Action, ColumnId, TableId, Value};
-use spoolcast_catalog::exports::data::DataReader;
 use spoolcast_catalog::{Catalog, Lifetime, Table, calendar};
+use spoolcast_import::data::{self, DataFolder, DataReader};
 use spoolcast_replay::{Database, Replayed, Row};
 
-use crate::data::{self, DataFolder};
 use crate::{Error, ErrorKind, Planned, Result};
 
 /// The tables of one run. Each is read from its file when a statement first needs it.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use spoolcast_catalog::Catalog;
-use spoolcast_catalog::exports::{AmpCount, Importer};
+use spoolcast_import::{AmpCount, Importer};
 use spoolcast_sql::Reading;
 
 use crate::load::{DICTIONARY, Loaded};

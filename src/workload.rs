@@ -6,7 +6,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use spoolcast_algebra::{Action, ObjectName, Query};
 use spoolcast_catalog::Catalog;
-use spoolcast_catalog::exports::AmpCount;
+use spoolcast_import::AmpCount;
 use spoolcast_sql::Verb;
 
 use crate::rerun::{Rerun, Step};

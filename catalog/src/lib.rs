@@ -3,22 +3,20 @@
 pub mod calendar;
 mod catalog;
 mod coefficients;
-pub mod collect;
 mod names;
 mod partitioning;
 mod statistics;
 mod system;
 mod table;
 
-pub use coefficients::{Coefficients, Origin, Resource, Work};
-pub use system::{
-    DefaultCharset, Io, Joins, Load, Memory, Objective, Priority, Search, SettingError, System, TransactionMode,
-};
-pub mod exports;
 pub use catalog::{Catalog, LookupError, Object, Stored};
+pub use coefficients::{Coefficients, Origin, Resource, Work};
 pub use names::nearest;
 pub use partitioning::{Known, Level, Partitioning, Partitions, RangeSpec, Rest};
 pub use statistics::{Interval, Statistic, Statistics, Subject};
+pub use system::{
+    DefaultCharset, Io, Joins, Load, Memory, Objective, Priority, Search, SettingError, System, TransactionMode,
+};
 pub use table::{
     Attachment, ForeignKey, Index, JoinIndex, Lifetime, Table, TableColumn, TableCopy, TableText, Written,
 };

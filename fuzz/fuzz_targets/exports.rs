@@ -5,8 +5,8 @@
 use std::sync::LazyLock;
 
 use spoolcast_catalog::Catalog;
-use spoolcast_catalog::exports::data::DataReader;
-use spoolcast_catalog::exports::{Importer, read_values};
+use spoolcast_import::data::DataReader;
+use spoolcast_import::{Importer, read_values};
 
 static SCHEMA: LazyLock<Catalog> =
     LazyLock::new(|| spoolcast_sql::catalog(include_str!("../../sql/tests/it/schema.sql")).unwrap());

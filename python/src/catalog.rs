@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use pyo3::prelude::*;
 use serde_json::json;
-use spoolcast::catalog::exports::AmpCount;
+use spoolcast::import::AmpCount;
 use spoolcast::{Inputs, Migration};
 
 use crate::change::{Change, changes};

@@ -1,8 +1,8 @@
 //! What was measured on the real system: the answers of probes, and logged steps.
 
 use itertools::Itertools;
-use spoolcast_catalog::exports::Fault as ExportFault;
-use spoolcast_catalog::exports::tabular::{Header, Reader};
+use spoolcast_import::Fault as ExportFault;
+use spoolcast_import::tabular::{Header, Reader};
 use spoolcast_model::Cardinalities;
 use spoolcast_model::steps::{Geography, Op, Output, Step};
 use spoolcast_report::words;

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use itertools::Itertools;
 use rayon::prelude::*;
-use spoolcast::catalog::exports::write_values;
-use spoolcast::data::{self, DataFolder};
+use spoolcast::import::data::{self, DataFolder};
+use spoolcast::import::write_values;
 use spoolcast::{Error, LeftOut, Result};
 
 use super::args::{InputArgs, forget_left_out, spare};

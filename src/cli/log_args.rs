@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use clap::ValueEnum;
 use jiff::civil::DateTime;
 use serde::Serialize;
+use spoolcast::import::data;
 use spoolcast::log::{Entry, Filter, Log, NOT_A_LOG, amp_count, is_log};
-use spoolcast::{Catalog, Error, Inputs, Result, Source, System, data};
+use spoolcast::{Catalog, Error, Inputs, Result, Source, System};
 
 use super::args::{InputArgs, spare};
 use super::output::{Output, report, report_inputs};

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use serde::{Serialize, Serializer};
 use serde_json::json;
 use spoolcast::algebra::{Action, Query, Value};
-use spoolcast::data::DataFolder;
+use spoolcast::import::data::DataFolder;
 use spoolcast::model::physical::SpoolId;
 use spoolcast::replay::{self, Measured};
 use spoolcast::report::{Grid, Section, csv, words};

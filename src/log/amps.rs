@@ -1,8 +1,8 @@
 //! The number of AMPs that a query log shows.
 
 use itertools::Itertools;
-use spoolcast_catalog::exports::tabular::Reader;
-use spoolcast_catalog::exports::{AmpCount, AmpEvidence};
+use spoolcast_import::tabular::Reader;
+use spoolcast_import::{AmpCount, AmpEvidence};
 
 /// The number of AMPs, from the start of an export. Most requests use one AMP, two or all, and the rest a group of any
 /// size. So the largest figure is believed if it is also the commonest above two, and is not alone.

@@ -1,8 +1,8 @@
 //! One row of QryLogV.
 
 use jiff::civil::DateTime;
-use spoolcast_catalog::exports::Fault;
-use spoolcast_catalog::exports::tabular::{Cell, Header, Row};
+use spoolcast_import::Fault;
+use spoolcast_import::tabular::{Cell, Header, Row};
 
 /// QueryText holds at most this many characters, whatever the logging rule asks for.
 const LONGEST_QUERY_TEXT: usize = 10_000;

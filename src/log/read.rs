@@ -5,8 +5,8 @@ use std::io::BufRead;
 use itertools::Itertools;
 use jiff::civil::DateTime;
 use rustc_hash::{FxHashMap, FxHashSet};
-use spoolcast_catalog::exports::Fault;
-use spoolcast_catalog::exports::tabular::{Header, Reader, is_decoration};
+use spoolcast_import::Fault;
+use spoolcast_import::tabular::{Header, Reader, is_decoration};
 use spoolcast_sql::hide_passwords;
 
 use super::entry::{Columns, Entry, query_id};

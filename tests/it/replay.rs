@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use spoolcast::data::DataFolder;
+use spoolcast::import::data::DataFolder;
 use spoolcast::rules::Selection;
 use spoolcast::{Inputs, Planner, Replayer};
 

@@ -12,7 +12,7 @@ use rand_pcg::Pcg64;
 use spoolcast::Catalog;
 use spoolcast::algebra::TableId;
 use spoolcast::catalog::Table;
-use spoolcast::catalog::exports::data::DataReader;
+use spoolcast::import::data::DataReader;
 use spoolcast::replay::Database;
 
 /// Each table's name, and its rows as CSV.

@@ -43,7 +43,9 @@ impl Suite {
         let mut suite = Self::new(name, schema, tpch_queries(), setup, findings)?;
         for (file, rows) in tables {
             let (_, table) = table_named(&suite.catalog, file)?;
-            suite.catalog.add_statistics(&table.name, &spoolcast::data::collect(&table, file, rows.as_bytes())?);
+            suite
+                .catalog
+                .add_statistics(&table.name, &spoolcast::import::data::collect(&table, file, rows.as_bytes())?);
         }
         Ok(suite)
     }

@@ -147,9 +147,7 @@ fn why_lists_what_lost() {
 #[test]
 fn the_greedy_search_loses_on_some_of_tpch() {
     let mut catalog = spoolcast_sql::catalog(spoolcast_tpch::SCHEMA).unwrap();
-    spoolcast_catalog::exports::Importer::default()
-        .read(&mut catalog, "stats.csv", spoolcast_tpch::STATISTICS)
-        .unwrap();
+    spoolcast_import::Importer::default().read(&mut catalog, "stats.csv", spoolcast_tpch::STATISTICS).unwrap();
     let ratio = |sql: &String| {
         let prepared = prepare(&catalog, sql.trim_end_matches(';'));
         let [exact, greedy] =

@@ -10,8 +10,8 @@ mod published;
 use std::sync::{Arc, LazyLock};
 
 use spoolcast_algebra::{Id, PlanSpace, Symbols, Tree};
-use spoolcast_catalog::exports::Importer;
 use spoolcast_catalog::{Catalog, System};
+use spoolcast_import::Importer;
 use spoolcast_model::steps::{Join, Output};
 use spoolcast_model::{Plan, Prepared, rows_of};
 use spoolcast_rules::{RuleSet, Search, Selection};

@@ -1,7 +1,7 @@
 //! COLLECT STATISTICS and DROP STATISTICS.
 
 use spoolcast_algebra::{Action, ColumnSet};
-use spoolcast_catalog::{Subject, exports};
+use spoolcast_catalog::Subject;
 
 use super::Change;
 use crate::ast::{self, Expr, ExprKind, Ident, StatisticsAction};
@@ -11,7 +11,7 @@ impl<'a> Change<'_, 'a> {
     pub(super) fn statistics(&mut self, statement: &ast::Statistics<'a>, text: &str) -> Result<()> {
         let name = &statement.table;
         if matches!(statement.action, StatisticsAction::Values) {
-            return exports::read_values(&mut self.catalog, text)
+            return spoolcast_import::read_values(&mut self.catalog, text)
                 .map_err(|fault| place(text, &fault).mismatch(fault.message));
         }
         let found = self.table(name);
@@ -94,7 +94,7 @@ fn is_partition(expr: &Expr) -> bool {
 }
 
 /// The character at a fault's line and column.
-fn place(text: &str, fault: &exports::Fault) -> Span {
+fn place(text: &str, fault: &spoolcast_import::Fault) -> Span {
     let line: usize = text.split_inclusive('\n').take(fault.line.saturating_sub(1)).map(str::len).sum();
     let found = text[line..].char_indices().nth(fault.column.saturating_sub(1));
     let (start, length) = found.map_or((text.len(), 0), |(at, character)| (line + at, character.len_utf8()));

@@ -11,8 +11,8 @@ use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 use rustc_hash::FxHashMap;
 use spoolcast_algebra::{Decimal, Name, ObjectName, Value};
-use spoolcast_catalog::exports::write_values;
 use spoolcast_catalog::{Statistic, Statistics, Subject, calendar};
+use spoolcast_import::write_values;
 
 use crate::script::{is_any, line_ends};
 use crate::{functions, statements};

@@ -8,9 +8,10 @@ use itertools::Itertools;
 use regex::Regex;
 use spoolcast_algebra::{Name, ObjectName};
 
-use super::names::{TableNames, quoted, quoted_object, required};
-use super::tabular::{Header, Reader, Row};
-use super::{Fault, pattern};
+use crate::fault::Fault;
+use crate::names::{TableNames, quoted, quoted_object, required};
+use crate::pattern::pattern;
+use crate::tabular::{Header, Reader, Row};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Dictionary {

@@ -3,9 +3,9 @@
 use itertools::Itertools;
 use spoolcast_algebra::{Name, ObjectName};
 
-use super::Fault;
-use super::tabular::{Header, Row};
-use crate::Subject;
+use crate::fault::Fault;
+use crate::tabular::{Header, Row};
+use spoolcast_catalog::Subject;
 
 /// A name as SQL that is right whatever it holds.
 pub fn quoted(name: &Name) -> String {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::layout::Layout;
 use super::{Header, Reader, Row};
-use crate::exports::Fault;
+use crate::fault::Fault;
 
 /// The text with `change` applied to each cell of the tables that `wanted` accepts, and to what stands around their
 /// rows. The change must add no separator or quote, and keep line ends. Those all become LF.

@@ -7,9 +7,10 @@ use itertools::Itertools;
 use regex::Regex;
 use spoolcast_algebra::{DataType, ObjectName, Value};
 
-use super::names::{self, quoted, quoted_object};
-use super::{Fault, pattern};
-use crate::{Catalog, Interval, Statistic, Statistics, Subject};
+use crate::fault::Fault;
+use crate::names::{self, quoted, quoted_object};
+use crate::pattern::pattern;
+use spoolcast_catalog::{Catalog, Interval, Statistic, Statistics, Subject};
 
 /// Adds the statistics of one whole statement, comments included, to the catalog. Places count from its start.
 pub fn read_values(catalog: &mut Catalog, statement: &str) -> Result<(), Fault> {

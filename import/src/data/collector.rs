@@ -9,7 +9,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use spoolcast_algebra::{Collation, DataType, Value};
 
-use crate::{Interval, Statistic, Statistics, Subject, Table};
+use spoolcast_catalog::{Interval, Statistic, Statistics, Subject, Table};
 
 /// The most distinct values that are counted exactly, for each column or group of columns.
 pub const EXACT_VALUES: usize = 1 << 16;

@@ -5,9 +5,9 @@ use std::io::BufRead;
 use itertools::Itertools;
 use spoolcast_algebra::{DataType, Value};
 
-use super::Fault;
-use super::tabular::{Header, Reader};
-use crate::Table;
+use crate::fault::Fault;
+use crate::tabular::{Header, Reader};
+use spoolcast_catalog::Table;
 
 /// Streams rows as typed values, in the order of the table's columns.
 ///

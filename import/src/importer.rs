@@ -2,13 +2,14 @@
 
 use spoolcast_algebra::ObjectName;
 
-use super::amps::{self, AmpCount, AmpEvidence};
-use super::dictionary::Dictionary;
-use super::prose::{Prose, starts_statement};
-use super::stats_tables;
-use super::tabular::{Header, Reader};
-use super::{Fault, names};
-use crate::{Catalog, Statistics, Subject};
+use crate::amps::{self, AmpCount, AmpEvidence};
+use crate::dictionary::Dictionary;
+use crate::fault::Fault;
+use crate::names;
+use crate::prose::{Prose, starts_statement};
+use crate::stats_tables;
+use crate::tabular::{Header, Reader};
+use spoolcast_catalog::{Catalog, Statistics, Subject};
 
 /// Reads exports into a catalog. The dictionary views that define a table may come in separate files, in any order.
 #[derive(Clone, Debug, Default)]
@@ -198,7 +199,7 @@ impl Importer {
 
 /// The table of statistics that name none: the file's, or else the only one that has all their columns.
 fn owner(catalog: &Catalog, file_table: &ObjectName, statistics: &Statistics) -> ObjectName {
-    let has_columns = |table: &crate::Table| {
+    let has_columns = |table: &spoolcast_catalog::Table| {
         statistics.collected.iter().all(|statistic| match &statistic.subject {
             Subject::Columns(names) => names.iter().all(|name| table.position(name.as_str()).is_some()),
             _ => true,

@@ -5,8 +5,10 @@ use std::sync::LazyLock;
 use regex::Regex;
 use spoolcast_algebra::ObjectName;
 
-use super::tabular::is_decoration;
-use super::{Fault, names, pattern};
+use crate::fault::Fault;
+use crate::names;
+use crate::pattern::pattern;
+use crate::tabular::is_decoration;
 
 pub(super) fn starts_statement(line: &str) -> bool {
     static STATEMENT: LazyLock<Regex> = LazyLock::new(|| {

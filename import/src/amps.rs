@@ -7,8 +7,8 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
-use super::Fault;
-use super::tabular::{Header, Reader};
+use crate::fault::Fault;
+use crate::tabular::{Header, Reader};
 
 /// The largest value of the setting `amps`.
 const MOST_AMPS: f64 = 1e6;

@@ -1,4 +1,4 @@
-//! Files that are too large to hold in memory: tables' rows, and query logs.
+//! Finding a table's file of rows, and opening it as a stream of text.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
-use spoolcast_catalog::collect::Collector;
-use spoolcast_catalog::exports::data::DataReader;
 use spoolcast_catalog::{Statistics, Table};
 
-use crate::{Error, Result};
+use super::collector::Collector;
+use super::reader::DataReader;
+use crate::fault::FileFault;
 
 /// A stream of bytes as UTF-8, which it is taken to be unless a byte order mark says otherwise.
 pub fn decoded(bytes: impl Read) -> impl BufRead {
@@ -18,8 +18,8 @@ pub fn decoded(bytes: impl Read) -> impl BufRead {
 }
 
 /// Opens a file for reading. An error names it.
-pub fn open(path: &Path) -> Result<File> {
-    File::open(path).map_err(|error| Error::in_file(path.display(), error))
+pub fn open(path: &Path) -> Result<File, FileFault> {
+    File::open(path).map_err(|error| FileFault::of_whole_file(path.display(), error))
 }
 
 /// A folder with a file of rows for each table: `table.csv` or `database.table.csv`, in any letter case.
@@ -29,9 +29,9 @@ pub struct DataFolder {
 }
 
 impl DataFolder {
-    pub fn open(folder: &Path) -> Result<Self> {
+    pub fn open(folder: &Path) -> Result<Self, FileFault> {
         let entries = std::fs::read_dir(folder).and_then(|entries| entries.map_ok(|entry| entry.path()).collect());
-        let paths: Vec<PathBuf> = entries.map_err(|error| Error::in_file(folder.display(), error))?;
+        let paths: Vec<PathBuf> = entries.map_err(|error| FileFault::of_whole_file(folder.display(), error))?;
         let mut files = FxHashMap::<_, Vec<_>>::default();
         for path in paths.into_iter().sorted() {
             let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
@@ -43,12 +43,13 @@ impl DataFolder {
     }
 
     /// The file of a table's rows, if it has one.
-    pub fn file_of(&self, table: &Table) -> Result<Option<&Path>> {
+    pub fn file_of(&self, table: &Table) -> Result<Option<&Path>, FileFault> {
         let named = |name: String| self.files.get(&name.to_lowercase()).map(Vec::as_slice);
         match named(table.name.to_string()).or_else(|| named(table.name.name.to_string())) {
-            Some([first, second, ..]) => {
-                Err(Error::in_file(first.display(), format!("{} holds rows of the same table", second.display())))
-            }
+            Some([first, second, ..]) => Err(FileFault::of_whole_file(
+                first.display(),
+                format!("{} holds rows of the same table", second.display()),
+            )),
             found => Ok(found.and_then(<[_]>::first).map(PathBuf::as_path)),
         }
     }
@@ -60,7 +61,7 @@ impl DataFolder {
 }
 
 /// The statistics of a table's rows, which are read from the bytes of the file named.
-pub fn collect(table: &Table, file: &str, bytes: impl Read) -> Result<Statistics> {
+pub fn collect(table: &Table, file: &str, bytes: impl Read) -> Result<Statistics, FileFault> {
     let read = || {
         let (mut reader, mut collector) = (DataReader::new(decoded(bytes), table)?, Collector::new(table));
         while let Some(row) = reader.next_row()? {
@@ -68,5 +69,5 @@ pub fn collect(table: &Table, file: &str, bytes: impl Read) -> Result<Statistics
         }
         Ok(collector.finish())
     };
-    read().map_err(|fault| Error::of_fault(file, fault))
+    read().map_err(|fault| FileFault { file: file.into(), fault })
 }

@@ -1,13 +1,13 @@
 //! One streaming reader for every table that users save as text: delimited by any usual separator, or a BTEQ report.
 //!
 //! ```
-//! use spoolcast_catalog::exports::tabular::Reader;
+//! use spoolcast_import::tabular::Reader;
 //!
 //! let text = "Monday's export\n\nTable Name;Row Count\norders;1.500.000,00\n";
 //! let mut reader = Reader::new(text.as_bytes(), |header| header.has("TableName"));
 //! let rows = reader.seek()?.expect("a header").require("RowCount")?;
 //! assert_eq!(reader.next_row()?.expect("a row").cell(rows).count()?, Some(1_500_000.0));
-//! # Ok::<(), spoolcast_catalog::exports::Fault>(())
+//! # Ok::<(), spoolcast_import::Fault>(())
 //! ```
 
 mod cell;
@@ -31,7 +31,7 @@ use layout::{Layout, Record};
 use lines::Lines;
 pub use lines::{MAX_ROW_BYTES, is_decoration};
 
-use super::Fault;
+use crate::fault::Fault;
 
 /// How many rows are read ahead to learn how numbers and dates are written.
 const ROWS_AHEAD: usize = 1000;

@@ -1,8 +1,8 @@
 use proptest::prelude::*;
 use spoolcast_algebra::Value;
-use spoolcast_catalog::exports::data::DataReader;
-use spoolcast_catalog::exports::{Importer, read_values};
 use spoolcast_catalog::{Catalog, Statistics, Subject};
+use spoolcast_import::data::DataReader;
+use spoolcast_import::{Importer, read_values};
 
 use crate::{sale, statistics_after};
 

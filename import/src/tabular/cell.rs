@@ -9,7 +9,7 @@ use spoolcast_algebra::{DataType, Decimal, Value};
 use super::layout::Record;
 use super::numbers::{self, Unreadable};
 use super::{Header, dates};
-use crate::exports::Fault;
+use crate::fault::Fault;
 
 /// How a table writes numbers and dates, as far as its first rows show.
 #[derive(Clone, Copy, Debug, Default)]

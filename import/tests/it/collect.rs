@@ -1,7 +1,7 @@
 use spoolcast_algebra::{Decimal, Value};
-use spoolcast_catalog::collect::{Collector, EXACT_VALUES};
-use spoolcast_catalog::exports::{read_values, write_values};
 use spoolcast_catalog::{Statistic, Statistics};
+use spoolcast_import::data::{Collector, EXACT_VALUES};
+use spoolcast_import::{read_values, write_values};
 
 use crate::{sale, statistics_after};
 

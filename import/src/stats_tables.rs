@@ -6,10 +6,11 @@ use std::io::BufRead;
 use rustc_hash::FxHashSet;
 use spoolcast_algebra::{ObjectName, Value};
 
-use super::names::{TableNames, required, subject};
-use super::tabular::{Cell, Header, Reader};
-use super::{Fault, amps};
-use crate::{Statistic, Statistics};
+use crate::amps;
+use crate::fault::Fault;
+use crate::names::{TableNames, required, subject};
+use crate::tabular::{Cell, Header, Reader};
+use spoolcast_catalog::{Statistic, Statistics};
 
 pub(super) type ByTable = BTreeMap<ObjectName, Statistics>;
 

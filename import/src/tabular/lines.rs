@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::io::BufRead;
 
-use crate::exports::Fault;
+use crate::fault::Fault;
 
 /// The longest line or row, in bytes: sixteen times Teradata's largest row.
 pub const MAX_ROW_BYTES: usize = 16 << 20;
