@@ -14,68 +14,38 @@
 //! [`Planner`] plans or optimizes one statement, with any rules, estimator, cost model or forced choices.
 //!
 //! [`Inputs`] reads files as the command line does, and a [`Script`] runs their statements in order. The layers below
-//! are all public: [`algebra`], [`catalog`], [`import`], [`sql`], [`rules`], [`model`], [`replay`] and [`report`].
+//! are all public: [`algebra`], [`catalog`], [`import`], [`sql`], [`rules`], [`model`] and [`report`].
+//!
+//! Two features are on by default: `cli` builds the command line, and `replay` adds `spoolcast::replay` and `Replayer`,
+//! which run plans on SQLite. Plans, costs and the SQL that is offered are the same without them.
 
+// Each folder imports only from those before it: input, planner, whatif, then advice and workload. The command line,
+// in `cli`, belongs to the binary and uses only what is public here.
 pub mod advice;
-mod alternatives;
-pub mod bundle;
-pub mod calibration;
-mod change;
-mod comparison;
-mod copied_columns;
-mod design;
-mod effects;
-mod error;
-mod folder;
-mod identity;
-mod inputs;
-mod load;
-pub mod log;
-mod migration;
-mod missing;
-mod optimize;
+mod input;
 mod planner;
-mod progress;
-mod real;
-mod recost;
-mod replayer;
-mod rerun;
-mod rivals;
-mod scenario;
-mod script;
-pub mod simulation;
-mod space;
-mod sweep;
-mod table_texts;
-mod unread;
-mod unread_code;
+mod whatif;
 mod workload;
 
-pub use change::{Change, TableChange, coarser_partitionings};
-pub use comparison::{Comparison, Difference};
-pub use design::{Aspect, Design, DesignOptions, Proposal};
-pub use error::{Error, ErrorKind, Place, Result};
-pub use folder::{LeftOut, Omission};
-pub use inputs::{Inputs, Source};
-pub use migration::{Migration, Risk};
-pub use missing::Missing;
-pub use optimize::Optimized;
-pub use planner::{Planned, Planner, SearchSummary};
-pub use progress::Progress;
-pub use real::{RealPlan, Reproduction};
-pub use replayer::Replayer;
-pub use rerun::Rerun;
-pub use scenario::Scenario;
-pub use script::{Script, Statement};
-pub use space::{SpaceClass, SpaceMember, SpaceOutline};
+pub use input::{Error, ErrorKind, Inputs, LeftOut, Omission, Place, RealPlan, Reproduction, Result, Source};
+#[cfg(feature = "replay")]
+pub use planner::Replayer;
+pub use planner::{
+    Missing, Optimized, Planned, Planner, Script, SearchSummary, SpaceClass, SpaceMember, SpaceOutline, Statement,
+    Unread, UnreadKind,
+};
 pub use spoolcast_catalog::{Catalog, System};
 pub use spoolcast_model::Plan;
-pub use sweep::{Axis, Flip, Region, Sweep};
-pub use unread::{Unread, UnreadKind};
-pub use workload::{Member, Workload};
+#[cfg(feature = "replay")]
+pub use spoolcast_replay as replay;
+pub use whatif::{
+    Aspect, Axis, Change, Comparison, Design, DesignOptions, Difference, Flip, Member, Migration, Progress, Proposal,
+    Region, Rerun, Risk, Scenario, Sweep, TableChange, Workload, coarser_partitionings,
+};
+pub use workload::{bundle, calibration, log, simulation};
 pub use {
     spoolcast_algebra as algebra, spoolcast_catalog as catalog, spoolcast_import as import, spoolcast_model as model,
-    spoolcast_replay as replay, spoolcast_report as report, spoolcast_rules as rules, spoolcast_sql as sql,
+    spoolcast_report as report, spoolcast_rules as rules, spoolcast_sql as sql,
 };
 
 #[cfg(doctest)]

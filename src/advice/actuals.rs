@@ -3,12 +3,13 @@
 use itertools::Itertools;
 use spoolcast_import::Fault as ExportFault;
 use spoolcast_import::tabular::{Header, Reader};
-use spoolcast_model::Cardinalities;
 use spoolcast_model::steps::{Geography, Op, Output, Step};
+use spoolcast_model::{Cardinalities, Plan};
 use spoolcast_report::words;
 
 use super::finding::{Code, Fault, Finding};
-use crate::{Error, Plan, Result, Source, Statement};
+use crate::input::{Error, Result, Source};
+use crate::planner::Statement;
 
 /// An estimate has gone wrong when it is off by this factor, and by this many rows.
 const WRONG_FACTOR: f64 = 3.0;

@@ -5,6 +5,7 @@ use std::cell::OnceCell;
 use itertools::Itertools;
 use spoolcast_algebra::{PlanSpace, Query, ScalarId, SourceId, Symbols};
 use spoolcast_catalog::{Catalog, Statistics, Table};
+use spoolcast_model::Plan;
 use spoolcast_model::physical::{Destination, Input, Join, Operator, Route, Rows, Spool, SpoolId, Step, TableRead};
 use spoolcast_report::words;
 use spoolcast_sql as sql;
@@ -14,8 +15,8 @@ use super::query_map::column_list;
 use super::session::Position;
 use super::shape::Shape;
 use super::{Advisor, actuals, edit};
-use crate::optimize::{admit, is_of_modest_size};
-use crate::{Optimized, Plan, Planned, Planner, Result, Statement};
+use crate::input::Result;
+use crate::planner::{Optimized, Planned, Planner, Statement, admit, is_of_modest_size};
 
 /// Below this many rows, how a table is read or moved does not matter.
 pub(super) const MANY_ROWS: f64 = 1e5;

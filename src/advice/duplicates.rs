@@ -13,9 +13,8 @@ use super::finding::{Code, Fault, Finding};
 use super::pricing::{Diagnosis, LEAST_SAVING};
 use super::query_map::column_list;
 use super::session::Position;
-use crate::recost::target_of;
-use crate::unread_code::UnreadCode;
-use crate::{Change, TableChange};
+use crate::planner::{UnreadCode, target_of};
+use crate::whatif::{Change, TableChange};
 
 /// Checks that take less than this are not worth a finding.
 const LEAST_SECONDS: f64 = 1.0;

@@ -8,6 +8,9 @@ use spoolcast_algebra::{
 use spoolcast_catalog::Catalog;
 use spoolcast_sql::{self as sql, Dialect};
 
+use crate::input::Inputs;
+use crate::planner::Script;
+
 /// The query with one operator replaced. `by` gets that operator and the new place of each that came before it.
 pub(super) fn replace(query: &Query, node: Id, by: impl FnOnce(Rel, &[Id], &mut Tree, &mut Symbols) -> Id) -> Query {
     let (mut query, mut tree, mut places, mut by) = (query.clone(), Tree::default(), Vec::new(), Some(by));
@@ -167,10 +170,8 @@ impl Stored {
 
     /// The catalog once the script has run, and the table in it.
     pub fn create(&self, catalog: &Catalog) -> Option<(Catalog, TableId)> {
-        let catalog = crate::Script::new(catalog.clone(), crate::Inputs::default().with_text("fix", &self.script))
-            .ok()?
-            .finish()
-            .ok()?;
+        let catalog =
+            Script::new(catalog.clone(), Inputs::default().with_text("fix", &self.script)).ok()?.finish().ok()?;
         let table = catalog.find_table(&self.name.as_str().into()).ok()?;
         Some((catalog, table))
     }

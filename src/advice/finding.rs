@@ -4,9 +4,10 @@ use std::fmt;
 
 use itertools::Itertools;
 use serde::Serialize;
+use spoolcast_model::Plan;
 use spoolcast_report::{Note, words};
 
-use crate::{Change, Plan, Risk};
+use crate::whatif::{Change, Risk};
 
 /// Declares the codes together with their spelling.
 macro_rules! codes {

@@ -9,7 +9,7 @@ use spoolcast_report::words;
 use super::case::{Case, MANY_ROWS};
 use super::finding::{Code, Fault};
 use super::query_map::column_list;
-use crate::Change;
+use crate::whatif::Change;
 
 /// The ratio of rows that makes a join one of a large table to a small one.
 const LARGE_TO_SMALL: f64 = 100.0;

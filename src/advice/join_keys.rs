@@ -9,7 +9,7 @@ use super::case::{Case, MANY_ROWS};
 use super::edit;
 use super::finding::{Code, Fault};
 use super::shape::{Operand, Term};
-use crate::{Change, TableChange};
+use crate::whatif::{Change, TableChange};
 
 /// Join columns that do not hash alike. All those of one pair of tables are one fault, as only all together cure it.
 pub(super) fn mismatches(case: &Case) -> Vec<Fault> {

@@ -31,12 +31,14 @@ mod transitive;
 use rayon::prelude::*;
 use serde::Serialize;
 use spoolcast_algebra::Action;
+use spoolcast_catalog::System;
+use spoolcast_model::Plan;
 use spoolcast_report::{QueryMap, TimeSpent};
 use spoolcast_rules::Selection;
 use spoolcast_sql::Reading;
 
-use crate::unread_code::UnreadCode;
-use crate::{Plan, Planner, RealPlan, Reproduction, Result, Statement, System};
+use crate::input::{RealPlan, Reproduction, Result};
+use crate::planner::{Planner, Statement, UnreadCode};
 pub use actuals::Actuals;
 use case::Case;
 use finding::Fault;

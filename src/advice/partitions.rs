@@ -10,7 +10,7 @@ use super::case::{Case, MANY_ROWS};
 use super::edit;
 use super::finding::{Code, Fault, Fix};
 use super::query_map::column_list;
-use crate::{Change, coarser_partitionings};
+use crate::whatif::{Change, coarser_partitionings};
 
 /// Probing up to this many partitions is cheap (documented).
 const FEW_PARTITIONS: u64 = 100;

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use spoolcast_algebra::{Action, ColumnId, Id, JoinKind, Lock, Name, Query, Rel, ScalarId, SourceId, TableId};
 use spoolcast_catalog::Catalog;
+use spoolcast_model::Plan;
 use spoolcast_report::words;
 use spoolcast_sql as sql;
 
@@ -13,8 +14,8 @@ use super::case::{Case, MANY_ROWS};
 use super::edit::{self, Block, Stored};
 use super::finding::{Code, Fault, Finding, Fix, WorkloadEffect};
 use super::pricing::{Diagnosis, LEAST_SAVING};
-use crate::optimize::admit;
-use crate::{Plan, Planner};
+use crate::planner::{Planner, admit};
+use crate::whatif::spreads_result;
 
 const FEWEST_USES: usize = 3;
 /// The joins that are tried, those with the most time in their statements first.
@@ -223,7 +224,7 @@ fn build(
     let names: Names = places.into_iter().zip(columns.iter().map(|(name, _)| name.clone())).collect();
     let mut keys = index.iter().map(|&at| names[&(larger, at)].clone()).collect_vec();
     let hashed = columns.iter().filter(|(name, _)| keys.contains(name)).map(|(_, column)| *column).collect_vec();
-    if !crate::change::spreads_result(catalog, &query, &hashed) {
+    if !spreads_result(catalog, &query, &hashed) {
         keys.clear();
     }
     let stem = format!("vt_{:.50}_{:.50}_{line}", tables[0].name.name.as_str(), tables[1].name.name.as_str());

@@ -4,15 +4,17 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 use spoolcast_algebra::{Action, TableId};
-use spoolcast_catalog::Lifetime;
+use spoolcast_catalog::{Catalog, Lifetime};
+use spoolcast_model::Plan;
 use spoolcast_sql::Decline;
 
 use super::case::{Case, Subject};
 use super::duplicates::Write;
 use super::finding::{Code, Fault, Finding, Fix, FixKind, Remedy};
 use super::{Advice, faults, prejoin, probes, redesign, spools};
-use crate::recost::{tables_of, target_of};
-use crate::{Catalog, Change, Inputs, Plan, Planned, Planner, RealPlan, Script};
+use crate::input::{Inputs, RealPlan};
+use crate::planner::{Planned, Planner, Script, tables_of, target_of};
+use crate::whatif::Change;
 
 /// A fix must save this share of its statement's time; one that cures no named fault, four times that and a second.
 pub(super) const LEAST_SAVING: f64 = 0.05;

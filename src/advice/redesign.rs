@@ -6,9 +6,7 @@ use spoolcast_sql::Decline;
 
 use super::case::Case;
 use super::finding::{Fix, FixKind};
-use crate::change::{Spread, TOLERATED_SKEW, with_prerequisites};
-use crate::migration::catalog_to_migrate;
-use crate::{Change, Migration, TableChange};
+use crate::whatif::{Change, Migration, Spread, TOLERATED_SKEW, TableChange, catalog_to_migrate, with_prerequisites};
 
 /// The change with all that Teradata needs before it takes that.
 pub(super) fn completed(case: &Case, change: &Change) -> Vec<Change> {

@@ -3,8 +3,8 @@
 use spoolcast_catalog::{Attachment, TransactionMode};
 use spoolcast_sql::{Flow, Reading, Verb, subject};
 
-use crate::recost::target_of;
-use crate::{Result, Statement};
+use crate::input::Result;
+use crate::planner::{Statement, target_of};
 
 /// A statement's place in its session.
 #[derive(Clone, Copy, Debug, Default)]

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use spoolcast_algebra::{Name, Origin, Rel};
+use spoolcast_model::Plan;
 use spoolcast_model::physical::{Route, Spool, SpoolId};
 use spoolcast_model::steps::SkewCause;
 use spoolcast_report::words;
@@ -11,9 +12,8 @@ use super::case::{Case, MANY_ROWS};
 use super::edit::{self, Stored};
 use super::finding::{Code, Fault, Finding, Fix};
 use super::printable::Subtree;
-use crate::Plan;
-use crate::change::spreads_result;
-use crate::optimize::admit;
+use crate::planner::admit;
+use crate::whatif::spreads_result;
 
 /// A spool is skewed from this ratio of its fullest AMP to the mean.
 const SKEWED: f64 = 2.0;

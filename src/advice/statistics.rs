@@ -9,7 +9,7 @@ use spoolcast_report::words;
 use super::case::{Case, MANY_ROWS};
 use super::finding::{Code, Fault, FixKind};
 use super::redesign;
-use crate::Change;
+use crate::whatif::Change;
 
 /// Of a table that is known to be smaller than this, the row count says enough.
 const FEW_ROWS: f64 = 1000.0;

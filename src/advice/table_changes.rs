@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use rayon::prelude::*;
 use spoolcast_algebra::TableId;
-use spoolcast_catalog::Table;
+use spoolcast_catalog::{Catalog, Table};
 use spoolcast_report::words;
 
 use super::finding::{Fix, FixKind, WorkloadEffect};
 use super::pricing::{Diagnosis, key};
 use super::retyping::{computes_with, retyped};
-use crate::unread_code::UnreadCode;
-use crate::{Catalog, Change, Planner};
+use crate::planner::{Planner, UnreadCode};
+use crate::whatif::Change;
 
 fn table_of(change: &Change, catalog: &Catalog) -> Option<TableId> {
     let Change::Table { table, .. } = change else { return None };

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use spoolcast::Result;
-use spoolcast::bundle::Bundle;
+use spoolcast::bundle::{self, Bundle};
 
 use super::Status;
 use super::args::{InputArgs, spare};
@@ -32,15 +32,15 @@ pub fn run(args: Args) -> Result<Status> {
     let mut script = inputs.clone().script()?;
     script.by_ref().for_each(drop);
     report_inputs(&script);
-    let bundle = Bundle::of(inputs)?;
+    let bundle = bundle::pack(inputs)?;
     let bundle = if args.redact { redacted(bundle)? } else { bundle };
     Output::write_whole(args.output.as_deref(), bundle.to_json()).map(|()| Status::Success)
 }
 
 /// Redacts, and warns of each query whose predicted cost moves by more than 1%.
 fn redacted(bundle: Bundle) -> Result<Bundle> {
-    let (before, bundle) = (bundle.costs()?, bundle.redacted()?);
-    let after = bundle.costs()?;
+    let (before, bundle) = (bundle::costs(&bundle)?, bundle::redact(bundle)?);
+    let after = bundle::costs(&bundle)?;
     if before.len() != after.len() {
         report(
             "warning",

@@ -2,7 +2,7 @@
 
 use spoolcast::algebra::Charset;
 use spoolcast::catalog::Table;
-use spoolcast::{Catalog, Change, Inputs, TableChange, coarser_partitionings, sql};
+use spoolcast::{Catalog, Change, Inputs, Migration, TableChange, coarser_partitionings, sql};
 
 const SCHEMA: &str = "
     CREATE SET TABLE sale (id INTEGER NOT NULL, shop INTEGER, sold DATE, code VARCHAR(10) CHARACTER SET UNICODE, scan BLOB)
@@ -48,7 +48,7 @@ fn the_ddl_and_the_steps_give_the_same_tables_as_the_change() {
     changes.extend(texts.split(' ').map(|text| parse(text).unwrap()));
     changes.extend(coarser_partitionings(&catalog(), catalog().find_table(&"stay".into()).unwrap()));
     for change in changes {
-        let migration = change.migration(&catalog()).unwrap();
+        let migration = Migration::of(&catalog(), std::slice::from_ref(&change)).unwrap();
         assert!(!migration.ddl.is_empty(), "{change}");
         for (script, name) in
             itertools::iproduct!([migration.ddl, migration.steps.join("\n")], ["sale", "stay", "work"])
@@ -78,7 +78,7 @@ fn a_key_outlives_its_primary_index() {
 #[test]
 fn a_risky_change_comes_with_its_check() {
     let checks = |text: &str| {
-        let risks = parse(text).unwrap().migration(&catalog()).unwrap().risks;
+        let risks = Migration::of(&catalog(), &[parse(text).unwrap()]).unwrap().risks;
         risks.into_iter().map(|risk| risk.check).collect::<Vec<_>>()
     };
     let counting = |condition: &str| {

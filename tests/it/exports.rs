@@ -1,7 +1,7 @@
 //! Exports, `collect`, `export-script` and `bundle`.
 
 use serde_json::Value;
-use spoolcast::bundle::Bundle;
+use spoolcast::bundle::{self, Bundle};
 use spoolcast::{Inputs, Missing, Source};
 
 use crate::{Folder, spoolcast};
@@ -205,9 +205,9 @@ fn a_bundle_holds_no_password_and_a_redacted_one_no_name_or_text() {
     let mut inputs = Inputs::default().with_text("payroll.sql", script).with_text("payroll.csv", stats);
     inputs.variables =
         [("WORD", "hunter2"), ("DB", "personnel")].map(|(name, value)| (name.into(), value.into())).to_vec();
-    let bundle = Bundle::of(inputs).unwrap();
+    let bundle = bundle::pack(inputs).unwrap();
     assert!(!bundle.to_json().contains("hunter2") && bundle.to_json().contains("personnel.staff"));
-    let redacted = bundle.redacted().unwrap();
+    let redacted = bundle::redact(bundle).unwrap();
     for word in ["personnel", "staff", "surname", "Young", "secret", "payroll"] {
         assert!(!redacted.to_json().contains(word), "{word}");
     }

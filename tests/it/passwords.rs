@@ -1,7 +1,7 @@
 //! No command shows a password. The forms that one can take are tested in the SQL crate.
 
 use itertools::Itertools;
-use spoolcast::bundle::Bundle;
+use spoolcast::bundle::{self, Bundle};
 use spoolcast::{Change, Inputs, Source};
 
 use crate::Folder;
@@ -70,7 +70,7 @@ fn a_log_in_a_bundle_is_still_a_log() {
 fn a_view_in_an_export_keeps_its_conditions() {
     let views = "TableName,TableKind,RequestText\nv,V,\"CREATE VIEW v AS SELECT id FROM member WHERE password='open' -- pwd=Kq\"\n";
     let inputs = Inputs::default().with_text("views.csv", views);
-    let kept = Bundle::of(inputs).unwrap().sources.remove(0).text;
+    let kept = bundle::pack(inputs).unwrap().sources.remove(0).text;
     assert_eq!(kept, views.replace("Kq", spoolcast::sql::REMOVED));
 }
 

@@ -1,0 +1,49 @@
+//! What SQL must pass before it is offered in place of a user's statement.
+
+use itertools::Itertools;
+use spoolcast_algebra::{Action, Op, Purity, Query};
+use spoolcast_catalog::Catalog;
+
+use crate::input::{Error, ErrorKind, Result};
+
+/// The SQL that each column and operator of a statement, with its views, may take in a rewrite. A union of eight
+/// branches that each name and qualify it stays well within this.
+const MOST_BYTES_FOR_A_SCALAR: usize = 500;
+
+/// `sql` as a query, if Teradata would take it and its caller would see nothing new. `original` is the statement that
+/// it replaces, bound on `catalog`.
+pub(crate) fn admit(catalog: &Catalog, original: &Query, sql: &str) -> Result<Query> {
+    let declined = |why: &str| Error::new(ErrorKind::Unsupported, why);
+    if !is_of_modest_size(original, sql.len()) {
+        return Err(declined("it would be far longer than the statement"));
+    }
+    let reading = spoolcast_sql::read_strictly(catalog, sql)?;
+    let query = reading.queries.into_iter().exactly_one().map_err(|_| declined("it would not be one statement"))?;
+    if std::mem::discriminant(&query.action) != std::mem::discriminant(&original.action)
+        || query.target() != original.target()
+    {
+        return Err(declined("it would be another kind of statement"));
+    }
+    if spoolcast_sql::result_columns(&query, catalog) != spoolcast_sql::result_columns(original, catalog) {
+        return Err(declined("its result would have other names, types or formats"));
+    }
+    if let (Action::Insert { table, .. }, Some(after)) = (&query.action, &reading.catalog)
+        && after.table(*table).columns != catalog.table(*table).columns
+    {
+        return Err(declined("the table that it creates would have other columns"));
+    }
+    if random_calls(&query) > random_calls(original) {
+        return Err(declined("it would draw a random number more often"));
+    }
+    Ok(query)
+}
+
+/// Whether SQL of so many bytes is near the size of the statement that it comes from.
+pub(crate) fn is_of_modest_size(original: &Query, bytes: usize) -> bool {
+    bytes <= MOST_BYTES_FOR_A_SCALAR * original.symbols.scalar_count()
+}
+
+/// Each call in the text is a scalar of its own.
+fn random_calls(query: &Query) -> usize {
+    query.symbols.scalars().filter(|scalar| matches!(scalar.op, Op::Opaque { purity: Purity::Volatile, .. })).count()
+}

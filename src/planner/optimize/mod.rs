@@ -1,0 +1,219 @@
+//! SQL that Teradata would plan better than the SQL as written.
+//!
+//! A search with all rules finds the plan to aim for. Its SQL is printed, read again and planned with Teradata's own
+//! rules, and only that second plan is reported: nobody can hand Teradata a plan.
+
+mod gate;
+mod same_rows;
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use spoolcast_algebra::{Action, Query, Rel};
+use spoolcast_catalog::{Catalog, Search, TransactionMode};
+use spoolcast_model::Options;
+use spoolcast_rules::{Printing, Record, Rewrite, Rule, Status, tidy};
+
+use super::planning::{Planned, Planner, bind};
+use crate::input::{Error, Result};
+pub(crate) use gate::{admit, is_of_modest_size};
+
+/// A rewrite must save this share of the cost to be worth a change of SQL.
+const LEAST_GAIN: f64 = 0.01;
+/// Opening a view must save this share more than keeping it.
+const LEAST_GAIN_OF_OPENING: f64 = 0.1;
+
+/// The best SQL found for a statement.
+#[derive(Clone)]
+pub struct Optimized {
+    pub as_written: Planned,
+    /// The plan of `sql`.
+    pub best: Planned,
+    /// The statement as written, unless a rewrite is predicted to be cheaper.
+    pub sql: String,
+    /// The rules that led to a rewritten statement; empty for the one as written.
+    pub rules: Vec<&'static str>,
+    /// What must hold for the rewritten statement to be equivalent.
+    pub assumptions: Vec<String>,
+    pub notes: Vec<String>,
+}
+
+impl Optimized {
+    /// The predicted share of the cost saved, from 0 to 1.
+    pub fn gain(&self) -> f64 {
+        if self.is_rewritten() { 1.0 - self.best.cost() / self.as_written.cost() } else { 0.0 }
+    }
+
+    pub fn is_rewritten(&self) -> bool {
+        !self.rules.is_empty()
+    }
+}
+
+impl Planner {
+    /// Looks for better SQL than `text`, with this planner's rules.
+    pub fn optimize_text(&self, catalog: &Catalog, text: &str) -> Result<Optimized> {
+        self.optimize(catalog, &bind(catalog, text)?, text)
+    }
+
+    /// Looks for better SQL than `text`, which was bound on `catalog` as `query`.
+    pub fn optimize(&self, catalog: &Catalog, query: &Query, text: &str) -> Result<Optimized> {
+        let teradata = self.keeping(|rule| rule.teradata);
+        let as_written = teradata.plan(catalog, query.clone())?;
+        let found = Optimized {
+            best: as_written.clone(),
+            as_written,
+            sql: text.into(),
+            rules: Vec::new(),
+            assumptions: Vec::new(),
+            notes: Vec::new(),
+        };
+        // Teradata will find its own alternatives again, so they need not disturb the user's SQL.
+        let mut aiming =
+            self.keeping(|rule| !(rule.teradata && rule.explores()) || matches!(rule.rewrite, Rewrite::JoinOrders));
+        aiming.options = Options { sees_hidden_skew: true, ..aiming.options };
+
+        let mut search = SqlSearch { query, text, teradata, found, records: Vec::new() };
+        search.improve(&aiming, Printing::KeepingViews, LEAST_GAIN);
+        let views = views_of(query);
+        if !views.is_empty()
+            && !changes_a_view(query)
+            && search.improve(&aiming, Printing::OpeningViews, LEAST_GAIN_OF_OPENING)
+        {
+            search.found.notes.push(format!(
+                "the rewrite opens the views {}: it needs rights on their tables, and will not follow changes to them",
+                views.iter().map(|view| format!("`{view}`")).join(", ")
+            ));
+        }
+        Ok(search.finish())
+    }
+
+    fn keeping(&self, keep: impl Fn(&Rule) -> bool) -> Self {
+        Self { rules: self.rules.only(keep).into(), ..self.clone() }
+    }
+}
+
+/// The search for one statement's best SQL.
+struct SqlSearch<'a> {
+    query: &'a Query,
+    text: &'a str,
+    teradata: Planner,
+    found: Optimized,
+    /// Of each search for a plan to aim for.
+    records: Vec<Arc<Record>>,
+}
+
+/// A plan to aim for whose SQL is not offered.
+struct Withheld {
+    why: Error,
+    /// The rules beyond Teradata's that led to it.
+    rules: Vec<&'static str>,
+}
+
+impl SqlSearch<'_> {
+    /// Takes a rewrite that saves the share `least` of the best cost so far, and tells whether there was one.
+    fn improve(&mut self, aiming: &Planner, printing: Printing, least: f64) -> bool {
+        let bar = (1.0 - least) * self.found.best.cost();
+        if let Err(Withheld { why, rules }) = self.attempt(aiming, printing, bar) {
+            let note = format!("a cheaper plan was found, but no SQL for it: {why}");
+            // One rule at fault should not cost the gain of the others.
+            let without_each = rules.iter().map(|name| aiming.keeping(|rule| rule.name != *name));
+            let in_place =
+                aiming.keeping(|rule| rule.status == Status::Required || matches!(rule.rewrite, Rewrite::Scalar(_)));
+            for fewer in without_each.chain([in_place]) {
+                _ = self.attempt(&fewer, printing, bar.min((1.0 - LEAST_GAIN) * self.found.best.cost()));
+            }
+            if !self.found.notes.contains(&note) {
+                self.found.notes.push(note);
+            }
+        }
+        self.found.best.cost() < bar
+    }
+
+    /// Takes the SQL of the cheapest plan under some rules, if Teradata's plan for it costs less than `bar`.
+    fn attempt(&mut self, aiming: &Planner, printing: Printing, bar: f64) -> std::result::Result<(), Withheld> {
+        let catalog = &self.found.as_written.catalog;
+        let run = |search: spoolcast_rules::Search| {
+            Ok(spoolcast_rules::Search { printing, ..search }.run(self.query.clone())?)
+        };
+        let Ok(aim) = aiming.plan_with(catalog, run) else { return Ok(()) };
+        self.records.push(aim.record.clone());
+        let rules = aim.record.rules_behind(&aim.space, |class| aim.physical.member(class)).collect_vec();
+        let beyond = rules.iter().filter(|rule| !rule.teradata).map(|rule| rule.name).collect_vec();
+        if beyond.is_empty() {
+            return Ok(());
+        }
+        match self.replan(catalog, &tidy(aim.chosen())) {
+            Ok((sql, best)) if best.cost() < bar => {
+                let mode = if catalog.system.mode == TransactionMode::Ansi { "ANSI" } else { "Teradata (BTET)" };
+                let own = rules.iter().filter_map(|rule| rule.assumes).map(String::from);
+                self.found.assumptions =
+                    [format!("the session runs in {mode} mode")].into_iter().chain(own).unique().collect();
+                self.found.rules = rules.iter().sorted_by_key(|rule| rule.teradata).map(|rule| rule.name).collect();
+                self.found.sql = sql;
+                self.found.best = best;
+                Ok(())
+            }
+            Err(why) if aim.cost() < bar => Err(Withheld { why, rules: beyond }),
+            _ => Ok(()),
+        }
+    }
+
+    /// The SQL of `chosen`, and the plan that it gets.
+    fn replan(&self, catalog: &Catalog, chosen: &Query) -> Result<(String, Planned)> {
+        // A rewrite could make a statement run that Teradata has been refusing.
+        spoolcast_sql::read_strictly(catalog, self.text)?;
+        let sql = spoolcast_sql::rewritten(self.text, chosen, catalog)?;
+        let planned = self.teradata.plan(catalog, admit(catalog, self.query, &sql)?)?;
+        Ok((sql, self.teradata.price_on_rows_of(&self.found.as_written, planned)?))
+    }
+
+    /// The result, whose record tells of any limit that one of the searches met.
+    fn finish(self) -> Optimized {
+        let Self { mut found, records, .. } = self;
+        for record in records.iter().chain([&found.as_written.record]) {
+            if record.stop_reason > found.best.record.stop_reason || found.best.record.exhaustive && !record.exhaustive
+            {
+                let own = Arc::make_mut(&mut found.best.record);
+                own.stop_reason = own.stop_reason.max(record.stop_reason);
+                own.exhaustive &= record.exhaustive;
+            }
+        }
+        if found.is_rewritten() && !survives_greedy_search(&found) {
+            found.notes.push("the gain does not survive Teradata's greedy search for a join order".into());
+        }
+        found
+    }
+}
+
+/// Whether the statement changes a table through a view. Opening that would lose its WITH CHECK OPTION.
+fn changes_a_view(query: &Query) -> bool {
+    let (Action::Update { target, .. } | Action::Delete { target, .. } | Action::Merge { target, .. }) = query.action
+    else {
+        return false;
+    };
+    let mut bodies =
+        query.rels.0.iter().filter(|rel| matches!(rel, Rel::View { .. })).map(|view| &query.rels[view.inputs()[0]]);
+    bodies.any(|mut rel| {
+        while let &[input] = rel.inputs() {
+            rel = &query.rels[input];
+        }
+        *rel == Rel::Scan(target)
+    })
+}
+
+fn views_of(query: &Query) -> Vec<String> {
+    let inline =
+        query.rels.0.iter().filter_map(|rel| if let Rel::View { view, .. } = rel { Some(&view.name) } else { None });
+    let shared = query.definitions.iter().filter(|definition| definition.is_view).map(|definition| &definition.name);
+    inline.chain(shared).unique().map(ToString::to_string).collect()
+}
+
+fn survives_greedy_search(found: &Optimized) -> bool {
+    let mut catalog = found.best.catalog.clone();
+    catalog.system_mut().search = Search::Greedy;
+    let cost = |planned: &Planned| {
+        let physical = planned.prepared.extract(&catalog.system).ok()?;
+        Some(Planned { physical, ..planned.clone() }.cost())
+    };
+    cost(&found.best).zip(cost(&found.as_written)).is_none_or(|(best, written)| best < (1.0 - LEAST_GAIN) * written)
+}

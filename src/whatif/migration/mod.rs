@@ -1,0 +1,171 @@
+//! From one design to another on a real system: the DDL, the steps, and what to check first.
+
+mod checks;
+mod dictionary;
+mod in_place;
+mod obstacles;
+mod rebuild;
+mod script;
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use serde::Serialize;
+use spoolcast_algebra::TableId;
+use spoolcast_catalog::{Catalog, Lifetime, Table};
+use spoolcast_sql::{self as sql, Conversion, Decline, TableDefinition, column_list};
+
+use super::change::Change;
+use crate::input::{Error, ErrorKind, Result};
+use script::Script;
+pub(crate) use script::comment;
+
+/// What it takes to make some changes. Settings, row counts and hidden indexes have no DDL, and leave it empty.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Migration {
+    /// The new design, as `whatif --with` takes it. A table that has to be rebuilt is there as its own CREATE TABLE,
+    /// with only the changes made.
+    pub ddl: String,
+    /// A BTEQ script that takes the tables with their rows to the new design. Each step is a statement, a comment, or
+    /// a command to BTEQ, which starts with a dot. Whatever runs them must stop at the first error.
+    pub steps: Vec<String>,
+    pub risks: Vec<Risk>,
+}
+
+/// How a change could lose data, fail a load or do harm that the statistics do not show.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Risk {
+    /// A sentence or two, which also say how to read the check's answer.
+    pub message: String,
+    /// A query to run on the table as it is now.
+    pub check: String,
+}
+
+impl Migration {
+    /// What it takes to make `changes`, in order. Each table is rebuilt at most once.
+    ///
+    /// It is an error, of the kind [`ErrorKind::Unsupported`], if a table has to be rebuilt and either its own CREATE
+    /// TABLE is not known or something could be lost on the way.
+    pub fn of(before: &Catalog, changes: &[Change]) -> Result<Self> {
+        let declined = |decline| Error::new(ErrorKind::Unsupported, format!("there is no migration: {decline}"));
+        Self::unless_declined(before, changes)?.map_err(declined)
+    }
+
+    /// The outer error is for changes that are illegal.
+    pub(crate) fn unless_declined(before: &Catalog, changes: &[Change]) -> Result<std::result::Result<Self, Decline>> {
+        let mut after = before.clone();
+        for change in changes {
+            change.apply(&mut after)?;
+        }
+        Ok(Self::between(before, &after, changes))
+    }
+
+    fn between(before: &Catalog, after: &Catalog, changes: &[Change]) -> std::result::Result<Self, Decline> {
+        let mut ddl = Script::default();
+        let mut steps = Script::default();
+        let mut risks = Vec::new();
+        for id in changed_tables(before, after, changes) {
+            let redesign = Redesign::new(before, after, id, changes)?;
+            let checks = checks::of(&redesign)?;
+            if redesign.is_in_place() {
+                in_place::indexes(&redesign, &checks, &mut ddl, &mut steps)?;
+            } else {
+                let definition = redesign.definition()?;
+                ddl.define(definition.sql());
+                rebuild::steps(&redesign, &definition, &checks, &mut steps)?;
+            }
+            risks.extend(checks.iter().map(checks::Check::risk));
+        }
+        for statement in changes.iter().filter_map(|change| in_place::statement(after, change)) {
+            ddl.define(statement.clone());
+            steps.define(statement);
+        }
+        steps.verify(before)?;
+        let mode = before.system.mode;
+        Ok(Self { ddl: ddl.lines(mode).join("\n"), steps: steps.lines(mode), risks })
+    }
+}
+
+/// The catalog on which to migrate a table that a statement meets in `met`. That is the one at the end of the run,
+/// where the table has the indexes, constraints and triggers of later statements too, unless it is gone by then.
+pub(crate) fn catalog_to_migrate<'a>(table: &Table, met: &'a Catalog, end: &'a Catalog) -> &'a Catalog {
+    let lasts = table.lifetime != Lifetime::Volatile
+        && end.find_table(&table.name).is_ok_and(|id| end.table(id).name == table.name);
+    if lasts { end } else { met }
+}
+
+/// The tables whose definitions differ, in the order of their creation.
+fn changed_tables(before: &Catalog, after: &Catalog, changes: &[Change]) -> Vec<TableId> {
+    let mut touched = Vec::new();
+    for change in changes {
+        match change {
+            Change::Table { table, .. } => touched.extend(before.find_table(&table.as_str().into()).ok()),
+            Change::Script(_) => touched.extend(before.tables().map(|(id, _)| id)),
+            Change::Setting { .. } | Change::Selectivity { .. } => {}
+        }
+    }
+    touched.retain(|&id| !Arc::ptr_eq(before.table(id), after.table(id)));
+    touched.into_iter().sorted().dedup().collect()
+}
+
+/// One table before and after.
+struct Redesign<'a> {
+    before: &'a Catalog,
+    after: &'a Catalog,
+    id: TableId,
+    old: &'a Table,
+    new: &'a Table,
+    /// For each column of the old table, how its values pass to the new.
+    conversions: Vec<Conversion>,
+}
+
+impl<'a> Redesign<'a> {
+    fn new(
+        before: &'a Catalog,
+        after: &'a Catalog,
+        id: TableId,
+        changes: &[Change],
+    ) -> std::result::Result<Self, Decline> {
+        let old = before.table(id);
+        let new = after.table(id);
+        obstacles::check_change(old, new, changes)?;
+        let convert = |column: &spoolcast_catalog::TableColumn| {
+            let at = new.position(column.name.as_str()).expect("no column is dropped");
+            Conversion::of(old, column, &new.columns[at])
+        };
+        let conversions = old.columns.iter().map(convert).try_collect()?;
+        Ok(Self { before, after, id, old, new, conversions })
+    }
+
+    /// A populated table can gain and lose indexes. A volatile one gets them when it is created, or not at all.
+    fn is_in_place(&self) -> bool {
+        if self.new.lifetime == Lifetime::Volatile && in_place::changes_indexes(self) {
+            return false;
+        }
+        let bare = |table: &Table| Table { secondary_indexes: Vec::new(), join_indexes: Vec::new(), ..table.clone() };
+        bare(self.old) == bare(self.new)
+    }
+
+    /// The new table's CREATE TABLE, if the old one may be replaced by it.
+    fn definition(&self) -> std::result::Result<TableDefinition, Decline> {
+        obstacles::check_rebuild(self)?;
+        // A change that brings its own CREATE TABLE still has to be compared with the old one's.
+        if let Err(decline @ Decline::LacksText(_)) = TableDefinition::of(self.before, self.old) {
+            return Err(decline);
+        }
+        TableDefinition::of(self.after, self.new)
+    }
+
+    /// The old table's position of a column of the new.
+    fn old_position(&self, at: usize) -> Option<usize> {
+        self.old.position(self.new.columns[at].name.as_str())
+    }
+}
+
+/// A table's name as SQL. A volatile table is in no database, whatever the default was.
+fn table_name(table: &Table) -> String {
+    match table.lifetime {
+        Lifetime::Volatile => sql::name(&table.name.name),
+        _ => sql::object_name(&table.name),
+    }
+}

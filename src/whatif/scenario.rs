@@ -1,0 +1,150 @@
+//! A workload with its plans under some changes.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use spoolcast_catalog::{Catalog, Objective};
+use spoolcast_model::Cost;
+
+use super::change::Change;
+use super::comparison::{Comparison, Difference};
+use super::rerun::Rerun;
+use super::workload::{Member, Workload};
+use crate::input::{Error, ErrorKind, Result};
+use crate::planner::Planned;
+
+/// A planned workload. It never changes: [`Scenario::with`] makes another, which shares all that the changes leave
+/// alone. Its plans are those that a fresh run on the changed catalog gives.
+#[derive(Clone)]
+pub struct Scenario {
+    workload: Arc<Workload>,
+    pub(crate) rerun: Rerun,
+    /// One for each member. The catalog of one that no change touched is an earlier one, alike in all that it reads.
+    pub(crate) plans: Vec<Arc<Planned>>,
+}
+
+/// Maps items in order, on all cores unless they are too few to pay for that.
+pub(crate) fn each<T: Sync, R: Send>(items: &[T], map: impl Fn(usize, &T) -> R + Sync) -> Vec<R> {
+    match items.len() {
+        ..4 => items.iter().enumerate().map(|(at, item)| map(at, item)).collect(),
+        _ => items.par_iter().enumerate().with_max_len(1).map(|(at, item)| map(at, item)).collect(),
+    }
+}
+
+impl Scenario {
+    pub(crate) fn new(workload: Workload, rerun: Rerun, plans: Vec<Arc<Planned>>) -> Self {
+        Self { workload: Arc::new(workload), rerun, plans }
+    }
+
+    /// The scenario with more changes, made in order. A change of the system costs each plan space again; one of
+    /// statistics estimates it again; one of a definition plans from the text. Other statements keep their plans.
+    pub fn with(&self, changes: impl IntoIterator<Item = Change>) -> Result<Self> {
+        let rerun = self.rerun.with(changes)?;
+        self.check_aliases(&rerun)?;
+        let replan = |at: usize, _: &Member| self.replan(&rerun, at);
+        let plans = each(self.members(), replan).into_iter().collect::<Result<_>>()?;
+        Ok(Self { workload: self.workload.clone(), rerun, plans })
+    }
+
+    pub(crate) fn replan(&self, rerun: &Rerun, at: usize) -> Result<Arc<Planned>> {
+        let planned = rerun.replan(&self.workload.planner, self.members()[at].place, &self.rerun, &self.plans[at])?;
+        Ok(planned.map_or_else(|| self.plans[at].clone(), Arc::new))
+    }
+
+    fn check_aliases(&self, rerun: &Rerun) -> Result<()> {
+        match rerun.selectivities().find(|(alias, _)| !self.plans.iter().any(|planned| planned.reads(alias))) {
+            Some((alias, _)) => {
+                Err(Error::new(ErrorKind::Name, format!("no statement reads a table or alias `{alias}`")))
+            }
+            None => Ok(()),
+        }
+    }
+
+    pub fn workload(&self) -> &Workload {
+        &self.workload
+    }
+
+    pub fn members(&self) -> &[Member] {
+        self.workload.members()
+    }
+
+    /// All the changes since the workload was planned, in order.
+    pub fn changes(&self) -> &[Change] {
+        self.rerun.changes()
+    }
+
+    /// What the changes gave cause to say, such as that one can have no effect.
+    pub fn notes(&self) -> &[String] {
+        self.rerun.notes()
+    }
+
+    /// The catalog once all statements have run.
+    pub fn catalog(&self) -> &Catalog {
+        self.rerun.catalog()
+    }
+
+    /// Each member with its plan.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (&Member, &Arc<Planned>)> {
+        self.members().iter().zip(&self.plans)
+    }
+
+    /// The plan of the one statement that a name stands for; see [`Workload::weigh`].
+    pub fn planned(&self, name: &str) -> Result<&Arc<Planned>> {
+        let exact = self.members().iter().position(|member| member.name == name);
+        match exact.map_or_else(|| self.workload.find(name), |at| Ok(vec![at]))?[..] {
+            [at] => Ok(&self.plans[at]),
+            ref all => {
+                let first = &self.members()[all[0]].name;
+                Err(Error::new(
+                    ErrorKind::Name,
+                    format!("`{name}` stands for {} statements, such as `{first}`", all.len()),
+                ))
+            }
+        }
+    }
+
+    /// What extraction minimises, and [`Scenario::cost`] adds up.
+    pub fn objective(&self) -> Objective {
+        self.catalog().system.objective
+    }
+
+    /// The weighted sum of the plans' costs, in the unit of the objective.
+    pub fn cost(&self) -> f64 {
+        self.iter().map(|(member, planned)| member.weight * planned.cost()).sum()
+    }
+
+    /// The weighted sums of time and I/O, and the highest peak of spool.
+    pub fn total(&self) -> Cost {
+        let weighted = |(member, planned): (&Member, &Arc<Planned>)| {
+            let (cost, times) = (planned.physical.cost, |figure: Option<f64>| figure.map(|it| it * member.weight));
+            Cost { elapsed_s: times(cost.elapsed_s), cpu_s: times(cost.cpu_s), io: times(cost.io), ..cost }
+        };
+        self.iter().map(weighted).sum()
+    }
+
+    /// What each plan of this scenario would cost in another of the same workload, step for step: the price of planning
+    /// on the wrong statistics or for the wrong system. The tables must have the same design in both.
+    pub fn priced_in(&self, other: &Self) -> Result<Vec<Planned>> {
+        let is_same = |(a, b): (&Member, &Member)| (&a.name, a.place) == (&b.name, b.place);
+        if self.members().len() != other.members().len() || !self.members().iter().zip(other.members()).all(is_same) {
+            return Err(Error::usage("plans can be priced only in a scenario of the same workload"));
+        }
+        let price = |at: usize, member: &Member| {
+            let catalog = other.rerun.catalog_of(member.place.0);
+            self.workload
+                .planner
+                .with_selectivities(other.rerun.selectivities(), catalog)
+                .price(&self.plans[at], catalog)
+        };
+        each(self.members(), price).into_iter().collect()
+    }
+
+    /// Each statement here beside the one of its name in `after`.
+    pub fn compare(&self, after: &Self) -> Comparison {
+        let others: std::collections::HashMap<_, _> = after.iter().map(|(member, it)| (&member.name, it)).collect();
+        let pair = |(member, before): (&Member, &Arc<Planned>)| {
+            Some(Difference::new(member, before, others.get(&member.name)?))
+        };
+        Comparison { objective: self.objective(), statements: self.iter().filter_map(pair).collect() }
+    }
+}
