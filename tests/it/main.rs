@@ -9,6 +9,7 @@ mod exports;
 mod fixes;
 mod gains;
 mod golden;
+mod imports;
 mod map;
 mod migration;
 mod partitions;

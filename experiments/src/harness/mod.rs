@@ -17,6 +17,7 @@ pub use observed::Observed;
 pub use plot::{Plot, Scale};
 pub use report::Report;
 pub use suite::Suite;
+pub(crate) use table::row;
 pub use table::{Cell, Table};
 
 /// One study.

@@ -9,8 +9,8 @@ use anyhow::{Context, Result};
 use itertools::Itertools;
 use spoolcast::catalog::{Origin, Work};
 
+use super::table::row;
 use super::{Claim, Experiment, Findings, Setup, Table};
-use crate::row;
 
 /// The factors on the assumed coefficients in the reruns.
 const RERUNS: [(&str, f64); 2] = [("halved", 0.5), ("doubled", 2.0)];

@@ -19,10 +19,10 @@ pub struct Table {
 }
 
 /// The cells of one row, from texts and numbers.
-#[macro_export]
 macro_rules! row {
     ($($value:expr),* $(,)?) => { vec![$($crate::harness::Cell::from($value)),*] };
 }
+pub(crate) use row;
 
 macro_rules! cells {
     ($($from:ty),* => |$value:ident| $cell:expr) => {

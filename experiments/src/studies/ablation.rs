@@ -6,8 +6,7 @@ use spoolcast::Planner;
 use spoolcast::rules::{Selection, Status};
 
 use crate::harness::stats::{above, geometric_mean, largest};
-use crate::harness::{Basis::Modelled, Experiment, Findings, Plot, Scale, Setup, Suite, Table};
-use crate::row;
+use crate::harness::{Basis::Modelled, Experiment, Findings, Plot, Scale, Setup, Suite, Table, row};
 
 pub const EXPERIMENT: Experiment = Experiment {
     name: "ablation",

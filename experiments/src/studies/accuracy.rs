@@ -10,8 +10,7 @@ use spoolcast::model::physical::SpoolId;
 use spoolcast::{Planned, Planner};
 
 use crate::harness::stats::{above, factor, largest, median, q_error, quantile, rank_correlation};
-use crate::harness::{Basis::Replayed, Experiment, Findings, Observed, Plot, Scale, Setup, Suite, Table, data};
-use crate::row;
+use crate::harness::{Basis::Replayed, Experiment, Findings, Observed, Plot, Scale, Setup, Suite, Table, data, row};
 
 pub const EXPERIMENT: Experiment = Experiment {
     name: "accuracy",

@@ -13,8 +13,7 @@ use spoolcast::rules::{Selection, tidy};
 use spoolcast::sql::{self, Dialect};
 
 use crate::harness::stats::{above, geometric_mean, largest, quantile};
-use crate::harness::{Basis::Replayed, Experiment, Findings, Plot, Scale, Setup, Suite, Table};
-use crate::row;
+use crate::harness::{Basis::Replayed, Experiment, Findings, Plot, Scale, Setup, Suite, Table, row};
 
 pub const EXPERIMENT: Experiment = Experiment {
     name: "duckdb",

@@ -10,8 +10,7 @@ use spoolcast::{Inputs, Planner, sql};
 use spoolcast_tpch::Shape;
 
 use crate::harness::stats::{geometric_mean, largest, quantile};
-use crate::harness::{Basis::Measured, Experiment, Findings, Plot, Scale, Setup, Table};
-use crate::row;
+use crate::harness::{Basis::Measured, Experiment, Findings, Plot, Scale, Setup, Table, row};
 
 pub const EXPERIMENT: Experiment = Experiment {
     name: "enumeration",

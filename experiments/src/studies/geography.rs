@@ -7,8 +7,7 @@ use spoolcast::report::words::short;
 use spoolcast::{Axis, Change, Inputs, Scenario, Workload};
 
 use crate::harness::stats::exponent;
-use crate::harness::{Basis::Modelled, Experiment, Findings, Plot, Scale, Setup, Table};
-use crate::row;
+use crate::harness::{Basis::Modelled, Experiment, Findings, Plot, Scale, Setup, Table, row};
 
 pub const EXPERIMENT: Experiment = Experiment {
     name: "geography",

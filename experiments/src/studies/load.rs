@@ -10,8 +10,7 @@ use spoolcast::model::simulate::{self, Request, Simulator};
 use spoolcast::{Axis, Change, Planner, Scenario, Workload};
 
 use crate::harness::stats::{above, factor, largest};
-use crate::harness::{Basis::Modelled, Cell, Experiment, Findings, Plot, Scale, Setup, Suite, Table};
-use crate::row;
+use crate::harness::{Basis::Modelled, Cell, Experiment, Findings, Plot, Scale, Setup, Suite, Table, row};
 
 pub const EXPERIMENT: Experiment = Experiment {
     name: "load",

@@ -8,8 +8,7 @@ use spoolcast::model::{Cardinalities, Estimator, Relation, Relations};
 use spoolcast::{Planned, Planner, Source};
 
 use crate::harness::stats::{above, factor, geometric_mean, largest, median, quantile};
-use crate::harness::{Basis, Experiment, Findings, Plot, Scale, Setup, Suite, Table};
-use crate::row;
+use crate::harness::{Basis, Experiment, Findings, Plot, Scale, Setup, Suite, Table, row};
 
 pub const EXPERIMENT: Experiment =
     Experiment { name: "misestimates", question: "What do wrong estimates cost on JOB?", uses_costs: true, run };

@@ -7,8 +7,7 @@ use spoolcast::model::steps::JoinMethod;
 use spoolcast::{Change, Inputs, Plan, Planner};
 
 use crate::harness::stats::{above, factor, largest, median};
-use crate::harness::{Basis::Published, Experiment, Findings, Plot, Scale, Setup, Table};
-use crate::row;
+use crate::harness::{Basis::Published, Experiment, Findings, Plot, Scale, Setup, Table, row};
 
 pub const EXPERIMENT: Experiment = Experiment {
     name: "published",

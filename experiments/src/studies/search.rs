@@ -10,8 +10,7 @@ use spoolcast::model::{Estimator, Prepared, Relation};
 use spoolcast::{Planned, Planner, System};
 
 use crate::harness::stats::{above, geometric_mean, largest};
-use crate::harness::{Basis::Modelled, Experiment, Findings, Plot, Scale, Setup, Suite, Table};
-use crate::row;
+use crate::harness::{Basis::Modelled, Experiment, Findings, Plot, Scale, Setup, Suite, Table, row};
 
 pub const EXPERIMENT: Experiment = Experiment {
     name: "search",
