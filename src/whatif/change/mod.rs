@@ -26,7 +26,7 @@ pub(crate) use spread::{Spread, TOLERATED_SKEW, spreads_result};
 ///
 /// let mut catalog = sql::catalog("CREATE TABLE sale (id INTEGER, shop INTEGER) PRIMARY INDEX (id);")?;
 /// let change = Change::index("sale", ["shop"]);
-/// assert_eq!(spoolcast::Migration::of(&catalog, &[change])?.ddl, "CREATE INDEX (shop) ON sale;");
+/// assert_eq!(spoolcast::Migration::of(&catalog, &[change.clone()])?.ddl, "CREATE INDEX (shop) ON sale;");
 /// change.apply(&mut catalog)?;
 /// # Ok::<(), spoolcast::Error>(())
 /// ```
