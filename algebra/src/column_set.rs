@@ -3,22 +3,30 @@
 use std::fmt;
 use std::ops::{BitAnd, BitOr, BitOrAssign, Sub};
 
-use crate::ColumnId;
+use crate::ids::ColumnId;
 
-const NEAR: usize = 4;
+/// The words that are held without an allocation. Few queries name more than their 256 columns.
+const INLINE_WORDS: usize = 4;
+const WORD_BITS: u32 = u64::BITS;
+
+/// The index of a column's word, and its bit in that word.
+#[inline]
+fn word_and_bit(column: ColumnId) -> (usize, u64) {
+    ((column.0 / WORD_BITS) as usize, 1 << (column.0 % WORD_BITS))
+}
 
 /// A set of columns.
 #[derive(Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct ColumnSet {
-    near: [u64; NEAR],
+    inline: [u64; INLINE_WORDS],
     /// The further words, if any has a column. The last is never zero, so equal sets are equal words.
-    far: Option<Box<[u64]>>,
+    overflow: Option<Box<[u64]>>,
 }
 
 impl ColumnSet {
     /// The empty set.
     pub const fn new() -> Self {
-        Self { near: [0; NEAR], far: None }
+        Self { inline: [0; INLINE_WORDS], overflow: None }
     }
 
     /// The set of one column.
@@ -30,11 +38,14 @@ impl ColumnSet {
     /// Adds a column, and tells whether it was new.
     #[inline]
     pub fn insert(&mut self, column: ColumnId) -> bool {
-        let (at, bit) = (column.0 as usize / 64, 1 << (column.0 % 64));
-        let word = if at < NEAR { &mut self.near[at] } else { &mut self.far_mut(at - NEAR + 1)[at - NEAR] };
-        let new = *word & bit == 0;
+        let (at, bit) = word_and_bit(column);
+        let word = match at.checked_sub(INLINE_WORDS) {
+            None => &mut self.inline[at],
+            Some(beyond) => &mut self.overflow_mut(beyond + 1)[beyond],
+        };
+        let is_new = *word & bit == 0;
         *word |= bit;
-        new
+        is_new
     }
 
     /// Takes a column out.
@@ -42,41 +53,51 @@ impl ColumnSet {
         *self = &*self - &Self::of(column);
     }
 
+    /// Whether the column is in the set.
     #[inline]
     pub fn contains(&self, column: ColumnId) -> bool {
-        self.word(column.0 as usize / 64).is_some_and(|word| word >> (column.0 % 64) & 1 == 1)
+        let (at, bit) = word_and_bit(column);
+        self.word(at).is_some_and(|word| word & bit != 0)
     }
 
+    /// Whether the set has no column.
     #[inline]
     pub fn is_empty(&self) -> bool {
-        self.near == [0; NEAR] && self.far.is_none()
+        self.inline == [0; INLINE_WORDS] && self.overflow.is_none()
     }
 
+    /// How many columns it has.
     #[inline]
     pub fn len(&self) -> usize {
-        self.near.iter().chain(self.far()).map(|word| word.count_ones() as usize).sum()
+        self.inline.iter().chain(self.overflow()).map(|word| word.count_ones() as usize).sum()
     }
 
+    /// Whether `other` has every column of this set.
     #[inline]
     pub fn is_subset(&self, other: &Self) -> bool {
-        let within = |(ours, theirs): (&u64, &u64)| ours & !theirs == 0;
-        self.near_with(other, |a, b| a & !b) == [0; NEAR]
-            && self
-                .far
-                .as_ref()
-                .is_none_or(|far| far.len() <= other.far().len() && far.iter().zip(other.far()).all(within))
+        if self.combine_inline(other, |ours, theirs| ours & !theirs) != [0; INLINE_WORDS] {
+            return false;
+        }
+        let Some(overflow) = &self.overflow else { return true };
+        overflow.len() <= other.overflow().len()
+            && overflow.iter().zip(other.overflow()).all(|(ours, theirs)| ours & !theirs == 0)
     }
 
+    /// Whether the two sets share a column.
     #[inline]
     pub fn intersects(&self, other: &Self) -> bool {
-        self.near_with(other, |a, b| a & b) != [0; NEAR]
-            || self.far.as_ref().is_some_and(|far| far.iter().zip(other.far()).any(|(a, b)| a & b != 0))
+        self.combine_inline(other, |a, b| a & b) != [0; INLINE_WORDS]
+            || self
+                .overflow
+                .as_ref()
+                .is_some_and(|overflow| overflow.iter().zip(other.overflow()).any(|(a, b)| a & b != 0))
     }
 
     /// The columns in ascending order.
     #[inline]
     pub fn iter(&self) -> impl Iterator<Item = ColumnId> + Clone + '_ {
-        let (mut at, mut word) = (0, self.near[0]);
+        let mut at = 0;
+        let mut word = self.inline[0];
         std::iter::from_fn(move || {
             while word == 0 {
                 at += 1;
@@ -84,51 +105,51 @@ impl ColumnSet {
             }
             let bit = word.trailing_zeros();
             word &= word - 1;
-            Some(ColumnId(at as u32 * 64 + bit))
+            Some(ColumnId(at as u32 * WORD_BITS + bit))
         })
     }
 
     #[inline]
     fn word(&self, at: usize) -> Option<u64> {
-        self.near.get(at).or_else(|| self.far().get(at - NEAR)).copied()
+        self.inline.get(at).or_else(|| self.overflow().get(at - INLINE_WORDS)).copied()
     }
 
     #[inline]
-    fn far(&self) -> &[u64] {
-        self.far.as_deref().unwrap_or_default()
+    fn overflow(&self) -> &[u64] {
+        self.overflow.as_deref().unwrap_or_default()
     }
 
     /// At least `count` further words, of which the caller leaves the last with a column.
     #[cold]
-    fn far_mut(&mut self, count: usize) -> &mut [u64] {
-        let mut far = Vec::from(self.far.take().unwrap_or_default());
-        far.resize(far.len().max(count), 0);
-        self.far.insert(far.into())
+    fn overflow_mut(&mut self, count: usize) -> &mut [u64] {
+        let mut overflow = Vec::from(self.overflow.take().unwrap_or_default());
+        overflow.resize(overflow.len().max(count), 0);
+        self.overflow.insert(overflow.into())
     }
 
     #[inline]
-    fn near_with(&self, other: &Self, combine: impl Fn(u64, u64) -> u64) -> [u64; NEAR] {
-        std::array::from_fn(|at| combine(self.near[at], other.near[at]))
+    fn combine_inline(&self, other: &Self, combine: impl Fn(u64, u64) -> u64) -> [u64; INLINE_WORDS] {
+        std::array::from_fn(|at| combine(self.inline[at], other.inline[at]))
     }
 
     /// The set with each word cut down by the other's.
     #[inline]
     fn masked(&self, other: &Self, mask: impl Fn(u64, u64) -> u64) -> Self {
-        let far = self.far.as_ref().and_then(|far| {
-            let word = |at: usize| mask(far[at], other.far().get(at).copied().unwrap_or(0));
-            let last = (0..far.len()).rfind(|&at| word(at) != 0)?;
+        let overflow = self.overflow.as_ref().and_then(|overflow| {
+            let word = |at: usize| mask(overflow[at], other.overflow().get(at).copied().unwrap_or(0));
+            let last = (0..overflow.len()).rfind(|&at| word(at) != 0)?;
             Some((0..=last).map(word).collect())
         });
-        Self { near: self.near_with(other, mask), far }
+        Self { inline: self.combine_inline(other, mask), overflow }
     }
 }
 
 impl BitOrAssign<&Self> for ColumnSet {
     #[inline]
     fn bitor_assign(&mut self, other: &Self) {
-        self.near = self.near_with(other, |a, b| a | b);
-        if let Some(more) = &other.far {
-            self.far_mut(more.len()).iter_mut().zip(more).for_each(|(word, more)| *word |= more);
+        self.inline = self.combine_inline(other, |a, b| a | b);
+        if let Some(more) = &other.overflow {
+            self.overflow_mut(more.len()).iter_mut().zip(more).for_each(|(word, more)| *word |= more);
         }
     }
 }

@@ -3,46 +3,54 @@
 //! A [`Query`] is a tree of [`Rel`] operators over typed columns and scalars, which live in its [`Symbols`]. A
 //! [`PlanSpace`] is the same with a class of equivalent operators at each place. Nothing here knows of SQL syntax,
 //! statistics, rules or costs.
+//!
+//! ```
+//! use spoolcast_algebra::{Column, Comparison, DataType, Origin, Row, Symbols, Value};
+//!
+//! let mut symbols = Symbols::default();
+//! let column = symbols.add_column(Column { name: "age".into(), ty: DataType::Integer, origin: Origin::Derived });
+//! let age = symbols.read(column);
+//! let eighteen = symbols.literal(Value::Integer(18), DataType::Integer);
+//! let is_adult = symbols.compare(eighteen, Comparison::Le, age);
+//!
+//! // A scalar has one form, however it was written.
+//! assert_eq!(symbols.show(is_adult).to_string(), "age >= 18");
+//! // It can be evaluated, and reasoned about.
+//! let row = Row { column: &|_| Value::Integer(30), today: None };
+//! assert_eq!(symbols.eval(is_adult, row), Ok(Value::Boolean(true)));
+//! assert!(symbols.rejects(is_adult, &symbols[age].columns), "no row with a NULL age passes");
+//! ```
 
-mod cast;
-mod column;
+#![warn(missing_docs)]
+
+// Imports run one way: `relations` uses `scalars`, which uses `values`. The loose files serve all three.
 mod column_set;
-mod decimal;
-mod display;
-mod eval;
-mod facts;
-mod format;
-mod logic;
+mod ids;
 mod name;
-mod outline;
-mod query;
-mod ranges;
-mod rel;
-mod scalar;
-mod space;
-mod symbols;
-mod totality;
-mod types;
-mod typing;
-mod value;
+mod relations;
+mod scalars;
+mod values;
 
-pub use column::{Column, ColumnId, Origin, Source, SourceId, TableId};
 pub use column_set::ColumnSet;
-pub use decimal::Decimal;
-pub use display::{Override, Precedence};
 pub use egg::Id;
-pub use eval::{Accumulator, EvalError, Row};
-pub use facts::Facts;
+pub use ids::{ColumnId, DefinitionId, ScalarId, SourceId, TableId};
 pub use name::{Name, ObjectName};
-pub use query::{
-    Action, Assignment, Definition, DefinitionId, Lock, LockLevel, Matched, Output, Query, Recursion, Tree,
+pub use relations::action::{Action, Assignment, Lock, LockLevel, Matched, Output};
+pub use relations::facts::Facts;
+pub use relations::query::{Definition, Query, Recursion, Tree};
+pub use relations::rel::{
+    Binding, Grouping, JoinKind, Reader, Rel, Rollup, Sample, Size, SortKey, Top, Union, View, Window,
 };
-pub use ranges::{Cut, Ranges, Span};
-pub use rel::{Binding, Grouping, JoinKind, Reader, Rel, Rollup, Sample, Size, SortKey, Top, Union, View, Window};
-pub use scalar::{
-    Aggregate, Arithmetic, Comparison, Frame, FrameBound, Function, Op, Purity, Scalar, ScalarId, WindowFunction,
-};
-pub use space::{Class, Classes, PlanSpace};
-pub use symbols::{NamedBlock, Scalars, Symbols};
-pub use types::{Charset, Collation, DataType, HashFamily, Large, PeriodOf, TextType, Unit};
-pub use value::Value;
+pub use relations::space::{Class, Classes, PlanSpace};
+pub use scalars::column::{Column, Origin, Source};
+pub use scalars::display::{Override, Precedence};
+pub use scalars::eval::Row;
+pub use scalars::eval::aggregates::Accumulator;
+pub use scalars::functions::{Aggregate, Frame, FrameBound, Function, WindowFunction};
+pub use scalars::scalar::{Arithmetic, Comparison, Op, Purity, Scalar, Scalars};
+pub use scalars::symbols::{NamedBlock, Symbols};
+pub use values::decimal::Decimal;
+pub use values::error::EvalError;
+pub use values::ranges::{Cut, Ranges, Span};
+pub use values::types::{Charset, Collation, DataType, HashFamily, Large, PeriodOf, TextType, Unit};
+pub use values::value::Value;

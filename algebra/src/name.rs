@@ -31,9 +31,14 @@ impl Name {
 
 /// Folding keeps a letter's length in bytes, so that names of different lengths differ at a glance.
 fn folded(text: &str) -> impl Iterator<Item = char> {
-    text.chars().map(|letter| match letter.is_ascii() {
-        true => letter.to_ascii_lowercase(),
-        false => letter.to_lowercase().next().filter(|lower| lower.len_utf8() == letter.len_utf8()).unwrap_or(letter),
+    text.chars().map(|letter| {
+        if letter.is_ascii() {
+            return letter.to_ascii_lowercase();
+        }
+        match letter.to_lowercase().next() {
+            Some(lower) if lower.len_utf8() == letter.len_utf8() => lower,
+            _ => letter,
+        }
     })
 }
 
@@ -47,8 +52,11 @@ impl Eq for Name {}
 
 impl Hash for Name {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        state
-            .write_u64(folded(&self.0).fold(0, |hash: u64, letter| hash.wrapping_mul(131).wrapping_add(letter.into())));
+        // One write for the whole name costs less than one for each letter. The base is the first prime past ASCII.
+        const BASE: u64 = 131;
+        let digest =
+            folded(&self.0).fold(0, |digest: u64, letter| digest.wrapping_mul(BASE).wrapping_add(letter.into()));
+        state.write_u64(digest);
     }
 }
 
@@ -85,7 +93,9 @@ impl fmt::Debug for Name {
 /// The name of a table, view or macro, with its database where one is known.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct ObjectName {
+    /// `None` where the name is not qualified.
     pub database: Option<Name>,
+    /// The name within its database.
     pub name: Name,
 }
 

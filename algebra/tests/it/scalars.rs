@@ -1,3 +1,5 @@
+//! How scalars are shared, printed and evaluated.
+
 use jiff::civil::date;
 use spoolcast_algebra::{Arithmetic, Comparison, DataType, EvalError, Function, Op, ScalarId, Symbols, Value};
 
@@ -16,7 +18,8 @@ fn apply(op: Op, args: &[Value], ty: DataType) -> Result<Value, EvalError> {
 fn equal_expressions_are_one_scalar() {
     let mut symbols = Symbols::default();
     let [a, b, c] = ["a", "b", "c"].map(|name| column(&mut symbols, name, DataType::Integer));
-    let (less, equal) = (symbols.compare(a, Comparison::Lt, b), symbols.equal(c, b));
+    let less = symbols.compare(a, Comparison::Lt, b);
+    let equal = symbols.equal(c, b);
     assert_eq!(less, symbols.compare(b, Comparison::Gt, a));
     let both = symbols.and([equal, less]);
     assert_eq!(both, symbols.and([less, ScalarId::TRUE, both]));
@@ -28,8 +31,8 @@ fn equal_expressions_are_one_scalar() {
 #[test]
 fn arithmetic_is_parenthesised_as_it_is_nested() {
     let mut symbols = Symbols::default();
-    let (a, negative) =
-        (column(&mut symbols, "a", DataType::Integer), symbols.literal(Value::Integer(-1), DataType::Integer));
+    let a = column(&mut symbols, "a", DataType::Integer);
+    let negative = symbols.literal(Value::Integer(-1), DataType::Integer);
     let mut minus = |x, y| symbols.add(Op::Arithmetic(Arithmetic::Subtract), &[x, y], DataType::Integer);
     let inner = minus(a, negative);
     let outer = minus(inner, inner);
@@ -61,7 +64,8 @@ fn like_sees_pads_and_escapes() {
 
 #[test]
 fn add_months_stops_at_the_end_of_a_month_where_an_interval_fails() {
-    let (january, add) = (Value::Date(date(2024, 1, 31)), Op::Arithmetic(Arithmetic::Add));
+    let january = Value::Date(date(2024, 1, 31));
+    let add = Op::Arithmetic(Arithmetic::Add);
     let clamped = apply(Op::Function(Function::AddMonths), &[january.clone(), Value::Integer(1)], DataType::Date);
     assert_eq!(clamped, Ok(Value::Date(date(2024, 2, 29))));
     assert!(apply(add, &[january, Value::Months(1)], DataType::Date).is_err());
@@ -71,4 +75,11 @@ fn add_months_stops_at_the_end_of_a_month_where_an_interval_fails() {
 fn integer_division_truncates_towards_zero() {
     let divide = |a, b| apply(Op::Arithmetic(Arithmetic::Divide), &[a, b].map(Value::Integer), DataType::Integer);
     assert_eq!([divide(-7, 2), divide(1, 0)], [Ok(Value::Integer(-3)), Err(EvalError::DivisionByZero)]);
+}
+
+#[test]
+fn functions_go_by_their_names_in_sql() {
+    assert_eq!(Function::named("add_months"), Some(Function::AddMonths));
+    assert_eq!(Function::named("Substr").map(Function::name), Some("SUBSTR"));
+    assert_eq!(Function::named("char_length_of"), None);
 }

@@ -1,3 +1,5 @@
+//! How values compare and convert, and the sets and names that they are known by.
+
 use std::collections::BTreeSet;
 
 use jiff::civil::date;
@@ -36,7 +38,8 @@ fn decimals_round_half_to_even_and_refuse_overflow() {
     assert!(decimal("99.995").cast(cents).is_err());
     assert!(Value::Integer(128).cast(DataType::ByteInt).is_err());
     assert_eq!(decimal("1.5").cast_exactly(DataType::Integer), None);
-    let (huge, tiny) = (decimal(&"9".repeat(38)), decimal(&format!("0.{}", "9".repeat(37))));
+    let huge = decimal(&"9".repeat(38));
+    let tiny = decimal(&format!("0.{}", "9".repeat(37)));
     assert!(huge.compare(&tiny, Collation::CaseSpecific).is_gt());
 }
 

@@ -2,10 +2,15 @@
 
 use recursive::recursive;
 
-use crate::{Arithmetic, Function, Op, Purity, Scalar, ScalarId, Symbols, Value};
+use crate::ids::ScalarId;
+use crate::scalars::functions::Function;
+use crate::scalars::scalar::{Arithmetic, Op, Purity, Scalar};
+use crate::scalars::symbols::Symbols;
+use crate::values::value::Value;
 
 impl Symbols {
-    /// Whether a scalar has a value for any row. One that may not must stay inside the CASE or COALESCE that shields it.
+    /// Whether a scalar has a value for any row. One that may not must stay inside the CASE or COALESCE that
+    /// shields it.
     #[recursive]
     pub fn cannot_fail(&self, scalar: ScalarId) -> bool {
         self.is_total(scalar) && self[scalar].args.iter().all(|&arg| self.cannot_fail(arg))
@@ -15,9 +20,11 @@ impl Symbols {
     /// must not fail on them, draw a number, or make text by a FORMAT. A constant fails wherever it stands.
     #[recursive]
     pub fn is_safe_to_copy(&self, scalar: ScalarId) -> bool {
-        let Scalar { args, columns, .. } = &self[scalar];
-        self[scalar].purity == Purity::Pure
-            && (columns.is_empty() || self.is_total(scalar) && args.iter().all(|&arg| self.is_safe_to_copy(arg)))
+        let Scalar { args, columns, purity, .. } = &self[scalar];
+        if *purity != Purity::Pure {
+            return false;
+        }
+        columns.is_empty() || (self.is_total(scalar) && args.iter().all(|&arg| self.is_safe_to_copy(arg)))
     }
 
     /// Whether the operator at the top of a scalar has a value for any arguments.

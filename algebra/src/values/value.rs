@@ -9,28 +9,41 @@ use jiff::civil::{Date, DateTime, Time};
 use ordered_float::OrderedFloat;
 use smol_str::SmolStr;
 
-use crate::{Collation, Decimal};
+use crate::values::decimal::Decimal;
+use crate::values::time::{
+    MICROSECOND_SCALE, MICROSECONDS_A_SECOND, MONTHS_A_YEAR, SECONDS_A_DAY, SECONDS_A_MINUTE, SECONDS_AN_HOUR,
+    encode_date,
+};
+use crate::values::types::Collation;
 
 /// A value of any type. The derived traits go by representation; SQL's comparison is [`Value::compare`].
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Value {
+    /// NULL of any type, and the UNKNOWN of conditions.
     Null,
+    /// The TRUE or FALSE of a condition.
     Boolean(bool),
+    /// Of any integer type, or a ROWID.
     Integer(i64),
+    /// Of a DECIMAL or NUMBER.
     Decimal(Decimal),
+    /// Of a FLOAT.
     Float(OrderedFloat<f64>),
+    /// Of a CHAR, with its padding, or of a VARCHAR.
     Text(SmolStr),
+    /// Of a BYTE or VARBYTE.
     Bytes(Arc<[u8]>),
+    /// A day of the Gregorian calendar.
     Date(Date),
+    /// A time of day, without a zone.
     Time(Time),
+    /// A date and time, without a zone.
     Timestamp(DateTime),
     /// An interval of years and months.
     Months(i64),
     /// An interval of days to seconds.
     Microseconds(i64),
 }
-
-pub(crate) const MICROSECONDS_A_DAY: i64 = 86_400_000_000;
 
 impl Collation {
     /// The letter that stands for `letter` in comparisons.
@@ -81,17 +94,14 @@ impl Value {
         match *self {
             Self::Integer(integer) => Some(integer.into()),
             Self::Decimal(decimal) => Some(decimal),
-            Self::Date(date) => Some(
-                ((i64::from(date.year()) - 1900) * 10_000 + i64::from(date.month()) * 100 + i64::from(date.day()))
-                    .into(),
-            ),
+            Self::Date(date) => Some(encode_date(date).into()),
             _ => None,
         }
     }
 
     /// The value on a line where distance means something: a number as it is, dates and timestamps in days.
     pub fn position(&self) -> Option<f64> {
-        let days = |moment: DateTime| moment.duration_since(DateTime::ZERO).as_secs_f64() / 86_400.0;
+        let days = |moment: DateTime| moment.duration_since(DateTime::ZERO).as_secs_f64() / SECONDS_A_DAY as f64;
         match *self {
             Self::Integer(number) | Self::Months(number) | Self::Microseconds(number) => Some(number as f64),
             Self::Decimal(decimal) => Some(decimal.to_f64()),
@@ -124,7 +134,10 @@ impl Value {
             (Date(a), Timestamp(b)) => DateTime::from(*a).cmp(b),
             (Timestamp(_), Date(_)) | (Integer(_) | Decimal(_), Float(_)) => other.compare(self, collation).reverse(),
             (Float(a), Integer(_) | Decimal(_)) => Some(*a).cmp(&other.position().map(OrderedFloat)),
-            _ => self.exact().zip(other.exact()).map_or_else(|| self.cmp(other), |(a, b)| a.compare(b)),
+            _ => match (self.exact(), other.exact()) {
+                (Some(a), Some(b)) => a.compare(b),
+                _ => self.cmp(other),
+            },
         }
     }
 
@@ -133,7 +146,8 @@ impl Value {
         match self {
             Self::Text(text) => Self::Text(text.trim_end_matches(' ').chars().map(|c| collation.fold(c)).collect()),
             Self::Bytes(bytes) => {
-                Self::Bytes(bytes[..bytes.iter().rposition(|&b| b != 0).map_or(0, |at| at + 1)].into())
+                let unpadded_length = bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);
+                Self::Bytes(bytes[..unpadded_length].into())
             }
             Self::Decimal(decimal) => match decimal.trimmed() {
                 Decimal { units, scale: 0 } if let Ok(integer) = units.try_into() => Self::Integer(integer),
@@ -153,33 +167,47 @@ impl From<Option<bool>> for Value {
 /// The value as a literal of Teradata SQL. The alternate form (`{:#}`) is its bare text, as in a CSV cell.
 impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match (self, f.alternate()) {
-            (Self::Null, true) => Ok(()),
-            (Self::Null, false) => f.write_str("NULL"),
-            (Self::Boolean(truth), _) => f.write_str(if *truth { "1 = 1" } else { "1 = 0" }),
-            (Self::Integer(number), _) | (Self::Months(number) | Self::Microseconds(number), true) => {
-                write!(f, "{number}")
+        if f.alternate() { self.write_bare(f) } else { self.write_literal(f) }
+    }
+}
+
+impl Value {
+    fn write_bare(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Null => Ok(()),
+            Self::Boolean(true) => f.write_str("1 = 1"),
+            Self::Boolean(false) => f.write_str("1 = 0"),
+            Self::Integer(number) | Self::Months(number) | Self::Microseconds(number) => write!(f, "{number}"),
+            Self::Decimal(decimal) => write!(f, "{decimal}"),
+            Self::Float(float) => write!(f, "{float}"),
+            Self::Text(text) => f.write_str(text),
+            Self::Bytes(bytes) => write!(f, "{:02X}", bytes.iter().format("")),
+            Self::Date(date) => write!(f, "{date}"),
+            Self::Time(time) => write!(f, "{time}"),
+            Self::Timestamp(moment) => write!(f, "{} {}", moment.date(), moment.time()),
+        }
+    }
+
+    fn write_literal(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Null => f.write_str("NULL"),
+            // Without its point it would be read as an integer.
+            Self::Decimal(decimal) if decimal.scale == 0 => write!(f, "{decimal}."),
+            Self::Boolean(_) | Self::Integer(_) | Self::Decimal(_) => self.write_bare(f),
+            Self::Float(float) => write!(f, "{:E}", float.0),
+            Self::Text(text) => write!(f, "'{}'", text.replace('\'', "''")),
+            Self::Bytes(_) => write!(f, "'{self:#}'XB"),
+            Self::Date(_) => write!(f, "DATE '{self:#}'"),
+            Self::Time(_) => write!(f, "TIME '{self:#}'"),
+            Self::Timestamp(_) => write!(f, "TIMESTAMP '{self:#}'"),
+            &Self::Months(months) => write_interval(f, months, &[(MONTHS_A_YEAR, "YEAR"), (1, "MONTH")]),
+            &Self::Microseconds(span) if span % MICROSECONDS_A_SECOND == 0 => {
+                let units =
+                    [(SECONDS_A_DAY, "DAY"), (SECONDS_AN_HOUR, "HOUR"), (SECONDS_A_MINUTE, "MINUTE"), (1, "SECOND")];
+                write_interval(f, span / MICROSECONDS_A_SECOND, &units)
             }
-            (Self::Decimal(decimal), false) if decimal.scale == 0 => write!(f, "{decimal}."),
-            (Self::Decimal(decimal), _) => write!(f, "{decimal}"),
-            (Self::Float(float), true) => write!(f, "{float}"),
-            (Self::Float(float), false) => write!(f, "{:E}", float.0),
-            (Self::Text(text), true) => f.write_str(text),
-            (Self::Text(text), false) => write!(f, "'{}'", text.replace('\'', "''")),
-            (Self::Bytes(bytes), true) => write!(f, "{:02X}", bytes.iter().format("")),
-            (Self::Bytes(bytes), false) => write!(f, "'{:02X}'XB", bytes.iter().format("")),
-            (Self::Date(date), true) => write!(f, "{date}"),
-            (Self::Date(date), false) => write!(f, "DATE '{date}'"),
-            (Self::Time(time), true) => write!(f, "{time}"),
-            (Self::Time(time), false) => write!(f, "TIME '{time}'"),
-            (Self::Timestamp(moment), true) => write!(f, "{} {}", moment.date(), moment.time()),
-            (Self::Timestamp(moment), false) => write!(f, "TIMESTAMP '{} {}'", moment.date(), moment.time()),
-            (&Self::Months(months), false) => write_interval(f, months, &[(12, "YEAR"), (1, "MONTH")]),
-            (&Self::Microseconds(span), false) if span % 1_000_000 == 0 => {
-                write_interval(f, span / 1_000_000, &[(86_400, "DAY"), (3_600, "HOUR"), (60, "MINUTE"), (1, "SECOND")])
-            }
-            (&Self::Microseconds(span), false) => {
-                write!(f, "INTERVAL '{}' SECOND", Decimal { units: span.into(), scale: 6 })
+            &Self::Microseconds(span) => {
+                write!(f, "INTERVAL '{}' SECOND", Decimal { units: span.into(), scale: MICROSECOND_SCALE })
             }
         }
     }
@@ -188,5 +216,6 @@ impl fmt::Display for Value {
 /// Writes a count in the largest unit that divides it.
 fn write_interval(f: &mut fmt::Formatter, count: i64, units: &[(i64, &str)]) -> fmt::Result {
     let (size, unit) = units.iter().find(|(size, _)| count % size == 0).ok_or(fmt::Error)?;
-    write!(f, "INTERVAL {}'{}' {unit}", if count < 0 { "-" } else { "" }, (count / size).unsigned_abs())
+    let sign = if count < 0 { "-" } else { "" };
+    write!(f, "INTERVAL {sign}'{}' {unit}", (count / size).unsigned_abs())
 }

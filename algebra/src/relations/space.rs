@@ -5,7 +5,11 @@ use std::ops::{Index, Range};
 use egg::Id;
 use recursive::recursive;
 
-use crate::{ColumnSet, Facts, Query, Rel, Symbols, Tree};
+use crate::column_set::ColumnSet;
+use crate::relations::facts::Facts;
+use crate::relations::query::{Query, Tree};
+use crate::relations::rel::Rel;
+use crate::scalars::symbols::Symbols;
 
 /// A statement with all the equivalent ways to compute it. No member of it reads outer columns.
 pub type PlanSpace = Query<Classes>;
@@ -25,6 +29,7 @@ pub struct Classes {
 pub struct Class {
     /// Where its members are in [`Classes::members`]. The first is the nearest to the statement as written.
     pub members: Range<usize>,
+    /// What holds of its rows, whichever member computes them.
     pub facts: Facts,
     /// Those of its columns that some reader uses.
     pub needed: ColumnSet,
@@ -80,9 +85,9 @@ impl PlanSpace {
         classes[usize::from(self.root)].needed = self.action.reads();
         for definition in &self.definitions {
             if let Some(step) = &definition.recursion {
-                classes[usize::from(definition.root)]
-                    .needed
-                    .extend(definition.columns.iter().map(|&(_, column)| column));
+                // Each round reads the one before, so every column is needed.
+                let seed = &mut classes[usize::from(definition.root)];
+                seed.needed.extend(definition.columns.iter().map(|&(_, column)| column));
                 classes[usize::from(step.root)].needed.extend(step.columns.iter().copied());
             }
         }
@@ -92,11 +97,14 @@ impl PlanSpace {
             for member in &members[classes[index].members.clone()] {
                 if let Rel::Shared(reader) = member {
                     let read = reader.columns.iter().filter(|(own, _)| needed.contains(*own)).map(|&(_, read)| read);
-                    classes[usize::from(self.definitions[reader.definition.0 as usize].root)].needed.extend(read);
+                    let definition = &self.definitions[reader.definition.0 as usize];
+                    classes[usize::from(definition.root)].needed.extend(read);
                 }
                 let mut wanted = member.reads(&self.symbols, Some(&needed));
                 wanted |= &needed;
-                member.inputs().iter().for_each(|&input| classes[usize::from(input)].needed |= &wanted);
+                for &input in member.inputs() {
+                    classes[usize::from(input)].needed |= &wanted;
+                }
             }
             classes[index].needed = needed;
         }
@@ -106,12 +114,15 @@ impl PlanSpace {
     pub fn extract(&self, mut choose: impl FnMut(Id) -> usize) -> Query {
         let mut tree = Tree::default();
         let roots: Vec<Id> = self.roots().map(|root| self.rels.extract(root, &mut choose, &mut tree)).collect();
-        let Self { symbols, root, definitions, action, locks, .. } = self;
-        let (symbols, definitions, action, locks) =
-            (symbols.clone(), definitions.clone(), action.clone(), locks.clone());
-        let mut roots = roots.into_iter();
-        Query { symbols, rels: (), root: *root, definitions, action, locks }
-            .with_rels(tree, |old| roots.next().unwrap_or(old))
+        let without_classes = Query {
+            symbols: self.symbols.clone(),
+            rels: (),
+            root: self.root,
+            definitions: self.definitions.clone(),
+            action: self.action.clone(),
+            locks: self.locks.clone(),
+        };
+        without_classes.with_roots(tree, roots)
     }
 }
 
@@ -120,8 +131,7 @@ impl From<Query> for PlanSpace {
     fn from(query: Query) -> Self {
         let mut classes = Classes::default();
         let roots: Vec<Id> = query.roots().map(|root| classes.add_tree(&query.rels, root, &query.symbols)).collect();
-        let mut roots = roots.into_iter();
-        let mut space = query.with_rels(classes, |old| roots.next().unwrap_or(old));
+        let mut space = query.with_roots(classes, roots);
         space.mark_needed();
         space
     }

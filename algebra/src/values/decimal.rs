@@ -6,11 +6,13 @@ use std::fmt;
 /// `units / 10^scale`. Equality is by representation; [`Decimal::compare`] is by value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Decimal {
+    /// All its digits, as a whole number.
     pub units: i128,
+    /// How many of them follow the point.
     pub scale: u8,
 }
 
-fn power(digits: u8) -> Option<i128> {
+fn power_of_ten(digits: u8) -> Option<i128> {
     10i128.checked_pow(digits.into())
 }
 
@@ -18,11 +20,11 @@ fn power(digits: u8) -> Option<i128> {
 fn divide_rounding(dividend: i128, divisor: i128) -> Option<i128> {
     let quotient = dividend.checked_div(divisor)?;
     let remainder = (dividend % divisor).unsigned_abs();
-    let away = match remainder.cmp(&(divisor.unsigned_abs() - remainder)) {
+    let rounds_away_from_zero = match remainder.cmp(&(divisor.unsigned_abs() - remainder)) {
         Ordering::Equal => quotient % 2 != 0,
         ordering => ordering.is_gt(),
     };
-    Some(quotient + i128::from(away) * dividend.signum() * divisor.signum())
+    if rounds_away_from_zero { Some(quotient + dividend.signum() * divisor.signum()) } else { Some(quotient) }
 }
 
 impl Decimal {
@@ -33,13 +35,18 @@ impl Decimal {
     pub fn parse(text: &str) -> Option<Self> {
         let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);
         let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
-        let units = whole
-            .chars()
-            .chain(fraction.chars())
-            .try_fold(0i128, |units, digit| units.checked_mul(10)?.checked_add(digit.to_digit(10)?.into()))?;
-        let scale = u8::try_from(fraction.len()).ok()?;
-        let decimal = Self { units: if text.starts_with('-') { -units } else { units }, scale };
-        (whole.len() + fraction.len() > 0 && decimal.precision() <= Self::MAX_DIGITS).then_some(decimal)
+        if whole.is_empty() && fraction.is_empty() {
+            return None;
+        }
+        let mut units: i128 = 0;
+        for digit in whole.chars().chain(fraction.chars()) {
+            units = units.checked_mul(10)?.checked_add(digit.to_digit(10)?.into())?;
+        }
+        if text.starts_with('-') {
+            units = -units;
+        }
+        let decimal = Self { units, scale: fraction.len().try_into().ok()? };
+        (decimal.precision() <= Self::MAX_DIGITS).then_some(decimal)
     }
 
     /// Whether a FLOAT keeps every digit.
@@ -55,15 +62,20 @@ impl Decimal {
     /// The nearest value of another scale; `None` on overflow.
     pub fn rescale(self, scale: u8) -> Option<Self> {
         let units = match scale.checked_sub(self.scale) {
-            Some(more) => self.units.checked_mul(power(more)?)?,
-            None => divide_rounding(self.units, power(self.scale - scale)?)?,
+            Some(more) => self.units.checked_mul(power_of_ten(more)?)?,
+            None => divide_rounding(self.units, power_of_ten(self.scale - scale)?)?,
         };
         Some(Self { units, scale })
     }
 
     /// The whole part, and the units of the fraction.
     pub fn split(self) -> (i128, i128) {
-        power(self.scale).map_or((0, self.units), |one| (self.units / one, self.units % one))
+        power_of_ten(self.scale).map_or((0, self.units), |one| (self.units / one, self.units % one))
+    }
+
+    /// The whole part: the value rounded towards zero.
+    pub fn whole(self) -> i128 {
+        self.split().0
     }
 
     /// The same value without trailing zeros in its fraction.
@@ -89,6 +101,7 @@ impl Decimal {
         }
     }
 
+    /// The units of both at the greater of their scales, and that scale; `None` on overflow.
     fn aligned(self, other: Self) -> Option<(i128, i128, u8)> {
         let scale = self.scale.max(other.scale);
         Some((self.rescale(scale)?.units, other.rescale(scale)?.units, scale))
@@ -108,7 +121,7 @@ impl Decimal {
     /// The quotient, rounded to `scale`; `None` on overflow or division by zero.
     pub fn checked_div(self, other: Self, scale: u8) -> Option<Self> {
         let (a, b, _) = self.aligned(other)?;
-        Some(Self { units: divide_rounding(a.checked_mul(power(scale)?)?, b)?, scale })
+        Some(Self { units: divide_rounding(a.checked_mul(power_of_ten(scale)?)?, b)?, scale })
     }
 
     /// The remainder, with the sign of the dividend; `None` on overflow or division by zero.

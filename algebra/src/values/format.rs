@@ -2,12 +2,15 @@
 
 use jiff::civil::{Date, DateTime};
 
-use crate::{DataType, Decimal, Value};
+use crate::values::decimal::Decimal;
+use crate::values::types::DataType;
+use crate::values::value::Value;
 
+/// Teradata's default for a FLOAT, and the only format with an exponent that we know.
 const FLOAT_FORMAT: &str = "-9.99999999999999E-999";
 
 /// Teradata allows no more characters than this in a formatted value.
-const WIDEST: usize = 255;
+const MOST_FORMATTED_CHARACTERS: usize = 255;
 
 /// The fields of a date or time format that we know, longest first, each with its `strftime` form.
 const MOMENT_FIELDS: [(&str, &str); 15] = [
@@ -45,8 +48,9 @@ impl DataType {
     /// How many characters a value takes under `format`, or else under its type's own. `None` for a format that we
     /// do not know.
     pub fn formatted_width(self, format: Option<&str>) -> Option<u32> {
-        let any = if self.is_numeric() { Value::Integer(0) } else { Value::Timestamp(DateTime::ZERO) };
-        any.formatted(self, format).map(|text| text.len() as u32)
+        // A format gives every value the same width.
+        let sample = if self.is_numeric() { Value::Integer(0) } else { Value::Timestamp(DateTime::ZERO) };
+        sample.formatted(self, format).map(|text| text.len() as u32)
     }
 }
 
@@ -79,7 +83,7 @@ fn without_repeats(format: &str) -> Option<String> {
     let mut picture = parts.next()?.to_owned();
     for part in parts {
         let (count, rest) = part.split_once(')')?;
-        let count = count.parse().ok().filter(|&count| count <= WIDEST)?;
+        let count = count.parse().ok().filter(|&count| count <= MOST_FORMATTED_CHARACTERS)?;
         let repeated = picture.pop()?;
         picture.extend(std::iter::repeat_n(repeated, count));
         picture.push_str(rest);
@@ -100,35 +104,47 @@ fn lay_out_number(number: Decimal, picture: &str) -> Option<String> {
     let digits = format!("{:0>scale$}", rounded.units.unsigned_abs());
     let (whole, fraction) = digits.split_at(digits.len() - scale);
 
-    // From the right. The first of several signs is kept for the sign itself.
-    let mut whole = whole.trim_start_matches('0').chars().rev().peekable();
-    let digit_places = &whole_picture[usize::from(sign_letter.is_some())..];
-    let mut laid_out = Vec::new();
-    for (at, place) in digit_places.char_indices().rev() {
-        laid_out.push(match place {
-            ',' if whole.peek().is_some() || digit_places[..at].contains('9') => ',',
-            ',' => ' ',
-            '9' => whole.next().unwrap_or('0'),
-            _ => whole.next().unwrap_or(' '),
-        });
-    }
-    if whole.next().is_some() {
+    // The first of several signs is kept for the sign itself.
+    let digit_places = if sign_letter.is_some() { &whole_picture[1..] } else { whole_picture };
+    let Some(mut reversed) = fill_from_the_right(whole, digit_places) else {
+        // Teradata shows a number that overflows its format as asterisks.
         return Some("*".repeat(picture.len()));
-    }
+    };
     if let Some(letter) = sign_letter {
         let sign = match letter {
             _ if rounded.units < 0 => '-',
             '+' => '+',
             _ => ' ',
         };
-        // A repeated sign floats up to the first digit.
-        let beside_digits = laid_out.iter().take_while(|&&place| place != ' ').count();
-        laid_out.insert(if digit_places.contains(letter) { beside_digits } else { laid_out.len() }, sign);
+        if digit_places.contains(letter) {
+            // A repeated sign floats up to the first digit.
+            let beside_digits = reversed.iter().take_while(|&&place| place != ' ').count();
+            reversed.insert(beside_digits, sign);
+        } else {
+            reversed.push(sign);
+        }
     }
+    let whole: String = reversed.into_iter().rev().collect();
     let point = if picture.contains('.') { "." } else { "" };
-    Some(format!("{}{point}{fraction}", String::from_iter(laid_out.into_iter().rev())))
+    Some(format!("{whole}{point}{fraction}"))
 }
 
+/// What each place of a picture shows of a whole number, last place first; `None` if its digits do not fit.
+fn fill_from_the_right(digits: &str, places: &str) -> Option<Vec<char>> {
+    let mut digits = digits.trim_start_matches('0').chars().rev().peekable();
+    let mut reversed = Vec::new();
+    for (at, place) in places.char_indices().rev() {
+        reversed.push(match place {
+            ',' if digits.peek().is_some() || places[..at].contains('9') => ',',
+            ',' => ' ',
+            '9' => digits.next().unwrap_or('0'),
+            _ => digits.next().unwrap_or(' '),
+        });
+    }
+    digits.next().is_none().then_some(reversed)
+}
+
+/// A number under [`FLOAT_FORMAT`].
 fn scientific(number: f64) -> String {
     let sign = |is_negative: bool| if is_negative { '-' } else { ' ' };
     let text = format!("{:.14E}", number.abs());

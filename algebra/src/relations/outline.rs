@@ -6,18 +6,17 @@ use egg::Id;
 use itertools::Itertools;
 use recursive::recursive;
 
-use crate::{ColumnSet, Query, Rel, ScalarId, Size, SortKey, Symbols};
+use crate::column_set::ColumnSet;
+use crate::ids::ScalarId;
+use crate::relations::query::Query;
+use crate::relations::rel::{Rel, Size, SortKey};
+use crate::scalars::symbols::Symbols;
 
 impl Symbols {
     /// An operator without its inputs.
     pub fn show_rel(&self, rel: &Rel) -> String {
         let set = |columns: &ColumnSet| columns.iter().map(|column| self.show_column(column)).join(", ");
-        let sorted = |order: &[SortKey]| {
-            order
-                .iter()
-                .map(|key| format!("{}{}", self.show_column(key.column), if key.descending { " DESC" } else { "" }))
-                .join(", ")
-        };
+        let sorted = |order: &[SortKey]| order.iter().map(|key| self.show_sort_key(key)).join(", ");
         let mut bindings = rel.bindings().iter().map(|binding| match self[binding.column].name.as_str() {
             "" => self.show(binding.scalar).to_string(),
             name => format!("{} AS {name}", self.show(binding.scalar)),
@@ -49,6 +48,11 @@ impl Symbols {
         };
         line.trim_end().into()
     }
+
+    fn show_sort_key(&self, key: &SortKey) -> String {
+        let direction = if key.descending { " DESC" } else { "" };
+        format!("{}{direction}", self.show_column(key.column))
+    }
 }
 
 impl Display for Size {
@@ -74,7 +78,9 @@ impl Display for Query {
         for (index, definition) in self.definitions.iter().enumerate() {
             writeln!(f, "definition {} {}", index + 1, definition.name)?;
             self.outline(f, definition.root, 1)?;
-            definition.recursion.iter().try_for_each(|step| self.outline(f, step.root, 1))?;
+            if let Some(step) = &definition.recursion {
+                self.outline(f, step.root, 1)?;
+            }
         }
         self.outline(f, self.root, 0)
     }

@@ -2,34 +2,34 @@
 
 use smol_str::SmolStr;
 
-use crate::{ColumnSet, DataType, Name, ObjectName, ScalarId};
-
-/// A column of one query; an index into its [`Symbols`](crate::Symbols).
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct ColumnId(pub u32);
-
-/// One reference to a table in a query; an index into its [`Symbols`](crate::Symbols).
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct SourceId(pub u32);
-
-/// A table of the catalog. It stays the same when the table is altered, renamed or replaced.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct TableId(pub u32);
+use crate::column_set::ColumnSet;
+use crate::ids::{ScalarId, SourceId, TableId};
+use crate::name::{Name, ObjectName};
+use crate::values::types::DataType;
 
 /// What is known of a column wherever it appears.
 #[derive(Clone, Debug)]
 pub struct Column {
     /// Empty for an expression without an alias.
     pub name: Name,
+    /// The type of its values.
     pub ty: DataType,
+    /// Where they come from.
     pub origin: Origin,
 }
 
 /// Where a column's values come from. For display and statistics: the operator that binds a column defines it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {
-    /// The column at `position` in the source's table.
-    Table { source: SourceId, position: usize, nullable: bool },
+    /// A column of a table.
+    Table {
+        /// The reference to the table.
+        source: SourceId,
+        /// The column's place in the table, from 0.
+        position: usize,
+        /// Whether it is declared without NOT NULL.
+        nullable: bool,
+    },
     /// The address of the source's row.
     RowId(SourceId),
     /// An expression, aggregate or window function, as first bound.
@@ -41,9 +41,11 @@ pub enum Origin {
 /// One reference to a table.
 #[derive(Clone, Debug)]
 pub struct Source {
+    /// The table in the catalog.
     pub table: TableId,
     /// As the query spelled it.
     pub name: ObjectName,
+    /// The correlation name, if the query gives one.
     pub alias: Option<Name>,
     /// Ids exist only for the columns that the query names.
     pub columns: ColumnSet,

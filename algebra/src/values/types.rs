@@ -5,17 +5,22 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 /// The server character set of a text type.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "UPPERCASE")]
 pub enum Charset {
+    /// One byte a letter.
     Latin,
+    /// Two bytes a letter. It holds every LATIN text, and so sorts after it here.
     Unicode,
 }
 
 /// How two texts compare. Either way the shorter is padded with blanks first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Collation {
+    /// NOT CASESPECIFIC: letters compare as their capitals.
     CaseBlind,
+    /// CASESPECIFIC: letters compare by their codes.
     CaseSpecific,
 }
 
@@ -24,82 +29,127 @@ pub enum Collation {
 pub struct TextType {
     /// In characters.
     pub length: u32,
+    /// Whether it is a VARCHAR.
     pub varying: bool,
+    /// Its server character set.
     pub charset: Charset,
+    /// Whether it is CASESPECIFIC, which makes any comparison with it so.
     pub case_specific: bool,
 }
 
-/// A field of a date, time or interval.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+/// A field of a date, time or interval, the largest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, strum::Display)]
+#[strum(serialize_all = "UPPERCASE")]
 pub enum Unit {
+    /// Twelve months.
     Year,
+    /// No fixed count of days, so intervals of months and of days do not mix.
     Month,
+    /// 24 hours.
     Day,
+    /// 60 minutes.
     Hour,
+    /// 60 seconds.
     Minute,
+    /// With a fraction, down to microseconds.
     Second,
 }
 
 /// What a PERIOD spans.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, strum::Display)]
+#[strum(serialize_all = "UPPERCASE")]
 pub enum PeriodOf {
+    /// Days.
     Date,
+    /// Times of day, perhaps with a zone.
     Time,
+    /// Timestamps, perhaps with a zone.
     Timestamp,
 }
 
 /// Types whose values are carried along but never looked into.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, strum::Display)]
+#[strum(serialize_all = "UPPERCASE")]
 pub enum Large {
+    /// A large text.
     Clob,
+    /// A large string of bytes.
     Blob,
+    /// A JSON document.
     Json,
+    /// An XML document.
     Xml,
     /// A user-defined, array or geospatial type.
     Other,
 }
 
-/// The type of a column or scalar.
+/// The type of a column or scalar. The integer types are in order of width.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum DataType {
     /// Of a bare NULL, a parameter or an unknown function: it fits wherever it is used.
     Unknown,
     /// Of conditions only; Teradata has no such columns.
     Boolean,
+    /// An integer of 8 bits.
     ByteInt,
+    /// An integer of 16 bits.
     SmallInt,
+    /// An integer of 32 bits.
     Integer,
+    /// An integer of 64 bits.
     BigInt,
+    /// An exact number with a fixed point.
     Decimal {
+        /// All its digits, up to 38.
         precision: u8,
+        /// Those after the point.
         scale: u8,
     },
     /// NUMBER without a scale.
     Number,
+    /// A binary floating-point number of 64 bits.
     Float,
+    /// CHAR or VARCHAR.
     Text(TextType),
+    /// BYTE or VARBYTE. The shorter of two is padded with zeros to compare them.
     Bytes {
+        /// In bytes.
         length: u32,
+        /// Whether it is a VARBYTE.
         varying: bool,
     },
+    /// A day, which is stored and hashed as an integer.
     Date,
+    /// A time of day.
     Time {
+        /// The digits of a second's fraction.
         precision: u8,
+        /// WITH TIME ZONE.
         zoned: bool,
     },
+    /// A date and a time of day.
     Timestamp {
+        /// The digits of a second's fraction.
         precision: u8,
+        /// WITH TIME ZONE.
         zoned: bool,
     },
+    /// `INTERVAL leading(precision) TO trailing`.
     Interval {
+        /// Its largest field.
         leading: Unit,
+        /// Its smallest field.
         trailing: Unit,
+        /// The digits of the largest.
         precision: u8,
     },
+    /// A span of time between two bounds.
     Period(PeriodOf),
+    /// A type whose values are never looked into.
     Large(Large),
-    /// The address of a table's row: 8, 10 or 16 bytes.
+    /// The address of a table's row.
     RowId {
+        /// 8, or 10 or 16 with a partition number.
         bytes: u8,
     },
 }
@@ -109,9 +159,12 @@ pub enum DataType {
 pub enum HashFamily {
     /// Integers, decimals of one scale, and dates by their integer encoding.
     Exact {
+        /// The digits after the point.
         scale: u8,
     },
+    /// Texts of one character set, whatever their lengths.
     Text(Charset),
+    /// Any other kind of type, which hashes only like itself.
     Other(std::mem::Discriminant<DataType>),
 }
 
@@ -177,14 +230,22 @@ impl DataType {
             Self::SmallInt => 2,
             Self::Unknown | Self::Integer | Self::Date => 4,
             Self::BigInt | Self::Float | Self::Period(PeriodOf::Date) => 8,
-            Self::Decimal { precision, .. } => {
-                [2, 4, 9, 18].into_iter().fold(1, |bytes, most| bytes << u32::from(precision > most))
-            }
+            Self::Decimal { precision, .. } => match precision {
+                ..=2 => 1,
+                3..=4 => 2,
+                5..=9 => 4,
+                10..=18 => 8,
+                _ => 16,
+            },
             Self::Number => 18,
-            Self::Text(text) => text.length.saturating_mul(if text.charset == Charset::Unicode { 2 } else { 1 }),
+            Self::Text(TextType { length, charset: Charset::Latin, .. }) => length,
+            Self::Text(TextType { length, charset: Charset::Unicode, .. }) => length.saturating_mul(2),
             Self::Bytes { length, .. } => length,
-            Self::Time { zoned, .. } => 6 + 2 * u32::from(zoned),
-            Self::Timestamp { zoned, .. } => 10 + 2 * u32::from(zoned),
+            Self::Time { zoned: false, .. } => 6,
+            Self::Time { zoned: true, .. } => 8,
+            Self::Timestamp { zoned: false, .. } => 10,
+            Self::Timestamp { zoned: true, .. } => 12,
+            // Each field takes two bytes, and seconds with their fraction six.
             Self::Interval { leading, trailing: Unit::Second, .. } => 2 * (Unit::Second as u32 - leading as u32) + 6,
             Self::Interval { leading, trailing, .. } => 2 * (trailing as u32).abs_diff(leading as u32) + 2,
             Self::Period(PeriodOf::Time) => 12,
@@ -198,18 +259,6 @@ impl DataType {
     /// Whether the stored length varies with the value.
     pub fn is_varying(self) -> bool {
         matches!(self, Self::Text(TextType { varying: true, .. }) | Self::Bytes { varying: true, .. } | Self::Number)
-    }
-}
-
-impl fmt::Display for Charset {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&format!("{self:?}").to_uppercase())
-    }
-}
-
-impl fmt::Display for Unit {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&format!("{self:?}").to_uppercase())
     }
 }
 
@@ -236,8 +285,8 @@ impl fmt::Display for DataType {
             Self::Interval { leading, trailing, precision } => {
                 write!(f, "INTERVAL {leading}({precision}) TO {trailing}")
             }
-            Self::Period(of) => write!(f, "PERIOD({})", format!("{of:?}").to_uppercase()),
-            Self::Large(large) => f.write_str(&format!("{large:?}").to_uppercase()),
+            Self::Period(of) => write!(f, "PERIOD({of})"),
+            Self::Large(large) => write!(f, "{large}"),
             Self::RowId { .. } => f.write_str("ROWID"),
             _ => f.write_str(&format!("{self:?}").to_uppercase()),
         }

@@ -7,7 +7,11 @@ use std::sync::Arc;
 
 use egg::{Id, Language};
 
-use crate::{ColumnId, ColumnSet, Decimal, DefinitionId, Name, ObjectName, ScalarId, SourceId, Symbols};
+use crate::column_set::ColumnSet;
+use crate::ids::{ColumnId, DefinitionId, ScalarId, SourceId};
+use crate::name::{Name, ObjectName};
+use crate::scalars::symbols::Symbols;
+use crate::values::decimal::Decimal;
 
 /// An operator, whose inputs are places in a tree or classes of equivalent operators.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -18,57 +22,83 @@ pub enum Rel {
     Shared(Arc<Reader>),
     /// One row without columns.
     Unit,
-    /// The rows for which the condition is TRUE. Under FALSE it is the empty relation, whose input is never read.
+    /// The rows for which a condition is TRUE.
     Filter {
+        /// Under FALSE the filter is the empty relation, whose input is never read.
         condition: ScalarId,
+        /// The rows that are tested.
         input: Id,
     },
     /// The input's columns and some more, each computed from the input's alone.
     Project {
+        /// The new columns.
         bindings: Arc<[Binding]>,
+        /// The rows that get them.
         input: Id,
     },
     /// Some of the input's columns. It costs nothing.
     Keep {
+        /// Those that stay.
         columns: Arc<ColumnSet>,
+        /// The rows that have them.
         input: Id,
     },
     /// Its input as it is, marked as the body of a user's view. It costs nothing.
     View {
+        /// How the query names the view.
         view: Arc<View>,
+        /// Its body.
         input: Id,
     },
     /// Until it is unnested, the right input may read the columns of the left, and is then evaluated for each row.
     Join {
+        /// Which rows it returns.
         kind: JoinKind,
+        /// The condition under which two rows match.
         on: ScalarId,
+        /// The left, then the right.
         inputs: [Id; 2],
     },
     /// GROUP BY, or DISTINCT when there are no calls.
     Aggregate {
+        /// Its keys and calls.
         grouping: Arc<Grouping>,
+        /// The rows that are grouped.
         input: Id,
     },
     /// ROLLUP, CUBE and GROUPING SETS.
     Rollup {
+        /// Its sets of keys, and its calls.
         rollup: Arc<Rollup>,
+        /// The rows that are grouped.
         input: Id,
     },
     /// The input's columns and window functions of one specification.
     Window {
+        /// The specification and its calls.
         window: Arc<Window>,
+        /// The rows that they see.
         input: Id,
     },
+    /// The first rows in some order.
     Top {
+        /// How many, and in which order.
         top: Arc<Top>,
+        /// The rows that they are taken from.
         input: Id,
     },
+    /// Rows drawn at random.
     Sample {
+        /// How many, and how.
         sample: Arc<Sample>,
+        /// The rows that they are drawn from.
         input: Id,
     },
+    /// All the rows of all its inputs, under columns of its own.
     UnionAll {
+        /// Which column of each input goes where.
         union: Arc<Union>,
+        /// The branches.
         inputs: Box<[Id]>,
     },
 }
@@ -76,15 +106,20 @@ pub enum Rel {
 /// A new column and the scalar that it holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Binding {
+    /// The column, which no other operator binds.
     pub column: ColumnId,
+    /// Its value, over the columns of the operator's input.
     pub scalar: ScalarId,
 }
 
+/// Which rows a join returns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum JoinKind {
+    /// Each pair of rows that match.
     Inner,
-    /// A right join is a left join with its inputs swapped.
+    /// Those, and each left row without a match. A right join is a left join with its inputs swapped.
     Left,
+    /// Those, and each right row without a match too.
     Full,
     /// The left rows that have a match: Teradata's inclusion join.
     Semi,
@@ -109,7 +144,9 @@ impl JoinKind {
 /// One reference to a shared definition.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Reader {
+    /// What it reads.
     pub definition: DefinitionId,
+    /// What the query calls this reference.
     pub alias: Name,
     /// Each of this reader's columns, with the definition's column that it reads.
     pub columns: Vec<(ColumnId, ColumnId)>,
@@ -118,7 +155,9 @@ pub struct Reader {
 /// One reference to a view, kept so that printed SQL can name the view instead of its body.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct View {
+    /// As the query spells it.
     pub name: ObjectName,
+    /// The correlation name, if the query gives one.
     pub alias: Option<Name>,
     /// The view's columns. Those that nobody reads may be missing from the input.
     pub columns: Vec<(Name, ColumnId)>,
@@ -129,6 +168,7 @@ pub struct View {
 /// The result is the keys and the calls. Without keys it is exactly one row, even of an empty input.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Grouping {
+    /// Rows that agree on these, NULLs included, are one group.
     pub keys: ColumnSet,
     /// Each scalar is an [`Op::Aggregate`](crate::Op::Aggregate).
     pub calls: Vec<Binding>,
@@ -141,20 +181,27 @@ pub struct Rollup {
     pub keys: Vec<(ColumnId, ColumnId)>,
     /// Of input columns.
     pub sets: Vec<ColumnSet>,
+    /// The aggregates, computed for each group of each set.
     pub calls: Vec<Binding>,
 }
 
+/// Window functions that share one OVER clause, but for their frames.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Window {
+    /// PARTITION BY.
     pub partition: ColumnSet,
+    /// ORDER BY, within each partition.
     pub order: Vec<SortKey>,
     /// Each scalar is an [`Op::Window`](crate::Op::Window).
     pub calls: Vec<Binding>,
 }
 
+/// One item of an ORDER BY.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct SortKey {
+    /// What is sorted by.
     pub column: ColumnId,
+    /// DESC.
     pub descending: bool,
     /// By default NULL is lowest: first when ascending.
     pub nulls_first: bool,
@@ -163,22 +210,29 @@ pub struct SortKey {
 /// How many rows TOP or SAMPLE returns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Size {
+    /// This many, or all if there are fewer.
     Rows(u64),
     /// Of the input, from 0 to 1.
     Fraction(Decimal),
 }
 
+/// `TOP n`, with the ORDER BY of its SELECT.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Top {
+    /// How many rows.
     pub size: Size,
+    /// Without one, any rows will do.
     pub order: Vec<SortKey>,
+    /// WITH TIES: the rows that sort with the last one come too.
     pub with_ties: bool,
 }
 
+/// A SAMPLE clause.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Sample {
     /// One for each sample drawn.
     pub sizes: Vec<Size>,
+    /// WITH REPLACEMENT: a row may be drawn again.
     pub with_replacement: bool,
     /// RANDOMIZED ALLOCATION: AMPs give random shares of the rows instead of proportional ones.
     pub randomized: bool,
@@ -186,8 +240,10 @@ pub struct Sample {
     pub id: Option<ColumnId>,
 }
 
+/// The columns of a UNION ALL.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Union {
+    /// Those that it returns.
     pub outputs: Vec<ColumnId>,
     /// For each input, its column for each output, of exactly that output's type.
     pub branches: Vec<Vec<ColumnId>>,
@@ -200,6 +256,11 @@ impl Rel {
             Self::Filter { condition, .. } | Self::Join { on: condition, .. } => Some(condition),
             _ => None,
         }
+    }
+
+    /// The operator's condition, or the scalars of its bindings.
+    pub fn scalars(&self) -> impl Iterator<Item = ScalarId> {
+        self.condition().into_iter().chain(self.bindings().iter().map(|binding| binding.scalar))
     }
 
     /// The columns that the operator computes, with their scalars.

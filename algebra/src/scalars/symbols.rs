@@ -9,18 +9,24 @@ use recursive::recursive;
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
-use crate::{
-    Column, ColumnId, ColumnSet, Comparison, DataType, Name, Op, Origin, Purity, Scalar, ScalarId, Source, SourceId,
-    Value,
-};
+use crate::column_set::ColumnSet;
+use crate::ids::{ColumnId, ScalarId, SourceId};
+use crate::name::Name;
+use crate::scalars::column::{Column, Origin, Source};
+use crate::scalars::scalar::{Comparison, Op, Purity, Scalar, Scalars};
+use crate::values::types::DataType;
+use crate::values::value::Value;
 
-/// A short list of scalars.
-pub type Scalars = SmallVec<[ScalarId; 4]>;
+/// Room for a query of a few joins, so that binding and rewriting it seldom grow a table.
+const USUAL_SCALARS: usize = 112;
+const USUAL_COLUMNS: usize = 40;
+const USUAL_SOURCES: usize = 8;
 
 /// Everything that a query's operators refer to by id. Index it with a [`ScalarId`], [`ColumnId`] or [`SourceId`].
 #[derive(Clone, Debug)]
 pub struct Symbols {
     scalars: Vec<Scalar>,
+    /// Each scalar that may be shared, with its hash.
     interned: HashTable<(u64, ScalarId)>,
     /// Each column with the scalar that reads it.
     columns: Vec<(Column, ScalarId)>,
@@ -37,7 +43,9 @@ pub struct Symbols {
 /// What a query calls one of its blocks, and the block's columns.
 #[derive(Clone, Debug)]
 pub struct NamedBlock {
+    /// Its alias, or the name that WITH gives it.
     pub name: Name,
+    /// Each with the name that readers use.
     pub columns: Vec<(Name, ColumnId)>,
     /// Whether it only joins, filters and projects, and so merges into its reader.
     pub merges: bool,
@@ -46,14 +54,15 @@ pub struct NamedBlock {
 impl Default for Symbols {
     fn default() -> Self {
         let mut symbols = Self {
-            scalars: Vec::with_capacity(112),
-            interned: HashTable::with_capacity(112),
-            columns: Vec::with_capacity(40),
-            sources: Vec::with_capacity(8),
+            scalars: Vec::with_capacity(USUAL_SCALARS),
+            interned: HashTable::with_capacity(USUAL_SCALARS),
+            columns: Vec::with_capacity(USUAL_COLUMNS),
+            sources: Vec::with_capacity(USUAL_SOURCES),
             blocks: Vec::new(),
             approximated: None,
             ansi_mode: false,
         };
+        // These get the ids `ScalarId::TRUE`, `FALSE` and `UNKNOWN`.
         for truth in [Some(true), Some(false), None] {
             symbols.literal(truth.into(), DataType::Boolean);
         }
@@ -130,16 +139,16 @@ impl Symbols {
             (Op::Column(column), _) => self.read(*column),
             (Op::And, _) => self.and(args.iter().copied()),
             (Op::Or, _) => self.or(args.iter().copied()),
-            (Op::Compare(comparison), &[a, b]) if self.rank(a) > self.rank(b) => {
+            (Op::Compare(comparison), &[a, b]) if self.operand_order(a) > self.operand_order(b) => {
                 self.intern(Op::Compare(comparison.flipped()), &[b, a], ty)
             }
-            (Op::Same, &[a, b]) if self.rank(a) > self.rank(b) => self.intern(op, &[b, a], ty),
+            (Op::Same, &[a, b]) if self.operand_order(a) > self.operand_order(b) => self.intern(op, &[b, a], ty),
             _ => self.intern(op, args, ty),
         }
     }
 
-    /// Constants go on the right of a comparison.
-    fn rank(&self, scalar: ScalarId) -> (bool, bool, ScalarId) {
+    /// Orders the operands of a comparison: constants go on the right, and literals to the right of other constants.
+    fn operand_order(&self, scalar: ScalarId) -> (bool, bool, ScalarId) {
         (self[scalar].columns.is_empty(), self.value(scalar).is_some(), scalar)
     }
 
@@ -188,26 +197,28 @@ impl Symbols {
         self.connect(Op::Or, ScalarId::FALSE, ScalarId::TRUE, terms)
     }
 
+    /// An AND or OR, in which a `neutral` term changes nothing and a `decisive` one settles the result.
     fn connect(
         &mut self,
         op: Op,
-        unit: ScalarId,
-        zero: ScalarId,
+        neutral: ScalarId,
+        decisive: ScalarId,
         terms: impl IntoIterator<Item = ScalarId>,
     ) -> ScalarId {
         let mut flat = SmallVec::<[ScalarId; 16]>::new();
         for term in terms {
             match &self[term] {
-                _ if term == zero => return zero,
-                _ if term == unit => {}
+                _ if term == decisive => return decisive,
+                _ if term == neutral => {}
                 nested if nested.op.is_like(&op) => flat.extend_from_slice(&nested.args),
                 _ => flat.push(term),
             }
         }
         flat.sort_unstable();
+        // Two calls of an unknown function may differ.
         flat.dedup_by(|a, b| a == b && self[*a].purity == Purity::Pure);
         match flat[..] {
-            [] => unit,
+            [] => neutral,
             [term] => term,
             _ => self.intern(op, &flat, DataType::Boolean),
         }
@@ -229,15 +240,17 @@ impl Symbols {
         columns: &ColumnSet,
         by: &dyn Fn(&Self, ColumnId) -> ScalarId,
     ) -> ScalarId {
-        match self[scalar].op {
-            _ if !self[scalar].columns.intersects(columns) => scalar,
-            Op::Column(column) => by(self, column),
-            _ => {
-                let mut args = self[scalar].args.clone();
-                args.iter_mut().for_each(|arg| *arg = self.substitute(*arg, columns, by));
-                self.with_args(scalar, &args)
-            }
+        if !self[scalar].columns.intersects(columns) {
+            return scalar;
         }
+        if let Op::Column(column) = self[scalar].op {
+            return by(self, column);
+        }
+        let mut args = self[scalar].args.clone();
+        for arg in &mut args {
+            *arg = self.substitute(*arg, columns, by);
+        }
+        self.with_args(scalar, &args)
     }
 
     /// The counterpart here of a scalar of `other`, such as a table's partitioning expression, if there is one.

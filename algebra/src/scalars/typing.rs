@@ -1,6 +1,38 @@
 //! The types of results. The precisions of decimal results are assumed; their scales follow the manual.
 
-use crate::{Aggregate, Arithmetic, DataType, Decimal, TextType, Unit};
+use crate::scalars::functions::Aggregate;
+use crate::scalars::scalar::Arithmetic;
+use crate::values::decimal::Decimal;
+use crate::values::types::{DataType, TextType, Unit};
+
+/// The most digits that an interval's leading field can have.
+const MOST_INTERVAL_DIGITS: u8 = 4;
+/// The fewest digits of a quotient. Assumed: Teradata's MaxDecimal setting is 15.
+const DEFAULT_DECIMAL_DIGITS: u8 = 15;
+/// The digits of the widest DECIMAL that takes eight bytes.
+const EIGHT_BYTE_DIGITS: u8 = 18;
+
+/// The digits of an exact type, before and after its point.
+#[derive(Clone, Copy)]
+struct Places {
+    whole: u8,
+    scale: u8,
+}
+
+impl Places {
+    fn of(ty: DataType) -> Option<Self> {
+        ty.digits().map(|(precision, scale)| Self { whole: precision - scale, scale })
+    }
+
+    /// The places that hold the values of both.
+    fn widened(self, other: Self) -> Self {
+        Self { whole: self.whole.max(other.whole), scale: self.scale.max(other.scale) }
+    }
+
+    fn precision(self) -> u8 {
+        self.whole + self.scale
+    }
+}
 
 impl DataType {
     /// The narrowest type that holds the values of both, as for CASE and COALESCE; `None` if they do not mix.
@@ -20,14 +52,19 @@ impl DataType {
             }),
             (Bytes { length: a, .. }, Bytes { length: b, .. }) => Bytes { length: a.max(b), varying: true },
             (Time { .. }, Time { .. }) | (Timestamp { .. }, Timestamp { .. }) => self.max(other),
-            (Interval { leading: a, trailing: c, .. }, Interval { leading: b, trailing: d, .. })
-                if (a <= Unit::Month) == (b <= Unit::Month) =>
+            // Intervals of months do not mix with those of days.
+            (Interval { leading, trailing, .. }, Interval { leading: other_leading, trailing: other_trailing, .. })
+                if (leading <= Unit::Month) == (other_leading <= Unit::Month) =>
             {
-                Interval { leading: a.min(b), trailing: c.max(d), precision: 4 }
+                Interval {
+                    leading: leading.min(other_leading),
+                    trailing: trailing.max(other_trailing),
+                    precision: MOST_INTERVAL_DIGITS,
+                }
             }
             _ => {
-                let ((p, s), (q, t)) = (self.digits()?, other.digits()?);
-                decimal((p - s).max(q - t) + s.max(t), s.max(t))
+                let both = Places::of(self)?.widened(Places::of(other)?);
+                decimal(both.precision(), both.scale)
             }
         })
     }
@@ -38,10 +75,12 @@ impl DataType {
             (Self::Text(a), Self::Text(b)) => {
                 a.length <= b.length && a.charset <= b.charset && a.case_specific == b.case_specific
             }
-            (_, Self::Float) => self == wider || self.digits().is_some_and(|(precision, _)| precision <= 15),
+            (_, Self::Float) => {
+                self == wider || self.digits().is_some_and(|(precision, _)| u32::from(precision) <= f64::DIGITS)
+            }
             (_, Self::Number) => self == wider || self.digits().is_some(),
             (_, Self::Decimal { precision, scale }) => {
-                self.digits().is_some_and(|(p, s)| s <= scale && p - s <= precision - scale)
+                Places::of(self).is_some_and(|own| own.scale <= scale && own.whole <= precision - scale)
             }
             _ if self.is_integer() && wider.is_integer() => self <= wider,
             (Self::Decimal { precision, scale: 0 }, _) if wider.is_integer() => {
@@ -76,15 +115,19 @@ impl Arithmetic {
             (Power, ..) | (_, Float, _) | (_, _, Float) => Float,
             (_, Number, _) | (_, _, Number) => Number,
             _ if left.is_integer() && right.is_integer() => left.max(right).max(Integer),
-            _ => {
-                let ((p, s), (q, t)) = (left.digits()?, right.digits()?);
-                match self {
-                    Multiply => decimal(p + q, s + t),
-                    Divide => decimal((p - s + t + s.max(t)).max(15), s.max(t)),
-                    _ => decimal((p - s).max(q - t) + s.max(t) + 1, s.max(t)),
-                }
-            }
+            _ => self.decimal_result(Places::of(left)?, Places::of(right)?),
         })
+    }
+
+    fn decimal_result(self, left: Places, right: Places) -> DataType {
+        let both = left.widened(right);
+        match self {
+            Self::Multiply => decimal(left.precision() + right.precision(), left.scale + right.scale),
+            // Dividing by the least fraction moves the point by all the divisor's scale.
+            Self::Divide => decimal((left.whole + right.scale + both.scale).max(DEFAULT_DECIMAL_DIGITS), both.scale),
+            // A sum may carry one digit.
+            _ => decimal(both.precision() + 1, both.scale),
+        }
     }
 }
 
@@ -93,7 +136,10 @@ impl Aggregate {
     pub fn result(self, argument: DataType) -> DataType {
         match (self, argument) {
             (Self::Count | Self::Grouping, _) => DataType::Integer,
-            (Self::Sum, DataType::Decimal { precision, scale }) => decimal(if precision > 18 { 38 } else { 18 }, scale),
+            (Self::Sum, DataType::Decimal { precision: ..=EIGHT_BYTE_DIGITS, scale }) => {
+                decimal(EIGHT_BYTE_DIGITS, scale)
+            }
+            (Self::Sum, DataType::Decimal { scale, .. }) => decimal(Decimal::MAX_DIGITS, scale),
             (Self::Sum, _) if argument.is_integer() => argument.max(DataType::Integer),
             (Self::Sum | Self::Min | Self::Max | Self::Opaque, _)
             | (Self::Avg, DataType::Date | DataType::Interval { .. }) => argument,
