@@ -6,7 +6,9 @@ use jiff::ToSpan;
 use jiff::civil::{Date, date};
 use spoolcast_algebra::{DataType, Name, ObjectName, TableId, Value};
 
-use crate::{Index, Object, Statistic, Statistics, Stored, Subject, Table, TableColumn};
+use crate::object::{Object, Stored};
+use crate::statistics::{Statistic, Statistics, Subject};
+use crate::table::{Index, Table, TableColumn};
 
 /// `Sys_Calendar.CALDATES`. It is not among a catalog's own tables.
 pub const DATES: TableId = TableId(u32::MAX - 1);
@@ -41,7 +43,8 @@ pub fn dates() -> impl Iterator<Item = Date> {
 
 /// Whether the calendar's database, table, view or one of their columns has this name.
 pub fn has_name(name: &Name) -> bool {
-    [DATABASE, "CALENDAR", "CALDATES", "cdate"].into_iter().chain(COLUMNS.map(|it| it.0)).any(|own| name.is(own))
+    let view_columns = COLUMNS.map(|(column, _)| column);
+    [DATABASE, "CALENDAR", "CALDATES", "cdate"].into_iter().chain(view_columns).any(|own| name.is(own))
 }
 
 fn named(name: &str) -> ObjectName {
@@ -77,6 +80,9 @@ pub(crate) fn find(database: &Name, name: &Name) -> Option<(&'static Option<Name
         let view = Stored { name: named("CALENDAR"), text, database: Some(DATABASE.into()) };
         [(named("CALDATES"), Object::Table(DATES)), (view.name.clone(), Object::View(Arc::new(view)))]
     });
-    let (own, object) = database.is(DATABASE).then(|| OBJECTS.iter().find(|(own, _)| own.name == *name))??;
+    if !database.is(DATABASE) {
+        return None;
+    }
+    let (own, object) = OBJECTS.iter().find(|(own, _)| own.name == *name)?;
     Some((&own.database, object))
 }

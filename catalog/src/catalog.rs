@@ -1,16 +1,26 @@
 //! The catalog: persistent maps, so that a clone costs nothing and a change copies only what it touches.
 
+use std::fmt::Display;
 use std::sync::Arc;
 
 use itertools::Itertools;
 use spoolcast_algebra::{Name, ObjectName, TableId};
 
-use crate::names::Namespace;
-use crate::{Statistics, Subject, System, Table, calendar, nearest};
+use crate::calendar;
+use crate::names::{Namespace, nearest};
+use crate::statistics::{Statistic, Statistics, Subject};
+use crate::system::System;
+use crate::table::Table;
+
+pub use crate::object::{Object, Stored};
+
+/// An error names no more of the databases that have a table than fit on a line or two.
+const MOST_DATABASES_NAMED: usize = 10;
 
 /// Tables, views, macros, statistics and the system.
 #[derive(Clone, Debug, Default)]
 pub struct Catalog {
+    /// The machine, its settings and its cost coefficients.
     pub system: Arc<System>,
     /// The default database, as DATABASE sets it.
     pub database: Option<Name>,
@@ -27,35 +37,36 @@ pub struct Catalog {
     calendar: Option<(Arc<Table>, Arc<Statistics>)>,
 }
 
-/// What a name stands for.
-#[derive(Clone, Debug)]
-pub enum Object {
-    Table(TableId),
-    View(Arc<Stored>),
-    Macro(Arc<Stored>),
-}
-
-/// A view or macro. It is kept as text and bound at each use, as on Teradata.
-#[derive(Clone, Debug)]
-pub struct Stored {
-    pub name: ObjectName,
-    /// The whole CREATE or REPLACE statement.
-    pub text: String,
-    /// The default database when it was created.
-    pub database: Option<Name>,
-}
-
 /// A name that stands for nothing, or for several things.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum LookupError {
-    #[error("there is no table or view `{name}`{}", .nearest.as_ref().map_or(String::new(), |n| format!("; did you mean `{n}`?")))]
-    Unknown { name: ObjectName, nearest: Option<String> },
+    /// Nothing has this name.
+    #[error("there is no table or view `{name}`{}", suggestion(.nearest.as_ref()))]
+    Unknown {
+        /// As the statement spells it.
+        name: ObjectName,
+        /// A name that it may be a slip for.
+        nearest: Option<String>,
+    },
+    /// The name has no database, there is no default, and several databases have it.
     #[error("`{name}` is ambiguous: it is in the databases {}", .databases.iter().join(", "))]
-    Ambiguous { name: ObjectName, databases: Vec<Name> },
+    Ambiguous {
+        /// As the statement spells it.
+        name: ObjectName,
+        /// The first few of those databases.
+        databases: Vec<Name>,
+    },
+    /// See [`Catalog::contest`].
     #[error("`{0}` is ambiguous: several definitions have its name and no database; export them with SHOW QUALIFIED")]
     Contested(ObjectName),
+    /// The name is that of a view or macro.
     #[error("`{0}` is not a table")]
     NotATable(ObjectName),
+}
+
+/// The end of a message about an unknown name.
+fn suggestion(nearest: Option<impl Display>) -> String {
+    nearest.map_or(String::new(), |nearest| format!("; did you mean `{nearest}`?"))
 }
 
 impl Catalog {
@@ -82,17 +93,33 @@ impl Catalog {
     /// What a statement means by `name` when the default database is `default`, with the database it is stored in.
     /// An object defined without a database is found in any; with no default, so is the only one of its name.
     pub fn find_in(&self, name: &ObjectName, default: Option<&Name>) -> Option<(&Option<Name>, &Object)> {
-        let built_in = name.database.as_ref().or(default).and_then(|database| calendar::find(database, &name.name));
-        if let Some((database, _)) = built_in.filter(|_| self.objects.get(name).is_none())
-            && self.objects.named(&name.name).is_none_or(|own| !own.contains_key(database))
-        {
-            return built_in;
+        let database = name.database.as_ref().or(default);
+        if let Some(built_in) = database.and_then(|database| self.find_in_calendar(database, name)) {
+            return Some(built_in);
         }
         let candidates = self.objects.named(&name.name)?;
-        let database = name.database.as_ref().or(default).cloned();
-        let only = || candidates.iter().exactly_one().ok().filter(|_| database.is_none());
-        let bare = || candidates.get_key_value(&None).filter(|_| !self.contested.contains(&name.name));
-        candidates.get_key_value(&database).or_else(bare).or_else(only)
+        if let Some(exact) = candidates.get_key_value(&database.cloned()) {
+            return Some(exact);
+        }
+        if let Some(without_database) = candidates.get_key_value(&None)
+            && !self.contested.contains(&name.name)
+        {
+            return Some(without_database);
+        }
+        if database.is_some() {
+            return None;
+        }
+        candidates.iter().exactly_one().ok()
+    }
+
+    /// The system calendar's table or view, unless the catalog has been given its own under that name.
+    fn find_in_calendar(&self, database: &Name, name: &ObjectName) -> Option<(&Option<Name>, &Object)> {
+        let (database, object) = calendar::find(database, &name.name)?;
+        let own = self.objects.named(&name.name);
+        if own.is_some_and(|own| own.contains_key(&name.database) || own.contains_key(database)) {
+            return None;
+        }
+        Some((database, object))
     }
 
     /// What a statement means by `name`.
@@ -106,7 +133,7 @@ impl Catalog {
             return LookupError::Contested(name.clone());
         }
         let same = self.objects.named(&name.name).into_iter().flat_map(|found| found.keys().flatten().cloned());
-        let databases: Vec<Name> = same.take(10).collect();
+        let databases: Vec<Name> = same.take(MOST_DATABASES_NAMED).collect();
         let nearest = match &databases[..] {
             [_, _, ..] if name.database.is_none() => return LookupError::Ambiguous { name: name.clone(), databases },
             [database, ..] => Some(format!("{database}.{}", name.name)),
@@ -185,18 +212,29 @@ impl Catalog {
             self.objects.remove(&old.name);
             self.objects.insert(name.clone(), Object::Table(id));
         }
-        let fits =
-            |database: &&Option<Name>| name.database.is_none() || database.is_none() || **database == name.database;
-        let databases = self.pending.named(&name.name).into_iter().flat_map(|found| found.keys().filter(fits));
-        let waiting = databases.map(|database| ObjectName { database: database.clone(), ..name.clone() }).collect_vec();
-        // Statistics of several databases' tables cannot all be of this one.
-        let waiting = if name.database.is_none() && waiting.len() > 1 { vec![name] } else { waiting };
-        let waiting = waiting.iter().filter_map(|name| self.pending.remove(name)).collect_vec();
+        let pending = self.take_pending(name);
         let new = self.table(id).clone();
         self.change_statistics(id, |statistics| {
             statistics.follow(&old, &new);
-            waiting.iter().for_each(|newer| statistics.absorb(newer));
+            for newer in &pending {
+                statistics.absorb(newer);
+            }
         });
+    }
+
+    /// The statistics that were waiting for the table with this name.
+    fn take_pending(&mut self, table: ObjectName) -> Vec<Arc<Statistics>> {
+        let Some(by_database) = self.pending.named(&table.name) else { return Vec::new() };
+        let mut names: Vec<ObjectName> = by_database
+            .keys()
+            .filter(|database| table.database.is_none() || database.is_none() || **database == table.database)
+            .map(|database| ObjectName { database: database.clone(), name: table.name.clone() })
+            .collect();
+        // Statistics of several databases' tables cannot all be of this one.
+        if table.database.is_none() && names.len() > 1 {
+            names = vec![table];
+        }
+        names.iter().filter_map(|name| self.pending.remove(name)).collect()
     }
 
     /// Stores a view or macro under exactly this name.
@@ -225,7 +263,9 @@ impl Catalog {
         let (table, statistics) = self.entry_mut(id);
         let statistics = Arc::make_mut(statistics);
         change(statistics);
-        statistics.collected.iter_mut().chain(&mut statistics.latent).for_each(|statistic| statistic.attach(table));
+        for statistic in statistics.collected.iter_mut().chain(&mut statistics.latent) {
+            statistic.attach(table);
+        }
         statistics.imply_rows(table);
     }
 
@@ -243,26 +283,32 @@ impl Catalog {
 
     /// A warning for each table and column that has statistics but no definition, and for values of the wrong type.
     pub fn unmatched_statistics(&self) -> Vec<String> {
-        let tables = self.pending.iter().map(|(name, _)| name).sorted();
-        let mut warnings =
-            tables.map(|name| format!("statistics are not used: {}", self.not_found(&name))).collect_vec();
+        let mut warnings = Vec::new();
+        for name in self.pending.iter().map(|(name, _)| name).sorted() {
+            warnings.push(format!("statistics are not used: {}", self.not_found(&name)));
+        }
         for (id, table) in self.tables() {
             for statistic in &self.statistics(id).collected {
-                if let (Some(value), &[position]) = (&statistic.unfit, &statistic.positions[..]) {
-                    let (name, column) = (&table.name, &table.columns[position]);
-                    warnings.push(format!(
-                        "the value {value} in the statistics of `{name}.{}` is not used: it is no {:#}",
-                        column.name, column.ty
-                    ));
-                }
-                let Subject::Columns(names) = &statistic.subject else { continue };
-                for name in names.iter().filter(|name| table.position(name.as_str()).is_none()) {
-                    let near = nearest(name.as_str(), table.columns.iter().map(|column| &column.name));
-                    let hint = near.map_or(String::new(), |near| format!("; did you mean `{near}`?"));
-                    warnings.push(format!("statistics are not used: `{}` has no column `{name}`{hint}", table.name));
-                }
+                warn_of_mismatches(table, statistic, &mut warnings);
             }
         }
         warnings
+    }
+}
+
+fn warn_of_mismatches(table: &Table, statistic: &Statistic, warnings: &mut Vec<String>) {
+    if let Some(value) = &statistic.unfit
+        && let [position] = statistic.positions[..]
+    {
+        let column = &table.columns[position];
+        warnings.push(format!(
+            "the value {value} in the statistics of `{}.{}` is not used: it is no {:#}",
+            table.name, column.name, column.ty
+        ));
+    }
+    let Subject::Columns(names) = &statistic.subject else { return };
+    for name in names.iter().filter(|name| table.position(name.as_str()).is_none()) {
+        let hint = suggestion(nearest(name.as_str(), table.columns.iter().map(|column| &column.name)));
+        warnings.push(format!("statistics are not used: `{}` has no column `{name}`{hint}", table.name));
     }
 }

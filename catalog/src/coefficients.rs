@@ -6,14 +6,17 @@ use std::collections::BTreeMap;
 use std::ops::{Index, IndexMut};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use strum::{EnumString, IntoStaticStr, VariantArray};
 
 /// What a kind of work keeps busy. Only `Cpu` counts towards CPU time; all count towards elapsed time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Resource {
+    /// The processors of an AMP's node.
     Cpu,
     /// Also counts as logical I/O.
     Disk,
+    /// The BYNET.
     Network,
     /// Time that passes whatever the size of the step.
     Latency,
@@ -29,97 +32,273 @@ pub enum Origin {
     Assumed(&'static str),
 }
 
-macro_rules! work {
-    ($($variant:ident $name:literal, $resource:ident, $seconds:literal per $unit:literal, $origin:expr;)*) => {
-        /// A kind of work, with a coefficient of its own.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-        pub enum Work {
-            $(#[doc = concat!("One ", $unit, ".")] #[serde(rename = $name)] $variant,)*
-        }
-
-        impl Work {
-            /// Every kind, in the order of their discriminants.
-            pub const ALL: [Work; Work::COUNT] = [$(Work::$variant),*];
-            /// How many kinds there are.
-            pub const COUNT: usize = [$($name),*].len();
-
-            /// The coefficient's name: the setting is `cost.<name>`.
-            pub fn name(self) -> &'static str {
-                [$($name),*][self as usize]
-            }
-
-            /// What is counted. The coefficient is in seconds for one of these.
-            pub fn unit(self) -> &'static str {
-                [$($unit),*][self as usize]
-            }
-
-            /// What the work keeps busy.
-            pub fn resource(self) -> Resource {
-                [$(Resource::$resource),*][self as usize]
-            }
-
-            /// Where the default comes from.
-            pub fn origin(self) -> Origin {
-                use Origin::*;
-                [$($origin),*][self as usize]
-            }
-        }
-
-        impl Default for Coefficients {
-            fn default() -> Self {
-                Coefficients([$($seconds),*])
-            }
-        }
-    };
+/// A kind of work, with a coefficient of its own.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    EnumString,
+    IntoStaticStr,
+    VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Work {
+    /// One row read from a table or spool.
+    ReadRow,
+    /// One byte of a row read.
+    ReadByte,
+    /// One row built and written to a spool.
+    WriteRow,
+    /// One byte written to a spool.
+    SpoolByte,
+    /// One row hashed and sent to another AMP.
+    SendRow,
+    /// One copy of a duplicated row received.
+    DuplicateRow,
+    /// One comparison of two rows in a join.
+    Compare,
+    /// One comparison in a sort.
+    SortCompare,
+    /// One row put into a hash table.
+    HashBuild,
+    /// One look-up in a hash table.
+    HashProbe,
+    /// One row added to a group or window.
+    Aggregate,
+    /// One value converted to another character set.
+    Translate,
+    /// One table or index row changed.
+    ChangeRow,
+    /// One row found by its ROWID or through an index.
+    Fetch,
+    /// One sort started.
+    SortSetup,
+    /// One join set up, unless it merges with a table in place.
+    JoinSetup,
+    /// One step started on an AMP.
+    Task,
+    /// One block read.
+    ReadBlock,
+    /// One block written.
+    WriteBlock,
+    /// One cylinder index read and seek.
+    Probe,
+    /// One byte received from one AMP.
+    NetworkByte,
+    /// One byte received by broadcast.
+    BroadcastByte,
+    /// One step dispatched.
+    Step,
+    /// One round of messages between AMPs.
+    Message,
 }
 
-work! {
-    ReadRow "read_row", Cpu, 0.35e-6 per "row read from a table or spool",
-        Fitted("with a probe and its bytes, the 1.0 µs a row of the tuned character set study");
-    ReadByte "read_byte", Cpu, 4.0e-9 per "byte of a row read", Fitted("the 137 CPU seconds of the tuned CASE study");
-    WriteRow "write_row", Cpu, 1.2e-6 per "row built and written to a spool",
-        Assumed("a few times reading one");
-    SpoolByte "spool_byte", Cpu, 4.0e-9 per "byte written to a spool", Assumed("as reading it");
-    SendRow "send_row", Cpu, 0.8e-6 per "row hashed and sent to another AMP", Assumed("less than writing it");
-    DuplicateRow "duplicate_row", Cpu, 2.5e-6 per "copy of a duplicated row received",
-        Fitted("a published plan redistributes 26,000 rows rather than duplicate 1,400");
-    Compare "compare", Cpu, 0.3e-6 per "comparison of two rows in a join",
-        Assumed("one is cheaper than a hash probe and two are dearer");
-    SortCompare "sort_compare", Cpu, 0.12e-6 per "comparison in a sort", Assumed("only a short key is compared");
-    HashBuild "hash_build", Cpu, 0.9e-6 per "row put into a hash table", Assumed("twice a probe");
-    HashProbe "hash_probe", Cpu, 0.45e-6 per "look-up in a hash table", Fitted("with read_row");
-    Aggregate "aggregate", Cpu, 0.7e-6 per "row added to a group or window", Assumed("a probe and an update");
-    Translate "translate", Cpu, 7.0e-6 per "value converted to another character set",
-        Fitted("the 24.4 µs a row of the character set study as written");
-    ChangeRow "change_row", Cpu, 8.0e-6 per "table or index row changed", Assumed("several times a spool row");
-    Fetch "fetch", Cpu, 100.0e-6 per "row found by its ROWID or through an index",
-        Assumed("a NUSI then loses to a scan at about one row a block");
-    SortSetup "sort_setup", Cpu, 50.0e-6 per "sort started", Assumed("decides only among plans for tiny tables");
-    JoinSetup "join_setup", Cpu, 150.0e-6 per "join set up, unless it merges with a table in place",
-        Assumed("tiny tables joined on a primary index are merged");
-    Task "task", Cpu, 200.0e-6 per "step started on an AMP", Assumed("makes all-AMP steps dearer than single-AMP ones");
-    ReadBlock "read_block", Disk, 1.5e-3 per "block read",
-        Fitted("with probe, the 13.1 s estimated for the tuned character set study's scan");
-    WriteBlock "write_block", Disk, 2.0e-3 per "block written", Assumed("a third dearer than reading it");
-    Probe "probe", Disk, 5.0e-3 per "cylinder index read and seek",
-        Fitted("with read_block, the 0.516 s measured for probing 84 partitions");
-    NetworkByte "network_byte", Network, 15.0e-9 per "byte received from one AMP", Assumed("67 MB a second an AMP");
-    BroadcastByte "broadcast_byte", Network, 40.0e-9 per "byte received by broadcast",
-        Assumed("broadcasts share the BYNET, where messages between two AMPs do not");
-    Step "step", Latency, 3.0e-3 per "step dispatched", Fitted("the 0.013 s measured for a primary index look-up");
-    Message "message", Latency, 3.0e-3 per "round of messages between AMPs", Assumed("as dispatching a step");
+/// What is known of one kind of work, before any calibration.
+struct WorkDefinition {
+    resource: Resource,
+    seconds: f64,
+    unit: &'static str,
+    origin: Origin,
 }
 
 impl Work {
+    /// How many kinds there are.
+    pub const COUNT: usize = Self::VARIANTS.len();
+    /// Every kind, in the order of their discriminants. As an array it maps to arrays that `Work` indexes.
+    pub const ALL: [Self; Self::COUNT] = *Self::VARIANTS.first_chunk().unwrap();
+
+    /// The coefficient's name: the setting is `cost.<name>`.
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+
     /// The kind with this coefficient name.
-    pub fn named(name: &str) -> Option<Work> {
-        Work::ALL.into_iter().find(|work| work.name() == name)
+    pub fn named(name: &str) -> Option<Self> {
+        name.parse().ok()
+    }
+
+    /// What is counted. The coefficient is in seconds for one of these.
+    pub fn unit(self) -> &'static str {
+        self.definition().unit
+    }
+
+    /// What the work keeps busy.
+    pub fn resource(self) -> Resource {
+        self.definition().resource
+    }
+
+    /// Where the default comes from.
+    pub fn origin(self) -> Origin {
+        self.definition().origin
+    }
+
+    const fn definition(self) -> &'static WorkDefinition {
+        match self {
+            Self::ReadRow => &WorkDefinition {
+                resource: Resource::Cpu,
+                seconds: 0.35e-6,
+                unit: "row read from a table or spool",
+                origin: Origin::Fitted("with a probe and its bytes, the 1.0 µs a row of the tuned character set study"),
+            },
+            Self::ReadByte => &WorkDefinition {
+                resource: Resource::Cpu,
+                seconds: 4.0e-9,
+                unit: "byte of a row read",
+                origin: Origin::Fitted("the 137 CPU seconds of the tuned CASE study"),
+            },
+            Self::WriteRow => &WorkDefinition {
+                resource: Resource::Cpu,
+                seconds: 1.2e-6,
+                unit: "row built and written to a spool",
+                origin: Origin::Assumed("a few times reading one"),
+            },
+            Self::SpoolByte => &WorkDefinition {
+                resource: Resource::Cpu,
+                seconds: 4.0e-9,
+                unit: "byte written to a spool",
+                origin: Origin::Assumed("as reading it"),
+            },
+            Self::SendRow => &WorkDefinition {
+                resource: Resource::Cpu,
+                seconds: 0.8e-6,
+                unit: "row hashed and sent to another AMP",
+                origin: Origin::Assumed("less than writing it"),
+            },
+            Self::DuplicateRow => &WorkDefinition {
+                resource: Resource::Cpu,
+                seconds: 2.5e-6,
+                unit: "copy of a duplicated row received",
+                origin: Origin::Fitted("a published plan redistributes 26,000 rows rather than duplicate 1,400"),
+            },
+            Self::Compare => &WorkDefinition {
+                resource: Resource::Cpu,
+                seconds: 0.3e-6,
+                unit: "comparison of two rows in a join",
+                origin: Origin::Assumed("one is cheaper than a hash probe and two are dearer"),
+            },
+            Self::SortCompare => &WorkDefinition {
+                resource: Resource::Cpu,
+                seconds: 0.12e-6,
+                unit: "comparison in a sort",
+                origin: Origin::Assumed("only a short key is compared"),
+            },
+            Self::HashBuild => &WorkDefinition {
+                resource: Resource::Cpu,
+                seconds: 0.9e-6,
+                unit: "row put into a hash table",
+                origin: Origin::Assumed("twice a probe"),
+            },
+            Self::HashProbe => &WorkDefinition {
+                resource: Resource::Cpu,
+                seconds: 0.45e-6,
+                unit: "look-up in a hash table",
+                origin: Origin::Fitted("with read_row"),
+            },
+            Self::Aggregate => &WorkDefinition {
+                resource: Resource::Cpu,
+                seconds: 0.7e-6,
+                unit: "row added to a group or window",
+                origin: Origin::Assumed("a probe and an update"),
+            },
+            Self::Translate => &WorkDefinition {
+                resource: Resource::Cpu,
+                seconds: 7.0e-6,
+                unit: "value converted to another character set",
+                origin: Origin::Fitted("the 24.4 µs a row of the character set study as written"),
+            },
+            Self::ChangeRow => &WorkDefinition {
+                resource: Resource::Cpu,
+                seconds: 8.0e-6,
+                unit: "table or index row changed",
+                origin: Origin::Assumed("several times a spool row"),
+            },
+            Self::Fetch => &WorkDefinition {
+                resource: Resource::Cpu,
+                seconds: 100.0e-6,
+                unit: "row found by its ROWID or through an index",
+                origin: Origin::Assumed("a NUSI then loses to a scan at about one row a block"),
+            },
+            Self::SortSetup => &WorkDefinition {
+                resource: Resource::Cpu,
+                seconds: 50.0e-6,
+                unit: "sort started",
+                origin: Origin::Assumed("decides only among plans for tiny tables"),
+            },
+            Self::JoinSetup => &WorkDefinition {
+                resource: Resource::Cpu,
+                seconds: 150.0e-6,
+                unit: "join set up, unless it merges with a table in place",
+                origin: Origin::Assumed("tiny tables joined on a primary index are merged"),
+            },
+            Self::Task => &WorkDefinition {
+                resource: Resource::Cpu,
+                seconds: 200.0e-6,
+                unit: "step started on an AMP",
+                origin: Origin::Assumed("makes all-AMP steps dearer than single-AMP ones"),
+            },
+            Self::ReadBlock => &WorkDefinition {
+                resource: Resource::Disk,
+                seconds: 1.5e-3,
+                unit: "block read",
+                origin: Origin::Fitted("with probe, the 13.1 s estimated for the tuned character set study's scan"),
+            },
+            Self::WriteBlock => &WorkDefinition {
+                resource: Resource::Disk,
+                seconds: 2.0e-3,
+                unit: "block written",
+                origin: Origin::Assumed("a third dearer than reading it"),
+            },
+            Self::Probe => &WorkDefinition {
+                resource: Resource::Disk,
+                seconds: 5.0e-3,
+                unit: "cylinder index read and seek",
+                origin: Origin::Fitted("with read_block, the 0.516 s measured for probing 84 partitions"),
+            },
+            Self::NetworkByte => &WorkDefinition {
+                resource: Resource::Network,
+                seconds: 15.0e-9,
+                unit: "byte received from one AMP",
+                origin: Origin::Assumed("67 MB a second an AMP"),
+            },
+            Self::BroadcastByte => &WorkDefinition {
+                resource: Resource::Network,
+                seconds: 40.0e-9,
+                unit: "byte received by broadcast",
+                origin: Origin::Assumed("broadcasts share the BYNET, where messages between two AMPs do not"),
+            },
+            Self::Step => &WorkDefinition {
+                resource: Resource::Latency,
+                seconds: 3.0e-3,
+                unit: "step dispatched",
+                origin: Origin::Fitted("the 0.013 s measured for a primary index look-up"),
+            },
+            Self::Message => &WorkDefinition {
+                resource: Resource::Latency,
+                seconds: 3.0e-3,
+                unit: "round of messages between AMPs",
+                origin: Origin::Assumed("as dispatching a step"),
+            },
+        }
     }
 }
 
 /// Seconds for one unit of each kind of [`Work`], indexed by it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Coefficients([f64; Work::COUNT]);
+
+impl Default for Coefficients {
+    fn default() -> Self {
+        Self(Work::ALL.map(|work| work.definition().seconds))
+    }
+}
 
 impl Coefficients {
     /// Each kind of work with its seconds.

@@ -3,6 +3,9 @@
 use imbl::HashMap;
 use spoolcast_algebra::{Name, ObjectName};
 
+/// From this many names on, comparing a name with each costs more than looking up each of its slips.
+const MANY_NAMES: usize = 500;
+
 /// Things by name, each in a database or in none that is known.
 #[derive(Clone, Debug)]
 pub(crate) struct Namespace<T>(HashMap<Name, imbl::OrdMap<Option<Name>, T>>);
@@ -36,9 +39,10 @@ impl<T: Clone> Namespace<T> {
     pub fn nearest(&self, wanted: &Name) -> Option<&Name> {
         let existing =
             |name: &Name| self.0.get_key_value(name).filter(|(_, items)| !items.is_empty()).map(|(name, _)| name);
-        match self.0.len() {
-            ..500 => nearest(wanted.as_str(), self.0.keys().filter_map(existing)),
-            _ => slips(wanted.as_str()).find_map(|slip| existing(&slip)),
+        if self.0.len() < MANY_NAMES {
+            nearest(wanted.as_str(), self.0.keys().filter_map(existing))
+        } else {
+            slips(wanted.as_str()).find_map(|slip| existing(&slip))
         }
     }
 
@@ -51,25 +55,39 @@ impl<T: Clone> Namespace<T> {
 
 /// The names that differ from `name` by one letter dropped, added or changed, or by two swapped.
 fn slips(name: &str) -> impl Iterator<Item = Name> {
-    (0..=name.len()).filter_map(|at| name.split_at_checked(at)).flat_map(|(head, tail)| {
-        let mut rest = tail.chars();
-        let (first, after_one, second) = (rest.next(), rest.as_str(), rest.next());
-        let swapped = first.zip(second).map(|(a, b)| format!("{head}{b}{a}{}", rest.as_str()));
-        let letters = ('a'..='z').chain('0'..='9').chain(['_']);
-        let others = letters.flat_map(move |letter| [tail, after_one].map(|rest| format!("{head}{letter}{rest}")));
-        swapped.into_iter().chain([format!("{head}{after_one}")]).chain(others).map(Name::new)
-    })
+    let splits = (0..=name.len()).filter_map(|at| name.split_at_checked(at));
+    splits.flat_map(|(head, tail)| slips_between(head, tail)).map(Name::new)
+}
+
+/// The slips at the first letter of `tail`.
+fn slips_between(head: &str, tail: &str) -> Vec<String> {
+    let mut letters = tail.chars();
+    let first = letters.next();
+    let after_first = letters.as_str();
+    let mut slips = Vec::new();
+    if let (Some(first), Some(second)) = (first, letters.next()) {
+        slips.push(format!("{head}{second}{first}{}", letters.as_str()));
+    }
+    slips.push(format!("{head}{after_first}"));
+    for letter in ('a'..='z').chain('0'..='9').chain(['_']) {
+        slips.push(format!("{head}{letter}{tail}"));
+        slips.push(format!("{head}{letter}{after_first}"));
+    }
+    slips
 }
 
 /// The candidate that `wanted` is most likely a slip for, if any is near.
 pub fn nearest<T: AsRef<str>>(wanted: &str, candidates: impl IntoIterator<Item = T>) -> Option<T> {
     let wanted = wanted.to_lowercase();
-    let most = (wanted.len() / 3).max(2);
-    let plausible = candidates.into_iter().filter(|candidate| candidate.as_ref().len().abs_diff(wanted.len()) <= most);
-    let scored =
-        plausible.map(|candidate| (strsim::osa_distance(&wanted, &candidate.as_ref().to_lowercase()), candidate));
-    let near = scored.filter(|(distance, _)| *distance <= most);
-    near.min_by(|a, b| (a.0, a.1.as_ref()).cmp(&(b.0, b.1.as_ref()))).map(|(_, candidate)| candidate)
+    // A name is near if a third of its letters differ at most, or two in a short one.
+    let most_edits = (wanted.len() / 3).max(2);
+    candidates
+        .into_iter()
+        .filter(|candidate| candidate.as_ref().len().abs_diff(wanted.len()) <= most_edits)
+        .map(|candidate| (strsim::osa_distance(&wanted, &candidate.as_ref().to_lowercase()), candidate))
+        .filter(|(edits, _)| *edits <= most_edits)
+        .min_by(|(a_edits, a), (b_edits, b)| a_edits.cmp(b_edits).then_with(|| a.as_ref().cmp(b.as_ref())))
+        .map(|(_, candidate)| candidate)
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@ use jiff::civil::DateTime;
 use smol_str::SmolStr;
 use spoolcast_algebra::{Name, Precedence, ScalarId, Symbols, Value};
 
-use crate::Table;
+use crate::table::Table;
 
 /// The statistics of one table.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -43,9 +43,11 @@ pub enum Subject {
 /// The distribution of a subject's values. Values are given for a single column or an expression only.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Statistic {
+    /// What was counted.
     pub subject: Subject,
     /// The table's positions of the subject's columns, ascending. The catalog fills this in.
     pub positions: Vec<usize>,
+    /// The table's rows when it was collected.
     pub rows: Option<f64>,
     /// Not counting NULL.
     pub distinct: Option<f64>,
@@ -53,13 +55,17 @@ pub struct Statistic {
     pub nulls: Option<f64>,
     /// The rows of the most frequent value other than NULL.
     pub mode_frequency: Option<f64>,
+    /// That value.
     pub mode: Option<Value>,
+    /// The least value other than NULL.
     pub min: Option<Value>,
+    /// The greatest value.
     pub max: Option<Value>,
     /// Values with exact counts, whose rows are in no interval.
     pub frequent: Vec<(Value, f64)>,
     /// Ascending; the first starts at `min`.
     pub intervals: Vec<Interval>,
+    /// When it was collected.
     pub collected_at: Option<DateTime>,
     /// A value that was forgotten because its column's type cannot hold it. The catalog fills this in.
     pub unfit: Option<Value>,
@@ -68,11 +74,15 @@ pub struct Statistic {
 /// One interval of an equal-height histogram: the values above the previous interval's `max`, up to its own.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Interval {
+    /// Its greatest value.
     pub max: Value,
+    /// Its most frequent value.
     pub mode: Value,
+    /// The rows of that value.
     pub mode_frequency: f64,
-    /// The values besides the mode, and their rows.
+    /// How many values it has besides the mode.
     pub other_values: f64,
+    /// The rows of those values.
     pub other_rows: f64,
 }
 
@@ -129,10 +139,18 @@ impl Statistic {
         self.positions = positions.unwrap_or_default().into_iter().sorted().dedup().collect();
         let &[position] = &self.positions[..] else { return };
         let ty = table.columns[position].ty;
-        // Padding and cutting texts would only cost memory: comparisons pad anyway.
+        // Tells whether the value now has the column's type.
         let mut convert = |value: &mut Value| {
-            (value.as_str().is_some() && ty.text().is_some())
-                || value.cast(ty).map(|typed| *value = typed).map_err(|_| self.unfit = Some(value.clone())).is_ok()
+            // Padding and cutting texts would only cost memory: comparisons pad anyway.
+            if value.as_str().is_some() && ty.text().is_some() {
+                return true;
+            }
+            let Ok(typed) = value.cast(ty) else {
+                self.unfit = Some(value.clone());
+                return false;
+            };
+            *value = typed;
+            true
         };
         for bound in [&mut self.mode, &mut self.min, &mut self.max] {
             bound.take_if(|value| !convert(value));
@@ -157,9 +175,14 @@ impl Statistics {
 
     /// The statistic collected on an expression that a query has over this table's columns.
     pub fn on_expression(&self, symbols: &Symbols, scalar: ScalarId) -> Option<&Statistic> {
-        self.collected.iter().find(|statistic| matches!(statistic.subject, Subject::Expression(_)))?;
-        let unqualified =
-            |f: &mut fmt::Formatter, scalar, _| symbols.column(scalar).map(|c| f.write_str(symbols[c].name.as_str()));
+        // Most tables have no such statistic, and are spared printing the scalar.
+        if !self.collected.iter().any(|statistic| matches!(statistic.subject, Subject::Expression(_))) {
+            return None;
+        }
+        let unqualified = |f: &mut fmt::Formatter, scalar, _| {
+            let column = symbols.column(scalar)?;
+            Some(f.write_str(symbols[column].name.as_str()))
+        };
         let text = fmt::from_fn(|f| symbols.write(f, scalar, Precedence::Or, &unqualified)).to_string();
         self.about(&Subject::Expression(text.into()))
     }
@@ -204,7 +227,9 @@ impl Statistics {
             columns.map(|&at| table.columns[at].name.clone()).sorted().collect_vec()
         };
         let width = |table: &Table| table.row_bytes(0..table.columns.len());
-        self.skew.take_if(|_| hashed(old) != hashed(new));
+        if self.skew.is_some() && hashed(old) != hashed(new) {
+            self.skew = None;
+        }
         self.bytes = self.bytes.map(|bytes| bytes * (width(new) / width(old)));
     }
 
@@ -213,6 +238,8 @@ impl Statistics {
         self.rows = newer.rows.or(self.rows);
         self.skew = newer.skew.or(self.skew);
         self.bytes = newer.bytes.or(self.bytes);
-        newer.collected.iter().for_each(|statistic| self.insert(statistic.clone()));
+        for statistic in &newer.collected {
+            self.insert(statistic.clone());
+        }
     }
 }

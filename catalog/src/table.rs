@@ -5,21 +5,37 @@ use std::sync::Arc;
 use smol_str::SmolStr;
 use spoolcast_algebra::{DataType, Name, ObjectName, ScalarId, Symbols};
 
-use crate::Partitioning;
+use crate::partitioning::{MOST_TWO_BYTE_PARTITIONS, Partitioning};
+
+/// Teradata's documented limits on a table's design.
+const MOST_INDEX_COLUMNS: usize = 64;
+const MOST_SECONDARY_INDEXES: usize = 32;
+const MOST_PARTITIONING_LEVELS: usize = 62;
+const MOST_PARTITIONS: u64 = i64::MAX as u64;
+
+/// What each stored row has besides its columns: its length, ROWID and flags, and its entry in the block's index.
+const ROW_OVERHEAD_BYTES: f64 = 14.0;
+/// The offset that says where a varying column starts.
+const OFFSET_BYTES: f64 = 2.0;
 
 /// All that CREATE TABLE and later DDL say of a table.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Table {
+    /// The name that it is stored under.
     pub name: ObjectName,
+    /// How long it and its rows last.
     pub lifetime: Lifetime,
     /// ON COMMIT PRESERVE ROWS.
     pub preserve_rows: bool,
     /// Whether duplicate rows are allowed; if not, it is a SET table.
     pub multiset: bool,
+    /// FALLBACK: each row has a second copy on another AMP.
     pub fallback: bool,
+    /// The map that places it on AMPs, if its definition names one.
     pub map: Option<Name>,
     /// Options that have no bearing on plans, as written, to be printed again.
     pub options: Vec<SmolStr>,
+    /// In the order of their definition.
     pub columns: Vec<TableColumn>,
     /// `None` for a NoPI table.
     pub primary_index: Option<Index>,
@@ -29,12 +45,15 @@ pub struct Table {
     pub column_partitioned: bool,
     /// PRIMARY KEY and UNIQUE constraints are among these, unless one became the primary index.
     pub secondary_indexes: Vec<Index>,
+    /// Its references to parents.
     pub foreign_keys: Vec<ForeignKey>,
     /// Other table constraints, such as CHECK, as written.
     pub constraints: Vec<SmolStr>,
+    /// Those that read it.
     pub join_indexes: Vec<JoinIndex>,
     /// Its triggers and its error table. Plans leave them out.
     pub attachments: Vec<Attachment>,
+    /// The statements that made it.
     pub text: TableText,
 }
 
@@ -42,6 +61,7 @@ pub struct Table {
 /// that is known only from the dictionary's views has none.
 #[derive(Clone, Debug, Default)]
 pub struct TableText {
+    /// In the order in which they ran.
     pub statements: Vec<Written>,
     /// Why these may not be what the real table was made by, as the rest of a sentence about the table.
     pub doubt: Option<String>,
@@ -57,6 +77,7 @@ impl PartialEq for TableText {
 /// A statement as its author wrote it.
 #[derive(Clone, Debug)]
 pub struct Written {
+    /// Its text.
     pub sql: Arc<str>,
     /// The default database when it ran.
     pub database: Option<Name>,
@@ -65,22 +86,32 @@ pub struct Written {
 /// An object that belongs to a table, and would not pass to a copy of it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Attachment {
+    /// A trigger that fires when the table changes.
     Trigger(Name),
+    /// The table that logs the rows which fail to load.
     ErrorTable,
 }
 
+/// How long a table and its rows last.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Lifetime {
+    /// Until it is dropped.
     #[default]
     Permanent,
+    /// Until its session ends.
     Volatile,
+    /// The definition stays, and each session has rows of its own.
     GlobalTemporary,
 }
 
+/// One column of a table's definition.
 #[derive(Clone, Debug, PartialEq)]
 pub struct TableColumn {
+    /// As the definition spells it.
     pub name: Name,
+    /// With the character set and case that it has by default, where the definition gives none.
     pub ty: DataType,
+    /// Whether it lacks NOT NULL.
     pub nullable: bool,
     /// The DEFAULT's expression, as written.
     pub default: Option<SmolStr>,
@@ -93,8 +124,11 @@ pub struct TableColumn {
 /// A primary or secondary index. A unique one holds at most one row for each value, NULL counting as a value.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Index {
+    /// The name of the index or constraint, if it has one.
     pub name: Option<Name>,
+    /// The positions of the columns that are hashed.
     pub columns: Vec<usize>,
+    /// UNIQUE.
     pub unique: bool,
     /// The column of ORDER BY VALUES.
     pub ordered_by: Option<usize>,
@@ -102,9 +136,12 @@ pub struct Index {
     pub hidden: bool,
 }
 
+/// A REFERENCES constraint.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ForeignKey {
+    /// The positions of the child's columns.
     pub columns: Vec<usize>,
+    /// As the constraint spells it. The parent may not be defined.
     pub parent: ObjectName,
     /// Empty for the parent's primary key.
     pub parent_columns: Vec<Name>,
@@ -117,6 +154,7 @@ pub struct ForeignKey {
 /// A join index or hash index that reads this table.
 #[derive(Clone, Debug, PartialEq)]
 pub struct JoinIndex {
+    /// The name that it was created with.
     pub name: ObjectName,
     /// `None` for a multi-table or aggregate one, which plans do not use.
     pub copy: Option<TableCopy>,
@@ -125,8 +163,11 @@ pub struct JoinIndex {
 /// A single-table join index: some columns of some rows, hashed on other keys.
 #[derive(Clone, Debug)]
 pub struct TableCopy {
+    /// The table's positions of the columns that it holds.
     pub columns: Vec<usize>,
+    /// The table's positions of those that it is hashed on.
     pub primary_index: Vec<usize>,
+    /// Whether it holds the table's ROWID, by which the other columns can be fetched.
     pub has_row_id: bool,
     /// The condition of a sparse one, over symbols whose only source is this table.
     pub filter: Option<(Symbols, ScalarId)>,
@@ -171,50 +212,69 @@ impl Table {
 
     /// The type of its ROWID, which holds the partition number where there is one.
     pub fn row_id_type(&self) -> DataType {
-        let partitions = self.partitioning.as_ref().map(Partitioning::count);
-        DataType::RowId { bytes: partitions.map_or(8, |count| if count <= 65_535 { 10 } else { 16 }) }
+        let bytes = match self.partitioning.as_ref().map(Partitioning::count) {
+            None => 8,
+            Some(..=MOST_TWO_BYTE_PARTITIONS) => 8 + 2,
+            Some(_) => 8 + 8,
+        };
+        DataType::RowId { bytes }
     }
 
     /// The stored bytes of a row of these columns, with its header and its fallback copy. Assumed: varying columns are
     /// half full, and nothing is compressed.
     pub fn row_bytes(&self, columns: impl IntoIterator<Item = usize>) -> f64 {
-        let widths = columns.into_iter().map(|at| self.columns[at].ty).map(|ty| match f64::from(ty.max_bytes()) {
-            most if ty.is_varying() => 2.0 + most / 2.0,
-            all => all,
-        });
-        (14.0 + widths.sum::<f64>()) * if self.fallback { 2.0 } else { 1.0 }
+        let stored_bytes = |position: usize| {
+            let ty = self.columns[position].ty;
+            let most = f64::from(ty.max_bytes());
+            if ty.is_varying() { OFFSET_BYTES + most / 2.0 } else { most }
+        };
+        let copies = if self.fallback { 2.0 } else { 1.0 };
+        (ROW_OVERHEAD_BYTES + columns.into_iter().map(stored_bytes).sum::<f64>()) * copies
     }
 
     /// Why Teradata would refuse this design, if it would.
     pub fn check(&self) -> Result<(), String> {
-        let name = |position: usize| &self.columns[position].name;
-        let partitioned_on = self.partitioning.iter().flat_map(Partitioning::columns);
+        let table = &self.name;
         for index in self.indexes() {
-            if let Some(&large) = index.columns.iter().find(|&&at| matches!(self.columns[at].ty, DataType::Large(_))) {
-                return Err(format!(
-                    "column `{}` of `{}` is a large object, which cannot be indexed",
-                    name(large),
-                    self.name
-                ));
-            }
-            if index.columns.len() > 64 {
-                return Err(format!("an index of `{}` is over the limit of 64 columns", self.name));
+            self.check_index(index)?;
+        }
+        self.check_unique_primary_index()?;
+        if self.secondary_indexes.len() > MOST_SECONDARY_INDEXES {
+            return Err(format!("`{table}` is over the limit of {MOST_SECONDARY_INDEXES} secondary indexes"));
+        }
+        if let Some(partitioning) = &self.partitioning
+            && (partitioning.levels.len() > MOST_PARTITIONING_LEVELS || partitioning.count() > MOST_PARTITIONS)
+        {
+            return Err(format!(
+                "`{table}` is over the limit of {MOST_PARTITIONING_LEVELS} levels or 2^63 - 1 partitions"
+            ));
+        }
+        Ok(())
+    }
+
+    fn check_index(&self, index: &Index) -> Result<(), String> {
+        let table = &self.name;
+        for &position in &index.columns {
+            if let TableColumn { name, ty: DataType::Large(_), .. } = &self.columns[position] {
+                return Err(format!("column `{name}` of `{table}` is a large object, which cannot be indexed"));
             }
         }
-        if let Some(index) = self.primary_index.as_ref().filter(|index| index.unique)
-            && let Some(missing) = partitioned_on.into_iter().find(|column| !index.columns.contains(column))
+        if index.columns.len() > MOST_INDEX_COLUMNS {
+            return Err(format!("an index of `{table}` is over the limit of {MOST_INDEX_COLUMNS} columns"));
+        }
+        Ok(())
+    }
+
+    /// Teradata looks for a duplicate in one partition only, so the key must decide the partition.
+    fn check_unique_primary_index(&self) -> Result<(), String> {
+        let (Some(index), Some(partitioning)) = (&self.primary_index, &self.partitioning) else { return Ok(()) };
+        if index.unique
+            && let Some(missing) = partitioning.columns().into_iter().find(|at| !index.columns.contains(at))
         {
             return Err(format!(
                 "the primary index of `{}` cannot be unique without the partitioning column `{}`",
-                self.name,
-                name(missing)
+                self.name, self.columns[missing].name
             ));
-        }
-        if self.secondary_indexes.len() > 32 {
-            return Err(format!("`{}` is over the limit of 32 secondary indexes", self.name));
-        }
-        if self.partitioning.as_ref().is_some_and(|by| by.levels.len() > 62 || by.count() > i64::MAX as u64) {
-            return Err(format!("`{}` is over the limit of 62 levels or 2^63 - 1 partitions", self.name));
         }
         Ok(())
     }
