@@ -5,11 +5,12 @@ use std::fmt::Write;
 use itertools::Itertools;
 use spoolcast_algebra::PlanSpace;
 
-use crate::Record;
+use crate::egraph::record::Record;
 
 /// The e-graph in DOT: a box for each class, holding its members, each with the rule that added it.
 pub fn dot(space: &PlanSpace, record: &Record) -> String {
-    let (classes, symbols) = (&space.rels, &space.symbols);
+    let classes = &space.rels;
+    let symbols = &space.symbols;
     let mut text = String::from("digraph egraph {\n  compound=true;\n  node [shape=box, style=rounded];\n");
     let mut edges = String::new();
     for class in classes.ids() {

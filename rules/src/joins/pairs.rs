@@ -1,56 +1,54 @@
 //! Every pair of connected sets that are next to each other, by Moerkotte and Neumann's DPccp.
 
-use super::{Set, members};
+use std::ops::ControlFlow;
+
+use crate::joins::input_set::{InputSet, members, only, subsets, up_to};
 
 /// All pairs, each once and after the pairs that make its halves; `None` if there are more than `budget`.
-pub fn all(neighbours: &[Set], budget: usize) -> Option<Vec<(Set, Set)>> {
+pub fn all_pairs(neighbours: &[InputSet], budget: usize) -> Option<Vec<(InputSet, InputSet)>> {
     let mut pairs = Vec::with_capacity(neighbours.len().pow(2).min(budget));
-    for start in (0..neighbours.len()).rev() {
+    let finished = (0..neighbours.len()).rev().try_for_each(|start| {
+        // Each left set grows from its lowest input, and each right set from its lowest neighbour of the left.
         let before = up_to(start);
-        grow_from(neighbours, 1 << start, before, &mut |left| {
+        grow_from(neighbours, only(start), before, &mut |left| {
             let excluded = left | before;
-            let frontier = around(neighbours, left) & !excluded;
+            let frontier = neighbourhood(neighbours, left) & !excluded;
             members(frontier).try_for_each(|next| {
-                grow_from(neighbours, 1 << next, excluded | (frontier & up_to(next)), &mut |right| {
+                grow_from(neighbours, only(next), excluded | (frontier & up_to(next)), &mut |right| {
                     pairs.push((left, right));
-                    (pairs.len() <= budget).then_some(())
+                    if pairs.len() > budget { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
                 })
             })
-        })?;
-    }
-    Some(pairs)
-}
-
-fn up_to(last: usize) -> Set {
-    Set::MAX >> (Set::BITS as usize - 1 - last)
+        })
+    });
+    finished.is_continue().then_some(pairs)
 }
 
 /// The neighbours of any member of a set.
-pub fn around(neighbours: &[Set], set: Set) -> Set {
+pub fn neighbourhood(neighbours: &[InputSet], set: InputSet) -> InputSet {
     members(set).fold(0, |all, at| all | neighbours[at])
 }
 
-/// The subsets of a set but the empty one, each after its own subsets.
-fn subsets(set: Set) -> impl Iterator<Item = Set> {
-    std::iter::successors(Some(0), move |subset: &Set| Some(subset.wrapping_sub(set) & set))
-        .skip(1)
-        .take_while(|&s| s != 0)
-}
-
 /// Visits `seed` and each connected set that it can grow into without `excluded`.
-fn grow_from(neighbours: &[Set], seed: Set, excluded: Set, visit: &mut impl FnMut(Set) -> Option<()>) -> Option<()> {
+fn grow_from(
+    neighbours: &[InputSet],
+    seed: InputSet,
+    excluded: InputSet,
+    visit: &mut impl FnMut(InputSet) -> ControlFlow<()>,
+) -> ControlFlow<()> {
     visit(seed)?;
     grow(neighbours, seed, seed, excluded | seed, visit)
 }
 
+/// Only the `newest` members of `set` can have neighbours that are not yet excluded.
 fn grow(
-    neighbours: &[Set],
-    set: Set,
-    newest: Set,
-    excluded: Set,
-    visit: &mut impl FnMut(Set) -> Option<()>,
-) -> Option<()> {
-    let frontier = around(neighbours, newest) & !excluded;
+    neighbours: &[InputSet],
+    set: InputSet,
+    newest: InputSet,
+    excluded: InputSet,
+    visit: &mut impl FnMut(InputSet) -> ControlFlow<()>,
+) -> ControlFlow<()> {
+    let frontier = neighbourhood(neighbours, newest) & !excluded;
     subsets(frontier).try_for_each(|more| visit(set | more))?;
     subsets(frontier).try_for_each(|more| grow(neighbours, set | more, more, excluded | frontier, visit))
 }
@@ -61,7 +59,7 @@ mod tests {
 
     fn count(size: usize, linked: impl Fn(usize, usize) -> bool) -> usize {
         let of = |a| (0..size).filter(|&b| a != b && linked(a, b)).fold(0, |set, b| set | 1 << b);
-        let pairs = all(&(0..size).map(of).collect::<Vec<Set>>(), usize::MAX).unwrap();
+        let pairs = all_pairs(&(0..size).map(of).collect::<Vec<InputSet>>(), usize::MAX).unwrap();
         for (at, &(a, b)) in pairs.iter().enumerate() {
             assert!(!pairs[at..].iter().any(|later| [a, b].contains(&(later.0 | later.1))), "a half was unfinished");
         }

@@ -1,9 +1,12 @@
 //! Grouping left out, or done early.
 
-use spoolcast_algebra::{Aggregate, Binding, ColumnSet, DataType, Id, JoinKind, Op, Rel, ScalarId};
+use recursive::recursive;
+use spoolcast_algebra::{Aggregate, Binding, ColumnSet, DataType, Grouping, Id, JoinKind, Op, Rel, ScalarId};
 
-use super::domain::supplier;
-use crate::{Context, On, Rewrite, Rule};
+use crate::library::domain::supplier;
+use crate::rule::context::Context;
+use crate::rule::kinds::On;
+use crate::rule::{Rewrite, Rule};
 
 pub const RULES: &[Rule] = &[
     Rule::new(
@@ -64,41 +67,41 @@ fn drop_grouping_by_key(cx: &mut Context, id: Id) -> Option<Id> {
     // Without keys an empty input still gives a row.
     cx.guard("there are keys", !grouping.keys.is_empty())?;
     cx.guard("each group is one row", cx.is_unique(input, &grouping.keys))?;
-    let of_one_row = |call: &Binding| {
-        let (Op::Aggregate { function, .. }, ty) = (&cx.symbols[call.scalar].op, cx.symbols[call.scalar].ty) else {
-            return None;
-        };
-        let scalar = match (*function, cx.symbols[call.scalar].args.first().copied()) {
-            (Aggregate::Count, None) => cx.integer(1),
-            (Aggregate::Count, Some(arg)) => {
-                let args = [cx.symbols.is_null(arg), cx.integer(0), cx.integer(1)];
-                cx.symbols.add(Op::Case, &args, DataType::Integer)
-            }
-            (Aggregate::Min | Aggregate::Max | Aggregate::Sum | Aggregate::Avg, Some(arg)) => arg,
-            _ => return None,
-        };
-        Some(Binding { scalar: cx.retyped(scalar, ty), ..*call })
-    };
-    let bindings: Vec<Binding> = grouping.calls.iter().map(of_one_row).collect::<Option<_>>()?;
+    let mut bindings = grouping.calls.clone();
+    for binding in &mut bindings {
+        binding.scalar = aggregate_of_one_row(cx, binding.scalar)?;
+    }
     Some(cx.project(input, bindings))
+}
+
+/// What a call gives for a group of one row, as a scalar of that row.
+fn aggregate_of_one_row(cx: &mut Context, call: ScalarId) -> Option<ScalarId> {
+    let Op::Aggregate { function, .. } = cx.symbols[call].op else { return None };
+    let value = match (function, cx.symbols[call].args.first().copied()) {
+        (Aggregate::Count, None) => cx.integer(1),
+        (Aggregate::Count, Some(argument)) => {
+            let arms = [cx.symbols.is_null(argument), cx.integer(0), cx.integer(1)];
+            cx.symbols.add(Op::Case, &arms, DataType::Integer)
+        }
+        (Aggregate::Min | Aggregate::Max | Aggregate::Sum | Aggregate::Avg, Some(argument)) => argument,
+        _ => return None,
+    };
+    Some(cx.retyped(value, cx.symbols[call].ty))
 }
 
 fn drop_distinct_by_key(cx: &mut Context, id: Id) -> Option<Id> {
     let Rel::Aggregate { grouping, input } = cx[id].clone() else { return None };
-    let plain = |call: ScalarId| {
-        let Op::Aggregate { function, distinct: true } = cx.symbols[call].op else { return None };
-        let (argument, ty) = (cx.symbols[call].args[0], cx.symbols[call].ty);
-        let columns = &grouping.keys | &ColumnSet::of(cx.symbols.column(argument)?);
-        cx.guard("no value repeats", cx.is_unique(input, &columns))?;
-        Some(cx.symbols.add(Op::Aggregate { function, distinct: false }, &[argument], ty))
-    };
-    let plain = grouping.calls.iter().map(|call| call.scalar).map(plain);
-    let calls: Vec<Binding> = grouping
-        .calls
-        .iter()
-        .zip(plain)
-        .map(|(call, plain)| Binding { scalar: plain.unwrap_or(call.scalar), ..*call })
-        .collect();
+    let mut calls = grouping.calls.clone();
+    for call in &mut calls {
+        let Op::Aggregate { function, distinct: true } = cx.symbols[call.scalar].op else { continue };
+        let argument = cx.symbols[call.scalar].args[0];
+        let Some(column) = cx.symbols.column(argument) else { continue };
+        let keys_and_argument = &grouping.keys | &ColumnSet::of(column);
+        if cx.passes_guard("no value repeats", cx.is_unique(input, &keys_and_argument)) {
+            let ty = cx.symbols[call.scalar].ty;
+            call.scalar = cx.symbols.add(Op::Aggregate { function, distinct: false }, &[argument], ty);
+        }
+    }
     (calls != grouping.calls).then(|| cx.aggregate(input, grouping.keys.clone(), calls))
 }
 
@@ -110,50 +113,71 @@ fn group_before_join(cx: &mut Context, id: Id) -> Option<Id> {
     if cx.is_introduced(grouping.calls.first()?) || !cx.is_pure(on) {
         return None;
     }
-    let (grouping, is_own) = (grouping.clone(), |side| {
-        grouping
-            .calls
-            .iter()
-            .all(|call| cx.is_pure(call.scalar) && cx.symbols[call.scalar].columns.is_subset(cx.columns(side)))
-    });
-    let sides = [left, right].map(|side| is_own(side).then_some(side));
-    let (side, keys) = sides.into_iter().flatten().find_map(|side| {
-        let keys: ColumnSet = &(&cx.symbols[on].columns | &grouping.keys) & cx.columns(side);
-        // Without keys an empty input would give a row to join.
-        cx.guard("the early grouping has keys", !keys.is_empty())?;
-        (!cx.is_unique(side, &keys)).then_some((side, keys))
-    })?;
+    let grouping = grouping.clone();
+    let (side, keys) = [left, right].into_iter().find_map(|side| Some((side, early_keys(cx, &grouping, on, side)?)))?;
     // A case-specific join would tell apart what the early grouping merges.
     cx.guard("equal keys join alike", cx.respects_equality(on, &keys))?;
-    let (mut early, mut late, mut counts) = (Vec::new(), Vec::new(), Vec::new());
+    let calls = split_calls(cx, &grouping)?;
+
+    let other_side = if side == left { right } else { left };
+    let grouped = cx.aggregate(side, keys, calls.before_join);
+    let joined = cx.join(JoinKind::Inner, grouped, other_side, [on]);
+    let totals = cx.aggregate(joined, grouping.keys.clone(), calls.after_join);
+    Some(cx.project(totals, calls.counts))
+}
+
+/// The columns to group one side of a join by, if the calls read only that side and grouping can shrink it.
+fn early_keys(cx: &mut Context, grouping: &Grouping, on: ScalarId, side: Id) -> Option<ColumnSet> {
+    if !grouping.calls.iter().all(|call| cx.is_pure(call.scalar) && cx.reads_only(call.scalar, side)) {
+        return None;
+    }
+    let keys = &(&cx.symbols[on].columns | &grouping.keys) & cx.columns(side);
+    // Without keys an empty input would give a row to join.
+    cx.guard("the early grouping has keys", !keys.is_empty())?;
+    (!cx.is_unique(side, &keys)).then_some(keys)
+}
+
+/// The calls of a grouping, in two stages.
+#[derive(Default)]
+struct SplitCalls {
+    before_join: Vec<Binding>,
+    after_join: Vec<Binding>,
+    /// A projection on top, which makes a count of no rows 0.
+    counts: Vec<Binding>,
+}
+
+/// `None` if some call cannot be computed from partial results.
+fn split_calls(cx: &mut Context, grouping: &Grouping) -> Option<SplitCalls> {
+    let mut calls = SplitCalls::default();
     for call in &grouping.calls {
-        let (&Op::Aggregate { function, distinct }, ty) = (&cx.symbols[call.scalar].op, cx.symbols[call.scalar].ty)
-        else {
-            return None;
-        };
-        let function = match function {
+        let Op::Aggregate { function, distinct } = cx.symbols[call.scalar].op else { return None };
+        let combining = match function {
             Aggregate::Min | Aggregate::Max => function,
-            // The same value can be in two early groups.
-            Aggregate::Sum | Aggregate::Count => cx.guard("no call is DISTINCT", !distinct).map(|()| Aggregate::Sum)?,
+            Aggregate::Sum | Aggregate::Count => {
+                // The same value can be in two early groups.
+                cx.guard("no call is DISTINCT", !distinct)?;
+                Aggregate::Sum
+            }
             _ => return None,
         };
-        let partial = *early.push_mut(cx.bind_once(call.scalar, call.column));
-        let total = cx.symbols.add(Op::Aggregate { function, distinct: false }, &[cx.symbols.read(partial.column)], ty);
-        let counts_rows = matches!(cx.symbols[call.scalar].op, Op::Aggregate { function: Aggregate::Count, .. });
+        let ty = cx.symbols[call.scalar].ty;
+        let partial = cx.bind_once(call.scalar, call.column);
+        calls.before_join.push(partial);
+        let total = cx.symbols.add(
+            Op::Aggregate { function: combining, distinct: false },
+            &[cx.symbols.read(partial.column)],
+            ty,
+        );
         // The sum of no counts is NULL, but the count of no rows is 0.
-        if cx.guard("a count cannot be of no rows", !counts_rows || !grouping.keys.is_empty()).is_some() {
-            late.push(Binding { scalar: total, ..*call });
+        if cx.passes_guard("a count cannot be of no rows", function != Aggregate::Count || !grouping.keys.is_empty()) {
+            calls.after_join.push(Binding { scalar: total, ..*call });
         } else {
-            let args = [late.push_mut(cx.bind_once(total, call.column)).column].map(|sum| cx.symbols.read(sum));
-            let zero = cx.integer(0);
-            counts.push(Binding { scalar: cx.symbols.add(Op::Coalesce, &[args[0], zero], ty), ..*call });
+            let sum = cx.bind_once(total, call.column);
+            calls.after_join.push(sum);
+            calls.counts.push(Binding { scalar: cx.zero_if_null(sum.column, ty), ..*call });
         }
     }
-
-    let grouped = cx.aggregate(side, keys, early);
-    let joined = cx.join(JoinKind::Inner, grouped, if side == left { right } else { left }, [on]);
-    let totals = cx.aggregate(joined, grouping.keys.clone(), late);
-    Some(cx.project(totals, counts))
+    Some(calls)
 }
 
 /// A filter that leaves more than this share of a table saves too little grouping to pay for reading it twice.
@@ -165,27 +189,26 @@ fn group_only_joined_keys(cx: &mut Context, id: Id) -> Option<Id> {
     [(right, left), (left, right)].into_iter().find_map(|(grouped, other)| {
         let restricted = restricted_to_keys(cx, grouped, on, other)?;
         // The groups without a match are returned too.
-        let is_preserved = kind == JoinKind::Full || grouped == left && matches!(kind, JoinKind::Left | JoinKind::Anti);
+        let is_preserved =
+            kind == JoinKind::Full || (grouped == left && matches!(kind, JoinKind::Left | JoinKind::Anti));
         cx.guard("the groups are not preserved", !is_preserved)?;
-        Some(cx.with_inputs(id, &if grouped == left { [restricted, right] } else { [left, restricted] }))
+        Some(cx.with_input_replaced(id, grouped, restricted))
     })
 }
 
 /// The grouping at or just under `id` without groups that `on` cannot match with a row of `other`.
-#[recursive::recursive]
+#[recursive]
 fn restricted_to_keys(cx: &mut Context, id: Id, on: ScalarId, other: Id) -> Option<Id> {
     let input = match cx[id] {
         Rel::Filter { input, .. } | Rel::Project { input, .. } => restricted_to_keys(cx, input, on, other)?,
         Rel::Aggregate { ref grouping, input } if !matches!(cx.as_join(input), Some((JoinKind::Semi, ..))) => {
             let keys = grouping.keys.clone();
             let (term, rows) = cx.symbols.conjuncts(on).into_iter().find_map(|term| {
-                let (key, value) = cx.join_keys(term, id, other).filter(|_| cx.symbols.is_safe_to_copy(term))?;
-                let value = cx.symbols[value].columns.clone();
-                let is_of_other = !value.is_empty() && value.is_subset(cx.columns(other));
-                (is_of_other && cx.symbols[key].columns.is_subset(&keys)).then_some(())?;
-                let rows = supplier(cx, other, &value)?;
-                let (_, table) = cx.as_filter(rows)?;
-                cx.worthwhile(|cx| cx.rows(rows) < MOST_KEYS_LEFT * cx.rows(table)).map(|()| (term, rows))
+                let (key, value) = cx.join_keys(term, id, other)?;
+                if !cx.symbols.is_safe_to_copy(term) || !cx.symbols[key].columns.is_subset(&keys) {
+                    return None;
+                }
+                Some((term, few_rows_supplying(cx, value, other)?))
             })?;
             // A case-specific match would keep only part of a group.
             cx.guard("equal keys join alike", cx.respects_equality(term, &keys))?;
@@ -196,4 +219,16 @@ fn restricted_to_keys(cx: &mut Context, id: Id, on: ScalarId, other: Id) -> Opti
         _ => return None,
     };
     Some(cx.with_inputs(id, &[input]))
+}
+
+/// A filtered table within `id` that has every value which `scalar` takes there, if the filter leaves few rows.
+fn few_rows_supplying(cx: &mut Context, scalar: ScalarId, id: Id) -> Option<Id> {
+    let columns = cx.symbols[scalar].columns.clone();
+    if columns.is_empty() || !cx.reads_only(scalar, id) {
+        return None;
+    }
+    let filtered = supplier(cx, id, &columns)?;
+    let (_, table) = cx.as_filter(filtered)?;
+    cx.worthwhile(|cx| cx.rows(filtered) < MOST_KEYS_LEFT * cx.rows(table))?;
+    Some(filtered)
 }

@@ -2,9 +2,12 @@
 
 use std::sync::Arc;
 
-use spoolcast_algebra::{Binding, ColumnId, Id, JoinKind, Reader, Rel, Rollup, ScalarId, Union, Window};
+use recursive::recursive;
+use spoolcast_algebra::{Binding, ColumnId, ColumnSet, Id, Reader, Rel, Rollup, ScalarId, Union, Window};
 
-use crate::{Context, On, Rewrite, Rule};
+use crate::rule::context::Context;
+use crate::rule::kinds::On;
+use crate::rule::{Rewrite, Rule};
 
 pub const RULES: &[Rule] = &[
     Rule::new("fold-view", "Puts a view's body in its place.", On::VIEW, Rewrite::Normalize(fold_view))
@@ -45,22 +48,27 @@ const MOST_REPEATED: u32 = 60;
 
 /// Whether `scalar` may have the columns of `bindings` replaced by what they compute.
 pub fn can_inline(cx: &Context, scalar: ScalarId, bindings: &[Binding]) -> bool {
-    let mut used = bindings.iter().filter(|binding| cx.symbols[scalar].columns.contains(binding.column));
-    used.all(|binding| {
-        let added = cx.symbols[binding.scalar].size - 1;
-        let repeats = || uses(cx, scalar, binding.column) - 1;
-        cx.is_pure(binding.scalar)
-            && (added == 0 || cx.is_within_limit(added.saturating_mul(repeats()) <= MOST_REPEATED))
+    let mut read = bindings.iter().filter(|binding| cx.symbols[scalar].columns.contains(binding.column));
+    read.all(|binding| {
+        if !cx.is_pure(binding.scalar) {
+            return false;
+        }
+        let added_operators = cx.symbols[binding.scalar].size - 1;
+        if added_operators == 0 {
+            return true;
+        }
+        let repeats = times_read(cx, scalar, binding.column) - 1;
+        cx.is_within_limit(added_operators.saturating_mul(repeats) <= MOST_REPEATED)
     })
 }
 
 /// How often a scalar reads a column.
-#[recursive::recursive]
-fn uses(cx: &Context, scalar: ScalarId, column: ColumnId) -> u32 {
+#[recursive]
+fn times_read(cx: &Context, scalar: ScalarId, column: ColumnId) -> u32 {
     match &cx.symbols[scalar] {
         node if !node.columns.contains(column) => 0,
         node if node.args.is_empty() => 1,
-        node => node.args.iter().map(|&arg| uses(cx, arg, column)).sum(),
+        node => node.args.iter().map(|&arg| times_read(cx, arg, column)).sum(),
     }
 }
 
@@ -69,40 +77,58 @@ fn fold_view(cx: &mut Context, id: Id) -> Option<Id> {
 }
 
 fn prune_columns(cx: &mut Context, id: Id) -> Option<Id> {
-    let is_needed = |column: ColumnId| cx.needed.contains(column);
     match &cx[id] {
-        Rel::Keep { input, .. } => return Some(*input),
-        Rel::Shared(reader) if !reader.columns.iter().all(|&(own, _)| is_needed(own)) => {
-            let columns = reader.columns.iter().copied().filter(|&(own, _)| is_needed(own)).collect();
-            return Some(cx.add(Rel::Shared(Arc::new(Reader { columns, ..(**reader).clone() }))));
+        Rel::Keep { input, .. } => Some(*input),
+        Rel::Shared(reader) => {
+            let reader = pruned_reader(reader, &cx.needed)?;
+            Some(cx.add(Rel::Shared(Arc::new(reader))))
         }
-        Rel::UnionAll { union, inputs } if !union.outputs.iter().all(|&output| is_needed(output)) => {
-            let kept = |columns: &Vec<ColumnId>| {
-                columns
-                    .iter()
-                    .zip(&union.outputs)
-                    .filter(|(_, output)| is_needed(**output))
-                    .map(|(&column, _)| column)
-                    .collect()
-            };
-            let union =
-                Arc::new(Union { outputs: kept(&union.outputs), branches: union.branches.iter().map(kept).collect() });
-            return Some(cx.add(Rel::UnionAll { union, inputs: inputs.clone() }));
+        Rel::UnionAll { union, inputs } => {
+            let union = pruned_union(union, &cx.needed)?;
+            Some(cx.add(Rel::UnionAll { union: Arc::new(union), inputs: inputs.clone() }))
         }
-        rel if rel.bindings().iter().all(|binding| is_needed(binding.column)) => return None,
-        _ => {}
+        _ => prune_bindings(cx, id),
     }
-    let calls: Vec<Binding> = cx[id].bindings().iter().copied().filter(|binding| is_needed(binding.column)).collect();
+}
+
+/// `None` if all its columns are needed.
+fn pruned_reader(reader: &Reader, needed: &ColumnSet) -> Option<Reader> {
+    if reader.columns.iter().all(|&(own, _)| needed.contains(own)) {
+        return None;
+    }
+    let mut pruned = reader.clone();
+    pruned.columns.retain(|&(own, _)| needed.contains(own));
+    Some(pruned)
+}
+
+/// `None` if all its columns are needed.
+fn pruned_union(union: &Union, needed: &ColumnSet) -> Option<Union> {
+    if union.outputs.iter().all(|&output| needed.contains(output)) {
+        return None;
+    }
+    let needed_of = |columns: &Vec<ColumnId>| {
+        (0..columns.len()).filter(|&at| needed.contains(union.outputs[at])).map(|at| columns[at]).collect()
+    };
+    Some(Union { outputs: needed_of(&union.outputs), branches: union.branches.iter().map(needed_of).collect() })
+}
+
+fn prune_bindings(cx: &mut Context, id: Id) -> Option<Id> {
+    let is_needed = |binding: &Binding| cx.needed.contains(binding.column);
+    if cx[id].bindings().iter().all(is_needed) {
+        return None;
+    }
+    let calls: Vec<Binding> = cx[id].bindings().iter().copied().filter(is_needed).collect();
     Some(match cx[id].clone() {
         Rel::Aggregate { grouping, .. } if grouping.keys.is_empty() && calls.is_empty() => cx.add(Rel::Unit),
         Rel::Aggregate { grouping, input } => cx.aggregate(input, grouping.keys.clone(), calls),
         Rel::Rollup { rollup, input } => {
             cx.add(Rel::Rollup { rollup: Arc::new(Rollup { calls, ..(*rollup).clone() }), input })
         }
-        Rel::Window { window, input } if !calls.is_empty() => {
+        Rel::Window { input, .. } if calls.is_empty() => input,
+        Rel::Window { window, input } => {
             cx.add(Rel::Window { window: Arc::new(Window { calls, ..(*window).clone() }), input })
         }
-        rel => cx.project(rel.inputs()[0], calls),
+        projection => cx.project(projection.inputs()[0], calls),
     })
 }
 
@@ -111,7 +137,8 @@ fn merge_projections(cx: &mut Context, id: Id) -> Option<Id> {
     if !cx[id].bindings().iter().all(|binding| can_inline(cx, binding.scalar, inner)) {
         return None;
     }
-    let (inner, input) = (inner.clone(), *input);
+    let inner = inner.clone();
+    let input = *input;
     let outer = cx[id].clone().map_scalars(|scalar| cx.inline(scalar, &inner));
     Some(cx.project(input, inner.iter().chain(outer.bindings()).copied()))
 }
@@ -120,13 +147,14 @@ fn pull_projection_above_join(cx: &mut Context, id: Id) -> Option<Id> {
     let (kind, on, left, right) = cx.as_join(id)?;
     [left, right].into_iter().find_map(|side| {
         let Rel::Project { bindings, input } = &cx[side] else { return None };
-        let (bindings, input) = (bindings.clone(), *input);
+        let bindings = bindings.clone();
+        let input = *input;
         let is_pure = bindings.iter().all(|binding| cx.is_pure(binding.scalar));
         if !is_pure || cx[input] == Rel::Unit || !can_inline(cx, on, &bindings) || cx.is_dependent(left, right) {
             return None;
         }
         // A constant of the padded side is NULL in an unmatched row, but not if it is computed after the join.
-        cx.guard("the side is not padded", kind != JoinKind::Full && (side == left || !kind.pads_right()))?;
+        cx.guard("the side is not padded", !cx[id].padded_inputs().contains(&side))?;
         let on = cx.inline(on, &bindings);
         let join = if side == left { cx.join(kind, input, right, [on]) } else { cx.join(kind, left, input, [on]) };
         Some(if side == left || kind.returns_right() { cx.project(join, bindings.iter().copied()) } else { join })

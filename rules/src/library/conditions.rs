@@ -5,10 +5,12 @@ use std::cmp::Ordering;
 use recursive::recursive;
 use smallvec::SmallVec;
 use spoolcast_algebra::{
-    Collation, ColumnSet, Comparison, Cut, DataType, Id, JoinKind, Op, Ranges, Rel, ScalarId, Scalars, TextType, Value,
+    Collation, ColumnSet, Comparison, Cut, DataType, Id, JoinKind, Op, Ranges, Rel, ScalarId, Scalars, TextType,
 };
 
-use crate::{Context, On, Rewrite, Rule};
+use crate::rule::context::Context;
+use crate::rule::kinds::On;
+use crate::rule::{Rewrite, Rule};
 
 pub const RULES: &[Rule] = &[
     Rule::new(
@@ -53,38 +55,72 @@ pub const RULES: &[Rule] = &[
 
 fn drop_null_checks(cx: &mut Context, id: Id) -> Option<Id> {
     let condition = cx[id].condition()?;
-    let not_null = cx[id].inputs().iter().fold(ColumnSet::new(), |all, &input| &all | &cx.facts(input).not_null);
-    let settled = settle_nulls(cx, condition, &not_null)?;
+    let mut not_null = ColumnSet::new();
+    for &input in cx[id].inputs() {
+        not_null |= &cx.facts(input).not_null;
+    }
+    let settled = settle_nulls(cx, condition, &not_null);
     (settled != condition).then(|| cx.with_condition(id, settled))
 }
 
 /// A condition that is TRUE for the same rows.
 #[recursive]
-fn settle_nulls(cx: &mut Context, condition: ScalarId, not_null: &ColumnSet) -> Option<ScalarId> {
-    let never_null =
-        |cx: &mut Context, scalar| cx.guard("it cannot be NULL", cx.symbols.is_never_null(scalar, not_null));
+fn settle_nulls(cx: &mut Context, condition: ScalarId, not_null: &ColumnSet) -> ScalarId {
+    let is_never_null =
+        |cx: &mut Context, scalar| cx.passes_guard("it cannot be NULL", cx.symbols.is_never_null(scalar, not_null));
     let node = &cx.symbols[condition];
     match (&node.op, &node.args[..]) {
-        (Op::And | Op::Or, _) => {
-            let terms: Scalars =
-                node.args.clone().into_iter().map(|term| settle_nulls(cx, term, not_null).unwrap_or(term)).collect();
-            Some(cx.symbols.with_args(condition, &terms))
+        (Op::And | Op::Or, terms) => {
+            let mut terms = Scalars::from_slice(terms);
+            for term in &mut terms {
+                *term = settle_nulls(cx, *term, not_null);
+            }
+            cx.symbols.with_args(condition, &terms)
         }
-        (Op::Not, &[test]) => never_null(cx, cx.symbols.operand(test, &Op::IsNull)?).map(|()| ScalarId::TRUE),
-        (Op::IsNull, &[tested]) => never_null(cx, tested).map(|()| ScalarId::FALSE),
-        (Op::NotFalse, &[test]) => never_null(cx, test).map(|()| test),
-        (Op::Same, &[a, b]) => never_null(cx, a).or_else(|| never_null(cx, b)).map(|()| cx.symbols.equal(a, b)),
+        (Op::Not, _) if let Some(tested) = cx.symbols.tested_for_not_null(condition) => {
+            if is_never_null(cx, tested) {
+                ScalarId::TRUE
+            } else {
+                condition
+            }
+        }
+        (Op::IsNull, &[tested]) => {
+            if is_never_null(cx, tested) {
+                ScalarId::FALSE
+            } else {
+                condition
+            }
+        }
+        (Op::NotFalse, &[test]) => {
+            if is_never_null(cx, test) {
+                test
+            } else {
+                condition
+            }
+        }
+        (Op::Same, &[a, b]) => {
+            if is_never_null(cx, a) || is_never_null(cx, b) {
+                cx.symbols.equal(a, b)
+            } else {
+                condition
+            }
+        }
         (Op::Compare(comparison), &[a, b]) if a == b && cx.is_pure(a) => {
-            Some(if comparison.holds(Ordering::Equal) { cx.symbols.is_not_null(a) } else { ScalarId::FALSE })
+            if comparison.holds(Ordering::Equal) {
+                cx.symbols.is_not_null(a)
+            } else {
+                ScalarId::FALSE
+            }
         }
         (Op::Compare(_), &[a, b]) => {
             let sides = [a, b].map(|side| match cx.symbols.operand(side, &Op::Coalesce) {
-                Some(head) if never_null(cx, head).is_some() => cx.retyped(head, cx.symbols[side].ty),
+                Some(first) if is_never_null(cx, first) => cx.retyped(first, cx.symbols[side].ty),
                 _ => side,
             });
-            Some(cx.symbols.with_args(condition, &sides))
+            cx.symbols.with_args(condition, &sides)
         }
-        _ => (condition == ScalarId::UNKNOWN).then_some(ScalarId::FALSE),
+        _ if condition == ScalarId::UNKNOWN => ScalarId::FALSE,
+        _ => condition,
     }
 }
 
@@ -96,35 +132,44 @@ fn merge_ranges(cx: &mut Context, id: Id) -> Option<Id> {
     let mut changed = false;
     for group in tests.chunk_by(|a, b| a.0 == b.0) {
         let group: Scalars = group.iter().map(|&(_, term)| term).collect();
-        if let Some(merged) = merged(cx, &group) {
+        if let Some(merged) = shorter_condition(cx, &group) {
             terms.retain(|term| group.binary_search(term).is_err());
             terms.push(merged);
             changed = true;
         }
     }
-    changed.then(|| {
-        let condition = cx.symbols.and(terms);
-        cx.with_condition(id, condition)
-    })
+    changed.then(|| cx.with_terms(id, terms))
 }
 
+/// The operators in `x > 1` and `x < 9` together.
+const SIZE_OF_TWO_BOUNDS: u32 = 6;
+
 /// One shorter condition for terms on one subject, if there is one.
-fn merged(cx: &mut Context, terms: &[ScalarId]) -> Option<ScalarId> {
-    let (subject, first) = cx.symbols.ranges(terms[0]).filter(|&(subject, _)| cx.knows_order(subject))?;
+fn shorter_condition(cx: &mut Context, terms: &[ScalarId]) -> Option<ScalarId> {
+    let (subject, first) = cx.symbols.ranges(terms[0])?;
+    if !cx.knows_order(subject) {
+        return None;
+    }
     if terms.len() == 1 && cx.symbols[terms[0]].op != Op::Or {
         return first.is_empty().then_some(ScalarId::FALSE);
     }
-    let others = || terms[1..].iter().filter_map(|&term| Some(cx.symbols.ranges(term)?.1));
-    let (ranges, alike) = (first.intersection(others()), others().all(|other| other.collation == first.collation));
+    let others = terms[1..].iter().filter_map(|&term| cx.symbols.ranges(term)).map(|(_, ranges)| ranges);
+    let are_alike = others.clone().all(|other| other.collation == first.collation);
+    let ranges = first.intersection(others);
     // `x = 'a' AND x (CASESPECIFIC) <> 'A'` is no contradiction.
-    cx.guard("the terms compare alike", alike)?;
+    cx.guard("the terms compare alike", are_alike)?;
     let size: u32 = terms.iter().map(|&term| cx.symbols[term].size).sum();
     // Two bounds that leave more than one value are as short as they get.
-    if terms.len() == 2 && ranges.spans.len() == 1 && ranges.points().is_none() && size <= 6 {
-        let span = &ranges.spans[0];
-        span.low.value().zip(span.high.value()).map_or(Some(()), |_| None)?;
+    if terms.len() == 2 && size <= SIZE_OF_TWO_BOUNDS && is_one_bounded_range(&ranges) {
+        return None;
     }
-    Some(condition_for(cx, subject, &ranges)).filter(|&merged| cx.symbols[merged].size < size)
+    let merged = condition_for(cx, subject, &ranges);
+    (cx.symbols[merged].size < size).then_some(merged)
+}
+
+fn is_one_bounded_range(ranges: &Ranges) -> bool {
+    let [span] = &ranges.spans[..] else { return false };
+    span.low.value().is_some() && span.high.value().is_some() && ranges.point(span).is_none()
 }
 
 /// A condition that is TRUE for just these values of `subject`.
@@ -136,23 +181,33 @@ pub fn condition_for(cx: &mut Context, subject: ScalarId, ranges: &Ranges) -> Sc
         }
         ty => ty,
     };
-    let (mut list, mut sides) = (Scalars::from_slice(&[subject]), Scalars::new());
+    let mut list = Scalars::from_slice(&[subject]);
+    let mut sides = Scalars::new();
     for span in &ranges.spans {
         if let Some(point) = ranges.point(span) {
             list.push(cx.constant(point.clone(), like));
             continue;
         }
-        let mut bound = |cut: &Cut, below: Comparison, above: Comparison| {
-            let literal = cx.constant(Value::clone(cut.value()?), like);
-            Some(cx.symbols.compare(subject, if matches!(cut, Cut::Below(_)) { below } else { above }, literal))
+        if ranges.is_unbounded() {
+            sides.push(cx.symbols.is_not_null(subject));
+            continue;
+        }
+        let lower_bound = match &span.low {
+            Cut::Below(value) => Some((Comparison::Ge, value)),
+            Cut::Above(value) => Some((Comparison::Gt, value)),
+            Cut::Bottom | Cut::Top => None,
         };
-        let bounds =
-            [bound(&span.low, Comparison::Ge, Comparison::Gt), bound(&span.high, Comparison::Lt, Comparison::Le)];
-        sides.push(if ranges.is_unbounded() {
-            cx.symbols.is_not_null(subject)
-        } else {
-            cx.symbols.and(bounds.into_iter().flatten())
-        });
+        let upper_bound = match &span.high {
+            Cut::Below(value) => Some((Comparison::Lt, value)),
+            Cut::Above(value) => Some((Comparison::Le, value)),
+            Cut::Bottom | Cut::Top => None,
+        };
+        let mut bounds = Scalars::new();
+        for (comparison, value) in lower_bound.into_iter().chain(upper_bound) {
+            let literal = cx.constant(value.clone(), like);
+            bounds.push(cx.symbols.compare(subject, comparison, literal));
+        }
+        sides.push(cx.symbols.and(bounds));
     }
     match list[..] {
         [_] => {}
@@ -182,10 +237,14 @@ fn propagate_empty(cx: &mut Context, id: Id) -> Option<Id> {
         Rel::Aggregate { ref grouping, .. } => cx.guard("there are keys", !grouping.keys.is_empty())?,
         _ => {}
     }
-    let unfiltered = |input| cx.as_filter(input).filter(|_| cx.is_empty(input)).map_or(input, |(_, below)| below);
-    let rel = cx[id]
-        .map_inputs(unfiltered)
-        .map_scalars(|scalar| if cx[id].condition() == Some(scalar) { ScalarId::TRUE } else { scalar });
+    // The operator stays only to give the empty relation its columns. Its own FALSEs must go, or this would fire again.
+    let mut rel = cx[id].map_inputs(|input| match cx.as_filter(input) {
+        Some((ScalarId::FALSE, unfiltered)) => unfiltered,
+        _ => input,
+    });
+    if let Rel::Join { on, .. } = &mut rel {
+        *on = ScalarId::TRUE;
+    }
     let input = cx.add(rel);
     Some(cx.add(Rel::Filter { condition: ScalarId::FALSE, input }))
 }

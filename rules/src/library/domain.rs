@@ -9,8 +9,10 @@ use spoolcast_algebra::{
     ScalarId, Scalars, Size, TextType, Top, Window, WindowFunction,
 };
 
-use super::subqueries::{SUBQUERY, padded_calls};
-use crate::{Context, Renaming, Rewrite, Rule, Status};
+use crate::library::subqueries::{SUBQUERY, as_correlated_join, padded_calls};
+use crate::rule::context::Context;
+use crate::rule::copy::Renaming;
+use crate::rule::{Rewrite, Rule, Status};
 
 pub const RULES: &[Rule] = &[Rule::new(
     "unnest-by-domain",
@@ -37,49 +39,57 @@ struct Domain {
 }
 
 /// A subtree evaluated for every value of the domain, with its columns for the domain's keys.
-type Pushed = (Id, Vec<ColumnId>);
+type WithDomain = (Id, Vec<ColumnId>);
 
 fn unnest_by_domain(cx: &mut Context, id: Id) -> Option<Id> {
-    let (kind, on, left, right) = cx.as_join(id).filter(|&(_, _, left, right)| cx.is_dependent(left, right))?;
+    let (kind, on, left, right) = as_correlated_join(cx, id)?;
     let outer = &cx.facts(right).outer & cx.columns(left);
     let mut keys: Scalars = outer.iter().map(|column| cx.symbols.read(column)).collect();
     for key in keys.clone() {
-        if let DataType::Time { zoned: true, .. } | DataType::Timestamp { zoned: true, .. } = cx.symbols[key].ty {
-            keys.extend(["HOUR", "MINUTE"].map(|field| {
-                let pieces = [format!("EXTRACT(TIMEZONE_{field} FROM ").into(), ")".into()].into();
-                cx.symbols.add(Op::Opaque { pieces, purity: Purity::Pure }, &[key], DataType::Integer)
-            }));
-        }
-        // The subquery may tell 'a' from 'A' and 'a ', which DISTINCT does not.
-        if cx.guard("equal values are the same", cx.symbols[key].ty.text().is_none()).is_none() {
-            let text = cx.symbols[key].ty.text()?;
-            keys.extend(
-                (!text.case_specific)
-                    .then(|| cx.retyped(key, DataType::Text(TextType { case_specific: true, ..text }))),
-            );
-            keys.extend(
-                text.varying.then(|| cx.symbols.add(Op::Function(Function::CharLength), &[key], DataType::Integer)),
-            );
-        }
+        add_distinguishing_keys(cx, key, &mut keys);
     }
     let rows = supplier(cx, left, &outer)?;
     let domain = Domain { outer, rows, keys };
     let (right, columns) = domain.push(cx, right)?;
-    let same = domain
-        .keys
-        .iter()
-        .zip(columns)
-        .map(|(&key, column)| cx.symbols.test(Op::Same, &[key, cx.symbols.read(column)]));
-    let terms: Scalars = same.chain([on]).collect();
+    let mut terms = Scalars::new();
+    for (&key, column) in domain.keys.iter().zip(columns) {
+        terms.push(cx.symbols.test(Op::Same, &[key, cx.symbols.read(column)]));
+    }
+    terms.push(on);
     Some(cx.join(kind, left, right, terms))
+}
+
+/// Adds what tells apart those values of `key` that compare equal. The subquery may do so, where DISTINCT does not.
+fn add_distinguishing_keys(cx: &mut Context, key: ScalarId, keys: &mut Scalars) {
+    let ty = cx.symbols[key].ty;
+    // One moment in two time zones.
+    if let DataType::Time { zoned: true, .. } | DataType::Timestamp { zoned: true, .. } = ty {
+        for field in ["HOUR", "MINUTE"] {
+            let pieces = [format!("EXTRACT(TIMEZONE_{field} FROM ").into(), ")".into()].into();
+            keys.push(cx.symbols.add(Op::Opaque { pieces, purity: Purity::Pure }, &[key], DataType::Integer));
+        }
+    }
+    // 'a', 'A' and 'a '.
+    if !cx.passes_guard("equal values are the same", ty.text().is_none())
+        && let Some(text) = ty.text()
+    {
+        if !text.case_specific {
+            keys.push(cx.retyped(key, DataType::Text(TextType { case_specific: true, ..text })));
+        }
+        if text.varying {
+            keys.push(cx.symbols.add(Op::Function(Function::CharLength), &[key], DataType::Integer));
+        }
+    }
 }
 
 /// Few operators whose rows, at any evaluation, have every combination of `columns` that those of `id` can have.
 #[recursive]
 pub fn supplier(cx: &mut Context, id: Id, columns: &ColumnSet) -> Option<Id> {
+    // The inputs that have all values of their own columns which the operator returns.
     let candidates = match &cx[id] {
         Rel::Join { kind: JoinKind::Inner, inputs, .. } => &inputs[..],
         Rel::Join { kind, inputs, .. } if *kind != JoinKind::Full => &inputs[..1],
+        // A filtered table is worth keeping as it is, since it has fewer values.
         Rel::Filter { input, .. } if cx.scanned(*input).is_some() && cx.is_repeatable(id) => &[],
         rel @ (Rel::Filter { .. } | Rel::Project { .. } | Rel::Keep { .. }) => rel.inputs(),
         rel @ (Rel::Window { .. } | Rel::Top { .. } | Rel::Sample { .. }) => rel.inputs(),
@@ -95,26 +105,28 @@ pub fn supplier(cx: &mut Context, id: Id, columns: &ColumnSet) -> Option<Id> {
     // These operators return more rows for more, so their inputs may go without their SAMPLE or TOP.
     let rel = cx[id].clone();
     let grows = matches!(rel, Rel::Project { .. } | Rel::UnionAll { .. } | Rel::Join { kind: JoinKind::Inner, .. });
-    let mut scalars = rel.condition().into_iter().chain(rel.bindings().iter().map(|binding| binding.scalar));
-    (grows && scalars.all(|scalar| cx.is_pure(scalar))).then_some(())?;
+    if !grows || !rel.scalars().all(|scalar| cx.is_pure(scalar)) {
+        return None;
+    }
     let read = columns | &rel.reads(&cx.symbols, None);
     let inputs = rel.inputs().iter().map(|&input| supplier(cx, input, &(&read & cx.columns(input))));
     let inputs: Vec<Id> = inputs.collect::<Option<_>>()?;
     Some(cx.with_inputs(id, &inputs))
 }
 
-fn same(cx: &mut Context, a: &[ColumnId], b: &[ColumnId]) -> Scalars {
+/// The terms under which two lists of columns agree, NULLs included.
+fn same_values(cx: &mut Context, a: &[ColumnId], b: &[ColumnId]) -> Scalars {
     a.iter().zip(b).map(|(&a, &b)| cx.symbols.test(Op::Same, &[a, b].map(|column| cx.symbols.read(column)))).collect()
 }
 
 impl Domain {
     /// A new copy of the distinct values.
-    fn distinct(&self, cx: &mut Context) -> Pushed {
+    fn distinct(&self, cx: &mut Context) -> WithDomain {
         let (rows, renaming) = cx.copy(self.rows);
         let mut computed = Vec::new();
         let column = |&key: &ScalarId| {
             let key = renaming.scalar(&mut cx.symbols, key);
-            cx.symbols.column(key).unwrap_or_else(|| computed.push_mut(cx.bind(key)).column)
+            cx.column_for(key, &mut computed)
         };
         let columns: Vec<ColumnId> = self.keys.iter().map(column).collect();
         let rows = cx.project(rows, computed);
@@ -123,13 +135,13 @@ impl Domain {
 
     /// The operator at `id` reading the domain's columns in place of the outer ones.
     fn renamed(&self, cx: &mut Context, id: Id, columns: &[ColumnId]) -> Rel {
-        let mut renaming = Renaming::default();
-        self.outer.iter().zip(columns).for_each(|(outer, &own)| renaming.insert(outer, own));
+        let renaming: Renaming = self.outer.iter().zip(columns.iter().copied()).collect();
         renaming.rel(&mut cx.symbols, &cx.tree[id])
     }
 
+    /// The subtree at `id` evaluated for every value of the domain, and so reading no outer column.
     #[recursive]
-    fn push(&self, cx: &mut Context, id: Id) -> Option<Pushed> {
+    fn push(&self, cx: &mut Context, id: Id) -> Option<WithDomain> {
         if !cx.facts(id).outer.intersects(&self.outer) {
             let (values, columns) = self.distinct(cx);
             return Some((cx.join(JoinKind::Inner, values, id, []), columns));
@@ -148,19 +160,23 @@ impl Domain {
         match &mut rel {
             Rel::Filter { .. } | Rel::Project { .. } => {}
             Rel::Keep { .. } => return Some((input, columns)),
+            // A value for which the input has no rows still gets its one row of totals.
             Rel::Aggregate { grouping, .. } if grouping.keys.is_empty() => {
                 let (calls, restored) = padded_calls(cx, &grouping.calls);
-                let (groups, (values, all)) = (cx.aggregate(input, keys, calls), self.distinct(cx));
-                let terms = same(cx, &all, &columns);
+                let groups = cx.aggregate(input, keys, calls);
+                let (values, all) = self.distinct(cx);
+                let terms = same_values(cx, &all, &columns);
                 let joined = cx.join(JoinKind::Left, values, groups, terms);
                 return Some((cx.project(joined, restored), all));
             }
             Rel::Aggregate { grouping, .. } => Arc::make_mut(grouping).keys |= &keys,
             Rel::Window { window, .. } => Arc::make_mut(window).partition |= &keys,
             Rel::Rollup { rollup, .. } => {
-                let (rollup, outputs) =
-                    (Arc::make_mut(rollup), columns.iter().map(|&column| cx.twin(column)).collect::<Vec<_>>());
-                rollup.sets.iter_mut().for_each(|set| *set |= &keys);
+                let rollup = Arc::make_mut(rollup);
+                let outputs = columns.iter().map(|&column| cx.twin(column)).collect::<Vec<_>>();
+                for set in &mut rollup.sets {
+                    *set |= &keys;
+                }
                 rollup.keys.extend(outputs.iter().copied().zip(columns));
                 return Some((cx.add(rel), outputs));
             }
@@ -170,36 +186,41 @@ impl Domain {
         Some((cx.add(rel), columns))
     }
 
-    fn push_into_join(&self, cx: &mut Context, id: Id) -> Option<Pushed> {
+    fn push_into_join(&self, cx: &mut Context, id: Id) -> Option<WithDomain> {
         let (kind, _, mut left, mut right) = cx.as_join(id)?;
         if kind == JoinKind::Inner && !cx.facts(left).outer.intersects(&self.outer) {
-            (left, right) = (right, left);
+            std::mem::swap(&mut left, &mut right);
         }
         let (left, mut columns) = self.push(cx, left)?;
         let mut terms: Scalars = self.renamed(cx, id, &columns).condition().into_iter().collect();
         let mut either = Vec::new();
         if kind == JoinKind::Full || cx.facts(right).outer.intersects(&self.outer) {
-            let others;
-            (right, others) = self.push(cx, right)?;
-            terms.extend(same(cx, &columns, &others));
-            for (column, other) in columns.iter_mut().zip(others).filter(|_| kind == JoinKind::Full) {
-                let scalar =
-                    cx.symbols.add(Op::Coalesce, &[*column, other].map(|c| cx.symbols.read(c)), cx.symbols[other].ty);
-                *column = either.push_mut(cx.bind(scalar)).column;
+            let (pushed, right_columns) = self.push(cx, right)?;
+            right = pushed;
+            terms.extend(same_values(cx, &columns, &right_columns));
+            if kind == JoinKind::Full {
+                // Either side may be padded, so the domain's value is taken from the one that is not.
+                for (column, other) in columns.iter_mut().zip(right_columns) {
+                    let sides = [*column, other].map(|side| cx.symbols.read(side));
+                    let coalesced = cx.symbols.add(Op::Coalesce, &sides, cx.symbols[other].ty);
+                    *column = cx.column_for(coalesced, &mut either);
+                }
             }
         }
         let joined = cx.join(kind, left, right, terms);
         Some((cx.project(joined, either), columns))
     }
 
-    fn push_into_union(&self, cx: &mut Context, id: Id) -> Option<Pushed> {
+    fn push_into_union(&self, cx: &mut Context, id: Id) -> Option<WithDomain> {
         let Rel::UnionAll { mut union, mut inputs } = cx[id].clone() else { return None };
         let mut outputs = Vec::new();
         for (input, branch) in inputs.iter_mut().zip(&mut Arc::make_mut(&mut union).branches) {
             (*input, outputs) = self.push(cx, *input)?;
             branch.extend(&outputs);
         }
-        outputs.iter_mut().for_each(|column| *column = cx.twin(*column));
+        for column in &mut outputs {
+            *column = cx.twin(*column);
+        }
         Arc::make_mut(&mut union).outputs.extend(&outputs);
         Some((cx.add(Rel::UnionAll { union, inputs }), outputs))
     }
@@ -208,11 +229,14 @@ impl Domain {
 /// A rollup as the union of its sets that have keys and of its totals, which are rows even where the input has none.
 fn totals_apart(cx: &mut Context, id: Id) -> Option<Id> {
     let Rel::Rollup { rollup, input } = cx[id].clone() else { return None };
-    cx.is_repeatable(input).then_some(())?;
+    if !cx.is_repeatable(input) {
+        return None;
+    }
     let is_flag =
         |call: &Binding| matches!(cx.symbols[call.scalar].op, Op::Aggregate { function: Aggregate::Grouping, .. });
     let (flags, calls): (Vec<Binding>, Vec<Binding>) = rollup.calls.iter().copied().partition(is_flag);
-    let (total, one) = (cx.aggregate(input, ColumnSet::new(), calls), cx.integer(1));
+    let total = cx.aggregate(input, ColumnSet::new(), calls);
+    let one = cx.integer(1);
     let total = cx.project(total, flags.into_iter().map(|flag| Binding { scalar: one, ..flag }));
     let total = cx.pad(total, &rollup.keys.iter().map(|&(key, _)| key).collect());
     let (totals, sets): (Vec<_>, Vec<_>) = rollup.sets.iter().cloned().partition(ColumnSet::is_empty);

@@ -1,12 +1,17 @@
 //! Joins that keys show to be needless.
 
 use itertools::Itertools;
+use recursive::recursive;
 use smallvec::SmallVec;
 use spoolcast_algebra::{
     Binding, Column, ColumnId, ColumnSet, Id, JoinKind, Origin, Rel, ScalarId, Scalars, Source, SourceId,
 };
+use spoolcast_catalog::{ForeignKey, Object, Table};
 
-use crate::{Context, On, Rewrite, Rule};
+use crate::rule::context::Context;
+use crate::rule::kinds::On;
+use crate::rule::properties::InnerJoins;
+use crate::rule::{Rewrite, Rule};
 
 pub const RULES: &[Rule] = &[
     Rule::new(
@@ -50,7 +55,10 @@ pub const RULES: &[Rule] = &[
 ];
 
 fn eliminate_outer_join(cx: &mut Context, id: Id) -> Option<Id> {
-    let (_, on, left, right) = cx.as_join(id).filter(|&(.., right)| !cx.needed.intersects(cx.columns(right)))?;
+    let (_, on, left, right) = cx.as_join(id)?;
+    if cx.needed.intersects(cx.columns(right)) {
+        return None;
+    }
     // A second match would double the row.
     cx.guard("at most one row matches", cx.matches_once(on, right))?;
     Some(left)
@@ -59,47 +67,78 @@ fn eliminate_outer_join(cx: &mut Context, id: Id) -> Option<Id> {
 fn eliminate_parent(cx: &mut Context, id: Id) -> Option<Id> {
     let (kind, on, left, right) = cx.as_join(id)?;
     if kind == JoinKind::Semi {
-        return replace_parent(cx, &[left], right, &cx.symbols.conjuncts(on), false)
-            .map(|(terms, _)| cx.filter(left, terms));
+        let terms = cx.symbols.conjuncts(on);
+        let remainder = without_parent(cx, &[left], right, &terms, &ColumnSet::new())?;
+        return Some(cx.filter(left, remainder.terms));
     }
-    let block = cx.block(id);
-    block.inputs.iter().find_map(|&parent| {
-        cx.scanned(parent)?;
-        let others = block.inputs.iter().copied().filter(|&input| input != parent).collect::<SmallVec<[Id; 8]>>();
-        let (terms, keys) = replace_parent(cx, &others, parent, &block.terms, true)?;
-        let product = others.iter().copied().reduce(|all, input| cx.join(JoinKind::Inner, all, input, []))?;
-        let rest = match cx.as_join(product).filter(|_| others.len() > 1) {
-            Some(_) => {
-                let on = cx.symbols.and(terms);
-                let block = cx.with_condition(product, on);
-                let outside = std::mem::take(&mut cx.needed);
-                cx.needed = &outside | &keys.iter().flat_map(|key| cx.symbols[key.scalar].columns.iter()).collect();
-                let fewer = eliminate_parent(cx, block).unwrap_or(block);
-                cx.needed = outside;
-                fewer
-            }
-            None => cx.filter(product, terms),
-        };
-        Some(cx.project(rest, keys))
-    })
+    let joins = cx.inner_joins(id);
+    joins.inputs.iter().find_map(|&parent| eliminate_parent_among(cx, &joins, parent))
 }
 
-/// The terms without the parent, and its key's columns as the child has them.
-fn replace_parent(
+/// Inner joins without their input `parent`, and without any further parent that can then go.
+fn eliminate_parent_among(cx: &mut Context, joins: &InnerJoins, parent: Id) -> Option<Id> {
+    cx.scanned(parent)?;
+    let others: SmallVec<[Id; 8]> = joins.inputs.iter().copied().filter(|&input| input != parent).collect();
+    let read = &cx.needed & cx.columns(parent);
+    let WithoutParent { terms, keys } = without_parent(cx, &others, parent, &joins.terms, &read)?;
+    let rest = if let [only] = others[..] {
+        cx.filter(only, terms)
+    } else {
+        let product = product_of(cx, others[0], &others[1..]);
+        let joined = cx.with_terms(product, terms);
+        // The child's columns now stand for the parent's key, so they must outlive the next elimination.
+        let needed_before = cx.needed.clone();
+        for key in &keys {
+            cx.needed |= &cx.symbols[key.scalar].columns;
+        }
+        let fewer = eliminate_parent(cx, joined).unwrap_or(joined);
+        cx.needed = needed_before;
+        fewer
+    };
+    Some(cx.project(rest, keys))
+}
+
+fn product_of(cx: &mut Context, first: Id, others: &[Id]) -> Id {
+    others.iter().fold(first, |product, &input| cx.join(JoinKind::Inner, product, input, []))
+}
+
+/// What takes the place of a parent and of the terms that join it.
+struct WithoutParent {
+    terms: Scalars,
+    /// Those columns of its key that are read, as the child has them.
+    keys: Vec<Binding>,
+}
+
+/// One equality of a join to a parent.
+#[derive(Clone, Copy)]
+struct KeyPair {
+    parent: ColumnId,
+    child: ColumnId,
+}
+
+/// `None` unless `terms` join `parent` to one of `others` by a foreign key, and only that key is `read` of it.
+fn without_parent(
     cx: &mut Context,
     others: &[Id],
     parent: Id,
     terms: &[ScalarId],
-    is_read: bool,
-) -> Option<(Scalars, Vec<Binding>)> {
-    let source = cx.scanned(parent).filter(|_| !matches!(cx[parent], Rel::View { .. }))?;
-    let (joining, mut kept): (Scalars, Scalars) = terms.iter().copied().partition(|&term| cx.reads(term, parent));
-    let sides = |&term: &ScalarId| {
-        let (key, reference) = cx.join_keys(term, parent, others[0])?;
-        Some((cx.symbols.column(key)?, cx.symbols.column(reference)?))
-    };
-    let pairs: SmallVec<[(ColumnId, ColumnId); 4]> = joining.iter().map(sides).collect::<Option<_>>()?;
-    let (child, _) = cx.symbols.position(pairs.first()?.1)?;
+    read: &ColumnSet,
+) -> Option<WithoutParent> {
+    if matches!(cx[parent], Rel::View { .. }) {
+        return None;
+    }
+    let source = cx.scanned(parent)?;
+    let mut kept = Scalars::new();
+    let mut pairs = SmallVec::<[KeyPair; 4]>::new();
+    for &term in terms {
+        if cx.reads(term, parent) {
+            let (key, reference) = cx.join_keys(term, parent, others[0])?;
+            pairs.push(KeyPair { parent: cx.symbols.column(key)?, child: cx.symbols.column(reference)? });
+        } else {
+            kept.push(term);
+        }
+    }
+    let (child, _) = cx.symbols.position(pairs.first()?.child)?;
     if cx.table(child).foreign_keys.is_empty() || !others.iter().any(|&input| has_rows_of(cx, input, child)) {
         return None;
     }
@@ -107,106 +146,141 @@ fn replace_parent(
     cx.guard("a foreign key is the whole condition", is_foreign_key(cx, child, source, &pairs))?;
     // A filter may have dropped the parent.
     cx.guard("the parent is whole", cx[parent] == Rel::Scan(source))?;
-    let keys: ColumnSet = pairs.iter().map(|&(key, _)| key).collect();
-    let read = if is_read { &cx.needed & cx.columns(parent) } else { ColumnSet::new() };
+    let key: ColumnSet = pairs.iter().map(|pair| pair.parent).collect();
+    if !read.is_subset(&key) || !cx.is_unique(parent, &key) {
+        return None;
+    }
+    let read_pairs = pairs.iter().filter(|pair| read.contains(pair.parent));
     // The child's text may be the parent's in another case, and its time in another zone.
-    let is_same = |&(key, reference): &(ColumnId, ColumnId)| {
-        cx.symbols[key].ty == cx.symbols[reference].ty && !cx.symbols[key].ty.has_loose_equality()
-    };
-    let are_same = pairs.iter().filter(|pair| read.contains(pair.0)).all(is_same);
-    (read.is_subset(&keys) && cx.is_unique(parent, &keys)).then_some(())?;
+    let are_same = read_pairs.clone().all(|pair| {
+        let ty = cx.symbols[pair.parent].ty;
+        ty == cx.symbols[pair.child].ty && !ty.has_loose_equality()
+    });
     cx.guard("the child's value is the parent's", are_same)?;
-    kept.extend(pairs.iter().map(|&(_, reference)| cx.symbols.is_not_null(cx.symbols.read(reference))));
-    let bindings = pairs
-        .iter()
-        .filter(|pair| read.contains(pair.0))
-        .map(|&(column, reference)| Binding { column, scalar: cx.symbols.read(reference) });
-    Some((kept, bindings.collect()))
+    kept.extend(pairs.iter().map(|pair| cx.symbols.is_not_null(cx.symbols.read(pair.child))));
+    let keys = read_pairs.map(|pair| Binding { column: pair.parent, scalar: cx.symbols.read(pair.child) }).collect();
+    Some(WithoutParent { terms: kept, keys })
 }
 
 /// Whether a source's columns in the rows of `id` come straight from its scan. A union may reuse their ids.
-#[recursive::recursive]
+#[recursive]
 fn has_rows_of(cx: &Context, id: Id, source: SourceId) -> bool {
-    let passes_on = !matches!(cx[id], Rel::UnionAll { .. } | Rel::Aggregate { .. } | Rel::Rollup { .. });
-    cx[id] == Rel::Scan(source) || (passes_on && cx[id].inputs().iter().any(|&input| has_rows_of(cx, input, source)))
+    match &cx[id] {
+        Rel::Scan(scanned) => *scanned == source,
+        Rel::UnionAll { .. } | Rel::Aggregate { .. } | Rel::Rollup { .. } => false,
+        rel => rel.inputs().iter().any(|&input| has_rows_of(cx, input, source)),
+    }
 }
 
-fn is_foreign_key(cx: &Context, child: SourceId, parent: SourceId, pairs: &[(ColumnId, ColumnId)]) -> bool {
-    let positions = |&(key, reference): &(ColumnId, ColumnId)| {
-        let is_exact = cx.is_exact_equality(cx.symbols.read(key), cx.symbols.read(reference));
-        let (_, at) = cx.symbols.position(reference).filter(|&(source, _)| source == child && is_exact)?;
-        Some((Some(cx.symbols.position(key)?.1), at))
+/// Whether `pairs` are exactly the columns of one of the child's references to the parent.
+fn is_foreign_key(cx: &Context, child: SourceId, parent: SourceId, pairs: &[KeyPair]) -> bool {
+    let positions = |pair: &KeyPair| {
+        let (_, in_parent) = cx.symbols.position(pair.parent)?;
+        let (source, in_child) = cx.symbols.position(pair.child)?;
+        let is_exact = cx.is_exact_equality(cx.symbols.read(pair.parent), cx.symbols.read(pair.child));
+        (source == child && is_exact).then_some((in_parent, in_child))
     };
-    let Some(joined) = pairs.iter().map(positions).collect::<Option<Vec<_>>>() else { return false };
-    let table = cx.table(parent);
+    let Some(mut joined) = pairs.iter().map(positions).collect::<Option<Vec<_>>>() else { return false };
+    joined.sort_unstable();
     cx.table(child).foreign_keys.iter().any(|key| {
-        let referenced = match &key.parent_columns[..] {
-            // The primary key is known only where the parent has no other key.
-            [] => table.keys().exactly_one().ok().unwrap_or_default().iter().copied().map(Some).collect_vec(),
-            names => names.iter().map(|name| table.position(name.as_str())).collect_vec(),
-        };
+        let named = cx.catalog.find_in(&key.parent, cx.table(child).name.database.as_ref());
+        if !matches!(named, Some((_, Object::Table(id))) if *id == cx.symbols[parent].table) {
+            return false;
+        }
+        let Some(referenced) = referenced_positions(key, cx.table(parent)) else { return false };
         let declared = referenced.into_iter().zip(key.columns.iter().copied()).sorted();
-        let stored = cx.catalog.find_in(&key.parent, cx.table(child).name.database.as_ref());
-        matches!(stored, Some((_, spoolcast_catalog::Object::Table(id))) if *id == cx.symbols[parent].table)
-            && joined.len() == key.columns.len()
-            && declared.eq(joined.iter().copied().sorted())
+        joined.len() == key.columns.len() && declared.eq(joined.iter().copied())
     })
 }
 
-/// The table and the condition of a scan, perhaps under a filter.
-fn as_table(cx: &Context, id: Id) -> Option<(SourceId, ScalarId)> {
-    let (condition, input) = cx.as_filter(id).unwrap_or((ScalarId::TRUE, id));
-    if let Rel::Scan(source) = cx[input] { cx.is_movable(condition).then_some((source, condition)) } else { None }
+/// The parent's columns that a foreign key refers to, if they are known.
+fn referenced_positions(key: &ForeignKey, parent: &Table) -> Option<Vec<usize>> {
+    if key.parent_columns.is_empty() {
+        // The primary key is known only where the parent has no other key.
+        return parent.keys().exactly_one().ok().map(Vec::from);
+    }
+    key.parent_columns.iter().map(|name| parent.position(name.as_str())).collect()
+}
+
+/// An input that is a scan, perhaps under a filter.
+#[derive(Clone, Copy)]
+struct FilteredScan {
+    input: Id,
+    scan: Id,
+    source: SourceId,
+    condition: ScalarId,
+}
+
+impl FilteredScan {
+    fn of(cx: &Context, input: Id) -> Option<Self> {
+        let (condition, scan) = cx.as_filter(input).unwrap_or((ScalarId::TRUE, input));
+        let Rel::Scan(source) = cx[scan] else { return None };
+        cx.is_movable(condition).then_some(Self { input, scan, source, condition })
+    }
 }
 
 /// Views that each add a few columns of one table often meet like this.
 fn eliminate_self_join(cx: &mut Context, id: Id) -> Option<Id> {
-    let mut block = cx.block(id);
-    let tables: SmallVec<[_; 8]> =
-        block.inputs.iter().filter_map(|&input| Some((input, as_table(cx, input)?))).collect();
-    let same = tables.iter().enumerate().find_map(|(at, &first)| {
-        let mut same = SmallVec::<[_; 4]>::from_slice(&[first]);
-        for &other in &tables[at + 1..] {
-            if same.iter().any(|&(input, (source, _))| is_same_row(cx, &block.terms, (input, source), other.1.0)) {
+    let InnerJoins { mut inputs, mut terms } = cx.inner_joins(id);
+    let scans: SmallVec<[FilteredScan; 8]> = inputs.iter().filter_map(|&input| FilteredScan::of(cx, input)).collect();
+    let merged = scans_of_one_row(cx, &scans, &terms)?;
+    let once = scan_once(cx, &merged)?;
+    inputs.retain(|input| merged.iter().all(|scan| scan.input != *input));
+    terms.extend(merged.iter().map(|scan| scan.condition));
+    let product = product_of(cx, once, &inputs);
+    Some(cx.filter(product, terms))
+}
+
+/// Two or more scans that `terms` make read the same row.
+fn scans_of_one_row(
+    cx: &mut Context,
+    scans: &[FilteredScan],
+    terms: &[ScalarId],
+) -> Option<SmallVec<[FilteredScan; 4]>> {
+    for (at, &first) in scans.iter().enumerate() {
+        let mut same = SmallVec::<[FilteredScan; 4]>::from_slice(&[first]);
+        for &other in &scans[at + 1..] {
+            if same.iter().any(|&scan| is_same_row(cx, terms, scan, other.source)) {
                 same.push(other);
             }
         }
-        (same.len() > 1).then_some(same)
-    })?;
-    let columns: ColumnSet = same.iter().flat_map(|&(input, _)| cx.columns(input).iter()).collect();
-    let positions: Vec<(ColumnId, usize)> =
-        columns.iter().map(|column| Some((column, cx.symbols.position(column)?.1))).collect::<Option<_>>()?;
-    let source = cx.symbols.add_source(Source { columns: ColumnSet::new(), ..cx.symbols[same[0].1.0].clone() });
+        if same.len() > 1 {
+            return Some(same);
+        }
+    }
+    None
+}
+
+/// One new scan of a table, under a projection that gives the columns of all `scans`. `None` if one reads a ROWID.
+fn scan_once(cx: &mut Context, scans: &[FilteredScan]) -> Option<Id> {
+    let columns: ColumnSet = scans.iter().flat_map(|scan| cx.columns(scan.input).iter()).collect();
+    let positions: Vec<(SourceId, usize)> =
+        columns.iter().map(|column| cx.symbols.position(column)).collect::<Option<_>>()?;
+    let source = cx.symbols.add_source(Source { columns: ColumnSet::new(), ..cx.symbols[scans[0].source].clone() });
     let mut bindings = Vec::new();
-    for (column, position) in positions {
-        let origin = Origin::Table { source, position, nullable: cx.table(source).columns[position].nullable };
-        let read = cx
-            .symbols
-            .table_column(source, position)
-            .unwrap_or_else(|| cx.symbols.add_column(Column { origin, ..cx.symbols[column].clone() }));
+    for (column, (_, position)) in columns.iter().zip(positions) {
+        let read = cx.symbols.table_column(source, position).unwrap_or_else(|| {
+            let origin = Origin::Table { source, position, nullable: cx.table(source).columns[position].nullable };
+            cx.symbols.add_column(Column { origin, ..cx.symbols[column].clone() })
+        });
         bindings.push(Binding { column, scalar: cx.symbols.read(read) });
     }
     let scan = cx.add(Rel::Scan(source));
-    let once = cx.project(scan, bindings);
-    block.inputs.retain(|input| same.iter().all(|(merged, _)| merged != input));
-    let product = block.inputs.iter().fold(once, |all, &input| cx.join(JoinKind::Inner, all, input, []));
-    Some(cx.filter(product, block.terms.into_iter().chain(same.iter().map(|&(_, (_, condition))| condition))))
+    Some(cx.project(scan, bindings))
 }
 
-/// Whether `terms` pair a row of `source`, which is read at `input`, only with the same row of `other`.
-fn is_same_row(cx: &mut Context, terms: &[ScalarId], (input, source): (Id, SourceId), other: SourceId) -> bool {
-    let is_equated = |&column: &ColumnId| {
-        let twin = cx.symbols.position(column).and_then(|(_, position)| cx.symbols.table_column(other, position));
-        let sides = twin.map(|twin| (cx.symbols.read(column), cx.symbols.read(twin)));
-        sides.is_some_and(|(a, b)| {
-            terms.iter().filter_map(|&term| cx.symbols.equality(term)).any(|sides| sides == (a, b) || sides == (b, a))
-        })
-    };
-    if cx.symbols[source].table != cx.symbols[other].table {
+/// Whether `terms` pair a row of `own` only with the same row of `other`.
+fn is_same_row(cx: &mut Context, terms: &[ScalarId], own: FilteredScan, other: SourceId) -> bool {
+    if cx.symbols[own.source].table != cx.symbols[other].table {
         return false;
     }
-    let equated: ColumnSet = cx.columns(input).iter().filter(is_equated).collect();
+    let is_equated_with_twin = |&column: &ColumnId| {
+        let Some((_, position)) = cx.symbols.position(column) else { return false };
+        let Some(twin) = cx.symbols.table_column(other, position) else { return false };
+        let [a, b] = [column, twin].map(|column| cx.symbols.read(column));
+        terms.iter().filter_map(|&term| cx.symbols.equality(term)).any(|sides| sides == (a, b) || sides == (b, a))
+    };
+    let equated: ColumnSet = cx.columns(own.input).iter().filter(is_equated_with_twin).collect();
     // What a filter on one side pins says nothing of the other, so the key must be the table's own.
-    let scan = cx.as_filter(input).map_or(input, |(_, scan)| scan);
-    !equated.is_empty() && cx.guard("the columns are a key", cx.is_unique(scan, &equated)).is_some()
+    !equated.is_empty() && cx.passes_guard("the columns are a key", cx.is_unique(own.scan, &equated))
 }

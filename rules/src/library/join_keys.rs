@@ -1,12 +1,15 @@
 //! Join keys that let a large table stay where it is, or spread evenly. Teradata hashes a key as it is written.
 
+use itertools::Itertools;
 use spoolcast_algebra::{
-    Arithmetic, Charset, ColumnSet, Comparison, DataType, Decimal, Function, Id, JoinKind, Op, ScalarId, Scalars,
+    Arithmetic, Charset, Collation, ColumnSet, Comparison, DataType, Function, Id, JoinKind, Op, ScalarId, Scalars,
     TextType, Value,
 };
 
-use super::unions::split_on;
-use crate::{Context, On, Rewrite, Rule};
+use crate::library::unions::{Overlap, split_on};
+use crate::rule::context::Context;
+use crate::rule::kinds::On;
+use crate::rule::{Rewrite, Rule};
 
 const fn on_join(name: &'static str, summary: &'static str, rewrite: fn(&mut Context, Id) -> Option<Id>) -> Rule {
     Rule::new(name, summary, On::JOIN, Rewrite::Explore(rewrite))
@@ -62,20 +65,20 @@ fn replace_keys(
     id: Id,
     replace: impl Fn(&mut Context, ScalarId, ScalarId) -> Option<Scalars>,
 ) -> Option<Id> {
-    let (on, mut changed, mut terms) = (cx[id].condition()?, false, Scalars::new());
-    for term in cx.symbols.conjuncts(on) {
-        let sides = cx.symbols.equality(term).filter(|_| cx.is_pure(term));
-        let new = sides.and_then(|(a, b)| replace(cx, a, b).or_else(|| replace(cx, b, a)));
-        changed |= new.is_some();
-        match new {
-            Some(new) => terms.extend(new),
-            None => terms.push(term),
+    let mut terms = Scalars::new();
+    let mut changed = false;
+    for term in cx.symbols.conjuncts(cx[id].condition()?) {
+        if cx.is_pure(term)
+            && let Some((a, b)) = cx.symbols.equality(term)
+            && let Some(new) = replace(cx, a, b).or_else(|| replace(cx, b, a))
+        {
+            terms.extend(new);
+            changed = true;
+        } else {
+            terms.push(term);
         }
     }
-    changed.then(|| {
-        let on = cx.symbols.and(terms);
-        cx.with_condition(id, on)
-    })
+    changed.then(|| cx.with_terms(id, terms))
 }
 
 /// `value = other`, where `value` stands for `key` and must compare as that did.
@@ -84,24 +87,30 @@ fn equal_as(cx: &mut Context, value: ScalarId, key: ScalarId, other: ScalarId) -
     let is_alike = cx.symbols[value].ty.fits(ty) && cx.is_exact_equality(value, key);
     // A case-specific arm makes the whole key so.
     let value =
-        if cx.guard("the value compares as the key does", is_alike).is_some() { value } else { cx.retyped(value, ty) };
+        if cx.passes_guard("the value compares as the key does", is_alike) { value } else { cx.retyped(value, ty) };
     cx.symbols.equal(value, other)
 }
 
 /// Rows that take no arm have a NULL key, and all hash to one AMP.
 fn unwrap_case_key(cx: &mut Context, id: Id) -> Option<Id> {
     replace_keys(cx, id, |cx, key, other| {
-        let arms = Some(&cx.symbols[key]).filter(|key| key.op == Op::Case)?.args.clone();
-        let can_match = |arm: &[ScalarId]| cx.symbols.value(arm[arm.len() - 1]) != Some(&Value::Null);
-        let (taken, matching) =
-            (arms.chunks(2).position(can_match)?, arms.chunks(2).filter(|arm| can_match(arm)).count());
+        if cx.symbols[key].op != Op::Case {
+            return None;
+        }
         // `CASE WHEN kind = 'N' THEN CAST(text AS INTEGER) END` must not cast every text.
-        arms[1..].iter().all(|&part| cx.symbols.cannot_fail(part)).then_some(())?;
+        if !cx.symbols[key].args[1..].iter().all(|&part| cx.symbols.cannot_fail(part)) {
+            return None;
+        }
+        let arms: Vec<_> = cx.symbols[key].case_arms().collect();
+        let mut matching_arms = arms.iter().positions(|&(_, result)| cx.symbols.value(result) != Some(&Value::Null));
+        let taken = matching_arms.next()?;
+        let is_the_only_one = matching_arms.next().is_none();
         // The rows of a second arm would be lost.
-        cx.guard("only one arm is not NULL", matching == 1)?;
-        let mut terms: Scalars = arms.chunks(2).take(taken).map(|arm| cx.not_true(arm[0])).collect();
-        let (&value, condition) = arms.chunks(2).nth(taken)?.split_last()?;
-        terms.extend_from_slice(condition);
+        cx.guard("only one arm is not NULL", is_the_only_one)?;
+        let passed_over = arms[..taken].iter().filter_map(|&(condition, _)| condition);
+        let mut terms: Scalars = passed_over.map(|condition| cx.not_true(condition)).collect();
+        let (condition, value) = arms[taken];
+        terms.extend(condition);
         terms.push(equal_as(cx, value, key, other));
         Some(terms)
     })
@@ -109,35 +118,44 @@ fn unwrap_case_key(cx: &mut Context, id: Id) -> Option<Id> {
 
 fn unwrap_nullif_key(cx: &mut Context, id: Id) -> Option<Id> {
     replace_keys(cx, id, |cx, key, other| {
-        let (value, excluded) = (cx.symbols.operand(key, &Op::NullIf)?, cx.symbols[key].args[1]);
+        let value = cx.symbols.operand(key, &Op::NullIf)?;
+        let excluded = cx.symbols[key].args[1];
         let differs = cx.symbols.compare(value, Comparison::Ne, excluded);
         // NULLIF(x, NULL) is x, though `x <> NULL` is not TRUE.
         let is_known =
-            cx.guard("the excluded value is not NULL", cx.symbols.is_never_null(excluded, &ColumnSet::new()));
-        let differs = if is_known.is_some() { differs } else { cx.symbols.test(Op::NotFalse, &[differs]) };
+            cx.passes_guard("the excluded value is not NULL", cx.symbols.is_never_null(excluded, &ColumnSet::new()));
+        let differs = if is_known { differs } else { cx.symbols.test(Op::NotFalse, &[differs]) };
         Some(Scalars::from_slice(&[differs, cx.symbols.equal(value, other)]))
     })
 }
 
 /// The rows without a value all hash as the default does, and the others no longer as their table does.
 fn unwrap_coalesce_key(cx: &mut Context, id: Id) -> Option<Id> {
-    let (kind, on, left, right) = cx.as_join(id).filter(|&(kind, ..)| kind != JoinKind::Single)?;
+    let (kind, on, left, right) = cx.as_join(id)?;
+    if kind == JoinKind::Single {
+        return None;
+    }
     let is_defaulted = |key: ScalarId| {
         cx.symbols[key].op == Op::Coalesce
             && matches!(cx.symbols[key].args[..], [_, default] if cx.symbols.cannot_fail(default))
     };
     let sides = |term| cx.symbols.equality(term).into_iter().flat_map(move |(a, b)| [(term, a, b), (term, b, a)]);
     let defaulted = cx.symbols.conjuncts(on).into_iter().flat_map(sides).filter(|&(_, key, _)| is_defaulted(key));
+    // A key of the left side is preferred, since only there can an outer join be split.
     let (term, key, other) = defaulted.min_by_key(|&(_, key, _)| cx.reads(key, right))?;
-    let (value, default) = (cx.symbols[key].args[0], cx.symbols[key].args[1]);
-    let (is_null, plain, by_default) =
-        (cx.symbols.is_null(value), equal_as(cx, value, key, other), equal_as(cx, default, key, other));
+    let value = cx.symbols[key].args[0];
+    let default = cx.symbols[key].args[1];
+    let is_null = cx.symbols.is_null(value);
+    let plain = equal_as(cx, value, key, other);
+    let by_default = equal_as(cx, default, key, other);
     if kind == JoinKind::Inner {
         let sides = [plain, cx.symbols.and([is_null, by_default])];
-        return split_on(cx, id, term, &sides, true);
+        return split_on(cx, id, term, &sides, Overlap::Impossible);
     }
     // Each preserved row must go to one branch, which alone decides whether it has a match.
-    (!cx.reads(value, right) && cx.is_repeatable(id)).then_some(())?;
+    if cx.reads(value, right) || !cx.is_repeatable(id) {
+        return None;
+    }
     cx.guard("the right side is not preserved", kind != JoinKind::Full)?;
     let (_, others) = cx.split(on, |_, other| other == term);
     let branches = [(cx.symbols.not(is_null), plain), (is_null, by_default)].map(|(part, equality)| {
@@ -150,64 +168,83 @@ fn unwrap_coalesce_key(cx: &mut Context, id: Id) -> Option<Id> {
 /// A table whose key must be translated cannot be read in place, and a UNICODE spool is twice the size.
 fn move_translate(cx: &mut Context, id: Id) -> Option<Id> {
     replace_keys(cx, id, |cx, key, mut other| {
-        let latin = Some(&cx.symbols[key]).filter(|key| matches!(key.op, Op::Translate { .. }))?.args[0];
-        cx.symbols[latin].ty.text().filter(|text| text.charset == Charset::Latin)?;
-        let (ty, text) =
-            (cx.symbols[other].ty, cx.symbols[other].ty.text().filter(|text| text.charset == Charset::Unicode)?);
-        let is_latin = |cx: &mut Context, text| {
-            let (check, zero) =
-                (cx.symbols.add(Op::Function(Function::TranslateCheck), &[text], DataType::Integer), cx.integer(0));
-            cx.symbols.equal(check, zero)
-        };
+        let Op::Translate { .. } = cx.symbols[key].op else { return None };
+        let latin = cx.symbols[key].args[0];
+        let ty = cx.symbols[other].ty;
+        let text = ty.text()?;
+        if cx.symbols[latin].ty.text()?.charset != Charset::Latin || text.charset != Charset::Unicode {
+            return None;
+        }
         // The dotless i is not LATIN, but equals 'I' where case does not count. Text that is LATIN stays as it is,
         // since the capital of the micro sign may not be.
-        let is_exact = cx.symbols.collation(key, other) == spoolcast_algebra::Collation::CaseSpecific;
-        if cx.guard("case counts", is_exact).is_none() {
-            let arms = [is_latin(cx, other), other, cx.symbols.add(Op::Function(Function::Upper), &[other], ty)];
-            other = cx.symbols.add(Op::Case, &arms, ty);
+        if !cx.passes_guard("case counts", cx.symbols.collation(key, other) == Collation::CaseSpecific) {
+            let is_latin = has_only_latin(cx, other);
+            let capitals = cx.symbols.add(Op::Function(Function::Upper), &[other], ty);
+            other = cx.symbols.add(Op::Case, &[is_latin, other, capitals], ty);
         }
         // WITH ERROR cannot fail, and the check keeps its substitute letters from matching.
         let narrow = DataType::Text(TextType { charset: Charset::Latin, ..text });
         let translated = cx.symbols.add(Op::Translate { with_error: true, implicit: false }, &[other], narrow);
-        let checked = cx.guard("every value can be translated", false).map_or(is_latin(cx, other), |()| ScalarId::TRUE);
-        Some(Scalars::from_slice(&[cx.symbols.equal(latin, translated), checked]))
+        let mut terms = Scalars::new();
+        if !cx.is_guard_dropped("every value can be translated") {
+            terms.push(has_only_latin(cx, other));
+        }
+        terms.push(cx.symbols.equal(latin, translated));
+        Some(terms)
     })
+}
+
+/// `TRANSLATE_CHK(text USING UNICODE_TO_LATIN) = 0`.
+fn has_only_latin(cx: &mut Context, text: ScalarId) -> ScalarId {
+    let first_failure = cx.symbols.add(Op::Function(Function::TranslateCheck), &[text], DataType::Integer);
+    let zero = cx.integer(0);
+    cx.symbols.equal(first_failure, zero)
 }
 
 /// A converted key no longer hashes as its table does.
 fn move_cast(cx: &mut Context, id: Id) -> Option<Id> {
     replace_keys(cx, id, |cx, key, other| {
-        let integer = Some(&cx.symbols[key]).filter(|key| matches!(key.op, Op::Cast { .. }))?.args[0];
-        let (narrow, wide) = (cx.symbols[integer].ty, cx.symbols[key].ty);
-        (narrow.is_integer() && wide.is_numeric() && cx.symbols[other].ty.is_numeric()).then_some(())?;
+        let Op::Cast { .. } = cx.symbols[key].op else { return None };
+        let integer = cx.symbols[key].args[0];
+        let narrow = cx.symbols[integer].ty;
+        let wide = cx.symbols[key].ty;
+        if !narrow.is_integer() || !wide.is_numeric() || !cx.symbols[other].ty.is_numeric() {
+            return None;
+        }
         // Several BIGINTs are one FLOAT.
         cx.guard("the cast loses nothing", narrow.fits(wide))?;
         cx.worthwhile(|cx| cx.symbols.column(integer).is_some() && narrow.hash_family() != wide.hash_family())?;
-        let most = (1i128 << (8 * narrow.max_bytes() - 1)) - 1;
-        let (mut fits, other_type) = (Scalars::new(), cx.symbols[other].ty);
-        let is_small =
-            other_type.digits().zip(narrow.digits()).is_some_and(|((digits, scale), (most, _))| digits - scale < most);
-        let bounds = [(Comparison::Ge, -most - 1), (Comparison::Le, most)];
-        for (comparison, units) in
-            cx.guard("every value is in range", is_small).map_or(&bounds[..], |()| &[]).iter().copied()
-        {
-            let bound = cx.constant(Value::Decimal(Decimal { units, scale: 0 }).cast(narrow).ok()?, narrow);
-            fits.push(cx.symbols.compare(other, comparison, bound));
-        }
-        // The cast would make 1.5 match 1.
-        if cx.guard("every value is whole", other_type.digits().is_some_and(|(_, scale)| scale == 0)).is_none() {
-            // Unlike FLOOR, a remainder cannot overflow.
-            let args = [other, cx.integer(1)];
-            let fraction = cx.symbols.add(Op::Arithmetic(Arithmetic::Mod), &args, other_type);
-            let zero = cx.integer(0);
-            fits.push(cx.symbols.equal(fraction, zero));
-        }
+        let fits = tests_of_fitting(cx, other, narrow)?;
         // The cast is inside the CASE, so that it never sees a value that would overflow.
         let cast = cx.symbols.add(Op::Cast { format: None, implicit: false }, &[other], narrow);
-        let args = [cx.symbols.and(fits), cast, cx.symbols.literal(Value::Null, narrow)];
-        let converted = cx.symbols.add(Op::Case, &args, narrow);
+        let arms = [cx.symbols.and(fits), cast, cx.symbols.literal(Value::Null, narrow)];
+        let converted = cx.symbols.add(Op::Case, &arms, narrow);
         Some(Scalars::from_slice(&[cx.symbols.equal(integer, converted)]))
     })
+}
+
+/// The terms under which a number is exactly a value of an integer type, but for those that its own type ensures.
+fn tests_of_fitting(cx: &mut Context, number: ScalarId, integer_type: DataType) -> Option<Scalars> {
+    let ty = cx.symbols[number].ty;
+    let (integer_digits, _) = integer_type.digits()?;
+    let mut terms = Scalars::new();
+    let is_small = ty.digits().is_some_and(|(precision, scale)| precision - scale < integer_digits);
+    if !cx.passes_guard("every value is in range", is_small) {
+        let greatest = i64::MAX >> (i64::BITS - u8::BITS * integer_type.max_bytes());
+        for (comparison, bound) in [(Comparison::Ge, -greatest - 1), (Comparison::Le, greatest)] {
+            let bound = cx.integer(bound);
+            terms.push(cx.symbols.compare(number, comparison, bound));
+        }
+    }
+    // The cast would make 1.5 match 1.
+    if !cx.passes_guard("every value is whole", ty.digits().is_some_and(|(_, scale)| scale == 0)) {
+        // Unlike FLOOR, a remainder cannot overflow.
+        let one = cx.integer(1);
+        let fraction = cx.symbols.add(Op::Arithmetic(Arithmetic::Mod), &[number, one], ty);
+        let zero = cx.integer(0);
+        terms.push(cx.symbols.equal(fraction, zero));
+    }
+    Some(terms)
 }
 
 /// Below this share of NULL keys, reading the preserved side twice costs more than the skew on any likely system.
@@ -221,7 +258,9 @@ fn keep_null_keys_apart(cx: &mut Context, id: Id) -> Option<Id> {
     let is_null = cx.symbols.is_null(cx.symbols.read(column));
     let nulls = cx.filter(left, [is_null]);
     cx.worthwhile(|cx| cx.rows(nulls) > (LEAST_NULL_SHARE * cx.rows(left)).max(1.0))?;
-    cx.is_repeatable(left).then_some(())?;
+    if !cx.is_repeatable(left) {
+        return None;
+    }
     let is_not_null = cx.symbols.not(is_null);
     let keyed = cx.filter(left, [is_not_null]);
     let branches = [cx.with_inputs(id, &[keyed, right]), cx.pad(nulls, &(cx.columns(right) & &cx.needed))];

@@ -1,14 +1,18 @@
 //! Joins turned into other kinds.
 
+use recursive::recursive;
 use spoolcast_algebra::{ColumnSet, Id, JoinKind, Op, Rel, ScalarId};
 
-use crate::{Context, On, Rewrite, Rule};
+use crate::library::aggregation::ignores_duplicates;
+use crate::rule::context::Context;
+use crate::rule::kinds::On;
+use crate::rule::{Rewrite, Rule};
 
 pub const RULES: &[Rule] = &[
     Rule::new(
         "turn-outer-into-inner",
         "Stops padding rows that a later condition drops.",
-        On::any(&[On::CONDITION]),
+        On::CONDITION,
         Rewrite::Normalize(turn_outer_into_inner),
     )
     .teradata()
@@ -43,25 +47,25 @@ pub const RULES: &[Rule] = &[
 /// Inner joins can be ordered freely, and either side duplicated.
 fn turn_outer_into_inner(cx: &mut Context, id: Id) -> Option<Id> {
     let condition = cx[id].condition()?;
-    let filtered = match cx.as_join(id) {
-        None => 0..1,
-        Some((JoinKind::Inner | JoinKind::Semi, ..)) => 0..2,
-        Some((JoinKind::Full, ..)) => 0..0,
-        Some(_) => 1..2,
+    // The inputs whose rows are dropped where they fail the condition.
+    let filtered_inputs = match cx.as_join(id) {
+        None => [Some(cx[id].inputs()[0]), None],
+        Some((JoinKind::Inner | JoinKind::Semi, _, left, right)) => [Some(left), Some(right)],
+        Some((JoinKind::Left | JoinKind::Anti | JoinKind::Single, _, _, right)) => [None, Some(right)],
+        Some((JoinKind::Full, ..)) => return None,
     };
-    filtered.into_iter().find_map(|at| {
-        let new = without_padding(cx, cx[id].inputs()[at], condition)?;
-        let mut inputs = smallvec::SmallVec::<[Id; 2]>::from_slice(cx[id].inputs());
-        inputs[at] = new;
-        Some(cx.with_inputs(id, &inputs))
+    filtered_inputs.into_iter().flatten().find_map(|input| {
+        let unpadded = without_padding(cx, input, condition)?;
+        Some(cx.with_input_replaced(id, input, unpadded))
     })
 }
 
 /// The joins at `id` with one fewer that pads rows which `condition` rejects.
-#[recursive::recursive]
+#[recursive]
 fn without_padding(cx: &mut Context, id: Id, condition: ScalarId) -> Option<Id> {
     // A column that is never NULL here has not been padded.
-    if !cx.symbols[condition].columns.iter().any(|c| cx.columns(id).contains(c) && !cx.facts(id).not_null.contains(c)) {
+    let may_be_padded = |column| cx.columns(id).contains(column) && !cx.facts(id).not_null.contains(column);
+    if !cx.symbols[condition].columns.iter().any(may_be_padded) {
         return None;
     }
     if let Some((_, input)) = cx.as_filter(id) {
@@ -71,7 +75,7 @@ fn without_padding(cx: &mut Context, id: Id, condition: ScalarId) -> Option<Id> 
     // `WHERE r.x IS NULL` or `COALESCE(r.x, 0) = 0` keeps padded rows.
     let mut rejects = |side| {
         cx.reads(condition, side)
-            && cx.guard("padded rows fail", cx.symbols.rejects(condition, cx.columns(side))).is_some()
+            && cx.passes_guard("padded rows fail", cx.symbols.rejects(condition, cx.columns(side)))
     };
     match kind {
         JoinKind::Left if rejects(right) => Some(cx.join(JoinKind::Inner, left, right, [on])),
@@ -94,12 +98,14 @@ fn turn_outer_into_exclusion(cx: &mut Context, id: Id) -> Option<Id> {
     let mut matched_not_null = cx.facts(right).not_null.clone();
     cx.symbols.add_rejected(on, &mut matched_not_null);
     let (tests, others) = cx.split(condition, |cx, term| {
-        let column = cx.symbols.operand(term, &Op::IsNull).and_then(|tested| cx.symbols.column(tested));
-        let column = column.filter(|&column| cx.columns(right).contains(column));
+        let Some(tested) = cx.symbols.operand(term, &Op::IsNull) else { return false };
+        let Some(column) = cx.symbols.column(tested) else { return false };
         // A matched row can hold a NULL too.
-        column.and_then(|column| cx.guard("only padding is NULL", matched_not_null.contains(column))).is_some()
+        cx.columns(right).contains(column) && cx.passes_guard("only padding is NULL", matched_not_null.contains(column))
     });
-    tests.first()?;
+    if tests.is_empty() {
+        return None;
+    }
     let unmatched = cx.join(JoinKind::Anti, left, right, [on]);
     let padded = cx.pad(unmatched, &cx.columns(right).clone());
     Some(cx.filter(padded, others))
@@ -111,37 +117,41 @@ fn turn_inclusion_into_join(cx: &mut Context, id: Id) -> Option<Id> {
     let keys =
         cx.symbols.conjuncts(on).into_iter().map(|term| cx.join_keys(term, left, right)).collect::<Option<Vec<_>>>()?;
     let distinct: ColumnSet = keys.iter().map(|&(_, key)| cx.symbols.column(key)).collect::<Option<_>>()?;
-    distinct.iter().next()?;
-    cx.worthwhile(|cx| {
-        let positions = keys.iter().filter_map(|&(key, _)| cx.symbols.position(cx.symbols.column(key)?));
-        positions.into_iter().any(|(source, at)| {
-            let table = cx.table(source);
-            // An inclusion join reaches a whole primary index by itself.
-            let primary = table.primary_index.iter().filter(|index| index.columns.len() > keys.len());
-            primary.chain(&table.secondary_indexes).any(|index| index.columns.contains(&at))
-        })
-    })?;
+    if distinct.is_empty() {
+        return None;
+    }
+    cx.worthwhile(|cx| keys.iter().any(|&(own, _)| is_in_index_out_of_reach(cx, own, keys.len())))?;
     // Case-blind DISTINCT would keep only one of 'a' and 'A', and a case-specific match could be the other.
     cx.guard("equal rows match alike", cx.respects_equality(on, &distinct))?;
-    let is_unique = cx.guard("the subquery has no duplicates", cx.is_unique(right, &distinct)).is_some();
+    let is_unique = cx.passes_guard("the subquery has no duplicates", cx.is_unique(right, &distinct));
     let right = if is_unique { right } else { cx.aggregate(right, distinct, Vec::new()) };
     Some(cx.join(JoinKind::Inner, left, right, [on]))
 }
 
+/// Whether `key` is a column of an index that an inclusion join on so many keys cannot use. It reaches a whole primary
+/// index by itself.
+fn is_in_index_out_of_reach(cx: &Context, key: ScalarId, key_count: usize) -> bool {
+    let Some(column) = cx.symbols.column(key) else { return false };
+    let Some((source, position)) = cx.symbols.position(column) else { return false };
+    let table = cx.table(source);
+    let wider_primary = table.primary_index.iter().filter(|index| index.columns.len() > key_count);
+    wider_primary.chain(&table.secondary_indexes).any(|index| index.columns.contains(&position))
+}
+
 fn turn_join_into_inclusion(cx: &mut Context, id: Id) -> Option<Id> {
     let Rel::Aggregate { grouping, input } = cx[id].clone() else { return None };
-    let (JoinKind::Inner, on, left, right) = cx.as_join(input).filter(|_| !grouping.keys.is_empty())? else {
+    let (JoinKind::Inner, on, left, right) = cx.as_join(input)? else {
         return None;
     };
+    if grouping.keys.is_empty() {
+        return None;
+    }
     let read = cx[id].reads(&cx.symbols, None);
     let (kept, probed) =
         [(left, right), (right, left)].into_iter().find(|&(_, probed)| !read.intersects(cx.columns(probed)))?;
     cx.worthwhile(|cx| !cx.matches_once(on, probed))?;
     // COUNT and SUM see every match.
-    cx.guard(
-        "duplicates do not count",
-        grouping.calls.iter().all(|call| super::aggregation::ignores_duplicates(cx, call.scalar)),
-    )?;
+    cx.guard("duplicates do not count", grouping.calls.iter().all(|call| ignores_duplicates(cx, call.scalar)))?;
     let inclusion = cx.join(JoinKind::Semi, kept, probed, [on]);
     Some(cx.with_inputs(id, &[inclusion]))
 }

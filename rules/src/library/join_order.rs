@@ -2,7 +2,9 @@
 
 use spoolcast_algebra::{Id, JoinKind, ScalarId};
 
-use crate::{Context, On, Rewrite, Rule, Status};
+use crate::rule::context::Context;
+use crate::rule::kinds::On;
+use crate::rule::{Rewrite, Rule, Status};
 
 pub const RULES: &[Rule] = &[
     Rule::new(
@@ -52,23 +54,30 @@ pub const RULES: &[Rule] = &[
              {b.i|COALESCE(b.i, 1)} = c.i"]),
 ];
 
+/// `(A LEFT JOIN B) LEFT JOIN C` and `A LEFT JOIN (B LEFT JOIN C)`, each from the other, where C is joined to B alone.
 fn associate_left_joins(cx: &mut Context, id: Id) -> Option<Id> {
     let (_, on, left, right) = cx.as_join(id)?;
-    let (a, first, b, second, c, nest) = match (cx.as_join(left), cx.as_join(right)) {
-        (Some((JoinKind::Left, first, a, b)), _) if !cx.reads(on, a) => (a, first, b, on, right, true),
-        (_, Some((JoinKind::Left, second, b, c))) if !cx.reads(on, c) => (left, on, b, second, c, false),
-        _ => return None,
-    };
+    if let Some((JoinKind::Left, a_to_b, a, b)) = cx.as_join(left)
+        && !cx.reads(on, a)
+    {
+        check_association(cx, a_to_b, b, on)?;
+        let nested = cx.join(JoinKind::Left, b, right, [on]);
+        return Some(cx.join(JoinKind::Left, a, nested, [a_to_b]));
+    }
+    if let Some((JoinKind::Left, b_to_c, b, c)) = cx.as_join(right)
+        && !cx.reads(on, c)
+    {
+        check_association(cx, on, b, b_to_c)?;
+        let first = cx.join(JoinKind::Left, left, b, [on]);
+        return Some(cx.join(JoinKind::Left, first, c, [b_to_c]));
+    }
+    None
+}
+
+fn check_association(cx: &mut Context, a_to_b: ScalarId, b: Id, b_to_c: ScalarId) -> Option<()> {
     // `ON COALESCE(b.x, 0) = c.x` lets a padded B match a C, which it cannot once they are joined first.
-    cx.guard("a padded row matches nothing", cx.symbols.rejects(second, cx.columns(b)))?;
-    (cx.is_movable(first) && cx.is_movable(second)).then_some(())?;
-    Some(if nest {
-        let inner = cx.join(JoinKind::Left, b, c, [second]);
-        cx.join(JoinKind::Left, a, inner, [first])
-    } else {
-        let inner = cx.join(JoinKind::Left, a, b, [first]);
-        cx.join(JoinKind::Left, inner, c, [second])
-    })
+    cx.guard("a padded row matches nothing", cx.symbols.rejects(b_to_c, cx.columns(b)))?;
+    (cx.is_movable(a_to_b) && cx.is_movable(b_to_c)).then_some(())
 }
 
 fn commute_join(cx: &mut Context, id: Id) -> Option<Id> {
@@ -78,13 +87,22 @@ fn commute_join(cx: &mut Context, id: Id) -> Option<Id> {
 
 fn associate_joins(cx: &mut Context, id: Id) -> Option<Id> {
     let (_, outer, left, c) = cx.as_join(id)?;
-    let (kind, inner, a, b) = cx.as_join(left).filter(|&(kind, ..)| kind.returns_right())?;
+    let (kind, inner, a, b) = cx.as_join(left)?;
+    if !kind.returns_right() {
+        return None;
+    }
     // A padded row of B would be dropped instead of failing to match.
     cx.guard("both joins are inner", kind == JoinKind::Inner)?;
-    let all = Some(cx.symbols.and([outer, inner])).filter(|&all| cx.is_movable(all))?;
+    let all = cx.symbols.and([outer, inner]);
+    if !cx.is_movable(all) {
+        return None;
+    }
     let (above, below) = cx.split(all, |cx, term| cx.reads(term, a));
     let is_linked = |terms: &[ScalarId], x, y| terms.iter().any(|&term| cx.reads(term, x) && cx.reads(term, y));
-    (is_linked(&below, b, c) && (is_linked(&above, a, b) || is_linked(&above, a, c))).then_some(())?;
+    let needs_no_product = is_linked(&below, b, c) && (is_linked(&above, a, b) || is_linked(&above, a, c));
+    if !needs_no_product {
+        return None;
+    }
     let right = cx.join(JoinKind::Inner, b, c, below);
     Some(cx.join(kind, a, right, above))
 }

@@ -15,7 +15,10 @@ mod subqueries;
 mod transitive;
 mod unions;
 
-use crate::Rule;
+use spoolcast_catalog::nearest;
+
+use crate::rule::set::RuleSet;
+use crate::rule::{Rule, Status};
 
 const FAMILIES: &[(&str, &[Rule])] = &[
     ("scalars", scalars::RULES),
@@ -37,4 +40,42 @@ const FAMILIES: &[(&str, &[Rule])] = &[
 /// Every rule that comes with spoolcast.
 pub fn library() -> impl Iterator<Item = Rule> {
     FAMILIES.iter().flat_map(|&(family, rules)| rules.iter().map(move |&rule| Rule { family, ..rule }))
+}
+
+/// Which of the library's rules are on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Selection {
+    /// Only what is needed to get a plan at all.
+    None,
+    /// The rewrites that Teradata makes itself.
+    Teradata,
+    /// Those, and the ones that are beyond Teradata.
+    All,
+}
+
+/// A name that is no rule's.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("there is no rule `{name}`{}", .nearest.map_or(String::new(), |near| format!("; did you mean `{near}`?")))]
+pub struct UnknownRule {
+    /// As it was given.
+    pub name: String,
+    /// The rule that it may be a slip for.
+    pub nearest: Option<&'static str>,
+}
+
+impl RuleSet {
+    /// A selection of the library.
+    pub fn new(selection: Selection) -> Self {
+        Self::of(library().filter(|rule| match (rule.status, selection) {
+            (Status::Required, _) | (Status::Default, Selection::All) => true,
+            (Status::Default, Selection::Teradata) => rule.teradata,
+            (Status::Default, Selection::None) | (Status::Optional, _) => false,
+        }))
+    }
+
+    /// The library's rule with this name.
+    pub fn named(name: &str) -> Result<Rule, UnknownRule> {
+        let unknown = || UnknownRule { name: name.into(), nearest: nearest(name, library().map(|rule| rule.name)) };
+        library().find(|rule| rule.name == name).ok_or_else(unknown)
+    }
 }

@@ -4,8 +4,11 @@ use std::sync::Arc;
 
 use spoolcast_algebra::{ColumnSet, Id, JoinKind, Rel, ScalarId, Scalars, View};
 
-use super::columns::can_inline;
-use crate::{Context, On, Renaming, Rewrite, Rule};
+use crate::library::columns::can_inline;
+use crate::rule::context::Context;
+use crate::rule::copy::Renaming;
+use crate::rule::kinds::On;
+use crate::rule::{Rewrite, Rule};
 
 const fn on_filter(name: &'static str, summary: &'static str, rewrite: fn(&mut Context, Id) -> Option<Id>) -> Rule {
     Rule::new(name, summary, On::FILTER, Rewrite::Normalize(rewrite)).teradata()
@@ -79,7 +82,7 @@ pub const RULES: &[Rule] = &[
 ];
 
 /// The condition and input of a filter that is not the empty relation.
-fn parts(cx: &Context, id: Id) -> Option<(ScalarId, Id)> {
+fn as_pushable_filter(cx: &Context, id: Id) -> Option<(ScalarId, Id)> {
     cx.as_filter(id).filter(|&(condition, _)| condition != ScalarId::FALSE)
 }
 
@@ -90,15 +93,15 @@ fn push_below(
     mut test: impl FnMut(&mut Context, ScalarId) -> bool,
     mut moved: impl FnMut(&mut Context, ScalarId) -> ScalarId,
 ) -> Option<Id> {
-    let (condition, input) = parts(cx, id)?;
-    let (down, up) = cx.split(condition, |cx, term| cx.is_movable(term) && test(cx, term));
-    if down.is_empty() {
+    let (condition, input) = as_pushable_filter(cx, id)?;
+    let (pushed, kept) = cx.split(condition, |cx, term| cx.is_movable(term) && test(cx, term));
+    if pushed.is_empty() {
         return None;
     }
-    let down: Scalars = down.into_iter().map(|term| moved(cx, term)).collect();
-    let filtered = cx.filter(cx[input].inputs()[0], down);
+    let pushed: Scalars = pushed.into_iter().map(|term| moved(cx, term)).collect();
+    let filtered = cx.filter(cx[input].inputs()[0], pushed);
     let input = cx.with_inputs(input, &[filtered]);
-    Some(cx.filter(input, up))
+    Some(cx.filter(input, kept))
 }
 
 fn merge_filters(cx: &mut Context, id: Id) -> Option<Id> {
@@ -107,37 +110,43 @@ fn merge_filters(cx: &mut Context, id: Id) -> Option<Id> {
 }
 
 fn push_into_join(cx: &mut Context, id: Id) -> Option<Id> {
-    let (condition, join) = parts(cx, id)?;
+    let (condition, join) = as_pushable_filter(cx, id)?;
     let (kind, on, left, right) = cx.as_join(join)?;
-    let (down, up) =
+    let (pushed, kept) =
         cx.split(condition, |cx, term| cx.is_movable(term) && (kind == JoinKind::Inner || !cx.reads(term, right)));
-    if down.is_empty() {
+    if pushed.is_empty() {
         return None;
     }
     // A full join would bring back, padded, the right rows that matched the rows filtered out.
     cx.guard("the left side is not padded", kind != JoinKind::Full)?;
     let join = match kind {
-        JoinKind::Inner => cx.join(kind, left, right, down.into_iter().chain([on])),
+        JoinKind::Inner => cx.join(kind, left, right, pushed.into_iter().chain([on])),
         _ => {
-            let left = cx.filter(left, down);
+            let left = cx.filter(left, pushed);
             cx.with_inputs(join, &[left, right])
         }
     };
-    Some(cx.filter(join, up))
+    Some(cx.filter(join, kept))
 }
 
 fn push_join_condition(cx: &mut Context, id: Id) -> Option<Id> {
-    let (kind, on, left, right) = cx.as_join(id).filter(|&(_, on, ..)| on != ScalarId::FALSE)?;
-    let (mut to_left, mut to_right, mut kept) = (Scalars::new(), Scalars::new(), Scalars::new());
+    let (kind, on, left, right) = cx.as_join(id)?;
+    if on == ScalarId::FALSE {
+        return None;
+    }
+    let drops_left_rows = matches!(kind, JoinKind::Inner | JoinKind::Semi);
+    let mut to_left = Scalars::new();
+    let mut to_right = Scalars::new();
+    let mut kept = Scalars::new();
     for term in cx.symbols.conjuncts(on) {
-        let (reads_left, reads_right) = (cx.reads(term, left), cx.reads(term, right));
-        let drops_left_rows = matches!(kind, JoinKind::Inner | JoinKind::Semi);
+        let reads_left = cx.reads(term, left);
+        let reads_right = cx.reads(term, right);
         // A row of a preserved side that fails the term is still returned.
-        if reads_left && reads_right || !cx.is_movable(term) {
+        if (reads_left && reads_right) || !cx.is_movable(term) {
             kept.push(term);
-        } else if !reads_right && cx.guard("the left side is not preserved", drops_left_rows).is_some() {
+        } else if !reads_right && cx.passes_guard("the left side is not preserved", drops_left_rows) {
             to_left.push(term);
-        } else if !reads_left && cx.guard("the right side is not preserved", kind != JoinKind::Full).is_some() {
+        } else if !reads_left && cx.passes_guard("the right side is not preserved", kind != JoinKind::Full) {
             to_right.push(term);
         } else {
             kept.push(term);
@@ -146,46 +155,53 @@ fn push_join_condition(cx: &mut Context, id: Id) -> Option<Id> {
     if to_left.is_empty() && to_right.is_empty() {
         return None;
     }
-    let (left, right) = (cx.filter(left, to_left), cx.filter(right, to_right));
+    let left = cx.filter(left, to_left);
+    let right = cx.filter(right, to_right);
     Some(cx.join(kind, left, right, kept))
 }
 
 fn push_below_projection(cx: &mut Context, id: Id) -> Option<Id> {
-    let (condition, input) = parts(cx, id)?;
+    let (condition, input) = as_pushable_filter(cx, id)?;
     match &cx[input] {
         Rel::Project { bindings, .. } => {
             let bindings = bindings.clone();
             push_below(cx, id, |cx, term| can_inline(cx, term, &bindings), |cx, term| cx.inline(term, &bindings))
         }
         Rel::Keep { .. } => push_below(cx, id, |_, _| true, |_, term| term),
-        // A view that is kept remembers what went into it. A correlated term stays outside, to be unnested.
-        Rel::View { view, input: body } => {
-            let (view, body) = (view.clone(), *body);
-            let (down, up) = cx.split(condition, |cx, term| {
-                cx.is_movable(term) && cx.symbols[term].columns.is_subset(cx.columns(body))
-            });
-            let pushed = cx.symbols.and(down.iter().copied().chain([view.pushed]));
-            let input = Some(cx.filter(body, down)).filter(|&filtered| filtered != body)?;
-            let view = cx.add(Rel::View { view: Arc::new(View { pushed, ..(*view).clone() }), input });
-            Some(cx.filter(view, up))
-        }
+        Rel::View { view, input: body } => push_into_view(cx, condition, &view.clone(), *body),
         _ => None,
     }
 }
 
+/// A view that is kept remembers what went into it. A correlated term stays outside, to be unnested.
+fn push_into_view(cx: &mut Context, condition: ScalarId, view: &View, body: Id) -> Option<Id> {
+    let (inside, outside) = cx.split(condition, |cx, term| cx.is_movable(term) && cx.reads_only(term, body));
+    if inside.is_empty() {
+        return None;
+    }
+    let pushed = cx.symbols.and(inside.iter().copied().chain([view.pushed]));
+    let input = cx.filter(body, inside);
+    let view = cx.add(Rel::View { view: Arc::new(View { pushed, ..view.clone() }), input });
+    Some(cx.filter(view, outside))
+}
+
 /// Whether a term passes either all rows of each group or none.
 fn decides_whole_groups(cx: &mut Context, term: ScalarId, keys: &ColumnSet, operator: Id) -> bool {
+    let reads_a_call = cx[operator].bindings().iter().any(|call| cx.symbols[term].columns.contains(call.column));
+    if reads_a_call || !cx.is_pure(term) {
+        return false;
+    }
     let reads_only_keys = (&cx.symbols[term].columns & cx.columns(operator)).is_subset(keys);
-    let is_computed = cx[operator].bindings().iter().any(|call| cx.symbols[term].columns.contains(call.column));
-    !is_computed
-        && cx.is_pure(term)
-        && (reads_only_keys || cx.guard("the term reads only keys", false).is_some())
-        // CHARACTER_LENGTH(k) = 1 would split the group of 'a' and 'a '.
-        && cx.guard("equal keys pass alike", cx.respects_equality(term, keys)).is_some()
+    // Above a GROUP BY there is nothing else to read, so this is a guard only where it fails.
+    if !reads_only_keys && !cx.is_guard_dropped("the term reads only keys") {
+        return false;
+    }
+    // CHARACTER_LENGTH(k) = 1 would split the group of 'a' and 'a '.
+    cx.passes_guard("equal keys pass alike", cx.respects_equality(term, keys))
 }
 
 fn push_below_grouping(cx: &mut Context, id: Id) -> Option<Id> {
-    let (_, input) = parts(cx, id)?;
+    let (_, input) = as_pushable_filter(cx, id)?;
     let Rel::Aggregate { grouping, .. } = &cx[input] else { return None };
     let grouping = grouping.clone();
     // Without keys an empty input still gives a row.
@@ -194,15 +210,19 @@ fn push_below_grouping(cx: &mut Context, id: Id) -> Option<Id> {
 }
 
 fn push_below_rollup(cx: &mut Context, id: Id) -> Option<Id> {
-    let (_, input) = parts(cx, id)?;
+    let (_, input) = as_pushable_filter(cx, id)?;
     let Rel::Rollup { rollup, .. } = &cx[input] else { return None };
-    let (rollup, mut renaming, mut keys) = (rollup.clone(), Renaming::default(), ColumnSet::new());
+    let rollup = rollup.clone();
+    let mut renaming = Renaming::default();
+    let mut keys = ColumnSet::new();
     // A total is a row even of no input.
     cx.guard("every set has keys", rollup.sets.iter().all(|set| !set.is_empty()))?;
     for &(output, own) in &rollup.keys {
         renaming.insert(output, own);
         // A key is NULL in the rows of the sets that lack it.
-        keys.extend(rollup.sets.iter().all(|set| set.contains(own)).then_some(output));
+        if rollup.sets.iter().all(|set| set.contains(own)) {
+            keys.insert(output);
+        }
     }
     push_below(
         cx,
@@ -216,31 +236,39 @@ fn push_into_definition(cx: &mut Context, id: Id) -> Option<Id> {
     let mut wanted = cx.readers.clone();
     cx.guard("every reader filters", !wanted.contains(&ScalarId::TRUE))?;
     wanted.retain(|condition| *condition != ScalarId::TRUE);
-    wanted.first()?;
+    if wanted.is_empty() {
+        return None;
+    }
     let any = cx.symbols.or(wanted);
     Some(cx.filter(id, [any]))
 }
 
 fn push_below_window(cx: &mut Context, id: Id) -> Option<Id> {
-    let (_, input) = parts(cx, id)?;
+    let (_, input) = as_pushable_filter(cx, id)?;
     let Rel::Window { window, .. } = &cx[input] else { return None };
     let window = window.clone();
     push_below(cx, id, |cx, term| decides_whole_groups(cx, term, &window.partition, input), |_, term| term)
 }
 
 fn push_into_union(cx: &mut Context, id: Id) -> Option<Id> {
-    let (condition, input) = parts(cx, id).filter(|&(condition, _)| cx.is_movable(condition))?;
+    let (condition, input) = as_pushable_filter(cx, id)?;
     let Rel::UnionAll { union, inputs } = &cx[input] else { return None };
-    let (union, mut inputs) = (union.clone(), inputs.clone());
+    if !cx.is_movable(condition) {
+        return None;
+    }
+    let union = union.clone();
+    let mut inputs = inputs.clone();
     // A correlated term stays outside, where it is simple to unnest.
-    let (down, up) = cx.split(condition, |cx, term| cx.symbols[term].columns.is_subset(cx.columns(input)));
-    let down = Some(cx.symbols.and(down)).filter(|&down| down != ScalarId::TRUE)?;
-    for (input, columns) in inputs.iter_mut().zip(&union.branches) {
-        let mut renaming = Renaming::default();
-        union.outputs.iter().zip(columns).for_each(|(&output, &own)| renaming.insert(output, own));
-        let own = renaming.scalar(&mut cx.symbols, down);
-        *input = cx.filter(*input, [own]);
+    let (pushed, kept) = cx.split(condition, |cx, term| cx.reads_only(term, input));
+    if pushed.is_empty() {
+        return None;
+    }
+    let pushed = cx.symbols.and(pushed);
+    for (branch, columns) in inputs.iter_mut().zip(&union.branches) {
+        let renaming: Renaming = union.outputs.iter().copied().zip(columns.iter().copied()).collect();
+        let own = renaming.scalar(&mut cx.symbols, pushed);
+        *branch = cx.filter(*branch, [own]);
     }
     let union = cx.add(Rel::UnionAll { union, inputs });
-    Some(cx.filter(union, up))
+    Some(cx.filter(union, kept))
 }

@@ -2,10 +2,15 @@
 //! statistics can serve.
 
 use jiff::civil::Date;
-use spoolcast_algebra::{Arithmetic, Comparison, DataType, Id, Op, ScalarId, Scalars, Unit, Value};
+use smallvec::SmallVec;
+use spoolcast_algebra::{Arithmetic, Comparison, DataType, Decimal, Id, Op, ScalarId, Scalars, Unit, Value};
 
-use crate::{Context, On, Rewrite, Rule};
+use crate::library::scalars::LARGEST_REPEATED_EXPRESSION;
+use crate::rule::context::Context;
+use crate::rule::kinds::On;
+use crate::rule::{Rewrite, Rule};
 
+/// The scalars that compare one expression with others.
 const TESTS: On = On::any(&[On::COMPARE, On::IN]);
 
 pub const RULES: &[Rule] = &[
@@ -76,12 +81,25 @@ pub const RULES: &[Rule] = &[
     ]),
 ];
 
-/// The tested expression's operands and the literals, of a comparison or IN list whose expression `matches`.
-fn parts(cx: &Context, test: ScalarId, matches: impl Fn(&Op) -> bool) -> Option<(ScalarId, Scalars, Vec<Value>)> {
-    let (&tested, items) =
-        cx.symbols[test].args.split_first().filter(|(tested, _)| matches(&cx.symbols[**tested].op))?;
-    let values = items.iter().map(|&item| cx.symbols.value(item).filter(|value| !value.is_null()).cloned());
-    Some((tested, cx.symbols[tested].args.clone(), values.collect::<Option<_>>()?))
+/// A comparison or IN list of an expression with literals, none of them NULL.
+struct LiteralTest {
+    expression: ScalarId,
+    /// The arguments of the expression's operator.
+    operands: Scalars,
+    values: Vec<Value>,
+}
+
+impl LiteralTest {
+    /// `None` unless `is_wanted` accepts the operator of the tested expression.
+    fn of(cx: &Context, test: ScalarId, is_wanted: impl Fn(&Op) -> bool) -> Option<Self> {
+        let (&expression, items) = cx.symbols[test].args.split_first()?;
+        if !is_wanted(&cx.symbols[expression].op) {
+            return None;
+        }
+        let values = items.iter().map(|&item| cx.symbols.value(item).filter(|value| !value.is_null()).cloned());
+        let values = values.collect::<Option<_>>()?;
+        Some(Self { expression, operands: cx.symbols[expression].args.clone(), values })
+    }
 }
 
 /// The same test of `subject` against other values.
@@ -92,9 +110,14 @@ fn retest(cx: &mut Context, test: ScalarId, subject: ScalarId, values: Vec<Value
 }
 
 fn drop_widening_cast(cx: &mut Context, test: ScalarId) -> Option<ScalarId> {
-    let (cast, operands, values) = parts(cx, test, |op| matches!(op, Op::Cast { .. }))?;
-    let (narrow, wide) = (cx.symbols[operands[0]].ty, cx.symbols[cast].ty);
-    narrow.digits()?;
+    let LiteralTest { expression: cast, operands, values } =
+        LiteralTest::of(cx, test, |op| matches!(op, Op::Cast { .. }))?;
+    let narrow = cx.symbols[operands[0]].ty;
+    let wide = cx.symbols[cast].ty;
+    let is_exact_number = narrow.digits().is_some();
+    if !is_exact_number {
+        return None;
+    }
     // CAST(1.5 AS INTEGER) = 1, but 1.5 is not.
     cx.guard("the cast loses nothing", narrow.fits(wide))?;
     let values = values.iter().map(|value| value.cast_exactly(narrow)).collect::<Option<_>>()?;
@@ -102,12 +125,13 @@ fn drop_widening_cast(cx: &mut Context, test: ScalarId) -> Option<ScalarId> {
 }
 
 fn move_constant_across(cx: &mut Context, test: ScalarId) -> Option<ScalarId> {
-    let (sum, operands, values) =
-        parts(cx, test, |op| matches!(op, Op::Arithmetic(Arithmetic::Add | Arithmetic::Subtract)))?;
+    let LiteralTest { expression: sum, operands, values } =
+        LiteralTest::of(cx, test, |op| matches!(op, Op::Arithmetic(Arithmetic::Add | Arithmetic::Subtract)))?;
     let adds = cx.symbols[sum].op == Op::Arithmetic(Arithmetic::Add);
     let constant_first = cx.symbols.value(operands[0]).is_some();
     let (subject, constant) = if constant_first { (operands[1], operands[0]) } else { (operands[0], operands[1]) };
-    let (ty, step) = (cx.symbols[subject].ty, cx.symbols.value(constant)?.clone());
+    let ty = cx.symbols[subject].ty;
+    let step = cx.symbols.value(constant)?.clone();
     // Rounding makes the sum of FLOATs no longer one to one, as it does that of a date and some hours.
     let is_one_to_one = match (ty, cx.symbols[constant].ty) {
         (DataType::Date, DataType::Interval { trailing, .. }) => trailing <= Unit::Day,
@@ -129,7 +153,7 @@ fn move_constant_across(cx: &mut Context, test: ScalarId) -> Option<ScalarId> {
         }
         Value::Integer(_) | Value::Decimal(_) if ty.digits().is_some() => {
             let back = if adds { -step.exact()? } else { step.exact()? };
-            let sum = value.exact()?.checked_add(back).filter(|sum| sum.precision() <= 38)?;
+            let sum = value.exact()?.checked_add(back).filter(|sum| sum.precision() <= Decimal::MAX_DIGITS)?;
             Some(Value::Decimal(sum).canonical(ty.collation(ty)))
         }
         _ => None,
@@ -138,26 +162,33 @@ fn move_constant_across(cx: &mut Context, test: ScalarId) -> Option<ScalarId> {
     Some(retest(cx, test, subject, values))
 }
 
-/// The test at the literal `value` of its expression, if it is decided there.
-fn outcome_at(cx: &mut Context, test: ScalarId, value: ScalarId) -> Option<Option<bool>> {
+/// What a test gives where its expression has the literal `value`: TRUE, FALSE or NULL. `None` if that is not known.
+fn outcome_at(cx: &mut Context, test: ScalarId, value: ScalarId) -> Option<Value> {
     let mut args = cx.symbols[test].args.clone();
     let ty = cx.symbols[args[0]].ty;
-    args[0] = cx.symbols.literal(cx.symbols.value(value)?.cast(ty).ok()?, ty);
+    let value = cx.symbols.value(value)?.cast(ty).ok()?;
+    args[0] = cx.symbols.literal(value, ty);
     let constant = cx.symbols.with_args(test, &args);
-    cx.evaluate(constant).map(|outcome| outcome.truth())
+    cx.evaluate(constant)
 }
 
 fn unwrap_tested_coalesce(cx: &mut Context, test: ScalarId) -> Option<ScalarId> {
-    let (coalesce, operands, _) = parts(cx, test, |op| *op == Op::Coalesce)?;
+    let LiteralTest { expression: coalesce, operands, .. } = LiteralTest::of(cx, test, |op| *op == Op::Coalesce)?;
     let [subject, default] = operands[..] else { return None };
-    let (ty, own) = (cx.symbols[coalesce].ty, cx.symbols[subject].ty);
-    let passes = outcome_at(cx, test, default).filter(|_| cx.is_pure(subject) && cx.symbols[subject].size <= 8)??;
+    let ty = cx.symbols[coalesce].ty;
+    let own = cx.symbols[subject].ty;
+    let default_passes = outcome_at(cx, test, default)?.truth()?;
+    // The test for NULL repeats the subject.
+    if !cx.is_pure(subject) || cx.symbols[subject].size > LARGEST_REPEATED_EXPRESSION {
+        return None;
+    }
     // A case-specific default makes the whole comparison so.
     cx.guard("the value compares as the result does", own.fits(ty))?;
     let mut args = cx.symbols[test].args.clone();
     args[0] = subject;
-    let (bare, is_null) = (cx.symbols.with_args(test, &args), cx.symbols.is_null(subject));
-    Some(if passes {
+    let bare = cx.symbols.with_args(test, &args);
+    let is_null = cx.symbols.is_null(subject);
+    Some(if default_passes {
         cx.symbols.or([bare, is_null])
     } else {
         let is_known = cx.symbols.not(is_null);
@@ -167,35 +198,41 @@ fn unwrap_tested_coalesce(cx: &mut Context, test: ScalarId) -> Option<ScalarId> 
 
 /// The result is FALSE where the test was UNKNOWN, so it is right only as a term of a filter or join.
 fn unwrap_tested_case(cx: &mut Context, id: Id) -> Option<Id> {
-    let (mut terms, mut changed) = (cx.symbols.conjuncts(cx[id].condition()?), false);
+    let mut terms = cx.symbols.conjuncts(cx[id].condition()?);
+    let mut changed = false;
     for term in &mut terms {
         if let Some(arms) = passing_arms(cx, *term) {
-            (*term, changed) = (arms, true);
+            *term = arms;
+            changed = true;
         }
     }
-    let condition = changed.then(|| cx.symbols.and(terms))?;
-    Some(cx.with_condition(id, condition))
+    changed.then(|| cx.with_terms(id, terms))
 }
 
 /// Each arm repeats the conditions before it.
 const MOST_ARMS: usize = 4;
 
+/// The condition under which a tested CASE takes an arm that passes.
 fn passing_arms(cx: &mut Context, test: ScalarId) -> Option<ScalarId> {
-    matches!(cx.symbols[test].op, Op::Compare(_) | Op::In).then_some(())?;
-    let (_, arms, _) = parts(cx, test, |op| *op == Op::Case).filter(|_| cx.is_pure(test))?;
-    let has_literals = arms.chunks(2).all(|arm| cx.symbols.value(arm[arm.len() - 1]).is_some());
-    if !has_literals || !arms[1..].iter().all(|&part| cx.symbols.cannot_fail(part)) {
+    if !matches!(cx.symbols[test].op, Op::Compare(_) | Op::In) || !cx.is_pure(test) {
         return None;
     }
-    if !cx.is_within_limit(arms.len() < 2 * MOST_ARMS) {
+    let case = LiteralTest::of(cx, test, |op| *op == Op::Case)?;
+    let arms: SmallVec<[_; MOST_ARMS]> = cx.symbols[case.expression].case_arms().collect();
+    let has_literal_results = arms.iter().all(|&(_, result)| cx.symbols.value(result).is_some());
+    // Only the first condition was sure to be evaluated.
+    if !has_literal_results || !case.operands[1..].iter().all(|&part| cx.symbols.cannot_fail(part)) {
         return None;
     }
-    let (mut sides, mut passed_over) = (Scalars::new(), Scalars::new());
-    for arm in arms.chunks(2) {
-        let (&result, condition) = arm.split_last()?;
-        if outcome_at(cx, test, result)? == Some(true) {
-            sides.push(cx.symbols.and(passed_over.iter().chain(condition).copied()));
-        } else if let [condition] = *condition {
+    if !cx.is_within_limit(arms.len() <= MOST_ARMS) {
+        return None;
+    }
+    let mut sides = Scalars::new();
+    let mut passed_over = Scalars::new();
+    for (condition, result) in arms {
+        if outcome_at(cx, test, result)?.truth() == Some(true) {
+            sides.push(cx.symbols.and(passed_over.iter().copied().chain(condition)));
+        } else if let Some(condition) = condition {
             passed_over.push(cx.not_true(condition));
         }
     }
@@ -203,10 +240,12 @@ fn passing_arms(cx: &mut Context, test: ScalarId) -> Option<ScalarId> {
 }
 
 fn turn_year_into_range(cx: &mut Context, test: ScalarId) -> Option<ScalarId> {
-    let (extract, operands, values) = parts(cx, test, |op| matches!(op, Op::Extract(_)))?;
+    let LiteralTest { expression: extract, operands, values } =
+        LiteralTest::of(cx, test, |op| matches!(op, Op::Extract(_)))?;
     // A month comes round every year.
     cx.guard("the field is the year", cx.symbols[extract].op == Op::Extract(Unit::Year))?;
     let days = |value: &Value| {
+        // The year after it must be one that a DATE can have.
         let Value::Integer(year @ 1..=9998) = *value else { return None };
         Date::new(year as i16, 1, 1).ok().zip(Date::new(year as i16 + 1, 1, 1).ok())
     };
@@ -214,9 +253,13 @@ fn turn_year_into_range(cx: &mut Context, test: ScalarId) -> Option<ScalarId> {
 }
 
 fn turn_day_into_range(cx: &mut Context, test: ScalarId) -> Option<ScalarId> {
-    let (cast, operands, values) = parts(cx, test, |op| matches!(op, Op::Cast { .. }))?;
+    let LiteralTest { expression: cast, operands, values } =
+        LiteralTest::of(cx, test, |op| matches!(op, Op::Cast { .. }))?;
     let day = |value: &Value| if let Value::Date(date) = *value { Some((date, date.tomorrow().ok()?)) } else { None };
-    let days = values.iter().map(day).collect::<Option<_>>().filter(|_| cx.symbols[cast].ty == DataType::Date)?;
+    if cx.symbols[cast].ty != DataType::Date {
+        return None;
+    }
+    let days = values.iter().map(day).collect::<Option<_>>()?;
     within_days(cx, test, operands[0], days)
 }
 

@@ -3,7 +3,12 @@
 use itertools::Itertools;
 use spoolcast_algebra::{Arithmetic, DataType, Decimal, Function, Op, Scalar, ScalarId, Scalars, Value};
 
-use crate::{Context, On, Rewrite, Rule};
+use crate::rule::context::Context;
+use crate::rule::kinds::On;
+use crate::rule::{Rewrite, Rule};
+
+/// The most operators in an expression that a rule writes several times over.
+pub const LARGEST_REPEATED_EXPRESSION: u32 = 8;
 
 pub const RULES: &[Rule] = &[
     Rule::new("fold-constants", "Evaluates an operator on literals.", On::SCALAR, Rewrite::Scalar(fold_constants))
@@ -60,15 +65,15 @@ pub const RULES: &[Rule] = &[
 /// A literal lets ranges, indexes and partitions work. What rests on unconfirmed semantics is left for run time.
 fn fold_constants(cx: &mut Context, scalar: ScalarId) -> Option<ScalarId> {
     let Scalar { op, args, ty, .. } = &cx.symbols[scalar];
-    let (ty, values) = (*ty, args.iter().map(|&arg| cx.symbols.value(arg)));
-    if values.clone().any(|value| value == Some(&Value::Null)) {
-        // `NULL IS NULL` and `COALESCE(NULL, 1)` are not NULL.
-        let is_strict = op.is_strict();
-        if cx.guard("the operator is strict", is_strict).is_some() {
-            return Some(cx.symbols.literal(Value::Null, ty));
-        }
+    let ty = *ty;
+    let is_strict = op.is_strict();
+    let has_null = args.iter().any(|&arg| cx.symbols.value(arg) == Some(&Value::Null));
+    let has_only_literals = args.iter().all(|&arg| cx.symbols.value(arg).is_some());
+    // `NULL IS NULL` and `COALESCE(NULL, 1)` are not NULL.
+    if has_null && cx.passes_guard("the operator is strict", is_strict) {
+        return Some(cx.symbols.literal(Value::Null, ty));
     }
-    if !cx.symbols[scalar].args.iter().all(|&arg| cx.symbols.value(arg).is_some()) {
+    if !has_only_literals {
         return None;
     }
     let value = cx.evaluate(scalar)?;
@@ -78,28 +83,37 @@ fn fold_constants(cx: &mut Context, scalar: ScalarId) -> Option<ScalarId> {
 /// Whether the manuals settle that an operator on literals gives `result`.
 fn is_confirmed(cx: &Context, scalar: ScalarId, result: &Value) -> bool {
     let Scalar { op, args, ty, .. } = &cx.symbols[scalar];
-    let value = |at: usize| cx.symbols.value(*args.get(at)?);
-    let exact = |at: usize| value(at)?.exact();
-    let has_no_pad =
-        || (0..args.len()).all(|at| !value(at).and_then(Value::as_str).is_some_and(|text| text.ends_with(' ')));
+    let mut values = args.iter().filter_map(|&arg| cx.symbols.value(arg));
     match op {
         Op::Arithmetic(Arithmetic::Divide) if *ty != DataType::Float => {
-            let product = result.exact().zip(exact(1)).and_then(|(quotient, divisor)| quotient.checked_mul(divisor));
-            product.zip(exact(0)).is_some_and(|(product, dividend)| product.compare(dividend).is_eq())
+            values.next_tuple().is_some_and(|(dividend, divisor)| is_exact_quotient(dividend, divisor, result))
         }
-        Op::Cast { .. } => match value(0) {
-            Some(Value::Text(_)) if ty.is_numeric() => {
-                value(0).and_then(|text| text.cast(DataType::Float).ok()?.position()) == result.position()
-            }
-            Some(Value::Text(_) | Value::Integer(_) | Value::Timestamp(_)) if *ty == DataType::Date => true,
-            Some(Value::Text(_)) if ty.text().is_none() => true,
-            // Printed as a FLOAT, a long number would lose its last digits.
-            Some(number) if *ty == DataType::Float => number.exact().is_none_or(Decimal::fits_float),
-            from => from.is_some_and(|from| from.cast_exactly(*ty).is_some()),
-        },
-        Op::Like | Op::Function(Function::Index) => has_no_pad(),
+        Op::Cast { .. } => values.all(|from| is_confirmed_cast(from, *ty, result)),
+        // Whether a trailing blank counts is not settled.
+        Op::Like | Op::Function(Function::Index) => !values.filter_map(Value::as_str).any(|text| text.ends_with(' ')),
         Op::Function(Function::Round) | Op::Translate { with_error: true, .. } => false,
         _ => true,
+    }
+}
+
+fn is_exact_quotient(dividend: &Value, divisor: &Value, quotient: &Value) -> bool {
+    let [Some(dividend), Some(divisor), Some(quotient)] = [dividend, divisor, quotient].map(Value::exact) else {
+        return false;
+    };
+    quotient.checked_mul(divisor).is_some_and(|product| product.compare(dividend).is_eq())
+}
+
+/// Whether a cast has rounded nothing, or has only read a text or taken the day of a timestamp.
+fn is_confirmed_cast(from: &Value, to: DataType, result: &Value) -> bool {
+    match from {
+        Value::Text(_) if to.is_numeric() => {
+            from.cast(DataType::Float).is_ok_and(|number| number.position() == result.position())
+        }
+        Value::Integer(_) | Value::Timestamp(_) if to == DataType::Date => true,
+        Value::Text(_) if to.text().is_none() => true,
+        // Printed as a FLOAT, a long number would lose its last digits.
+        _ if to == DataType::Float => from.exact().is_none_or(Decimal::fits_float),
+        _ => from.cast_exactly(to).is_some(),
     }
 }
 
@@ -121,38 +135,50 @@ fn push_not(cx: &mut Context, scalar: ScalarId) -> Option<ScalarId> {
 
 /// Each may be a join key, or hold of one table alone.
 fn expand_in_list(cx: &mut Context, scalar: ScalarId) -> Option<ScalarId> {
-    let (&tested, items) = cx.symbols[scalar].args.split_first().filter(|_| cx.is_pure(scalar))?;
-    items.iter().find(|&&item| !cx.symbols[item].columns.is_empty())?;
+    let (&tested, items) = cx.symbols[scalar].args.split_first()?;
+    let has_columns = items.iter().any(|&item| !cx.symbols[item].columns.is_empty());
     // Each equality repeats the tested expression.
-    let items = Some(Scalars::from_slice(items)).filter(|_| cx.symbols[tested].size <= 8)?;
-    let equalities: Scalars = items.into_iter().map(|item| cx.symbols.equal(tested, item)).collect();
+    if !has_columns || !cx.is_pure(scalar) || cx.symbols[tested].size > LARGEST_REPEATED_EXPRESSION {
+        return None;
+    }
+    let equalities: Scalars =
+        Scalars::from_slice(items).into_iter().map(|item| cx.symbols.equal(tested, item)).collect();
     Some(cx.symbols.or(equalities))
 }
 
 fn prune_case(cx: &mut Context, scalar: ScalarId) -> Option<ScalarId> {
-    let Scalar { args, ty, .. } = &cx.symbols[scalar];
-    let (mut kept, ty) = (Scalars::new(), *ty);
-    for arm in args.chunks(2) {
-        match *arm {
-            [ScalarId::FALSE | ScalarId::UNKNOWN, _] => {}
-            [ScalarId::TRUE, result] | [result] => {
+    let mut kept = Scalars::new();
+    for (condition, result) in cx.symbols[scalar].case_arms() {
+        match condition {
+            Some(ScalarId::FALSE | ScalarId::UNKNOWN) => {}
+            Some(ScalarId::TRUE) | None => {
                 kept.push(result);
                 break;
             }
-            _ => kept.extend_from_slice(arm),
+            Some(condition) => kept.extend([condition, result]),
         }
     }
-    Some(if let [result] = kept[..] { cx.retyped(result, ty) } else { cx.symbols.with_args(scalar, &kept) })
+    match kept[..] {
+        [only] => Some(cx.retyped(only, cx.symbols[scalar].ty)),
+        _ => Some(cx.symbols.with_args(scalar, &kept)),
+    }
 }
 
 fn prune_coalesce(cx: &mut Context, scalar: ScalarId) -> Option<ScalarId> {
-    let Scalar { args, ty, .. } = &cx.symbols[scalar];
-    let possible = args.iter().copied().filter(|&arg| cx.symbols.value(arg) != Some(&Value::Null));
-    let (kept, ty): (Scalars, _) =
-        (possible.take_while_inclusive(|&arg| cx.symbols.value(arg).is_none()).collect(), *ty);
+    let mut kept = Scalars::new();
+    for &arg in &cx.symbols[scalar].args {
+        match cx.symbols.value(arg) {
+            Some(Value::Null) => {}
+            Some(_) => {
+                kept.push(arg);
+                break;
+            }
+            None => kept.push(arg),
+        }
+    }
     match kept[..] {
         [] => None,
-        [only] => Some(cx.retyped(only, ty)),
+        [only] => Some(cx.retyped(only, cx.symbols[scalar].ty)),
         _ => Some(cx.symbols.with_args(scalar, &kept)),
     }
 }

@@ -5,8 +5,11 @@ use spoolcast_algebra::{
     Aggregate, Binding, ColumnSet, Comparison, DataType, Id, JoinKind, Op, Rel, ScalarId, Scalars,
 };
 
-use crate::{Context, On, Rewrite, Rule, Status};
+use crate::rule::context::Context;
+use crate::rule::kinds::On;
+use crate::rule::{Rewrite, Rule, Status};
 
+/// The joins that subqueries are bound as.
 pub const SUBQUERY: On = On::any(&[On::SEMI, On::ANTI, On::SINGLE]);
 
 pub const RULES: &[Rule] = &[
@@ -97,6 +100,11 @@ pub const RULES: &[Rule] = &[
              $word(b)} FROM $rel b)"]),
 ];
 
+/// The parts of a join whose right input reads the left's columns.
+pub fn as_correlated_join(cx: &Context, id: Id) -> Option<(JoinKind, ScalarId, Id, Id)> {
+    cx.as_join(id).filter(|&(_, _, left, right)| cx.is_dependent(left, right))
+}
+
 /// The operators at `id` without the conditions that read `outer`, which are added to `pulled`.
 #[recursive]
 fn pull_up(cx: &mut Context, id: Id, outer: &ColumnSet, pulled: &mut Scalars) -> Option<Id> {
@@ -104,20 +112,22 @@ fn pull_up(cx: &mut Context, id: Id, outer: &ColumnSet, pulled: &mut Scalars) ->
         return Some(id);
     }
     let is_correlated = |cx: &mut Context, scalar: ScalarId| cx.symbols[scalar].columns.intersects(outer);
-    let take = |cx: &mut Context, condition, pulled: &mut Scalars| {
+    let pull_correlated = |cx: &mut Context, condition, pulled: &mut Scalars| {
         let (correlated, own) = cx.split(condition, is_correlated);
         pulled.extend(correlated);
         own
     };
     match cx[id].clone() {
         Rel::Filter { condition, input } => {
-            let (own, input) = (take(cx, condition, pulled), pull_up(cx, input, outer, pulled)?);
+            let own = pull_correlated(cx, condition, pulled);
+            let input = pull_up(cx, input, outer, pulled)?;
             Some(cx.filter(input, own))
         }
         Rel::Keep { input, .. } => pull_up(cx, input, outer, pulled),
         Rel::Join { kind: JoinKind::Inner, on, inputs: [left, right] } => {
-            let own = take(cx, on, pulled);
-            let (left, right) = (pull_up(cx, left, outer, pulled)?, pull_up(cx, right, outer, pulled)?);
+            let own = pull_correlated(cx, on, pulled);
+            let left = pull_up(cx, left, outer, pulled)?;
+            let right = pull_up(cx, right, outer, pulled)?;
             Some(cx.join(JoinKind::Inner, left, right, own))
         }
         Rel::Aggregate { grouping, input } => {
@@ -150,34 +160,48 @@ fn pull_through_grouping(
     }
     let mut terms = Scalars::new();
     let input = pull_up(cx, input, outer, &mut terms)?;
-    let (mut keys, mut computed) = (ColumnSet::new(), Vec::new());
+    let mut keys = ColumnSet::new();
+    let mut computed = Vec::new();
     for term in terms {
         if !cx.reads(term, input) {
             pulled.push(term);
             continue;
         }
-        let (a, comparison, b) = cx.symbols.comparison(term).filter(|_| cx.is_pure(term))?;
-        let is_own = |side: ScalarId| cx.symbols[side].columns.is_subset(cx.columns(input));
-        let (own, comparison, other) = if is_own(a) { (a, comparison, b) } else { (b, comparison.flipped(), a) };
-        (is_own(own) && !cx.reads(other, input)).then_some(())?;
+        let (own, comparison, other) = comparison_from(cx, term, |side| cx.reads_only(side, input))?;
+        if !cx.is_pure(term) || cx.reads(other, input) {
+            return None;
+        }
         // An outer row must select one whole group: `<` selects several, and a case-specific `=` part of one.
         cx.guard("the condition is an equality", cx.symbols.equality(term).is_some())?;
         cx.guard("it compares as grouping does", cx.symbols.collation(own, other) == cx.symbols.collation(own, own))?;
-        let key = cx.symbols.column(own).unwrap_or_else(|| computed.push_mut(cx.bind(own)).column);
+        let key = cx.column_for(own, &mut computed);
         keys.insert(key);
         pulled.push(cx.symbols.compare(cx.symbols.read(key), comparison, other));
     }
     Some((cx.project(input, computed), keys))
 }
 
+/// The parts of a comparison, turned so that its first side is one that `is_first` accepts.
+fn comparison_from(
+    cx: &Context,
+    term: ScalarId,
+    is_first: impl Fn(ScalarId) -> bool,
+) -> Option<(ScalarId, Comparison, ScalarId)> {
+    let (a, comparison, b) = cx.symbols.comparison(term)?;
+    [(a, comparison, b), (b, comparison.flipped(), a)].into_iter().find(|&(first, ..)| is_first(first))
+}
+
 fn unnest_subquery(cx: &mut Context, id: Id) -> Option<Id> {
-    let (kind, mut on, left, mut right) = cx.as_join(id).filter(|&(_, _, left, right)| cx.is_dependent(left, right))?;
+    let (kind, mut on, left, mut right) = as_correlated_join(cx, id)?;
     // Only the join's condition reads the columns of an IN subquery.
     while !kind.returns_right()
         && let Rel::Project { bindings, input } = cx[right].clone()
     {
-        bindings.iter().all(|binding| cx.is_movable(binding.scalar)).then_some(())?;
-        (on, right) = (cx.inline(on, &bindings), input);
+        if !bindings.iter().all(|binding| cx.is_movable(binding.scalar)) {
+            return None;
+        }
+        on = cx.inline(on, &bindings);
+        right = input;
     }
     let mut pulled = Scalars::from_slice(&[on]);
     let right = pull_up(cx, right, &cx.columns(left).clone(), &mut pulled)?;
@@ -187,24 +211,26 @@ fn unnest_subquery(cx: &mut Context, id: Id) -> Option<Id> {
 /// Calls under new columns for the right of a left join, and bindings that give the old columns their values after it:
 /// where no group matched, COUNT is 0 and not NULL.
 pub fn padded_calls(cx: &mut Context, calls: &[Binding]) -> (Vec<Binding>, Vec<Binding>) {
-    let (mut calls, mut restored) = (calls.to_vec(), Vec::new());
+    let mut calls = calls.to_vec();
+    let mut restored = Vec::new();
     for call in &mut calls {
         let counts = matches!(
             cx.symbols[call.scalar].op,
             Op::Aggregate { function: Aggregate::Count | Aggregate::RegrCount, .. }
         );
-        if cx.guard("the aggregate of no rows is NULL", !counts).is_none() {
-            let column = std::mem::replace(call, cx.bind(call.scalar)).column;
-            let args = [cx.symbols.read(call.column), cx.integer(0)];
-            restored.push(Binding { column, scalar: cx.symbols.add(Op::Coalesce, &args, cx.symbols[column].ty) });
+        if !cx.passes_guard("the aggregate of no rows is NULL", !counts) {
+            let column = call.column;
+            *call = cx.bind(call.scalar);
+            restored.push(Binding { column, scalar: cx.zero_if_null(call.column, cx.symbols[column].ty) });
         }
     }
     (calls, restored)
 }
 
 fn unnest_aggregate_subquery(cx: &mut Context, id: Id) -> Option<Id> {
-    let (kind, on, left, mut right) = cx.as_join(id).filter(|&(_, _, left, right)| cx.is_dependent(left, right))?;
-    let (mut projections, mut tests) = (Vec::new(), Scalars::from_slice(&[on]));
+    let (kind, on, left, mut right) = as_correlated_join(cx, id)?;
+    let mut projections = Vec::new();
+    let mut tests = Scalars::from_slice(&[on]);
     let (grouping, input) = loop {
         match cx[right].clone() {
             Rel::Project { bindings, .. } => projections.push(bindings),
@@ -232,16 +258,23 @@ fn unnest_aggregate_subquery(cx: &mut Context, id: Id) -> Option<Id> {
 }
 
 fn join_scalar_subquery(cx: &mut Context, id: Id) -> Option<Id> {
-    let (_, on, left, right) = cx.as_join(id).filter(|&(_, _, left, right)| !cx.is_dependent(left, right))?;
+    let (_, on, left, right) = cx.as_join(id)?;
+    if cx.is_dependent(left, right) {
+        return None;
+    }
     // A second row must stay an error.
     cx.guard("at most one row matches", cx.matches_once(on, right))?;
-    let always_matches = cx.guard("every row has a match", on == ScalarId::TRUE && cx.is_one_row(right)).is_some();
-    Some(cx.join(if always_matches { JoinKind::Inner } else { JoinKind::Left }, left, right, [on]))
+    let always_matches = cx.passes_guard("every row has a match", on == ScalarId::TRUE && cx.is_one_row(right));
+    let kind = if always_matches { JoinKind::Inner } else { JoinKind::Left };
+    Some(cx.join(kind, left, right, [on]))
 }
 
 fn evaluate_subquery_once(cx: &mut Context, id: Id) -> Option<Id> {
     let (kind, on, left, right) = cx.as_join(id)?;
-    (on == ScalarId::TRUE && cx[left] != Rel::Unit && cx.facts(right).outer.is_empty()).then_some(())?;
+    let is_correlated = on != ScalarId::TRUE || !cx.facts(right).outer.is_empty();
+    if is_correlated || cx[left] == Rel::Unit {
+        return None;
+    }
     let unit = cx.add(Rel::Unit);
     let row = cx.join(kind, unit, right, []);
     Some(cx.join(JoinKind::Inner, left, row, []))
@@ -253,11 +286,15 @@ fn turn_not_in_into_not_exists(cx: &mut Context, id: Id) -> Option<Id> {
     let (lenient, others) = cx.split(on, |cx, term| cx.symbols[term].op == Op::NotFalse);
     let [lenient] = lenient[..] else { return None };
     let equality = cx.symbols[lenient].args[0];
-    let (own, other) = cx.join_keys(equality, left, right).filter(|_| cx.is_pure(on) && cx.is_repeatable(right))?;
+    let (own, other) = cx.join_keys(equality, left, right)?;
+    if !cx.is_pure(on) || !cx.is_repeatable(right) {
+        return None;
+    }
     let mut rows = cx.join(kind, left, right, others.iter().copied().chain([equality]));
     for (name, key, side) in [("the subquery has no NULL", other, right), ("the tested value is not NULL", own, left)] {
-        if cx.guard(name, cx.symbols.is_never_null(key, &cx.facts(side).not_null)).is_none() {
-            let (is_null, (copy, renaming)) = (cx.symbols.is_null(key), cx.copy(right));
+        if !cx.passes_guard(name, cx.symbols.is_never_null(key, &cx.facts(side).not_null)) {
+            let is_null = cx.symbols.is_null(key);
+            let (copy, renaming) = cx.copy(right);
             let terms: Scalars =
                 others.iter().chain([&is_null]).map(|&term| renaming.scalar(&mut cx.symbols, term)).collect();
             rows = cx.join(kind, rows, copy, terms);
@@ -268,33 +305,42 @@ fn turn_not_in_into_not_exists(cx: &mut Context, id: Id) -> Option<Id> {
 
 /// One row then takes the place of the subquery in a product join.
 fn compare_with_extreme(cx: &mut Context, id: Id) -> Option<Id> {
-    let (kind, on, left, right) = cx.as_join(id).filter(|&(_, on, _, right)| cx.is_pure(on) && cx.reads(on, right))?;
+    let (kind, on, left, right) = cx.as_join(id)?;
     let test = cx.symbols.operand(on, &Op::NotFalse).unwrap_or(on);
-    let (a, comparison, b) = cx.symbols.comparison(test)?;
-    let (own, comparison, other) = if cx.reads(a, right) { (b, comparison.flipped(), a) } else { (a, comparison, b) };
+    let (own, comparison, other) = comparison_from(cx, test, |side| !cx.reads(side, right))?;
     let function = match comparison {
-        _ if cx.reads(own, right) || cx.reads(other, left) || cx.is_unique(right, &ColumnSet::new()) => return None,
         Comparison::Lt | Comparison::Le => Aggregate::Max,
         Comparison::Gt | Comparison::Ge => Aggregate::Min,
         Comparison::Eq | Comparison::Ne => return None,
     };
+    if !cx.is_pure(on) || !cx.reads(other, right) || cx.reads(other, left) {
+        return None;
+    }
+    let is_one_row_already = cx.is_unique(right, &ColumnSet::new());
+    if is_one_row_already {
+        return None;
+    }
     // Case-blind, 'B' is the greater of 'a' and 'B'; case-specific, it is the less.
     cx.guard("it compares as MIN and MAX do", cx.symbols.collation(own, other) == cx.symbols.collation(other, other))?;
-    let (ty, mut calls) = (cx.symbols[other].ty, Vec::new());
-    let mut call = |cx: &mut Context, function, args: &[ScalarId], ty| {
+    let mut calls = Vec::new();
+    let mut add_call = |cx: &mut Context, function, args: &[ScalarId], ty| {
         let scalar = cx.symbols.add(Op::Aggregate { function, distinct: false }, args, ty);
-        let column = calls.push_mut(cx.bind(scalar)).column;
+        let column = cx.column_for(scalar, &mut calls);
         cx.symbols.read(column)
     };
-    let extreme = call(cx, function, &[other], ty);
+    let ty = cx.symbols[other].ty;
+    let extreme = add_call(cx, function, &[other], ty);
     let mut matches = cx.symbols.compare(own, comparison, extreme);
     // `x > ALL (...)` fails for any NULL in the subquery, and holds even for a NULL `x` if it has no rows.
-    if cx.guard("NULLs do not match", test == on).is_none() {
-        let [all, known] = [&[][..], &[other]].map(|args| call(cx, Aggregate::Count, args, DataType::BigInt));
+    if !cx.passes_guard("NULLs do not match", test == on) {
+        let rows = add_call(cx, Aggregate::Count, &[], DataType::BigInt);
+        let values = add_call(cx, Aggregate::Count, &[other], DataType::BigInt);
         let zero = cx.integer(0);
-        let might = [cx.symbols.test(Op::NotFalse, &[matches]), cx.symbols.compare(all, Comparison::Gt, known)];
-        let terms = [cx.symbols.or(might), cx.symbols.compare(all, Comparison::Gt, zero)];
-        matches = cx.symbols.and(terms);
+        let may_pass_extreme = cx.symbols.test(Op::NotFalse, &[matches]);
+        let has_null = cx.symbols.compare(rows, Comparison::Gt, values);
+        let may_match = cx.symbols.or([may_pass_extreme, has_null]);
+        let has_rows = cx.symbols.compare(rows, Comparison::Gt, zero);
+        matches = cx.symbols.and([may_match, has_rows]);
     }
     let summary = cx.aggregate(right, ColumnSet::new(), calls);
     let passes = if kind == JoinKind::Anti { cx.not_true(matches) } else { matches };
@@ -303,10 +349,12 @@ fn compare_with_extreme(cx: &mut Context, id: Id) -> Option<Id> {
 
 fn drop_distinct_in_subquery(cx: &mut Context, id: Id) -> Option<Id> {
     let (_, on, left, right) = cx.as_join(id)?;
-    let Rel::Aggregate { grouping, input } = &cx[right] else { return None };
-    let (input, keys) =
-        (*input, (grouping.calls.is_empty() && !grouping.keys.is_empty()).then(|| grouping.keys.clone())?);
+    let Rel::Aggregate { ref grouping, input } = cx[right] else { return None };
+    let is_distinct = grouping.calls.is_empty() && !grouping.keys.is_empty();
+    if !is_distinct {
+        return None;
+    }
     // A case-specific search would also find the spellings that DISTINCT drops.
-    cx.guard("equal rows match alike", cx.respects_equality(on, &keys))?;
+    cx.guard("equal rows match alike", cx.respects_equality(on, &grouping.keys))?;
     Some(cx.with_inputs(id, &[left, input]))
 }

@@ -1,11 +1,14 @@
 //! Conditions that follow from others, added so that each table can be filtered before it moves.
 
-use smallvec::SmallVec;
-use spoolcast_algebra::{ColumnId, ColumnSet, Comparison, Cut, Id, JoinKind, Op, Ranges, ScalarId, Scalars};
+use spoolcast_algebra::{ColumnId, ColumnSet, Comparison, Cut, DataType, Id, JoinKind, Op, Ranges, ScalarId, Scalars};
 
-use super::conditions::condition_for;
-use crate::{Context, On, Rewrite, Rule};
+use crate::library::conditions::condition_for;
+use crate::rule::context::Context;
+use crate::rule::kinds::On;
+use crate::rule::properties::InnerJoins;
+use crate::rule::{Rewrite, Rule};
 
+/// The joins that drop the rows of some input which have no match.
 const MATCHING: On = On::any(&[On::INNER, On::LEFT, On::SEMI, On::ANTI, On::SINGLE]);
 
 pub const RULES: &[Rule] = &[
@@ -22,7 +25,7 @@ pub const RULES: &[Rule] = &[
         "derive-transitive",
         "Carries conditions across equalities and inequalities: `a = 5 AND a = b` gives `b = 5`.",
         On::any(&[MATCHING, On::FILTER]),
-        Rewrite::Derive(|cx, id| derive_transitive(cx, id, true)),
+        Rewrite::Derive(|cx, id| derive_transitive(cx, id, TermForm::BareColumn)),
     )
     .teradata()
     .shapes(&[
@@ -37,7 +40,7 @@ pub const RULES: &[Rule] = &[
         "derive-transitive-expression",
         "Carries any other condition on one column across an equality: `a MOD 10 = 3 AND a = b` gives `b MOD 10 = 3`.",
         On::any(&[MATCHING, On::FILTER]),
-        Rewrite::Derive(|cx, id| derive_transitive(cx, id, false)),
+        Rewrite::Derive(|cx, id| derive_transitive(cx, id, TermForm::Expression)),
     )
     .shapes(&[
         "SELECT $out(a b) FROM $rel a {JOIN|LEFT JOIN} $rel b ON a.i = b.{j|k} WHERE {a.i MOD 2|a.i / \
@@ -55,131 +58,175 @@ pub const RULES: &[Rule] = &[
     .shapes(&["SELECT $out(a b) FROM $pair(a b)", "SELECT $out(a) FROM $rel a WHERE $subquery(a)"]),
 ];
 
-/// The inputs that a derived term may filter, and the conditions of the join or block of inner joins at `id`.
-fn filterable(cx: &mut Context, id: Id) -> Option<crate::Block> {
+/// The inputs that a derived term may filter, and the conditions of the join or tree of inner joins at `id`.
+fn filterable_inputs(cx: &Context, id: Id) -> Option<InnerJoins> {
     let (kind, on, left, right) = cx.as_join(id)?;
     if kind == JoinKind::Inner {
-        return Some(cx.block(id));
+        return Some(cx.inner_joins(id));
     }
-    let mut block = cx.block(right);
-    block.terms = cx.symbols.conjuncts(on).into_iter().collect();
+    let mut joins = cx.inner_joins(right);
+    joins.terms = cx.symbols.conjuncts(on).into_iter().collect();
     if kind == JoinKind::Semi {
-        block.inputs.extend(cx.block(left).inputs);
+        joins.inputs.extend(cx.inner_joins(left).inputs);
     }
-    Some(block)
+    Some(joins)
 }
 
 /// The filter or join at `id` with more terms; `None` if there are none.
-fn with_terms(cx: &mut Context, id: Id, mut terms: Scalars) -> Option<Id> {
-    terms.first()?;
+fn with_derived(cx: &mut Context, id: Id, mut terms: Scalars) -> Option<Id> {
+    if terms.is_empty() {
+        return None;
+    }
     terms.extend(cx[id].condition());
-    let condition = cx.symbols.and(terms);
-    Some(cx.with_condition(id, condition))
+    Some(cx.with_terms(id, terms))
 }
 
 fn derive_from_or(cx: &mut Context, id: Id) -> Option<Id> {
-    let (block, mut derived) = (filterable(cx, id)?, Scalars::new());
-    for &term in &block.terms {
-        if cx.symbols[term].op != Op::Or {
-            continue;
-        }
-        for &input in &block.inputs {
-            let sides = cx.symbols[term].args.clone();
-            let own_part = |side| {
-                let (own, _) = cx.split(side, |cx, term| {
-                    cx.symbols[term].columns.is_subset(cx.columns(input)) && cx.symbols.is_safe_to_copy(term)
-                });
-                Some(cx.symbols.and(own)).filter(|&own| own != ScalarId::TRUE)
-            };
-            let parts: Scalars = sides.iter().copied().filter_map(own_part).collect();
-            if !parts.is_empty() && cx.guard("every side asks something of it", parts.len() == sides.len()).is_some() {
-                derived.push(cx.symbols.or(parts));
-            }
+    let joins = filterable_inputs(cx, id)?;
+    let mut derived = Scalars::new();
+    for &term in &joins.terms {
+        if cx.symbols[term].op == Op::Or {
+            derived.extend(joins.inputs.iter().filter_map(|&input| asked_by_every_side(cx, term, input)));
         }
     }
-    with_terms(cx, id, derived)
+    with_derived(cx, id, derived)
+}
+
+/// The OR of what each side of `or` asks of one input alone.
+fn asked_by_every_side(cx: &mut Context, or: ScalarId, input: Id) -> Option<ScalarId> {
+    let sides = cx.symbols[or].args.clone();
+    let mut asked = Scalars::new();
+    for &side in &sides {
+        let (own, _) = cx.split(side, |cx, term| cx.reads_only(term, input) && cx.symbols.is_safe_to_copy(term));
+        if !own.is_empty() {
+            asked.push(cx.symbols.and(own));
+        }
+    }
+    if asked.is_empty() {
+        return None;
+    }
+    cx.guard("every side asks something of it", asked.len() == sides.len())?;
+    Some(cx.symbols.or(asked))
 }
 
 fn derive_not_null(cx: &mut Context, id: Id) -> Option<Id> {
-    let (block, mut derived) = (filterable(cx, id)?, Scalars::new());
+    let joins = filterable_inputs(cx, id)?;
     let mut keys = ColumnSet::new();
-    for &term in &block.terms {
+    for &term in &joins.terms {
         let Some((a, b)) = cx.symbols.equality(term) else { continue };
         for side in [a, b] {
             let columns = cx.symbols[side].columns.clone();
             // COALESCE(x, 0) is a key even where x is NULL.
             if columns.len() == 1
-                && cx.guard("the key is NULL with its column", cx.symbols.is_null_when(side, &columns)).is_some()
+                && cx.passes_guard("the key is NULL with its column", cx.symbols.is_null_when(side, &columns))
             {
                 keys |= &columns;
             }
         }
     }
-    for &input in &block.inputs {
+    let mut derived = Scalars::new();
+    for &input in &joins.inputs {
         let nullable = &(&keys & cx.columns(input)) - &cx.facts(input).not_null;
         for column in nullable.iter() {
             derived.push(cx.symbols.is_not_null(cx.symbols.read(column)));
         }
     }
-    with_terms(cx, id, derived)
+    with_derived(cx, id, derived)
 }
 
-/// Whether a term on one column compares it, as it is, with constants. Teradata is documented to carry only those.
-fn is_bare(cx: &Context, term: ScalarId) -> bool {
-    let compared = cx.symbols.comparison(term).filter(|&(.., other)| cx.symbols[other].columns.is_empty());
-    let subject = compared.map(|(subject, ..)| subject).or_else(|| Some(cx.symbols.ranges(term)?.0));
-    subject.is_some_and(|subject| cx.symbols.column(subject).is_some())
+/// What a term on one column compares with constants.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum TermForm {
+    /// The column as it is. Teradata is documented to carry only such terms.
+    BareColumn,
+    Expression,
 }
 
-fn derive_transitive(cx: &mut Context, id: Id, bare: bool) -> Option<Id> {
-    let mut known = Vec::with_capacity(16);
-    let targets = match cx.as_join(id) {
-        // The terms are added to the join's condition, which holds of the matching pairs of any kind of join.
-        Some((JoinKind::Left | JoinKind::Anti | JoinKind::Single, on, left, right)) => {
-            known.extend(cx.symbols.conjuncts(on).into_iter().filter(|&term| cx.is_pure(term)));
-            [left, right].into_iter().for_each(|side| cx.add_implied(side, &mut known));
-            cx.columns(right).clone()
-        }
-        // A filter links columns only by a term on two of them.
-        None if cx.symbols.conjuncts(cx[id].condition()?).iter().all(|&term| link(cx, term).is_none()) => return None,
-        _ => {
-            cx.add_implied(id, &mut known);
-            cx[id].inputs().iter().fold(ColumnSet::new(), |all, &input| &all | cx.columns(input))
-        }
+fn form_of(cx: &Context, term: ScalarId) -> TermForm {
+    let subject = match cx.symbols.comparison(term) {
+        Some((subject, _, other)) if cx.symbols[other].columns.is_empty() => Some(subject),
+        _ => cx.symbols.ranges(term).map(|(subject, _)| subject),
     };
-    let links: Vec<_> = known
-        .iter()
-        .filter_map(|&term| link(cx, term))
-        .flat_map(|(a, is, b)| [(a, is, b), (b, is.flipped(), a)])
-        .collect();
-    let linked: ColumnSet = links.iter().map(|link| link.0).collect();
-    let is_null_test = |term| cx.symbols.operand(term, &Op::Not).is_some_and(|test| cx.symbols[test].op == Op::IsNull);
+    match subject {
+        Some(subject) if cx.symbols.column(subject).is_some() => TermForm::BareColumn,
+        _ => TermForm::Expression,
+    }
+}
+
+/// `from comparison to`, along which a term on `from` says something of `to`.
+#[derive(Clone, Copy)]
+struct ColumnLink {
+    from: ColumnId,
+    comparison: Comparison,
+    to: ColumnId,
+}
+
+impl ColumnLink {
+    fn of(cx: &Context, term: ScalarId) -> Option<Self> {
+        let (a, comparison, b) = cx.symbols.comparison(term)?;
+        if comparison == Comparison::Ne {
+            return None;
+        }
+        Some(Self { from: cx.symbols.column(a)?, comparison, to: cx.symbols.column(b)? })
+    }
+
+    fn reversed(self) -> Self {
+        Self { from: self.to, comparison: self.comparison.flipped(), to: self.from }
+    }
+}
+
+/// Room for the conditions of a few joins.
+const USUAL_TERMS: usize = 16;
+
+fn derive_transitive(cx: &mut Context, id: Id, form: TermForm) -> Option<Id> {
+    let (mut known, targets) = known_terms_and_targets(cx, id)?;
+    let links = known.iter().filter_map(|&term| ColumnLink::of(cx, term));
+    let links: Vec<ColumnLink> = links.flat_map(|link| [link, link.reversed()]).collect();
+    let linked: ColumnSet = links.iter().map(|link| link.from).collect();
     known.retain(|&term| {
         cx.symbols[term].columns.len() == 1
             && cx.symbols[term].columns.is_subset(&linked)
-            && !is_null_test(term)
-            && is_bare(cx, term) == bare
+            && cx.symbols.tested_for_not_null(term).is_none()
+            && form_of(cx, term) == form
     });
-    let (mut next, mut derived) = (0, Scalars::new());
+    let mut derived = Scalars::new();
     // A cycle of strict inequalities would tighten its bounds for ever.
-    let most = known.len() * (linked.len() + 1);
-    while let Some(&term) = known.get(next).filter(|_| next < most) {
-        next += 1;
-        let from = cx.symbols[term].columns.iter().next()?;
-        for &(_, comparison, to) in links.iter().filter(|link| link.0 == from) {
-            if let Some(new) = carried(cx, term, from, comparison, to).filter(|&new| !is_implied(cx, new, &known)) {
-                known.push(new);
-                derived.extend(targets.contains(to).then_some(new));
+    let most_terms = known.len() * (linked.len() + 1);
+    for next in 0..most_terms {
+        let Some(&term) = known.get(next) else { break };
+        let column = cx.symbols[term].columns.iter().next()?;
+        for &link in links.iter().filter(|link| link.from == column) {
+            let Some(new) = carried(cx, term, link) else { continue };
+            if is_implied(cx, new, &known) {
+                continue;
+            }
+            known.push(new);
+            if targets.contains(link.to) {
+                derived.push(new);
             }
         }
     }
-    with_terms(cx, id, derived)
+    with_derived(cx, id, derived)
 }
 
-/// The parts of a comparison between two columns.
-fn link(cx: &Context, term: ScalarId) -> Option<(ColumnId, Comparison, ColumnId)> {
-    let (a, comparison, b) = cx.symbols.comparison(term).filter(|&(_, comparison, _)| comparison != Comparison::Ne)?;
-    Some((cx.symbols.column(a)?, comparison, cx.symbols.column(b)?))
+/// The terms that hold of the rows or pairs which pass the condition at `id`, and the columns worth deriving more on.
+fn known_terms_and_targets(cx: &Context, id: Id) -> Option<(Vec<ScalarId>, ColumnSet)> {
+    // A filter links columns only by a term on two of them.
+    if let Some((condition, _)) = cx.as_filter(id)
+        && cx.symbols.conjuncts(condition).iter().all(|&term| ColumnLink::of(cx, term).is_none())
+    {
+        return None;
+    }
+    let mut known = Vec::with_capacity(USUAL_TERMS);
+    // The terms are added to the join's condition, which holds of the matching pairs of any kind of join.
+    if let Some((JoinKind::Left | JoinKind::Anti | JoinKind::Single, on, left, right)) = cx.as_join(id) {
+        known.extend(cx.symbols.conjuncts(on).into_iter().filter(|&term| cx.is_pure(term)));
+        cx.add_implied(left, &mut known);
+        cx.add_implied(right, &mut known);
+        return Some((known, cx.columns(right).clone()));
+    }
+    cx.add_implied(id, &mut known);
+    Some((known, cx.input_columns(id)))
 }
 
 fn is_implied(cx: &Context, term: ScalarId, known: &[ScalarId]) -> bool {
@@ -190,36 +237,51 @@ fn is_implied(cx: &Context, term: ScalarId, known: &[ScalarId]) -> bool {
     known.iter().filter(|&&other| cx.symbols[other].columns == cx.symbols[term].columns).any(implies)
 }
 
-/// What a term on `from` says of `to`, given `from comparison to`.
-fn carried(cx: &mut Context, term: ScalarId, from: ColumnId, comparison: Comparison, to: ColumnId) -> Option<ScalarId> {
-    let (a, b, only) = (cx.symbols.read(from), cx.symbols.read(to), ColumnSet::of(from));
-    let (from_type, to_type) = (cx.symbols[a].ty, cx.symbols[b].ty);
-    if std::mem::discriminant(&from_type) != std::mem::discriminant(&to_type)
-        && !(from_type.is_numeric() && to_type.is_numeric())
-    {
+/// What a term on one end of a link says of the other.
+fn carried(cx: &mut Context, term: ScalarId, link: ColumnLink) -> Option<ScalarId> {
+    let from = cx.symbols.read(link.from);
+    let to = cx.symbols.read(link.to);
+    let from_type = cx.symbols[from].ty;
+    let to_type = cx.symbols[to].ty;
+    let are_numbers = from_type.is_numeric() && to_type.is_numeric();
+    if !are_numbers && std::mem::discriminant(&from_type) != std::mem::discriminant(&to_type) {
         return None;
     }
     // With `a` case-blind and `b` not, `a = b AND a = 'x'` holds of a = b = 'X'.
-    let are_alike = if is_bare(cx, term) { cx.is_exact_equality(a, b) } else { from_type == to_type };
+    let are_alike = match form_of(cx, term) {
+        TermForm::BareColumn => cx.is_exact_equality(from, to),
+        TermForm::Expression => from_type == to_type,
+    };
     cx.guard("both columns compare alike", are_alike)?;
     // `a = b AND a LIKE 'x'` holds of a = 'x', b = 'x '.
-    cx.guard("equal values pass alike", cx.respects_equality(term, &only))?;
+    let replaced = ColumnSet::of(link.from);
+    cx.guard("equal values pass alike", cx.respects_equality(term, &replaced))?;
     // `a = b AND 6 / a > 1` divides by no `b` that matches nothing.
     if !cx.symbols.is_safe_to_copy(term) {
         return None;
     }
-    let ranges =
-        cx.symbols.ranges(term).filter(|&(subject, _)| subject == a && cx.knows_order(a)).map(|(_, ranges)| ranges);
-    if comparison == Comparison::Eq {
-        return Some(cx.symbols.substitute(term, &only, &|_, _| b));
+    if link.comparison == Comparison::Eq {
+        return Some(cx.symbols.substitute(term, &replaced, &|_, _| to));
     }
-    let (spans, collation): (SmallVec<_>, _) = ranges.map(|ranges| (ranges.spans.clone(), ranges.collation))?;
-    let (low, high) = match (comparison, spans.first()?.low.clone(), spans.last()?.high.clone()) {
+    let (subject, ranges) = cx.symbols.ranges(term)?;
+    if subject != from || !cx.knows_order(from) {
+        return None;
+    }
+    let bounded = beyond(ranges, link.comparison, to_type)?;
+    Some(condition_for(cx, to, &bounded))
+}
+
+/// The values of type `ty` that some value of `ranges` is less or greater than, as `inequality` says. `None` if that
+/// is all of them.
+fn beyond(ranges: &Ranges, inequality: Comparison, ty: DataType) -> Option<Ranges> {
+    let lowest = ranges.spans.first()?.low.clone();
+    let highest = ranges.spans.last()?.high.clone();
+    let (low, high) = match (inequality, lowest, highest) {
         (Comparison::Lt, Cut::Below(bound), _) => (Cut::Above(bound), Cut::Top),
         (Comparison::Lt | Comparison::Le, low, _) => (low, Cut::Top),
         (Comparison::Gt, _, Cut::Above(bound)) => (Cut::Bottom, Cut::Below(bound)),
         (_, _, high) => (Cut::Bottom, high),
     };
-    let bounded = Some(Ranges::between(low, high, to_type, collation)).filter(|ranges| !ranges.is_unbounded())?;
-    Some(condition_for(cx, b, &bounded))
+    let bounded = Ranges::between(low, high, ty, ranges.collation);
+    (!bounded.is_unbounded()).then_some(bounded)
 }

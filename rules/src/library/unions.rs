@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use spoolcast_algebra::{Binding, ColumnId, Id, JoinKind, Op, Rel, ScalarId, Scalars, Union};
 
-use crate::{Context, On, Rewrite, Rule};
+use crate::rule::context::Context;
+use crate::rule::kinds::On;
+use crate::rule::{Rewrite, Rule};
 
 pub const RULES: &[Rule] = &[
     Rule::new(
@@ -49,8 +51,11 @@ fn as_whole(cx: &mut Context, branch: Id, columns: &[ColumnId], outputs: &[Colum
 
 fn eliminate_branches(cx: &mut Context, id: Id) -> Option<Id> {
     let Rel::UnionAll { union, inputs } = &cx[id] else { return None };
-    inputs.iter().find(|&&input| cx.is_empty(input))?;
-    let (union, inputs) = (union.clone(), inputs.clone());
+    if !inputs.iter().any(|&input| cx.is_empty(input)) {
+        return None;
+    }
+    let union = union.clone();
+    let inputs = inputs.clone();
     let kept: Vec<usize> = (0..inputs.len()).filter(|&at| !cx.is_empty(inputs[at])).collect();
     if let [] | [_] = kept[..] {
         let only = kept.first().copied().unwrap_or(0);
@@ -71,10 +76,12 @@ fn push_join_into_union(cx: &mut Context, id: Id) -> Option<Id> {
     })?;
     // A row that matches in two branches would be included twice.
     cx.guard("the union's rows are returned", kind == JoinKind::Inner || whole == left)?;
-    (cx.is_repeatable(other) && cx.is_pure(on)).then_some(())?;
+    if !cx.is_repeatable(other) || !cx.is_pure(on) {
+        return None;
+    }
     let joined = |(&branch, columns): (&Id, &Vec<ColumnId>)| {
         let branch = as_whole(cx, branch, columns, &union.outputs);
-        cx.with_inputs(id, &if whole == left { [branch, other] } else { [other, branch] })
+        cx.with_input_replaced(id, whole, branch)
     };
     let branches: Vec<Id> = inputs.iter().zip(&union.branches).map(joined).collect();
     cx.union_of(&branches, &cx.needed.clone())
@@ -86,22 +93,33 @@ fn split_or_join(cx: &mut Context, id: Id) -> Option<Id> {
     let has_key = |cx: &Context, terms: &[ScalarId]| {
         terms.iter().any(|&term| cx.join_keys(term, left, right).is_some_and(|(_, key)| cx.reads(key, right)))
     };
-    let is_keyed = |&&or: &&ScalarId| cx.symbols[or].args.iter().all(|&side| has_key(cx, &cx.symbols.conjuncts(side)));
-    let &or = ors.iter().find(is_keyed)?;
+    let has_key_on_every_side =
+        |&or: &ScalarId| cx.symbols[or].args.iter().all(|&side| has_key(cx, &cx.symbols.conjuncts(side)));
+    let or = ors.into_iter().find(has_key_on_every_side)?;
     cx.worthwhile(|cx| !has_key(cx, &others) && cx.is_within_limit(cx.symbols[or].args.len() <= MOST_BRANCHES))?;
-    split_on(cx, id, or, &cx.symbols.disjuncts(or), false)
+    split_on(cx, id, or, &cx.symbols.disjuncts(or), Overlap::Possible)
+}
+
+/// Whether a pair of rows can pass two sides of an OR.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Overlap {
+    Possible,
+    Impossible,
 }
 
 /// The inner join at `id` as a union of joins, in each of which one of `sides` stands for its term `or`.
-/// Unless the sides are `exclusive`, each join leaves out the pairs of those before it.
-pub fn split_on(cx: &mut Context, id: Id, or: ScalarId, sides: &[ScalarId], exclusive: bool) -> Option<Id> {
-    let (kind, on, left, right) = cx.as_join(id).filter(|_| cx.is_repeatable(id))?;
+/// Where the sides may overlap, each join leaves out the pairs of those before it.
+pub fn split_on(cx: &mut Context, id: Id, or: ScalarId, sides: &[ScalarId], overlap: Overlap) -> Option<Id> {
+    let (kind, on, left, right) = cx.as_join(id)?;
+    if !cx.is_repeatable(id) {
+        return None;
+    }
     let (_, mut terms): (_, Scalars) = cx.split(on, |_, term| term == or);
     let mut branches = Vec::new();
     for &side in sides {
         branches.push(cx.join(kind, left, right, terms.iter().copied().chain([side])));
         // A pair that passes two sides would be returned twice.
-        if !exclusive && cx.guard("the sides exclude each other", false).is_none() {
+        if overlap == Overlap::Possible && !cx.is_guard_dropped("the sides exclude each other") {
             terms.push(cx.not_true(side));
         }
     }

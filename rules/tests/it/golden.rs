@@ -20,9 +20,11 @@ fn rules_fire_where_they_should_and_nowhere_else() {
             let query = spoolcast_sql::query(&catalog, case).unwrap_or_else(|error| panic!("{error} in\n{case}"));
             let rules = RuleSet::new(Selection::All).only(|rule| !rule.explores() || case.contains(rule.name));
             let search = Search::new(&catalog, &rules, &sizes);
-            let (outcome, mut plan) = (search.run(query.clone()).unwrap(), search.normalize(query).unwrap());
+            let outcome = search.run(query.clone()).unwrap();
+            let mut plan = search.normalize(query).unwrap();
             for word in case.lines().next().unwrap().split_whitespace().skip(1) {
-                let (must, rule) = (word.starts_with('+'), RuleSet::named(&word[1..]).unwrap());
+                let must = word.starts_with('+');
+                let rule = RuleSet::named(&word[1..]).unwrap();
                 let fired = outcome.record.fired.iter().any(|(fired, _)| fired.name == rule.name);
                 assert_eq!(fired, must, "{word} in\n{case}\n{plan}");
                 unseen.retain(|&name| !must || name != rule.name);

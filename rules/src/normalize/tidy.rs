@@ -1,7 +1,9 @@
 //! Taking out of a plan what would only clutter its SQL.
 
+use std::sync::Arc;
+
 use recursive::recursive;
-use spoolcast_algebra::{ColumnSet, Id, JoinKind, Op, Query, Rel, ScalarId};
+use spoolcast_algebra::{ColumnSet, Id, JoinKind, Query, Rel, ScalarId};
 
 /// The query without the IS NOT NULL tests that a later condition makes anyway, as Teradata derives them again.
 pub fn tidy(mut query: Query) -> Query {
@@ -16,7 +18,7 @@ pub fn tidy(mut query: Query) -> Query {
 fn drop_null_tests(query: &mut Query, id: Id, mut rejected: ColumnSet) {
     let symbols = &mut query.symbols;
     let mut without_tests = |condition: ScalarId, rejected: &ColumnSet| {
-        let tested = |term| symbols.column(symbols.operand(symbols.operand(term, &Op::Not)?, &Op::IsNull)?);
+        let tested = |term| symbols.column(symbols.tested_for_not_null(term)?);
         let mut terms = symbols.conjuncts(condition);
         terms.retain(|term| !tested(*term).is_some_and(|column| rejected.contains(column)));
         symbols.and(terms)
@@ -25,7 +27,7 @@ fn drop_null_tests(query: &mut Query, id: Id, mut rejected: ColumnSet) {
         Rel::Filter { condition, .. } => *condition = without_tests(*condition, &rejected),
         Rel::View { view, .. } => {
             let pushed = without_tests(view.pushed, &rejected);
-            std::sync::Arc::make_mut(view).pushed = pushed;
+            Arc::make_mut(view).pushed = pushed;
             return;
         }
         Rel::Aggregate { grouping, .. } => rejected = &rejected & &grouping.keys,
@@ -33,14 +35,17 @@ fn drop_null_tests(query: &mut Query, id: Id, mut rejected: ColumnSet) {
         _ => rejected = ColumnSet::new(),
     }
     let rel = query.rels[id].clone();
-    let mut own = ColumnSet::new();
-    rel.condition().into_iter().for_each(|condition| query.symbols.add_rejected(condition, &mut own));
+    let mut rejected_here = ColumnSet::new();
+    if let Some(condition) = rel.condition() {
+        query.symbols.add_rejected(condition, &mut rejected_here);
+    }
     for (at, &input) in rel.inputs().iter().enumerate() {
         let below = match (&rel, at) {
+            // A join's condition drops no row of a preserved side, and dropping one of its other side can add a row.
             (Rel::Join { kind: JoinKind::Full, .. }, _) => ColumnSet::new(),
             (Rel::Join { kind: JoinKind::Left | JoinKind::Anti | JoinKind::Single, .. }, 0) => rejected.clone(),
-            (Rel::Join { kind: JoinKind::Left | JoinKind::Anti | JoinKind::Single, .. }, _) => own.clone(),
-            _ => &rejected | &own,
+            (Rel::Join { kind: JoinKind::Left | JoinKind::Anti | JoinKind::Single, .. }, _) => rejected_here.clone(),
+            _ => &rejected | &rejected_here,
         };
         drop_null_tests(query, input, below);
     }

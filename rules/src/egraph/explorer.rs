@@ -4,14 +4,15 @@ use std::sync::Arc;
 
 use recursive::recursive;
 use rustc_hash::FxHashMap;
-use spoolcast_algebra::{ColumnSet, Id, JoinKind, Rel};
+use spoolcast_algebra::{ColumnSet, Id, JoinKind, Query, Rel};
 
-use crate::graph::Graph;
+use crate::egraph::budget::{Budget, StopReason};
+use crate::egraph::graph::Graph;
+use crate::egraph::record::{Marks, Outcome, Record, mark};
 use crate::joins::is_reorderable;
 use crate::normalize::Rewriter;
-use crate::record::Marks;
-use crate::{Budget, StopReason};
 
+/// Fills the e-graph of one statement.
 pub(crate) struct Explorer<'a> {
     pub rewriter: Rewriter<'a>,
     pub graph: Graph,
@@ -29,12 +30,19 @@ pub(crate) struct Explorer<'a> {
 }
 
 /// Alternatives within alternatives are explored to this depth.
-const DEPTH: usize = 2;
+const MOST_NESTED_ALTERNATIVES: usize = 2;
+
+/// An operator in the tree is allowed for this many nodes of the budget, since its join orders multiply it.
+const NODES_AN_OPERATOR: usize = 5;
+
+/// Room for the operators of a query of a few joins.
+const USUAL_OPERATORS: usize = 28;
 
 impl<'a> Explorer<'a> {
     pub fn new(rewriter: Rewriter<'a>, budget: Budget) -> Self {
-        let (graph, classes) = (Graph::new(), FxHashMap::with_capacity_and_hasher(28, Default::default()));
-        let most_operators = rewriter.cx.tree.0.len() + budget.nodes / 5;
+        let graph = Graph::new();
+        let classes = FxHashMap::with_capacity_and_hasher(USUAL_OPERATORS, Default::default());
+        let most_operators = rewriter.cx.tree.0.len() + budget.nodes / NODES_AN_OPERATOR;
         Self {
             rewriter,
             graph,
@@ -50,14 +58,19 @@ impl<'a> Explorer<'a> {
     /// Adds a tree with all its alternatives. The class has at least the `needed` columns.
     #[recursive]
     pub fn insert(&mut self, id: Id, needed: &ColumnSet) -> Id {
-        if let Some(&class) = self.classes.get(&id).filter(|&&class| needed.is_subset(&self.graph.facts(class).columns))
+        if let Some(&class) = self.classes.get(&id)
+            && needed.is_subset(&self.graph.facts(class).columns)
         {
             return class;
         }
         let mut class = self.insert_as_it_stands(id, needed);
-        let alternatives = if self.depth < DEPTH { self.alternatives(id, needed) } else { self.pass_over(id, needed) };
+        let alternatives = if self.depth < MOST_NESTED_ALTERNATIVES {
+            self.alternatives(id, needed)
+        } else {
+            self.pass_over(id, needed)
+        };
         for (rules, alternative) in alternatives {
-            if self.graph.egraph.nodes().len() >= self.budget.nodes {
+            if self.graph.node_count() >= self.budget.nodes {
                 self.cut_short(StopReason::NodeLimit);
                 break;
             }
@@ -71,6 +84,33 @@ impl<'a> Explorer<'a> {
         }
         self.classes.insert(id, class);
         class
+    }
+
+    /// The plan space of `statement`, whose roots have these classes, with the record of the search.
+    pub fn freeze(&mut self, mut statement: Query, roots: &[Id]) -> Outcome {
+        let (classes, roots, origins) = self.graph.freeze(roots);
+        std::mem::swap(&mut statement.symbols, &mut self.rewriter.cx.symbols);
+        let mut space = statement.with_roots(classes, roots);
+        space.mark_needed();
+
+        if self.rewriter.cx.met_size_limit.get() {
+            self.cut_short(StopReason::SizeLimit);
+        }
+        if self.rewriter.firings_left == 0 {
+            self.cut_short(StopReason::FiringLimit);
+        }
+        let Rewriter { rules, fired, trace, cx, .. } = &mut self.rewriter;
+        let fired_rules = (0..fired.len()).filter(|&index| fired[index] > 0);
+        let record = Record {
+            stop_reason: self.stop_reason,
+            exhaustive: self.exhaustive,
+            read_sizes: cx.read_sizes,
+            fired: fired_rules.clone().map(|index| (rules.rules()[index], fired[index])).collect(),
+            marks: fired_rules.map(mark).collect(),
+            origins,
+            trace: trace.take().unwrap_or_default(),
+        };
+        Outcome { space, record }
     }
 
     /// Records that alternatives are left out.
@@ -92,10 +132,10 @@ impl<'a> Explorer<'a> {
 
     /// The class with exactly these of its columns.
     pub fn narrowed(&mut self, input: Id, columns: &ColumnSet) -> Id {
-        match self.graph.facts(input).columns == *columns {
-            true => input,
-            false => self.graph.add(Rel::Keep { columns: Arc::new(columns.clone()), input }, &self.rewriter.cx.symbols),
+        if self.graph.facts(input).columns == *columns {
+            return input;
         }
+        self.graph.add(Rel::Keep { columns: Arc::new(columns.clone()), input }, &self.rewriter.cx.symbols)
     }
 
     fn insert_as_it_stands(&mut self, id: Id, needed: &ColumnSet) -> Id {
@@ -107,9 +147,12 @@ impl<'a> Explorer<'a> {
 
     #[recursive]
     fn insert_in_written_order(&mut self, id: Id, needed: &ColumnSet) -> Id {
-        self.insert_operator(id, needed, |this, input, needed| match this.is_in_block(id, input) {
-            true => this.insert_in_written_order(input, needed),
-            false => this.insert(input, needed),
+        self.insert_operator(id, needed, |this, input, needed| {
+            if this.is_in_block(id, input) {
+                this.insert_in_written_order(input, needed)
+            } else {
+                this.insert(input, needed)
+            }
         })
     }
 
@@ -119,9 +162,10 @@ impl<'a> Explorer<'a> {
         needed: &ColumnSet,
         mut insert: impl FnMut(&mut Self, Id, &ColumnSet) -> Id,
     ) -> Id {
-        let (wanted, outside) = (self.rewriter.wanted(id, needed), self.rewriter.in_view);
+        let wanted = self.rewriter.needed_of_inputs(id, needed);
+        let outside = self.rewriter.in_view;
         let rel = self.rewriter.cx[id].clone();
-        self.rewriter.in_view |= self.rewriter.keep_views && matches!(rel, Rel::View { .. });
+        self.rewriter.in_view |= self.rewriter.is_kept_view(id);
         let mut same_columns = true;
         let rel = rel.map_inputs(|input| {
             let class = insert(self, input, &(&wanted & self.rewriter.cx.columns(input)));
@@ -129,9 +173,10 @@ impl<'a> Explorer<'a> {
             class
         });
         self.rewriter.in_view = outside;
-        match same_columns {
-            true => self.graph.add_known(rel, self.rewriter.cx.facts(id).clone()),
-            false => self.graph.add(rel, &self.rewriter.cx.symbols),
+        if same_columns {
+            self.graph.add_known(rel, self.rewriter.cx.facts(id).clone())
+        } else {
+            self.graph.add(rel, &self.rewriter.cx.symbols)
         }
     }
 

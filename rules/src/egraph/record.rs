@@ -1,19 +1,24 @@
 //! What a search did.
 
-use serde::Serialize;
 use spoolcast_algebra::{Id, PlanSpace, Query};
 
-use crate::Rule;
+use crate::egraph::budget::StopReason;
+use crate::normalize::Firing;
+use crate::rule::Rule;
 
 /// A plan space, and how it came about.
 #[derive(Clone, Debug)]
 pub struct Outcome {
+    /// Every plan that the search found.
     pub space: PlanSpace,
+    /// What it did to find them.
     pub record: Record,
 }
 
+/// What a search did, and what it left undone.
 #[derive(Clone, Debug)]
 pub struct Record {
+    /// The most serious limit that it met.
     pub stop_reason: StopReason,
     /// Whether every block of joins has all its orders.
     pub exhaustive: bool,
@@ -21,6 +26,7 @@ pub struct Record {
     pub read_sizes: bool,
     /// The rules that fired, and how often.
     pub fired: Vec<(Rule, u32)>,
+    /// Each firing in order, if [`Search::trace`](crate::Search::trace) asked for them.
     pub trace: Vec<Firing>,
     /// For each of `fired`, its mark.
     pub(crate) marks: Vec<Marks>,
@@ -31,49 +37,16 @@ pub struct Record {
 /// A set of rules, as bits by their place in their [`RuleSet`](crate::RuleSet).
 pub(crate) type Marks = u128;
 
+/// The set of the one rule with this index. Past 128 rules the marks repeat, and a plan may credit too many.
 pub(crate) fn mark(rule: usize) -> Marks {
     Marks::rotate_left(1, rule as u32)
 }
 
-/// Why rewriting ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum StopReason {
-    /// No rule had more to add.
-    Saturated,
-    /// A rule declined a rewrite as too large, such as a union of many branches.
-    SizeLimit,
-    /// Rules apply at so many places that only some combinations of those were tried.
-    CombinationLimit,
-    NodeLimit,
-    FiringLimit,
-}
-
-impl StopReason {
-    /// The limit that was met, in words.
-    pub fn limit(self) -> Option<&'static str> {
-        match self {
-            Self::Saturated => None,
-            Self::SizeLimit => Some("a rewrite was too large to try"),
-            Self::CombinationLimit => Some("only some combinations of the rewrites were tried"),
-            Self::NodeLimit => Some("the e-graph reached its limit of nodes"),
-            Self::FiringLimit => Some("the rules reached their limit of firings"),
-        }
-    }
-}
-
-/// One application of a rule, by the operator or scalar at its top.
-#[derive(Clone, Debug, Serialize)]
-pub struct Firing {
-    pub rule: &'static str,
-    pub before: String,
-    pub after: String,
-}
-
 impl Record {
+    /// The rules that fired, but for the exploring ones that are not among `marks`.
     fn marked(&self, marks: Marks) -> impl Iterator<Item = &Rule> {
         let fired = self.fired.iter().zip(&self.marks);
-        fired.filter(move |&((rule, _), mark)| !rule.explores() || marks & mark != 0).map(|((rule, _), _)| rule)
+        fired.filter_map(move |((rule, _), mark)| (!rule.explores() || marks & mark != 0).then_some(rule))
     }
 
     /// The exploring rules that added the member at this index of the space's members.
@@ -83,7 +56,8 @@ impl Record {
 
     /// The rules that led to one plan; `choose` gives, for each class met, the index of one of its members.
     pub fn rules_behind(&self, space: &PlanSpace, choose: impl Fn(Id) -> usize) -> impl Iterator<Item = &Rule> {
-        let (mut marks, mut classes) = (0, space.roots().collect::<Vec<_>>());
+        let mut marks = 0;
+        let mut classes = space.roots().collect::<Vec<_>>();
         while let Some(class) = classes.pop() {
             let member = space.rels[class].members.start + choose(class);
             marks |= self.origins[member];
@@ -107,10 +81,17 @@ impl Outcome {
             };
             leading.push((0..classes[class].members.len()).filter(leads).collect());
         }
-        let pick = |class: Id| {
-            let (members, spread) = (&leading[usize::from(class)], choice.rotate_left(7 * usize::from(class) as u32));
-            spread.checked_rem(members.len() as u64).map_or(0, |at| members[at as usize])
-        };
-        self.space.roots().any(|root| !leading[usize::from(root)].is_empty()).then(|| self.space.extract(pick))
+        if self.space.roots().all(|root| leading[usize::from(root)].is_empty()) {
+            return None;
+        }
+        Some(self.space.extract(|class| {
+            let members = &leading[usize::from(class)];
+            if members.is_empty() {
+                return 0;
+            }
+            // An odd rotation gives each of 64 classes other bits of the choice.
+            let own_choice = choice.rotate_left(7 * usize::from(class) as u32);
+            members[(own_choice % members.len() as u64) as usize]
+        }))
     }
 }

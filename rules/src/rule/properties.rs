@@ -3,17 +3,19 @@
 use recursive::recursive;
 use smallvec::SmallVec;
 use spoolcast_algebra::{
-    Collation, ColumnSet, Comparison, DataType, Function, Id, JoinKind, Op, Purity, Rel, Scalar, ScalarId, SourceId,
-    Value,
+    Collation, ColumnId, ColumnSet, Comparison, DataType, Function, Id, JoinKind, Op, Purity, Rel, Scalar, ScalarId,
+    SortKey, SourceId, Value, WindowFunction,
 };
 use spoolcast_catalog::Table;
 
-use crate::Context;
+use crate::rule::context::Context;
 
 /// A tree of inner joins, flattened.
 #[derive(Clone, Debug, Default)]
-pub struct Block {
+pub struct InnerJoins {
+    /// The operators that are joined, from left to right.
     pub inputs: SmallVec<[Id; 8]>,
+    /// The terms of all the joins' conditions.
     pub terms: SmallVec<[ScalarId; 16]>,
 }
 
@@ -34,6 +36,7 @@ impl<'a> Context<'a> {
         }
     }
 
+    /// Whether a scalar may be copied and reasoned about: it calls neither RANDOM nor a function that we do not know.
     pub fn is_pure(&self, scalar: ScalarId) -> bool {
         self.symbols[scalar].purity == Purity::Pure
     }
@@ -71,31 +74,34 @@ impl<'a> Context<'a> {
         self.facts(right).outer.intersects(self.columns(left))
     }
 
-    /// The inner joins at `id`, flattened; any other operator is a block of one input.
-    pub fn block(&self, id: Id) -> Block {
-        let (mut block, mut rest) = (Block::default(), SmallVec::<[Id; 16]>::from_slice(&[id]));
-        while let Some(id) = rest.pop() {
+    /// The inner joins at `id`, flattened; any other operator is their only input.
+    pub fn inner_joins(&self, id: Id) -> InnerJoins {
+        let mut joins = InnerJoins::default();
+        let mut pending = SmallVec::<[Id; 16]>::from_slice(&[id]);
+        while let Some(id) = pending.pop() {
             match self.as_join(id) {
                 Some((JoinKind::Inner, on, left, right)) if self.is_movable(on) => {
-                    block.terms.extend(self.symbols.conjuncts(on));
-                    rest.extend([right, left]);
+                    joins.terms.extend(self.symbols.conjuncts(on));
+                    pending.extend([right, left]);
                 }
-                _ => block.inputs.push(id),
+                _ => joins.inputs.push(id),
             }
         }
-        block
+        joins
     }
 
     /// The sides of an equality, the one that reads `left` and not `right` first, the other reading no more of `left`.
     pub fn join_keys(&self, term: ScalarId, left: Id, right: Id) -> Option<(ScalarId, ScalarId)> {
         let (a, b) = self.symbols.equality(term)?;
-        let oriented = |&(l, r): &(_, _)| self.reads(l, left) && !self.reads(l, right) && !self.reads(r, left);
-        [(a, b), (b, a)].into_iter().find(oriented)
+        [(a, b), (b, a)].into_iter().find(|&(left_key, right_key)| {
+            self.reads(left_key, left) && !self.reads(left_key, right) && !self.reads(right_key, left)
+        })
     }
 
     /// Whether `a = b` holds only for values that each side would also take as equal among its own.
     pub fn is_exact_equality(&self, a: ScalarId, b: ScalarId) -> bool {
-        let (a, b) = (self.symbols[a].ty, self.symbols[b].ty);
+        let a = self.symbols[a].ty;
+        let b = self.symbols[b].ty;
         a.hash_family() == b.hash_family() && a.collation(a) == b.collation(b) && a != DataType::Unknown
     }
 
@@ -103,28 +109,33 @@ impl<'a> Context<'a> {
     #[recursive]
     pub fn respects_equality(&self, scalar: ScalarId, columns: &ColumnSet) -> bool {
         let node = &self.symbols[scalar];
-        if !node.columns.iter().any(|column| columns.contains(column) && self.symbols[column].ty.has_loose_equality()) {
+        let is_loose = |column: ColumnId| columns.contains(column) && self.symbols[column].ty.has_loose_equality();
+        if !node.columns.iter().any(is_loose) {
             return true;
         }
-        let compared = |collation: Option<Collation>, mut operand: ScalarId| {
-            while matches!(self.symbols[operand].op, Op::Translate { .. } | Op::Function(Function::Upper)) {
-                operand = self.symbols[operand].args[0];
-            }
-            match self.symbols.column(operand) {
-                Some(column) if columns.contains(column) => {
-                    collation.is_none_or(|c| c == self.symbols.collation(operand, operand))
-                }
-                _ => self.respects_equality(operand, columns),
-            }
-        };
         match node.op {
             Op::Column(_) => false,
-            Op::IsNull => compared(None, node.args[0]),
+            Op::IsNull => self.is_tested_alike(node.args[0], None, columns),
             Op::Compare(_) | Op::Same | Op::In => {
                 let collation = self.symbols.collation(node.args[0], node.args[1]);
-                node.args.iter().all(|&operand| compared(Some(collation), operand))
+                node.args.iter().all(|&operand| self.is_tested_alike(operand, Some(collation), columns))
             }
             _ => node.args.iter().all(|&arg| self.respects_equality(arg, columns)),
+        }
+    }
+
+    /// Whether equal values of `columns` fare alike as this operand of a comparison under `collation`, or of IS NULL
+    /// if there is none.
+    fn is_tested_alike(&self, mut operand: ScalarId, collation: Option<Collation>, columns: &ColumnSet) -> bool {
+        // These two keep equal texts equal.
+        while matches!(self.symbols[operand].op, Op::Translate { .. } | Op::Function(Function::Upper)) {
+            operand = self.symbols[operand].args[0];
+        }
+        match self.symbols.column(operand) {
+            Some(column) if columns.contains(column) => {
+                collation.is_none_or(|collation| collation == self.symbols.collation(operand, operand))
+            }
+            _ => self.respects_equality(operand, columns),
         }
     }
 
@@ -143,42 +154,45 @@ impl<'a> Context<'a> {
     #[recursive]
     pub fn is_repeatable(&self, id: Id) -> bool {
         let rel = &self[id];
-        let settled = |order: &[spoolcast_algebra::SortKey], more: &ColumnSet, input: Id| {
-            self.is_unique(input, &(more | &order.iter().map(|key| key.column).collect()))
+        self.leaves_nothing_to_chance(rel)
+            && rel.scalars().all(|scalar| self.is_pure(scalar))
+            && rel.inputs().iter().all(|&input| self.is_repeatable(input))
+    }
+
+    /// Whether an operator neither draws rows at random nor depends on how ties are settled.
+    fn leaves_nothing_to_chance(&self, rel: &Rel) -> bool {
+        let has_no_ties = |input: Id, partition: &ColumnSet, order: &[SortKey]| {
+            let sorted_by: ColumnSet = order.iter().map(|key| key.column).collect();
+            self.is_unique(input, &(partition | &sorted_by))
         };
-        let own = match rel {
+        let ignores_ties = |call: ScalarId| {
+            use WindowFunction::{Aggregate, DenseRank, Rank};
+            matches!(self.symbols[call].op, Op::Window { function: Rank | DenseRank | Aggregate(_), frame: None })
+        };
+        match rel {
             Rel::Sample { .. } => false,
-            Rel::Top { top, input } => top.with_ties || settled(&top.order, &ColumnSet::new(), *input),
+            Rel::Top { top, input } => top.with_ties || has_no_ties(*input, &ColumnSet::new(), &top.order),
             Rel::Window { window, input } => {
-                let ignores_ties = |scalar: ScalarId| {
-                    use spoolcast_algebra::WindowFunction::{Aggregate, DenseRank, Rank};
-                    matches!(
-                        self.symbols[scalar].op,
-                        Op::Window { function: Rank | DenseRank | Aggregate(_), frame: None }
-                    )
-                };
-                window.calls.iter().all(|call| ignores_ties(call.scalar))
-                    || settled(&window.order, &window.partition, *input)
+                rel.scalars().all(ignores_ties) || has_no_ties(*input, &window.partition, &window.order)
             }
             _ => true,
-        };
-        let mut scalars = rel.condition().into_iter().chain(rel.bindings().iter().map(|binding| binding.scalar));
-        own && scalars.all(|scalar| self.is_pure(scalar)) && rel.inputs().iter().all(|&input| self.is_repeatable(input))
+        }
     }
 
     /// Adds the pure conditions that every row of an operator has passed. Some may read columns that it has dropped.
     #[recursive]
     pub fn add_implied(&self, id: Id, terms: &mut Vec<ScalarId>) {
         let mut add =
-            |condition| terms.extend(self.symbols.conjuncts(condition).into_iter().filter(|&t| self.is_pure(t)));
+            |condition| terms.extend(self.symbols.conjuncts(condition).into_iter().filter(|&term| self.is_pure(term)));
         match self[id] {
             Rel::Filter { condition, input } => {
                 add(condition);
                 self.add_implied(input, terms);
             }
-            Rel::Join { kind: JoinKind::Inner | JoinKind::Semi, on, inputs } => {
+            Rel::Join { kind: JoinKind::Inner | JoinKind::Semi, on, inputs: [left, right] } => {
                 add(on);
-                inputs.iter().for_each(|&input| self.add_implied(input, terms));
+                self.add_implied(left, terms);
+                self.add_implied(right, terms);
             }
             Rel::Join { kind: JoinKind::Left | JoinKind::Anti | JoinKind::Single, inputs: [input, _], .. }
             | Rel::Project { input, .. }

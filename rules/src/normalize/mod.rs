@@ -1,13 +1,30 @@
 //! Applying rules to a tree, dropping what they replace.
 
-use recursive::recursive;
-use smallvec::SmallVec;
-use spoolcast_algebra::{ColumnSet, Id, JoinKind, Rel, ScalarId};
+mod roots;
+pub mod tidy;
 
-use crate::rule::Stage;
-use crate::{Context, Firing, On, Rewrite, RuleSet, SearchError, Status};
+use recursive::recursive;
+use serde::Serialize;
+use smallvec::SmallVec;
+use spoolcast_algebra::{ColumnSet, Id, JoinKind, Op, Rel, ScalarId};
+
+use crate::rule::context::Context;
+use crate::rule::kinds::On;
+use crate::rule::set::RuleSet;
+use crate::rule::{Rewrite, Stage, Status};
 
 pub(crate) type Inputs = SmallVec<[Id; 2]>;
+
+/// One application of a rule, by the operator or scalar at its top.
+#[derive(Clone, Debug, Serialize)]
+pub struct Firing {
+    /// The rule's name.
+    pub rule: &'static str,
+    /// What it matched.
+    pub before: String,
+    /// What it gave for that.
+    pub after: String,
+}
 
 /// Applies rules and keeps the record of them.
 pub(crate) struct Rewriter<'a> {
@@ -17,10 +34,11 @@ pub(crate) struct Rewriter<'a> {
     pub fired: Vec<u32>,
     pub trace: Option<Vec<Firing>>,
     /// Firings left before only required rules are tried.
-    pub fuel: usize,
+    pub firings_left: usize,
     /// Whether the rule under test has fired, or a rule was at fault, so that no more are tried.
-    pub stopped: bool,
-    pub fault: Option<SearchError>,
+    pub has_stopped: bool,
+    /// The rule whose result lacked a needed column, or read one that is not there.
+    pub broken_rule: Option<&'static str>,
     /// Whether views stay in place, for SQL that is to be printed.
     pub keep_views: bool,
     /// Whether the operators at hand are the body of such a view, where only Teradata's own rewrites can happen.
@@ -35,31 +53,42 @@ pub(crate) struct Rewriter<'a> {
 struct Progress {
     /// The needed columns under which no rule applies to it or below it. Needing more cannot make one apply.
     normal_for: Option<ColumnSet>,
-    derived: bool,
+    /// Whether the deriving rules have had their one turn at it and below it.
+    is_derived: bool,
 }
 
+/// What reads the operator at hand. A tree of inner joins is derived from once, at its top.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Parent {
+    InnerJoin,
+    Other,
+}
+
+/// The tables that are indexed by operator or scalar grow past their need by this much, since rules keep adding both.
+const SPARE_OPERATORS: usize = 8;
+const SPARE_SCALARS: usize = 32;
+
 impl<'a> Rewriter<'a> {
-    pub fn new(cx: Context<'a>, rules: &'a RuleSet, fuel: usize) -> Self {
+    pub fn new(cx: Context<'a>, rules: &'a RuleSet, firings_left: usize) -> Self {
         let progress = Vec::with_capacity(cx.tree.0.capacity());
-        let (fired, simplest) = (vec![0; rules.rules().len()], Vec::new());
         Self {
             cx,
             rules,
-            fired,
+            fired: vec![0; rules.rules().len()],
             trace: None,
-            fuel,
-            stopped: false,
-            fault: None,
+            firings_left,
+            has_stopped: false,
+            broken_rule: None,
             keep_views: false,
             in_view: false,
-            simplest,
+            simplest: Vec::new(),
             progress,
         }
     }
 
     fn progress(&mut self, id: Id) -> &mut Progress {
         if self.progress.len() <= usize::from(id) {
-            self.progress.resize(self.cx.tree.0.len() + 8, Progress::default());
+            self.progress.resize(self.cx.tree.0.len() + SPARE_OPERATORS, Progress::default());
         }
         &mut self.progress[usize::from(id)]
     }
@@ -68,11 +97,15 @@ impl<'a> Rewriter<'a> {
     #[inline]
     fn attempt<T>(&mut self, index: usize, run: impl FnOnce(&mut Context<'a>) -> Option<T>) -> Option<T> {
         let rule = &self.rules.rules()[index];
-        if self.stopped || (self.in_view && !rule.teradata) || (self.fuel == 0 && rule.status != Status::Required) {
+        let is_barred_by_view = self.in_view && !rule.teradata;
+        let is_over_budget = self.firings_left == 0 && rule.status != Status::Required;
+        if self.has_stopped || is_barred_by_view || is_over_budget {
             return None;
         }
         if let Some(probe) = &mut self.cx.probe {
-            (probe.active, probe.overridden) = (index == 0, false);
+            // The rule under test is the first of its set.
+            probe.is_active = index == 0;
+            probe.has_overridden = false;
         }
         run(&mut self.cx)
     }
@@ -80,14 +113,18 @@ impl<'a> Rewriter<'a> {
     fn record(&mut self, index: usize, describe: impl FnOnce(&Context) -> [String; 2]) {
         let rule = &self.rules.rules()[index];
         self.fired[index] += 1;
-        self.fuel = self.fuel.saturating_sub(1);
+        self.firings_left = self.firings_left.saturating_sub(1);
         if let Some(trace) = &mut self.trace {
             let [before, after] = describe(&self.cx);
             trace.push(Firing { rule: rule.name, before, after });
         }
         // An exploring rule's alternative must still reach the e-graph, so its trial runs to the end.
-        let probe = self.cx.probe.as_ref().filter(|probe| probe.active && !rule.explores());
-        self.stopped |= probe.is_some_and(|probe| probe.overridden || probe.dropped.is_none());
+        if let Some(probe) = &self.cx.probe
+            && probe.is_active
+            && !rule.explores()
+        {
+            self.has_stopped |= probe.has_overridden || probe.dropped_guard.is_none();
+        }
     }
 
     /// Applies one relational rule at `id`, and checks that the result has the columns and reads no others.
@@ -108,8 +145,8 @@ impl<'a> Rewriter<'a> {
         let new = self.attempt(index, |cx| rewrite(cx, id)).filter(|&new| new != id)?;
         self.record(index, |cx| [id, new].map(|id| cx.symbols.show_rel(&cx[id])));
         if !needed.is_subset(self.cx.columns(new)) || !self.cx.facts(new).outer.is_subset(&self.cx.facts(id).outer) {
-            self.fault = Some(SearchError::BrokenRule(rule.name));
-            self.stopped = true;
+            self.broken_rule = Some(rule.name);
+            self.has_stopped = true;
             return None;
         }
         Some(new)
@@ -117,26 +154,37 @@ impl<'a> Rewriter<'a> {
 
     /// Applies the first rule of a stage that fits.
     pub fn apply_first(&mut self, stage: Stage, id: Id, needed: &ColumnSet) -> Option<Id> {
-        let candidates = self.rules.matching(stage, On::rel(&self.cx[id]));
-        if candidates.is_empty() || (self.keep_views && matches!(self.cx[id], Rel::View { .. })) {
+        let candidates = self.rules.matching(stage, On::of_rel(&self.cx[id]));
+        if candidates.is_empty() || self.is_kept_view(id) {
             return None;
         }
         self.cx.needed = needed.clone();
         candidates.iter().find_map(|&index| self.apply_here(index, id, needed))
     }
 
+    /// Whether an operator is a view that printed SQL will name.
+    #[inline]
+    pub fn is_kept_view(&self, id: Id) -> bool {
+        self.keep_views && matches!(self.cx[id], Rel::View { .. })
+    }
+
+    /// A scalar after the scalar rules, from its leaves up.
     #[inline]
     fn simplify(&mut self, scalar: ScalarId) -> ScalarId {
-        self.simplest.get(scalar.0 as usize).copied().flatten().unwrap_or_else(|| self.simplify_anew(scalar))
+        match self.simplest.get(scalar.0 as usize) {
+            Some(&Some(simplest)) => simplest,
+            _ => self.simplify_anew(scalar),
+        }
     }
 
     #[recursive]
     fn simplify_anew(&mut self, scalar: ScalarId) -> ScalarId {
-        use spoolcast_algebra::Op::{Column, Literal};
         let mut result = scalar;
-        if !matches!(self.cx.symbols[scalar].op, Column(_) | Literal(_)) {
+        if !matches!(self.cx.symbols[scalar].op, Op::Column(_) | Op::Literal(_)) {
             let mut args = self.cx.symbols[scalar].args.clone();
-            args.iter_mut().for_each(|arg| *arg = self.simplify(*arg));
+            for arg in &mut args {
+                *arg = self.simplify(*arg);
+            }
             result = self.cx.symbols.with_args(scalar, &args);
             if result == scalar {
                 result = self.rewrite_scalar(scalar).unwrap_or(scalar);
@@ -146,7 +194,7 @@ impl<'a> Rewriter<'a> {
             }
         }
         if self.simplest.len() <= scalar.0 as usize {
-            self.simplest.resize(self.cx.symbols.scalar_count() + 32, None);
+            self.simplest.resize(self.cx.symbols.scalar_count() + SPARE_SCALARS, None);
         }
         self.simplest[scalar.0 as usize] = Some(result);
         result
@@ -154,7 +202,7 @@ impl<'a> Rewriter<'a> {
 
     fn rewrite_scalar(&mut self, scalar: ScalarId) -> Option<ScalarId> {
         let rules = self.rules;
-        rules.matching(Stage::Scalar, On::op(&self.cx.symbols[scalar].op)).iter().find_map(|&index| {
+        rules.matching(Stage::Scalar, On::of_scalar(&self.cx.symbols[scalar].op)).iter().find_map(|&index| {
             let Rewrite::Scalar(rewrite) = rules.rules()[index].rewrite else { return None };
             let new = self.attempt(index, |cx| rewrite(cx, scalar)).filter(|&new| new != scalar)?;
             self.record(index, |cx| [scalar, new].map(|scalar| cx.symbols.show(scalar).to_string()));
@@ -164,8 +212,7 @@ impl<'a> Rewriter<'a> {
 
     fn simplify_rel(&mut self, id: Id) -> Id {
         let rel = self.cx[id].clone();
-        let mut scalars = rel.condition().into_iter().chain(rel.bindings().iter().map(|binding| binding.scalar));
-        if scalars.all(|scalar| self.simplify(scalar) == scalar) {
+        if rel.scalars().all(|scalar| self.simplify(scalar) == scalar) {
             return id;
         }
         let simpler = rel.map_scalars(|scalar| self.simplify(scalar));
@@ -173,15 +220,15 @@ impl<'a> Rewriter<'a> {
     }
 
     /// The columns that the operator at `id` needs of its inputs.
-    pub fn wanted(&self, id: Id, needed: &ColumnSet) -> ColumnSet {
-        let mut wanted = self.cx[id].reads(&self.cx.symbols, None);
-        wanted |= needed;
+    pub fn needed_of_inputs(&self, id: Id, needed: &ColumnSet) -> ColumnSet {
+        let mut columns = self.cx[id].reads(&self.cx.symbols, None);
+        columns |= needed;
         match &self.cx[id] {
-            Rel::Join { inputs: [_, right], .. } => wanted |= &self.cx.facts(*right).outer,
-            Rel::Keep { columns, .. } => wanted |= columns,
+            Rel::Join { inputs: [_, right], .. } => columns |= &self.cx.facts(*right).outer,
+            Rel::Keep { columns: kept, .. } => columns |= kept,
             _ => {}
         }
-        wanted
+        columns
     }
 
     /// The inputs of the operator at `id`, each as `visit` returns it given the columns needed of it.
@@ -193,12 +240,13 @@ impl<'a> Rewriter<'a> {
     ) -> Inputs {
         let mut inputs = Inputs::from_slice(self.cx[id].inputs());
         if !inputs.is_empty() {
-            let (wanted, outside) = (self.wanted(id, needed), self.in_view);
-            self.in_view |= self.keep_views && matches!(self.cx[id], Rel::View { .. });
+            let needed_of_inputs = self.needed_of_inputs(id, needed);
+            let was_in_view = self.in_view;
+            self.in_view |= self.is_kept_view(id);
             for input in &mut inputs {
-                *input = visit(self, *input, &(&wanted & self.cx.columns(*input)));
+                *input = visit(self, *input, &(&needed_of_inputs & self.cx.columns(*input)));
             }
-            self.in_view = outside;
+            self.in_view = was_in_view;
         }
         inputs
     }
@@ -206,7 +254,7 @@ impl<'a> Rewriter<'a> {
     /// Rewrites until no normalizing rule applies.
     #[recursive]
     pub fn normalize(&mut self, mut id: Id, needed: &ColumnSet) -> Id {
-        while !self.stopped && !self.progress(id).normal_for.as_ref().is_some_and(|normal| normal.is_subset(needed)) {
+        while !self.has_stopped && !self.is_normal(id, needed) {
             id = self.simplify_rel(id);
             if let Some(new) = self.apply_first(Stage::Normalize, id, needed) {
                 id = new;
@@ -225,31 +273,34 @@ impl<'a> Rewriter<'a> {
         id
     }
 
+    fn is_normal(&mut self, id: Id, needed: &ColumnSet) -> bool {
+        self.progress(id).normal_for.as_ref().is_some_and(|normal| normal.is_subset(needed))
+    }
+
     /// Normalizes, applies the deriving rules once at each operator, and normalizes again.
     pub fn rewrite(&mut self, id: Id, needed: &ColumnSet) -> Id {
         let normal = self.normalize(id, needed);
-        let derived = self.derive(normal, needed, false);
+        let derived = self.derive(normal, needed, Parent::Other);
         self.normalize(derived, needed)
     }
 
     #[recursive]
-    fn derive(&mut self, mut id: Id, needed: &ColumnSet, under_inner_join: bool) -> Id {
-        if self.progress(id).derived {
+    fn derive(&mut self, mut id: Id, needed: &ColumnSet, parent: Parent) -> Id {
+        if self.progress(id).is_derived {
             return id;
         }
-        let is_inner = |rel: &Rel| matches!(rel, Rel::Join { kind: JoinKind::Inner, .. });
-        if !(under_inner_join && is_inner(&self.cx[id])) {
-            let (rules, kind) = (self.rules, On::rel(&self.cx[id]));
-            for &index in rules.matching(Stage::Derive, kind) {
+        let is_inner_join = |rel: &Rel| matches!(rel, Rel::Join { kind: JoinKind::Inner, .. });
+        if parent == Parent::Other || !is_inner_join(&self.cx[id]) {
+            for &index in self.rules.matching(Stage::Derive, On::of_rel(&self.cx[id])) {
                 if let Some(new) = self.apply(index, id, needed) {
                     id = self.normalize(new, needed);
                 }
             }
         }
-        let inner = is_inner(&self.cx[id]);
-        let inputs = self.visit_inputs(id, needed, |this, input, needed| this.derive(input, needed, inner));
+        let as_parent = if is_inner_join(&self.cx[id]) { Parent::InnerJoin } else { Parent::Other };
+        let inputs = self.visit_inputs(id, needed, |this, input, needed| this.derive(input, needed, as_parent));
         id = self.cx.with_inputs(id, &inputs);
-        self.progress(id).derived = true;
+        self.progress(id).is_derived = true;
         id
     }
 }

@@ -6,16 +6,20 @@ use egg::{Analysis, DidMerge, EGraph};
 use recursive::recursive;
 use spoolcast_algebra::{Classes, Facts, Id, Rel, Symbols};
 
-use crate::record::Marks;
+use crate::egraph::record::Marks;
+
+/// Room for the e-graph of a query of a few joins, so that filling and freezing it seldom grow a list.
+const USUAL_NODES: usize = 160;
+const USUAL_PENDING_MEMBERS: usize = 64;
 
 /// The analysis that gives each class its [`Facts`].
 #[derive(Default)]
-pub(crate) struct Logical {
+pub(crate) struct FactsAnalysis {
     /// The facts of the node being added. They come from outside, since they depend on the query's symbols.
     incoming: Rc<Facts>,
 }
 
-impl Analysis<Rel> for Logical {
+impl Analysis<Rel> for FactsAnalysis {
     type Data = Rc<Facts>;
 
     fn make(egraph: &mut EGraph<Rel, Self>, _: &Rel, _: Id) -> Rc<Facts> {
@@ -40,7 +44,7 @@ impl Analysis<Rel> for Logical {
 
 /// The e-graph, with the rule that added each node.
 pub(crate) struct Graph {
-    pub egraph: EGraph<Rel, Logical>,
+    pub egraph: EGraph<Rel, FactsAnalysis>,
     /// The rules whose alternative is being added.
     pub adding_for: Marks,
     /// Indexed by node.
@@ -51,7 +55,16 @@ pub(crate) struct Graph {
 
 impl Graph {
     pub fn new() -> Self {
-        Self { egraph: EGraph::default(), adding_for: 0, origins: Vec::with_capacity(160), congruence_due: false }
+        Self {
+            egraph: EGraph::default(),
+            adding_for: 0,
+            origins: Vec::with_capacity(USUAL_NODES),
+            congruence_due: false,
+        }
+    }
+
+    pub fn node_count(&self) -> usize {
+        self.egraph.nodes().len()
     }
 
     pub fn facts(&self, class: Id) -> &Rc<Facts> {
@@ -108,8 +121,17 @@ impl Graph {
             classes: Vec::with_capacity(self.egraph.number_of_classes()),
             members: Vec::with_capacity(count),
         };
-        let (members, states, origins) = (self.members(), vec![State::Unvisited; count], Vec::with_capacity(count));
-        let mut freezer = Freezer { graph: self, members, states, classes, origins, pending: Vec::with_capacity(64) };
+        let members = self.members();
+        let states = vec![FreezingState::Unvisited; count];
+        let origins = Vec::with_capacity(count);
+        let mut freezer = Freezer {
+            graph: self,
+            members,
+            states,
+            classes,
+            origins,
+            pending: Vec::with_capacity(USUAL_PENDING_MEMBERS),
+        };
         let roots = roots.iter().filter_map(|&root| freezer.place(root)).collect();
         (freezer.classes, roots, freezer.origins)
     }
@@ -129,7 +151,7 @@ impl Members {
 }
 
 #[derive(Clone, Copy)]
-enum State {
+enum FreezingState {
     Unvisited,
     Open,
     Placed(Id),
@@ -138,7 +160,7 @@ enum State {
 struct Freezer<'a> {
     graph: &'a Graph,
     members: Members,
-    states: Vec<State>,
+    states: Vec<FreezingState>,
     classes: Classes,
     origins: Vec<Marks>,
     /// A stack of the members of the open classes.
@@ -151,16 +173,17 @@ impl Freezer<'_> {
     fn place(&mut self, class: Id) -> Option<Id> {
         let class = self.graph.egraph.find(class);
         match self.states[usize::from(class)] {
-            State::Placed(place) => Some(place),
-            State::Open => None,
-            State::Unvisited => self.open(class),
+            FreezingState::Placed(place) => Some(place),
+            FreezingState::Open => None,
+            FreezingState::Unvisited => self.open(class),
         }
     }
 
     #[recursive]
     fn open(&mut self, class: Id) -> Option<Id> {
-        self.states[usize::from(class)] = State::Open;
-        let (start, mut next) = (self.pending.len(), self.members.first[usize::from(class)]);
+        self.states[usize::from(class)] = FreezingState::Open;
+        let start = self.pending.len();
+        let mut next = self.members.first[usize::from(class)];
         while let Some(node) = next {
             let mut acyclic = true;
             let rel = self.graph.egraph.id_to_node(node).map_inputs(|input| {
@@ -174,11 +197,15 @@ impl Freezer<'_> {
             }
             next = self.members.next[usize::from(node)];
         }
-        let place = (self.pending.len() > start).then(|| {
-            self.origins.extend(self.pending[start..].iter().map(|(_, origin)| *origin));
-            self.classes.add(self.pending.drain(start..).map(|(rel, _)| rel), Facts::clone(self.graph.facts(class)))
-        });
-        self.states[usize::from(class)] = place.map_or(State::Unvisited, State::Placed);
-        place
+        if self.pending.len() == start {
+            // It may yet be placed, once the classes that it waits for are.
+            self.states[usize::from(class)] = FreezingState::Unvisited;
+            return None;
+        }
+        self.origins.extend(self.pending[start..].iter().map(|(_, origin)| *origin));
+        let members = self.pending.drain(start..).map(|(rel, _)| rel);
+        let place = self.classes.add(members, Facts::clone(self.graph.facts(class)));
+        self.states[usize::from(class)] = FreezingState::Placed(place);
+        Some(place)
     }
 }

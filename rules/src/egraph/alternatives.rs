@@ -4,16 +4,17 @@
 use recursive::recursive;
 use spoolcast_algebra::{ColumnSet, Id};
 
-use crate::explore::Explorer;
+use crate::egraph::budget::StopReason;
+use crate::egraph::explorer::Explorer;
+use crate::egraph::record::{Marks, mark};
 use crate::normalize::Inputs;
-use crate::record::{Marks, mark};
 use crate::rule::Stage;
-use crate::{On, StopReason};
+use crate::rule::kinds::On;
 
 /// The most places in one block at which a rule is applied alone.
-const PLACES: usize = 4;
+const MOST_PLACES_ALONE: usize = 4;
 /// The most at which it is applied together.
-const PLACES_TOGETHER: usize = 16;
+const MOST_PLACES_TOGETHER: usize = 16;
 
 /// Up to this many places, each alone and all together are every subset.
 const PLACES_COVERED: usize = 2;
@@ -25,29 +26,36 @@ impl Explorer<'_> {
     /// The normalized alternatives to the block at `id`, each with the rules that made it.
     pub(crate) fn alternatives(&mut self, id: Id, needed: &ColumnSet) -> Vec<(Marks, Id)> {
         let mut found = Vec::new();
-        self.apply_in_block(id, needed, &|rule, found| times(rule, found) < PLACES, &mut found);
+        self.apply_in_block(id, needed, &|rule, found| places_of(rule, found) < MOST_PLACES_ALONE, &mut found);
         if found.len() > PLACES_COVERED {
             self.cut_short(StopReason::CombinationLimit);
         }
         found.sort_by_key(|&(rule, _)| rule);
-        let (mut alternatives, mut combined) = (Vec::new(), None);
-        for places in found.chunk_by(|a, b| a.0 == b.0) {
-            let (rule, mut everywhere) = (places[0].0, id);
+        let mut alternatives = Vec::new();
+        // The rules so far, and the block with each of them applied everywhere.
+        let mut combined: Option<(Marks, Id)> = None;
+        for places in found.chunk_by(|(a, _), (b, _)| a == b) {
+            let (rule, _) = places[0];
+            let mut everywhere = id;
             for &(_, new) in places {
                 everywhere = self.rewriter.rewrite(new, needed);
                 alternatives.push((mark(rule), everywhere));
             }
-            let count = if places.len() < PLACES { places.len() } else { PLACES_TOGETHER };
+            // If the search for places stopped at its limit, there may be more.
+            let count = if places.len() < MOST_PLACES_ALONE { places.len() } else { MOST_PLACES_TOGETHER };
             if let Some(more) = self.apply_again(rule, everywhere, needed, count - 1) {
-                everywhere = alternatives.push_mut((mark(rule), more)).1;
+                everywhere = more;
+                alternatives.push((mark(rule), everywhere));
             }
-            combined = Some(match combined {
-                None => (mark(rule), everywhere),
-                Some((rules, earlier)) => match self.apply_again(rule, earlier, needed, count) {
-                    Some(both) => *alternatives.push_mut((rules | mark(rule), both)),
-                    None => (rules, earlier),
-                },
-            });
+            let Some((rules, earlier)) = combined else {
+                combined = Some((mark(rule), everywhere));
+                continue;
+            };
+            if let Some(with_this_rule) = self.apply_again(rule, earlier, needed, count) {
+                let all = (rules | mark(rule), with_this_rule);
+                alternatives.push(all);
+                combined = Some(all);
+            }
         }
         alternatives
     }
@@ -94,7 +102,8 @@ impl Explorer<'_> {
         // From the bottom up, so that the first places found are those with the least beneath them to copy.
         for (at, &input) in inputs.iter().enumerate() {
             if self.is_in_block(id, input) {
-                let (start, below) = (found.len(), &self.rewriter.wanted(id, needed) & self.rewriter.cx.columns(input));
+                let start = found.len();
+                let below = &self.rewriter.needed_of_inputs(id, needed) & self.rewriter.cx.columns(input);
                 self.apply_in_block(input, &below, wanted, found);
                 for (_, new) in &mut found[start..] {
                     let mut changed = inputs.clone();
@@ -103,7 +112,7 @@ impl Explorer<'_> {
                 }
             }
         }
-        for &rule in self.rewriter.rules.matching(Stage::Explore, On::rel(&self.rewriter.cx[id])) {
+        for &rule in self.rewriter.rules.matching(Stage::Explore, On::of_rel(&self.rewriter.cx[id])) {
             if self.rewriter.cx.tree.0.len() > self.most_operators {
                 self.cut_short(StopReason::NodeLimit);
             } else if wanted(rule, found) {
@@ -113,6 +122,6 @@ impl Explorer<'_> {
     }
 }
 
-fn times(rule: usize, found: &[Rewritten]) -> usize {
+fn places_of(rule: usize, found: &[Rewritten]) -> usize {
     found.iter().filter(|(other, _)| *other == rule).count()
 }

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use recursive::recursive;
 use rustc_hash::FxHashMap;
 use spoolcast_algebra::{
-    Binding, Column, ColumnId, ColumnSet, Id, Origin, Rel, ScalarId, SortKey, Source, Symbols, Union,
+    Binding, Column, ColumnId, ColumnSet, Id, Origin, Rel, ScalarId, SortKey, Source, SourceId, Symbols, Union,
 };
 
-use crate::Context;
+use crate::rule::context::Context;
 
 /// New columns for old ones. Any other column stands for itself.
 #[derive(Clone, Debug, Default)]
@@ -18,19 +18,23 @@ pub struct Renaming {
 }
 
 impl Renaming {
+    /// Makes `new` stand for `old`.
     pub fn insert(&mut self, old: ColumnId, new: ColumnId) {
         self.old.insert(old);
         self.new.insert(old, new);
     }
 
+    /// What stands for a column.
     pub fn column(&self, old: ColumnId) -> ColumnId {
         self.new.get(&old).copied().unwrap_or(old)
     }
 
+    /// What stands for each of a set.
     pub fn columns(&self, old: &ColumnSet) -> ColumnSet {
         old.iter().map(|column| self.column(column)).collect()
     }
 
+    /// The scalar with every column that it reads replaced.
     pub fn scalar(&self, symbols: &mut Symbols, old: ScalarId) -> ScalarId {
         symbols.substitute(old, &self.old, &|symbols, column| symbols.read(self.column(column)))
     }
@@ -79,11 +83,23 @@ impl Renaming {
     }
 }
 
+/// From pairs of an old column and its new one.
+impl FromIterator<(ColumnId, ColumnId)> for Renaming {
+    fn from_iter<Pairs: IntoIterator<Item = (ColumnId, ColumnId)>>(pairs: Pairs) -> Self {
+        let mut renaming = Self::default();
+        for (old, new) in pairs {
+            renaming.insert(old, new);
+        }
+        renaming
+    }
+}
+
 impl Context<'_> {
     /// A copy of a subtree that binds new columns. It has the same rows only if [`Context::is_repeatable`].
     pub fn copy(&mut self, id: Id) -> (Id, Renaming) {
         let mut renaming = Renaming::default();
-        (self.copy_into(id, &mut renaming), renaming)
+        let copy = self.copy_into(id, &mut renaming);
+        (copy, renaming)
     }
 
     /// A new column like another, that no table holds.
@@ -97,47 +113,53 @@ impl Context<'_> {
         if columns.iter().any(|column| matches!(self.symbols[column].origin, Origin::RowId(_))) {
             return None;
         }
-        let copies: Vec<(Id, Renaming)> = branches.iter().map(|&branch| self.copy(branch)).collect();
-        let branches =
-            copies.iter().map(|(_, renaming)| columns.iter().map(|c| renaming.column(c)).collect()).collect();
-        let union = Arc::new(Union { outputs: columns.iter().collect(), branches });
-        Some(self.add(Rel::UnionAll { union, inputs: copies.iter().map(|(copy, _)| *copy).collect() }))
+        let mut union = Union { outputs: columns.iter().collect(), branches: Vec::new() };
+        let mut inputs = Vec::new();
+        for &branch in branches {
+            let (copy, renaming) = self.copy(branch);
+            inputs.push(copy);
+            union.branches.push(columns.iter().map(|column| renaming.column(column)).collect());
+        }
+        Some(self.add(Rel::UnionAll { union: Arc::new(union), inputs: inputs.into() }))
     }
 
     #[recursive]
     fn copy_into(&mut self, id: Id, renaming: &mut Renaming) -> Id {
         let rel = self[id].clone();
-        if let Rel::Scan(old) = rel {
-            let copy = Source { columns: ColumnSet::new(), is_copy: true, ..self.symbols[old].clone() };
-            let source = self.symbols.add_source(copy);
-            for column in self.symbols[old].columns.clone().iter() {
-                let mut new = self.symbols[column].clone();
-                if let Origin::Table { source: of, .. } | Origin::RowId(of) = &mut new.origin {
-                    *of = source;
-                }
-                renaming.insert(column, self.symbols.add_column(new));
-            }
-            return self.add(Rel::Scan(source));
+        if let Rel::Scan(source) = rel {
+            return self.copy_scan(source, renaming);
         }
         let copied = rel.map_inputs(|input| self.copy_into(input, renaming));
-        let mut bound =
-            rel.inputs().iter().fold(self.columns(id).clone(), |bound, &input| &bound - self.columns(input));
+        // The columns that start at this operator, but for those of its bindings.
+        let mut own = self.columns(id) - &self.input_columns(id);
         if let Rel::View { view, .. } = &rel {
             // Columns pruned from the body can still be named by the view's reader.
-            bound.extend(
-                view.columns.iter().map(|&(_, column)| column).filter(|&column| !renaming.old.contains(column)),
-            );
+            let named = view.columns.iter().map(|&(_, column)| column);
+            own.extend(named.filter(|&column| !renaming.old.contains(column)));
         }
         for binding in rel.bindings() {
             let scalar = renaming.scalar(&mut self.symbols, binding.scalar);
             let new = Column { origin: Origin::Computed(scalar), ..self.symbols[binding.column].clone() };
             renaming.insert(binding.column, self.symbols.add_column(new));
-            bound.remove(binding.column);
+            own.remove(binding.column);
         }
-        for column in bound.iter() {
+        for column in own.iter() {
             renaming.insert(column, self.twin(column));
         }
         let renamed = renaming.rel(&mut self.symbols, &copied);
         self.add(renamed)
+    }
+
+    fn copy_scan(&mut self, original: SourceId, renaming: &mut Renaming) -> Id {
+        let copy = Source { columns: ColumnSet::new(), is_copy: true, ..self.symbols[original].clone() };
+        let copy = self.symbols.add_source(copy);
+        for column in self.symbols[original].columns.clone().iter() {
+            let mut new = self.symbols[column].clone();
+            if let Origin::Table { source, .. } | Origin::RowId(source) = &mut new.origin {
+                *source = copy;
+            }
+            renaming.insert(column, self.symbols.add_column(new));
+        }
+        self.add(Rel::Scan(copy))
     }
 }

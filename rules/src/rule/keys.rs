@@ -5,23 +5,23 @@ use std::ops::Range;
 use recursive::recursive;
 use smallvec::SmallVec;
 use spoolcast_algebra::{
-    ColumnId, ColumnSet, DataType, Id, JoinKind, Op, Origin, Purity, Rel, ScalarId, Size, SourceId,
+    ColumnId, ColumnSet, Comparison, DataType, Id, JoinKind, Op, Origin, Purity, Rel, ScalarId, Size, SourceId,
 };
 
-use crate::Context;
+use crate::rule::context::Context;
 
 /// A tree of joins, flattened. Each of its rows is made of one row of each input, so columns that fix the row of every
 /// input are a key of the whole. Asking each join about its two sides instead would take exponential time.
 #[derive(Default)]
-struct Joined {
-    inputs: SmallVec<[Input; 8]>,
+struct FlatJoins {
+    inputs: SmallVec<[JoinedInput; 8]>,
     /// The conditions that every row has passed.
     conditions: SmallVec<[ScalarId; 8]>,
     /// Columns that are computed above some of `inputs`, and so are fixed once those are.
     computed: SmallVec<[(ColumnSet, Range<usize>); 4]>,
 }
 
-struct Input {
+struct JoinedInput {
     id: Id,
     /// For the right side of a left join: its condition, and the inputs of its left side.
     padded_by: Option<(ScalarId, Range<usize>)>,
@@ -35,7 +35,7 @@ impl Context<'_> {
             Rel::Unit => true,
             &Rel::Scan(source) => self.is_table_key(source, columns),
             &Rel::Filter { condition, input } => {
-                self.is_unique(input, &(columns | &self.pinned(condition, self.columns(input))))
+                self.is_unique(input, &(columns | &self.pinned_columns(condition, self.columns(input))))
             }
             Rel::Top { top, .. } if top.size == Size::Rows(1) && !top.with_ties => true,
             Rel::Project { input, .. }
@@ -51,20 +51,23 @@ impl Context<'_> {
 
     /// Whether each row of the other input of a join on `on` matches at most one row of `side`.
     pub fn matches_once(&self, on: ScalarId, side: Id) -> bool {
-        self.is_unique(side, &self.pinned(on, self.columns(side)))
+        self.is_unique(side, &self.pinned_columns(on, self.columns(side)))
     }
 
     /// Those of the `free` columns that `condition` equates with something that reads none of them.
-    fn pinned(&self, condition: ScalarId, free: &ColumnSet) -> ColumnSet {
+    fn pinned_columns(&self, condition: ScalarId, free: &ColumnSet) -> ColumnSet {
         let mut pinned = ColumnSet::new();
         for term in self.symbols.conjuncts(condition) {
             let node = &self.symbols[term];
-            if node.purity == Purity::Pure && (node.op == Op::Same || self.symbols.equality(term).is_some()) {
-                for (own, other) in [(node.args[0], node.args[1]), (node.args[1], node.args[0])] {
-                    let lossy =
-                        self.symbols[other].ty == DataType::Float && !self.symbols[own].ty.fits(DataType::Float);
-                    let fixed = !lossy && !self.symbols[other].columns.intersects(free);
-                    pinned.extend(self.symbols.column(own).filter(|&column| fixed && free.contains(column)));
+            if node.purity != Purity::Pure || !matches!(node.op, Op::Same | Op::Compare(Comparison::Eq)) {
+                continue;
+            }
+            for (own, other) in [(node.args[0], node.args[1]), (node.args[1], node.args[0])] {
+                let Some(column) = self.symbols.column(own) else { continue };
+                // Several BIGINTs equal one FLOAT.
+                let is_lossy = self.symbols[other].ty == DataType::Float && !self.symbols[own].ty.fits(DataType::Float);
+                if free.contains(column) && !is_lossy && !self.symbols[other].columns.intersects(free) {
+                    pinned.insert(column);
                 }
             }
         }
@@ -79,14 +82,17 @@ impl Context<'_> {
 
     /// Fixes one input after another: by `columns`, and by what the conditions equate with the inputs fixed so far.
     fn is_join_key(&self, id: Id, columns: &ColumnSet) -> bool {
-        let mut joined = Joined::default();
+        let mut joined = FlatJoins::default();
         self.flatten(id, &mut joined);
         let mut is_fixed: SmallVec<[bool; 8]> = SmallVec::from_elem(false, joined.inputs.len());
         // An input is asked again only once more is known of it, or nested joins would double the work at each level.
         let mut asked: SmallVec<[Option<ColumnSet>; 8]> = SmallVec::from_elem(None, joined.inputs.len());
         while is_fixed.contains(&false) {
             let free = self.free_columns(&joined, &is_fixed);
-            let known = joined.conditions.iter().fold(columns.clone(), |known, &it| &known | &self.pinned(it, &free));
+            let mut known = columns.clone();
+            for &condition in &joined.conditions {
+                known |= &self.pinned_columns(condition, &free);
+            }
             let mut has_fixed_more = false;
             for (at, input) in joined.inputs.iter().enumerate() {
                 if is_fixed[at] {
@@ -98,7 +104,7 @@ impl Context<'_> {
                     if is_fixed[left.clone()].contains(&false) {
                         continue;
                     }
-                    own |= &self.pinned(*on, self.columns(input.id));
+                    own |= &self.pinned_columns(*on, self.columns(input.id));
                 }
                 if asked[at].as_ref() == Some(&own) {
                     continue;
@@ -115,29 +121,34 @@ impl Context<'_> {
     }
 
     /// The columns that may still differ between two rows.
-    fn free_columns(&self, joined: &Joined, is_fixed: &[bool]) -> ColumnSet {
+    fn free_columns(&self, joined: &FlatJoins, is_fixed: &[bool]) -> ColumnSet {
         let mut free = ColumnSet::new();
-        for (input, _) in joined.inputs.iter().zip(is_fixed).filter(|(_, is_fixed)| !**is_fixed) {
-            free |= self.columns(input.id);
+        for (input, &is_fixed) in joined.inputs.iter().zip(is_fixed) {
+            if !is_fixed {
+                free |= self.columns(input.id);
+            }
         }
-        for (columns, _) in joined.computed.iter().filter(|(_, inputs)| is_fixed[inputs.clone()].contains(&false)) {
-            free |= columns;
+        for (columns, inputs) in &joined.computed {
+            if is_fixed[inputs.clone()].contains(&false) {
+                free |= columns;
+            }
         }
         free
     }
 
     #[recursive]
-    fn flatten(&self, id: Id, joined: &mut Joined) {
+    fn flatten(&self, id: Id, joined: &mut FlatJoins) {
         let first = joined.inputs.len();
         match self[id] {
-            Rel::Join { kind: JoinKind::Inner, on, inputs } => {
-                inputs.iter().for_each(|&input| self.flatten(input, joined));
+            Rel::Join { kind: JoinKind::Inner, on, inputs: [left, right] } => {
+                self.flatten(left, joined);
+                self.flatten(right, joined);
                 joined.conditions.push(on);
             }
             Rel::Join { kind: JoinKind::Left, on, inputs: [left, right] } => {
                 self.flatten(left, joined);
                 let padded_by = Some((on, first..joined.inputs.len()));
-                joined.inputs.push(Input { id: right, padded_by });
+                joined.inputs.push(JoinedInput { id: right, padded_by });
             }
             Rel::Filter { condition, input } => {
                 self.flatten(input, joined);
@@ -151,7 +162,7 @@ impl Context<'_> {
                 self.flatten(input, joined);
                 joined.computed.push((self.columns(id) - self.columns(input), first..joined.inputs.len()));
             }
-            _ => joined.inputs.push(Input { id, padded_by: None }),
+            _ => joined.inputs.push(JoinedInput { id, padded_by: None }),
         }
     }
 }

@@ -1,0 +1,71 @@
+//! Normalizing a whole statement: its own relation, then each shared definition for what its readers ask of it.
+
+use recursive::recursive;
+use spoolcast_algebra::{ColumnSet, Id, Query, Rel, ScalarId, Scalars};
+
+use crate::normalize::Rewriter;
+use crate::rule::Stage;
+use crate::rule::context::Context;
+use crate::rule::copy::Renaming;
+
+/// What its readers ask of a definition, in terms of its own columns.
+#[derive(Clone, Default)]
+struct Demand {
+    columns: ColumnSet,
+    /// One for each reader.
+    conditions: Scalars,
+}
+
+impl Rewriter<'_> {
+    /// Normalizes each root of a statement whose operators this rewriter holds, readers before what they read.
+    /// Returns the columns needed of each, in the order of [`Query::roots`].
+    pub fn rewrite_roots(&mut self, statement: &mut Query) -> Vec<ColumnSet> {
+        let mut needed = vec![statement.action.reads()];
+        statement.root = self.rewrite(statement.root, &needed[0]);
+        if statement.definitions.is_empty() {
+            return needed;
+        }
+        let mut demands = vec![Demand::default(); statement.definitions.len()];
+        add_demands(&mut self.cx, statement.root, ScalarId::TRUE, &mut demands);
+        for (at, definition) in statement.definitions.iter_mut().enumerate().rev() {
+            self.in_view = self.keep_views && definition.is_view;
+            let Demand { mut columns, conditions } = std::mem::take(&mut demands[at]);
+            if let Some(step) = &mut definition.recursion {
+                // Each round reads the one before, so no column or row may go.
+                columns = definition.columns.iter().map(|&(_, column)| column).collect();
+                let step_columns = step.columns.iter().copied().collect();
+                step.root = self.rewrite(step.root, &step_columns);
+                add_demands(&mut self.cx, step.root, ScalarId::TRUE, &mut demands);
+                needed.push(step_columns);
+            } else {
+                self.cx.readers = conditions;
+                if let Some(narrowed) = self.apply_first(Stage::Definition, definition.root, &columns) {
+                    definition.root = narrowed;
+                }
+            }
+            definition.root = self.rewrite(definition.root, &columns);
+            add_demands(&mut self.cx, definition.root, ScalarId::TRUE, &mut demands);
+            needed.push(columns);
+        }
+        self.in_view = false;
+        needed.reverse();
+        needed
+    }
+}
+
+/// Adds what the readers under `id` ask. `filter` is the condition just above it.
+#[recursive]
+fn add_demands(cx: &mut Context, id: Id, filter: ScalarId, demands: &mut [Demand]) {
+    if let Rel::Shared(reader) = cx[id].clone() {
+        let renaming: Renaming = reader.columns.iter().copied().collect();
+        let (terms, _) = cx.split(filter, |cx, term| cx.symbols.is_safe_to_copy(term) && cx.reads_only(term, id));
+        let condition = cx.symbols.and(terms);
+        let demand = &mut demands[reader.definition.0 as usize];
+        demand.columns.extend(reader.columns.iter().map(|&(_, read)| read));
+        demand.conditions.push(renaming.scalar(&mut cx.symbols, condition));
+    }
+    let filter = cx.as_filter(id).map_or(ScalarId::TRUE, |(condition, _)| condition);
+    for at in 0..cx[id].inputs().len() {
+        add_demands(cx, cx[id].inputs()[at], filter, demands);
+    }
+}

@@ -1,0 +1,151 @@
+//! Ways for a rule to build operators and scalars.
+
+use std::sync::Arc;
+
+use spoolcast_algebra::{
+    Binding, ColumnId, ColumnSet, DataType, Grouping, Id, JoinKind, Name, Op, Rel, ScalarId, Symbols, TextType, Value,
+};
+
+use crate::rule::context::Context;
+
+impl Context<'_> {
+    /// The operator at `id` on other inputs; itself if they are the same.
+    pub fn with_inputs(&mut self, id: Id, inputs: &[Id]) -> Id {
+        if self[id].inputs() == inputs {
+            return id;
+        }
+        let mut inputs = inputs.iter().copied();
+        self.add(self[id].map_inputs(|old| inputs.next().unwrap_or(old)))
+    }
+
+    /// The operator at `id` with `new` in place of its input `old`.
+    pub fn with_input_replaced(&mut self, id: Id, old: Id, new: Id) -> Id {
+        self.add(self[id].map_inputs(|input| if input == old { new } else { input }))
+    }
+
+    /// The filter or join at `id` with another condition.
+    pub fn with_condition(&mut self, id: Id, condition: ScalarId) -> Id {
+        match self[id] {
+            Rel::Filter { input, .. } => self.filter(input, [condition]),
+            _ => self.add(self[id].map_scalars(|_| condition)),
+        }
+    }
+
+    /// The filter or join at `id` with the conjunction of `terms` as its condition.
+    pub fn with_terms(&mut self, id: Id, terms: impl IntoIterator<Item = ScalarId>) -> Id {
+        let condition = self.symbols.and(terms);
+        self.with_condition(id, condition)
+    }
+
+    /// The rows of `input` that pass all terms, in one filter with any that `input` ends in.
+    pub fn filter(&mut self, input: Id, terms: impl IntoIterator<Item = ScalarId>) -> Id {
+        match (self.symbols.and(terms), &self.tree[input]) {
+            (ScalarId::TRUE, _) => input,
+            (more, &Rel::Filter { condition, input }) => {
+                let condition = self.symbols.and([condition, more]);
+                self.add(Rel::Filter { condition, input })
+            }
+            (condition, _) => self.add(Rel::Filter { condition, input }),
+        }
+    }
+
+    /// A join on the conjunction of `terms`; without any, every two rows match.
+    pub fn join(&mut self, kind: JoinKind, left: Id, right: Id, terms: impl IntoIterator<Item = ScalarId>) -> Id {
+        let on = self.symbols.and(terms);
+        self.add(Rel::Join { kind, on, inputs: [left, right] })
+    }
+
+    /// `input` with more columns.
+    pub fn project(&mut self, input: Id, bindings: impl IntoIterator<Item = Binding>) -> Id {
+        let bindings: Arc<[Binding]> = bindings.into_iter().collect();
+        if bindings.is_empty() { input } else { self.add(Rel::Project { bindings, input }) }
+    }
+
+    /// `input` with these columns too, all NULL.
+    pub fn pad(&mut self, input: Id, columns: &ColumnSet) -> Id {
+        let null = |column| Binding { column, scalar: self.symbols.literal(Value::Null, self.symbols[column].ty) };
+        let bindings: Vec<Binding> = columns.iter().map(null).collect();
+        self.project(input, bindings)
+    }
+
+    /// `input` grouped by `keys`.
+    pub fn aggregate(&mut self, input: Id, keys: ColumnSet, calls: Vec<Binding>) -> Id {
+        self.add(Rel::Aggregate { grouping: Arc::new(Grouping { keys, calls }), input })
+    }
+
+    /// `scalar` with the columns of `bindings` replaced by what they compute.
+    pub fn inline(&mut self, scalar: ScalarId, bindings: &[Binding]) -> ScalarId {
+        let bound: ColumnSet = bindings.iter().map(|binding| binding.column).collect();
+        let definition =
+            |_: &Symbols, column| bindings.iter().find(|b| b.column == column).map_or(scalar, |b| b.scalar);
+        self.symbols.substitute(scalar, &bound, &definition)
+    }
+
+    /// A new column for a scalar.
+    pub fn bind(&mut self, scalar: ScalarId) -> Binding {
+        Binding { column: self.symbols.add_computed(Name::default(), scalar), scalar }
+    }
+
+    /// The column that a scalar is, or else a new one for it, whose binding is added to `computed`.
+    pub fn column_for(&mut self, scalar: ScalarId, computed: &mut Vec<Binding>) -> ColumnId {
+        match self.symbols.column(scalar) {
+            Some(column) => column,
+            None => computed.push_mut(self.bind(scalar)).column,
+        }
+    }
+
+    /// The one column that saturating rules use for a scalar which is a step towards the column `goal`, so that a
+    /// second application adds nothing new.
+    pub fn bind_once(&mut self, scalar: ScalarId, goal: ColumnId) -> Binding {
+        let column =
+            self.introduced.entry((scalar, goal)).or_insert_with(|| self.symbols.add_computed(Name::default(), scalar));
+        Binding { column: *column, scalar }
+    }
+
+    /// Whether a binding came from [`Context::bind_once`].
+    pub fn is_introduced(&self, binding: &Binding) -> bool {
+        self.introduced.values().any(|&column| column == binding.column)
+    }
+
+    /// A literal of the kind of `like`, with the length or digits that its value needs.
+    pub fn constant(&mut self, value: Value, like: DataType) -> ScalarId {
+        let ty = match (&value, like) {
+            (Value::Text(text), DataType::Text(like)) => {
+                DataType::Text(TextType { length: text.chars().count() as u32, varying: true, ..like })
+            }
+            (&Value::Integer(integer), _) if i32::try_from(integer).is_ok() => DataType::Integer,
+            (Value::Integer(_), _) => DataType::BigInt,
+            (Value::Decimal(decimal), _) => DataType::Decimal { precision: decimal.precision(), scale: decimal.scale },
+            _ => like,
+        };
+        self.symbols.literal(value, ty)
+    }
+
+    /// A literal INTEGER, or BIGINT if it needs one.
+    pub fn integer(&mut self, integer: i64) -> ScalarId {
+        self.constant(Value::Integer(integer), DataType::Integer)
+    }
+
+    /// `scalar` as one of type `ty`.
+    pub fn retyped(&mut self, scalar: ScalarId, ty: DataType) -> ScalarId {
+        if self.symbols[scalar].ty == ty {
+            return scalar;
+        }
+        match self.symbols.value(scalar).and_then(|value| value.cast_exactly(ty)) {
+            Some(value) => self.symbols.literal(value, ty),
+            None => self.symbols.add(Op::Cast { format: None, implicit: true }, &[scalar], ty),
+        }
+    }
+
+    /// `COALESCE(column, 0)`, for a count that is NULL where nothing was counted.
+    pub fn zero_if_null(&mut self, column: ColumnId, ty: DataType) -> ScalarId {
+        let args = [self.symbols.read(column), self.integer(0)];
+        self.symbols.add(Op::Coalesce, &args, ty)
+    }
+
+    /// The condition that is TRUE where `condition` is FALSE or UNKNOWN.
+    pub fn not_true(&mut self, condition: ScalarId) -> ScalarId {
+        let negated = self.symbols.not(condition);
+        self.symbols.test(Op::NotFalse, &[negated])
+    }
+}

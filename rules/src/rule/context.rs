@@ -1,0 +1,185 @@
+//! What a rule works with: the operators of one query and their facts.
+
+use std::cell::Cell;
+use std::ops::Index;
+use std::rc::Rc;
+
+use jiff::civil::Date;
+use rustc_hash::FxHashMap;
+use spoolcast_algebra::{ColumnId, ColumnSet, Facts, Id, JoinKind, Rel, ScalarId, Scalars, Symbols, Tree};
+use spoolcast_catalog::Catalog;
+
+/// Estimates rows for a search.
+///
+/// An estimate is finite and not negative, and the same question gets the same answer. Estimates steer which
+/// alternatives are worth adding, never what is correct, so any such function gives a sound plan space. A closure
+/// will do:
+///
+/// ```
+/// use spoolcast_algebra::{Id, Rel, Symbols, Tree};
+/// use spoolcast_rules::Sizes;
+///
+/// let sizes = |_: &Symbols, tree: &Tree, id: Id| if tree[id] == Rel::Unit { 1.0 } else { 1_000.0 };
+///
+/// let mut tree = Tree::default();
+/// let one_row = tree.add(Rel::Unit);
+/// assert_eq!(sizes.rows(&Symbols::default(), &tree, one_row), 1.0);
+/// ```
+pub trait Sizes {
+    /// The rows of the operator at `id`. Within a search, `symbols` and `tree` only grow, so answers may be cached.
+    fn rows(&self, symbols: &Symbols, tree: &Tree, id: Id) -> f64;
+}
+
+impl<F: Fn(&Symbols, &Tree, Id) -> f64> Sizes for F {
+    fn rows(&self, symbols: &Symbols, tree: &Tree, id: Id) -> f64 {
+        self(symbols, tree, id)
+    }
+}
+
+/// The state of a rule under test.
+#[derive(Default)]
+pub(crate) struct Probe {
+    /// The guards that the rule has consulted.
+    pub guards: Vec<&'static str>,
+    /// The guard that is taken as met.
+    pub dropped_guard: Option<String>,
+    /// Whether the dropped guard would have stopped the current application.
+    pub has_overridden: bool,
+    /// Whether the rule being applied is the one under test.
+    pub is_active: bool,
+}
+
+/// The operators of one query. They never change: a rule adds new ones and returns the topmost. Index it with an
+/// [`Id`] for an operator.
+pub struct Context<'a> {
+    /// The query's columns, table references and scalars, to which a rule may add.
+    pub symbols: Symbols,
+    /// The tables that it reads.
+    pub catalog: &'a Catalog,
+    /// The columns that the readers of the operator being rewritten use.
+    pub needed: ColumnSet,
+    /// For a [`Rewrite::Definition`](crate::Rewrite::Definition), the condition that each reader puts on its rows.
+    pub readers: Scalars,
+    /// The value to fold CURRENT_DATE to.
+    pub today: Option<Date>,
+    /// Whether the session's collation is known to be the one that the evaluator has.
+    pub(crate) orders_text_as_ascii: bool,
+    /// Whether a rule has declined only because of some size.
+    pub(crate) met_size_limit: Cell<bool>,
+    pub(crate) tree: Tree,
+    pub(crate) probe: Option<Probe>,
+    /// Whether a rule has asked for an estimate.
+    pub(crate) read_sizes: bool,
+    /// Indexed by operator.
+    facts: Vec<Rc<Facts>>,
+    sizes: &'a dyn Sizes,
+    /// The columns of [`Context::bind_once`], by their scalar and goal.
+    pub(super) introduced: FxHashMap<(ScalarId, ColumnId), ColumnId>,
+}
+
+impl Index<Id> for Context<'_> {
+    type Output = Rel;
+
+    #[inline]
+    fn index(&self, id: Id) -> &Rel {
+        &self.tree[id]
+    }
+}
+
+impl<'a> Context<'a> {
+    pub(crate) fn new(symbols: Symbols, tree: Tree, catalog: &'a Catalog, sizes: &'a dyn Sizes) -> Self {
+        // Each firing adds a few operators and removes none, so a tree usually ends some times its first size.
+        let room = 4 * tree.0.len() + 32;
+        let mut cx = Self {
+            symbols,
+            catalog,
+            needed: ColumnSet::new(),
+            readers: Scalars::new(),
+            today: catalog.system.today,
+            orders_text_as_ascii: catalog.collation.is_none(),
+            met_size_limit: Cell::new(false),
+            tree: Tree(Vec::with_capacity(room)),
+            probe: None,
+            read_sizes: false,
+            facts: Vec::with_capacity(room),
+            sizes,
+            introduced: FxHashMap::default(),
+        };
+        for rel in tree.0 {
+            cx.add(rel);
+        }
+        cx
+    }
+
+    /// The estimated rows of an operator. A search that asks depends on statistics from then on.
+    pub fn rows(&mut self, id: Id) -> f64 {
+        self.read_sizes = true;
+        self.sizes.rows(&self.symbols, &self.tree, id)
+    }
+
+    /// What holds of an operator's rows.
+    #[inline]
+    pub fn facts(&self, id: Id) -> &Rc<Facts> {
+        &self.facts[usize::from(id)]
+    }
+
+    /// The columns that an operator returns.
+    #[inline]
+    pub fn columns(&self, id: Id) -> &ColumnSet {
+        &self.facts(id).columns
+    }
+
+    /// The columns that the inputs of an operator return.
+    pub fn input_columns(&self, id: Id) -> ColumnSet {
+        let mut columns = ColumnSet::new();
+        for &input in self[id].inputs() {
+            columns |= self.columns(input);
+        }
+        columns
+    }
+
+    /// Whether a scalar reads no columns but those of an operator.
+    #[inline]
+    pub fn reads_only(&self, scalar: ScalarId, id: Id) -> bool {
+        self.symbols[scalar].columns.is_subset(self.columns(id))
+    }
+
+    /// Whether a scalar reads any column of an operator.
+    #[inline]
+    pub fn reads(&self, scalar: ScalarId, id: Id) -> bool {
+        self.symbols[scalar].columns.intersects(self.columns(id))
+    }
+
+    /// Adds an operator.
+    pub fn add(&mut self, rel: Rel) -> Id {
+        let facts = Facts::of(&rel, &self.symbols, |input| self.facts(input));
+        self.add_known(rel, Rc::new(facts))
+    }
+
+    /// Adds an operator whose facts have been worked out already.
+    pub(crate) fn add_known(&mut self, rel: Rel, facts: Rc<Facts>) -> Id {
+        self.facts.push(facts);
+        self.tree.add(rel)
+    }
+
+    /// The kind, condition, left input and right input of a join.
+    #[inline]
+    pub fn as_join(&self, id: Id) -> Option<(JoinKind, ScalarId, Id, Id)> {
+        if let Rel::Join { kind, on, inputs: [left, right] } = self[id] { Some((kind, on, left, right)) } else { None }
+    }
+
+    /// The condition and input of a filter.
+    #[inline]
+    pub fn as_filter(&self, id: Id) -> Option<(ScalarId, Id)> {
+        if let Rel::Filter { condition, input } = self[id] { Some((condition, input)) } else { None }
+    }
+
+    /// The terms of a condition that pass a test, and the others.
+    pub fn split(
+        &mut self,
+        condition: ScalarId,
+        mut test: impl FnMut(&mut Self, ScalarId) -> bool,
+    ) -> (Scalars, Scalars) {
+        self.symbols.conjuncts(condition).into_iter().partition(|&term| test(self, term))
+    }
+}
