@@ -5,7 +5,10 @@ use spoolcast_replay::Harness;
 use spoolcast_rules::{Context, On, Rewrite, Rule};
 
 fn join_to_unique_subquery(cx: &mut Context, id: Id) -> Option<Id> {
-    let (_, on, left, right) = cx.as_join(id).filter(|&(_, _, left, right)| !cx.is_dependent(left, right))?;
+    let (_, on, left, right) = cx.as_join(id)?;
+    if cx.is_dependent(left, right) {
+        return None;
+    }
     cx.guard("at most one row matches", cx.matches_once(on, right))?;
     Some(cx.join(JoinKind::Inner, left, right, [on]))
 }

@@ -7,18 +7,29 @@ use proptest::array::uniform4;
 use proptest::collection::vec;
 use proptest::prelude::{Strategy, any};
 use rustc_hash::FxHashSet;
-use spoolcast_algebra::{Query, TableId, Value};
-use spoolcast_catalog::{Catalog, System, TableColumn, TransactionMode};
+use spoolcast_algebra::{Query, Value};
+use spoolcast_catalog::{Catalog, System, Table, TableColumn, TransactionMode};
 
-use super::tables::{self, COLUMNS};
-use super::template::{Choices, Expander, list_columns};
-use crate::database::key;
-use crate::{Database, Row};
+use crate::harness::tables::{COLUMNS, COLUMNS_OF_EVERY_TABLE, PARENT, REFERENCES, TableDesigner, has_all};
+use crate::harness::template::{Choices, Expander, list_columns};
+use crate::oracle::answer::Row;
+use crate::oracle::database::{Database, all_positions, key};
 
 const TABLES: [&str; 4] = ["t1", "t2", "t3", "t4"];
 
 /// The choices of each value in each row of each table.
-pub type Data = [Vec<[u8; COLUMNS.len()]>; TABLES.len()];
+pub type RowChoices = [Vec<[u8; COLUMNS.len()]>; TABLES.len()];
+
+/// The choices behind one statement, or behind the tables' designs. With so many, few decisions share one.
+const POOL_SIZE: usize = 256;
+/// Enough for duplicates and for rows without a match, and few enough to read in a counterexample.
+const MOST_ROWS: usize = 9;
+const MOST_SETS_OF_ROWS: usize = 5;
+
+/// How many values a choice can have.
+const CHOICES: usize = 256;
+/// In a nullable column the top fifth of the choices is NULL.
+const CHOICES_BELOW_NULL: usize = 205;
 
 /// The choices that a case is made from. proptest draws and shrinks them.
 #[derive(Clone, Debug)]
@@ -26,7 +37,7 @@ pub struct Draw {
     statement: Vec<u8>,
     design: Vec<u8>,
     /// Several sets of rows for the tables, since trying one more costs less than a new statement does.
-    pub data: Vec<Data>,
+    pub data: Vec<RowChoices>,
     /// Varies which decisions share a choice.
     salt: u64,
     /// Picks among the alternatives of a plan space.
@@ -35,8 +46,9 @@ pub struct Draw {
 
 impl Draw {
     pub fn strategy() -> impl Strategy<Value = Self> {
-        let (pool, data) = (|size| vec(any::<u8>(), size), uniform4(vec(any::<[u8; COLUMNS.len()]>(), 0..10)));
-        (pool(256), pool(256), vec(data, 1..6), any::<u64>().no_shrink(), any::<u64>())
+        let pool = || vec(any::<u8>(), POOL_SIZE);
+        let rows_of_tables = uniform4(vec(any::<[u8; COLUMNS.len()]>(), 0..=MOST_ROWS));
+        (pool(), pool(), vec(rows_of_tables, 1..=MOST_SETS_OF_ROWS), any::<u64>().no_shrink(), any::<u64>())
             .prop_map(|(statement, design, data, salt, plan)| Self { statement, design, data, salt, plan })
     }
 }
@@ -60,20 +72,24 @@ impl Case {
         let view = if sql.contains("v1") { expander.expand("CREATE VIEW v1 AS $view;\n")? } else { String::new() };
         let words: FxHashSet<&str> =
             [&sql, &view].iter().flat_map(|text| text.split(|c: char| !c.is_alphanumeric())).collect();
-        let columns = COLUMNS.iter().enumerate().filter(|(at, column)| *at < 3 || words.contains(column.0));
-        let columns = columns.map(|(_, column)| column.0).collect_vec();
+        let is_present = |name: &&str| COLUMNS_OF_EVERY_TABLE.contains(name) || words.contains(name);
+        let columns = COLUMNS.iter().map(|column| column.name).filter(is_present).collect_vec();
 
-        let design = |part: u64| Choices { pool: &draw.design, place: draw.salt ^ part };
-        let mut choices = design(0);
+        // The system and each table draw apart, so that leaving one table out changes no other.
+        let choices_for = |part: u64| Choices { pool: &draw.design, place: draw.salt ^ part };
+        let mut choices = choices_for(0);
         let mode = *choices.pick(&[TransactionMode::Teradata, TransactionMode::Teradata, TransactionMode::Ansi]);
         let amps = *choices.pick(&[2, 3, 1, 4, 7, 64]);
-        let reference = tables::reference(&mut choices);
-        let is_read = |name: &str| {
-            words.contains(name) || name == "t1" && reference.0.split(", ").all(|column| columns.contains(&column))
-        };
-        let used = TABLES.iter().zip(1..).filter(|(name, _)| is_read(name));
-        let ddl = used.map(|(name, part)| tables::define(name, &columns, reference, &mut design(part)));
-        let (ddl, sql) = (ddl.collect::<String>() + &list_columns(&view, &columns), list_columns(&sql, &columns));
+        let reference = *choices.pick(&REFERENCES);
+        let mut ddl = String::new();
+        for (name, part) in TABLES.into_iter().zip(1..) {
+            let may_be_referred_to = name == PARENT && has_all(&columns, reference.child);
+            if words.contains(name) || may_be_referred_to {
+                ddl += &TableDesigner { name, columns: &columns, choices: choices_for(part) }.ddl(reference);
+            }
+        }
+        ddl += &list_columns(&view, &columns);
+        let sql = list_columns(&sql, &columns);
 
         let mut catalog = Catalog::new(System { mode, amps, ..System::default() });
         spoolcast_sql::run(&mut catalog, &ddl).map_err(|error| format!("{error}, in\n{ddl}"))?;
@@ -82,48 +98,58 @@ impl Case {
     }
 
     /// Gives the tables their rows.
-    pub fn fill(&mut self, data: &Data) -> Result<(), String> {
+    pub fn fill(&mut self, data: &RowChoices) -> Result<(), String> {
         let Self { catalog, database, .. } = self;
         for (id, table) in catalog.tables() {
-            let value = |row: &[u8; COLUMNS.len()], column: &TableColumn| {
-                let (&choice, (_, _, values)) =
-                    row.iter().zip(&COLUMNS).find(|(_, (name, ..))| column.name.is(name))?;
-                // The top fifth of the choices is NULL.
-                let text = values.get(usize::from(choice) * values.len() / if column.nullable { 205 } else { 256 })?;
-                Value::text(text).cast(column.ty).ok()
-            };
-            let rows = TABLES.iter().zip(data).filter(|(name, _)| table.name.name.is(name)).flat_map(|(_, rows)| rows);
-            let rows =
-                rows.map(|row| table.columns.iter().map(|column| value(row, column).unwrap_or(Value::Null)).collect());
-            database
-                .put(catalog, id, lawful(catalog, database, id, rows.collect()))
-                .map_err(|error| error.to_string())?;
+            let Some(at) = TABLES.iter().position(|name| table.name.name.is(name)) else { continue };
+            let row = |choices| table.columns.iter().map(|column| chosen_value(choices, column)).collect();
+            let mut rows = data[at].iter().map(row).collect();
+            obey_foreign_keys(catalog, database, table, &mut rows);
+            database.put(catalog, id, without_duplicates(table, rows)).map_err(|error| error.to_string())?;
         }
         Ok(())
     }
 }
 
-/// Those of `rows` that the table's keys allow, each with a parent for its foreign key.
-fn lawful(catalog: &Catalog, database: &Database, id: TableId, mut rows: Vec<Row>) -> Vec<Row> {
-    let table = catalog.table(id);
+/// The value that a row's choices give one of its columns.
+fn chosen_value(choices: &[u8; COLUMNS.len()], column: &TableColumn) -> Value {
+    let Some(at) = COLUMNS.iter().position(|known| column.name.is(known.name)) else { return Value::Null };
+    let values = COLUMNS[at].values;
+    let spread_over = if column.nullable { CHOICES_BELOW_NULL } else { CHOICES };
+    match values.get(usize::from(choices[at]) * values.len() / spread_over) {
+        Some(text) => Value::text(text).cast(column.ty).unwrap_or(Value::Null),
+        None => Value::Null,
+    }
+}
+
+/// Gives each row without a parent one of the parents in turn, or drops it if there are none.
+fn obey_foreign_keys(catalog: &Catalog, database: &Database, table: &Table, rows: &mut Vec<Row>) {
     for reference in &table.foreign_keys {
-        let Ok(parent) = catalog.find_table(&reference.parent) else { continue };
-        let (parents, parent) = (database.rows(parent), catalog.table(parent));
+        let Ok(parent_id) = catalog.find_table(&reference.parent) else { continue };
+        let parent = catalog.table(parent_id);
+        let parent_rows = database.rows(parent_id);
         let referenced =
             reference.parent_columns.iter().filter_map(|name| parent.position(name.as_str())).collect_vec();
-        let mut adopters = parents.iter().filter(|row| referenced.iter().all(|&at| !row[at].is_null())).cycle();
+        let mut new_parents = parent_rows.iter().filter(|row| referenced.iter().all(|&at| !row[at].is_null())).cycle();
         rows.retain_mut(|row| {
             let own = key(table, &reference.columns, row);
-            let is_lawful =
-                own.contains(&Value::Null) || parents.iter().any(|other| key(parent, &referenced, other) == own);
-            let adopt = |adopter: &Row| {
-                reference.columns.iter().zip(&referenced).for_each(|(&to, &from)| row[to] = adopter[from].clone())
-            };
-            is_lawful || adopters.next().map(adopt).is_some()
+            if own.contains(&Value::Null) || parent_rows.iter().any(|other| key(parent, &referenced, other) == own) {
+                return true;
+            }
+            let Some(new_parent) = new_parents.next() else { return false };
+            for (&to, &from) in reference.columns.iter().zip(&referenced) {
+                row[to] = new_parent[from].clone();
+            }
+            true
         });
     }
-    let all = (0..table.columns.len()).collect_vec();
-    for positions in table.keys().chain((!table.multiset).then_some(&all[..])) {
+}
+
+/// Those of `rows` that the table's keys allow, and its being a SET table.
+fn without_duplicates(table: &Table, mut rows: Vec<Row>) -> Vec<Row> {
+    let all = all_positions(table);
+    let whole_row = if table.multiset { None } else { Some(&all[..]) };
+    for positions in table.keys().chain(whole_row) {
         rows = rows.into_iter().unique_by(|row| key(table, positions, row)).collect();
     }
     rows

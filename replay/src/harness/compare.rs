@@ -5,12 +5,14 @@ use std::sync::Arc;
 use spoolcast_algebra::{ColumnId, Query, Rel};
 use spoolcast_model::{Physical, Prepared};
 
-use super::case::Case;
-use crate::oracle::action_order;
-use crate::{Answer, Database, Error};
+use crate::harness::case::Case;
+use crate::oracle::action::action_order;
+use crate::oracle::answer::{Answer, TextEquality};
+use crate::oracle::database::Database;
+use crate::oracle::error::Error;
 
 /// Another way to run a case's statement.
-pub enum Way {
+pub enum Variant {
     Rewritten(Query),
     /// SQL, and what it is read as.
     Printed(String, Query),
@@ -24,8 +26,8 @@ pub struct Expected<'a> {
     outcome: Result<Answer, Error>,
     /// Whether a scalar subquery returns several rows. A rewrite may hide that error, but only by not needing them.
     overmatched: bool,
-    /// Whether the case and trailing blanks of every text are settled. Grouping picks any one of those that are equal.
-    spelled: bool,
+    /// Spelling counts unless the statement groups by text, which picks any one of those that are equal.
+    texts: TextEquality,
 }
 
 impl Case {
@@ -39,14 +41,19 @@ impl Case {
         Ok(answer)
     }
 
-    fn run(&self, query: &Query) -> (Result<Answer, Error>, bool) {
+    /// The outcome of a statement that takes one of a scalar subquery's several rows, and whether it had to.
+    fn run_leniently(&self, query: &Query) -> (Result<Answer, Error>, bool) {
         let mut overmatched = false;
         let outcome = self.outcome(|database| {
-            let rows;
-            (rows, overmatched) = database.evaluate(&self.catalog, query)?;
-            database.apply(&self.catalog, &query.symbols, &query.action, rows)
+            let evaluated = database.evaluate(&self.catalog, query)?;
+            overmatched = evaluated.overmatched;
+            database.apply(&self.catalog, &query.symbols, &query.action, evaluated.rows)
         });
         (outcome, overmatched)
+    }
+
+    fn run_strictly(&self, query: &Query) -> Result<Answer, Error> {
+        self.outcome(|database| database.run(&self.catalog, query))
     }
 }
 
@@ -54,54 +61,54 @@ impl<'a> Expected<'a> {
     /// `None` if the statement fails on a value, such as by dividing by zero, which Teradata lets a rewrite hide.
     pub fn of(case: &'a Case) -> Result<Option<Self>, String> {
         let is_text = |key: ColumnId| case.query.symbols[key].ty.text().is_some();
-        let spelled = !case.query.rels.0.iter().any(|rel| match rel {
+        let groups_by_text = case.query.rels.0.iter().any(|rel| match rel {
             Rel::Aggregate { grouping, .. } => grouping.keys.iter().any(is_text),
-            Rel::Rollup { rollup, .. } => rollup.keys.iter().any(|key| is_text(key.0)),
+            Rel::Rollup { rollup, .. } => rollup.keys.iter().any(|&(key, _)| is_text(key)),
             _ => false,
         });
-        match case.run(&case.query) {
+        let texts = if groups_by_text { TextEquality::Collated } else { TextEquality::Spelled };
+        match case.run_leniently(&case.query) {
             (Err(Error::Evaluation(_)), _) => Ok(None),
             (Err(error @ (Error::Sqlite(_) | Error::Plan(_))), _) => {
                 Err(format!("as written, {error}:\n{}", case.query))
             }
-            (outcome, overmatched) => Ok(Some(Self { case, outcome, overmatched, spelled })),
+            (outcome, overmatched) => Ok(Some(Self { case, outcome, overmatched, texts })),
         }
     }
 
     /// The statement's rows, unless it fails.
     pub fn answer(&self) -> Option<&Answer> {
-        self.outcome.as_ref().ok().filter(|_| !self.overmatched)
+        if self.overmatched { None } else { self.outcome.as_ref().ok() }
     }
 
     /// Whether the statement returns or changes any rows.
     pub fn has_rows(&self) -> bool {
-        self.answer()
-            .is_some_and(|answer| answer.changed > 0 || self.case.query.target().is_none() && !answer.rows.is_empty())
+        let Some(answer) = self.answer() else { return false };
+        if self.case.query.target().is_some() { answer.changed > 0 } else { !answer.rows.is_empty() }
     }
 
     /// Runs the statement another way; an error says how its result differs.
-    pub fn check(&self, way: &Way) -> Result<(), String> {
-        let run = |query| match self.case.run(query) {
-            (_, true) => self.compare(Err(Error::SeveralRows)),
-            (outcome, false) => self.compare(outcome),
-        };
-        match way {
-            Way::Rewritten(query) => run(query).map_err(|difference| format!("{difference}\nRewritten as:\n{query}")),
-            Way::Printed(sql, query) => run(query).map_err(|difference| format!("{difference}\nPrinted as:\n{sql}")),
-            Way::Plan(prepared, plan) => {
+    pub fn check(&self, variant: &Variant) -> Result<(), String> {
+        let run = |query| self.compare(self.case.run_strictly(query));
+        match variant {
+            Variant::Rewritten(query) => {
+                run(query).map_err(|difference| format!("{difference}\nRewritten as:\n{query}"))
+            }
+            Variant::Printed(sql, query) => {
+                run(query).map_err(|difference| format!("{difference}\nPrinted as:\n{sql}"))
+            }
+            Variant::Plan(prepared, plan) => {
                 let Case { catalog, .. } = self.case;
                 let outcome =
                     self.case.outcome(|database| Ok(database.replay(catalog, prepared.space(), plan)?.answer));
                 self.compare(outcome).map_err(|difference| {
-                    let (tree, steps) = (
-                        prepared.space().extract(|class| plan.member(class)),
-                        prepared.describe(plan, &catalog.system),
-                    );
+                    let tree = prepared.space().extract(|class| plan.member(class));
+                    let steps = prepared.describe(plan, &catalog.system);
                     format!("{difference}\nPlanned as:\n{tree}{}", spoolcast_report::table(&steps))
                 })
             }
             // SQLite takes the first row of a scalar subquery that has several.
-            Way::PlainSqlite => self.answer().map_or(Ok(()), |answer| {
+            Variant::PlainSqlite => self.answer().map_or(Ok(()), |answer| {
                 let rows = self.case.on_plain_sqlite().map_err(Error::from);
                 self.compare(rows.map(|rows| Answer { rows, ..answer.clone() }))
                     .map_err(|difference| difference + "\non plain SQLite")
@@ -114,18 +121,19 @@ impl<'a> Expected<'a> {
             (_, Err(Error::SeveralRows)) => self.overmatched,
             (Ok(expected), Ok(actual)) => {
                 let is_ordered = !action_order(&self.case.query.action).is_empty();
-                expected.bag(self.spelled) == actual.bag(self.spelled)
+                expected.bag(self.texts) == actual.bag(self.texts)
                     && expected.changed == actual.changed
                     && (!is_ordered || expected.rows == actual.rows)
             }
             (Err(_), Err(actual)) => !matches!(actual, Error::Plan(_) | Error::Sqlite(_)),
             _ => false,
         };
+        if is_same {
+            return Ok(());
+        }
         let show = |outcome: &Result<Answer, Error>| outcome.as_ref().map_or_else(Error::to_string, Answer::to_string);
         let several =
             if self.overmatched { format!(" (or an error, since {})", Error::SeveralRows) } else { String::new() };
-        is_same
-            .then_some(())
-            .ok_or_else(|| format!("Expected{several}:\n{}\nGot:\n{}", show(&self.outcome), show(&actual)))
+        Err(format!("Expected{several}:\n{}\nGot:\n{}", show(&self.outcome), show(&actual)))
     }
 }

@@ -1,5 +1,13 @@
 //! The soundness harness: random statements over small random tables, run before and after a rewrite.
 
+mod case;
+mod compare;
+pub mod pipeline;
+mod plain;
+mod tables;
+mod template;
+pub mod wrong;
+
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::fmt;
@@ -12,20 +20,16 @@ use serde::Serialize;
 use spoolcast_algebra::{Id, Symbols, Tree};
 use spoolcast_rules::{Rule, RuleSet, Search, SearchError, Selection};
 
-use self::case::{Case, Draw};
-use self::compare::{Expected, Way};
-use crate::steps::scramble;
+use crate::harness::case::{Case, Draw};
+use crate::harness::compare::{Expected, Variant};
+use crate::oracle::scramble::scramble;
 
-mod case;
-mod compare;
-mod pipeline;
-mod plain;
-mod tables;
-mod template;
-mod wrong;
-
-pub use pipeline::Property;
-pub use wrong::WRONG_RULES;
+/// Of a rule's cases, this many are in its shapes for each that is any statement.
+const SHAPED_CASES_TO_ONE: usize = 4;
+/// Few cases turn on any one guard, so a dropped guard gets this many times the cases.
+const GUARD_CASES_FACTOR: u32 = 10;
+/// A draw is some thousands of choices, and each takes a few steps to shrink.
+const MOST_SHRINKING_STEPS: u32 = 20_000;
 
 /// Tests rules on random statements. The same settings give the same cases.
 ///
@@ -42,6 +46,7 @@ pub use wrong::WRONG_RULES;
 pub struct Harness {
     /// The cases tried for each rule, guard or property.
     pub cases: u32,
+    /// Another seed gives other cases.
     pub seed: u64,
     /// Whether a counterexample is made as small as it gets, which takes far longer than finding it.
     pub shrink: bool,
@@ -58,6 +63,7 @@ impl Default for Harness {
 pub struct Counterexample {
     /// The tables, their rows and the statement, as a script. Empty if the fault is in a shape.
     pub sql: String,
+    /// Both results, and what the statement was turned into.
     pub difference: String,
 }
 
@@ -70,6 +76,7 @@ impl fmt::Display for Counterexample {
 /// How a rule did.
 #[derive(Clone, Debug, Serialize)]
 pub struct Verdict {
+    /// The rule's or the property's.
     pub name: &'static str,
     /// The cases in which it fired.
     pub fired: u32,
@@ -80,6 +87,7 @@ pub struct Verdict {
     /// For physical plans, the kinds of step, access and spool that were replayed.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub exercised: Vec<String>,
+    /// The case in which a result changed, if there was one.
     pub counterexample: Option<Counterexample>,
 }
 
@@ -90,8 +98,8 @@ impl Verdict {
     }
 }
 
-/// Estimates only choose among alternatives, so any will do.
-fn any_size(_: &Symbols, _: &Tree, id: Id) -> f64 {
+/// Estimates only choose among alternatives, so any will do. These are from 1 to 10,000 rows.
+pub(crate) fn any_size(_: &Symbols, _: &Tree, id: Id) -> f64 {
     10f64.powi((scramble(usize::from(id) as u64) % 5) as i32)
 }
 
@@ -105,22 +113,23 @@ impl Harness {
     /// weak to defend the guard, or that it is not needed. Few cases turn on any one guard, so this tries ten times
     /// as many, and stops at the first that does.
     pub fn check_without(&self, rule: Rule, guard: &str) -> Option<Counterexample> {
-        Self { cases: self.cases.saturating_mul(10), ..*self }.trials(rule, Some(guard)).counterexample
+        Self { cases: self.cases.saturating_mul(GUARD_CASES_FACTOR), ..*self }.trials(rule, Some(guard)).counterexample
     }
 
     fn trials(&self, rule: Rule, dropped: Option<&str>) -> Verdict {
         let all = RuleSet::new(Selection::All).with(rule);
         // Another exploring rule may get to an alternative first.
         let rule_sets = [all.only(|other| !other.explores() || other.name == rule.name), all];
-        let mut templates = rule.shapes.repeat(4);
+        let mut templates = rule.shapes.repeat(SHAPED_CASES_TO_ONE);
         templates.extend(std::iter::repeat_n("$statement", rule.shapes.len().max(1)));
         let guards = RefCell::new(BTreeSet::new());
         let tally = self.falsify(rule.name, &templates, |case, plan| {
+            // The lowest bit picks the rules, and the others an alternative.
             let search = Search::new(&case.catalog, &rule_sets[(plan % 2) as usize], &any_size);
             let trial = search.trial(case.query.clone(), dropped, plan / 2);
             guards.borrow_mut().extend(trial.guards);
             match trial.rewritten {
-                Ok(rewritten) => Ok(rewritten.map(Way::Rewritten).into_iter().collect()),
+                Ok(rewritten) => Ok(rewritten.map(Variant::Rewritten).into_iter().collect()),
                 Err(SearchError::Correlated) => Ok(Vec::new()),
                 Err(error) => Err(error.to_string()),
             }
@@ -128,51 +137,88 @@ impl Harness {
         Verdict { guards: guards.into_inner().into_iter().collect(), ..tally }
     }
 
-    /// Looks for a case in which one of the `ways` to run its statement differs from running it as written, and
-    /// shrinks it. `ways` is given a number to pick plans by.
+    /// Looks for a case in which one of the `variants` of its statement differs from the statement as written, and
+    /// shrinks it. `variants` is given a number to pick plans by.
     fn falsify(
         &self,
         name: &'static str,
         templates: &[&str],
-        ways: impl Fn(&Case, u64) -> Result<Vec<Way>, String>,
+        variants: impl Fn(&Case, u64) -> Result<Vec<Variant>, String>,
     ) -> Verdict {
         let seed = [scramble(self.seed), scramble(FxBuildHasher.hash_one(name))].map(u64::to_le_bytes).concat();
-        let max_shrink_iters = if self.shrink { 20_000 } else { 0 };
+        let max_shrink_iters = if self.shrink { MOST_SHRINKING_STEPS } else { 0 };
         let config = Config { cases: self.cases, failure_persistence: None, max_shrink_iters, ..Config::default() };
         let mut runner = TestRunner::new_with_rng(config, TestRng::from_seed(RngAlgorithm::XorShift, &seed));
-        // Runs a draw, leaving its case in `last`, and tells whether there was a way to try and whether it met rows.
-        let run = |draw: &Draw, last: &mut Option<Case>| -> Result<[bool; 2], String> {
-            let case = last.insert(Case::new(draw, templates)?);
-            let (ways, mut has_rows) = (ways(case, draw.plan)?, false);
-            for data in draw.data.iter().filter(|_| !ways.is_empty()) {
-                case.fill(data)?;
-                let Some(expected) = Expected::of(case)? else { continue };
-                has_rows |= expected.has_rows();
-                ways.iter().try_for_each(|way| expected.check(way))?;
-            }
-            Ok([!ways.is_empty(), has_rows])
-        };
-        let (counts, is_shrinking) = (Cell::new([0; 2]), Cell::new(false));
+
+        let fired = Cell::new(0);
+        let fired_with_rows = Cell::new(0);
+        let has_failed = Cell::new(false);
         let result = runner.run(&Draw::strategy(), |draw| {
-            // A panic leaves this set, as any other failure does.
-            let was_shrinking = is_shrinking.replace(true);
-            let met = run(&draw, &mut None).map_err(TestCaseError::fail)?;
-            is_shrinking.set(was_shrinking);
-            counts.update(|counts| [0, 1].map(|at| counts[at] + u32::from(met[at] && !was_shrinking)));
+            // A panic leaves this set, as any other failure does. The draws after one only shrink it, and do not count.
+            let is_shrinking = has_failed.replace(true);
+            let mut case = Case::new(&draw, templates).map_err(TestCaseError::fail)?;
+            let coverage = compare_variants(&mut case, &draw, &variants).map_err(TestCaseError::fail)?;
+            has_failed.set(is_shrinking);
+            if !is_shrinking && coverage >= Coverage::WithoutRows {
+                fired.update(|count| count + 1);
+            }
+            if !is_shrinking && coverage == Coverage::WithRows {
+                fired_with_rows.update(|count| count + 1);
+            }
             Ok(())
         });
-        let counterexample = result.err().map(|error| {
-            let mut case = None;
-            let (TestError::Fail(reason, _) | TestError::Abort(reason)) = &error;
-            if let TestError::Fail(_, draw) = &error {
-                _ = catch_unwind(AssertUnwindSafe(|| run(draw, &mut case)));
+        let counterexample = result.err().map(|error| match error {
+            TestError::Fail(reason, draw) => {
+                Counterexample { sql: failing_script(&draw, templates, &variants), difference: reason.message().into() }
             }
-            Counterexample {
-                sql: case.map(|case| case.to_string()).unwrap_or_default(),
-                difference: reason.message().into(),
-            }
+            TestError::Abort(reason) => Counterexample { sql: String::new(), difference: reason.message().into() },
         });
-        let [fired, fired_with_rows] = counts.get();
-        Verdict { name, fired, fired_with_rows, guards: Vec::new(), exercised: Vec::new(), counterexample }
+        Verdict {
+            name,
+            fired: fired.get(),
+            fired_with_rows: fired_with_rows.get(),
+            guards: Vec::new(),
+            exercised: Vec::new(),
+            counterexample,
+        }
     }
+}
+
+/// The other ways to run a case's statement, given a number to pick plans by.
+type Variants<'a> = &'a dyn Fn(&Case, u64) -> Result<Vec<Variant>, String>;
+
+/// How much a case that found no difference has tested.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Coverage {
+    /// There was no other way to run its statement.
+    Nothing,
+    WithoutRows,
+    WithRows,
+}
+
+/// Runs a case every way on each of its sets of rows. An error leaves the case with the rows that show it.
+fn compare_variants(case: &mut Case, draw: &Draw, variants: Variants) -> Result<Coverage, String> {
+    let variants = variants(case, draw.plan)?;
+    if variants.is_empty() {
+        return Ok(Coverage::Nothing);
+    }
+    let mut coverage = Coverage::WithoutRows;
+    for data in &draw.data {
+        case.fill(data)?;
+        let Some(expected) = Expected::of(case)? else { continue };
+        if expected.has_rows() {
+            coverage = Coverage::WithRows;
+        }
+        for variant in &variants {
+            expected.check(variant)?;
+        }
+    }
+    Ok(coverage)
+}
+
+/// The script of a draw that fails, perhaps by a panic. Empty if the draw gives no valid statement.
+fn failing_script(draw: &Draw, templates: &[&str], variants: Variants) -> String {
+    let Ok(Ok(mut case)) = catch_unwind(|| Case::new(draw, templates)) else { return String::new() };
+    _ = catch_unwind(AssertUnwindSafe(|| compare_variants(&mut case, draw, variants)));
+    case.to_string()
 }

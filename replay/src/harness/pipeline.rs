@@ -12,16 +12,19 @@ use spoolcast_model::physical::{Operator, Rows};
 use spoolcast_model::{Physical, PlanError, Prepared};
 use spoolcast_rules::{Printing, Rule, RuleSet, Search, SearchError, Selection, library, tidy};
 use spoolcast_sql::ErrorKind;
+use strum::{IntoStaticStr, VariantArray};
 
-use super::case::Case;
-use super::compare::Way;
-use super::{Harness, Verdict, any_size};
-use crate::steps::scramble;
+use crate::harness::case::Case;
+use crate::harness::compare::Variant;
+use crate::harness::{Harness, Verdict, any_size};
+use crate::oracle::scramble::scramble;
 
 /// What must give the rows of a statement as it is written.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Property {
     /// Random members of its plan space.
+    #[strum(serialize = "random-members")]
     Members,
     /// The SQL printed for them, when it is read again.
     PrintedSql,
@@ -32,28 +35,33 @@ pub enum Property {
 }
 
 impl Property {
-    pub const ALL: [Self; 4] = [Self::Members, Self::PrintedSql, Self::LosingPlans, Self::PlainSqlite];
+    /// Every property.
+    pub const ALL: [Self; Self::VARIANTS.len()] = *Self::VARIANTS.first_chunk().unwrap();
 
     /// A name in kebab case, as a rule has.
     pub fn name(self) -> &'static str {
-        ["random-members", "printed-sql", "losing-plans", "plain-sqlite"][self as usize]
+        self.into()
     }
 }
 
 /// The plans tried of each plan space.
-const PLANS: u64 = 3;
+const PLANS_A_CASE: u64 = 3;
+
+/// The bit of a case's choice that opens views. The lowest bits pick the rules.
+const OPENS_VIEWS: u64 = 1 << 4;
 
 impl Harness {
     /// Tests a property on any statement, and on those in the shapes of the library's rules.
     pub fn check_property(&self, property: Property) -> Verdict {
         let rule_sets = [Selection::All, Selection::All, Selection::Teradata, Selection::None].map(RuleSet::new);
         let mut templates = library().flat_map(|rule| rule.shapes).copied().collect_vec();
+        // Two cases in three are in no rule's shape.
         templates.extend(["$statement", "$statement", "$lookup", "$gathered"].repeat(templates.len() / 2));
         let exercised = RefCell::new(BTreeSet::new());
         let verdict = self.falsify(property.name(), &templates, |case, choice| {
             let printing = match property {
-                Property::PlainSqlite => return Ok(Vec::from_iter(case.is_portable().then_some(Way::PlainSqlite))),
-                Property::PrintedSql if choice & 16 == 0 => Printing::KeepingViews,
+                Property::PlainSqlite => return Ok(Vec::from_iter(case.is_portable().then_some(Variant::PlainSqlite))),
+                Property::PrintedSql if choice & OPENS_VIEWS == 0 => Printing::KeepingViews,
                 Property::PrintedSql => Printing::OpeningViews,
                 Property::Members | Property::LosingPlans => Printing::No,
             };
@@ -63,21 +71,17 @@ impl Harness {
                 Err(SearchError::Correlated) => return Ok(Vec::new()),
                 Err(error) => return Err(error.to_string()),
             };
-            let seeds = (0..PLANS).map(|turn| scramble(choice ^ turn));
-            if property == Property::LosingPlans {
-                let prepared = Arc::new(Prepared::new(space.into(), &with_statistics(&case.catalog, choice)));
-                let system = &case.catalog.system;
-                let plans = seeds.map(|seed| prepared.sample(system, seed)).chain([prepared.extract(system)]);
-                let plans: Vec<Physical> = plans.try_collect().map_err(|error: PlanError| error.to_string())?;
-                exercised.borrow_mut().extend(plans.iter().flat_map(features));
-                return Ok(plans.into_iter().map(|plan| Way::Plan(prepared.clone(), plan)).collect());
-            }
-            let members = seeds.map(|seed| member(&space, seed));
+            let seeds = (0..PLANS_A_CASE).map(|turn| scramble(choice ^ turn));
             match property {
-                Property::PrintedSql => {
-                    members.map(tidy).chain([case.query.clone()]).filter_map(|query| printed(case, &query)).collect()
+                Property::LosingPlans => {
+                    let catalog = with_statistics(&case.catalog, choice);
+                    physical_plans(space, &catalog, seeds, &mut exercised.borrow_mut())
                 }
-                _ => Ok(members.map(Way::Rewritten).collect()),
+                Property::PrintedSql => {
+                    let members = seeds.map(|seed| tidy(random_member(&space, seed)));
+                    members.chain([case.query.clone()]).filter_map(|query| printed(case, &query)).collect()
+                }
+                _ => Ok(seeds.map(|seed| Variant::Rewritten(random_member(&space, seed))).collect()),
             }
         });
         Verdict { exercised: exercised.into_inner().into_iter().collect(), ..verdict }
@@ -94,29 +98,45 @@ impl Harness {
     }
 }
 
+/// A random plan for each seed, and the cheapest. Their [`features`] are added to `exercised`.
+fn physical_plans(
+    space: PlanSpace,
+    catalog: &Catalog,
+    seeds: impl Iterator<Item = u64>,
+    exercised: &mut BTreeSet<String>,
+) -> Result<Vec<Variant>, String> {
+    let prepared = Arc::new(Prepared::new(space.into(), catalog));
+    let system = &catalog.system;
+    let plans = seeds.map(|seed| prepared.sample(system, seed)).chain([prepared.extract(system)]);
+    let plans: Vec<Physical> = plans.try_collect().map_err(|error: PlanError| error.to_string())?;
+    exercised.extend(plans.iter().flat_map(features));
+    Ok(plans.into_iter().map(|plan| Variant::Plan(prepared.clone(), plan)).collect())
+}
+
 /// The catalog with statistics that have nothing to do with the rows: sizes of any order, and some frequent values.
 fn with_statistics(catalog: &Catalog, seed: u64) -> Catalog {
     let mut changed = catalog.clone();
     for (id, table) in catalog.tables() {
-        let dice = |turn: usize, sides: u64| scramble(seed ^ (u64::from(id.0) << 8 | turn as u64)) % sides;
-        let rows = 10f64.powi(1 + dice(0, 8) as i32);
+        // Each decision about a table has a turn of its own: its size first, then two rounds of its columns.
+        let roll = |turn: usize, sides: u64| scramble(seed ^ (u64::from(id.0) << 8 | turn as u64)) % sides;
+        let rows = 10f64.powi(1 + roll(0, 8) as i32);
         changed.change_statistics(id, |statistics| {
             statistics.rows = Some(rows);
-            for (at, column) in table.columns.iter().enumerate().filter(|(at, _)| dice(1 + at, 4) > 0) {
-                let frequent = ["1", "a"].into_iter().find_map(|text| {
-                    Value::text(text).cast(column.ty).ok().filter(|_| text == "a" || column.ty.is_numeric())
-                });
-                statistics.insert(Statistic {
-                    rows: Some(rows),
-                    distinct: Some(rows.sqrt().ceil()),
-                    nulls: Some(if column.nullable { rows / 10.0 } else { 0.0 }),
-                    frequent: frequent
-                        .filter(|_| dice(32 + at, 2) == 0)
-                        .map(|value| (value, rows / 2.0))
-                        .into_iter()
-                        .collect(),
-                    ..Statistic::new(Subject::Columns(vec![column.name.clone()]))
-                });
+            for (at, column) in table.columns.iter().enumerate() {
+                let is_collected = roll(1 + at, 4) > 0;
+                let is_skewed = roll(32 + at, 2) == 0;
+                if !is_collected {
+                    continue;
+                }
+                let mut statistic = Statistic::new(Subject::Columns(vec![column.name.clone()]));
+                statistic.rows = Some(rows);
+                statistic.distinct = Some(rows.sqrt().ceil());
+                statistic.nulls = Some(if column.nullable { rows / 10.0 } else { 0.0 });
+                let commonest = if column.ty.is_numeric() { "1" } else { "a" };
+                if is_skewed && let Ok(value) = Value::text(commonest).cast(column.ty) {
+                    statistic.frequent.push((value, rows / 2.0));
+                }
+                statistics.insert(statistic);
             }
         });
     }
@@ -151,13 +171,13 @@ fn features(plan: &Physical) -> Vec<String> {
     found
 }
 
-fn member(space: &PlanSpace, seed: u64) -> Query {
+fn random_member(space: &PlanSpace, seed: u64) -> Query {
     space.extract(|class: Id| scramble(seed ^ usize::from(class) as u64) as usize % space.rels.members(class).len())
 }
 
 /// `None` where no SQL would be offered: the printer has none for a change of a table, or a rule has put into a MERGE
 /// or a recursive statement what Teradata does not allow there.
-fn printed(case: &Case, query: &Query) -> Option<Result<Way, String>> {
+fn printed(case: &Case, query: &Query) -> Option<Result<Variant, String>> {
     let sql = match spoolcast_sql::rewritten(&case.sql, query, &case.catalog) {
         Ok(sql) => sql,
         Err(error) if error.kind == ErrorKind::Unsupported && !matches!(query.action, Action::Select { .. }) => {
@@ -168,7 +188,7 @@ fn printed(case: &Case, query: &Query) -> Option<Result<Way, String>> {
     let is_restricted = matches!(query.action, Action::Merge { .. })
         || query.definitions.iter().any(|definition| definition.recursion.is_some());
     match spoolcast_sql::read_strictly(&case.catalog, &sql) {
-        Ok(mut reading) => Some(Ok(Way::Printed(sql, reading.queries.remove(0)))),
+        Ok(mut reading) => Some(Ok(Variant::Printed(sql, reading.queries.remove(0)))),
         Err(_) if is_restricted && spoolcast_sql::read(&case.catalog, &sql).is_ok() => None,
         Err(error) => Some(Err(format!("{error}, in the printed SQL:\n{sql}"))),
     }

@@ -5,8 +5,8 @@ use rusqlite::Connection;
 use rusqlite::types::ValueRef;
 use spoolcast_algebra::{Action, Value};
 
-use super::case::Case;
-use crate::Row;
+use crate::harness::case::Case;
+use crate::oracle::answer::Row;
 
 impl Case {
     /// Whether the statement is a SELECT that SQLite reads, over integers, which it treats as Teradata does.

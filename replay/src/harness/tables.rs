@@ -1,31 +1,43 @@
 //! Small tables for a statement: a random design, and rows that are rich in what rewrites get wrong.
 
-use std::fmt::Write;
-
 use itertools::Itertools;
 
-use super::template::Choices;
+use crate::harness::template::Choices;
 
-/// Each column's name, type and values. A table has `k`, `n`, `i` and those that the statement names.
-pub const COLUMNS: [(&str, &str, &[&str]); 16] = [
-    ("k", "INTEGER", &["1", "2", "0", "3", "4", "5"]),
-    ("n", "INTEGER", SMALL),
-    ("i", "INTEGER", SMALL),
-    ("j", "INTEGER", SMALL),
-    ("f", "INTEGER", SMALL),
-    ("h", "SMALLINT", SMALL),
+/// A column that the tables may have.
+pub struct TestColumn {
+    pub name: &'static str,
+    ty: &'static str,
+    /// The simplest first, since shrinking goes there.
+    pub values: &'static [&'static str],
+}
+
+const fn column(name: &'static str, ty: &'static str, values: &'static [&'static str]) -> TestColumn {
+    TestColumn { name, ty, values }
+}
+
+/// The columns that every table has. It has the others only if the statement names them.
+pub const COLUMNS_OF_EVERY_TABLE: [&str; 3] = ["k", "n", "i"];
+
+pub const COLUMNS: [TestColumn; 16] = [
+    column("k", "INTEGER", &["1", "2", "0", "3", "4", "5"]),
+    column("n", "INTEGER", SMALL),
+    column("i", "INTEGER", SMALL),
+    column("j", "INTEGER", SMALL),
+    column("f", "INTEGER", SMALL),
+    column("h", "SMALLINT", SMALL),
     // The last two are one FLOAT.
-    ("g", "BIGINT", &["1", "2", "9007199254740992", "9007199254740993"]),
-    ("m", "DECIMAL(12,1)", &["1", "2", "1.5", "0", "-0.5", "3000000000", "-99999999999.9"]),
-    ("r", "FLOAT", &["1", "2", "1.5", "0", "9007199254740992"]),
-    ("s", "VARCHAR(3) CHARACTER SET LATIN", LATIN),
-    ("x", "VARCHAR(3) CHARACTER SET LATIN CASESPECIFIC", LATIN),
-    ("p", "CHAR(2) CHARACTER SET LATIN NOT CASESPECIFIC", LATIN),
+    column("g", "BIGINT", &["1", "2", "9007199254740992", "9007199254740993"]),
+    column("m", "DECIMAL(12,1)", &["1", "2", "1.5", "0", "-0.5", "3000000000", "-99999999999.9"]),
+    column("r", "FLOAT", &["1", "2", "1.5", "0", "9007199254740992"]),
+    column("s", "VARCHAR(3) CHARACTER SET LATIN", LATIN),
+    column("x", "VARCHAR(3) CHARACTER SET LATIN CASESPECIFIC", LATIN),
+    column("p", "CHAR(2) CHARACTER SET LATIN NOT CASESPECIFIC", LATIN),
     // The dotless i is LATIN only in upper case.
-    ("w", "VARCHAR(3) CHARACTER SET UNICODE", &["a", "A", "a ", "b", "É", "ı", "B", "Ω"]),
-    ("e", "VARCHAR(3) CHARACTER SET LATIN", &["1", "01", "2", "1.5"]),
-    ("d", "DATE", &["2024-01-01", "2023-12-31", "2024-02-29", "2024-12-31", "2025-01-01"]),
-    (
+    column("w", "VARCHAR(3) CHARACTER SET UNICODE", &["a", "A", "a ", "b", "É", "ı", "B", "Ω"]),
+    column("e", "VARCHAR(3) CHARACTER SET LATIN", &["1", "01", "2", "1.5"]),
+    column("d", "DATE", &["2024-01-01", "2023-12-31", "2024-02-29", "2024-12-31", "2025-01-01"]),
+    column(
         "z",
         "TIMESTAMP(0)",
         &["2024-01-01 00:00:00", "2024-01-01 23:59:59", "2023-12-31 12:00:00", "2024-01-02 00:00:00"],
@@ -36,8 +48,20 @@ const SMALL: &[&str] = &["1", "2", "1", "2", "0", "3"];
 /// With the substitute that TRANSLATE gives for a letter that LATIN lacks.
 const LATIN: &[&str] = &["a", "A", "a ", "b", "a", "A", "", "é", "I", "B", "\u{1a}"];
 
-/// The columns of t1 that other tables may refer to, after the columns that refer to them.
-const REFERENCES: [(&str, &str); 4] = [("f", "k"), ("f", "k"), ("f, j", "k, n"), ("s", "s")];
+/// A foreign key that the other tables may have to t1, as two lists of columns.
+#[derive(Clone, Copy)]
+pub struct Reference {
+    pub child: &'static str,
+    parent: &'static str,
+}
+
+/// The first is there twice, since the rules' shapes mostly join on it.
+pub const REFERENCES: [Reference; 4] = [
+    Reference { child: "f", parent: "k" },
+    Reference { child: "f", parent: "k" },
+    Reference { child: "f, j", parent: "k, n" },
+    Reference { child: "s", parent: "s" },
+];
 
 /// Each with the column that it reads. All have room for every row.
 const PARTITIONINGS: [(&str, &str); 6] = [
@@ -49,62 +73,115 @@ const PARTITIONINGS: [(&str, &str); 6] = [
     ("s", "CASE_N(s = 'a', s < 'c', NO CASE OR UNKNOWN)"),
 ];
 
-/// The DDL of the table `name` with these columns. `referenced` is the key of t1 that foreign keys name.
-pub fn define(name: &str, columns: &[&str], (referring, referenced): (&str, &str), choices: &mut Choices) -> String {
-    let has = |list: &str| list.split(", ").all(|column| columns.contains(&column));
-    let some = |choices: &mut Choices| match choices.chance(25) {
-        true => [choices.pick(columns), choices.pick(columns)].into_iter().unique().join(", "),
-        false => choices.pick(columns).to_string(),
-    };
-    let mut items = Vec::new();
-    for (column, ty, _) in COLUMNS.iter().filter(|column| has(column.0)) {
-        let required = ["k", "n"].contains(column) || choices.chance(15);
-        items.push(format!("{column} {ty}{}", if required { " NOT NULL" } else { "" }));
-    }
-    let mut keys = Vec::new();
-    keys.extend(choices.chance(65).then(|| "k".to_string()));
-    keys.extend(choices.chance(25).then(|| some(choices)));
-    match name {
-        _ if !has(referring) => {}
-        "t1" => keys.push(referenced.into()),
-        _ if choices.chance(75) => {
-            items.push(format!("FOREIGN KEY ({referring}) REFERENCES WITH NO CHECK OPTION t1 ({referenced})"));
-        }
-        _ => {}
-    }
-    let partitioning = choices.chance(25).then(|| choices.pick(&PARTITIONINGS)).filter(|by| has(by.0));
-    // MERGE and upserts, which change t4, must name its whole primary index and partitioning.
-    let partitioning = partitioning.filter(|by| name != "t4" || by.1.starts_with("RANGE_N(k"));
-    let primary = if name != "t4" && choices.chance(65) { some(choices) } else { "k".into() };
-    let has_primary = name == "t4" || !choices.chance(10);
-    let mut design = match (has_primary, partitioning) {
-        (false, _) => "NO PRIMARY INDEX".into(),
-        (true, Some((_, by))) => format!("PRIMARY INDEX ({primary}) PARTITION BY {by}"),
-        (true, None) if keys.contains(&primary) => format!("UNIQUE PRIMARY INDEX ({primary})"),
-        (true, None) => format!("PRIMARY INDEX ({primary})"),
-    };
-    let mut indexed = Vec::from_iter((has_primary && partitioning.is_none()).then_some(primary));
-    let others = choices.chance(35).then(|| some(choices));
-    for (unique, index) in keys.into_iter().map(|key| ("UNIQUE ", key)).chain(others.map(|index| ("", index))) {
-        if !indexed.iter().any(|earlier| earlier.split(", ").sorted().eq(index.split(", ").sorted())) {
-            _ = write!(design, " {unique}INDEX ({index})");
-            indexed.push(index);
-        }
-    }
-    let kind = if has_primary && choices.chance(30) { "SET" } else { "MULTISET" };
-    let mut ddl = format!("CREATE {kind} TABLE {name} ({})\n  {design};\n", items.join(", "));
-    if choices.chance(8) {
-        let (listed, primary) = (columns.join(", "), some(choices));
-        let sparse = choices.pick(&["", "", " WHERE n > 1"]);
-        _ = writeln!(
-            ddl,
-            "CREATE JOIN INDEX {name}_copy AS SELECT {listed} FROM {name}{sparse} PRIMARY INDEX ({primary});"
-        );
-    }
-    ddl
+/// The table that foreign keys refer to.
+pub const PARENT: &str = "t1";
+/// The table that MERGE and upserts change. They must name its whole primary index and partitioning, so that is `k`.
+const MERGE_TARGET: &str = "t4";
+
+/// Whether `columns` has all of a list with commas.
+pub fn has_all(columns: &[&str], list: &str) -> bool {
+    list.split(", ").all(|column| columns.contains(&column))
 }
 
-/// The foreign key that the tables may have: its columns, and those of t1.
-pub fn reference(choices: &mut Choices) -> (&'static str, &'static str) {
-    *choices.pick(&REFERENCES)
+/// Draws the design of one table. Each feature is common enough to be met, and rare enough to be met alone.
+pub struct TableDesigner<'a> {
+    pub name: &'a str,
+    pub columns: &'a [&'a str],
+    pub choices: Choices<'a>,
+}
+
+impl TableDesigner<'_> {
+    /// The table's CREATE TABLE, and perhaps a join index.
+    pub fn ddl(mut self, reference: Reference) -> String {
+        let name = self.name;
+        let mut items = self.column_definitions();
+        let mut keys = Vec::new();
+        if self.choices.chance(65) {
+            keys.push("k".to_string());
+        }
+        if self.choices.chance(25) {
+            keys.push(self.one_or_two_columns());
+        }
+        let Reference { child, parent } = reference;
+        if has_all(self.columns, child) {
+            if name == PARENT {
+                keys.push(parent.into());
+            } else if self.choices.chance(75) {
+                items.push(format!("FOREIGN KEY ({child}) REFERENCES WITH NO CHECK OPTION {PARENT} ({parent})"));
+            }
+        }
+        let partitioning = self.partitioning();
+        let primary_index = self.primary_index();
+        let indexes = self.index_clauses(primary_index.as_deref(), partitioning, keys);
+        let kind = if primary_index.is_some() && self.choices.chance(30) { "SET" } else { "MULTISET" };
+        let table = format!("CREATE {kind} TABLE {name} ({})\n  {indexes};\n", items.join(", "));
+        if self.choices.chance(8) { table + &self.join_index() } else { table }
+    }
+
+    fn column_definitions(&mut self) -> Vec<String> {
+        let mut definitions = Vec::new();
+        for TestColumn { name, ty, .. } in COLUMNS.iter().filter(|column| self.columns.contains(&column.name)) {
+            let is_required = ["k", "n"].contains(name) || self.choices.chance(15);
+            let not_null = if is_required { " NOT NULL" } else { "" };
+            definitions.push(format!("{name} {ty}{not_null}"));
+        }
+        definitions
+    }
+
+    fn one_or_two_columns(&mut self) -> String {
+        let count = if self.choices.chance(25) { 2 } else { 1 };
+        (0..count).map(|_| self.choices.pick(self.columns)).unique().join(", ")
+    }
+
+    fn partitioning(&mut self) -> Option<&'static str> {
+        if !self.choices.chance(25) {
+            return None;
+        }
+        let &(column, partitioning) = self.choices.pick(&PARTITIONINGS);
+        let is_allowed = self.name != MERGE_TARGET || column == "k";
+        (is_allowed && self.columns.contains(&column)).then_some(partitioning)
+    }
+
+    /// Its columns; `None` for a NoPI table.
+    fn primary_index(&mut self) -> Option<String> {
+        if self.name == MERGE_TARGET {
+            return Some("k".into());
+        }
+        let columns = if self.choices.chance(65) { self.one_or_two_columns() } else { "k".into() };
+        if self.choices.chance(10) { None } else { Some(columns) }
+    }
+
+    /// All that follows the columns: the primary index, an index for each key, and perhaps one that is not unique.
+    fn index_clauses(&mut self, primary: Option<&str>, partitioning: Option<&str>, keys: Vec<String>) -> String {
+        let mut indexed: Vec<String> = Vec::new();
+        let mut clauses = match (primary, partitioning) {
+            (None, _) => "NO PRIMARY INDEX".into(),
+            (Some(primary), Some(partitioning)) => format!("PRIMARY INDEX ({primary}) PARTITION BY {partitioning}"),
+            (Some(primary), None) => {
+                indexed.push(primary.into());
+                let unique = if keys.iter().any(|key| key == primary) { "UNIQUE " } else { "" };
+                format!("{unique}PRIMARY INDEX ({primary})")
+            }
+        };
+        let mut secondary = keys.into_iter().map(|key| ("UNIQUE INDEX", key)).collect_vec();
+        if self.choices.chance(35) {
+            secondary.push(("INDEX", self.one_or_two_columns()));
+        }
+        for (kind, columns) in secondary {
+            // Teradata refuses a second index on the same columns.
+            if !indexed.iter().any(|earlier| earlier.split(", ").sorted().eq(columns.split(", ").sorted())) {
+                clauses += &format!(" {kind} ({columns})");
+                indexed.push(columns);
+            }
+        }
+        clauses
+    }
+
+    fn join_index(&mut self) -> String {
+        let name = self.name;
+        let columns = self.columns.join(", ");
+        let primary = self.one_or_two_columns();
+        let sparse = self.choices.pick(&["", "", " WHERE n > 1"]);
+        format!("CREATE JOIN INDEX {name}_copy AS SELECT {columns} FROM {name}{sparse} PRIMARY INDEX ({primary});\n")
+    }
 }

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use crate::steps::scramble;
+use crate::oracle::scramble::scramble;
 
 /// Past this many productions within one another, each takes its first alternative, which ends the recursion.
 const DEEPEST: usize = 7;
@@ -23,6 +23,9 @@ static GRAMMAR: LazyLock<FxHashMap<&str, Vec<&str>>> = LazyLock::new(|| {
     grammar
 });
 
+/// One byte picks evenly enough among this many items. More take a second.
+const MOST_ITEMS_FOR_ONE_BYTE: usize = 64;
+
 /// A pool of choices. Each decision takes the one that its place in the statement hashes to, so that making one part
 /// simpler leaves the others as they are.
 pub struct Choices<'a> {
@@ -36,13 +39,14 @@ impl Choices<'_> {
         self.pool[self.place as usize % self.pool.len()].into()
     }
 
+    /// One of some items; the first, for the smallest choice.
     pub fn pick<'i, T>(&mut self, items: &'i [T]) -> &'i T {
-        // One byte picks evenly enough among a few items only.
-        let finer = if items.len() > 64 { self.next() } else { 0 };
-        &items[((self.next() << 8 | finer) * items.len()) >> 16]
+        let low_byte = if items.len() > MOST_ITEMS_FOR_ONE_BYTE { self.next() } else { 0 };
+        let fraction = self.next() << u8::BITS | low_byte;
+        &items[(fraction * items.len()) >> u16::BITS]
     }
 
-    /// True about `percent` times in a hundred.
+    /// True about `percent` times in a hundred, and never for the smallest choice.
     pub fn chance(&mut self, percent: usize) -> bool {
         (255 - self.next()) * 100 < percent * 256
     }
@@ -50,7 +54,7 @@ impl Choices<'_> {
 
 /// What one template can refer to.
 #[derive(Default)]
-struct Scope {
+struct TemplateScope {
     aliases: Vec<String>,
     named: FxHashMap<String, String>,
     depth: usize,
@@ -65,58 +69,65 @@ pub struct Expander<'a> {
 impl Expander<'_> {
     /// The text that a template stands for, but for its lists of columns; an error names what is wrong with it.
     pub fn expand(&mut self, template: &str) -> Result<String, String> {
-        self.text(template, &mut Scope::default())
+        self.text(template, &mut TemplateScope::default())
     }
 
-    fn text(&mut self, mut rest: &str, scope: &mut Scope) -> Result<String, String> {
-        let (mut out, place) = (String::new(), self.choices.place);
+    fn text(&mut self, mut rest: &str, scope: &mut TemplateScope) -> Result<String, String> {
+        let mut text = String::new();
+        // The choices within this text are apart from those after it, however many it takes.
+        let place = self.choices.place;
         self.choices.place = !place;
         while let Some(at) = rest.find(['{', '$', '@']) {
-            let (before, sign, after) = (&rest[..at], &rest[at..=at], &rest[at + 1..]);
-            let (word, tail) =
-                after.split_at(after.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(after.len()));
-            let expanded;
-            (expanded, rest) = match (sign, word) {
-                ("{", _) => self.alternative(after, scope)?,
-                ("$", _) if let Some(text) = scope.named.get(word) => (text.clone(), tail),
-                ("$", _) => self.production(word, tail, scope)?,
-                (_, "all") => (scope.aliases.join(" "), tail),
-                (_, "" | "first" | "last") if scope.aliases.is_empty() => {
-                    return Err(format!("no alias for `@{word}`"));
-                }
-                (_, "") => (self.choices.pick(&scope.aliases).clone(), tail),
-                (_, "first") => (scope.aliases[0].clone(), tail),
-                (_, "last") => (scope.aliases[scope.aliases.len() - 1].clone(), tail),
-                _ => {
-                    self.names += 1;
-                    (
-                        scope
-                            .named
-                            .entry(format!("@{word}"))
-                            .or_insert_with(|| format!("{word}{}", self.names))
-                            .clone(),
-                        tail,
-                    )
-                }
+            text += &rest[..at];
+            let after_sign = &rest[at + 1..];
+            let word_length =
+                after_sign.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(after_sign.len());
+            let (word, after_word) = after_sign.split_at(word_length);
+            let (expanded, remainder) = match &rest[at..=at] {
+                "{" => self.alternative(after_sign, scope)?,
+                "$" if let Some(chosen) = scope.named.get(word) => (chosen.clone(), after_word),
+                "$" => self.production(word, after_word, scope)?,
+                _ => (self.alias(word, scope)?, after_word),
             };
-            out.extend([before, &expanded]);
+            text += &expanded;
+            rest = remainder;
         }
         self.choices.place = scramble(place);
-        Ok(out + rest)
+        Ok(text + rest)
+    }
+
+    /// What `@word` stands for: some of the aliases that the production was given, or else a new name.
+    fn alias(&mut self, word: &str, scope: &mut TemplateScope) -> Result<String, String> {
+        let alias = match word {
+            "all" => return Ok(scope.aliases.join(" ")),
+            "" if scope.aliases.is_empty() => None,
+            "" => Some(self.choices.pick(&scope.aliases)),
+            "first" => scope.aliases.first(),
+            "last" => scope.aliases.last(),
+            _ => {
+                self.names += 1;
+                Some(&*scope.named.entry(format!("@{word}")).or_insert_with(|| format!("{word}{}", self.names)))
+            }
+        };
+        alias.cloned().ok_or_else(|| format!("no alias for `@{word}`"))
     }
 
     /// One of the alternatives that `text` starts with, and what follows their closing brace.
-    fn alternative<'t>(&mut self, text: &'t str, scope: &mut Scope) -> Result<(String, &'t str), String> {
+    fn alternative<'t>(&mut self, text: &'t str, scope: &mut TemplateScope) -> Result<(String, &'t str), String> {
         let (name, text) = match text.split_once(": ") {
             Some((name, text)) if name.chars().all(|c| c.is_ascii_lowercase()) => (Some(name), text),
             _ => (None, text),
         };
-        let (mut alternatives, mut start, mut depth) = (Vec::new(), 0, 0);
+        let mut alternatives = Vec::new();
+        let mut start = 0;
+        let mut depth = 0;
         for (at, sign) in text.match_indices(['{', '|', '}']) {
             match (sign, depth) {
                 ("{", _) => depth += 1,
+                // `||` is SQL's concatenation.
                 ("|", 0) if !text[at..].starts_with("||") && !text[..at].ends_with('|') => {
-                    alternatives.push(&text[std::mem::replace(&mut start, at + 1)..at]);
+                    alternatives.push(&text[start..at]);
+                    start = at + 1;
                 }
                 ("}", 0) => {
                     alternatives.push(&text[start..at]);
@@ -133,12 +144,20 @@ impl Expander<'_> {
     }
 
     /// A production on the aliases that `text` starts with, and what follows them.
-    fn production<'t>(&mut self, name: &str, text: &'t str, scope: &mut Scope) -> Result<(String, &'t str), String> {
+    fn production<'t>(
+        &mut self,
+        name: &str,
+        text: &'t str,
+        scope: &mut TemplateScope,
+    ) -> Result<(String, &'t str), String> {
         let alternatives = GRAMMAR.get(name).ok_or_else(|| format!("there is no production `${name}`"))?;
         let (aliases, rest) = text.strip_prefix('(').and_then(|text| text.split_once(')')).unwrap_or(("", text));
         let aliases = self.text(aliases, scope)?.split_whitespace().map(String::from).collect();
         let chosen = if scope.depth < DEEPEST { self.choices.pick(alternatives) } else { alternatives[0] };
-        Ok((self.text(chosen, &mut Scope { aliases, named: FxHashMap::default(), depth: scope.depth + 1 })?, rest))
+        Ok((
+            self.text(chosen, &mut TemplateScope { aliases, named: FxHashMap::default(), depth: scope.depth + 1 })?,
+            rest,
+        ))
     }
 }
 
@@ -151,7 +170,10 @@ pub fn list_columns(text: &str, columns: &[&str]) -> String {
         let (except, item) = list.split_once(';').unwrap_or(("", list));
         let listed = columns.iter().filter(|column| !except.split(' ').contains(**column));
         for (at, column) in listed.enumerate() {
-            out.extend([if at > 0 || !except.is_empty() { ", " } else { "" }, &item.trim().replace('#', column)]);
+            if at > 0 || !except.is_empty() {
+                out += ", ";
+            }
+            out += &item.trim().replace('#', column);
         }
         out += after;
     }

@@ -46,7 +46,9 @@ fn not_in_as_anti_join(cx: &mut Context, id: Id) -> Option<Id> {
 fn on_into_preserved_side(cx: &mut Context, id: Id) -> Option<Id> {
     let (kind, on, left, right) = cx.as_join(id)?;
     let (others, own): (Scalars, Scalars) = cx.split(on, |cx, term| cx.reads(term, right));
-    own.first()?;
+    if own.is_empty() {
+        return None;
+    }
     let left = cx.filter(left, own);
     Some(cx.join(kind, left, right, others))
 }
@@ -54,7 +56,10 @@ fn on_into_preserved_side(cx: &mut Context, id: Id) -> Option<Id> {
 fn count_bug(cx: &mut Context, id: Id) -> Option<Id> {
     let (_, _, left, right) = cx.as_join(id)?;
     let Rel::Aggregate { grouping, input } = cx[right].clone() else { return None };
-    let (condition, rows) = cx.as_filter(input).filter(|_| grouping.keys.is_empty())?;
+    let (condition, rows) = cx.as_filter(input)?;
+    if !grouping.keys.is_empty() {
+        return None;
+    }
     let (key, _) = cx.join_keys(condition, rows, left)?;
     let keys = [cx.symbols.column(key)?].into_iter().collect();
     let groups = cx.aggregate(rows, keys, grouping.calls.clone());

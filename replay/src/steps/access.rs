@@ -11,7 +11,7 @@ use spoolcast_model::steps::Access;
 use super::Machine;
 use super::hash::RowHash;
 use super::spread::Spread;
-use crate::partition::{partition, value_in};
+use crate::oracle::partition::{partition, value_in};
 use crate::{Error, Row};
 
 /// An index's columns, and the row hashes that are looked up in it.

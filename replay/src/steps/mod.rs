@@ -13,17 +13,15 @@ use spoolcast_model::physical::{
 
 use self::operators::grouping;
 use self::spread::{Evaluator, Spread};
-use crate::database::action_columns;
-use crate::oracle::{action_order, check_recursion};
-use crate::relation::places;
+use crate::oracle::action::{action_columns, action_order};
+use crate::oracle::check_recursion;
+use crate::oracle::relation::places;
 use crate::{Answer, Database, Error, Row};
 
 mod access;
 mod hash;
 mod operators;
 mod spread;
-
-pub(crate) use hash::scramble;
 
 /// What a plan gave.
 #[derive(Clone, Debug)]

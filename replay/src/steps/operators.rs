@@ -11,8 +11,8 @@ use spoolcast_model::physical::{Join, Operator, Probe};
 
 use super::Machine;
 use super::spread::Spread;
-use crate::relation::{Relation, pick, places};
-use crate::sqlite::{Fragment, Sqlite};
+use crate::oracle::relation::{Relation, pick, places};
+use crate::oracle::sqlite::{Fragment, Sqlite};
 use crate::{Error, Row};
 
 /// The places of an operator's inputs in the tree that [`Machine::on_each_amp`] builds.

@@ -6,7 +6,7 @@ use spoolcast_algebra::{self as algebra, ColumnId, ScalarId, Symbols, Value};
 use spoolcast_model::physical::Stage;
 
 use super::hash::RowHash;
-use crate::relation::{Relation, places};
+use crate::oracle::relation::{Relation, places};
 use crate::{Error, Row};
 
 /// Rows with the AMPs that they lie on.

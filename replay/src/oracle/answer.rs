@@ -13,6 +13,7 @@ pub type Row = Vec<Value>;
 pub struct Answer {
     /// The name and type of each column.
     pub columns: Vec<(Name, DataType)>,
+    /// In the order of its ORDER BY, if it has one.
     pub rows: Vec<Row>,
     /// The rows inserted, updated or deleted.
     pub changed: usize,
@@ -23,18 +24,27 @@ pub(crate) fn canonical(value: &Value, ty: DataType) -> Value {
     value.canonical(ty.collation(ty))
 }
 
+/// When two texts in a result are the same.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum TextEquality {
+    /// As their column compares them.
+    Collated,
+    /// Only with the same case and trailing blanks.
+    Spelled,
+}
+
 impl Answer {
     /// Whether both have the same bag of rows, with texts compared as their columns compare them.
     pub fn same_rows(&self, other: &Self) -> bool {
-        self.bag(false) == other.bag(false)
+        self.bag(TextEquality::Collated) == other.bag(TextEquality::Collated)
     }
 
-    /// The rows in a form that compares as a bag. Under `spelled`, case and trailing blanks count.
-    pub(crate) fn bag(&self, spelled: bool) -> Vec<Row> {
+    /// The rows in a form that compares as a bag.
+    pub(crate) fn bag(&self, texts: TextEquality) -> Vec<Row> {
         let cell = |(value, &(_, ty)): (&Value, &(Name, DataType))| match value {
-            // The last digits of a sum depend on the order of its terms.
+            // The last digits of a sum depend on the order of its terms. Adding zero takes the sign off -0.
             Value::Float(float) => Value::text(format!("{:.9e}", float.0 + 0.0)),
-            Value::Text(_) if spelled => value.clone(),
+            Value::Text(_) if texts == TextEquality::Spelled => value.clone(),
             _ => canonical(value, ty),
         };
         self.rows.iter().map(|row| row.iter().zip(&self.columns).map(cell).collect()).sorted().collect()
@@ -44,9 +54,9 @@ impl Answer {
 /// The rows as SQL literals, one to a line.
 impl fmt::Display for Answer {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self.rows.is_empty() {
-            true => f.write_str("no rows"),
-            false => write!(f, "({})", self.rows.iter().map(|row| row.iter().format(", ")).format(")\n(")),
+        if self.rows.is_empty() {
+            return f.write_str("no rows");
         }
+        write!(f, "({})", self.rows.iter().map(|row| row.iter().format(", ")).format(")\n("))
     }
 }

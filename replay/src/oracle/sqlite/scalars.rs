@@ -3,16 +3,15 @@
 
 use itertools::Itertools;
 use recursive::recursive;
-use spoolcast_algebra::{
-    Aggregate, ColumnId, ColumnSet, Frame, FrameBound, Op, Scalar, ScalarId, SortKey, Value, WindowFunction,
-};
+use spoolcast_algebra::{Aggregate, ColumnId, ColumnSet, Frame, Op, Scalar, ScalarId, SortKey, Value, WindowFunction};
 
-use super::encoding::{Encoding, collate};
-use super::printer::Printer;
+use crate::oracle::sqlite::encoding::{Encoding, collate};
+use crate::oracle::sqlite::printer::{Evaluator, Printer};
 
 /// Larger scalars go to the evaluator whole, since SQLite limits the depth of an expression.
 const LARGEST_NATIVE: u32 = 200;
 
+/// What a column is called in SQLite.
 pub fn name(column: ColumnId) -> String {
     format!("c{}", column.0)
 }
@@ -30,7 +29,9 @@ impl Printer<'_> {
             Op::Column(column) => name(*column),
             Op::Literal(Value::Null) => "NULL".into(),
             Op::Literal(Value::Boolean(truth)) => u8::from(*truth).to_string(),
-            _ if self.careful || *size > LARGEST_NATIVE && *op != Op::And => evaluated(id, columns),
+            _ if self.evaluator == Evaluator::Ours || (*size > LARGEST_NATIVE && *op != Op::And) => {
+                evaluated(id, columns)
+            }
             Op::And if args.len() as u32 <= LARGEST_NATIVE => format!("({})", terms().join(" AND ")),
             Op::Or => format!("({})", terms().join(" OR ")),
             Op::Not => format!("(NOT {})", arg(0)),
@@ -62,7 +63,8 @@ impl Printer<'_> {
     }
 
     /// An aggregate over `argument`, which is the text of its first argument.
-    pub fn aggregate(&self, id: ScalarId, function: Aggregate, distinct: bool, argument: &str) -> String {
+    pub fn aggregate(&self, id: ScalarId, function: Aggregate, argument: &str) -> String {
+        let distinct = matches!(self.symbols[id].op, Op::Aggregate { distinct: true, .. });
         match (function, self.symbols[id].args.first().map(|&arg| self.symbols[arg].ty)) {
             (_, None) => "count(*)".into(),
             (Aggregate::Count, Some(ty)) if distinct => format!("count(DISTINCT {argument}{})", collate(ty, ty)),
@@ -79,27 +81,19 @@ impl Printer<'_> {
         };
         let args = args.iter().map(|&arg| self.scalar(arg)).collect_vec();
         let call = match function {
-            Aggregate(function) => self.aggregate(id, *function, false, args.first().map_or("", String::as_str)),
+            Aggregate(function) => self.aggregate(id, *function, args.first().map_or("", String::as_str)),
             _ => format!("{}({})", function.name(), args.join(", ")),
         };
         let ranks = matches!(function, Rank | DenseRank | PercentRank | CumeDist);
         let ties = if ranks { &ColumnSet::new() } else { ties };
         let order = self.order_by(order, ties);
-        let bound = |bound: FrameBound, unbounded: &str| match bound {
-            None => format!("UNBOUNDED {unbounded}"),
-            Some(0) => "CURRENT ROW".into(),
-            Some(rows) => format!("{} {}", rows.unsigned_abs(), if rows < 0 { "PRECEDING" } else { "FOLLOWING" }),
-        };
-        let Frame { start, end } = frame.unwrap_or(Frame { start: None, end: None });
-        format!(
-            "{call} OVER ({}{order} ROWS BETWEEN {} AND {})",
-            clause("PARTITION BY", partition.iter().map(|column| self.key(column))),
-            bound(start, "PRECEDING"),
-            bound(end, "FOLLOWING")
-        )
+        let partition = clause("PARTITION BY", partition.iter().map(|column| self.key(column)));
+        let whole_partition = Frame { start: None, end: None };
+        format!("{call} OVER ({partition}{order} {})", frame.unwrap_or(whole_partition))
     }
 }
 
+/// A call of our evaluator on a scalar and the columns that it reads.
 fn evaluated(id: ScalarId, columns: &ColumnSet) -> String {
     format!("scalar({})", std::iter::once(id.0.to_string()).chain(columns.iter().map(name)).join(", "))
 }

@@ -3,8 +3,9 @@
 use itertools::Itertools;
 use spoolcast_algebra::{ColumnId, Sample, Size, Symbols, Value};
 
-use crate::steps::scramble;
-use crate::{Error, Row};
+use crate::oracle::answer::Row;
+use crate::oracle::error::Error;
+use crate::oracle::scramble::scramble;
 
 /// Rows, with the columns that they hold.
 #[derive(Clone, Default)]
@@ -38,9 +39,10 @@ impl Relation {
     pub fn sampled(self, sample: &Sample) -> Self {
         let Self { mut columns, mut rows } = self;
         rows.sort();
-        let mut places: Box<dyn Iterator<Item = usize>> = match sample.with_replacement && !rows.is_empty() {
-            true => Box::new((0..).map(|turn| (scramble(turn) % rows.len() as u64) as usize)),
-            false => Box::new((0..rows.len()).sorted_by_key(|&place| scramble(place as u64))),
+        let mut places: Box<dyn Iterator<Item = usize>> = if sample.with_replacement && !rows.is_empty() {
+            Box::new((0..).map(|turn| (scramble(turn) % rows.len() as u64) as usize))
+        } else {
+            Box::new((0..rows.len()).sorted_by_key(|&place| scramble(place as u64)))
         };
         let mut drawn = Vec::new();
         for (size, number) in sample.sizes.iter().zip(1..) {

@@ -1,49 +1,70 @@
 //! The meaning of a query: its operators run as they stand, with no AMPs and no plan.
 
+pub mod action;
+pub mod answer;
+pub mod database;
+pub mod error;
+pub mod partition;
+pub mod relation;
+pub mod scramble;
+pub mod sqlite;
+
 use itertools::Itertools;
 use recursive::recursive;
-use spoolcast_algebra::{Action, ColumnId, Facts, Id, JoinKind, Query, Rel, ScalarId, SortKey};
+use spoolcast_algebra::{ColumnId, Facts, Id, JoinKind, Query, Rel, ScalarId, SortKey};
 use spoolcast_catalog::Catalog;
 
-use crate::database::action_columns;
-use crate::relation::Relation;
-use crate::sqlite::{Fragment, Sqlite};
-use crate::{Answer, Database, Error, Row};
+use crate::oracle::action::{action_columns, action_order};
+use crate::oracle::answer::{Answer, Row};
+use crate::oracle::database::Database;
+use crate::oracle::error::Error;
+use crate::oracle::relation::Relation;
+use crate::oracle::sqlite::{Fragment, Sqlite};
+
+/// The rows that a statement's action takes.
+pub(crate) struct Evaluated {
+    pub rows: Vec<Row>,
+    /// Whether a scalar subquery had several rows to choose from.
+    pub overmatched: bool,
+}
 
 impl Database {
     /// Runs a statement as it is written. If it fails, no table changes.
     pub fn run(&mut self, catalog: &Catalog, query: &Query) -> Result<Answer, Error> {
-        match self.evaluate(catalog, query)? {
-            (_, true) => Err(Error::SeveralRows),
-            (rows, false) => self.apply(catalog, &query.symbols, &query.action, rows),
+        let evaluated = self.evaluate(catalog, query)?;
+        if evaluated.overmatched {
+            return Err(Error::SeveralRows);
         }
+        self.apply(catalog, &query.symbols, &query.action, evaluated.rows)
     }
 
-    /// The rows that a statement's action takes, and whether a scalar subquery had several rows to choose from.
-    pub(crate) fn evaluate(&self, catalog: &Catalog, query: &Query) -> Result<(Vec<Row>, bool), Error> {
-        let ((rows, alone), correlated) = Sqlite::with(&query.symbols, catalog.system.today, |sqlite| {
+    pub(crate) fn evaluate(&self, catalog: &Catalog, query: &Query) -> Result<Evaluated, Error> {
+        let (mut evaluated, overmatched_for_a_row) = Sqlite::with(&query.symbols, catalog.system.today, |sqlite| {
             let facts = query.rels.facts(&query.symbols);
             let definitions = vec![None; query.definitions.len()];
             let mut oracle = Oracle { database: self, query, facts: &facts, definitions };
             let rows = oracle.rows(sqlite, query.root, &action_columns(&query.action), action_order(&query.action))?;
-            Ok((rows, oracle.overmatches_alone(sqlite)?))
+            Ok(Evaluated { rows, overmatched: oracle.overmatches_alone(sqlite)? })
         })?;
-        Ok((rows, alone || correlated))
+        evaluated.overmatched |= overmatched_for_a_row;
+        Ok(evaluated)
     }
 }
 
-/// The order in which a statement returns its rows.
-pub(crate) fn action_order(action: &Action) -> &[SortKey] {
-    if let Action::Select { order, .. } = action { order } else { &[] }
-}
+/// Far deeper than a real hierarchy.
+const MOST_ROUNDS: usize = 10_000;
+/// All rows are held in memory.
+const MOST_RECURSIVE_ROWS: usize = 5_000_000;
 
 /// Refuses a recursive query that does not seem to end.
 pub(crate) fn check_recursion(rounds: usize, rows: usize) -> Result<(), Error> {
-    match (rounds, rows) {
-        (10_001.., _) => Err(Error::Recursion("10,000 rounds")),
-        (_, 5_000_001..) => Err(Error::Recursion("5,000,000 rows")),
-        _ => Ok(()),
+    if rounds > MOST_ROUNDS {
+        return Err(Error::Recursion("10,000 rounds"));
     }
+    if rows > MOST_RECURSIVE_ROWS {
+        return Err(Error::Recursion("5,000,000 rows"));
+    }
+    Ok(())
 }
 
 struct Oracle<'a> {
@@ -81,6 +102,7 @@ impl Oracle<'_> {
         Ok(false)
     }
 
+    /// The rows of an operator that SQLite is given, instead of computing them.
     fn leaf(&mut self, sqlite: &mut Sqlite, leaf: Id, columns: &[ColumnId]) -> Result<Vec<Row>, Error> {
         let Query { rels, symbols, .. } = self.query;
         match &rels[leaf] {
@@ -89,7 +111,8 @@ impl Oracle<'_> {
                 Ok(places.map(|place| self.database.read(symbols, source, place, columns)).collect())
             }
             Rel::Shared(reader) => {
-                let read = |column: &ColumnId| reader.columns.iter().find(|pair| pair.0 == *column).map(|pair| pair.1);
+                let read =
+                    |column: &ColumnId| reader.columns.iter().find(|(own, _)| own == column).map(|&(_, read)| read);
                 self.definition(sqlite, reader.definition.0 as usize)?.select(symbols, columns.iter().filter_map(read))
             }
             Rel::Sample { sample, input } => {
@@ -101,15 +124,19 @@ impl Oracle<'_> {
         }
     }
 
+    /// The rows of a shared definition, computed when it is first read.
     fn definition(&mut self, sqlite: &mut Sqlite, at: usize) -> Result<&Relation, Error> {
         if self.definitions[at].is_none() {
             let definition = &self.query.definitions[at];
             let present = &self.facts[usize::from(definition.root)].columns;
             let columns =
-                definition.columns.iter().map(|pair| pair.1).filter(|&own| present.contains(own)).collect_vec();
+                definition.columns.iter().map(|&(_, column)| column).filter(|&own| present.contains(own)).collect_vec();
             let mut round = self.rows(sqlite, definition.root, &columns, &[])?;
-            let (mut rows, mut rounds) = (Vec::new(), 0);
-            while let Some(step) = definition.recursion.as_ref().filter(|_| !round.is_empty()) {
+            let mut rows = Vec::new();
+            let mut rounds = 0;
+            while let Some(step) = &definition.recursion
+                && !round.is_empty()
+            {
                 rows.extend_from_slice(&round);
                 rounds += 1;
                 check_recursion(rounds, rows.len())?;

@@ -6,17 +6,24 @@ use spoolcast_algebra::{
     Aggregate, Binding, ColumnId, ColumnSet, Facts, Id, JoinKind, Op, Rel, ScalarId, Size, SortKey, Symbols, Top, Tree,
 };
 
-use super::scalars::{clause, name};
+use crate::oracle::sqlite::scalars::{clause, name};
 
 /// Keeps SQLite from merging a subquery into its reader, or pushing conditions into it.
 const FENCE: &str = " LIMIT -1 OFFSET 0";
+
+/// Who evaluates conditions.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Evaluator {
+    SqliteWherePossible,
+    /// Each goes to our evaluator whole, which lets one term shield the failure of another.
+    Ours,
+}
 
 pub struct Printer<'a> {
     pub symbols: &'a Symbols,
     pub tree: &'a Tree,
     pub facts: &'a [Facts],
-    /// Whether conditions go to the evaluator whole, which lets one term shield the failure of another.
-    pub careful: bool,
+    pub evaluator: Evaluator,
     /// The operators whose rows must be loaded, with the columns read. Each is read from its [`leaf_table`].
     pub leaves: Vec<(Id, Vec<ColumnId>)>,
 }
@@ -32,11 +39,12 @@ fn list(wanted: &ColumnSet, mut own: impl FnMut(ColumnId) -> Option<String>) -> 
     if wanted.is_empty() { "1".into() } else { wanted.iter().map(item).join(", ") }
 }
 
-fn bound(bindings: &[Binding], column: ColumnId) -> Option<ScalarId> {
+fn scalar_bound_to(bindings: &[Binding], column: ColumnId) -> Option<ScalarId> {
     bindings.iter().find(|binding| binding.column == column).map(|binding| binding.scalar)
 }
 
 impl Printer<'_> {
+    /// The SELECT that returns `columns` of the rows of `root`, and a constant, since it needs some column.
     pub fn statement(&mut self, root: Id, columns: &[ColumnId], order: &[SortKey]) -> String {
         let wanted = columns.iter().copied().chain(order.iter().map(|key| key.column)).collect();
         let ties = if order.is_empty() { &ColumnSet::new() } else { &wanted };
@@ -51,7 +59,8 @@ impl Printer<'_> {
     /// The rows of an operator, with those of `wanted` that it has.
     #[recursive]
     fn select(&mut self, id: Id, wanted: &ColumnSet) -> String {
-        let (rel, wanted) = (&self.tree[id], &(wanted & &self.facts(id).columns));
+        let rel = &self.tree[id];
+        let wanted = &(wanted & &self.facts(id).columns);
         let read = &(wanted | &rel.reads(self.symbols, Some(wanted)));
         let passed = || list(wanted, |_| None);
         match rel {
@@ -71,7 +80,7 @@ impl Printer<'_> {
                 format!("SELECT {} FROM ({}) WHERE {}", passed(), self.select(*input, read), self.scalar(*condition))
             }
             Rel::Project { bindings, input } => {
-                let list = list(wanted, |column| bound(bindings, column).map(|scalar| self.scalar(scalar)));
+                let list = list(wanted, |column| scalar_bound_to(bindings, column).map(|scalar| self.scalar(scalar)));
                 format!("SELECT {list} FROM ({}){FENCE}", self.select(*input, read))
             }
             &Rel::Join { kind, on, inputs } => self.join(kind, on, inputs, wanted),
@@ -81,14 +90,14 @@ impl Printer<'_> {
             }
             Rel::Rollup { rollup, input } => {
                 let input = self.select(*input, read);
-                let key = |column| rollup.keys.iter().find(|key| key.0 == column).map(|key| key.1);
+                let key = |column| rollup.keys.iter().find(|&&(output, _)| output == column).map(|&(_, input)| input);
                 let mut sets = rollup.sets.iter().map(|set| self.group(&input, set, &rollup.calls, wanted, &key));
                 sets.join(" UNION ALL ") + FENCE
             }
             Rel::Window { window, input } => {
                 let ties = read & &self.facts(*input).columns;
                 let call = |scalar| self.window_call(scalar, &window.partition, &window.order, &ties);
-                let list = list(wanted, |column| bound(&window.calls, column).map(call));
+                let list = list(wanted, |column| scalar_bound_to(&window.calls, column).map(call));
                 format!("SELECT {list} FROM ({}){FENCE}", self.select(*input, read))
             }
             Rel::Top { top, input } => {
@@ -110,7 +119,8 @@ impl Printer<'_> {
     fn join(&mut self, kind: JoinKind, on: ScalarId, [left, right]: [Id; 2], wanted: &ColumnSet) -> String {
         let read = &(wanted | &self.symbols[on].columns);
         let from_left = self.select(left, &(read | &self.facts(right).outer));
-        let (condition, passed) = (self.scalar(on), list(wanted, |_| None));
+        let condition = self.scalar(on);
+        let passed = list(wanted, |_| None);
         let keyword = match kind {
             JoinKind::Inner => "JOIN",
             JoinKind::Left => "LEFT JOIN",
@@ -119,11 +129,13 @@ impl Printer<'_> {
                 let not = if kind == JoinKind::Anti { "NOT " } else { "" };
                 let right = self.select(right, &self.symbols[on].columns);
                 return format!(
-                    "SELECT {passed} FROM ({from_left}) WHERE {not}EXISTS (SELECT 1 FROM ({right}) WHERE {condition} LIMIT 1)"
+                    "SELECT {passed} FROM ({from_left}) \
+                     WHERE {not}EXISTS (SELECT 1 FROM ({right}) WHERE {condition} LIMIT 1)"
                 );
             }
             JoinKind::Single => {
-                let (own, right) = (self.facts(right).columns.clone(), self.select(right, read));
+                let own = self.facts(right).columns.clone();
+                let right = self.select(right, read);
                 // Of several matches the least is taken, so that there is a result to compare even then.
                 let only = |column| {
                     format!(
@@ -151,7 +163,7 @@ impl Printer<'_> {
         // Arguments are computed a level down: SQLite takes an aggregate of outer columns for the outer query's.
         let mut inner = keys.iter().map(name).chain(["1".into()]).collect_vec();
         let list = list(wanted, |column| {
-            let Some(call) = bound(calls, column) else {
+            let Some(call) = scalar_bound_to(calls, column) else {
                 // Of keys that compare equal, the same one stands for the group in any order of rows.
                 let key = key(column).filter(|&key| keys.contains(key));
                 return Some(key.map_or("NULL".into(), |key| format!("min({} COLLATE BINARY)", name(key))));
@@ -161,10 +173,10 @@ impl Printer<'_> {
                 Op::Aggregate { function: Aggregate::Grouping, .. } => {
                     u8::from(!self.symbols[scalar.args[0]].columns.is_subset(keys)).to_string()
                 }
-                Op::Aggregate { function, distinct } => {
+                Op::Aggregate { function, .. } => {
                     let argument = format!("a{}", column.0);
                     inner.extend(scalar.args.first().map(|&arg| format!("{} AS {argument}", self.scalar(arg))));
-                    self.aggregate(call, function, distinct, &argument)
+                    self.aggregate(call, function, &argument)
                 }
                 _ => self.scalar(call),
             })
@@ -183,7 +195,8 @@ impl Printer<'_> {
                 format!("(place - 1) * {} < total * {}", 10i128.pow(share.scale.into()), share.units)
             }
         };
-        let (order, input) = (self.order_by(&top.order, ties), self.select(input, read));
+        let order = self.order_by(&top.order, ties);
+        let input = self.select(input, read);
         format!(
             "(SELECT *, {function}() OVER ({order}) AS place, count(*) OVER () AS total FROM ({input})) WHERE {limit}"
         )

@@ -1,5 +1,10 @@
 //! Runs trees of operators on an in-memory SQLite. Rows live outside it, and are loaded for each statement.
 
+mod encoding;
+mod functions;
+mod printer;
+mod scalars;
+
 use std::cell::Cell;
 
 use itertools::Itertools;
@@ -8,20 +13,19 @@ use rusqlite::{Connection, params_from_iter};
 use rustc_hash::FxHashSet;
 use spoolcast_algebra::{ColumnId, Facts, Id, SortKey, Symbols, Tree};
 
-use self::encoding::{decode, encode};
-use self::functions::{Shared, State};
-use self::printer::{Printer, leaf_table};
-use crate::{Error, Row};
+use crate::oracle::answer::Row;
+use crate::oracle::error::Error;
+use crate::oracle::sqlite::encoding::{decode, encode};
+use crate::oracle::sqlite::functions::{SharedState, StatementState};
+use crate::oracle::sqlite::printer::{Evaluator, Printer, leaf_table};
 
-mod encoding;
-mod functions;
-mod printer;
-mod scalars;
+/// Room for the DELETE and INSERT of many scratch tables, which the harness runs again and again.
+const CACHED_STATEMENTS: usize = 256;
 
 /// A connection with our functions, and the scratch tables that it has so far.
 struct Engine {
     connection: Connection,
-    shared: Shared,
+    shared: SharedState,
     tables: FxHashSet<String>,
 }
 
@@ -32,8 +36,9 @@ thread_local! {
 
 impl Engine {
     fn open() -> rusqlite::Result<Self> {
-        let (connection, shared) = (Connection::open_in_memory()?, Shared::default());
-        connection.set_prepared_statement_cache_capacity(256);
+        let connection = Connection::open_in_memory()?;
+        let shared = SharedState::default();
+        connection.set_prepared_statement_cache_capacity(CACHED_STATEMENTS);
         connection.execute_batch("PRAGMA journal_mode = OFF; PRAGMA temp_store = MEMORY; BEGIN")?;
         shared.register(&connection)?;
         Ok(Self { connection, shared, tables: FxHashSet::default() })
@@ -67,7 +72,7 @@ impl Sqlite<'_> {
         work: impl FnOnce(&mut Sqlite) -> Result<T, Error>,
     ) -> Result<(T, bool), Error> {
         let engine = IDLE.take().map_or_else(Engine::open, Ok)?;
-        *engine.shared.lock() = State { symbols: symbols.clone(), today, failure: None, overmatched: false };
+        *engine.shared.lock() = StatementState { symbols: symbols.clone(), today, failure: None, overmatched: false };
         let mut sqlite = Sqlite { engine, symbols };
         let result = work(&mut sqlite);
         let overmatched = sqlite.engine.shared.lock().overmatched;
@@ -79,11 +84,11 @@ impl Sqlite<'_> {
     pub fn run(&mut self, fragment: Fragment, leaves: Leaves) -> Result<Vec<Row>, Error> {
         let Fragment { tree, facts, root, columns, order } = fragment;
         let symbols = self.symbols;
-        let print = |careful| {
-            let mut printer = Printer { symbols, tree, facts, careful, leaves: Vec::new() };
+        let print = |evaluator| {
+            let mut printer = Printer { symbols, tree, facts, evaluator, leaves: Vec::new() };
             (printer.statement(root, columns, order), printer.leaves)
         };
-        let (sql, wanted) = print(false);
+        let (sql, wanted) = print(Evaluator::SqliteWherePossible);
         // A leaf may run statements of its own, which use the same tables.
         let rows: Vec<_> = wanted.iter().map(|(id, columns)| leaves(self, *id, columns)).try_collect()?;
         for (slot, ((_, columns), rows)) in wanted.iter().zip(rows).enumerate() {
@@ -91,11 +96,15 @@ impl Sqlite<'_> {
         }
         match self.query(&sql, columns) {
             // SQLite may have tried `1 / x > 0` before `x <> 0`.
-            Err(Error::Evaluation(_)) => self.query(&print(true).0, columns),
+            Err(Error::Evaluation(_)) => {
+                let (sql, _) = print(Evaluator::Ours);
+                self.query(&sql, columns)
+            }
             result => result,
         }
     }
 
+    /// Puts a leaf's rows into its scratch table, whose spare last column lets a leaf have no others.
     fn load(&mut self, slot: usize, columns: &[ColumnId], rows: &[Row]) -> rusqlite::Result<()> {
         let Engine { connection, tables, .. } = &mut self.engine;
         let table = leaf_table(slot, columns.len());

@@ -5,20 +5,50 @@ use spoolcast_algebra::{ColumnId, EvalError, Name, ObjectName, Symbols};
 /// Why a statement has no result. Most are errors that Teradata would raise too.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Error {
+    /// A scalar has no value for some row.
     #[error(transparent)]
     Evaluation(#[from] EvalError),
+    /// A scalar subquery has more than one row.
     #[error("a scalar subquery returns more than one row")]
     SeveralRows,
+    /// An UPDATE or MERGE of this table does not say which value a row gets.
     #[error("a row of `{0}` is updated by several source rows with different values")]
     SeveralSources(ObjectName),
+    /// A row would break NOT NULL.
     #[error("column `{column}` of `{table}` is NOT NULL, but a row has NULL there")]
-    NullValue { table: ObjectName, column: Name },
+    NullValue {
+        /// The table that it is for.
+        table: ObjectName,
+        /// The column that may not be NULL.
+        column: Name,
+    },
+    /// Two rows would break a unique index.
     #[error("two rows of `{table}` have ({values}) in the unique columns ({columns})")]
-    DuplicateKey { table: ObjectName, columns: String, values: String },
+    DuplicateKey {
+        /// The table that they are for.
+        table: ObjectName,
+        /// The names of the index's columns, with commas between them.
+        columns: String,
+        /// The values that both have there, as literals.
+        values: String,
+    },
+    /// Two rows of a SET table would be equal.
     #[error("the SET table `{table}` would hold the row ({values}) twice")]
-    DuplicateRow { table: ObjectName, values: String },
+    DuplicateRow {
+        /// That table.
+        table: ObjectName,
+        /// One of the rows, as literals.
+        values: String,
+    },
+    /// A row would break its table's partitioning.
     #[error("the row ({values}) fits no partition of `{table}`")]
-    NoPartition { table: ObjectName, values: String },
+    NoPartition {
+        /// That table.
+        table: ObjectName,
+        /// The row, as literals.
+        values: String,
+    },
+    /// A recursion does not seem to end. The limit is ours, not Teradata's.
     #[error("a recursive query is over the limit of {0}")]
     Recursion(&'static str),
     /// A fault of spoolcast's, never of the statement.

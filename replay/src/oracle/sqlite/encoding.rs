@@ -22,13 +22,15 @@ pub enum Encoding {
     Opaque,
 }
 
-const SIGN: i128 = i128::MIN;
+/// With this bit flipped, the bytes of signed numbers sort as the numbers do.
+const SIGN_BIT: i128 = i128::MIN;
 
 impl Encoding {
     pub fn of(ty: DataType) -> Self {
         use DataType as T;
         match ty {
             T::Boolean | T::ByteInt | T::SmallInt | T::Integer | T::BigInt | T::Date | T::RowId { .. } => Self::Integer,
+            // Any 18 digits fit in SQLite's integers.
             T::Decimal { precision: ..=18, scale: 0 } => Self::Integer,
             T::Decimal { .. } | T::Number => Self::Decimal,
             T::Float => Self::Float,
@@ -50,14 +52,15 @@ pub fn collate(a: DataType, b: DataType) -> &'static str {
     }
 }
 
+/// A value of type `ty` as SQLite is to hold it.
 pub fn encode(value: &Value, ty: DataType) -> Stored {
     match (value, Encoding::of(ty)) {
         (Value::Null, _) => Stored::Null,
-        (_, Encoding::Integer) if let Some(exact) = value.exact() => Stored::Integer(exact.split().0 as i64),
+        (_, Encoding::Integer) if let Some(exact) = value.exact() => Stored::Integer(exact.whole() as i64),
         (_, Encoding::Decimal) if let Some(exact) = value.exact() => {
             let (whole, fraction) = exact.split();
-            let fraction = fraction * power(Decimal::MAX_DIGITS.saturating_sub(exact.scale));
-            Stored::Blob([(whole ^ SIGN).to_be_bytes(), (fraction ^ SIGN).to_be_bytes()].concat())
+            let fraction = fraction * power_of_ten(Decimal::MAX_DIGITS.saturating_sub(exact.scale));
+            Stored::Blob([(whole ^ SIGN_BIT).to_be_bytes(), (fraction ^ SIGN_BIT).to_be_bytes()].concat())
         }
         (_, Encoding::Float) if let Some(float) = value.position() => Stored::Real(float),
         (&Value::Boolean(truth), _) => Stored::Integer(truth.into()),
@@ -69,6 +72,7 @@ pub fn encode(value: &Value, ty: DataType) -> Stored {
     }
 }
 
+/// The inverse of [`encode`].
 pub fn decode(stored: ValueRef, ty: DataType) -> Value {
     let cast = |value: Value| value.cast(ty).unwrap_or(value);
     match stored {
@@ -90,18 +94,18 @@ pub fn decode(stored: ValueRef, ty: DataType) -> Value {
             if Encoding::of(ty) == Encoding::Bytes { cast(text) } else { text }
         }
         ValueRef::Blob(bytes) => {
-            let [whole, fraction] = [0, 1].map(|at| i128::from_be_bytes(bytes.as_chunks().0[at]) ^ SIGN);
+            let [whole, fraction] = [0, 1].map(|at| i128::from_be_bytes(bytes.as_chunks().0[at]) ^ SIGN_BIT);
             let scale = match ty.digits() {
                 Some((_, scale)) => scale,
                 None => Decimal { units: fraction, scale: Decimal::MAX_DIGITS }.trimmed().scale,
             };
-            let units = whole * power(scale) + fraction / power(Decimal::MAX_DIGITS - scale);
+            let units = whole * power_of_ten(scale) + fraction / power_of_ten(Decimal::MAX_DIGITS - scale);
             Value::Decimal(Decimal { units, scale })
         }
     }
 }
 
-fn power(digits: u8) -> i128 {
+fn power_of_ten(digits: u8) -> i128 {
     10i128.pow(digits.into())
 }
 

@@ -13,11 +13,11 @@ use spoolcast_algebra::{
     Accumulator, Collation, ColumnId, DataType, EvalError, Op, Row, ScalarId, Symbols, Value, WindowFunction,
 };
 
-use super::encoding::{decode, encode};
+use crate::oracle::sqlite::encoding::{decode, encode};
 
 /// What the functions know of the statement that is running, and what they have to tell of it.
 #[derive(Default)]
-pub struct State {
+pub struct StatementState {
     pub symbols: Symbols,
     pub today: Option<Date>,
     /// Why a function stopped the statement.
@@ -28,10 +28,10 @@ pub struct State {
 
 /// The state, shared with the connection.
 #[derive(Clone, Default)]
-pub struct Shared(Arc<Mutex<State>>);
+pub struct SharedState(Arc<Mutex<StatementState>>);
 
-impl Shared {
-    pub fn lock(&self) -> MutexGuard<'_, State> {
+impl SharedState {
+    pub fn lock(&self) -> MutexGuard<'_, StatementState> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -49,8 +49,10 @@ impl Shared {
         connection.create_collation("bytes", |a, b| a.trim_end_matches('0').cmp(b.trim_end_matches('0')))?;
         let flags = FunctionFlags::SQLITE_UTF8 | FunctionFlags::SQLITE_DETERMINISTIC;
         let shared = self.clone();
-        connection.create_scalar_function("scalar", -1, flags, move |call| shared.scalar(call))?;
+        let any_number_of_arguments = -1;
+        connection.create_scalar_function("scalar", any_number_of_arguments, flags, move |call| shared.scalar(call))?;
         let shared = self.clone();
+        // `only(count, value)` is the value of a scalar subquery that has so many rows.
         connection.create_scalar_function("only", 2, flags, move |call| {
             shared.lock().overmatched |= call.get::<i64>(0)? > 1;
             Ok(call.get_arg(1))
@@ -62,7 +64,7 @@ impl Shared {
     fn scalar(&self, call: &Context) -> Result<Stored> {
         let scalar = ScalarId(call.get(0)?);
         let result = {
-            let State { symbols, today, .. } = &*self.lock();
+            let StatementState { symbols, today, .. } = &*self.lock();
             let column = |column: ColumnId| {
                 let at = symbols[scalar].columns.iter().take_while(|&earlier| earlier != column).count();
                 decode(call.get_raw(at + 1), symbols[column].ty)
@@ -74,7 +76,7 @@ impl Shared {
 }
 
 /// `aggregate(id, argument)` over one group or window frame.
-pub struct Group {
+pub struct AggregateState {
     argument: DataType,
     result: DataType,
     empty: Accumulator,
@@ -83,8 +85,8 @@ pub struct Group {
     frame: Option<VecDeque<Value>>,
 }
 
-impl functions::Aggregate<Group, Stored> for Shared {
-    fn init(&self, call: &mut Context) -> Result<Group> {
+impl functions::Aggregate<AggregateState, Stored> for SharedState {
+    fn init(&self, call: &mut Context) -> Result<AggregateState> {
         let symbols = &self.lock().symbols;
         let scalar = &symbols[ScalarId(call.get(0)?)];
         let (function, distinct, frame) = match scalar.op {
@@ -96,27 +98,29 @@ impl functions::Aggregate<Group, Stored> for Shared {
         };
         let argument = symbols[scalar.args[0]].ty;
         let empty = Accumulator::new(function, distinct, argument);
-        Ok(Group { argument, result: scalar.ty, accumulator: empty.clone(), empty, frame })
+        Ok(AggregateState { argument, result: scalar.ty, accumulator: empty.clone(), empty, frame })
     }
 
-    fn step(&self, call: &mut Context, group: &mut Group) -> Result<()> {
+    fn step(&self, call: &mut Context, group: &mut AggregateState) -> Result<()> {
         let value = decode(call.get_raw(1), group.argument);
-        group.frame.iter_mut().for_each(|frame| frame.push_back(value.clone()));
+        if let Some(frame) = &mut group.frame {
+            frame.push_back(value.clone());
+        }
         self.raise(group.accumulator.add(value))
     }
 
-    fn finalize(&self, _: &mut Context, mut group: Option<Group>) -> Result<Stored> {
+    fn finalize(&self, _: &mut Context, mut group: Option<AggregateState>) -> Result<Stored> {
         self.value(group.as_mut())
     }
 }
 
-impl WindowAggregate<Group, Stored> for Shared {
-    fn value(&self, group: Option<&mut Group>) -> Result<Stored> {
+impl WindowAggregate<AggregateState, Stored> for SharedState {
+    fn value(&self, group: Option<&mut AggregateState>) -> Result<Stored> {
         let Some(group) = group else { return Ok(Stored::Null) };
         self.raise(group.accumulator.finish(group.result)).map(|value| encode(&value, group.result))
     }
 
-    fn inverse(&self, _: &mut Context, group: &mut Group) -> Result<()> {
+    fn inverse(&self, _: &mut Context, group: &mut AggregateState) -> Result<()> {
         let frame = group.frame.get_or_insert_default();
         frame.pop_front();
         group.accumulator = group.empty.clone();
