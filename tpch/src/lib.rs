@@ -1,6 +1,8 @@
 //! A workload derived from the Transaction Processing Performance Council's TPC-H. The queries and data come from the
 //! `tpchgen` crate. Nothing measured with it is comparable to published TPC results.
 
+#![warn(missing_docs)]
+
 mod shapes;
 
 use std::fmt::Write;
@@ -44,18 +46,28 @@ const PARAMETERS: [&str; 22] = [
 
 /// The 22 queries, each one SELECT.
 pub fn queries() -> Vec<String> {
-    let fill = |(template, values): (&str, &str)| {
-        let numbered: Vec<(usize, &str)> = (1..).zip(values.split('|')).collect();
-        numbered.iter().rev().fold(template.trim().to_owned(), |text, (n, value)| text.replace(&format!(":{n}"), value))
-    };
-    (1..).map_while(tpchgen::q_and_a::queries::query).zip(PARAMETERS).map(fill).map(without_view).collect()
+    let templates = (1..).map_while(tpchgen::q_and_a::queries::query);
+    templates.zip(PARAMETERS).map(|(template, values)| without_view(with_parameters(template, values))).collect()
 }
 
-/// Query 15 creates a view, reads it and drops it.
+/// A template with `:1`, `:2` and so on replaced by `values`, which have a `|` between them.
+fn with_parameters(template: &str, values: &str) -> String {
+    let values: Vec<&str> = values.split('|').collect();
+    let mut text = template.trim().to_owned();
+    // From the last, so that `:10` is not taken for `:1`.
+    for (at, value) in values.iter().enumerate().rev() {
+        text = text.replace(&format!(":{}", at + 1), value);
+    }
+    text
+}
+
+/// Query 15 creates a view, reads it and drops it. Here the view becomes a WITH query.
 fn without_view(text: String) -> String {
     let text = text.replace("revenue:s", "revenue");
-    let (Some(view), Some(select)) = (text.strip_prefix("create view"), text.split(';').nth(1)) else { return text };
-    format!("with{}){select};", view.split(';').next().unwrap_or(view).replacen(" as", " as (", 1))
+    let Some(statements) = text.strip_prefix("create view") else { return text };
+    let mut statements = statements.split(';');
+    let (Some(view), Some(select)) = (statements.next(), statements.next()) else { return text };
+    format!("with{}){select};", view.replacen(" as", " as (", 1))
 }
 
 /// Each table's name and its rows at a scale factor, as CSV with a header.
@@ -63,6 +75,7 @@ pub fn tables(scale: f64) -> Vec<(&'static str, String)> {
     macro_rules! table {
         ($name:literal, $generator:ident, $row:ident) => {{
             let mut text = format!("{}\n", $row::header());
+            // The data is made in one part, as part 1 of 1.
             for row in $generator::new(scale, 1, 1).iter() {
                 writeln!(text, "{}", $row::new(row)).expect("a string takes any text");
             }

@@ -3,13 +3,18 @@
 /// The graph of a query's join conditions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shape {
+    /// Each table is joined to the next.
     Chain,
+    /// A chain whose last table is also joined to the first.
     Cycle,
+    /// The first table is joined to each of the others.
     Star,
+    /// Every two tables are joined.
     Clique,
 }
 
 impl Shape {
+    /// Every shape.
     pub const ALL: [Self; 4] = [Self::Chain, Self::Cycle, Self::Star, Self::Clique];
 
     /// Tables `t0`, `t1`, ..., each with a column `c0`, `c1`, ... for every table.
@@ -22,7 +27,8 @@ impl Shape {
 
     /// Row counts for those tables, from a thousand to a hundred million.
     pub fn statistics(tables: usize) -> String {
-        let rows = (0..tables).map(|at| format!("t{at},{}\n", 1_000 * 10u64.pow(at as u32 * 5 % 6)));
+        const ROWS: [u64; 6] = [1_000, 100_000_000, 10_000_000, 1_000_000, 100_000, 10_000];
+        let rows = (0..tables).zip(ROWS.iter().cycle()).map(|(at, rows)| format!("t{at},{rows}\n"));
         format!("TableName,RowCount\n{}", rows.collect::<String>())
     }
 
