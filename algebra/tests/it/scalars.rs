@@ -78,6 +78,13 @@ fn integer_division_truncates_towards_zero() {
 }
 
 #[test]
+fn arithmetic_on_two_timestamps_is_an_error() {
+    let noon = Value::Timestamp(date(2024, 1, 31).at(12, 0, 0, 0));
+    let difference = apply(Op::Arithmetic(Arithmetic::Subtract), &[noon.clone(), noon], DataType::Unknown);
+    assert!(matches!(difference, Err(EvalError::OutOfRange(_))), "{difference:?}");
+}
+
+#[test]
 fn functions_go_by_their_names_in_sql() {
     assert_eq!(Function::named("add_months"), Some(Function::AddMonths));
     assert_eq!(Function::named("Substr").map(Function::name), Some("SUBSTR"));

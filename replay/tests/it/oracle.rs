@@ -93,3 +93,17 @@ fn ansi_mode_refuses_the_duplicates_that_teradata_mode_drops() {
     fixture.catalog.system_mut().mode = TransactionMode::Ansi;
     assert!(fixture.show("INSERT INTO u SELECT i, s FROM t WHERE i = 2").starts_with("the SET table `u`"));
 }
+
+#[test]
+fn sums_of_timestamps_and_means_of_dates_are_errors_that_say_so() {
+    let mut fixture = Fixture::new(
+        "CREATE MULTISET TABLE stay (arrived DATE, paid TIMESTAMP(0))",
+        &[(
+            "stay",
+            "DATE '2021-05-01', TIMESTAMP '2021-05-02 09:00:00';
+            DATE '2021-05-07', TIMESTAMP '2021-05-08 09:00:00'",
+        )],
+    );
+    assert_eq!(fixture.show("SELECT SUM(paid) FROM stay"), "SUM overflows or has no result for its arguments");
+    assert_eq!(fixture.show("SELECT AVG(arrived) FROM stay"), "AVG of dates, times or intervals cannot be evaluated");
+}

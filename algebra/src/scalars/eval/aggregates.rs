@@ -48,6 +48,10 @@ impl Accumulator {
         let order = || value.compare(&self.value, self.collation).then_with(|| value.cmp(&self.value));
         match self.function {
             Aggregate::Count => {}
+            // How Teradata rounds such a mean is not known.
+            Aggregate::Avg if !matches!(value, Value::Integer(_) | Value::Decimal(_) | Value::Float(_)) => {
+                return Err(EvalError::Unsupported("AVG of dates, times or intervals".into()));
+            }
             Aggregate::Min | Aggregate::Max | Aggregate::Sum | Aggregate::Avg if self.count == 1 => self.value = value,
             Aggregate::Min if order().is_lt() => self.value = value,
             Aggregate::Max if order().is_gt() => self.value = value,

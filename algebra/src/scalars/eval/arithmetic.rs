@@ -31,6 +31,8 @@ pub fn arithmetic(operator: Arithmetic, a: &Value, b: &Value, ty: DataType) -> O
         (Value::Time(time), Value::Microseconds(span)) => {
             Some(Value::Time(time.wrapping_add(SignedDuration::from_micros(signed(*span)?))))
         }
+        // Swapping two such operands would go on for ever.
+        (Value::Timestamp(_) | Value::Time(_), _) => None,
         (_, Value::Date(_) | Value::Timestamp(_) | Value::Time(_)) => arithmetic(operator, b, a, ty),
         (Value::Months(_), _) | (_, Value::Months(_)) => Some(Value::Months(on_floats()? as i64)),
         (Value::Microseconds(_), _) | (_, Value::Microseconds(_)) => Some(Value::Microseconds(on_floats()? as i64)),
