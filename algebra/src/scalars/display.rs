@@ -10,7 +10,7 @@ use crate::scalars::column::Origin;
 use crate::scalars::functions::{Frame, Function, WindowFunction};
 use crate::scalars::scalar::{Arithmetic, Op, Scalar};
 use crate::scalars::symbols::Symbols;
-use crate::values::types::Charset;
+use crate::values::types::{Charset, DataType};
 use crate::values::value::Value;
 
 /// How tightly an expression binds, loosest first.
@@ -176,6 +176,9 @@ impl ScalarWriter<'_> {
             }
             Op::Extract(unit) => write!(f, "EXTRACT({unit} FROM {arguments})"),
             Op::Function(Function::CurrentDate) => f.write_str("CURRENT_DATE"),
+            Op::Function(Function::CharLength) if matches!(self.symbols[args[0]].ty, DataType::Bytes { .. }) => {
+                write!(f, "BYTES({arguments})")
+            }
             Op::Function(Function::TranslateCheck) => write!(f, "TRANSLATE_CHK({arguments} USING UNICODE_TO_LATIN)"),
             Op::Function(Function::Trim) if let [text, unwanted] = args[..] => {
                 write!(f, "TRIM(BOTH {} FROM {})", self.value(unwanted), self.value(text))

@@ -12,7 +12,7 @@ pub enum Function {
     AddMonths,
     /// The least whole number that is no less.
     Ceiling,
-    /// The letters of a text, trailing blanks included.
+    /// The letters of a text, trailing blanks included. Of a string of bytes it is their count, written BYTES.
     #[strum(serialize = "CHARACTER_LENGTH")]
     CharLength,
     /// Today. It has no arguments.

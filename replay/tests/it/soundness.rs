@@ -1,9 +1,12 @@
 //! The library under the harness, and the harness under test. `spoolcast rules check` does the same with more cases.
 
 use itertools::Itertools;
+use spoolcast_algebra::{Id, Symbols, Tree};
 use spoolcast_model::steps::{Access, JoinMethod};
 use spoolcast_replay::{Harness, Property, Verdict, WRONG_RULES};
-use spoolcast_rules::{On, Rewrite, Rule, library};
+use spoolcast_rules::{On, Rewrite, Rule, RuleSet, Search, Selection, library};
+
+use crate::Fixture;
 
 const QUICK: Harness = Harness { cases: 100, seed: 0, shrink: true };
 
@@ -14,7 +17,8 @@ fn assert_passed(verdict: &Verdict) {
 
 #[test]
 fn every_rule_is_sound_and_needs_each_of_its_guards() {
-    let (thorough, mut survivors) = (Harness { cases: 500, shrink: false, ..QUICK }, Vec::new());
+    let thorough = Harness { cases: 500, shrink: false, ..QUICK };
+    let mut survivors = Vec::new();
     for rule in library() {
         let verdict = QUICK.check(rule);
         assert_passed(&verdict);
@@ -64,4 +68,21 @@ fn a_rule_that_never_fires_or_has_a_faulty_shape_fails() {
     assert!(!verdict.passed() && verdict.counterexample.is_none());
     let counterexample = QUICK.check(idle.shapes(&["SELECT a.nope FROM t1 a"])).counterexample.unwrap();
     assert!(counterexample.difference.contains("nope"), "{counterexample}");
+}
+
+/// The harness makes no strings of bytes.
+#[test]
+fn unnesting_tells_apart_equal_byte_strings_of_different_lengths() {
+    let mut fixture = Fixture::new(
+        "CREATE MULTISET TABLE tag (id INTEGER, code VARBYTE(4)); CREATE MULTISET TABLE shelf (n INTEGER)",
+        &[("tag", "1, '07'XB; 2, '0700'XB"), ("shelf", "5")],
+    );
+    let sql = "SELECT id, (SELECT MAX(CASE WHEN n > 0 THEN tag.code END) FROM shelf) FROM tag ORDER BY id";
+    let rules = RuleSet::new(Selection::None);
+    let sizes = |_: &Symbols, _: &Tree, _: Id| 1.0;
+    let query = spoolcast_sql::query(&fixture.catalog, sql).unwrap();
+    let unnested = Search::new(&fixture.catalog, &rules, &sizes).normalize(query).unwrap();
+    assert!(unnested.to_string().contains("BYTES(tag.code)"), "{unnested}");
+    let answer = fixture.database.run(&fixture.catalog, &unnested).unwrap();
+    assert_eq!(answer.to_string(), "(1, '07'XB)\n(2, '0700'XB)");
 }

@@ -69,6 +69,10 @@ fn add_distinguishing_keys(cx: &mut Context, key: ScalarId, keys: &mut Scalars) 
             keys.push(cx.symbols.add(Op::Opaque { pieces, purity: Purity::Pure }, &[key], DataType::Integer));
         }
     }
+    // '01'XB and '0100'XB.
+    if let DataType::Bytes { varying: true, .. } = ty {
+        keys.push(cx.symbols.add(Op::Function(Function::CharLength), &[key], DataType::Integer));
+    }
     // 'a', 'A' and 'a '.
     if !cx.passes_guard("equal values are the same", ty.text().is_none())
         && let Some(text) = ty.text()

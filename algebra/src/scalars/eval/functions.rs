@@ -45,6 +45,7 @@ pub fn call(function: Function, args: &[Value], collation: Collation, today: Opt
         (Function::LastDay, Value::Date(date)) => Some(Value::Date(date.last_of_month())),
         (Function::AddMonths | Function::LastDay | Function::CurrentDate, _) => None,
 
+        (Function::CharLength, Value::Bytes(bytes)) => Some(Value::Integer(bytes.len() as i64)),
         (Function::CharLength, _) => Some(Value::Integer(text(0)?.chars().count() as i64)),
         (Function::Upper, _) => Some(Value::text(folded(&text(0)?, Collation::CaseBlind))),
         (Function::Lower, _) => Some(Value::text(text(0)?.to_lowercase())),
