@@ -116,9 +116,4 @@ impl Estimates {
         let (selectivity, _) = estimator.conjunction(terms);
         selectivity.fraction
     }
-
-    /// Another name for [`Estimates::selectivity`].
-    pub fn share(&self, query: QueryContext, class: Id, terms: &[ScalarId]) -> f64 {
-        self.selectivity(query, class, terms)
-    }
 }

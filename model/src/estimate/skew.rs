@@ -26,6 +26,14 @@ pub(crate) struct KeySpread {
     pub values: f64,
 }
 
+/// How far [`KeySpread::hot`] hangs on a frequent value that the statistics do not name.
+pub(crate) struct SkewDoubt {
+    /// The table column that has that value.
+    pub column: ScalarId,
+    pub least_hot: f64,
+    pub most_hot: f64,
+}
+
 impl KeySpread {
     /// Without a key, all rows hash alike.
     const NO_KEY: KeySpread = KeySpread { hot: 1.0, cause: SkewCause::FewValues, values: 1.0 };
@@ -149,9 +157,8 @@ impl Estimates {
         values
     }
 
-    /// Where the skew on `key` hangs on a frequent value that the statistics count but do not name: the table column
-    /// that has it, and the least and the most that [`KeySpread::hot`] can be.
-    pub fn skew_doubt(&self, query: QueryContext, class: Id, key: ScalarId) -> Option<(ScalarId, f64, f64)> {
+    /// Where the skew on `key` hangs on a frequent value that the statistics count but do not name: how far.
+    pub fn skew_doubt(&self, query: QueryContext, class: Id, key: ScalarId) -> Option<SkewDoubt> {
         // A CASE or NULLIF may or may not single that value out.
         let expression = &query.symbols[query.unconverted(query.projected_from(class, key))];
         if matches!(expression.op, Op::Case | Op::NullIf) {
@@ -159,7 +166,11 @@ impl Estimates {
             let doubtful = columns.filter_map(|column| self.unnamed_mode(query, class, column));
             let (column, values) = doubtful.max_by(|(_, first), (_, second)| first.mode.total_cmp(&second.mode))?;
             let hot = self.key_spread(query, class, &[key], HiddenSkew::Seen).hot;
-            return Some((column, hot.min(1.0 / values.domain()), hot.max(values.mode)));
+            return Some(SkewDoubt {
+                column,
+                least_hot: hot.min(1.0 / values.domain()),
+                most_hot: hot.max(values.mode),
+            });
         }
 
         // A condition on the key may or may not have removed it, unless it removed only NULLs.
@@ -168,7 +179,8 @@ impl Estimates {
         if values.applied_selectivity >= ALL_BUT_ROUNDING * (1.0 - nulls.unwrap_or(0.0)) {
             return None;
         }
-        Some((column, 1.0 / values.present, (values.mode / values.applied_selectivity).min(1.0)))
+        let most_hot = (values.mode / values.applied_selectivity).min(1.0);
+        Some(SkewDoubt { column, least_hot: 1.0 / values.present, most_hot })
     }
 
     /// The table column behind `term` and its values, if one of them is frequent but the statistics do not say which.

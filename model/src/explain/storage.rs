@@ -86,17 +86,17 @@ impl Describer<'_> {
     fn skew_range(&self, spool: &Spool) -> Option<SkewRange> {
         let (Route::Hashed(keys), None) = (&spool.route, &spool.split) else { return None };
         let &[key] = &keys[..] else { return None };
-        let (column, least_share, most_share) = self.prepared.estimates.skew_doubt(self.query, spool.class, key)?;
+        let doubt = self.prepared.estimates.skew_doubt(self.query, spool.class, key)?;
         let amps = f64::from(self.system.amps);
         let skew = |hottest_share: f64| (hottest_share * amps + 1.0 - hottest_share).min(spool.rows);
-        let low = skew(least_share).min(spool.skew);
-        let high = skew(most_share).max(spool.skew);
+        let low = skew(doubt.least_hot).min(spool.skew);
+        let high = skew(doubt.most_hot).max(spool.skew);
         if high <= NOTABLE_DOUBT * low {
             return None;
         }
-        let table = &self.query.table(self.query.source_of(column)?).name;
+        let table = &self.query.table(self.query.source_of(doubt.column)?).name;
         let table = table.database.iter().chain([&table.name]).map(quoted).join(".");
-        let column = quoted(&self.query.symbols[self.query.symbols.column(column)?].name);
+        let column = quoted(&self.query.symbols[self.query.symbols.column(doubt.column)?].name);
         let query = format!("SELECT TOP 5 {column}, COUNT(*) FROM {table} GROUP BY 1 ORDER BY 2 DESC;");
         Some(SkewRange { low, high, query })
     }

@@ -121,7 +121,7 @@ impl<'a> PathFinder<'a> {
         let terms: Scalars =
             self.conditions.iter().copied().filter(|&term| symbols[term].columns.iter().all(is_among)).collect();
         let rows = self.query.table_rows(self.source);
-        if terms.is_empty() { rows } else { rows * self.estimates.share(self.query, self.scan_class, &terms) }
+        if terms.is_empty() { rows } else { rows * self.estimates.selectivity(self.query, self.scan_class, &terms) }
     }
 
     /// The statistic on exactly these positions, in any order.
