@@ -55,7 +55,7 @@ impl<'a> Candidate<'a> {
     }
 
     /// A candidate whose rows and cost are known already.
-    #[inline]
+    #[inline(always)]
     pub fn priced(
         costing: &'a Costing,
         algorithm: &'a dyn Algorithm,

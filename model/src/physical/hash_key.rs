@@ -1,6 +1,7 @@
 //! What rows are hashed on, in a form that is cheap to copy and compare.
 
 use std::cell::RefCell;
+use std::num::NonZeroI32;
 
 use rustc_hash::FxHashMap;
 use spoolcast_algebra::{ScalarId, Scalars};
@@ -9,23 +10,39 @@ use spoolcast_algebra::{ScalarId, Scalars};
 ///
 /// Of scalars that are equal in every row of a class, a key names the representative. So two keys of one class are
 /// equal if they put its rows on the same AMPs.
+///
+/// Comparing keys is the search's inner loop, so a key is one number: positive for one scalar, and negative for a list.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum HashKey {
-    One(ScalarId),
-    Several(ListId),
-    /// No scalar at all, which hashes every row to the same AMP.
-    Empty,
-}
+pub(crate) struct HashKey(NonZeroI32);
 
-/// A place in [`KeyLists`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct ListId(u32);
+impl HashKey {
+    /// No scalar at all, which hashes every row to the same AMP.
+    pub const EMPTY: HashKey = HashKey(NonZeroI32::MIN);
+
+    pub fn one(term: ScalarId) -> HashKey {
+        HashKey(NonZeroI32::new(term.0 as i32 + 1).expect("the number is positive"))
+    }
+
+    fn list(place: usize) -> HashKey {
+        HashKey(NonZeroI32::new(-1 - place as i32).expect("the number is negative"))
+    }
+
+    /// Its scalar, if it has exactly one.
+    pub fn only_term(self) -> Option<ScalarId> {
+        self.0.is_positive().then(|| ScalarId(self.0.get() as u32 - 1))
+    }
+
+    /// The place in [`KeyLists`] of a key that has several scalars.
+    fn place(self) -> usize {
+        (-1 - self.0.get()) as usize
+    }
+}
 
 /// The scalars of each key that has several.
 #[derive(Clone, Debug, Default)]
 pub(super) struct KeyLists {
     lists: Vec<Scalars>,
-    ids: FxHashMap<Scalars, ListId>,
+    keys: FxHashMap<Scalars, HashKey>,
 }
 
 /// Makes keys, and tells their scalars.
@@ -44,43 +61,50 @@ impl HashKeys {
 
     pub fn of(&self, mut terms: Scalars) -> HashKey {
         match terms[..] {
-            [] => HashKey::Empty,
-            [term] => HashKey::One(term),
+            [] => HashKey::EMPTY,
+            [term] => HashKey::one(term),
             _ => {
                 terms.sort_unstable();
-                let KeyLists { lists, ids } = &mut *self.0.borrow_mut();
-                let id = ids.entry(terms).or_insert_with_key(|terms| {
+                let KeyLists { lists, keys } = &mut *self.0.borrow_mut();
+                *keys.entry(terms).or_insert_with_key(|terms| {
                     lists.push(terms.clone());
-                    ListId(lists.len() as u32 - 1)
-                });
-                HashKey::Several(*id)
+                    HashKey::list(lists.len() - 1)
+                })
             }
         }
     }
 
-    pub fn terms(&self, key: HashKey) -> Scalars {
-        match key {
-            HashKey::One(term) => Scalars::from_slice(&[term]),
-            HashKey::Several(list) => Scalars::from_slice(&self.0.borrow().lists[list.0 as usize]),
-            HashKey::Empty => Scalars::new(),
+    /// Calls `read` with the scalars of a key.
+    #[inline]
+    pub fn with_terms<T>(&self, key: HashKey, read: impl FnOnce(&[ScalarId]) -> T) -> T {
+        match key.only_term() {
+            Some(term) => read(&[term]),
+            None if key == HashKey::EMPTY => read(&[]),
+            None => read(&self.0.borrow().lists[key.place()]),
         }
+    }
+
+    pub fn terms(&self, key: HashKey) -> Scalars {
+        self.with_terms(key, Scalars::from_slice)
     }
 
     /// The key with each of its scalars replaced, if each has a replacement.
     pub fn map(&self, key: HashKey, replace: impl Fn(ScalarId) -> Option<ScalarId>) -> Option<HashKey> {
-        if let HashKey::One(term) = key {
-            return replace(term).map(HashKey::One);
+        if let Some(term) = key.only_term() {
+            return replace(term).map(HashKey::one);
         }
-        let old = self.terms(key);
-        let new: Scalars = old.iter().copied().map(replace).collect::<Option<_>>()?;
-        Some(if new == old { key } else { self.of(new) })
+        let mut terms = self.terms(key);
+        let mut is_unchanged = true;
+        for term in &mut terms {
+            let replacement = replace(*term)?;
+            is_unchanged &= replacement == *term;
+            *term = replacement;
+        }
+        Some(if is_unchanged { key } else { self.of(terms) })
     }
 
     /// Whether each scalar of a key passes a test.
     pub fn all(&self, key: HashKey, test: impl Fn(ScalarId) -> bool) -> bool {
-        match key {
-            HashKey::One(term) => test(term),
-            HashKey::Several(_) | HashKey::Empty => self.terms(key).into_iter().all(test),
-        }
+        self.with_terms(key, |terms| terms.iter().copied().all(test))
     }
 }

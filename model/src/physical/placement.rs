@@ -4,37 +4,30 @@ use super::hash_key::HashKey;
 use crate::steps::Amps;
 
 /// Where some rows lie. A join or an aggregation is right only if this is, and `replay` tests it on real rows.
+///
+/// The fields are private, so that they cannot be made to disagree.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Placement {
-    distribution: Distribution,
+    /// What decides the AMP of each row, if it is something that a reader can name.
+    key: Option<HashKey>,
     /// The AMPs that take part in getting the rows. With one or two, the rows all lie on one.
     amps: Amps,
+    /// Whether every AMP has every row.
+    is_duplicated: bool,
     /// The share of the rows that skew puts on the fullest AMP; 0 where they are spread evenly.
     hot_share: f64,
     /// Whether each row lies with the row of the statement's target table that it came from.
     is_with_target: bool,
 }
 
-/// What decides the AMP of each row.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Distribution {
-    /// Nothing that a reader can name.
-    Unknown,
-    Hashed(HashKey),
-    /// Every AMP has every row.
-    Duplicated,
-}
-
 impl Placement {
     /// Spread evenly over all AMPs, by nothing that a reader can rely on.
-    pub const ANYWHERE: Placement =
-        Placement { distribution: Distribution::Unknown, amps: Amps::All, hot_share: 0.0, is_with_target: false };
-    pub const DUPLICATED: Placement = Placement { distribution: Distribution::Duplicated, ..Placement::ANYWHERE };
+    pub const ANYWHERE: Placement = Placement::new(None, Amps::All, 0.0);
+    pub const DUPLICATED: Placement = Placement { is_duplicated: true, ..Placement::ANYWHERE };
 
     /// On these AMPs, by the hash of `key` if there is one.
-    pub fn new(key: Option<HashKey>, amps: Amps, hot_share: f64) -> Placement {
-        let distribution = key.map_or(Distribution::Unknown, Distribution::Hashed);
-        Placement { distribution, amps, hot_share, is_with_target: false }
+    pub const fn new(key: Option<HashKey>, amps: Amps, hot_share: f64) -> Placement {
+        Placement { key, amps, is_duplicated: false, hot_share, is_with_target: false }
     }
 
     /// The same, for rows that are or are not beside those of the statement's target.
@@ -48,10 +41,7 @@ impl Placement {
     }
 
     pub fn key(&self) -> Option<HashKey> {
-        match self.distribution {
-            Distribution::Hashed(key) => Some(key),
-            Distribution::Unknown | Distribution::Duplicated => None,
-        }
+        self.key
     }
 
     pub fn amps(&self) -> Amps {
@@ -67,7 +57,7 @@ impl Placement {
     }
 
     pub fn is_duplicated(&self) -> bool {
-        self.distribution == Distribution::Duplicated
+        self.is_duplicated
     }
 
     pub fn is_on_one_amp(&self) -> bool {
@@ -82,9 +72,10 @@ impl Placement {
 
     /// Whether any reader would do as well with rows that lie so as with rows that lie like `other`.
     pub fn serves(&self, other: &Placement) -> bool {
-        self.distribution == other.distribution
+        self.key == other.key
             && self.hot_share <= other.hot_share
             && self.amps == other.amps
+            && self.is_duplicated == other.is_duplicated
             && self.is_with_target == other.is_with_target
     }
 }

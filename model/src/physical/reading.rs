@@ -15,7 +15,7 @@ const EVERYWHERE: f64 = f64::MAX;
 
 impl Costing<'_> {
     /// Starts a step on the AMPs that hold the rows of a class. What is charged next belongs to it.
-    #[inline]
+    #[inline(always)]
     pub fn start_step(&self, meter: &mut Meter, amps: Amps, class: Id) {
         let count = match amps {
             Amps::One => 1.0,
@@ -39,7 +39,7 @@ impl Costing<'_> {
     }
 
     /// Reads all of some stored rows.
-    #[inline]
+    #[inline(always)]
     pub fn read(&self, meter: &mut Meter, rows: &RowSet) {
         match rows.storage {
             Storage::NewSpool(_) => read_spool(meter, &rows.volume),

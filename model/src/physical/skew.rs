@@ -46,7 +46,8 @@ impl Costing<'_> {
 
     /// The estimated skew of a class that lies hashed on `key`.
     pub fn key_skew(&self, class: Id, key: HashKey) -> Skew {
-        let spread = self.prepared.estimates.key_spread(self.query, class, &self.keys.terms(key), self.hidden_skew);
+        let estimates = &self.prepared.estimates;
+        let spread = self.keys.with_terms(key, |terms| estimates.key_spread(self.query, class, terms, self.hidden_skew));
         Skew { hot_share: self.hot_share(&spread), cause: spread.cause }
     }
 
@@ -82,7 +83,7 @@ impl Costing<'_> {
     ///
     /// They keep the input's key if the class's readers can name it, and their skew is then estimated afresh.
     /// Otherwise they keep only the input's skew.
-    #[inline]
+    #[inline(always)]
     pub fn carry(&self, input: Placement, class: Id) -> Placement {
         let Some(key) = input.key() else { return input };
         let carried = self.carried_key(class, key);
@@ -92,7 +93,7 @@ impl Costing<'_> {
         input.renamed(carried.in_class, if keeps_skew { input.hot_share() } else { carried.hot_share })
     }
 
-    #[inline]
+    #[inline(always)]
     fn carried_key(&self, class: Id, in_input: HashKey) -> CarriedKey {
         let known = &mut *self.carried.borrow_mut();
         if known.class != Some(class) {

@@ -54,7 +54,7 @@ impl<'a> ClassWinners<'a> {
         ClassWinners { own: Some(own), local: None, sent: None, duplicated: None, duplicated_subquery: None, by_key }
     }
 
-    #[inline]
+    #[inline(always)]
     fn slot(&mut self, required: Required) -> &mut Option<Winners<'a>> {
         match required {
             Required::Nothing => &mut self.own,
@@ -167,7 +167,7 @@ impl<'a> Memo<'a> for Extractor<'a> {
         self.fixed_choices
     }
 
-    #[inline]
+    #[inline(always)]
     fn winners(&mut self, class: Id, required: Required) -> Winners<'a> {
         match *self.classes[usize::from(class)].slot(required) {
             Some(winners) => winners,
@@ -183,7 +183,7 @@ impl<'a> Memo<'a> for Extractor<'a> {
         self.keeping.best_combinations(lists)
     }
 
-    #[inline]
+    #[inline(always)]
     fn cost_to_beat(&self, placement: &Placement, order: Option<Order>) -> f64 {
         self.keeping.cost_to_beat(&self.kept, placement, order)
     }

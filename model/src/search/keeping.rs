@@ -42,7 +42,7 @@ impl Keeping {
     }
 
     /// The least cost among kept candidates that pipe rows at least as useful. Only a search for the best prunes.
-    #[inline]
+    #[inline(always)]
     pub(super) fn cost_to_beat(&self, kept: &[&Candidate], placement: &Placement, order: Option<Order>) -> f64 {
         if !matches!(self, Keeping::Best) {
             return f64::INFINITY;

@@ -8,7 +8,7 @@ use spoolcast_algebra::{Id, JoinKind};
 
 use super::method::{InputOrder, JoinAlgorithm, Pair, is_partitioned_scan, partition_partners};
 use super::sliding_window::SlidingWindowMergeJoin;
-use super::step::{JoinStep, kept_order, result_placement};
+use super::step::{JoinStep, charge_start, kept_order, result_placement};
 use crate::cost::Amp;
 use crate::physical::candidate::{Candidate, Winners};
 use crate::physical::costing::Costing;
@@ -70,9 +70,9 @@ impl<'a, M: Memo<'a>> Pairing<'_, 'a, M> {
     fn common_keys(&mut self) -> SmallVec<[[HashKey; 2]; 2]> {
         let all_keys = match *self.join.keys {
             // Only one AMP can tell which rows of a full join have no match.
-            [] if self.join.kind == JoinKind::Full => Some([HashKey::Empty; 2]),
+            [] if self.join.kind == JoinKind::Full => Some([HashKey::EMPTY; 2]),
             [] => None,
-            [key] => Some(key.map(HashKey::One)),
+            [key] => Some(key.map(HashKey::one)),
             _ => Some(Side::BOTH.map(|side| self.costing.keys.of(self.join.keys_of(side)))),
         };
         let mut found = SmallVec::new();
@@ -95,12 +95,16 @@ impl<'a, M: Memo<'a>> Pairing<'_, 'a, M> {
     fn keys_to_meet(&mut self, side: Side, placement: &Placement) -> Option<[HashKey; 2]> {
         let Pairing { costing, join, .. } = *self;
         let key = placement.key()?;
+        if join.keys.len() == 1 && key.only_term().is_some() && placement.single_amp().is_none() {
+            // Either this is all the keys, or it is none of them.
+            return None;
+        }
         if !costing.keys.all(key, |term| join.partner(side, term).is_none()) {
             let partner = |term| join.partner(side, term).or_else(|| costing.query.is_constant(term).then_some(term));
             return Some(side.pair(key, costing.keys.map(key, partner)?));
         }
         // Constants alone say nothing of the join: they count only if both tables are looked up by them.
-        let amp = placement.single_amp().filter(|&amp| amp != HashKey::Empty)?;
+        let amp = placement.single_amp().filter(|&amp| amp != HashKey::EMPTY)?;
         let others = self.memo.winners(join.inputs[side.other()], Required::Nothing);
         let is_shared = others.iter().any(|other| other.rows.placement.single_amp() == Some(amp));
         (is_shared && costing.keys.all(amp, |term| costing.query.is_constant(term))).then_some([amp; 2])
@@ -238,7 +242,9 @@ impl<'a, M: Memo<'a>> Pairing<'_, 'a, M> {
                 self.try_methods(inputs, small, InputOrder::Any, &mut target);
                 if let Some(sorted) = self.sorted_on_join_keys(big, local) {
                     let inputs = small.pair(sorted_by_row_hash(self.costing, copy), sorted);
-                    self.try_methods(inputs, small, InputOrder::Sorted, &mut target);
+                    if least_cost(inputs) < target.cost_to_beat {
+                        self.try_methods(inputs, small, InputOrder::Sorted, &mut target);
+                    }
                 }
             }
         }
@@ -269,7 +275,7 @@ impl<'a, M: Memo<'a>> Pairing<'_, 'a, M> {
     }
 
     /// `None` if the inputs alone cost too much for any method to be of use. Most pairs end here.
-    #[inline]
+    #[inline(always)]
     fn target(&self, inputs: Inputs<'a>, first: Side, order: InputOrder) -> Option<Target> {
         let pair = self.pair(inputs, first);
         let placement = result_placement(&pair);
@@ -280,18 +286,18 @@ impl<'a, M: Memo<'a>> Pairing<'_, 'a, M> {
 
     fn try_methods(&mut self, inputs: Inputs<'a>, first: Side, order: InputOrder, target: &mut Target) {
         let pair = Pair::new(self.costing, self.join, [&inputs[0].rows, &inputs[1].rows], first);
+        let started = inputs[0].cost + inputs[1].cost + self.costing.price(|meter| charge_start(&pair, meter));
         for &method in self.methods {
-            if least_cost(inputs) >= target.cost_to_beat {
+            if started >= target.cost_to_beat {
                 return;
             }
             if method.input_order() != order || !method.applies(&pair) {
                 continue;
             }
-            let step = JoinStep { member: self.member, method, first };
-            let rows = step.result(&pair, target.placement);
-            let cost = Candidate::cost_of(self.costing, &step, &inputs, &rows);
+            let cost = started + self.costing.price(|meter| method.charge(&pair, meter));
             if cost < target.cost_to_beat {
-                self.memo.propose_priced(step, &inputs, rows, cost);
+                let step = JoinStep { member: self.member, method, first };
+                self.memo.propose_priced(step, &inputs, step.result(&pair, target.placement), cost);
                 target.cost_to_beat = self.memo.cost_to_beat(&target.placement, target.order);
             }
         }

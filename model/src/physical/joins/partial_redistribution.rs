@@ -63,7 +63,7 @@ pub(super) fn propose<'a>(memo: &mut impl Memo<'a>, member: MemberId, join: &Log
         JoinKind::Left => &[Side::Left],
         JoinKind::Full | JoinKind::Single | JoinKind::Semi | JoinKind::Anti => &[],
     };
-    let keys = key.map(HashKey::One);
+    let keys = key.map(HashKey::one);
     for &skewed in sides {
         // This is known from the other methods, and rules out most joins quickly.
         let redistributed = memo.winners(join.inputs[skewed], Required::Redistributed(keys[skewed]));
@@ -202,7 +202,7 @@ impl Algorithm for SplitSpools {
     fn output(&self, costing: &Costing, inputs: &[&RowSet]) -> RowSet {
         RowSet {
             storage: Storage::NewSpool(Geography::Redistributed),
-            placement: Placement::new(Some(HashKey::One(self.key(costing))), Amps::All, 0.0),
+            placement: Placement::new(Some(HashKey::one(self.key(costing))), Amps::All, 0.0),
             order: None,
             volume: self.join.ordinary[self.side],
             ..*inputs[0]
@@ -229,7 +229,7 @@ impl Algorithm for SplitSpools {
     fn carried_over(&self, _: &Prepared, new: &Costing) -> Option<Box<dyn Algorithm>> {
         Some(match self.join.estimated_again(new) {
             Some(join) => SplitSpools { join, ..*self }.boxed_copy(),
-            None => WriteSpool(Route::Hashed(HashKey::One(self.key(new)))).boxed_copy(),
+            None => WriteSpool(Route::Hashed(HashKey::one(self.key(new)))).boxed_copy(),
         })
     }
 }

@@ -14,7 +14,7 @@ use crate::physical::plan::{Join, Operator, SpoolId};
 use crate::physical::reading::translate;
 use crate::physical::row_set::{RowSet, Storage};
 use crate::prepare::{LogicalJoin, MemberId, NullKeys, Side};
-use crate::steps::Order;
+use crate::steps::{Amps, Order};
 
 /// Its inputs are the logical join's, left first.
 #[derive(Clone, Copy, Debug)]
@@ -26,8 +26,13 @@ pub(crate) struct JoinStep {
 }
 
 /// Where the result of a pair lies: on the AMPs where its inputs met.
-#[inline]
+#[inline(always)]
 pub(super) fn result_placement(pair: &Pair) -> Placement {
+    if pair.first.placement.is_duplicated() {
+        let staying = &pair.second.placement;
+        let met = Placement::new(staying.key(), Amps::All, staying.hot_share()).with_target(staying.is_with_target());
+        return pair.costing.carry(met, pair.join.class);
+    }
     let [left, right] = pair.first_side.pair(&pair.first.placement, &pair.second.placement);
     let met = Placement::new(None, pair.amps(), left.hot_share().max(right.hot_share()))
         .with_target(left.is_with_target() || right.is_with_target());
@@ -47,6 +52,24 @@ pub(super) fn result_placement(pair: &Pair) -> Placement {
 /// the result's own hash key.
 pub(super) fn kept_order(pair: &Pair) -> Option<Order> {
     if pair.first.placement.is_duplicated() { None } else { Some(Order::RowHash) }
+}
+
+/// The work that comes before any method's own.
+#[inline(always)]
+pub(super) fn charge_start(pair: &Pair, meter: &mut Meter) {
+    let Pair { costing, join, first, second, first_side } = *pair;
+    if join.null_keys != NullKeys::Ordinary {
+        null_check::charge(costing, meter, first_side.pair(first, second)[Side::Right]);
+    }
+    costing.start_step(meter, pair.amps(), join.class);
+    costing.read(meter, first);
+    if second.is_spool() {
+        costing.read(meter, second);
+    }
+    if join.translations != [0, 0] {
+        translate(meter, &first.volume, join.translations[first_side]);
+        translate(meter, &second.volume, join.translations[first_side.other()]);
+    }
 }
 
 impl JoinStep {
@@ -101,21 +124,10 @@ impl Algorithm for JoinStep {
         self.result(&pair, result_placement(&pair))
     }
 
-    #[inline]
     fn charge(&self, costing: &Costing, meter: &mut Meter, inputs: &[&RowSet], _: &RowSet) {
         let join = costing.prepared.join(self.member);
         let pair = self.pair(costing, &join, inputs);
-        if join.null_keys != NullKeys::Ordinary {
-            null_check::charge(costing, meter, inputs[1]);
-        }
-        costing.start_step(meter, pair.amps(), join.class);
-        costing.read(meter, pair.first);
-        if pair.second.is_spool() {
-            costing.read(meter, pair.second);
-        }
-        for (input, values) in inputs.iter().zip(join.translations) {
-            translate(meter, &input.volume, values);
-        }
+        charge_start(&pair, meter);
         self.method.charge(&pair, meter);
     }
 

@@ -34,7 +34,7 @@ impl Algorithm for Constants {
 
     fn output(&self, costing: &Costing, _: &[&RowSet]) -> RowSet {
         let class = costing.prepared.class_of(self.0);
-        let key = self.has_a_row(costing).then_some(HashKey::Empty);
+        let key = self.has_a_row(costing).then_some(HashKey::EMPTY);
         costing.row_set(class, Storage::Constants, costing.carry(Placement::new(key, Amps::One, 0.0), class))
     }
 

@@ -50,7 +50,7 @@ pub(super) fn propose<'a>(memo: &mut impl Memo<'a>, member: MemberId, input: Id,
             }
         }
         memo.propose(Sum { member, gathering: Gathering::PartialGroups }, &[local]);
-        if key.is_some_and(|key| key != HashKey::Empty) {
+        if key.is_some_and(|key| key != HashKey::EMPTY) {
             memo.propose(Sum { member, gathering: Gathering::RawRows }, &[local]);
         }
     }
@@ -74,7 +74,7 @@ impl Algorithm for Sum {
             (Gathering::Local, false) => Placement::new(input.key(), input.amps(), 0.0),
             // The lone row of an empty input has no key to lie by.
             (Gathering::Local, true) => Placement::new(None, input.amps(), 0.0),
-            (_, true) => Placement::new(Some(HashKey::Empty), Amps::All, 0.0),
+            (_, true) => Placement::new(Some(HashKey::EMPTY), Amps::All, 0.0),
             // The result is hashed on its keys packed into one field, which no join can use (assumed, from published
             // plans that redistribute it by those very keys).
             (_, false) => Placement::ANYWHERE,

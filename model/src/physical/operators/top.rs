@@ -31,7 +31,7 @@ impl Algorithm for TopStep {
 
     fn output(&self, costing: &Costing, inputs: &[&RowSet]) -> RowSet {
         let class = costing.prepared.class_of(self.0);
-        let collected = Placement::new(Some(HashKey::Empty), inputs[0].placement.amps(), 0.0);
+        let collected = Placement::new(Some(HashKey::EMPTY), inputs[0].placement.amps(), 0.0);
         costing.row_set(class, Storage::Piped, costing.carry(collected, class))
     }
 
