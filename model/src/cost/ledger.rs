@@ -44,6 +44,10 @@ pub(crate) struct Ledger {
 }
 
 impl Ledger {
+    pub fn with_capacity(steps: usize) -> Ledger {
+        Ledger { steps: Vec::with_capacity(steps), amps: Vec::with_capacity(steps), ..Ledger::default() }
+    }
+
     /// Adds a step, which is charged from now on.
     pub(super) fn start_step(&mut self, amps: Amps) {
         self.open = smallvec![(StepId(self.steps.len()), 1.0)];

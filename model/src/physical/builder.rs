@@ -103,7 +103,10 @@ pub(crate) struct Builder<'a> {
 impl<'a> Builder<'a> {
     pub fn new(costing: &'a Costing<'a>, choices: &'a Choices) -> Builder<'a> {
         let definitions = vec![None; choices.definitions.len()];
-        Builder { costing, choices, plan: Physical::default(), ledger: Ledger::default(), definitions }
+        // A step is large to move, and nearly every one takes two choices: to read its rows, and to write them.
+        let steps = choices.iter().len() / 2 + 2;
+        let plan = Physical { steps: Vec::with_capacity(steps), spools: Vec::with_capacity(steps), ..Physical::default() };
+        Builder { costing, choices, plan, ledger: Ledger::with_capacity(steps), definitions }
     }
 
     /// Builds a choice after its inputs.

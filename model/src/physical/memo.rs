@@ -74,6 +74,9 @@ pub(crate) trait Memo<'a> {
     /// The best ways to take one candidate from each list.
     fn best_combinations(&self, lists: &[Vec<&'a Candidate<'a>>]) -> Vec<Vec<&'a Candidate<'a>>>;
 
+    /// No proposal that costs more than this is of use.
+    fn cost_limit(&self) -> f64;
+
     /// A proposal that leaves piped rows so is of use only if it costs less than this.
     fn cost_to_beat(&self, placement: &Placement, order: Option<Order>) -> f64;
 

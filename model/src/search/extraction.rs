@@ -35,7 +35,7 @@ impl Prepared {
     fn search(&self, system: &System, options: &Options, keeping: Keeping) -> Result<Vec<Physical>, PlanError> {
         let costing = options.costing(self, system);
         let mut extractor = Extractor::new(&costing, keeping, &options.forced)?;
-        extractor.solve_all();
+        extractor.solve_for_plans();
         let chosen = extractor.finish()?;
         let pricing = costing.seeing_all_skew();
         Ok(chosen.into_iter().map(|choices| build(&pricing, choices)).collect())

@@ -21,8 +21,10 @@ pub(crate) struct Extractor<'a> {
     pub keeping: Keeping,
     pub(super) constraints: Option<Constraints>,
     /// Indexed by the classes' ids.
-    classes: Vec<ClassWinners<'a>>,
-    definitions: Vec<Option<SpooledDefinition<'a>>>,
+    pub(super) classes: Vec<ClassWinners<'a>>,
+    pub(super) definitions: Vec<Option<SpooledDefinition<'a>>>,
+    /// No candidate that costs more is of use.
+    pub(super) cost_limit: f64,
     /// Those in force for the class being solved.
     fixed_choices: FixedChoices,
     /// The member whose algorithms are being proposed.
@@ -32,7 +34,8 @@ pub(crate) struct Extractor<'a> {
 }
 
 /// Each requirement is worked out when it is first asked for.
-struct ClassWinners<'a> {
+pub(super) struct ClassWinners<'a> {
+    pub least_cost_as_input: Option<f64>,
     own: Option<Winners<'a>>,
     local: Option<Winners<'a>>,
     sent: Option<Winners<'a>>,
@@ -51,7 +54,7 @@ struct KeyWinners<'a> {
 impl<'a> ClassWinners<'a> {
     fn new(costing: &'a Costing, own: Winners<'a>) -> ClassWinners<'a> {
         let by_key = ArenaVec::new_in(&costing.arena);
-        ClassWinners { own: Some(own), local: None, sent: None, duplicated: None, duplicated_subquery: None, by_key }
+        ClassWinners { least_cost_as_input: None, own: Some(own), local: None, sent: None, duplicated: None, duplicated_subquery: None, by_key }
     }
 
     #[inline(always)]
@@ -90,20 +93,33 @@ impl<'a> Extractor<'a> {
             constraints: if forced.is_empty() { None } else { Some(Constraints::new(space, forced)?) },
             classes: space.rels.ids().map(|_| ClassWinners::new(costing, &[])).collect(),
             definitions: vec![None; space.definitions.len()],
+            cost_limit: f64::INFINITY,
             fixed_choices: costing.system.policy.into(),
             member: None,
             kept: Vec::new(),
         })
     }
 
+    /// Solves what the system's search needs for its plans.
+    pub(super) fn solve_for_plans(&mut self) {
+        if self.costing.system.search == Search::Exact && self.is_worth_bounding() {
+            self.solve_within_bound();
+        } else {
+            self.solve_all();
+        }
+    }
+
+    /// Solves every class that the system's search looks at, however dear its candidates.
     pub fn solve_all(&mut self) {
         match self.costing.system.search {
+            Search::Exact => self.solve_each_class(),
             Search::Greedy => self.solve_greedily(),
-            Search::Exact => {
-                for class in self.costing.query.classes.ids() {
-                    self.solve(class, self.costing.prepared.members(class));
-                }
-            }
+        }
+    }
+
+    pub(super) fn solve_each_class(&mut self) {
+        for class in self.costing.query.classes.ids() {
+            self.solve(class, self.costing.prepared.members(class));
         }
     }
 
@@ -125,7 +141,7 @@ impl<'a> Extractor<'a> {
         }
         self.kept.clear();
         for member in members {
-            if self.allows(member) {
+            if self.allows(member) && !self.exceeds_limit(member) {
                 self.member = Some(member);
                 operators::propose(self, member);
             }
@@ -185,7 +201,11 @@ impl<'a> Memo<'a> for Extractor<'a> {
 
     #[inline(always)]
     fn cost_to_beat(&self, placement: &Placement, order: Option<Order>) -> f64 {
-        self.keeping.cost_to_beat(&self.kept, placement, order)
+        self.keeping.cost_to_beat(&self.kept, placement, order, self.cost_limit)
+    }
+
+    fn cost_limit(&self) -> f64 {
+        self.cost_limit
     }
 
     #[inline]

@@ -41,14 +41,19 @@ impl Keeping {
         }
     }
 
-    /// The least cost among kept candidates that pipe rows at least as useful. Only a search for the best prunes.
+    /// The least of `limit` and the costs of kept candidates that pipe rows at least as useful. Only a search for the best prunes.
     #[inline(always)]
-    pub(super) fn cost_to_beat(&self, kept: &[&Candidate], placement: &Placement, order: Option<Order>) -> f64 {
+    pub(super) fn cost_to_beat(&self, kept: &[&Candidate], placement: &Placement, order: Option<Order>, limit: f64) -> f64 {
         if !matches!(self, Keeping::Best) {
             return f64::INFINITY;
         }
-        let rivals = kept.iter().filter(|rival| rival.rows.serves(Storage::Piped, placement, order));
-        rivals.fold(f64::INFINITY, |least, rival| least.min(rival.cost))
+        let mut least = limit;
+        for rival in kept {
+            if rival.rows.serves(Storage::Piped, placement, order) && rival.cost < least {
+                least = rival.cost;
+            }
+        }
+        least
     }
 
     /// Whether enough kept candidates beat a proposal for it to be of no use.

@@ -86,7 +86,9 @@ impl<'a, M: Memo<'a>> Pairing<'_, 'a, M> {
                 }
             }
         }
-        found.extend(all_keys);
+        if let Some(keys) = all_keys {
+            found.push(keys);
+        }
         found
     }
 
@@ -138,8 +140,8 @@ impl<'a, M: Memo<'a>> Pairing<'_, 'a, M> {
 
     /// Unsorted spools.
     fn pair_spools(&mut self, keys: [HashKey; 2]) {
-        let [lefts, rights] =
-            Side::BOTH.map(|side| self.memo.winners(self.join.inputs[side], Required::Hashed(keys[side])));
+        let lefts = self.memo.winners(self.join.inputs[0], Required::Hashed(keys[0]));
+        let rights = self.memo.winners(self.join.inputs[1], Required::Hashed(keys[1]));
         for &left in lefts {
             for &right in rights {
                 let bytes = |input: &Candidate| input.rows.volume.on(Amp::Mean).bytes;
@@ -231,6 +233,9 @@ impl<'a, M: Memo<'a>> Pairing<'_, 'a, M> {
         let copies = self.memo.winners(self.join.inputs[small], copied);
         let locals = self.memo.winners(self.join.inputs[big], Required::Local);
         for &copy in copies {
+            if copy.cost_when_read > self.memo.cost_limit() {
+                continue;
+            }
             for &local in locals {
                 let path = self.costing.path_of(&local.rows);
                 if path.is_some_and(|path| !path.is_scan() || !self.fixed.lets_read_in_place(self.join, big)) {

@@ -1,0 +1,105 @@
+//! Branch and bound: a first plan, found cheaply, rules out every candidate that costs more than all of it.
+//!
+//! Most join orders of a large space have a result that is dearer to spool than a good plan is to run.
+
+use spoolcast_algebra::{Action, Id, Rel};
+
+use super::extractor::Extractor;
+use super::keeping::Keeping;
+use crate::physical::{Memo, Required, Storage, actions};
+use crate::prepare::{MemberId, Prepared};
+
+/// With fewer members to spare than this, finding a first plan takes longer than it saves (measured on TPC-H).
+const LEAST_SPARE_MEMBERS: usize = 16;
+/// The same costs may be summed in another order the second time.
+const ROUNDING: f64 = 1e-9;
+
+impl Extractor<'_> {
+    /// Whether a first plan is a bound on the one that is wanted, and worth finding.
+    pub(super) fn is_worth_bounding(&self) -> bool {
+        let classes = self.costing.query.classes;
+        // A MERGE is done within its join wherever some candidate allows that, even a dearer one.
+        let is_merge = matches!(self.costing.prepared.space().action, Action::Merge { .. });
+        matches!(self.keeping, Keeping::Best)
+            && self.constraints.is_none()
+            && !is_merge
+            && classes.members.len() - classes.classes.len() >= LEAST_SPARE_MEMBERS
+    }
+
+    /// Solves every class, without the candidates that cost more than a first plan.
+    pub(super) fn solve_within_bound(&mut self) {
+        let prepared = self.costing.prepared;
+        let members = members_of_first_plan(prepared);
+        for (class, member) in prepared.space().rels.ids().zip(&members) {
+            if let Some(member) = member {
+                self.solve(class, [*member]);
+            }
+        }
+        let endings = actions::endings(self);
+        let ending = endings.iter().map(|ending| ending.cost).fold(f64::INFINITY, f64::min);
+        let definitions: f64 = self.definitions.iter().flatten().map(|definition| definition.cost).sum();
+        self.cost_limit = (ending + definitions) * (1.0 + ROUNDING);
+
+        // A class that has only one member, as have all below it, is solved already.
+        let mut is_settled = Vec::with_capacity(members.len());
+        for (class, member) in prepared.space().rels.ids().zip(&members) {
+            let has_no_choice = member.is_some_and(|member| {
+                let rel = prepared.rel(member);
+                prepared.members(class).count() == 1
+                    && !matches!(rel, Rel::Shared(_))
+                    && rel.inputs().iter().all(|&input| is_settled[usize::from(input)])
+            });
+            is_settled.push(has_no_choice);
+            if !has_no_choice {
+                self.solve(class, prepared.members(class));
+            }
+        }
+
+        // The cheapest spool of a definition may lie so that its readers cost more than they did in the first plan.
+        if definitions > 0.0 && actions::endings(self).iter().all(|ending| ending.cost > self.cost_limit) {
+            self.cost_limit = f64::INFINITY;
+            self.solve_each_class();
+        }
+    }
+
+    /// Whether a member is a join whose inputs alone cost more than the limit.
+    pub(super) fn exceeds_limit(&mut self, member: MemberId) -> bool {
+        let Rel::Join { inputs: [left, right], .. } = *self.costing.prepared.rel(member) else { return false };
+        self.cost_limit < f64::INFINITY && self.least_cost_as_input(left) + self.least_cost_as_input(right) > self.cost_limit
+    }
+
+    /// A join reads its input where it is stored, or from a local spool, or after it has been sent.
+    fn least_cost_as_input(&mut self, class: Id) -> f64 {
+        if let Some(cost) = self.classes[usize::from(class)].least_cost_as_input {
+            return cost;
+        }
+        let stored = self.winners(class, Required::Nothing).iter().filter(|own| own.rows.storage != Storage::Piped);
+        let local = self.winners(class, Required::Local);
+        let sent = self.winners(class, Required::Sent);
+        let cost = stored.chain(local).chain(sent).map(|input| input.cost_when_read).fold(f64::INFINITY, f64::min);
+        self.classes[usize::from(class)].least_cost_as_input = Some(cost);
+        cost
+    }
+}
+
+/// For each class of the plan whose results have the fewest bytes, the member that it uses.
+fn members_of_first_plan(prepared: &Prepared) -> Vec<Option<MemberId>> {
+    let space = prepared.space();
+    let mut leanest: Vec<(MemberId, f64)> = Vec::with_capacity(space.rels.classes.len());
+    for class in space.rels.ids() {
+        let bytes_below = |member| prepared.rel(member).inputs().iter().map(|&input| leanest[usize::from(input)].1).sum::<f64>();
+        let members = prepared.members(class).map(|member| (member, bytes_below(member)));
+        let (member, below) = members.min_by(|a, b| a.1.total_cmp(&b.1)).expect("a class has a member");
+        let size = prepared.class(class);
+        leanest.push((member, below + size.rows * size.width));
+    }
+    let mut used = vec![None; leanest.len()];
+    let mut unvisited: Vec<Id> = space.roots().collect();
+    while let Some(class) = unvisited.pop() {
+        let (member, _) = leanest[usize::from(class)];
+        if used[usize::from(class)].replace(member).is_none() {
+            unvisited.extend(prepared.rel(member).inputs());
+        }
+    }
+    used
+}
