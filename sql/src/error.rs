@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
-use spoolcast_catalog::{LookupError, nearest};
+use spoolcast_catalog::nearest;
 
 /// The result of reading or printing SQL.
 pub type Result<T> = std::result::Result<T, Error>;
@@ -18,23 +18,6 @@ pub struct Error {
     pub message: String,
     /// The offending bytes of the statement's text.
     pub span: Range<usize>,
-}
-
-impl Error {
-    /// A table or view that is not there.
-    pub(crate) fn lookup(error: &LookupError, name: &crate::ast::ObjectName) -> Self {
-        match name.to_string().contains("${") {
-            true => name.span().unknown("table or view", &name.to_string(), None),
-            false => name.span().name(error.to_string()),
-        }
-    }
-
-    /// A fault in the text of a view or macro is shown where that is named, and names the innermost one.
-    pub(crate) fn within(self, kind: &str, name: &crate::ast::ObjectName) -> Self {
-        let placed = ["in view ", "in macro "].iter().any(|prefix| self.message.starts_with(prefix));
-        let message = if placed { self.message } else { format!("in {kind} `{name}`: {self}") };
-        Self { kind: self.kind, message, span: name.span().range() }
-    }
 }
 
 /// The classes of fault. Syntax is checked before everything else.

@@ -1,52 +1,72 @@
 //! Teradata SQL to spoolcast's algebra, and back.
 //!
-//! [`statements`] cuts a script, and [`read`] turns each statement into changes to the catalog and queries to plan.
-//!
 //! ```
-//! let catalog = spoolcast_sql::catalog("CREATE TABLE sale (id INTEGER, amount DECIMAL(9,2));")?;
-//! let query = spoolcast_sql::query(&catalog, "SEL id FROM sale WHERE amount GT 10")?;
+//! use spoolcast_sql::{Dialect, catalog, print, query};
+//!
+//! let catalog = catalog("CREATE TABLE sale (id INTEGER, amount DECIMAL(9,2));")?;
+//! let query = query(&catalog, "SEL id FROM sale WHERE amount GT 10")?;
 //! assert_eq!(query.to_string(), "filter sale.amount > 10.00\n  scan sale\n");
+//!
+//! let sql = print(&query, &catalog, Dialect::Teradata)?;
+//! assert_eq!(sql, "SELECT sale.id\nFROM sale\nWHERE sale.amount > 10.00;");
 //! # Ok::<(), spoolcast_sql::Error>(())
 //! ```
+//!
+//! [`statements`] cuts a script, and [`read`] turns each statement into a [`Reading`]: changes to the catalog, and
+//! queries to plan. Each folder imports only from those above it here:
+//!
+//! | Folder | What it does |
+//! |---|---|
+//! | `error.rs`, `limits.rs` | Faults and their places; the sizes past which a statement is refused |
+//! | `text/` | Tokens, words, quoted names and splices |
+//! | `script/` | Cuts a script into statements and BTEQ commands |
+//! | `reading.rs` | What one statement does |
+//! | `ast/` | The syntax tree |
+//! | `language/` | What types, literals, formats and built-in functions mean |
+//! | `parse/` | Tokens to a syntax tree |
+//! | `passwords/` | Takes passwords out of a text |
+//! | `bind/` | A syntax tree to typed algebra |
+//! | `print/` | Algebra to SQL |
+//! | `ddl/` | Applies DDL and statistics to a catalog |
+//! | `read/` | The way in: parses a statement, and hands it to `bind/` or `ddl/` |
+//! | `edit/` | Writes a change into the user's own text, and reads it back |
+//! | `redact/` | Replaces names and literals, so that scripts can be shared |
 
 mod ast;
 mod bind;
 mod ddl;
 mod edit;
 mod error;
-mod flow;
-mod formats;
-mod functions;
-mod lexer;
+mod language;
 pub mod limits;
-mod missing;
 mod parse;
 mod passwords;
-mod prepare;
 mod print;
 mod read;
+mod reading;
 mod redact;
 mod script;
-mod shape;
-mod shell;
-mod subject;
-mod types;
+mod text;
 
 pub use ddl::{
     ColumnTraits, TableTraits, altered_table, attach, level_text, new_refusals, partitioning, refusals, same_columns,
 };
-pub use edit::{Conversion, Decline, Loss, PartitioningText, TableDefinition, declaring, inquiry, rewritten};
+pub use edit::{
+    Conversion, Decline, Loss, PartitioningText, TableDefinition, comparison, declaring, inquiry, rewritten,
+};
 pub use error::{Error, ErrorKind, Result};
-pub use flow::Flow;
-pub use formats::{ResultColumn, result_columns};
-pub use lexer::{find_in_code, has_parameters, numbers, requalify};
-pub use missing::{Mentions, mentions};
+pub use language::formats::{ResultColumn, result_columns};
 pub use passwords::{REMOVED, hide_passwords, is_password_variable};
-pub use prepare::{fill_in, prepare};
-pub use print::{Dialect, column_ddl, column_list, comparison, index_ddl, name, object_name, print, scalar, table_ddl};
-pub use read::{Reading, catalog, query, read, read_strictly, run};
+pub use print::{Dialect, column_ddl, column_list, index_ddl, print, scalar, table_ddl};
+pub use read::mentions::{Mentions, mentions};
+pub use read::prepare::{fill_in, prepare};
+pub use read::subject::{Verb, subject};
+pub use read::{catalog, query, read, read_strictly, run};
+pub use reading::Reading;
 pub use redact::Redaction;
+pub use script::flow::Flow;
+pub use script::shell::{may_hold_sql, unread_shell};
 pub use script::{Statement, is_cut_definition, statements};
-pub use shape::shape;
-pub use shell::{may_hold_sql, unread_shell};
-pub use subject::{Verb, subject};
+pub use text::names::{name, object_name};
+pub use text::search::{find_in_code, has_parameters, numbers, requalify};
+pub use text::shape::shape;

@@ -4,12 +4,14 @@ mod expr;
 mod query;
 mod statement;
 
+use spoolcast_algebra::Name;
+use spoolcast_catalog::LookupError;
+
+use crate::error::{Error, Span};
+
 pub use expr::*;
 pub use query::*;
-use spoolcast_algebra::Name;
 pub use statement::*;
-
-use crate::error::Span;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Ident<'a> {
@@ -48,6 +50,22 @@ impl ObjectName<'_> {
 
     pub fn span(&self) -> Span {
         self.database.unwrap_or(self.name).span.to(self.name.span)
+    }
+
+    /// The error for a table or view that the catalog lacks.
+    pub fn not_found(&self, error: &LookupError) -> Error {
+        let written = self.to_string();
+        if written.contains("${") {
+            return self.span().unknown("table or view", &written, None);
+        }
+        self.span().name(error.to_string())
+    }
+
+    /// Shows a fault in the text of a view or macro where that is named. The message names the innermost one.
+    pub fn blame(&self, kind: &str, error: Error) -> Error {
+        let has_place = error.message.starts_with("in view ") || error.message.starts_with("in macro ");
+        let message = if has_place { error.message } else { format!("in {kind} `{self}`: {error}") };
+        Error { kind: error.kind, message, span: self.span().range() }
     }
 }
 

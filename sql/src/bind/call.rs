@@ -9,26 +9,9 @@ use spoolcast_algebra::{
 use super::Binder;
 use crate::ast::{Call, Expr};
 use crate::error::{Result, Span};
-use crate::functions::{self, Returns};
-use crate::{limits, types};
-
-/// The name under which the algebra knows a function.
-pub(crate) fn usual_name(name: &str) -> &str {
-    match name {
-        "AVE" | "AVERAGE" => "AVG",
-        "MAXIMUM" => "MAX",
-        "MINIMUM" => "MIN",
-        "CEIL" => "CEILING",
-        "CHAR_LENGTH" | "CHARACTERS" | "CHARS" | "CHAR" | "CHARACTER" => "CHARACTER_LENGTH",
-        "SUBSTRING" => "SUBSTR",
-        "UCASE" => "UPPER",
-        "LCASE" => "LOWER",
-        "NVL" => "COALESCE",
-        "DAYOFMONTH" => "DAY",
-        "CURDATE" => "CURRENT_DATE",
-        _ => name,
-    }
-}
+use crate::language::functions::{self, Returns};
+use crate::language::types;
+use crate::limits;
 
 pub(super) fn check_count(call: &Call, counts: RangeInclusive<usize>, span: Span) -> Result<()> {
     let wanted = match (*counts.start(), *counts.end()) {
@@ -46,7 +29,7 @@ impl<'a> Binder<'a> {
     }
 
     pub(super) fn call(&mut self, call: &Call<'a>, span: Span) -> Result<ScalarId> {
-        let name = usual_name(call.name);
+        let name = functions::usual_name(call.name);
         if let Some(window) = call.window {
             return self.window_call(call, window, span);
         }
@@ -211,7 +194,7 @@ impl<'a> Binder<'a> {
         let (ty, purity) = match functions::built_in(name) {
             Some(returns) => (self.result_type(returns, &args), Purity::Pure),
             None if name == "RANDOM" => (DataType::Integer, Purity::Volatile),
-            None if super::window::function_named(name).is_some() => {
+            None if functions::window_function(name).is_some() => {
                 return Err(span.mismatch(format!("{name} needs OVER")));
             }
             None => {

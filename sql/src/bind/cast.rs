@@ -8,7 +8,7 @@ use super::Binder;
 use super::convert::converts;
 use crate::ast::{Attributes, Expr, ExprKind};
 use crate::error::{Result, Span};
-use crate::types;
+use crate::language::types;
 
 impl<'a> Binder<'a> {
     /// FORMAT and TITLE alone change no value. They are read from the syntax where text is made or a result is named.

@@ -7,7 +7,7 @@ use super::Binder;
 use super::value::not_a;
 use crate::ast::Expr;
 use crate::error::{Result, Span};
-use crate::types::{self, is_latin, is_moment};
+use crate::language::types::{self, is_latin, is_moment};
 
 /// Whether Teradata converts the one type to the other at all.
 pub(super) fn converts(from: DataType, to: DataType) -> bool {

@@ -12,7 +12,8 @@ use super::temporal::{Dimension, TEMPORAL, periods};
 use super::{Binder, Relation};
 use crate::ast::{self, Candidates, Expr, ExprKind, Ident, ObjectName};
 use crate::error::{Result, Span};
-use crate::{formats, parse};
+use crate::language::formats;
+use crate::parse;
 
 /// The table that a statement changes, as it is named: directly, or through a view of it alone.
 struct Target<'a> {
@@ -157,7 +158,9 @@ impl<'a> Binder<'a> {
         let own_format = if from_text { formats::declared(column) } else { None };
         match self.assign(value, if from_text { own_format.as_deref() } else { format }, column.ty, span) {
             Ok(value) => Ok((position, value, span)),
-            Err(error) => Err(crate::Error { message: format!("for column `{}`: {error}", column.name), ..error }),
+            Err(error) => {
+                Err(crate::error::Error { message: format!("for column `{}`: {error}", column.name), ..error })
+            }
         }
     }
 
@@ -166,7 +169,7 @@ impl<'a> Binder<'a> {
             (ExprKind::Default, Some(text)) => {
                 let default =
                     parse::whole(self.arena, text, parse::Parser::expr).and_then(|default| self.constant(&default));
-                default.map_err(|error| crate::Error { span: expr.span.range(), ..error })?
+                default.map_err(|error| crate::error::Error { span: expr.span.range(), ..error })?
             }
             (ExprKind::Default, None) => self.literal(Value::Null),
             _ => self.value(expr)?,

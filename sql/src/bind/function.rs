@@ -52,7 +52,7 @@ impl<'a> Binder<'a> {
 
         let mut declared = Vec::new();
         for column in function.returns {
-            declared.push((column.name.name(), crate::ddl::column_type(column, &self.catalog.system)?));
+            declared.push((column.name.name(), crate::language::types::column_type(column, &self.catalog.system)?));
         }
         let is_open = declared.is_empty() && function.columns.is_empty();
         if is_open {

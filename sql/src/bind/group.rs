@@ -174,7 +174,7 @@ impl<'a> Binder<'a> {
         Ok(self.symbols.with_args(scalar, &args))
     }
 
-    pub(super) fn not_grouped(&self, column: ColumnId, span: Span) -> crate::Error {
+    pub(super) fn not_grouped(&self, column: ColumnId, span: Span) -> crate::error::Error {
         span.mismatch(format!("`{}` is neither in GROUP BY nor inside an aggregate", self.symbols.show_column(column)))
     }
 }

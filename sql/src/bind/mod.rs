@@ -5,6 +5,7 @@ mod cast;
 mod condition;
 mod convert;
 mod dml;
+mod environment;
 mod from;
 mod function;
 mod group;
@@ -35,15 +36,15 @@ use spoolcast_algebra::{
 };
 use spoolcast_catalog::{Catalog, Object, Table, TransactionMode};
 
-use crate::ast;
 use crate::error::{Error, Result, Span};
-use crate::{Reading, limits, types};
-pub(crate) use call::usual_name;
+use crate::language::types;
+use crate::reading::Reading;
+use crate::text::names;
+use crate::{ast, limits};
 use named::Namespace;
-pub(crate) use partition::partition_level;
 use scope::Scope;
-pub(crate) use window::IGNORE_NULLS;
-pub(crate) use window::function_named;
+
+pub(crate) use environment::{Argument, Environment, MacroCall};
 
 /// Binds one statement.
 pub(crate) struct Binder<'a> {
@@ -80,9 +81,6 @@ pub(crate) struct Binder<'a> {
     named_blocks: usize,
     levels: usize,
 }
-
-/// A parameter, with its value if that is known.
-pub(crate) type Argument<'a> = (&'a ast::ColumnDefinition<'a>, Option<&'a ast::Expr<'a>>);
 
 /// A bound query.
 pub(crate) struct Relation {
@@ -122,7 +120,7 @@ impl<'a> Binder<'a> {
 
     /// Takes in a request's USING and LOCKING, and the views that it names.
     pub fn begin(&mut self, request: &ast::Request<'a>) -> Result<()> {
-        self.declare(request.parameters.iter().map(|parameter| (parameter, None)))?;
+        self.declare(request.parameters.iter().map(|parameter| Argument { parameter, value: None }))?;
         self.lock(request.locks, false);
         self.times = request.times;
         request.approximations.iter().for_each(|&it| self.approximate(it));
@@ -133,8 +131,8 @@ impl<'a> Binder<'a> {
     /// Gives named parameters their types and, if they are a macro's, their values.
     pub fn declare(&mut self, parameters: impl Iterator<Item = Argument<'a>>) -> Result<()> {
         let mut declared = Vec::new();
-        for (parameter, value) in parameters {
-            let ty = crate::ddl::column_type(parameter, &self.catalog.system)?;
+        for Argument { parameter, value } in parameters {
+            let ty = types::column_type(parameter, &self.catalog.system)?;
             let scalar = match value {
                 Some(value) => {
                     let scalar = self.constant(value)?;
@@ -161,7 +159,7 @@ impl<'a> Binder<'a> {
             let found = lock.object.filter(|_| lock.level != "DATABASE").and_then(|name| self.find(&name));
             let kind = if matches!(found, Some(Object::View(_))) { "VIEW" } else { lock.level };
             let target = match lock.object {
-                Some(name) => format!("{kind} {}", crate::print::object_name(&name.owned())).into(),
+                Some(name) => format!("{kind} {}", names::object_name(&name.owned())).into(),
                 None => kind.into(),
             };
             let level = match lock.severity {

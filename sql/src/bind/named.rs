@@ -15,7 +15,7 @@ use super::from::{label, rename};
 use super::scope::{Columns, Range, Scope};
 use super::{Binder, Relation};
 use crate::ast::{self, Body, Ident, NamedQuery, ObjectName, SetOperator};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::parse;
 
 /// The views and WITH queries that a statement has come across.
@@ -196,9 +196,9 @@ impl<'a> Binder<'a> {
                     }
                     return Ok(rows);
                 }
-                Some(Object::View(view)) => self.view(view, name, alias).map_err(|error| error.within("view", name))?,
+                Some(Object::View(view)) => self.view(view, name, alias).map_err(|error| name.blame("view", error))?,
                 Some(Object::Macro(_)) => return Err(name.span().name(format!("`{name}` is a macro, not a table"))),
-                None => return Err(Error::lookup(&self.catalog.not_found(&name.owned()), name)),
+                None => return Err(name.not_found(&self.catalog.not_found(&name.owned()))),
             },
         };
         if !columns.is_empty() {

@@ -9,7 +9,7 @@ use spoolcast_algebra::{
 
 use super::Binder;
 use crate::error::{Result, Span};
-use crate::functions::bound_of;
+use crate::language::functions::bound_of;
 
 impl Binder<'_> {
     /// A row starts a run if its period begins after all earlier ones have ended. Counting the starts numbers the

@@ -13,18 +13,6 @@ pub(super) struct Numbering<'a> {
     range: &'a RangeSpec,
 }
 
-/// The level, from 1, that `PARTITION#Ln` names; 0 for PARTITION.
-pub(crate) fn partition_level(name: &str) -> Option<usize> {
-    let (word, level) = name.split_at_checked("PARTITION".len())?;
-    let level = match level {
-        "" => Some(0),
-        _ => {
-            level.strip_prefix("#L").or(level.strip_prefix("#l"))?.parse().ok().filter(|level| (1..=62).contains(level))
-        }
-    };
-    level.filter(|_| word.eq_ignore_ascii_case("PARTITION"))
-}
-
 impl<'a> Binder<'a> {
     /// A table without that level has 0 in every row.
     pub(super) fn partition(&mut self, range: usize, table: &'a Table, level: usize) -> ScalarId {

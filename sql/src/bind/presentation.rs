@@ -6,7 +6,7 @@ use spoolcast_algebra::ScalarId;
 use super::Binder;
 use super::scope::{Columns, Meaning, Place};
 use crate::ast::{Call, Expr, ExprKind, Item};
-use crate::formats::Formats;
+use crate::language::formats::Formats;
 
 impl<'a> Binder<'a> {
     /// The FORMAT and TITLE that a query gives to an expression, or gave to the column that it names.

@@ -1,11 +1,13 @@
 //! SAMPLE, the size of TOP, and EXPAND ON.
 
+use std::sync::Arc;
+
+use itertools::Itertools;
+use spoolcast_algebra::{DataType, Decimal, Id, Purity, Rel, Sample, Size, Value};
+
 use super::Binder;
 use crate::ast::{Expr, ExprKind, Select};
 use crate::error::Result;
-use itertools::Itertools;
-use spoolcast_algebra::{DataType, Decimal, Id, Purity, Rel, Sample, Size, Value};
-use std::sync::Arc;
 
 impl<'a> Binder<'a> {
     pub(super) fn sample(&mut self, input: Id, select: &Select<'a>) -> Result<Id> {

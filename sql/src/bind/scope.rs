@@ -11,7 +11,8 @@ use super::window::WindowCall;
 use super::{Binder, field};
 use crate::ast::{Expr, ExprKind, Ident, Item, ObjectName};
 use crate::error::{Error, Result, Span};
-use crate::functions::Returns;
+use crate::language::functions::Returns;
+use crate::text::names;
 
 /// One query block. Its expressions are all bound over the rows of FROM, with a column standing for each aggregate,
 /// window and subquery; the operators that bind those columns are put in place afterwards.
@@ -222,7 +223,7 @@ impl<'a> Binder<'a> {
         };
         matches!(ty, Some(DataType::Large(_))).then(|| {
             let column = self.column_at(place);
-            let template = format!("{{}}.{}", crate::print::name(&name.name()));
+            let template = format!("{{}}.{}", names::name(&name.name()));
             let ty = self.result_type(Returns::Text(4_096), &[]);
             self.opaque(&template, &[self.symbols.read(column)], ty, Purity::Pure)
         })

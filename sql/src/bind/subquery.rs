@@ -242,6 +242,6 @@ impl<'a> Binder<'a> {
     }
 }
 
-fn too_many(span: Span) -> crate::Error {
+fn too_many(span: Span) -> crate::error::Error {
     span.limit(limits::SUBQUERIES_PER_BLOCK, "subqueries in one query block")
 }

@@ -7,8 +7,9 @@ use super::Binder;
 use super::scope::Place;
 use crate::ast::{Times, When};
 use crate::error::{Result, Span};
-use crate::script::is_any;
-use crate::{functions, lexer};
+use crate::language::functions;
+use crate::text::lexer;
+use crate::text::words::is_any;
 
 pub(super) const TEMPORAL: crate::ast::Approximation =
     ("a temporal table", "as a plain one with conditions on its periods, keeping no history");

@@ -3,12 +3,11 @@
 use spoolcast_algebra::{Column, DataType, Function, Op, Origin, Purity, ScalarId};
 
 use super::Binder;
-use super::partition::partition_level;
 use super::scope::Columns;
 use super::temporal::periods;
 use crate::ast::{Ident, ObjectName};
 use crate::error::Result;
-use crate::functions;
+use crate::language::functions;
 
 impl<'a> Binder<'a> {
     pub(super) fn unlisted(&mut self, table: Option<&ObjectName<'a>>, name: Ident<'a>) -> Result<Option<ScalarId>> {
@@ -21,7 +20,7 @@ impl<'a> Binder<'a> {
             Columns::Fields(_) => None,
         });
         let tables: Vec<_> = tables.collect();
-        match (partition_level(name.text), &tables[..]) {
+        match (functions::partition_level(name.text), &tables[..]) {
             (Some(level), &[(range, table)]) => return Ok(Some(self.partition(range, table, level))),
             (Some(_), [_, _, ..]) => {
                 return Err(name.span.name(format!("`{}` is ambiguous: name its table", name.text)));

@@ -5,8 +5,9 @@ use spoolcast_algebra::{Arithmetic, Comparison, DataType, Name, Op, Purity, Scal
 use super::Binder;
 use crate::ast::{Case, Expr, ExprKind, Form, Operator, Yields};
 use crate::error::{Result, Span, UNDEFINED};
-use crate::prepare::holds_variable;
-use crate::{limits, types};
+use crate::language::types;
+use crate::limits;
+use crate::script::variables::holds_variable;
 
 impl<'a> Binder<'a> {
     #[inline]
@@ -271,7 +272,7 @@ impl<'a> Binder<'a> {
 }
 
 /// The text of a literal does not read as its type.
-pub(super) fn not_a(text: &str, ty: impl std::fmt::Display, span: Span) -> crate::Error {
+pub(super) fn not_a(text: &str, ty: impl std::fmt::Display, span: Span) -> crate::error::Error {
     let hint = if text.contains("${") { UNDEFINED } else { "" };
     span.mismatch(format!("'{}' is not a valid {ty:#}{hint}", &text[..text.floor_char_boundary(60)]))
 }

@@ -8,14 +8,12 @@ use spoolcast_algebra::{
 };
 
 use super::Binder;
-use super::call::{check_count, usual_name};
+use super::call::check_count;
 use super::select::sort_key;
 use crate::ast::{self, Call};
 use crate::error::{Result, Span};
+use crate::language::functions::{IGNORE_NULLS, usual_name, window_function};
 use crate::limits;
-
-/// The algebra has no place for this phrase, so it wraps the function's first argument as an opaque construct.
-pub(crate) const IGNORE_NULLS: &str = " IGNORE NULLS";
 
 /// A call that has been bound, but has no operator yet.
 #[derive(Clone)]
@@ -29,16 +27,10 @@ pub(super) struct WindowCall {
     span: Span,
 }
 
-pub(crate) fn function_named(name: &str) -> Option<WindowFunction> {
-    use WindowFunction::*;
-    let own = [RowNumber, Rank, DenseRank, PercentRank, CumeDist, Lag, Lead, FirstValue, LastValue];
-    own.into_iter().find(|function| function.name() == name)
-}
-
 impl<'a> Binder<'a> {
     pub(super) fn window_call(&mut self, call: &Call<'a>, window: &ast::Window<'a>, span: Span) -> Result<ScalarId> {
         let name = usual_name(call.name);
-        let function = function_named(name).or(Aggregate::named(name).map(WindowFunction::Aggregate));
+        let function = window_function(name).or(Aggregate::named(name).map(WindowFunction::Aggregate));
         let function = function.ok_or_else(|| span.unsupported(format_args!("the window function {name}")))?;
         if call.distinct {
             return Err(span.unsupported("DISTINCT in a window function, which Teradata lacks too,"));
@@ -104,8 +96,11 @@ impl<'a> Binder<'a> {
         let marked = self.choose(&[condition], Scalars::from_slice(&[one]), reset.span)?;
         let (function, frame) =
             (WindowFunction::Aggregate(Aggregate::Count), Some(Frame { start: None, end: Some(0) }));
-        let scalar =
-            self.symbols.add(Op::Window { function, frame }, &[marked], crate::types::count(&self.catalog.system));
+        let scalar = self.symbols.add(
+            Op::Window { function, frame },
+            &[marked],
+            crate::language::types::count(&self.catalog.system),
+        );
         self.add_window(WindowCall { call: Binding { scalar, ..of.call }, ..of.clone() })
     }
 

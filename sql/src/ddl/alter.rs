@@ -5,15 +5,15 @@ use spoolcast_catalog::{Index, Subject, System, Table, TableColumn};
 
 use super::create::{check, column};
 use super::design::{apply_design, position, positions, same_columns};
-use super::{Change, new_refusals, partition};
+use super::{Change, attributes, new_refusals, partition};
 use crate::ast::{Alteration, ColumnDefinition, Ident, ObjectName};
 use crate::error::{Error, Result};
-use crate::{edit, limits, parse, print};
+use crate::{limits, parse, print};
 
 impl<'a> Change<'_, 'a> {
     pub(super) fn alter(&mut self, name: &ObjectName, changes: &[Alteration<'a>]) -> Result<()> {
         let (id, before) = self.table(name)?;
-        let (catalog, span, mut table) = (self.reader.catalog, name.span(), before.clone());
+        let (catalog, span, mut table) = (self.environment.catalog, name.span(), before.clone());
         if changes.len() > limits::COLUMNS {
             return Err(span.limit(limits::COLUMNS, "changes in one ALTER TABLE"));
         }
@@ -91,7 +91,7 @@ fn altered(old: &TableColumn, change: &ColumnDefinition, system: &System) -> Res
     // Faults of the change are found in its own text, where they have a place.
     column(change, Some(old.clone()), system)?;
     let placed = |error: Error| Error { span: change.name.span.range(), ..error };
-    let merged = edit::column::merged(&print::column_ddl(old), change.text).map_err(placed)?;
+    let merged = attributes::merged(&print::column_ddl(old), change.text).map_err(placed)?;
     let arena = Bump::new();
     let definition = parse::whole(&arena, &merged, parse::Parser::column).map_err(placed)?;
     column(&definition, None, system).map_err(placed)

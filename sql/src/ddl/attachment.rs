@@ -6,8 +6,8 @@ use itertools::Itertools;
 use spoolcast_algebra::{ObjectName, TableId};
 use spoolcast_catalog::{Attachment, Catalog, Table};
 
-use crate::lexer::spellings;
 use crate::parse::{self, Parser};
+use crate::text::lexer::spellings;
 
 /// A trigger names its table within this many tokens, after a list of at most all its columns.
 const HEAD_TOKENS: usize = 2 * crate::limits::COLUMNS + 16;

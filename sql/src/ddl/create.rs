@@ -1,7 +1,7 @@
 //! CREATE TABLE.
 
 use itertools::Itertools;
-use spoolcast_algebra::{Action, Charset, DataType, Function, Op, Output, Symbols, TableId, TextType, Value};
+use spoolcast_algebra::{Action, DataType, Function, Op, Output, Symbols, TableId, Value};
 use spoolcast_catalog::{Lifetime, Object, Partitioning, System, Table, TableColumn, TableText, TransactionMode};
 
 use super::design::{apply_design, default_primary_index};
@@ -9,23 +9,8 @@ use super::partition::ASSUMED_TODAY;
 use super::{Change, refusals};
 use crate::ast::{Body, ColumnDefinition, CreateTable, Design, Item, Query, Select, Source};
 use crate::error::{Result, Span};
-use crate::script::{is_any, leading_word};
-use crate::{limits, types};
-
-/// The type of a column or parameter.
-pub(crate) fn column_type(column: &ColumnDefinition, system: &System) -> Result<DataType> {
-    let name = column.attributes.data_type;
-    let name =
-        name.ok_or_else(|| column.name.span.syntax(format!("expected a data type after `{}`", column.name.text)))?;
-    let ty = types::with_attributes(types::named(&name, types::default_text(system, 1))?, &column.attributes);
-    Ok(match ty.text() {
-        // LONG VARCHAR is as long as its character set allows (documented).
-        Some(text) if text.charset == Charset::Latin && is_any(leading_word(name.text), &["LONG"]) => {
-            DataType::Text(TextType { length: types::LONGEST, ..text })
-        }
-        _ => ty,
-    })
-}
+use crate::language::types;
+use crate::limits;
 
 /// A column as its definition has it. What the definition leaves out is as in `base`.
 pub(super) fn column(definition: &ColumnDefinition, base: Option<TableColumn>, system: &System) -> Result<TableColumn> {
@@ -33,8 +18,8 @@ pub(super) fn column(definition: &ColumnDefinition, base: Option<TableColumn>, s
         Some(base) if definition.attributes.data_type.is_none() => {
             TableColumn { ty: types::with_attributes(base.ty, &definition.attributes), ..base }
         }
-        Some(base) => TableColumn { ty: column_type(definition, system)?, ..base },
-        None => TableColumn::new(definition.name.name(), column_type(definition, system)?),
+        Some(base) => TableColumn { ty: types::column_type(definition, system)?, ..base },
+        None => TableColumn::new(definition.name.name(), types::column_type(definition, system)?),
     };
     column.name = definition.name.name();
     column.identity |= definition.identity;
@@ -81,20 +66,20 @@ pub(super) fn check(table: &Table, span: Span) -> Result<()> {
         return Err(span.name(format!("`{}` has two columns called `{twice}`", table.name)));
     }
     table.check().map_err(|why| match why.contains("over the limit") {
-        true => crate::Error { kind: crate::ErrorKind::Limit, message: why, span: span.range() },
+        true => crate::error::Error { kind: crate::error::ErrorKind::Limit, message: why, span: span.range() },
         false => span.mismatch(why),
     })
 }
 
 impl<'a> Change<'_, 'a> {
     pub(super) fn create_table(&mut self, create: &'a CreateTable<'a>) -> Result<()> {
-        let system = &self.reader.catalog.system;
+        let system = &self.environment.catalog.system;
         let mut table = Table { multiset: system.mode == TransactionMode::Ansi, ..Table::default() };
         let Some(copy) = create.copy else {
             table.columns = create.columns.iter().map(|it| column(it, None, system)).try_collect()?;
             return self.put_table(table, create).map(drop);
         };
-        let mut binder = self.reader.binder(self.request)?;
+        let mut binder = self.environment.binder(self.request)?;
         let (rows, original) = match copy.source {
             Source::Derived { query, .. } => (binder.query(query)?, None),
             source => (binder.query(self.all_of(source))?, self.copied_table(&source)),
@@ -128,7 +113,7 @@ impl<'a> Change<'_, 'a> {
         }
         let id = self.put_table(table, create)?;
         let copied =
-            original.filter(|_| copy.statistics && copy.data).map(|(it, _)| self.reader.catalog.statistics(it));
+            original.filter(|_| copy.statistics && copy.data).map(|(it, _)| self.environment.catalog.statistics(it));
         self.catalog.change_statistics(id, |statistics| match copied {
             Some(copied) => statistics.clone_from(copied),
             None if !copy.data && statistics.row_count().is_none() => {
@@ -159,7 +144,7 @@ impl<'a> Change<'_, 'a> {
 
     /// `SELECT * FROM source`.
     fn all_of(&self, source: Source<'a>) -> &'a Query<'a> {
-        let (arena, span) = (self.reader.arena, self.request.span);
+        let (arena, span) = (self.environment.arena, self.request.span);
         let select = Select {
             items: arena.alloc([Item::Star(None, span)]),
             from: arena.alloc([source]),
@@ -185,7 +170,7 @@ impl<'a> Change<'_, 'a> {
             .copy
             .and_then(|copy| self.copied_table(&copy.source))
             .is_some_and(|(_, it)| it.primary_index.is_none());
-        apply_design(&mut table, create.design, self.reader.catalog)?;
+        apply_design(&mut table, create.design, self.environment.catalog)?;
         let wants_none =
             table.column_partitioned || create.design.iter().any(|it| matches!(it, Design::NoPrimaryIndex));
         if table.primary_index.is_none() && !wants_none && !inherits_none {

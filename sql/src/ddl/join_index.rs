@@ -16,7 +16,7 @@ impl<'a> Change<'_, 'a> {
         design: &[Design],
         row_ids: bool,
     ) -> Result<()> {
-        let mut binder = self.reader.binder(self.request)?;
+        let mut binder = self.environment.binder(self.request)?;
         let (root, action) = binder.select_statement(self.uncompressed(query))?;
         let bound = binder.finish(root, action, self.reading);
         let Action::Select { outputs, .. } = &bound.action else { return Ok(()) };
@@ -61,7 +61,7 @@ impl<'a> Change<'_, 'a> {
 
     /// A compressed join index lists its columns in two groups: `SELECT (a, b), (c, d)`.
     fn uncompressed(&self, query: &'a Query<'a>) -> &'a Query<'a> {
-        let (Body::Select(select), arena) = (query.body, self.reader.arena) else { return query };
+        let (Body::Select(select), arena) = (query.body, self.environment.arena) else { return query };
         let items = select.items.iter().flat_map(|item| match *item {
             Item::Value(ast::Expr { kind: ExprKind::Row(values), .. }, _) => {
                 values.iter().map(|&it| Item::Value(it, None)).collect()

@@ -2,6 +2,7 @@
 
 mod alter;
 mod attachment;
+pub(crate) mod attributes;
 mod create;
 mod design;
 mod join_index;
@@ -15,33 +16,39 @@ use std::sync::Arc;
 use spoolcast_algebra::{self as algebra, TableId};
 use spoolcast_catalog::{Catalog, Object, Stored, Table, Written};
 
+use crate::ast::{ObjectName, Request, Statement};
+use crate::bind::Environment;
+use crate::error::Result;
+use crate::parse;
+use crate::reading::Reading;
+use crate::text::names;
+
 pub use attachment::{altered_table, attach};
-pub(crate) use create::column_type;
 pub use design::same_columns;
 pub use partition::{level_text, partitioning};
 pub use refusals::{new_refusals, refusals};
 pub use traits::{ColumnTraits, TableTraits};
 
-use crate::ast::{ObjectName, Request, Statement};
-use crate::error::{Error, Result};
-use crate::read::{Reader, Reading};
-use crate::{parse, print};
-
 /// One DDL statement at work.
 struct Change<'r, 'a> {
-    reader: &'r Reader<'a>,
+    environment: &'r Environment<'a>,
     request: &'r Request<'a>,
     /// The request's own text.
     text: &'r str,
-    /// The catalog as it will be. The reader has the one that was.
+    /// The catalog as it will be. The environment has the one that was.
     catalog: Catalog,
     reading: &'r mut Reading,
 }
 
 /// Applies a request whose spans count from the start of `text`.
-pub(crate) fn apply<'a>(reader: &Reader<'a>, request: &Request<'a>, text: &str, reading: &mut Reading) -> Result<()> {
+pub(crate) fn apply<'a>(
+    environment: &Environment<'a>,
+    request: &Request<'a>,
+    text: &str,
+    reading: &mut Reading,
+) -> Result<()> {
     let own_text = &text[request.span.range()];
-    let mut change = Change { reader, request, text: own_text, catalog: reader.catalog.clone(), reading };
+    let mut change = Change { environment, request, text: own_text, catalog: environment.catalog.clone(), reading };
     match request.statement {
         Statement::CreateTable(table) => change.create_table(table)?,
         Statement::CreateView(view) => change.store(&view.name, own_text, Object::View)?,
@@ -88,8 +95,8 @@ impl<'a> Change<'_, 'a> {
     }
 
     fn table(&self, name: &ObjectName) -> Result<(TableId, &'a Table)> {
-        let catalog = self.reader.catalog;
-        let id = catalog.find_table(&name.owned()).map_err(|error| Error::lookup(&error, name))?;
+        let catalog = self.environment.catalog;
+        let id = catalog.find_table(&name.owned()).map_err(|error| name.not_found(&error))?;
         Ok((id, catalog.table(id)))
     }
 
@@ -125,14 +132,14 @@ impl<'a> Change<'_, 'a> {
     }
 
     fn rename(&mut self, from: &ObjectName, to: &ObjectName) -> Result<()> {
-        let object = self.reader.catalog.find(&from.owned()).map_err(|error| Error::lookup(&error, from))?;
+        let object = self.environment.catalog.find(&from.owned()).map_err(|error| from.not_found(&error))?;
         let name = self.catalog.qualified(to.owned());
         if self.catalog.stored(&name).is_some() {
             return Err(to.span().name(format!("`{to}` exists already")));
         }
         let (stored, kind): (_, fn(_) -> _) = match object {
             &Object::Table(id) => {
-                let mut table = Table::clone(self.reader.catalog.table(id));
+                let mut table = Table::clone(self.environment.catalog.table(id));
                 for key in table.foreign_keys.iter_mut().filter(|key| key.parent == table.name) {
                     key.parent = name.clone();
                 }
@@ -143,9 +150,9 @@ impl<'a> Change<'_, 'a> {
             Object::Macro(stored) => (stored, Object::Macro),
         };
         let mut text = stored.text.clone();
-        match parse::request(self.reader.arena, &stored.text).map(|request| request.statement) {
-            Ok(Statement::CreateView(view)) => text.replace_range(view.name.span().range(), &print::object_name(&name)),
-            Ok(Statement::CreateMacro(it)) => text.replace_range(it.name.span().range(), &print::object_name(&name)),
+        match parse::request(self.environment.arena, &stored.text).map(|request| request.statement) {
+            Ok(Statement::CreateView(view)) => text.replace_range(view.name.span().range(), &names::object_name(&name)),
+            Ok(Statement::CreateMacro(it)) => text.replace_range(it.name.span().range(), &names::object_name(&name)),
             _ => {}
         }
         self.catalog.remove(&from.owned());

@@ -28,7 +28,7 @@ impl<'a> Change<'_, 'a> {
             let names = found.columns.iter().map(|&at| table.columns[at].name.as_str());
             targets.push(self.columns(names, index.span));
         }
-        let existing = self.reader.catalog.statistics(id).collected.iter().map(|statistic| &statistic.subject);
+        let existing = self.environment.catalog.statistics(id).collected.iter().map(|statistic| &statistic.subject);
         let all = targets.is_empty() && !matches!(statement.action, StatisticsAction::Collect { summary: true });
         let mut subjects: Vec<Subject> = existing.clone().filter(|_| all).cloned().collect();
         for subject in existing.filter(|_| all) {
@@ -39,7 +39,7 @@ impl<'a> Change<'_, 'a> {
             }
         }
 
-        let mut binder = self.reader.binder(self.request)?;
+        let mut binder = self.environment.binder(self.request)?;
         let (root, target) = binder.scan(id, table, name, None, false)?;
         let mut sets = Vec::new();
         for exprs in targets {
@@ -58,7 +58,7 @@ impl<'a> Change<'_, 'a> {
         }
         match statement.action {
             StatisticsAction::CopyFrom(ref source) => {
-                let source = self.reader.catalog.statistics(self.table(source)?.0);
+                let source = self.environment.catalog.statistics(self.table(source)?.0);
                 let wanted = source
                     .collected
                     .iter()
@@ -85,12 +85,12 @@ impl<'a> Change<'_, 'a> {
 
     fn columns(&self, names: impl ExactSizeIterator<Item = &'a str>, span: Span) -> &'a [Expr<'a>] {
         let column = |text| Expr { kind: ExprKind::Column(None, Ident { text, span }), span };
-        self.reader.arena.alloc_slice_fill_iter(names.map(column))
+        self.environment.arena.alloc_slice_fill_iter(names.map(column))
     }
 }
 
 fn is_partition(expr: &Expr) -> bool {
-    matches!(expr.kind, ExprKind::Column(None, name) if crate::bind::partition_level(name.text).is_some())
+    matches!(expr.kind, ExprKind::Column(None, name) if crate::language::functions::partition_level(name.text).is_some())
 }
 
 /// The character at a fault's line and column.

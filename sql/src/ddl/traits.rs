@@ -3,9 +3,9 @@
 use spoolcast_algebra::Name;
 use spoolcast_catalog::{Table, TableColumn};
 
-use crate::edit::column::{Attribute, attributes};
-use crate::edit::words;
-use crate::lexer::{self, Kind};
+use super::attributes::{Attribute, attributes};
+use crate::text::lexer::{self, Kind};
+use crate::text::words::words;
 
 /// What a column's attributes say.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -7,15 +7,16 @@ use bumpalo::Bump;
 use spoolcast_algebra::ObjectName;
 use spoolcast_catalog::{Table, Written};
 
-use super::column::merged;
 use super::layout::{Layout, clauses, range_of};
 use super::table::Decline;
-use super::text::{inserted, plain, replaced, without_item, words};
 use crate::ast::{Alteration, Design, Part, Statement};
+use crate::ddl::attributes::merged;
 use crate::error::Result;
 use crate::parse::Parser;
 use crate::passwords::has_lost_password;
-use crate::print;
+use crate::text::names;
+use crate::text::splice::{inserted, plain, replaced, without_item};
+use crate::text::words::words;
 
 /// The CREATE TABLE of a table with all that was done to it since.
 pub(super) fn folded(table: &Table) -> std::result::Result<String, Decline> {
@@ -54,7 +55,7 @@ fn self_contained(statement: &Written) -> Result<String> {
             && statement.database.is_some()
         {
             let qualified = ObjectName { database: statement.database.clone(), name: parent.name.name() };
-            edits.push((parent.span().range(), print::object_name(&qualified)));
+            edits.push((parent.span().range(), names::object_name(&qualified)));
         }
     }
     Ok(replaced(&text, edits))

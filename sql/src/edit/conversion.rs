@@ -5,9 +5,11 @@ use spoolcast_algebra::{Charset, DataType, TextType, Value};
 use spoolcast_catalog::{Table, TableColumn};
 
 use super::Decline;
-use super::column::{Attribute, attributes};
-use crate::lexer::{self, Kind};
-use crate::{ColumnTraits, print, types};
+use crate::ddl::ColumnTraits;
+use crate::ddl::attributes::{Attribute, attributes};
+use crate::language::types;
+use crate::text::lexer::{self, Kind};
+use crate::text::names;
 
 /// The most characters of a UNICODE column (documented).
 const LONGEST_UNICODE: u32 = 32_000;
@@ -58,7 +60,7 @@ impl Conversion {
             return Err(decline("is compressed by a function for its old character set"));
         }
 
-        let name = print::name(&before.name);
+        let name = names::name(&before.name);
         let mut conversion = match (before.ty, after.ty) {
             (from, to) if from == to => Self { value: name.clone(), comparable: name.clone(), losses: Vec::new() },
             (DataType::Text(from), DataType::Text(to)) => {

@@ -6,11 +6,12 @@ use spoolcast_catalog::{Index, Table};
 
 use super::layout::Layout;
 use super::table::Decline;
-use super::text::{inserted, plain, replaced, without_item, words};
 use crate::ast::{self, Design};
 use crate::ddl::same_columns;
 use crate::error::Result;
 use crate::print::{self, column_list};
+use crate::text::splice::{inserted, plain, replaced, without_item};
+use crate::text::words::words;
 
 /// What follows a table's PARTITION BY.
 pub(super) fn partitioning_text(table: &Table) -> Option<String> {

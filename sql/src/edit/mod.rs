@@ -1,18 +1,16 @@
 //! SQL as an edit of the user's own text: only the spans that a change touches are replaced.
 
 mod alterations;
-pub(crate) mod column;
+mod comparison;
 mod conversion;
 mod indexes;
 mod layout;
 mod partitioning;
 mod statement;
 mod table;
-mod text;
 
+pub use comparison::comparison;
 pub use conversion::{Conversion, Loss};
 pub use partitioning::PartitioningText;
-pub(crate) use statement::as_inquiry;
 pub use statement::{declaring, inquiry, rewritten};
 pub use table::{Decline, TableDefinition};
-pub(crate) use text::words;

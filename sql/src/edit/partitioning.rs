@@ -7,11 +7,12 @@ use itertools::Itertools;
 use spoolcast_algebra::Value;
 use spoolcast_catalog::Partitioning;
 
-use super::text::{plain, replaced, words};
 use crate::ast::{self, Part};
 use crate::error::Result;
-use crate::lexer;
 use crate::parse::Parser;
+use crate::text::lexer;
+use crate::text::splice::{plain, replaced};
+use crate::text::words::words;
 
 /// The text of a partitioning, to be edited. Its bounds stay as written, so those that follow CURRENT_DATE still do.
 /// Levels are numbered as in [`Partitioning::levels`], which leaves out COLUMN.

@@ -7,8 +7,9 @@ use spoolcast_catalog::Catalog;
 
 use crate::ast::{Candidates, ExprKind, Insert, Request, Source, Statement};
 use crate::error::{Result, Span};
+use crate::parse;
 use crate::print::{self, cannot};
-use crate::{lexer, parse};
+use crate::text::{lexer, names};
 
 /// The statement `text` as `query` would do it. All that stands around its query or DML is kept as written: EXPLAIN,
 /// USING, LOCKING, load isolation, LOGGING ERRORS, and the rest of a CREATE TABLE AS.
@@ -34,7 +35,8 @@ pub fn rewritten(text: &str, query: &Query, catalog: &Catalog) -> Result<String>
             let Some(Source::Derived { query: written, .. }) = table.copy.map(|copy| copy.source) else {
                 return Err(cannot("a copy of a table"));
             };
-            let Action::Select { outputs, .. } = crate::query(catalog, &text[written.span.range()])?.action else {
+            let Action::Select { outputs, .. } = crate::read::query(catalog, &text[written.span.range()])?.action
+            else {
                 unreachable!("the text is a query");
             };
             let printed = print::body(query, catalog, &outputs)?;
@@ -54,12 +56,12 @@ pub fn inquiry(text: &str, select: &Query, catalog: &Catalog) -> Result<String> 
     as_inquiry(text, &print::body(select, catalog, &[])?.text, catalog)
 }
 
-pub(crate) fn as_inquiry(text: &str, select: &str, catalog: &Catalog) -> Result<String> {
+pub(super) fn as_inquiry(text: &str, select: &str, catalog: &Catalog) -> Result<String> {
     let arena = Bump::new();
     let using =
         parse::request(&arena, text)?.using.map_or(String::new(), |using| format!("{}\n", &text[using.range()]));
     let sql = format!("{using}LOCKING ROW FOR ACCESS\n{select};");
-    crate::read_strictly(catalog, &sql)?;
+    crate::read::read_strictly(catalog, &sql)?;
     Ok(sql)
 }
 
@@ -71,7 +73,7 @@ pub fn declaring(text: &str, parameters: &[(Name, DataType)]) -> Result<String> 
     if tokens.contains(&"?") || parameters.iter().any(|(name, _)| is_taken(name)) {
         return Err(cannot("a new parameter beside a `?`, or beside one of its name"));
     }
-    let declared = parameters.iter().map(|(name, ty)| format!("{} {ty:#}", print::name(name))).join(", ");
+    let declared = parameters.iter().map(|(name, ty)| format!("{} {ty:#}", names::name(name))).join(", ");
     let arena = Bump::new();
     let request = parse::request(&arena, text)?;
     let (at, added) = match request.using {
@@ -79,7 +81,7 @@ pub fn declaring(text: &str, parameters: &[(Name, DataType)]) -> Result<String> 
             (using.end - 1, format!(", {declared}"))
         }
         Some(_) => return Err(cannot("a new parameter in a USING without parentheses")),
-        None if lexer::has_parameters(text) => return Ok(text.to_owned()),
+        None if crate::text::search::has_parameters(text) => return Ok(text.to_owned()),
         None => (request.modifiers, format!("USING ({declared})\n")),
     };
     Ok([&text[..at as usize], &added, &text[at as usize..]].concat())

@@ -9,10 +9,12 @@ use super::Conversion;
 use super::alterations::folded;
 use super::indexes::{partitioning_text, with_partitioning, with_primary_index, with_secondary_indexes};
 use super::layout::Layout;
-use super::text::{inserted, replaced, words};
 use crate::ast::{self, Design, Part, Source};
 use crate::error::{Error, Result};
-use crate::{ddl, lexer, print};
+use crate::text::splice::{inserted, replaced};
+use crate::text::words::words;
+use crate::text::{lexer, names};
+use crate::{ddl, print};
 
 /// Why no SQL is printed for a change. Each holds the reason, which names the table.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -29,7 +31,7 @@ impl Decline {
     pub(super) fn lacks_text(table: &Table, why: &str) -> Self {
         let remedy = match table.lifetime {
             Lifetime::Volatile => "make the change where the script creates it".to_owned(),
-            _ => format!("give the output of SHOW TABLE {}", print::object_name(&table.name)),
+            _ => format!("give the output of SHOW TABLE {}", names::object_name(&table.name)),
         };
         Self::LacksText(format!("`{}` {why}; {remedy}", table.name))
     }
@@ -165,7 +167,7 @@ fn read(catalog: &Catalog, text: &str, table: &Table) -> Result<Table> {
     catalog.database = table.text.statements[0].database.clone().filter(|_| table.name.database.is_some());
     let arena = Bump::new();
     let name = Layout::of(&arena, text)?.create.name;
-    let after = crate::read(&catalog, text)?.catalog.unwrap_or(catalog);
+    let after = crate::read::read(&catalog, text)?.catalog.unwrap_or(catalog);
     match after.stored(&after.qualified(name.owned())) {
         Some(&Object::Table(id)) => Ok(Table::clone(after.table(id))),
         _ => Err(name.span().name(format!("`{name}` is not created"))),
@@ -214,7 +216,7 @@ fn with_name(text: &str, current: &ObjectName, wanted: &ObjectName) -> Result<St
         _ => None,
     });
     let outdated = parents.chain([own]).filter(|name| name.owned() != *wanted);
-    Ok(replaced(text, outdated.map(|name| (name.span().range(), print::object_name(wanted))).collect()))
+    Ok(replaced(text, outdated.map(|name| (name.span().range(), names::object_name(wanted))).collect()))
 }
 
 fn with_kind(text: &str, wanted: &Table) -> Result<String> {
@@ -246,7 +248,7 @@ fn with_converted_query(text: &str, written: &Table, wanted: &Table) -> std::res
     }
     let mut values = Vec::new();
     for (before, after) in written.columns.iter().zip(&wanted.columns) {
-        let name = print::name(&before.name);
+        let name = names::name(&before.name);
         if before.ty == after.ty {
             values.push(name);
         } else {
@@ -254,7 +256,7 @@ fn with_converted_query(text: &str, written: &Table, wanted: &Table) -> std::res
             values.push(format!("CAST({} AS {}) AS {name}", conversion.comparable, after.ty));
         }
     }
-    let names = written.columns.iter().map(|column| print::name(&column.name)).join(", ");
+    let names = written.columns.iter().map(|column| names::name(&column.name)).join(", ");
     let wrapped = format!("(\n  SELECT {}\n  FROM {query} AS unconverted ({names})\n)", values.join(",\n    "));
     Ok(replaced(text, vec![(range, wrapped)]))
 }

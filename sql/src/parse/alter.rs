@@ -1,9 +1,10 @@
 //! ALTER TABLE.
 
+use bumpalo::collections::Vec;
+
 use super::Parser;
 use crate::ast::*;
 use crate::error::Result;
-use bumpalo::collections::Vec;
 
 /// What starts an alteration of a table's rows or state, which leaves its CREATE TABLE as it is.
 const KEEP_DEFINITION: &[&str] = &["REVALIDATE", "TO CURRENT", "SET", "RESET", "WITH DELETE", "WITH INSERT"];

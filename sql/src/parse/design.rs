@@ -148,7 +148,7 @@ impl<'a> Parser<'a> {
         } else {
             Level::Expression(self.value()?)
         };
-        if self.is("ADD") && self.ahead(1).kind == crate::lexer::Kind::Number {
+        if self.is("ADD") && self.ahead(1).kind == crate::text::lexer::Kind::Number {
             self.at += 2;
         }
         self.record(|survey| survey.levels.push(level));

@@ -7,7 +7,7 @@ use crate::ast::{
     Candidates, Case, Expr, ExprKind, Form, Item, ObjectName, Operator, Quantified, Test, TypeName, Yields,
 };
 use crate::error::{Result, Span};
-use crate::lexer::Kind;
+use crate::text::lexer::Kind;
 
 /// An operator between two values, and how tightly it binds.
 enum Infix {
@@ -420,7 +420,8 @@ impl<'a> Parser<'a> {
     /// Tells `sold (DATE)` from `LAST_DAY(DATE)`.
     fn converts_column(&mut self) -> bool {
         let could_be_argument = matches!(self.ahead(1).word, "DATE" | "TIME" | "NUMBER" | "CS" | "UC" | "JSON" | "XML");
-        !(could_be_argument && crate::functions::is_known(self.tokens[self.at - 1].word)) && self.at_attribute_phrase()
+        !(could_be_argument && crate::language::functions::is_known(self.tokens[self.at - 1].word))
+            && self.at_attribute_phrase()
     }
 
     pub(super) fn simple_type(&self, name: &'a str, span: Span) -> TypeName<'a> {

@@ -3,7 +3,7 @@
 use super::Parser;
 use crate::ast::{Attributes, Call, Expr, ExprKind, Ident, TypeName, Window, Yields};
 use crate::error::{Result, Span};
-use crate::lexer::Kind;
+use crate::text::lexer::Kind;
 
 /// Whether `x.name(...)` is a method of the column `x`, and not a function of the database `x`.
 pub(crate) fn is_method(name: &str) -> bool {
@@ -202,7 +202,7 @@ impl<'a> Parser<'a> {
     pub(super) fn call(&mut self, start: Span, database: Option<Ident<'a>>, name: Ident<'a>) -> Result<Expr<'a>> {
         let word = self.tokens[self.at - 1].word;
         let name = match database {
-            Some(database) if !crate::script::is_any(database.text, &["TD_SYSFNLIB"]) => {
+            Some(database) if !crate::text::words::is_any(database.text, &["TD_SYSFNLIB"]) => {
                 self.keep(format!("{}.{}", self.written(database.span), self.written(name.span)).into())
             }
             _ => {

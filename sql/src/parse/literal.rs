@@ -3,7 +3,7 @@
 use super::Parser;
 use crate::ast::{Expr, ExprKind, TypeName, Yields};
 use crate::error::{Result, Span};
-use crate::lexer::Kind;
+use crate::text::lexer::Kind;
 
 impl<'a> Parser<'a> {
     pub(super) fn prefixed_literal(&mut self) -> Result<Option<Expr<'a>>> {

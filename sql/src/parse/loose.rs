@@ -5,7 +5,7 @@ use spoolcast_algebra::Aggregate;
 use super::Parser;
 use crate::ast::{Attributes, Call, Expr, ExprKind, Level, TypeName, Yields};
 use crate::error::{Result, Span};
-use crate::lexer::Kind;
+use crate::text::lexer::Kind;
 
 /// Whether a function has keywords among its arguments.
 #[rustfmt::skip]

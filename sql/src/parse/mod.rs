@@ -24,8 +24,9 @@ use bumpalo::collections::Vec;
 
 use crate::ast::{Approximation, Expr, Ident, Item, LoadOptions, ObjectName, Query, Request, Source};
 use crate::error::{Error, Result, Span};
-use crate::lexer::{self, Kind};
 use crate::limits;
+use crate::text::lexer::{self, Kind};
+
 pub(crate) use function::is_method;
 
 /// Parses one statement. What cannot be planned is refused only once the syntax is known to be right.

@@ -6,8 +6,8 @@ use spoolcast_algebra::Comparison;
 use super::Parser;
 use crate::ast::{Call, Case, Expr, ExprKind, Ident, Pivot, Source, Test, Turned, Unpivot};
 use crate::error::Result;
-use crate::lexer::Kind;
 use crate::limits;
+use crate::text::lexer::Kind;
 
 impl<'a> Parser<'a> {
     pub(super) fn at_turn(&self) -> bool {

@@ -5,7 +5,7 @@ use crate::ast::{
     Body, Expr, ExprKind, Grouping, Ident, Item, NamedQuery, ObjectName, Query, Select, SetOperator, Top,
 };
 use crate::error::Result;
-use crate::lexer::Kind;
+use crate::text::lexer::Kind;
 
 impl<'a> Parser<'a> {
     pub(super) fn at_query(&self) -> bool {
@@ -36,7 +36,7 @@ impl<'a> Parser<'a> {
         })
     }
 
-    pub(super) fn boxed_query(&mut self) -> Result<&'a Query<'a>> {
+    pub fn boxed_query(&mut self) -> Result<&'a Query<'a>> {
         let query = self.query()?;
         Ok(self.alloc(query))
     }

@@ -6,7 +6,7 @@ use super::Parser;
 use super::dml::assignment;
 use crate::ast::*;
 use crate::error::Result;
-use crate::lexer::Kind;
+use crate::text::lexer::Kind;
 
 /// Statements that neither have a plan nor change one.
 const INERT: &[&str] = &[

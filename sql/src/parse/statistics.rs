@@ -1,9 +1,10 @@
 //! COLLECT STATISTICS and DROP STATISTICS.
 
+use bumpalo::collections::Vec;
+
 use super::Parser;
 use crate::ast::*;
 use crate::error::Result;
-use bumpalo::collections::Vec;
 
 impl<'a> Parser<'a> {
     /// COLLECT or DROP STATISTICS, with the table before or after the columns.

@@ -6,7 +6,7 @@ use bumpalo::collections::Vec;
 use super::{Parser, Survey};
 use crate::ast::*;
 use crate::error::{Result, Span};
-use crate::lexer::Kind;
+use crate::text::lexer::Kind;
 
 /// The words that start an option between a table's name and its columns.
 const OPTIONS: &[&str] = &[

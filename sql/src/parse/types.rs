@@ -3,7 +3,7 @@
 use super::Parser;
 use crate::ast::{Attributes, Fields, TypeName};
 use crate::error::{Result, Span};
-use crate::lexer::Kind;
+use crate::text::lexer::Kind;
 
 pub(super) const FIELDS: &[&str] = &["YEAR", "MONTH", "DAY", "HOUR", "MINUTE", "SECOND"];
 

@@ -3,8 +3,7 @@
 use spoolcast_algebra::Arithmetic::{Divide, Multiply, Subtract};
 
 use super::Parser;
-use crate::ast::Operator;
-use crate::ast::{Call, Expr, ExprKind, OrderKey, Window};
+use crate::ast::{Call, Expr, ExprKind, Operator, OrderKey, Window};
 use crate::error::{Result, Span};
 
 impl<'a> Parser<'a> {

@@ -11,9 +11,10 @@ use std::ops::Range;
 use bumpalo::Bump;
 
 use crate::ast::{Request, Statement};
-use crate::lexer::{self, Kind};
 use crate::parse;
-use crate::script::{VERBS, cut, is_any, line_ends};
+use crate::script::{VERBS, cut};
+use crate::text::lexer::{self, Kind};
+use crate::text::words::{is_any, line_ends};
 use patterns::{may_have_password, passwords_in};
 
 /// What stands where a password stood. It is one word, so that a statement keeps its syntax.

@@ -6,7 +6,8 @@ use std::sync::OnceLock;
 use regex::{Regex, RegexBuilder};
 
 use super::{Place, REMOVED};
-use crate::script::{is_any, is_name_character, logon_length};
+use crate::script::logon_length;
+use crate::text::words::{is_any, is_name_character};
 
 /// Every pattern needs one of these, so that most texts are spared the patterns.
 #[rustfmt::skip]

@@ -6,8 +6,10 @@ use spoolcast_algebra::{
     ColumnId, ColumnSet, DataType, Id, JoinKind, Name, Output, ScalarId, Size, SortKey, Top, Value,
 };
 
-use super::{Printer, cannot, name};
+use super::layout::{conjunction, list, nested};
+use super::{Printer, cannot};
 use crate::error::Result;
+use crate::text::names::name;
 
 /// The last clause that a block has. An operator whose clause comes earlier needs a new block.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -81,20 +83,6 @@ pub(super) struct Entry<'q> {
     pub place: Place,
     /// For its FORMAT and TITLE.
     pub output: Option<&'q Output>,
-}
-
-/// Lists that fit a line stay on one.
-pub(super) fn list(items: &[String]) -> String {
-    let is_short = items.iter().map(|item| item.len() + 2).sum::<usize>() <= 90;
-    items.join(if is_short { ", " } else { ",\n  " })
-}
-
-pub(super) fn nested(query: &str) -> String {
-    format!("(\n{query}\n)")
-}
-
-pub(super) fn conjunction(terms: &[String], indent: &str) -> String {
-    if terms.is_empty() { "1 = 1".to_owned() } else { terms.join(&format!("\n{indent}AND ")) }
 }
 
 impl Block<'_> {

@@ -1,15 +1,20 @@
 //! INSERT, UPDATE, DELETE and MERGE.
 
+use bumpalo::Bump;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use spoolcast_algebra::{
-    Action, Assignment, ColumnId, ColumnSet, JoinKind, Matched, Name, ObjectName, Output, Query, Rel, SourceId, TableId,
+    Assignment, ColumnId, ColumnSet, JoinKind, Matched, Name, ObjectName, Output, Rel, SourceId, TableId,
 };
 use spoolcast_catalog::Object;
 
-use super::block::{Block, Entry, Place, Stage, conjunction, list, nested};
-use super::{Printer, cannot, name, object_name, table};
+use super::block::{Block, Entry, Place, Stage};
+use super::layout::{conjunction, list, nested};
+use super::{Printer, cannot, table};
+use crate::bind::Binder;
 use crate::error::Result;
+use crate::parse::{self, Parser};
+use crate::text::names::{name, object_name};
 
 impl<'q> Printer<'q> {
     pub(super) fn insert(
@@ -68,10 +73,15 @@ impl<'q> Printer<'q> {
         if !matches!(self.catalog.find_in(target, self.catalog.database.as_ref()), Some((_, Object::View(_)))) {
             return Ok(FxHashMap::default());
         }
-        let Query { symbols, action, .. } =
-            crate::query(self.catalog, &format!("SELECT * FROM {}", object_name(target)))?;
-        let outputs = if let Action::Select { outputs, .. } = action { outputs } else { Vec::new() };
-        Ok(outputs.into_iter().filter_map(|it| Some((symbols.position(it.column)?.1, it.name))).collect())
+        let text = format!("SELECT * FROM {}", object_name(target));
+        let arena = Bump::new();
+        let mut binder = Binder::new(self.catalog, &arena);
+        let rows = binder.query(parse::whole(&arena, &text, Parser::boxed_query)?)?;
+        let stored = rows.fields.into_iter().filter_map(|field| {
+            let (_, position) = binder.symbols.position(field.column)?;
+            Some((position, field.name))
+        });
+        Ok(stored.collect())
     }
 
     fn values(&mut self, values: &[Assignment]) -> Result<String> {

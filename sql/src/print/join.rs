@@ -3,7 +3,8 @@
 use itertools::Itertools;
 use spoolcast_algebra::{ColumnSet, Comparison, Id, JoinKind, Name, Op, Purity, Rel, ScalarId};
 
-use super::block::{Block, Entry, Place, Stage, Table, Term, conjunction, nested};
+use super::block::{Block, Entry, Place, Stage, Table, Term};
+use super::layout::{conjunction, nested};
 use super::{Printer, cannot};
 use crate::error::Result;
 

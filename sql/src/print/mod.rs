@@ -3,10 +3,10 @@
 //! Operators are folded into one SELECT for as long as its clauses allow, and then the SELECT becomes a derived table.
 
 mod block;
-mod compare;
+
 mod dml;
 mod join;
-mod names;
+pub(crate) mod layout;
 mod operator;
 mod portable;
 mod scalar;
@@ -24,15 +24,13 @@ use spoolcast_algebra::{
 };
 use spoolcast_catalog::Catalog;
 
-pub use compare::comparison;
-pub(crate) use names::is_reserved;
-pub use names::{name, object_name};
+use crate::error::{Error, Result, Span};
+use crate::text::names::{name, object_name};
+use block::{Entry, Place};
+use layout::lay_out;
+
 pub use scalar::scalar;
 pub use table::{column_ddl, column_list, index_ddl, table_ddl};
-
-use crate::error::{Error, Result, Span};
-use crate::lexer::{self, Kind};
-use block::{Entry, Place};
 
 /// The SQL to print.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,7 +57,7 @@ pub enum Dialect {
 pub fn print(query: &Query, catalog: &Catalog, dialect: Dialect) -> Result<String> {
     let mut printer = Printer::new(query, catalog, dialect);
     let statement = printer.statement()?;
-    printer.lay_out(&format!("{}{}{statement};", printer.modifiers(), printer.view_locks()))
+    lay_out(query, &format!("{}{}{statement};", printer.modifiers(), printer.view_locks()))
 }
 
 /// A statement in Teradata SQL, without its modifiers.
@@ -77,9 +75,28 @@ pub(crate) fn body(query: &Query, catalog: &Catalog, created: &[Output]) -> Resu
         Action::Insert { table, values, creates: true, .. } => printer.filling_query(*table, values, created)?,
         _ => printer.statement()?,
     };
-    Ok(Body { text: printer.lay_out(&text)?, view_locks: printer.view_locks() })
+    Ok(Body { text: lay_out(query, &text)?, view_locks: printer.view_locks() })
 }
 
+/// A SELECT as the query of a derived table, which cannot have a WITH clause. It is not laid out yet.
+pub(crate) fn derived_table_query(query: &Query, catalog: &Catalog, outputs: &[Output]) -> Result<String> {
+    let mut printer = Printer::new(query, catalog, Dialect::Teradata);
+    printer.with_names = None;
+    let entries = outputs.iter().map(|output| printer.entry(output.column, output.name.clone(), Place::Result));
+    let entries = entries.collect_vec();
+    printer.select(query.root, &entries, &[])
+}
+
+/// Each parameter with its type, as the binder first met it.
+pub(crate) fn parameters(query: &Query) -> impl Iterator<Item = (&Name, DataType)> {
+    let uses = query.symbols.scalars().filter_map(|scalar| match &scalar.op {
+        Op::Parameter(name) => Some((name, scalar.ty)),
+        _ => None,
+    });
+    uses.unique_by(|&(name, _)| name)
+}
+
+/// The error for what SQL has no way to say.
 pub(crate) fn cannot(what: impl std::fmt::Display) -> Error {
     Span::default().unsupported(format_args!("printing {what}"))
 }
@@ -178,14 +195,6 @@ impl<'q> Printer<'q> {
         }
     }
 
-    /// Each parameter with its type, as the binder first met it.
-    fn parameters(&self) -> impl Iterator<Item = (&'q Name, DataType)> + use<'q> {
-        let symbols = &self.query.symbols;
-        let scalars = symbols.scalars();
-        let named = scalars.filter_map(|it| if let Op::Parameter(name) = &it.op { Some((name, it.ty)) } else { None });
-        named.unique_by(|&(name, _)| name)
-    }
-
     /// The statement's own USING and LOCKING.
     fn modifiers(&self) -> String {
         let mut text = String::new();
@@ -193,7 +202,7 @@ impl<'q> Printer<'q> {
             return text;
         }
         let declared =
-            self.parameters().filter(|(name, ty)| name.as_str().starts_with(':') && *ty != DataType::Unknown);
+            parameters(self.query).filter(|(name, ty)| name.as_str().starts_with(':') && *ty != DataType::Unknown);
         let declared =
             declared.map(|(parameter, ty)| format!("{} {ty:#}", name(&parameter.as_str()[1..].into()))).join(", ");
         if !declared.is_empty() {
@@ -219,50 +228,5 @@ impl<'q> Printer<'q> {
             }
         }
         text
-    }
-
-    /// Indents lines by their parentheses, breaks long ones, and turns the numbered parameters back into `?`. Going by tokens leaves
-    /// the line ends inside literals alone.
-    fn lay_out(&self, text: &str) -> Result<String> {
-        /// Keeps the text linear in the depth.
-        const MOST_INDENTS: usize = 16;
-        /// Past this, a line is broken at the next good place.
-        const WIDTH: usize = 80;
-        let (mut out, mut end, mut previous) = (String::with_capacity(text.len() * 2), 0, "");
-        let (mut open, mut indents, mut marks) = (Vec::new(), vec![0_usize], Vec::new());
-        let (mut line_indent, mut line_start) = (0, 0);
-        for (kind, range) in lexer::tokens(text) {
-            let (gap, token) = (&text[end..range.start], &text[range.clone()]);
-            let closes_block = token == ")" && open.pop() == Some(true);
-            if let Some((_, spaces)) = gap.rsplit_once('\n') {
-                let base = indents.last().copied().unwrap_or(0);
-                line_indent = if closes_block { base.saturating_sub(2) } else { base + spaces.len() };
-                out.extend(["\n", &" ".repeat(line_indent.min(2 * MOST_INDENTS))]);
-                line_start = out.len();
-            } else if out.len() - line_start > WIDTH
-                && (previous == "," || matches!(token, "OR" | "AND" | "WHEN" | "ELSE" | "ROWS"))
-            {
-                out.extend(["\n", &" ".repeat(line_indent.min(2 * MOST_INDENTS) + 4)]);
-                line_start = out.len();
-            } else {
-                out += gap;
-            }
-            if closes_block {
-                indents.pop();
-            }
-            if token == "(" && *open.push_mut(text[range.end..].starts_with('\n')) {
-                indents.push(line_indent + 2);
-            }
-            match (previous, kind) {
-                ("?", Kind::Number) => marks.push(token.parse().unwrap_or(0_u32)),
-                _ => out += token,
-            }
-            (end, previous) = (range.end, token);
-        }
-        let written = self.parameters().filter_map(|(name, _)| name.as_str().strip_prefix('?')?.parse::<u32>().ok());
-        match written.sorted().eq(marks) {
-            true => Ok(out),
-            false => Err(cannot("a rewrite that moves, repeats or drops a `?` (named parameters can be)")),
-        }
     }
 }

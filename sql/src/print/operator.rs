@@ -5,10 +5,12 @@ use spoolcast_algebra::{
     Binding, ColumnId, ColumnSet, Id, Name, Op, Purity, Rel, Rollup, Sample, ScalarId, Size, Window, WindowFunction,
 };
 
-use super::block::{Block, Group, Place, Stage, Term, list};
-use super::{Printer, cannot, object_name};
-use crate::bind::IGNORE_NULLS;
+use super::block::{Block, Group, Place, Stage, Term};
+use super::layout::list;
+use super::{Printer, cannot};
 use crate::error::Result;
+use crate::language::functions::IGNORE_NULLS;
+use crate::text::names::object_name;
 
 /// The operators that writing out computed columns in one scalar may repeat, so that text cannot grow exponentially.
 const MOST_REPEATED: u32 = 100;

@@ -6,7 +6,7 @@ use spoolcast_catalog::System;
 use super::cannot;
 use super::scalar::template;
 use crate::error::Result;
-use crate::types::is_moment;
+use crate::language::types::is_moment;
 
 /// Dates are written as ISO text, which SQLite compares as it is and DuckDB converts.
 #[recursive::recursive]

@@ -12,10 +12,11 @@ use spoolcast_algebra::{
 use spoolcast_catalog::{Catalog, System};
 
 use super::block::Place;
-use super::{Printer, name, portable};
+use super::{Printer, portable};
 use crate::error::Result;
-use crate::formats::Formats;
-use crate::types;
+use crate::language::formats::Formats;
+use crate::language::types;
+use crate::text::names::name;
 
 /// A scalar as Teradata SQL, with each table's column `qualified` by its alias or not. A computed column stands for
 /// what it computes.

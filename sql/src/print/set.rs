@@ -4,7 +4,8 @@ use itertools::Itertools;
 use spoolcast_algebra::{ColumnId, Id, JoinKind, Name, Op, Rel, SortKey};
 
 use super::Printer;
-use super::block::{Block, Entry, Place, list};
+use super::block::{Block, Entry, Place};
+use super::layout::list;
 use crate::error::Result;
 
 /// One SELECT of a set operation: the keyword before it, its rows, and its column for each column of the result.

@@ -1,10 +1,13 @@
 //! Views and WITH queries that are read more than once.
 
-use super::block::{Block, Entry, Place, nested};
-use super::{Printer, cannot, name, object_name};
-use crate::error::Result;
 use itertools::Itertools;
 use spoolcast_algebra::{ColumnId, Definition, DefinitionId, Name, Reader};
+
+use super::block::{Block, Entry, Place};
+use super::layout::nested;
+use super::{Printer, cannot};
+use crate::error::Result;
+use crate::text::names::{name, object_name};
 
 fn column_names(definition: &Definition) -> Vec<Name> {
     let mut names = super::block::Names::default();

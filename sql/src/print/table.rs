@@ -4,8 +4,8 @@ use itertools::Itertools;
 use spoolcast_algebra::{DataType, ObjectName};
 use spoolcast_catalog::{Index, Lifetime, Table, TableColumn};
 
-use super::{name, object_name};
-use crate::script::{is_any, leading_word};
+use crate::text::names::{name, object_name};
+use crate::text::words::{is_any, leading_word};
 
 /// What spoolcast knows of a table, laid out as by SHOW TABLE. It states the defaults that were assumed and lacks what
 /// has no bearing on plans, so it is for reading: [`TableDefinition`](crate::TableDefinition) is the DDL to run.

@@ -181,7 +181,7 @@ impl Links {
 
     fn define(&mut self, columns: &[ColumnDefinition]) {
         for column in columns {
-            let ty = crate::ddl::column_type(column, &System::default());
+            let ty = crate::language::types::column_type(column, &System::default());
             self.types.extend(ty.map(|ty| (key(&column.name), ty)));
             self.meet(Some(key(&column.name)), column.default.map(|(value, _)| *value), false);
         }

@@ -14,8 +14,9 @@ use spoolcast_algebra::{Decimal, Name, ObjectName, Value};
 use spoolcast_catalog::exports::write_values;
 use spoolcast_catalog::{Statistic, Statistics, Subject, calendar};
 
-use crate::script::{is_any, line_ends};
-use crate::{functions, statements};
+use crate::language::functions;
+use crate::script::statements;
+use crate::text::words::{is_any, line_ends};
 use links::Layouts;
 use numbers::{Key, Numbers};
 use pieces::{Piece, Pieces, pieces};
@@ -206,6 +207,6 @@ fn each_number(statistic: &mut Statistic, mut replace: impl FnMut(&Key, i128, bo
 fn is_built_in(name: &Name) -> bool {
     functions::session_value(&name.as_str().to_ascii_uppercase()).is_some()
         || is_any(name.as_str(), &["DATE", "CURRENT_DATE", "ROWID", "SAMPLEID", "SYSTEM_TIME"])
-        || crate::bind::partition_level(name.as_str()).is_some()
+        || crate::language::functions::partition_level(name.as_str()).is_some()
         || calendar::has_name(name)
 }

@@ -176,7 +176,7 @@ fn extent(ty: DataType) -> Option<(i128, i128)> {
 
 impl Domain {
     fn holds_dates(&self) -> bool {
-        self.types.iter().any(|&ty| crate::types::is_moment(ty))
+        self.types.iter().any(|&ty| crate::language::types::is_moment(ty))
     }
 
     /// The largest number and the step that all of its types have.

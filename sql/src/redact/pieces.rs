@@ -11,10 +11,12 @@ use super::numbers::{self, Key};
 use super::vocabulary::{is_built_in_call, is_keyword, is_written_as_moment};
 use crate::ast::{Ident, Statement, StatisticsAction};
 use crate::error::Span;
-use crate::lexer::{self, Kind};
+use crate::parse;
 use crate::passwords::has_lost_password;
-use crate::script::{is_any, is_command};
-use crate::{parse, print};
+use crate::script::is_command;
+use crate::text::lexer::{self, Kind};
+use crate::text::names;
+use crate::text::words::is_any;
 
 pub(super) enum Piece {
     Kept,
@@ -48,7 +50,7 @@ const MOMENTS: &[&str] = &["DATE", "TIME", "TIMESTAMP", "PERIOD"];
 pub(super) fn pieces(text: &str, layouts: &Layouts) -> Option<Pieces> {
     let tokens: Vec<_> = lexer::tokens(text).collect();
     if is_command(text) {
-        let changes_mode = crate::read(&Default::default(), text).is_ok_and(|reading| !reading.is_skipped());
+        let changes_mode = crate::read::read(&Default::default(), text).is_ok_and(|reading| !reading.is_skipped());
         // The mode is the last word that counts.
         let is_mode = |(_, range): &(Kind, Range<usize>)| is_any(&text[range.clone()], &["ANSI", "BTET"]);
         let count = tokens.iter().position(is_mode).map_or(0, |at| at + 1);
@@ -115,7 +117,7 @@ pub(super) fn pieces(text: &str, layouts: &Layouts) -> Option<Pieces> {
             _ if signs.contains(&at) => Piece::Dropped,
             _ if let Some(&name) = names.get(&start) => Piece::Name(name.into()),
             Kind::QuotedName if unread.contains(&at) => Piece::Name(Name::new(lexer::unquote(word(at)))),
-            Kind::Word if unread.contains(&at) && print::is_reserved(word(at)) => Piece::Kept,
+            Kind::Word if unread.contains(&at) && names::is_reserved(word(at)) => Piece::Kept,
             Kind::Word if unread.contains(&at) && is_keyword(word(at)) => Piece::Unread(word(at).into()),
             Kind::Word if unread.contains(&at) => Piece::Name(word(at).into()),
             // The parser takes these without a look: a constructor's type, and a query tool's prompt.

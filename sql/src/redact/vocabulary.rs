@@ -4,8 +4,9 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use crate::script::is_any;
-use crate::{bind, functions, print};
+use crate::language::functions;
+use crate::text::names;
+use crate::text::words::is_any;
 
 /// Whether a word that is not reserved is a keyword of the clauses that the parser passes over unread.
 pub(super) fn is_keyword(word: &str) -> bool {
@@ -29,13 +30,13 @@ pub(super) fn is_built_in_call(name: &str) -> bool {
     ];
     const CHARACTER_SETS: &[&str] = &["LATIN", "UNICODE", "GRAPHIC", "KANJI1", "KANJISJIS", "LOCALE"];
     let capitals = name.to_ascii_uppercase();
-    let name = bind::usual_name(&capitals);
+    let name = functions::usual_name(&capitals);
     let translates = name.split_once("_TO_").is_some_and(|(from, to)| {
         [from, to].iter().all(|set| CHARACTER_SETS.contains(&set.split('_').next().unwrap_or_default()))
     });
     functions::is_known(name)
-        || bind::function_named(name).is_some()
-        || print::is_reserved(name)
+        || functions::window_function(name).is_some()
+        || names::is_reserved(name)
         || OTHERS.contains(&name)
         || translates
 }

@@ -1,7 +1,8 @@
 //! Where a command to BTEQ ends.
 
-use super::{both, first_bytes, first_line, is_any, is_banner, leading_word, starts_statement};
-use crate::lexer::{self, Kind};
+use super::{both, is_banner, starts_statement};
+use crate::text::lexer::{self, Kind};
+use crate::text::words::{first_bytes, first_line, is_any, leading_word};
 
 const LOGON_COMMANDS: &[&str] = &["LOGON", "LOGDATA", "CONNECT"];
 

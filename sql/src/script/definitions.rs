@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use super::{is_any, is_banner, is_name_character, starts_statement};
-use crate::lexer;
+use super::{is_banner, starts_statement};
+use crate::text::lexer;
+use crate::text::words::{is_any, is_name_character};
 
 /// What a CREATE or REPLACE statement defines, as far as that decides where it ends.
 #[derive(Clone, Copy, PartialEq, Eq)]

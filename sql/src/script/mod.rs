@@ -2,14 +2,19 @@
 
 mod commands;
 mod definitions;
+pub mod flow;
+pub mod shell;
+pub mod variables;
 
 use std::ops::Range;
 
-use crate::lexer;
+use crate::text::lexer;
+use crate::text::words::{first_bytes, first_line, is_any, leading_word, line_ends};
 use commands::command_length;
+use definitions::{Defined, Shown, defined_by};
+
 pub(crate) use commands::{SHELL_COMMANDS, is_command, logon_length};
 pub use definitions::is_cut_definition;
-use definitions::{Defined, Shown, defined_by};
 
 /// One statement or BTEQ command of a script.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,35 +83,8 @@ pub(crate) fn cut(script: &str) -> impl Iterator<Item = (Statement<'_>, Range<us
     })
 }
 
-pub(crate) fn is_any(word: &str, words: &[&str]) -> bool {
-    words.iter().any(|known| known.eq_ignore_ascii_case(word))
-}
-
-pub(crate) fn is_name_character(character: char) -> bool {
-    character.is_alphanumeric() || character == '_'
-}
-
-pub(crate) fn leading_word(text: &str) -> &str {
-    text.split(|character| !is_name_character(character)).next().unwrap_or_default()
-}
-
-pub(crate) fn first_line(text: &str) -> &str {
-    text.split(['\n', '\r']).next().unwrap_or_default()
-}
-
-pub(crate) fn first_bytes(text: &str, most: usize) -> &str {
-    &text[..text.floor_char_boundary(most)]
-}
-
 fn both(length: usize) -> (usize, usize) {
     (length, length)
-}
-
-/// Counts LF, CR LF and bare CR alike.
-pub(crate) fn line_ends(text: &str) -> usize {
-    let bytes = text.as_bytes();
-    let ends = |&(at, &byte): &(usize, &u8)| byte == b'\n' || (byte == b'\r' && bytes.get(at + 1) != Some(&b'\n'));
-    bytes.iter().enumerate().filter(ends).count()
 }
 
 /// Whether the line is one that BTEQ, a query tool or a web page puts around statements.
@@ -154,7 +132,7 @@ pub(crate) fn hides_query(text: &str) -> bool {
         }
         _ => {}
     }
-    rest.split(['\n', '\r']).any(|line| is_any(leading_word(line.trim_start()), VERBS)) && crate::may_hold_sql(rest)
+    rest.split(['\n', '\r']).any(|line| is_any(leading_word(line.trim_start()), VERBS)) && shell::may_hold_sql(rest)
 }
 
 /// The length of an SQL statement. Only macros and routines hold semicolons, so elsewhere a missing parenthesis

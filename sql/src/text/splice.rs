@@ -2,15 +2,10 @@
 
 use std::ops::Range;
 
-use crate::lexer::{self, Kind};
-
-/// The tokens of a text in capitals, with any quotes.
-pub(crate) fn words(text: &str) -> Vec<String> {
-    lexer::spellings(text).map(str::to_ascii_uppercase).collect()
-}
+use super::lexer::{self, Kind};
 
 /// A text with ranges replaced. They may come in any order, and must not overlap.
-pub(super) fn replaced(text: &str, mut edits: Vec<(Range<usize>, String)>) -> String {
+pub(crate) fn replaced(text: &str, mut edits: Vec<(Range<usize>, String)>) -> String {
     edits.sort_by_key(|(range, _)| (range.start, range.end));
     let mut edited = String::new();
     let mut copied = 0;
@@ -22,12 +17,12 @@ pub(super) fn replaced(text: &str, mut edits: Vec<(Range<usize>, String)>) -> St
     edited + &text[copied..]
 }
 
-pub(super) fn inserted(text: &str, at: usize, addition: &str) -> String {
+pub(crate) fn inserted(text: &str, at: usize, addition: &str) -> String {
     [&text[..at], addition, &text[at..]].concat()
 }
 
 /// A text without one item of a list, and without the comma that parts it from a neighbour. Comments stay.
-pub(super) fn without_item(text: &str, item: Range<usize>) -> String {
+pub(crate) fn without_item(text: &str, item: Range<usize>) -> String {
     let previous = lexer::tokens(&text[..item.start]).last().map(|(_, range)| range);
     let next = lexer::tokens(&text[item.end..]).next().map(|(_, range)| item.end + range.start..item.end + range.end);
     let comma = previous.into_iter().chain(next).find(|range| &text[range.clone()] == ",");
@@ -36,14 +31,14 @@ pub(super) fn without_item(text: &str, item: Range<usize>) -> String {
 }
 
 /// A range with the white space before it, unless that ends a comment.
-pub(super) fn with_leading_space(text: &str, range: Range<usize>) -> Range<usize> {
+pub(crate) fn with_leading_space(text: &str, range: Range<usize>) -> Range<usize> {
     let start = text[..range.start].trim_end().len();
     let follows_token = lexer::tokens(&text[..range.start]).last().is_some_and(|(_, token)| token.end == start);
     if follows_token { start..range.end } else { range }
 }
 
 /// A text as Teradata takes it: with plain line ends, spaces and quotes where an editor or export has left others.
-pub(super) fn plain(text: &str) -> String {
+pub(crate) fn plain(text: &str) -> String {
     let is_odd_space = |letter: char| {
         let is_invisible = matches!(letter, '\u{1A}' | '\u{200B}' | '\u{FEFF}');
         is_invisible || (letter.is_whitespace() && !matches!(letter, '\n' | '\t'))

@@ -41,49 +41,6 @@ pub(crate) fn spellings(text: &str) -> impl Iterator<Item = &str> {
     tokens(text).map(|(_, range)| &text[range])
 }
 
-/// The first byte at which `letter` stands outside comments.
-pub fn find_in_code(text: &str, letter: char) -> Option<usize> {
-    text.find(letter)?;
-    tokens(text).find_map(|(_, range)| Some(range.start + text[range].find(letter)?))
-}
-
-/// Whether a statement has a `?` or a `:name`.
-pub fn has_parameters(text: &str) -> bool {
-    spellings(text).any(|token| matches!(token, "?" | ":"))
-}
-
-/// The numeric literals of a text, as they are written.
-pub fn numbers(text: &str) -> impl Iterator<Item = &str> {
-    tokens(text).filter(|(kind, _)| *kind == Kind::Number).map(|(_, range)| &text[range])
-}
-
-/// The text with `alias` wherever a table's own name qualifies a column.
-///
-/// ```
-/// let text = "SELECT db.sale.id, 'sale.id' FROM db.sale s WHERE Sale.shop = 5";
-/// let fixed = spoolcast_sql::requalify(text, &"sale".into(), &"s".into());
-/// assert_eq!(fixed, "SELECT s.id, 'sale.id' FROM db.sale s WHERE s.shop = 5");
-/// ```
-pub fn requalify(text: &str, table: &spoolcast_algebra::Name, alias: &spoolcast_algebra::Name) -> String {
-    let all: Vec<_> = tokens(text).collect();
-    let is_dot = |at: usize| all.get(at).is_some_and(|(_, range)| &text[range.clone()] == ".");
-    let (mut fixed, mut done) = (String::new(), 0);
-    for (at, (kind, range)) in all.iter().enumerate() {
-        let is_table = match kind {
-            Kind::Word => table.is(&text[range.clone()]),
-            Kind::QuotedName => table.is(&unquote(&text[range.clone()])),
-            _ => false,
-        };
-        if is_table && is_dot(at + 1) && !is_dot(at + 3) {
-            let start = if at >= 2 && is_dot(at - 1) { all[at - 2].1.start } else { range.start };
-            fixed += &text[done..start.max(done)];
-            fixed += &crate::name(alias);
-            done = range.end;
-        }
-    }
-    fixed + &text[done..]
-}
-
 fn comment(lexer: &mut Lexer<Kind>) -> bool {
     let end = lexer.remainder().find("*/");
     lexer.bump(end.map_or(lexer.remainder().len(), |end| end + 2));

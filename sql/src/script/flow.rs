@@ -1,6 +1,6 @@
 //! How a statement or command bears on the course of its script.
 
-use crate::lexer;
+use crate::text::lexer;
 
 /// What a statement or command means for those after it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

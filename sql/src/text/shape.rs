@@ -1,6 +1,6 @@
 //! The shape of a statement: what is left when its literals are taken out.
 
-use crate::lexer::{self, Kind};
+use super::lexer::{self, Kind};
 
 /// The first `most` tokens of a text, in capitals, with `?` for each literal and for each list of literals. A run of
 /// six or more digits in a name, as tools give their work tables, becomes `#`. The text need not be valid.

@@ -4,8 +4,9 @@ use jiff::civil::{Date, DateTime, Time};
 use spoolcast_algebra::{Charset, DataType, Decimal, Large, PeriodOf, TextType, Unit, Value};
 use spoolcast_catalog::{DefaultCharset, System, TransactionMode, nearest};
 
-use crate::ast::{Attributes, Fields, TypeName};
+use crate::ast::{Attributes, ColumnDefinition, Fields, TypeName};
 use crate::error::Result;
+use crate::text::words::{is_any, leading_word};
 
 /// The longest CHAR, VARCHAR, BYTE or VARBYTE.
 pub(crate) const LONGEST: u32 = 64_000;
@@ -72,7 +73,7 @@ pub(crate) fn named(name: &TypeName, text: TextType) -> Result<DataType> {
         "BLOB" => DataType::Large(Large::Blob),
         "JSON" => DataType::Large(Large::Json),
         "XML" => DataType::Large(Large::Xml),
-        "" if let Some(meant) = nearest(crate::script::leading_word(name.text), COMMON) => {
+        "" if let Some(meant) = nearest(leading_word(name.text), COMMON) => {
             return Err(name.span.name(format!("there is no type `{}`; did you mean `{meant}`?", name.text)));
         }
         _ => DataType::Large(Large::Other),
@@ -226,4 +227,19 @@ pub(crate) fn is_latin(value: &Value) -> bool {
 /// Whether this is DATE, TIME or TIMESTAMP.
 pub(crate) fn is_moment(ty: DataType) -> bool {
     matches!(ty, DataType::Date | DataType::Time { .. } | DataType::Timestamp { .. })
+}
+
+/// The type of a column or parameter.
+pub(crate) fn column_type(column: &ColumnDefinition, system: &System) -> Result<DataType> {
+    let name = column.attributes.data_type;
+    let name =
+        name.ok_or_else(|| column.name.span.syntax(format!("expected a data type after `{}`", column.name.text)))?;
+    let ty = with_attributes(named(&name, default_text(system, 1))?, &column.attributes);
+    Ok(match ty.text() {
+        // LONG VARCHAR is as long as its character set allows (documented).
+        Some(text) if text.charset == Charset::Latin && is_any(leading_word(name.text), &["LONG"]) => {
+            DataType::Text(TextType { length: LONGEST, ..text })
+        }
+        _ => ty,
+    })
 }

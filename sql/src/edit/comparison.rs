@@ -2,20 +2,22 @@
 
 use bumpalo::Bump;
 use itertools::Itertools;
-use spoolcast_algebra::{Action, DataType, Output, Purity, Query, Rel, TextType};
+use spoolcast_algebra::{Action, DataType, Purity, Query, Rel, TextType};
 use spoolcast_catalog::Catalog;
 
-use super::block::{Place, list, nested};
-use super::{Dialect, Printer, cannot};
+use super::statement::as_inquiry;
 use crate::ast::{self, Body, Select};
 use crate::error::Result;
-use crate::script::is_any;
-use crate::{lexer, parse};
+use crate::parse;
+use crate::print::layout::{lay_out, list, nested};
+use crate::print::{self, cannot};
+use crate::text::lexer;
+use crate::text::words::is_any;
 
 /// A read-only query that returns each row which two SELECT statements return a different number of times, with both
 /// counts. No rows means that they agree, in the case, trailing blanks and time zones of their values too.
 pub fn comparison(catalog: &Catalog, old: &str, new: &str) -> Result<String> {
-    let queries = [crate::query(catalog, old)?, crate::query(catalog, new)?];
+    let queries = [crate::read::query(catalog, old)?, crate::read::query(catalog, new)?];
     let outputs = match queries.each_ref().map(|query| &query.action) {
         [Action::Select { outputs: a, .. }, Action::Select { outputs: b, .. }] if a.len() == b.len() => [a, b],
         _ => return Err(cannot("a comparison of anything but two SELECTs with as many columns")),
@@ -33,24 +35,27 @@ pub fn comparison(catalog: &Catalog, old: &str, new: &str) -> Result<String> {
     let names = compared.iter().map(|(_, name)| name).join(", ");
     let side =
         |counts: &str, rows: String| format!("SELECT {values}, {counts}\nFROM {} AS side ({columns})", nested(&rows));
-    let printer = Printer::new(&queries[0], catalog, Dialect::Teradata);
-    if printer.parameters().any(|(name, _)| name.as_str().starts_with('?')) {
+
+    if print::parameters(&queries[0]).any(|(name, _)| name.as_str().starts_with('?')) {
         return Err(cannot("a comparison of statements with `?` parameters"));
     }
     // The old side is the user's own text, so that the check does not rest on our reading of it.
     let (with, old_rows) = parts(old).ok_or_else(|| cannot("a comparison with an ORDER BY before other clauses"))?;
     let new_rows = match parts(new) {
         Some(("", rows)) => rows.to_owned(),
-        _ => without_with(catalog, &queries[1], outputs[1])?,
+        _ => print::derived_table_query(&queries[1], catalog, outputs[1])?,
     };
     let sides =
         [side("CAST(1 AS BIGINT) AS in_old, CAST(0 AS BIGINT) AS in_new", old_rows.to_owned()), side("0, 1", new_rows)];
-    let text = printer.lay_out(&format!(
-        "{with}SELECT {names}, SUM(in_old) AS times_in_old, SUM(in_new) AS times_in_new\nFROM {} AS both_sides\n\
+    let text = lay_out(
+        &queries[0],
+        &format!(
+            "{with}SELECT {names}, SUM(in_old) AS times_in_old, SUM(in_new) AS times_in_new\nFROM {} AS both_sides\n\
          GROUP BY {names}\nHAVING SUM(in_old) <> SUM(in_new)",
-        nested(&sides.join("\nUNION ALL\n")),
-    ))?;
-    crate::edit::as_inquiry(old, &text, catalog)
+            nested(&sides.join("\nUNION ALL\n")),
+        ),
+    )?;
+    as_inquiry(old, &text, catalog)
 }
 
 fn named(value: &str, name: &str) -> String {
@@ -87,14 +92,6 @@ fn is_left_to_chance(query: &Query) -> bool {
         rel => matches!(rel, Rel::Sample { .. }),
     };
     query.rels.0.iter().any(picks_rows) || query.symbols.scalars().any(|scalar| scalar.purity == Purity::Volatile)
-}
-
-/// A statement as a derived table's query, which cannot have a WITH clause.
-fn without_with(catalog: &Catalog, query: &Query, outputs: &[Output]) -> Result<String> {
-    let mut printer = Printer::new(query, catalog, Dialect::Teradata);
-    printer.with_names = None;
-    let entries = outputs.iter().map(|it| printer.entry(it.column, it.name.clone(), Place::Result)).collect_vec();
-    printer.select(query.root, &entries, &[])
 }
 
 /// A SELECT's WITH clause, and the rest of it as a derived table can have it.

@@ -25,7 +25,9 @@ pub fn name(name: &Name) -> String {
     // A script variable has to stay one.
     let allowed = |it: char| it.is_ascii_alphanumeric() || it == '_' || (text.contains("${") && "${}".contains(it));
     let is_word = || {
-        crate::lexer::tokens(text).map(|(kind, range)| (kind, range.len())).eq([(crate::lexer::Kind::Word, text.len())])
+        crate::text::lexer::tokens(text)
+            .map(|(kind, range)| (kind, range.len()))
+            .eq([(crate::text::lexer::Kind::Word, text.len())])
     };
     match text.chars().all(allowed) && is_word() && !is_reserved(text) {
         true => text.to_owned(),

@@ -1,6 +1,6 @@
 //! Teradata's built-in functions that are planned but not evaluated, and the types of their results.
 
-use spoolcast_algebra::{Aggregate, DataType, Function, PeriodOf};
+use spoolcast_algebra::{Aggregate, DataType, Function, PeriodOf, WindowFunction};
 
 /// The type of a function's result.
 #[derive(Clone, Copy)]
@@ -104,4 +104,44 @@ pub(crate) fn bound_of(period: DataType) -> DataType {
         DataType::Period(PeriodOf::Timestamp) => TIMESTAMP,
         _ => DataType::Unknown,
     }
+}
+
+/// The name under which the algebra knows a function.
+pub(crate) fn usual_name(name: &str) -> &str {
+    match name {
+        "AVE" | "AVERAGE" => "AVG",
+        "MAXIMUM" => "MAX",
+        "MINIMUM" => "MIN",
+        "CEIL" => "CEILING",
+        "CHAR_LENGTH" | "CHARACTERS" | "CHARS" | "CHAR" | "CHARACTER" => "CHARACTER_LENGTH",
+        "SUBSTRING" => "SUBSTR",
+        "UCASE" => "UPPER",
+        "LCASE" => "LOWER",
+        "NVL" => "COALESCE",
+        "DAYOFMONTH" => "DAY",
+        "CURDATE" => "CURRENT_DATE",
+        _ => name,
+    }
+}
+
+/// The function that only OVER can follow, by its name in capitals.
+pub(crate) fn window_function(name: &str) -> Option<WindowFunction> {
+    use WindowFunction::*;
+    let own = [RowNumber, Rank, DenseRank, PercentRank, CumeDist, Lag, Lead, FirstValue, LastValue];
+    own.into_iter().find(|function| function.name() == name)
+}
+
+/// The algebra has no place for this phrase, so it wraps the function's first argument as an opaque construct.
+pub(crate) const IGNORE_NULLS: &str = " IGNORE NULLS";
+
+/// The level, from 1, that `PARTITION#Ln` names; 0 for PARTITION.
+pub(crate) fn partition_level(name: &str) -> Option<usize> {
+    let (word, level) = name.split_at_checked("PARTITION".len())?;
+    let level = match level {
+        "" => Some(0),
+        _ => {
+            level.strip_prefix("#L").or(level.strip_prefix("#l"))?.parse().ok().filter(|level| (1..=62).contains(level))
+        }
+    };
+    level.filter(|_| word.eq_ignore_ascii_case("PARTITION"))
 }

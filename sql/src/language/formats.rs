@@ -6,7 +6,7 @@ use spoolcast_algebra::{
 };
 use spoolcast_catalog::{Catalog, TableColumn};
 
-use crate::lexer::{self, Kind};
+use crate::text::lexer::{self, Kind};
 
 /// The FORMAT among a column's attributes.
 pub(crate) fn declared(column: &TableColumn) -> Option<SmolStr> {

@@ -8,7 +8,8 @@ use spoolcast_algebra::{Name, ObjectName, TableId};
 use spoolcast_catalog::{Catalog, Object};
 
 use crate::ast::{self, Statement};
-use crate::{parse, statements};
+use crate::parse;
+use crate::script::statements;
 
 /// The objects that a script names, itself or through views and macros, and does not create.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -4,10 +4,11 @@ use std::ops::Range;
 
 use bumpalo::Bump;
 
-use super::text::{replaced, with_leading_space, words};
 use crate::ast::Part;
 use crate::error::Result;
 use crate::parse::{self, Parser};
+use crate::text::splice::{replaced, with_leading_space};
+use crate::text::words::words;
 
 /// What one phrase of a column's definition is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::script::{is_any, is_name_character};
+use crate::text::words::{is_any, is_name_character};
 
 /// Whether a text in any language seems to have a SQL statement in it, or to log on to Teradata.
 ///

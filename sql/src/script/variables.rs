@@ -1,0 +1,38 @@
+//! Variables that a shell, a template or a scheduler fills in before a script runs.
+
+use std::borrow::Cow;
+
+use crate::text::words::{is_name_character, leading_word};
+
+/// A script in which `${NAME}` and `$NAME` have the values that `variable` knows. Lines keep their numbers.
+pub(crate) fn substitute<'a, 'v>(script: &'a str, variable: impl Fn(&str) -> Option<&'v str>) -> Cow<'a, str> {
+    let mut filled = String::new();
+    let mut copied = 0;
+    for (dollar, _) in script.match_indices('$') {
+        let (opening, closing) = if script[dollar..].starts_with("${") { ("${", "}") } else { ("$", "") };
+        let start = dollar + opening.len();
+        let name = leading_word(&script[start..]);
+        let end = start + name.len();
+        if let Some(value) = variable(name)
+            && script[end..].starts_with(closing)
+        {
+            filled += &script[copied..dollar];
+            filled += &value.replace(['\r', '\n'], " ");
+            copied = end + closing.len();
+        }
+    }
+    if copied == 0 { script.into() } else { (filled + &script[copied..]).into() }
+}
+
+/// Whether a text seems to hold a variable: of a shell (`${day}`, `$day`, `$1`), of a template (`{{ day }}`), or of a
+/// load utility or an ETL tool (`&day`, `@day`, `#day#`).
+pub(crate) fn holds_variable(text: &str) -> bool {
+    let is_name =
+        |name: &str| name.starts_with(char::is_alphabetic) && name.chars().all(|it| is_name_character(it) || it == '.');
+    let mut after_dollars = text.split('$').skip(1);
+    after_dollars.any(|after| after.starts_with(|next: char| next.is_alphabetic() || "{(_".contains(next)))
+        || matches!(text.as_bytes(), [b'$', b'0'..=b'9'])
+        || text.contains("{{")
+        || text.strip_prefix(['&', '@']).is_some_and(is_name)
+        || text.strip_prefix('#').and_then(|rest| rest.strip_suffix('#')).is_some_and(is_name)
+}
