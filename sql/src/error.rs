@@ -20,6 +20,13 @@ pub struct Error {
     pub span: Range<usize>,
 }
 
+impl Error {
+    /// The same fault at another place, for one that was found in a text other than the statement's.
+    pub(crate) fn at(self, span: Span) -> Self {
+        Self { span: span.range(), ..self }
+    }
+}
+
 /// The classes of fault. Syntax is checked before everything else.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ErrorKind {

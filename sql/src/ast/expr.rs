@@ -21,7 +21,7 @@ pub enum ExprKind<'a> {
     /// `DATE '...'`, `TIME '...'` or `TIMESTAMP '...'`: the keyword and the text.
     Temporal(&'a str, &'a str),
     /// The text, with its sign, and the fields.
-    Interval(&'a str, &'a Fields<'a>),
+    Interval(&'a str, &'a IntervalFields<'a>),
     /// `:name` or `?`.
     Parameter(&'a str),
     /// The keyword DEFAULT, or a value left out of an INSERT.
@@ -32,7 +32,7 @@ pub enum ExprKind<'a> {
     Not(&'a Expr<'a>),
     And(&'a [Expr<'a>]),
     Or(&'a [Expr<'a>]),
-    Compare(Test<'a>, &'a [Expr<'a>; 2]),
+    Compare(TestOperator<'a>, &'a [Expr<'a>; 2]),
     /// IN, ANY and ALL.
     Quantified(&'a Quantified<'a>),
     Between(&'a [Expr<'a>; 3]),
@@ -45,7 +45,7 @@ pub enum ExprKind<'a> {
     Extract(&'a str, &'a Expr<'a>),
     Call(&'a Call<'a>),
     /// Syntax of its own whose meaning the optimizer does not need: a template with `{}` for each operand.
-    Form(&'a Form<'a>),
+    Opaque(&'a OpaqueSyntax<'a>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,15 +55,26 @@ pub enum Operator {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub enum Test<'a> {
+pub enum TestOperator<'a> {
     Compare(Comparison),
     Like { negated: bool, escape: Option<&'a Expr<'a>> },
 }
 
+impl TestOperator<'_> {
+    /// The test that is TRUE where this one is FALSE.
+    pub fn negated(self) -> Self {
+        match self {
+            Self::Compare(comparison) => Self::Compare(comparison.negated()),
+            Self::Like { negated, escape } => Self::Like { negated: !negated, escape },
+        }
+    }
+}
+
+/// `left test ANY (candidates)`, or the same with ALL. IN is `= ANY`.
 #[derive(Clone, Copy, Debug)]
 pub struct Quantified<'a> {
     pub left: Expr<'a>,
-    pub test: Test<'a>,
+    pub test: TestOperator<'a>,
     pub all: bool,
     pub candidates: Candidates<'a>,
 }
@@ -92,15 +103,15 @@ pub struct Call<'a> {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Form<'a> {
+pub struct OpaqueSyntax<'a> {
     pub template: &'a str,
     pub operands: &'a [Expr<'a>],
-    pub yields: Yields<'a>,
+    pub yields: ResultType<'a>,
 }
 
-/// The type of a [`Form`].
+/// The type of a [`OpaqueSyntax`].
 #[derive(Clone, Copy, Debug)]
-pub enum Yields<'a> {
+pub enum ResultType<'a> {
     Truth,
     LikeFirst,
     Type(TypeName<'a>),
@@ -127,7 +138,7 @@ pub struct OrderKey<'a> {
 
 /// The fields of an interval, in capitals: `DAY(4) TO SECOND`.
 #[derive(Clone, Copy, Debug)]
-pub struct Fields<'a> {
+pub struct IntervalFields<'a> {
     pub first: &'a str,
     pub last: &'a str,
     pub precision: Option<u32>,

@@ -48,6 +48,11 @@ impl ObjectName<'_> {
         spoolcast_algebra::ObjectName { database: self.database.map(|it| it.name()), name: self.name.name() }
     }
 
+    /// Whether two names may be those of one object. A name without a database matches one in any.
+    pub fn matches(&self, other: &ObjectName) -> bool {
+        self.name.is(other.name.text) && self.database.zip(other.database).is_none_or(|(a, b)| a.is(b.text))
+    }
+
     pub fn span(&self) -> Span {
         self.database.unwrap_or(self.name).span.to(self.name.span)
     }

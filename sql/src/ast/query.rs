@@ -6,7 +6,7 @@ use crate::error::Span;
 #[derive(Clone, Copy, Debug)]
 pub struct Query<'a> {
     pub with: &'a [NamedQuery<'a>],
-    pub body: Body<'a>,
+    pub body: QueryBody<'a>,
     pub order: &'a [OrderKey<'a>],
     pub span: Span,
 }
@@ -20,7 +20,7 @@ pub struct NamedQuery<'a> {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub enum Body<'a> {
+pub enum QueryBody<'a> {
     Select(&'a Select<'a>),
     /// Two or more operands, applied from the left.
     Set {
@@ -42,10 +42,10 @@ pub enum SetOperator {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Select<'a> {
     pub distinct: bool,
-    /// NORMALIZE, and whether periods that only meet are joined too.
-    pub normalize: Option<bool>,
+
+    pub normalize: Option<Normalize>,
     pub top: Option<Top<'a>>,
-    pub items: &'a [Item<'a>],
+    pub items: &'a [SelectItem<'a>],
     pub from: &'a [Source<'a>],
     pub filter: Option<&'a Expr<'a>>,
     pub group: Option<&'a [Grouping<'a>]>,
@@ -55,14 +55,37 @@ pub struct Select<'a> {
     pub sample: &'a [Expr<'a>],
     pub with_replacement: bool,
     pub randomized: bool,
-    /// The conditions of a stratified sample, joined by OR, and whether an ELSE takes the other rows.
-    pub strata: Option<(&'a Expr<'a>, bool)>,
+
+    pub strata: Option<Strata<'a>>,
     /// The period of EXPAND ON, and its alias.
     pub expand: Option<&'a (Expr<'a>, Ident<'a>)>,
     /// What NAMED gives a name inside any expression of the block.
-    pub named: &'a [Item<'a>],
-    pub times: Times<'a>,
+    pub named: &'a [SelectItem<'a>],
+    pub times: TemporalQualifiers<'a>,
     pub span: Span,
+}
+
+impl Select<'_> {
+    /// Whether DISTINCT or NORMALIZE makes one row of several.
+    pub fn merges_rows(&self) -> bool {
+        self.distinct || self.normalize.is_some()
+    }
+}
+
+/// Which periods NORMALIZE joins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Normalize {
+    Overlaps,
+    MeetsOrOverlaps,
+}
+
+/// The WHEN clauses of a stratified sample.
+#[derive(Clone, Copy, Debug)]
+pub struct Strata<'a> {
+    /// Their conditions, joined by OR.
+    pub any_stratum: &'a Expr<'a>,
+    /// Whether an ELSE takes the other rows.
+    pub has_else: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -73,7 +96,7 @@ pub struct Top<'a> {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub enum Item<'a> {
+pub enum SelectItem<'a> {
     Star(Option<&'a ObjectName<'a>>, Span),
     Value(Expr<'a>, Option<Ident<'a>>),
 }
@@ -105,22 +128,22 @@ pub enum Source<'a> {
         on: Option<&'a Expr<'a>>,
     },
     /// A table with temporal qualifiers of its own.
-    Timed(&'a Source<'a>, Times<'a>),
+    Timed(&'a Source<'a>, TemporalQualifiers<'a>),
     Function(&'a TableFunction<'a>),
-    Pivot(&'a Turned<'a, Pivot<'a>>),
-    Unpivot(&'a Turned<'a, Unpivot<'a>>),
+    Pivot(&'a Pivoted<'a, Pivot<'a>>),
+    Unpivot(&'a Pivoted<'a, Unpivot<'a>>),
 }
 
 /// Which rows of temporal tables are read, where that is said.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Times<'a> {
-    pub valid: Option<When<'a>>,
+pub struct TemporalQualifiers<'a> {
+    pub valid: Option<TemporalQualifier<'a>>,
     /// Transaction time, or ANSI's system time.
-    pub transaction: Option<When<'a>>,
+    pub transaction: Option<TemporalQualifier<'a>>,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub enum When<'a> {
+pub enum TemporalQualifier<'a> {
     Current,
     /// At any time from the first moment to the second; AS OF has one moment twice.
     During(&'a [Expr<'a>; 2]),
@@ -141,7 +164,7 @@ pub struct TableFunction<'a> {
 
 /// A source under PIVOT or UNPIVOT.
 #[derive(Clone, Copy, Debug)]
-pub struct Turned<'a, How> {
+pub struct Pivoted<'a, How> {
     pub source: Source<'a>,
     pub how: How,
     pub alias: Option<Ident<'a>>,
@@ -162,8 +185,12 @@ pub struct Unpivot<'a> {
     pub rows: &'a [(&'a [Ident<'a>], &'a str)],
 }
 
-/// A construct that is planned by a stand-in, and how.
-pub type Approximation = (&'static str, &'static str);
+/// A construct that is planned by a stand-in. The two parts make the note "`construct` is planned `how`".
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Approximation {
+    pub construct: &'static str,
+    pub how: &'static str,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum JoinKind {

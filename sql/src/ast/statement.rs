@@ -2,7 +2,9 @@
 
 use spoolcast_catalog::Rest;
 
-use super::{Approximation, Attributes, Candidates, Expr, Ident, NamedQuery, ObjectName, Query, Source, Times};
+use super::{
+    Approximation, Attributes, Candidates, Expr, Ident, NamedQuery, ObjectName, Query, Source, TemporalQualifiers,
+};
 use crate::error::Span;
 
 /// A statement with its modifiers.
@@ -16,7 +18,7 @@ pub struct Request<'a> {
     /// Each mention of a table, view or WITH query that is read or written.
     pub references: &'a [ObjectName<'a>],
     pub approximations: &'a [Approximation],
-    pub times: Times<'a>,
+    pub times: TemporalQualifiers<'a>,
     pub load_options: LoadOptions<'a>,
     /// Where USING and LOCKING start, after any EXPLAIN.
     pub modifiers: u32,
@@ -48,7 +50,7 @@ pub enum Statement<'a> {
     Select(&'a Query<'a>),
     Insert(&'a Insert<'a>),
     Update(&'a Update<'a>),
-    Delete(&'a Target<'a>),
+    Delete(&'a DmlTarget<'a>),
     Merge(&'a Merge<'a>),
     CreateTable(&'a CreateTable<'a>),
     CreateView(&'a CreateView<'a>),
@@ -56,7 +58,7 @@ pub enum Statement<'a> {
     CreateJoinIndex {
         name: ObjectName<'a>,
         query: &'a Query<'a>,
-        design: &'a [Design<'a>],
+        design: &'a [DesignClause<'a>],
         row_ids: bool,
     },
     CreateMacro(&'a CreateMacro<'a>),
@@ -97,7 +99,7 @@ pub struct Insert<'a> {
 
 /// The rows that an UPDATE or DELETE changes.
 #[derive(Clone, Copy, Debug)]
-pub struct Target<'a> {
+pub struct DmlTarget<'a> {
     pub table: ObjectName<'a>,
     pub alias: Option<Ident<'a>>,
     pub from: &'a [Source<'a>],
@@ -108,7 +110,7 @@ pub type Assignment<'a> = (Ident<'a>, Expr<'a>);
 
 #[derive(Clone, Copy, Debug)]
 pub struct Update<'a> {
-    pub target: Target<'a>,
+    pub target: DmlTarget<'a>,
     pub assignments: &'a [Assignment<'a>],
     /// The ELSE INSERT of an upsert.
     pub otherwise: Option<&'a Insert<'a>>,
@@ -132,7 +134,7 @@ pub struct CreateTable<'a> {
     pub volatile: bool,
     pub global_temporary: bool,
     pub columns: &'a [ColumnDefinition<'a>],
-    pub design: &'a [Design<'a>],
+    pub design: &'a [DesignClause<'a>],
     pub copy: Option<TableCopy<'a>>,
 }
 
@@ -163,7 +165,7 @@ pub struct ColumnDefinition<'a> {
 
 /// What a span of a table's DDL is. Only an editor has the parser record these.
 #[derive(Clone, Copy, Debug)]
-pub enum Part<'a> {
+pub enum DdlPart<'a> {
     /// SET or MULTISET.
     Kind,
     /// The columns and constraints, without their parentheses.
@@ -175,14 +177,14 @@ pub enum Part<'a> {
     /// From the table's name to where its indexes may start.
     Head,
     /// A constraint, an index or PARTITION BY.
-    Clause(Design<'a>),
+    Clause(DesignClause<'a>),
     /// One level of a partitioning.
     Level(Level<'a>),
 }
 
 /// One element of a table's physical design.
 #[derive(Clone, Copy, Debug)]
-pub enum Design<'a> {
+pub enum DesignClause<'a> {
     Fallback(bool),
     Map(Ident<'a>),
     /// Any other table option, as written.
@@ -226,7 +228,7 @@ pub struct Index<'a> {
 
 #[derive(Clone, Copy, Debug)]
 pub enum Level<'a> {
-    Ranges { value: Expr<'a>, ranges: &'a [Range<'a>], rest: Rest },
+    Ranges { value: Expr<'a>, ranges: &'a [PartitionRange<'a>], rest: Rest },
     Cases { conditions: &'a [Expr<'a>], rest: Rest },
     Column,
     Expression(Expr<'a>),
@@ -234,7 +236,7 @@ pub enum Level<'a> {
 
 /// `None` for a start or end is `*`, or an end that the next range gives.
 #[derive(Clone, Copy, Debug)]
-pub struct Range<'a> {
+pub struct PartitionRange<'a> {
     pub start: Option<Expr<'a>>,
     pub end: Option<Expr<'a>>,
     pub each: Option<Expr<'a>>,
@@ -246,7 +248,7 @@ pub enum Alteration<'a> {
     Column(ColumnDefinition<'a>),
     DropColumn(Ident<'a>),
     RenameColumn(Ident<'a>, Ident<'a>),
-    Add(Design<'a>),
+    Add(DesignClause<'a>),
     /// An index or constraint, by name or by columns.
     DropIndex(Index<'a>),
     DropForeignKey(&'a [Ident<'a>]),
@@ -257,12 +259,12 @@ pub enum Alteration<'a> {
     },
     AddRanges {
         level: usize,
-        ranges: &'a [Range<'a>],
+        ranges: &'a [PartitionRange<'a>],
         rest: Rest,
     },
     DropRanges {
         level: usize,
-        ranges: &'a [Range<'a>],
+        ranges: &'a [PartitionRange<'a>],
         rest: Rest,
     },
     /// Changes the table in a way that has no bearing on plans.

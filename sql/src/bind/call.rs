@@ -3,19 +3,23 @@
 use std::ops::RangeInclusive;
 
 use spoolcast_algebra::{
-    Aggregate, Arithmetic, Binding, DataType, Function, Op, Purity, ScalarId, Scalars, TextType, Value,
+    Aggregate, Arithmetic, Binding, DataType, Decimal, Function, Op, Purity, ScalarId, Scalars, TextType, Value,
 };
 
 use super::Binder;
-use crate::ast::{Call, Expr};
+use super::convert::{Alignment, UNKNOWN_TEXT_LENGTH};
+use crate::ast::Call;
 use crate::error::{Result, Span};
 use crate::language::functions::{self, Returns};
 use crate::language::types;
 use crate::limits;
 
+/// Checks the number of a call's arguments.
 pub(super) fn check_count(call: &Call, counts: RangeInclusive<usize>, span: Span) -> Result<()> {
-    let wanted = match (*counts.start(), *counts.end()) {
-        _ if counts.contains(&call.arguments.len()) => return Ok(()),
+    if counts.contains(&call.arguments.len()) {
+        return Ok(());
+    }
+    let wanted = match counts.into_inner() {
         (least, usize::MAX) => format!("at least {least}"),
         (least, most) if least == most => least.to_string(),
         (least, most) => format!("{least} to {most}"),
@@ -24,10 +28,6 @@ pub(super) fn check_count(call: &Call, counts: RangeInclusive<usize>, span: Span
 }
 
 impl<'a> Binder<'a> {
-    pub(super) fn values(&mut self, exprs: &[Expr<'a>]) -> Result<Scalars> {
-        exprs.iter().map(|expr| self.value(expr)).collect()
-    }
-
     pub(super) fn call(&mut self, call: &Call<'a>, span: Span) -> Result<ScalarId> {
         let name = functions::usual_name(call.name);
         if let Some(window) = call.window {
@@ -53,7 +53,7 @@ impl<'a> Binder<'a> {
             _ => Function::named(name),
         };
         if let Some(function) = function
-            && let Some(ty) = self.signature(function, &mut args, call, span)?
+            && let Some(ty) = self.convert_arguments(function, &mut args, call, span)?
         {
             return Ok(self.symbols.add(Op::Function(function), &args, ty));
         }
@@ -80,8 +80,11 @@ impl<'a> Binder<'a> {
         }
         let mut args = self.values(call.arguments)?;
         if matches!(call.name, "NVL" | "NVL2" | "DECODE") {
-            args.iter_mut().for_each(|arg| *arg = self.as_varying(*arg));
+            for arg in &mut args {
+                *arg = self.as_varying(*arg);
+            }
         }
+        // ZEROIFNULL and NULLIFZERO get their zero as a second argument.
         if let [number] = args[..] {
             self.pass_on_format(call, number);
             args = Scalars::from_slice(&[self.as_number(number, span)?, self.literal(Value::Integer(0))]);
@@ -91,21 +94,26 @@ impl<'a> Binder<'a> {
                 let ty = self.unify(&mut args, span)?;
                 self.symbols.add(Op::Coalesce, &args, ty)
             }
-            "NULLIF" | "NULLIFZERO" => match self.comparable([args[0], args[1]], false, span)? {
-                [value, other] if value == args[0] => self.symbols.add(Op::NullIf, &[value, other], self.ty(value)),
-                [value, other] => {
-                    let (equal, null) = (self.symbols.equal(value, other), self.literal(Value::Null));
-                    self.choose(&[equal], Scalars::from_slice(&[null, args[0]]), span)?
-                }
-            },
+            "NULLIF" | "NULLIFZERO" => self.null_if(args[0], args[1], span)?,
             "MOD" => self.arithmetic(Arithmetic::Mod, [args[0], args[1]], span)?,
             "POWER" => self.arithmetic(Arithmetic::Power, [args[0], args[1]], span)?,
             "NVL2" => {
                 let known = self.symbols.is_not_null(args[0]);
-                self.choose(&[known], args[1..].into(), span)?
+                self.searched_case(&[known], args[1..].into(), span)?
             }
             _ => self.decode(&args, span)?,
         }))
+    }
+
+    /// The result is the value as it was, so one that is converted for the comparison needs a CASE.
+    fn null_if(&mut self, value: ScalarId, other: ScalarId, span: Span) -> Result<ScalarId> {
+        let [compared, other] = self.align([value, other], Alignment::Comparable, span)?;
+        if compared == value {
+            return Ok(self.symbols.add(Op::NullIf, &[value, other], self.ty(value)));
+        }
+        let is_equal = self.symbols.equal(compared, other);
+        let null = self.literal(Value::Null);
+        self.searched_case(&[is_equal], Scalars::from_slice(&[null, value]), span)
     }
 
     /// Oracle's functions take and return VARCHAR, so they pad no CHAR to the length of another (documented).
@@ -120,23 +128,29 @@ impl<'a> Binder<'a> {
 
     /// DECODE, for which NULL equals NULL and case counts (documented).
     fn decode(&mut self, args: &[ScalarId], span: Span) -> Result<ScalarId> {
+        let operand = args[0];
+        let branches = args[1..].chunks_exact(2);
+        let otherwise = branches.remainder();
         let mut conditions = Scalars::new();
-        for pair in args[1..].chunks_exact(2) {
-            let mut sides = self.comparable([args[0], pair[0]], false, span)?;
-            if let Some(text) = self.ty(sides[1]).text().filter(|text| !text.case_specific) {
-                sides[1] = self.convert(sides[1], None, DataType::Text(TextType { case_specific: true, ..text }));
+        let mut results = Scalars::new();
+        for branch in branches {
+            let [compared, mut sought] = self.align([operand, branch[0]], Alignment::Comparable, span)?;
+            if let Some(text) = self.ty(sought).text().filter(|text| !text.case_specific) {
+                sought = self.convert(sought, None, DataType::Text(TextType { case_specific: true, ..text }));
             }
-            conditions.push(match self.symbols.value(sides[1]) {
-                Some(Value::Null) => self.symbols.is_null(args[0]),
-                Some(_) => self.symbols.equal(sides[0], sides[1]),
-                None => self.symbols.test(Op::Same, &sides),
+            conditions.push(match self.symbols.value(sought) {
+                Some(Value::Null) => self.symbols.is_null(operand),
+                Some(_) => self.symbols.equal(compared, sought),
+                None => self.symbols.test(Op::Same, &[compared, sought]),
             });
+            results.push(branch[1]);
         }
-        self.choose(&conditions, args[1..].chunks(2).map(|arm| arm[arm.len() - 1]).collect(), span)
+        results.extend_from_slice(otherwise);
+        self.searched_case(&conditions, results, span)
     }
 
     /// Converts the arguments and gives the result's type; `None` for a use of the function that is not evaluated.
-    fn signature(
+    fn convert_arguments(
         &mut self,
         function: Function,
         args: &mut Scalars,
@@ -144,7 +158,8 @@ impl<'a> Binder<'a> {
         span: Span,
     ) -> Result<Option<DataType>> {
         use Function::*;
-        let (counts, texts) = match function {
+        // How many arguments it takes, and how many of the first are text.
+        let (counts, text_arguments) = match function {
             CurrentDate => (0..=0, 0),
             Abs | Ceiling | Exp | Floor | LastDay | Ln | Log | Sign | Sqrt => (1..=1, 0),
             CharLength | Lower | Upper | TranslateCheck => (1..=1, 1),
@@ -154,40 +169,50 @@ impl<'a> Binder<'a> {
             Round => (1..=2, 0),
             AddMonths => (2..=2, 0),
             Greatest | Least => {
-                return check_count(call, 1..=usize::MAX, span).and_then(|()| self.unify(args, span)).map(Some);
+                check_count(call, 1..=usize::MAX, span)?;
+                return self.unify(args, span).map(Some);
             }
         };
         check_count(call, counts, span)?;
-        let first = args.first().map_or(DataType::Unknown, |&first| self.ty(first));
-        let is_moment = matches!(first, DataType::Date | DataType::Timestamp { .. });
-        if matches!(first, DataType::Bytes { .. }) || (function == Round && is_moment) {
+        let first = self.first_type(args);
+        let has_day = matches!(first, DataType::Date | DataType::Timestamp { .. });
+        if matches!(first, DataType::Bytes { .. }) || (function == Round && has_day) {
             return Ok(None);
         }
         for (at, arg) in args.iter_mut().enumerate() {
+            // POSITION has its two arguments the other way round.
             let written = &call.arguments[if call.name == "POSITION" { 1 - at } else { at }];
             *arg = match function {
-                _ if at < texts => self.operand_as_text(*arg, written)?,
-                AddMonths | LastDay if at == 0 && is_moment => *arg,
+                _ if at < text_arguments => self.operand_as_text(*arg, written)?,
+                AddMonths | LastDay if at == 0 && has_day => *arg,
                 AddMonths | LastDay if at == 0 => self.assign(*arg, None, DataType::Date, written.span)?,
                 _ => self.as_number(*arg, written.span)?,
             };
         }
-        self.one_charset(args);
-        let first = args.first().map_or(DataType::Date, |&first| self.ty(first));
-        Ok(Some(match (function, first) {
+        self.unify_charsets(args);
+        Ok(Some(self.function_type(function, args)))
+    }
+
+    fn function_type(&self, function: Function, args: &[ScalarId]) -> DataType {
+        use Function::*;
+        match (function, self.first_type(args)) {
             (Exp | Ln | Log | Sqrt, _) => DataType::Float,
             (CharLength | Index | Sign | TranslateCheck, _) => DataType::Integer,
-            (LastDay, _) => DataType::Date,
+            (CurrentDate | LastDay, _) => DataType::Date,
             (LeftTrim | RightTrim | Trim | Substring, DataType::Text(text)) => {
-                let asked = args.get(2).and_then(|&length| self.symbols.value(length)?.exact());
-                let length = asked.map_or(text.length, |it| it.split().0.clamp(1, text.length.max(1).into()) as u32);
+                let asked_length = args.get(2).and_then(|&length| self.symbols.value(length)?.exact());
+                let length = match asked_length.map(|length| length.split()) {
+                    Some((whole, _)) => whole.clamp(1, text.length.max(1).into()) as u32,
+                    None => text.length,
+                };
                 DataType::Text(TextType { length, varying: true, ..text })
             }
+            // Rounding up may take one more digit.
             (Ceiling | Floor | Round, DataType::Decimal { precision, scale }) => {
-                DataType::Decimal { precision: (precision + 1).min(38), scale }
+                DataType::Decimal { precision: (precision + 1).min(Decimal::MAX_DIGITS), scale }
             }
-            _ => first,
-        }))
+            (_, first) => first,
+        }
     }
 
     fn opaque_call(&mut self, name: &str, mut args: Scalars, call: &Call<'a>, span: Span) -> Result<ScalarId> {
@@ -205,21 +230,16 @@ impl<'a> Binder<'a> {
         // The function may turn an argument into text, so each keeps its FORMAT.
         for (arg, expr) in args.iter_mut().zip(call.arguments) {
             if let Some(format) = self.format_of(expr) {
-                *arg = self.opaque(
-                    &format!("({{}} (FORMAT {}))", Value::text(format)),
-                    &[*arg],
-                    self.ty(*arg),
-                    Purity::Pure,
-                );
+                let template = format!("({{}} (FORMAT {}))", Value::text(format));
+                *arg = self.opaque(&template, &[*arg], self.ty(*arg), Purity::Pure);
             }
         }
-        let template = format!("{}({})", name.replace("{}", ""), vec!["{}"; args.len()].join(", "));
-        Ok(self.opaque(&template, &args, ty, purity))
+        Ok(self.opaque(&functions::call_template(name, args.len()), &args, ty, purity))
     }
 
     pub(super) fn result_type(&self, returns: Returns, args: &[ScalarId]) -> DataType {
-        let first = args.first().map_or(DataType::Unknown, |&first| self.ty(first));
-        let text = first.text().unwrap_or(types::default_text(&self.catalog.system, 255));
+        let first = self.first_type(args);
+        let text = first.text().unwrap_or(types::default_text(&self.catalog.system, UNKNOWN_TEXT_LENGTH));
         match returns {
             Returns::Fixed(ty) => ty,
             Returns::Text(length) => DataType::Text(TextType { length, varying: true, ..text }),
@@ -239,17 +259,24 @@ impl<'a> Binder<'a> {
         span: Span,
     ) -> Result<(Scalars, DataType)> {
         use Aggregate::*;
-        let two = matches!(function, Corr | CovarPop | CovarSamp) || function.name().starts_with("REGR");
-        check_count(call, if function == Count { 0..=1 } else { 1 + usize::from(two)..=1 + usize::from(two) }, span)?;
+        let counts = match function {
+            Count => 0..=1,
+            Corr | CovarPop | CovarSamp => 2..=2,
+            _ if function.name().starts_with("REGR") => 2..=2,
+            _ => 1..=1,
+        };
+        check_count(call, counts, span)?;
         let mut args = self.values(call.arguments)?;
-        for arg in args.iter_mut().filter(|_| !matches!(function, Count | Grouping | Min | Max | Opaque)) {
-            if !(function == Avg && self.ty(*arg) == DataType::Date) {
+        let takes_any_type = matches!(function, Count | Grouping | Min | Max | Opaque);
+        for arg in &mut args {
+            let averages_dates = function == Avg && self.ty(*arg) == DataType::Date;
+            if !takes_any_type && !averages_dates {
                 *arg = self.as_number(*arg, span)?;
             }
         }
         let ty = match function {
             Count => types::count(&self.catalog.system),
-            _ => function.result(args.first().map_or(DataType::Unknown, |&first| self.ty(first))),
+            _ => function.result(self.first_type(&args)),
         };
         Ok((args, ty))
     }
@@ -259,11 +286,11 @@ impl<'a> Binder<'a> {
         let distinct = call.distinct && !matches!(function, Aggregate::Min | Aggregate::Max);
         let scalar = self.symbols.add(Op::Aggregate { function, distinct }, &args, ty);
         let reads = &self.symbols[scalar].columns;
-        self.forbid(reads, true, "an aggregate", span)?;
+        self.forbid_aggregates(reads, "an aggregate", span)?;
         if !reads.is_empty() && reads.iter().all(|column| self.is_outer(column)) {
             return Err(span.unsupported("an aggregate in a subquery over columns of the outer query alone"));
         }
-        let aggregates = &self.current().aggregates;
+        let aggregates = &self.scope().aggregates;
         if let Some(earlier) = aggregates.iter().find(|earlier| earlier.scalar == scalar) {
             return Ok(self.symbols.read(earlier.column));
         }
@@ -271,8 +298,8 @@ impl<'a> Binder<'a> {
             return Err(span.limit(limits::COLUMNS, "aggregates in one query block"));
         }
         let column = self.symbols.add_computed(self.alias_at(span), scalar);
-        self.scope().aggregates.push(Binding { column, scalar });
-        self.scope().aggregated.insert(column);
+        self.scope_mut().aggregates.push(Binding { column, scalar });
+        self.scope_mut().aggregated.insert(column);
         Ok(self.symbols.read(column))
     }
 }

@@ -1,6 +1,5 @@
 //! CAST, Teradata's attribute phrases, and TRANSLATE.
 
-use itertools::Itertools;
 use smol_str::SmolStr;
 use spoolcast_algebra::{Charset, DataType, Function, Op, Purity, ScalarId, TextType, Value};
 
@@ -15,46 +14,66 @@ impl<'a> Binder<'a> {
     pub(super) fn cast(&mut self, operand: &Expr<'a>, attributes: &Attributes<'a>, span: Span) -> Result<ScalarId> {
         self.has_presentation |= attributes.format.is_some() || attributes.title.is_some();
         if attributes.character_set.is_some_and(|name| !matches!(name, "LATIN" | "UNICODE")) {
-            self.approximate(("a cast to a Japanese character set", "as one to UNICODE"));
+            self.approximate("a cast to a Japanese character set", "as one to UNICODE");
         }
-        let mut value = self.value(operand)?;
+        let value = self.value(operand)?;
         let from = self.ty(value);
-        let text = from.text().unwrap_or(types::default_text(&self.catalog.system, 1));
-        let named = attributes.data_type.as_ref().map(|name| types::named(name, text)).transpose()?;
-        let to = types::with_attributes(named.unwrap_or(from), attributes);
-        if !converts(from, to)
-            && !matches!((from, to), (DataType::Bytes { .. } | DataType::RowId { .. }, _) if to.is_numeric())
-        {
-            return Err(span.mismatch(format!("{from:#} cannot be cast to {to:#}")));
-        }
-        let has_format = attributes.format.is_some() || self.format_of(operand).is_some();
-        let has_text_attribute = attributes.character_set.is_some() || attributes.case_specific.is_some();
-        let may_do_more = has_text_attribute
-            || attributes.data_type.is_some() && (has_format || attributes.phrase && to.text().is_some() || from == to);
-        if may_do_more && self.has_guessed_type(value) || attributes.uppercase && to == DataType::Unknown {
+        let to = self.cast_target(from, attributes, span)?;
+        if self.may_change_unseen(value, operand, attributes, to) {
             return Ok(self.cast_as_written(value, operand, attributes, to));
         }
-        value = match attributes.data_type {
-            Some(name) if !types::is_exact(&name) => self.cast_as_written(value, operand, attributes, to),
-            Some(_) if from.text().is_none() && to.text().is_some() && from != DataType::Unknown => {
-                // Teradata's own cast lays a number out by its format, blanks and all.
-                match attributes.format.is_some() || (attributes.phrase && from.is_numeric()) {
-                    true => self.cast_as_written(value, operand, attributes, to),
-                    false => {
-                        let format = self.format_of(operand).or_else(|| self.inherited_format(value));
-                        self.explicit_cast(value, format, to)
-                    }
-                }
+        let makes_text = from.text().is_none() && from != DataType::Unknown && to.text().is_some();
+        let reads_text = from.text().is_some() && to.text().is_none();
+        // Teradata's own cast lays a number out by its format, blanks and all.
+        let lays_out = attributes.format.is_some() || attributes.phrase && from.is_numeric();
+        let converted = match attributes.data_type {
+            Some(name) if !types::is_exact(&name) || makes_text && lays_out => {
+                self.cast_as_written(value, operand, attributes, to)
+            }
+            Some(_) if makes_text => {
+                let format = self.format_of(operand).or_else(|| self.inherited_format(value));
+                self.explicit_cast(value, format, to)
             }
             // The cast leaves the column's FORMAT behind (assumed).
             Some(_) if from == to && self.inherited_format(value).is_some() => self.explicit_cast(value, None, to),
             _ if from == to => value,
-            _ => self.convert(value, attributes.format.filter(|_| from.text().is_some() && to.text().is_none()), to),
+            _ if reads_text => self.convert(value, attributes.format, to),
+            _ => self.convert(value, None, to),
         };
-        Ok(match attributes.uppercase && to.text().is_some() {
-            true => self.symbols.add(Op::Function(Function::Upper), &[value], to),
-            false => value,
-        })
+        if attributes.uppercase && to.text().is_some() {
+            return Ok(self.symbols.add(Op::Function(Function::Upper), &[converted], to));
+        }
+        Ok(converted)
+    }
+
+    /// The type that a cast gives to a value of the type `from`.
+    fn cast_target(&self, from: DataType, attributes: &Attributes, span: Span) -> Result<DataType> {
+        let named = match &attributes.data_type {
+            Some(name) => types::named(name, from.text().unwrap_or(types::default_text(&self.catalog.system, 1)))?,
+            None => from,
+        };
+        let to = types::with_attributes(named, attributes);
+        let reads_bytes_as_number = matches!(from, DataType::Bytes { .. } | DataType::RowId { .. }) && to.is_numeric();
+        if !converts(from, to) && !reads_bytes_as_number {
+            return Err(span.mismatch(format!("{from:#} cannot be cast to {to:#}")));
+        }
+        Ok(to)
+    }
+
+    /// Whether a cast may do more to a value than the algebra's types tell, so that it has to be kept as written.
+    fn may_change_unseen(&self, value: ScalarId, operand: &Expr<'a>, attributes: &Attributes, to: DataType) -> bool {
+        if attributes.uppercase && to == DataType::Unknown {
+            return true;
+        }
+        if !self.has_guessed_type(value) {
+            return false;
+        }
+        if attributes.character_set.is_some() || attributes.case_specific.is_some() {
+            return true;
+        }
+        let has_format = attributes.format.is_some() || self.format_of(operand).is_some();
+        let lays_out_text = attributes.phrase && to.text().is_some();
+        attributes.data_type.is_some() && (has_format || lays_out_text || self.ty(value) == to)
     }
 
     /// Of a parameter or a function that is not evaluated, a cast may change what the algebra does not see.
@@ -72,21 +91,12 @@ impl<'a> Binder<'a> {
 
     /// Dates that are written as cast text become literals, so that they can eliminate partitions.
     pub(super) fn convert(&mut self, value: ScalarId, format: Option<&str>, to: DataType) -> ScalarId {
-        let from = self.ty(value);
-        let is_moment = types::is_moment(to);
         let literal = match self.symbols.value(value) {
-            Some(Value::Text(text)) if is_moment => {
+            Some(Value::Text(text)) if types::is_datetime(to) => {
                 let iso = if to == DataType::Date { "YYYY-MM-DD" } else { "YYYY-MM-DDBHH:MI:SS" };
                 types::read_formatted(text, format.unwrap_or(iso), to)
             }
-            Some(literal)
-                if from
-                    .text()
-                    .zip(to.text())
-                    .is_some_and(|(a, b)| TextType { case_specific: b.case_specific, ..a } == b) =>
-            {
-                Some(literal.clone())
-            }
+            Some(literal) if types::are_same_but_for_case(self.ty(value), to) => Some(literal.clone()),
             _ => None,
         };
         match literal {
@@ -103,19 +113,15 @@ impl<'a> Binder<'a> {
         attributes: &Attributes,
         to: DataType,
     ) -> ScalarId {
-        let phrase = |format: &str| format!("FORMAT {}", Value::text(format.replace("{}", "")));
-        let inherited = || self.inherited_format(value).filter(|_| to.text().is_some() && attributes.format.is_none());
-        let inner = self
-            .format_of(operand)
-            .or_else(inherited)
-            .map_or("{}".to_owned(), |format| format!("({{}} ({}))", phrase(&format)));
-        let case = |is_specific| if is_specific { "CASESPECIFIC" } else { "NOT CASESPECIFIC" };
-        let ty = attributes.data_type.iter().map(|name| name.text.to_owned());
-        let ty = ty.chain(attributes.character_set.map(|name| format!("CHARACTER SET {name}"))).join(" ");
-        let mut stated = Vec::from_iter(Some(ty).filter(|ty| !ty.is_empty()));
-        stated.extend(attributes.uppercase.then(|| "UPPERCASE".to_owned()));
-        stated.extend(attributes.case_specific.map(case).map(str::to_owned));
-        stated.extend(attributes.format.map(phrase));
+        let mut own_format = self.format_of(operand);
+        if own_format.is_none() && to.text().is_some() && attributes.format.is_none() {
+            own_format = self.inherited_format(value);
+        }
+        let inner = match own_format {
+            Some(format) => format!("({{}} ({}))", format_phrase(&format)),
+            None => "{}".to_owned(),
+        };
+        let stated = stated_phrases(attributes);
         let template = if attributes.phrase {
             format!("({inner} ({}))", stated.join(", "))
         } else {
@@ -130,7 +136,8 @@ impl<'a> Binder<'a> {
             return Err(span.syntax(format!("expected {function}(text USING translation)")));
         };
         let value = self.text(operand)?;
-        let (translation, with_error) = using.strip_suffix(" WITH ERROR").map_or((using, false), |it| (it, true));
+        let with_error = using.ends_with(" WITH ERROR");
+        let translation = using.strip_suffix(" WITH ERROR").unwrap_or(using);
         let charset = if translation.contains("_TO_LATIN") { Charset::Latin } else { Charset::Unicode };
         let to = self.ty(value).text().map_or(DataType::Unknown, |text| DataType::Text(TextType { charset, ..text }));
         let checks = function == "TRANSLATE_CHK";
@@ -147,4 +154,28 @@ impl<'a> Binder<'a> {
             }
         })
     }
+}
+
+/// The attributes of a cast that bear on its value, as SQL.
+fn stated_phrases(attributes: &Attributes) -> Vec<String> {
+    let mut phrases = Vec::new();
+    match (attributes.data_type, attributes.character_set) {
+        (Some(ty), Some(set)) => phrases.push(format!("{} CHARACTER SET {set}", ty.text)),
+        (Some(ty), None) => phrases.push(ty.text.to_owned()),
+        (None, Some(set)) => phrases.push(format!("CHARACTER SET {set}")),
+        (None, None) => {}
+    }
+    if attributes.uppercase {
+        phrases.push("UPPERCASE".to_owned());
+    }
+    if let Some(is_specific) = attributes.case_specific {
+        phrases.push(if is_specific { "CASESPECIFIC" } else { "NOT CASESPECIFIC" }.to_owned());
+    }
+    phrases.extend(attributes.format.map(format_phrase));
+    phrases
+}
+
+/// A FORMAT that adds no `{}` to a template.
+fn format_phrase(format: &str) -> String {
+    format!("FORMAT {}", Value::text(format.replace("{}", "")))
 }

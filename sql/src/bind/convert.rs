@@ -7,7 +7,13 @@ use super::Binder;
 use super::value::not_a;
 use crate::ast::Expr;
 use crate::error::{Result, Span};
-use crate::language::types::{self, is_latin, is_moment};
+use crate::language::types::{self, is_datetime, is_latin};
+
+/// The length of `YYYY-MM-DD`. A shorter text cannot hold a day with all of its year.
+pub(super) const ISO_DATE_LENGTH: usize = 10;
+
+/// Room for the text of a value whose type or format is not known (assumed).
+pub(super) const UNKNOWN_TEXT_LENGTH: u32 = 255;
 
 /// Whether Teradata converts the one type to the other at all.
 pub(super) fn converts(from: DataType, to: DataType) -> bool {
@@ -24,6 +30,14 @@ pub(super) fn converts(from: DataType, to: DataType) -> bool {
     }
 }
 
+/// How far the two sides of a comparison are brought together.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Alignment {
+    Comparable,
+    /// Equal values also hash alike, unless one side is a constant that cannot.
+    Hashable,
+}
+
 impl<'a> Binder<'a> {
     fn is_constant(&self, scalar: ScalarId) -> bool {
         self.symbols[scalar].columns.is_empty()
@@ -36,78 +50,89 @@ impl<'a> Binder<'a> {
     /// NULL and parameters take the type that their place asks for.
     fn retype(&mut self, scalar: ScalarId, to: DataType) -> Option<ScalarId> {
         let op = &self.symbols[scalar].op;
-        let untyped = self.ty(scalar) == DataType::Unknown && matches!(op, Op::Literal(_) | Op::Parameter(_));
-        untyped.then(|| op.clone()).map(|op| self.symbols.add(op, &[], to))
+        if self.ty(scalar) != DataType::Unknown || !matches!(op, Op::Literal(_) | Op::Parameter(_)) {
+            return None;
+        }
+        Some(self.symbols.add(op.clone(), &[], to))
     }
 
-    /// The two sides of a comparison. Those of an `equality` hash alike, unless one is a constant that cannot.
-    pub(super) fn comparable(&mut self, mut sides: [ScalarId; 2], equality: bool, span: Span) -> Result<[ScalarId; 2]> {
-        let types = sides.map(|side| self.ty(side));
-        match types {
-            [a, b] if a == b => return Ok(sides),
-            [DataType::Text(_), DataType::Text(_)] => {
-                self.one_charset(&mut sides);
-                return Ok(sides);
-            }
-            _ => {}
+    /// Converts the two sides of a comparison.
+    pub(super) fn align(
+        &mut self,
+        mut sides: [ScalarId; 2],
+        alignment: Alignment,
+        span: Span,
+    ) -> Result<[ScalarId; 2]> {
+        let [left, right] = sides;
+        if self.ty(left) == self.ty(right) {
+            return Ok(sides);
         }
-        for at in [1, 0] {
-            if let Some(converted) = self.literal_like(sides[at], sides[1 - at], span)? {
-                sides[at] = converted;
-                return Ok(sides);
-            }
+        if self.ty(left).text().is_some() && self.ty(right).text().is_some() {
+            self.unify_charsets(&mut sides);
+            return Ok(sides);
         }
-        let [a, b] = types;
-        let common = match (a, b) {
-            (DataType::Unknown | DataType::Large(_), _) | (_, DataType::Unknown | DataType::Large(_)) => {
-                return Ok(sides);
+        if let Some(right) = self.literal_like(right, left, span)? {
+            return Ok([left, right]);
+        }
+        if let Some(left) = self.literal_like(left, right, span)? {
+            return Ok([left, right]);
+        }
+        match self.comparison_type(sides, alignment, span)? {
+            Some(common) => Ok(sides.map(|side| self.in_hash_family(side, common))),
+            None => Ok(sides),
+        }
+    }
+
+    /// The type in which two values of different types are compared; `None` if they are compared as they are.
+    fn comparison_type(&self, sides: [ScalarId; 2], alignment: Alignment, span: Span) -> Result<Option<DataType>> {
+        use DataType::*;
+        let [left, right] = sides.map(|side| self.ty(side));
+        Ok(match (left, right) {
+            (Unknown | Large(_), _) | (_, Unknown | Large(_)) | (Period(_), Period(_)) => None,
+            (Text(_), other) | (other, Text(_)) if converts(left, right) => {
+                Some(if other.is_numeric() { Float } else { other })
             }
-            (DataType::Text(_), other) | (other, DataType::Text(_)) if converts(a, b) => {
-                if other.is_numeric() {
-                    DataType::Float
-                } else {
-                    other
-                }
-            }
-            (DataType::Date, DataType::Timestamp { .. }) | (DataType::Timestamp { .. }, DataType::Date) => {
-                DataType::Date
-            }
-            (DataType::Period(_), DataType::Period(_)) => return Ok(sides),
-            (interval @ (DataType::Interval { .. } | DataType::Time { .. }), number)
-            | (number, interval @ (DataType::Interval { .. } | DataType::Time { .. }))
-                if number.is_numeric() =>
-            {
-                interval
-            }
+            (Date, Timestamp { .. }) | (Timestamp { .. }, Date) => Some(Date),
+            (Interval { .. } | Time { .. }, number) if number.is_numeric() => Some(left),
+            (number, Interval { .. } | Time { .. }) if number.is_numeric() => Some(right),
             _ => {
-                let numeric = |ty| if ty == DataType::Date { DataType::Integer } else { ty };
-                let common = numeric(a).common(numeric(b));
-                let common = common.ok_or_else(|| span.mismatch(format!("{a:#} cannot be compared with {b:#}")))?;
-                let constant = sides.iter().position(|&side| self.is_constant(side));
-                match constant {
-                    _ if !equality || a.hash_family() == b.hash_family() => return Ok(sides),
-                    Some(at) if types[at].fits(types[1 - at]) => types[1 - at],
-                    Some(_) => return Ok(sides),
-                    None => common,
+                let as_number = |ty| if ty == Date { Integer } else { ty };
+                let Some(common) = as_number(left).common(as_number(right)) else {
+                    return Err(span.mismatch(format!("{left:#} cannot be compared with {right:#}")));
+                };
+                if alignment == Alignment::Comparable || left.hash_family() == right.hash_family() {
+                    None
+                } else if self.is_constant(sides[0]) {
+                    left.fits(right).then_some(right)
+                } else if self.is_constant(sides[1]) {
+                    right.fits(left).then_some(left)
+                } else {
+                    Some(common)
                 }
             }
-        };
-        for (side, ty) in sides.iter_mut().zip(types).filter(|(_, ty)| ty.hash_family() != common.hash_family()) {
-            let keeps_digits =
-                |value: &&Value| common != DataType::Float || value.exact().is_none_or(Decimal::fits_float);
-            let number = self.symbols.value(*side).filter(|_| ty.is_numeric()).filter(keeps_digits);
-            let exact = number.and_then(|value| value.cast(common).ok());
-            *side = match exact {
-                Some(value) => self.symbols.literal(value, common),
-                None => self.implicit_cast(*side, None, common),
-            };
+        })
+    }
+
+    /// A value that hashes as those of the type `to` do. A number stays a literal if it keeps its digits.
+    fn in_hash_family(&mut self, scalar: ScalarId, to: DataType) -> ScalarId {
+        let from = self.ty(scalar);
+        if from.hash_family() == to.hash_family() {
+            return scalar;
         }
-        Ok(sides)
+        if from.is_numeric()
+            && let Some(value) = self.symbols.value(scalar)
+            && (to != DataType::Float || value.exact().is_none_or(Decimal::fits_float))
+            && let Ok(converted) = value.cast(to)
+        {
+            return self.symbols.literal(converted, to);
+        }
+        self.implicit_cast(scalar, None, to)
     }
 
     /// A literal or parameter in the type of what it is compared with, if that keeps its meaning.
     fn literal_like(&mut self, scalar: ScalarId, other: ScalarId, span: Span) -> Result<Option<ScalarId>> {
-        let (from, to) = (self.ty(scalar), self.ty(other));
+        let from = self.ty(scalar);
+        let to = self.ty(other);
         if let Some(typed) = self.retype(scalar, to) {
             return Ok(Some(typed));
         }
@@ -117,21 +142,20 @@ impl<'a> Binder<'a> {
                 let number = self.literal(number.canonical(from.collation(from)));
                 return Ok(Some(self.literal_like(number, other, span)?.unwrap_or(number)));
             }
-            Some(Value::Text(text)) if is_moment(to) => {
+            Some(Value::Text(text)) if is_datetime(to) => {
                 let format = self.inherited_format(other);
-                return self.moment(scalar, &text.clone(), format.as_deref(), to, span).map(Some);
+                return self.datetime_literal(scalar, &text.clone(), format.as_deref(), to, span).map(Some);
             }
-            Some(value) if from.is_numeric() && (to.is_numeric() || to == DataType::Date) => {
-                // A FLOAT literal makes the comparison one of floats.
-                value.cast_exactly(to).filter(|_| from != DataType::Float)
-            }
+            // A FLOAT literal makes the comparison one of floats.
+            Some(_) if from == DataType::Float => None,
+            Some(value) if from.is_numeric() && (to.is_numeric() || to == DataType::Date) => value.cast_exactly(to),
             _ => None,
         };
         Ok(value.map(|value| self.symbols.literal(value, to)))
     }
 
     /// A text literal as a date, time or timestamp. One that only its FORMAT can explain is left to run time.
-    fn moment(
+    fn datetime_literal(
         &mut self,
         scalar: ScalarId,
         text: &str,
@@ -139,41 +163,47 @@ impl<'a> Binder<'a> {
         to: DataType,
         span: Span,
     ) -> Result<ScalarId> {
-        let formatted = format.and_then(|format| types::read_formatted(text, format, to));
-        let has_year = text.len() >= 10 || matches!(to, DataType::Time { .. });
-        let plain = || Value::text(text).cast(to).ok().filter(|_| has_year && !types::has_zone(text));
-        match formatted.or_else(plain) {
-            Some(value) => Ok(self.symbols.literal(value, to)),
-            None if !text.contains(|digit: char| digit.is_ascii_digit()) => Err(not_a(text, to, span)),
-            // The default format of dates differs between systems, but none reads an ISO date that does not exist.
-            None if to == DataType::Date
-                && text.len() == 10
-                && text.match_indices('-').map(|(at, _)| at).eq([4, 7]) =>
-            {
-                Err(not_a(text, to, span))
-            }
-            None => Ok(self.implicit_cast(scalar, format.map(SmolStr::new), to)),
+        if let Some(value) = format.and_then(|format| types::read_formatted(text, format, to)) {
+            return Ok(self.symbols.literal(value, to));
         }
+        let is_spelled_out = text.len() >= ISO_DATE_LENGTH || matches!(to, DataType::Time { .. });
+        if is_spelled_out
+            && !types::has_zone(text)
+            && let Ok(value) = Value::text(text).cast(to)
+        {
+            return Ok(self.symbols.literal(value, to));
+        }
+        // The default format of dates differs between systems, but none reads an ISO date that does not exist.
+        let has_digits = text.contains(|character: char| character.is_ascii_digit());
+        if !has_digits || to == DataType::Date && looks_like_iso_date(text) {
+            return Err(not_a(text, to, span));
+        }
+        Ok(self.implicit_cast(scalar, format.map(SmolStr::new), to))
     }
 
     /// Brings texts into one character set. Constants go to LATIN if all else is LATIN and they can; otherwise what
     /// is LATIN goes to UNICODE.
-    pub(super) fn one_charset(&mut self, scalars: &mut [ScalarId]) {
-        let has = |scalar, charset| self.ty(scalar).text().is_some_and(|text| text.charset == charset);
-        if [Charset::Latin, Charset::Unicode].iter().any(|&charset| !scalars.iter().any(|&it| has(it, charset))) {
+    pub(super) fn unify_charsets(&mut self, scalars: &mut [ScalarId]) {
+        let is_in = |scalar, charset| self.ty(scalar).text().is_some_and(|text| text.charset == charset);
+        let any_is_in = |charset| scalars.iter().any(|&scalar| is_in(scalar, charset));
+        if !any_is_in(Charset::Latin) || !any_is_in(Charset::Unicode) {
             return;
         }
-        let fits_latin = |scalar: ScalarId| match self.symbols.value(scalar) {
-            Some(value) => is_latin(value),
-            None => {
-                self.is_constant(scalar) && self.symbols.eval_constant(scalar, None).as_ref().is_ok_and(is_latin)
-                    || self.is_constant(scalar) && self.symbols[scalar].args.is_empty()
-            }
-        };
-        let latin = scalars.iter().all(|&scalar| !has(scalar, Charset::Unicode) || fits_latin(scalar));
+        let all_fit = scalars.iter().all(|&scalar| !is_in(scalar, Charset::Unicode) || self.fits_latin(scalar));
+        let charset = if all_fit { Charset::Latin } else { Charset::Unicode };
         for scalar in scalars {
-            *scalar = self.translated(*scalar, if latin { Charset::Latin } else { Charset::Unicode });
+            *scalar = self.translated(*scalar, charset);
         }
+    }
+
+    /// Whether a text is a constant that LATIN can hold. A parameter or a value such as USER is taken to be one.
+    fn fits_latin(&self, scalar: ScalarId) -> bool {
+        if let Some(value) = self.symbols.value(scalar) {
+            return is_latin(value);
+        }
+        self.is_constant(scalar)
+            && (self.symbols[scalar].args.is_empty()
+                || self.symbols.eval_constant(scalar, None).as_ref().is_ok_and(is_latin))
     }
 
     fn translated(&mut self, scalar: ScalarId, charset: Charset) -> ScalarId {
@@ -188,26 +218,27 @@ impl<'a> Binder<'a> {
     /// The type of a CASE or COALESCE with these results, which are converted where they do not mix as they are.
     pub(super) fn unify(&mut self, results: &mut [ScalarId], span: Span) -> Result<DataType> {
         let types = || results.iter().map(|&result| self.ty(result));
-        let moment = types().filter(|&ty| is_moment(ty)).max();
+        let datetime = types().filter(|&ty| is_datetime(ty)).max();
         let has_text = types().any(|ty| ty.text().is_some());
         for result in results.iter_mut() {
             let ty = self.ty(*result);
-            match moment {
-                Some(moment)
-                    if ty != DataType::Unknown
-                        && ty.common(moment).is_none()
-                        && (self.is_constant(*result) || ty == DataType::Date) =>
-                {
-                    *result = self.assign(*result, None, moment, span)?;
+            if let Some(datetime) = datetime {
+                let mixes = ty == DataType::Unknown || ty.common(datetime).is_some();
+                if !mixes && (self.is_constant(*result) || ty == DataType::Date) {
+                    *result = self.assign(*result, None, datetime, span)?;
                 }
-                None if has_text && ty.is_numeric() => *result = self.as_text(*result, None, span)?,
-                _ => {}
+            } else if has_text && ty.is_numeric() {
+                *result = self.as_text(*result, None, span)?;
             }
         }
-        self.one_charset(results);
-        results.iter().map(|&result| self.ty(result)).try_fold(DataType::Unknown, |all, ty| {
-            all.common(ty).ok_or_else(|| span.mismatch(format!("the results mix {all:#} with {ty:#}")))
-        })
+        self.unify_charsets(results);
+        let mut common = DataType::Unknown;
+        for &result in results.iter() {
+            let ty = self.ty(result);
+            common =
+                common.common(ty).ok_or_else(|| span.mismatch(format!("the results mix {common:#} with {ty:#}")))?;
+        }
+        Ok(common)
     }
 
     /// A value as exactly the type of the column, parameter or union that takes it. `format` is that of the value
@@ -224,7 +255,9 @@ impl<'a> Binder<'a> {
             return Err(span.mismatch(format!("{from:#} cannot be converted to {to:#}")));
         }
         match (self.symbols.value(scalar), to) {
-            (Some(Value::Text(text)), _) if is_moment(to) => self.moment(scalar, &text.clone(), format, to, span),
+            (Some(Value::Text(text)), _) if is_datetime(to) => {
+                self.datetime_literal(scalar, &text.clone(), format, to, span)
+            }
             (Some(value), _)
                 if from.is_numeric()
                     && to.is_numeric()
@@ -240,10 +273,8 @@ impl<'a> Binder<'a> {
                 let format = format.map(SmolStr::new).or_else(|| self.inherited_format(scalar));
                 Ok(self.implicit_cast(scalar, format, to))
             }
-            _ => {
-                let format = format.filter(|_| from.text().is_some());
-                Ok(self.implicit_cast(scalar, format.map(SmolStr::new), to))
-            }
+            _ if from.text().is_some() => Ok(self.implicit_cast(scalar, format.map(SmolStr::new), to)),
+            _ => Ok(self.implicit_cast(scalar, None, to)),
         }
     }
 
@@ -262,14 +293,12 @@ impl<'a> Binder<'a> {
     }
 
     pub(super) fn as_text(&mut self, scalar: ScalarId, format: Option<SmolStr>, span: Span) -> Result<ScalarId> {
-        /// Room for a value whose format we do not know.
-        const ANY_FORMAT: u32 = 255;
         let length = match self.ty(scalar) {
             DataType::Text(_) => return Ok(scalar),
-            DataType::Large(_) => types::LONGEST / 2,
+            DataType::Large(_) => types::LONGEST_UNICODE,
             ty => {
                 let format = format.clone().or_else(|| self.inherited_format(scalar));
-                ty.formatted_width(format.as_deref()).unwrap_or(ANY_FORMAT)
+                ty.formatted_width(format.as_deref()).unwrap_or(UNKNOWN_TEXT_LENGTH)
             }
         };
         self.assign(scalar, format.as_deref(), DataType::Text(types::default_text(&self.catalog.system, length)), span)
@@ -294,4 +323,9 @@ impl<'a> Binder<'a> {
 /// Teradata reads a number past a currency sign and the commas that group its digits.
 fn bare_number(text: &str) -> Value {
     Value::text(text.replace(['$', ','], ""))
+}
+
+fn looks_like_iso_date(text: &str) -> bool {
+    let dashes = |text| str::match_indices(text, '-').map(|(at, _)| at);
+    text.len() == ISO_DATE_LENGTH && dashes(text).eq(dashes("YYYY-MM-DD"))
 }

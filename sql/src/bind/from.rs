@@ -1,10 +1,13 @@
 //! FROM: tables, derived tables and joins.
 
+use itertools::Itertools;
+use rustc_hash::FxBuildHasher;
 use spoolcast_algebra::{ColumnSet, Id, JoinKind, NamedBlock, Output, Rel, ScalarId, Source, SourceId, TableId};
 use spoolcast_catalog::Table;
 
-use super::scope::{Columns, Range, Sight};
-use super::{Binder, Relation};
+use super::scope::{Listing, RangeColumns, RangeVariable, Visibility};
+use super::subquery::Clause;
+use super::{Binder, BoundQuery};
 use crate::ast::{self, Expr, Ident, ObjectName};
 use crate::error::{Result, Span};
 use crate::limits;
@@ -18,19 +21,19 @@ impl<'a> Binder<'a> {
                 ast::Source::Function(function) => self.table_function(function, &mut product)?,
                 _ => self.source(source)?,
             };
-            product = Some(self.times(product, next));
+            product = Some(self.cross_join(product, next));
         }
         Ok(product)
     }
 
-    pub(super) fn times(&mut self, left: Option<Id>, right: Id) -> Id {
+    pub(super) fn cross_join(&mut self, left: Option<Id>, right: Id) -> Id {
         left.map_or(right, |left| self.join(JoinKind::Inner, left, right, ScalarId::TRUE))
     }
 
     /// The rows of a block: FROM with the tables that joined by being named, or one row if there is neither.
     pub(super) fn all_rows(&mut self, mut from: Option<Id>) -> Id {
-        for implicit in std::mem::take(&mut self.scope().implicit) {
-            from = Some(self.times(from, implicit));
+        for implicit in std::mem::take(&mut self.scope_mut().implicit) {
+            from = Some(self.cross_join(from, implicit));
         }
         from.unwrap_or_else(|| self.tree.add(Rel::Unit))
     }
@@ -38,48 +41,48 @@ impl<'a> Binder<'a> {
     #[recursive::recursive]
     pub(super) fn source(&mut self, source: &ast::Source<'a>) -> Result<Id> {
         match *source {
-            ast::Source::Named { ref name, alias, columns } => self.named_source(name, alias, columns, false),
+            ast::Source::Named { ref name, alias, columns } => self.named_source(name, alias, columns, Listing::InFrom),
             ast::Source::Derived { query, alias, columns } => {
-                let sight = std::mem::replace(&mut self.scope().sight, Sight::Nothing);
-                let relation = self.query(query)?;
-                self.scope().sight = sight;
-                self.derived(relation, alias, columns, query.span)
+                let rows = self.with_block_hidden(|binder| binder.query(query))?;
+                self.derived(rows, alias, columns, query.span)
             }
-            ast::Source::Timed(source, times) => self.in_time(times, |binder| binder.source(source)),
+            ast::Source::Timed(source, times) => self.with_temporal_qualifiers(times, |binder| binder.source(source)),
             ast::Source::Function(function) => self.table_function(function, &mut None),
-            ast::Source::Pivot(turned) => self.turned(turned, Self::pivot),
-            ast::Source::Unpivot(turned) => self.turned(turned, Self::unpivot),
+            ast::Source::Pivot(pivoted) => self.pivoted(pivoted, Self::pivot),
+            ast::Source::Unpivot(pivoted) => self.pivoted(pivoted, Self::unpivot),
             // A function may read the tables to its left.
             ast::Source::Join { kind: ast::JoinKind::Inner, sides: sides @ [_, ast::Source::Function(_)], on } => {
                 let rows = self.from(sides)?;
-                let restriction = self.restriction(on, "ON")?;
+                let restriction = self.restriction(on, Clause::On)?;
                 let rows = self.all_rows(rows);
                 self.restrict(rows, restriction)
             }
-            ast::Source::Join { kind, sides: [left, right], on } => {
-                let first = self.current().ranges.len();
-                let left = self.source(left)?;
-                let middle = self.current().ranges.len();
-                let right = self.source(right)?;
-                let Some(on) = on else { return Ok(self.times(Some(left), right)) };
-                self.scope().sight = Sight::From(first);
-                let end = self.current().ranges.len();
-                let joined = match kind {
-                    ast::JoinKind::Inner => self.inner_join(left, right, on),
-                    ast::JoinKind::Left => self.outer_join(JoinKind::Left, [left, right], middle..end, on),
-                    ast::JoinKind::Right => self.outer_join(JoinKind::Left, [right, left], first..middle, on),
-                    ast::JoinKind::Full => self.outer_join(JoinKind::Full, [left, right], middle..end, on),
-                };
-                self.scope().sight = Sight::All;
-                joined
-            }
+            ast::Source::Join { kind, sides, on } => self.joined_table(kind, sides, on),
         }
+    }
+
+    fn joined_table(&mut self, kind: ast::JoinKind, sides: &[ast::Source<'a>; 2], on: Option<&Expr<'a>>) -> Result<Id> {
+        let first = self.scope().ranges.len();
+        let left = self.source(&sides[0])?;
+        let left_ranges = first..self.scope().ranges.len();
+        let right = self.source(&sides[1])?;
+        let right_ranges = left_ranges.end..self.scope().ranges.len();
+        let Some(on) = on else { return Ok(self.cross_join(Some(left), right)) };
+        self.scope_mut().visibility = Visibility::From(first);
+        let joined = match kind {
+            ast::JoinKind::Inner => self.inner_join(left, right, on),
+            ast::JoinKind::Left => self.outer_join(JoinKind::Left, [left, right], right_ranges, on),
+            ast::JoinKind::Right => self.outer_join(JoinKind::Left, [right, left], left_ranges, on),
+            ast::JoinKind::Full => self.outer_join(JoinKind::Full, [left, right], right_ranges, on),
+        };
+        self.scope_mut().visibility = Visibility::All;
+        joined
     }
 
     /// Brings the result of a query into the current block.
     pub(super) fn derived(
         &mut self,
-        mut relation: Relation,
+        mut relation: BoundQuery,
         alias: Option<Ident<'a>>,
         columns: &[Ident],
         span: Span,
@@ -89,23 +92,26 @@ impl<'a> Binder<'a> {
             self.name_block(alias, &relation);
         }
         let label = alias.map(|name| ObjectName { database: None, name });
-        self.add_range(Range { label, columns: Columns::Fields(relation.fields), implicit: false }, span)?;
+        self.add_range(
+            RangeVariable { label, columns: RangeColumns::Fields(relation.fields), listing: Listing::InFrom },
+            span,
+        )?;
         Ok(relation.id)
     }
 
     /// Keeps the user's name for a block, for printed SQL.
-    pub(super) fn name_block(&mut self, name: Ident, relation: &Relation) {
+    pub(super) fn name_block(&mut self, name: Ident, relation: &BoundQuery) {
         let mut id = relation.id;
         while let Rel::Project { input, .. } | Rel::Filter { input, .. } | Rel::View { input, .. } = self.tree[id] {
             id = input;
         }
         let merges = matches!(self.tree[id], Rel::Scan(_) | Rel::Shared(_) | Rel::Join { .. } | Rel::Unit);
-        let columns = relation.fields.iter().map(|field| (field.name.clone(), field.column)).collect();
+        let columns = relation.named_columns();
         self.symbols.blocks.push(NamedBlock { name: name.name(), columns, merges });
     }
 
     fn inner_join(&mut self, left: Id, right: Id, on: &Expr<'a>) -> Result<Id> {
-        let mut restriction = self.restriction(Some(on), "ON")?;
+        let mut restriction = self.restriction(Some(on), Clause::On)?;
         let plain = self.take_plain_terms(&mut restriction)?;
         let joined = self.join(JoinKind::Inner, left, right, plain);
         self.restrict(joined, restriction)
@@ -115,27 +121,32 @@ impl<'a> Binder<'a> {
     fn outer_join(
         &mut self,
         kind: JoinKind,
-        mut inputs: [Id; 2],
-        right: std::ops::Range<usize>,
+        [mut left, mut right]: [Id; 2],
+        right_ranges: std::ops::Range<usize>,
         on: &Expr<'a>,
     ) -> Result<Id> {
-        let condition = self.condition(on, false)?;
-        self.forbid(&self.symbols[condition].columns, true, "ON", on.span)?;
+        let condition = self.condition(on)?;
+        self.forbid_aggregates(&self.symbols[condition].columns, "ON", on.span)?;
         let subqueries = self.take_subqueries(self.symbols[condition].columns.clone());
-        let mut of_right = ColumnSet::new();
-        for range in self.current().ranges[right].iter().filter(|_| !subqueries.is_empty()) {
-            of_right |= &range.ids(&self.symbols);
+        if subqueries.is_empty() {
+            return Ok(self.join(kind, left, right, condition));
+        }
+        let mut right_columns = ColumnSet::new();
+        for range in &self.scope().ranges[right_ranges] {
+            right_columns |= &range.ids(&self.symbols);
         }
         for subquery in subqueries {
-            let reads = &subquery.reads & &self.current().local;
-            let side = usize::from(reads.intersects(&of_right));
-            if side == 1 && !reads.is_subset(&of_right) {
+            let reads = &subquery.reads & &self.scope().local;
+            if !reads.intersects(&right_columns) {
+                left = self.join_subquery(left, subquery)?;
+            } else if reads.is_subset(&right_columns) {
+                right_columns.extend(subquery.column);
+                right = self.join_subquery(right, subquery)?;
+            } else {
                 return Err(subquery.span.unsupported("a subquery that reads both sides of an outer join in its ON"));
             }
-            of_right.extend(subquery.column.filter(|_| side == 1));
-            inputs[side] = self.join_subquery(inputs[side], subquery)?;
         }
-        Ok(self.join(kind, inputs[0], inputs[1], condition))
+        Ok(self.join(kind, left, right, condition))
     }
 
     /// Brings a table into the current block.
@@ -145,35 +156,35 @@ impl<'a> Binder<'a> {
         table: &'a Table,
         name: &ObjectName<'a>,
         alias: Option<Ident<'a>>,
-        implicit: bool,
+        listing: Listing,
     ) -> Result<(Id, SourceId)> {
-        let (columns, alias_name) = (ColumnSet::new(), alias.map(|alias| alias.name()));
         let source = Source {
             table: id,
             name: self.spelling(name, &table.name),
-            alias: alias_name,
-            columns,
-            implicit,
+            alias: alias.map(|alias| alias.name()),
+            columns: ColumnSet::new(),
+            implicit: listing == Listing::Implicit,
             is_copy: false,
             view_lock: self.view_lock(id),
         };
         let source = self.symbols.add_source(source);
         self.tables.push(table);
         let ids = self.arena.alloc_slice_fill_copy(table.columns.len() + 1, None);
-        let columns = Columns::Table { source, table, ids };
-        self.add_range(Range { label: Some(label(name, alias)), columns, implicit }, name.span())?;
+        let columns = RangeColumns::Table { source, table, ids };
+        self.add_range(RangeVariable { label: Some(label(name, alias)), columns, listing }, name.span())?;
         Ok((self.tree.add(Rel::Scan(source)), source))
     }
 
-    pub(super) fn add_range(&mut self, range: Range<'a>, span: Span) -> Result<()> {
-        let ranges = &mut self.scope().ranges;
+    pub(super) fn add_range(&mut self, range: RangeVariable<'a>, span: Span) -> Result<()> {
+        let ranges = &mut self.scope_mut().ranges;
         if ranges.len() == limits::TABLES_PER_BLOCK {
             return Err(span.limit(limits::TABLES_PER_BLOCK, "tables in one query block"));
         }
-        let same = |other: &Range, label: &ObjectName| {
-            other.is_called(label) && other.label.is_some_and(|it| it.database.is_some() == label.database.is_some())
-        };
-        if let Some(label) = range.label.filter(|label| ranges.iter().any(|other| same(other, label))) {
+        // `a.t` and `t` may be two tables, so they can stand side by side.
+        let is_same = |a: &ObjectName, b: &ObjectName| a.matches(b) && a.database.is_some() == b.database.is_some();
+        if let Some(label) = &range.label
+            && ranges.iter().flat_map(|other| &other.label).any(|other| is_same(other, label))
+        {
             return Err(label.span().name(format!("FROM has `{label}` twice; give one of them an alias")));
         }
         ranges.push(range);
@@ -189,14 +200,15 @@ pub(super) fn label<'a>(name: &ObjectName<'a>, alias: Option<Ident<'a>>) -> Obje
 /// Applies the column list of a derived table, view or WITH query, and checks that no name is there twice.
 pub(super) fn rename(fields: &mut [Output], names: &[Ident], span: Span) -> Result<()> {
     if !names.is_empty() && names.len() != fields.len() {
-        let (named, returned) = (names.len(), fields.len());
+        let named = names.len();
+        let returned = fields.len();
         return Err(span.mismatch(format!("{named} columns are named, but the query returns {returned}")));
     }
     for (field, name) in fields.iter_mut().zip(names) {
         field.name = name.name();
     }
     let names = fields.iter().map(|field| &field.name).filter(|name| !name.as_str().is_empty());
-    match itertools::Itertools::duplicates_with_hasher(names, rustc_hash::FxBuildHasher).next() {
+    match names.duplicates_with_hasher(FxBuildHasher).next() {
         Some(name) => Err(span.name(format!("two columns are called `{name}`; give one of them an alias"))),
         None => Ok(()),
     }

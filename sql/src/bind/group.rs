@@ -8,17 +8,21 @@ use spoolcast_algebra::{
 };
 
 use super::Binder;
-use super::select::{Entry, ordinal};
+use super::select::{SelectEntry, ordinal};
 use crate::ast::{self, Expr, ExprKind};
-use crate::error::{Result, Span};
+use crate::error::{Error, Result, Span};
 use crate::limits;
+
+/// Indexes into the values of a [`GroupByClause`].
+type GroupingSet = Vec<usize>;
 
 /// A GROUP BY clause, bound.
 #[derive(Default)]
-pub(super) struct Keys {
+pub(super) struct GroupByClause {
+    /// The distinct keys, each with the name that the select list gives it.
     values: Vec<(ScalarId, Name)>,
-    /// Of indexes into `values`.
-    sets: Vec<Vec<usize>>,
+
+    sets: Vec<GroupingSet>,
     /// How many keys have been written, repeats included.
     written: usize,
     span: Span,
@@ -33,13 +37,19 @@ pub(super) struct Groups {
 }
 
 impl<'a> Binder<'a> {
-    pub(super) fn grouping_keys(&mut self, clause: &[ast::Grouping<'a>], entries: &[Entry]) -> Result<Keys> {
-        let mut keys = Keys { sets: vec![Vec::new()], ..Keys::default() };
+    pub(super) fn grouping_keys(
+        &mut self,
+        clause: &[ast::Grouping<'a>],
+        entries: &[SelectEntry],
+    ) -> Result<GroupByClause> {
+        let mut keys = GroupByClause { sets: vec![Vec::new()], ..GroupByClause::default() };
         for element in clause {
             let mut sets = self.grouping_sets(element, entries, &mut keys)?;
             keys.check(keys.sets.len() * sets.len())?;
             if let [only] = &mut sets[..] {
-                keys.sets.iter_mut().for_each(|set| set.extend(&*only));
+                for set in &mut keys.sets {
+                    set.extend(&*only);
+                }
             } else {
                 keys.sets = keys.sets.iter().cartesian_product(&sets).map(|(a, b)| [&a[..], b].concat()).collect();
             }
@@ -51,32 +61,46 @@ impl<'a> Binder<'a> {
     fn grouping_sets(
         &mut self,
         element: &ast::Grouping<'a>,
-        entries: &[Entry],
-        keys: &mut Keys,
-    ) -> Result<Vec<Vec<usize>>> {
-        let mut bind = |units: &[Expr<'a>], sets: usize| -> Result<Vec<Vec<usize>>> {
+        entries: &[SelectEntry],
+        keys: &mut GroupByClause,
+    ) -> Result<Vec<GroupingSet>> {
+        /// A CUBE of this many units is far past the limit, and the count of its sets cannot overflow.
+        const MOST_COUNTED_UNITS: usize = 20;
+        // The sets are counted before they are made.
+        let mut bind_units = |units: &[Expr<'a>], set_count: usize| -> Result<Vec<GroupingSet>> {
             let units = units.iter().map(|unit| self.grouping_unit(unit, entries, keys)).try_collect()?;
-            keys.check(sets).map(|()| units)
+            keys.check(set_count)?;
+            Ok(units)
         };
         Ok(match *element {
-            ast::Grouping::Keys(unit) => bind(&[unit], 1)?,
+            ast::Grouping::Keys(unit) => bind_units(&[unit], 1)?,
             ast::Grouping::Rollup(units) => {
-                let units = bind(units, units.len() + 1)?;
+                let units = bind_units(units, units.len() + 1)?;
                 (0..=units.len()).rev().map(|length| units[..length].concat()).collect()
             }
             ast::Grouping::Cube(units) => {
-                let subsets = bind(units, 1 << units.len().min(20))?.into_iter().powerset().collect_vec();
+                let units = bind_units(units, 1 << units.len().min(MOST_COUNTED_UNITS))?;
+                let subsets = units.into_iter().powerset().collect_vec();
                 subsets.into_iter().rev().map(|subset| subset.concat()).collect()
             }
-            ast::Grouping::Sets(elements) => elements.iter().try_fold(Vec::new(), |mut sets, element| {
-                sets.extend(self.grouping_sets(element, entries, keys)?);
-                keys.check(sets.len()).map(|()| sets)
-            })?,
+            ast::Grouping::Sets(elements) => {
+                let mut sets = Vec::new();
+                for element in elements {
+                    sets.extend(self.grouping_sets(element, entries, keys)?);
+                    keys.check(sets.len())?;
+                }
+                sets
+            }
         })
     }
 
     /// One key, or several in parentheses.
-    fn grouping_unit(&mut self, unit: &Expr<'a>, entries: &[Entry], keys: &mut Keys) -> Result<Vec<usize>> {
+    fn grouping_unit(
+        &mut self,
+        unit: &Expr<'a>,
+        entries: &[SelectEntry],
+        keys: &mut GroupByClause,
+    ) -> Result<Vec<usize>> {
         keys.span = unit.span;
         let exprs = if let ExprKind::Row(exprs) = unit.kind { exprs } else { std::slice::from_ref(unit) };
         keys.written += exprs.len();
@@ -86,12 +110,13 @@ impl<'a> Binder<'a> {
                 Some(position) => entries[position].scalar,
                 None => self.value(expr)?,
             };
-            self.forbid(&self.symbols[scalar].columns, true, "GROUP BY", expr.span)?;
-            indexes.push(keys.values.iter().position(|&(key, _)| key == scalar).unwrap_or_else(|| {
-                let name = entries.iter().find(|entry| entry.scalar == scalar).map(|entry| entry.name.clone());
-                keys.values.push((scalar, name.unwrap_or_default()));
-                keys.values.len() - 1
-            }));
+            self.forbid_aggregates(&self.symbols[scalar].columns, "GROUP BY", expr.span)?;
+            let index = keys.index_of(scalar).unwrap_or(keys.values.len());
+            if index == keys.values.len() {
+                let entry = entries.iter().find(|entry| entry.scalar == scalar);
+                keys.values.push((scalar, entry.map(|entry| entry.name.clone()).unwrap_or_default()));
+            }
+            indexes.push(index);
             if keys.values.len() > limits::COLUMNS {
                 return Err(expr.span.limit(limits::COLUMNS, "grouping keys"));
             }
@@ -100,41 +125,35 @@ impl<'a> Binder<'a> {
     }
 
     /// Aggregates the block, if it has GROUP BY or an aggregate.
-    pub(super) fn aggregate(&mut self, mut input: Id, keys: Option<Keys>) -> Result<Id> {
-        let scope = self.scope();
-        let keys = match keys {
-            Some(keys) if scope.aggregates.is_empty() && scope.windows.iter().any(|call| call.grouped) => {
-                let partition = keys.values.iter().map(|&(key, _)| key);
-                let old_style = scope.windows.iter_mut().filter(|call| call.grouped);
-                old_style.for_each(|call| call.partition.extend(partition.clone()));
+    pub(super) fn aggregate(&mut self, mut input: Id, keys: Option<GroupByClause>) -> Result<Id> {
+        let scope = self.scope_mut();
+        if scope.aggregates.is_empty() {
+            let Some(keys) = &keys else { return Ok(input) };
+            // For CSUM and the other old window functions, GROUP BY gives the partitions and groups nothing.
+            if scope.windows.iter().any(|call| call.grouped) {
+                for call in scope.windows.iter_mut().filter(|call| call.grouped) {
+                    call.partition.extend(keys.scalars());
+                }
                 return Ok(input);
             }
-            None if scope.aggregates.is_empty() => return Ok(input),
-            keys => keys.unwrap_or_default(),
-        };
+        }
+        let keys = keys.unwrap_or_default();
         let mut calls = std::mem::take(&mut scope.aggregates);
-        for scalar in keys.values.iter().map(|&(key, _)| key).chain(calls.iter().map(|call| call.scalar)) {
-            self.ready(&mut input, scalar, keys.span)?;
+        for scalar in keys.scalars().chain(calls.iter().map(|call| call.scalar)) {
+            self.make_readable(&mut input, scalar, keys.span)?;
         }
         let mut bindings = Vec::new();
         let columns = keys.values.iter().map(|(key, name)| self.column_for(*key, name, &mut bindings)).collect_vec();
         input = self.project(input, bindings);
 
-        let mut has_grouping = false;
-        for Binding { scalar, .. } in &mut calls {
-            if matches!(self.symbols[*scalar].op, Op::Aggregate { function: Aggregate::Grouping, .. }) {
-                let key = keys.values.iter().position(|&(key, _)| self.symbols[*scalar].args[..] == [key]);
-                let key = key.ok_or_else(|| keys.span.mismatch("GROUPING takes one of the keys of GROUP BY"))?;
-                *scalar = self.symbols.with_args(*scalar, &[self.symbols.read(columns[key])]);
-                has_grouping = true;
-            }
-        }
-        let (rel, outputs) = if keys.sets.len() <= 1 && !has_grouping {
+        let has_grouping_call = self.point_grouping_calls_at(&columns, &keys, &mut calls)?;
+        let (rel, outputs) = if keys.sets.len() <= 1 && !has_grouping_call {
             let grouping = Grouping { keys: columns.iter().copied().collect(), calls };
             (Rel::Aggregate { grouping: Arc::new(grouping), input }, columns)
         } else {
-            let copy = |&input: &ColumnId| {
-                let column = Column { origin: Origin::Derived, ..self.symbols[input].clone() };
+            // A key is NULL in the sets that lack it, so it comes out as a new column.
+            let copy = |&key: &ColumnId| {
+                let column = Column { origin: Origin::Derived, ..self.symbols[key].clone() };
                 self.symbols.add_column(column)
             };
             let outputs = columns.iter().map(copy).collect_vec();
@@ -142,24 +161,45 @@ impl<'a> Binder<'a> {
             let rollup = Rollup { keys: outputs.iter().copied().zip(columns).collect(), sets, calls };
             (Rel::Rollup { rollup: Arc::new(rollup), input }, outputs)
         };
-        let reads = keys.values.iter().zip(&outputs).map(|(&(key, _), &column)| (key, self.symbols.read(column)));
-        self.scope().groups = Some(Groups { keys: reads.collect(), kept: outputs.into_iter().collect() });
+        let reads = keys.scalars().zip(&outputs).map(|(key, &column)| (key, self.symbols.read(column)));
+        self.scope_mut().groups = Some(Groups { keys: reads.collect(), kept: outputs.into_iter().collect() });
         Ok(self.tree.add(rel))
+    }
+
+    /// Makes each GROUPING(key) read the key's column, and tells whether there is one.
+    fn point_grouping_calls_at(
+        &mut self,
+        columns: &[ColumnId],
+        keys: &GroupByClause,
+        calls: &mut [Binding],
+    ) -> Result<bool> {
+        let mut found = false;
+        for call in calls {
+            if !matches!(self.symbols[call.scalar].op, Op::Aggregate { function: Aggregate::Grouping, .. }) {
+                continue;
+            }
+            let Some(key) = keys.index_of(self.symbols[call.scalar].args[0]) else {
+                return Err(keys.span.mismatch("GROUPING takes one of the keys of GROUP BY"));
+            };
+            call.scalar = self.symbols.with_args(call.scalar, &[self.symbols.read(columns[key])]);
+            found = true;
+        }
+        Ok(found)
     }
 
     /// A scalar over FROM as one over the groups, once there are groups.
     pub(super) fn regroup(&mut self, scalar: ScalarId, span: Span) -> Result<ScalarId> {
-        match self.current().groups.as_ref().map(|groups| groups.key(scalar)) {
-            None => Ok(scalar),
-            // A constant is a key only where it stands alone.
-            Some(Some(key)) => Ok(key),
-            Some(None) => self.regroup_parts(scalar, span),
+        let Some(groups) = &self.scope().groups else { return Ok(scalar) };
+        // A constant is a key only where it stands alone.
+        match groups.key(scalar) {
+            Some(key) => Ok(key),
+            None => self.regroup_parts(scalar, span),
         }
     }
 
     #[recursive::recursive]
     fn regroup_parts(&mut self, scalar: ScalarId, span: Span) -> Result<ScalarId> {
-        let scope = self.current();
+        let scope = self.scope();
         if !self.symbols[scalar].columns.intersects(&scope.local) {
             return Ok(scalar);
         }
@@ -174,7 +214,7 @@ impl<'a> Binder<'a> {
         Ok(self.symbols.with_args(scalar, &args))
     }
 
-    pub(super) fn not_grouped(&self, column: ColumnId, span: Span) -> crate::error::Error {
+    pub(super) fn not_grouped(&self, column: ColumnId, span: Span) -> Error {
         span.mismatch(format!("`{}` is neither in GROUP BY nor inside an aggregate", self.symbols.show_column(column)))
     }
 }
@@ -185,14 +225,23 @@ impl Groups {
     }
 }
 
-impl Keys {
-    fn check(&self, sets: usize) -> Result<()> {
-        match () {
-            () if sets > limits::GROUPING_SETS => Err(self.span.limit(limits::GROUPING_SETS, "grouping sets")),
-            () if sets * self.written > limits::EXPRESSION_NODES => {
-                Err(self.span.limit(limits::EXPRESSION_NODES, "grouping sets times keys"))
-            }
-            () => Ok(()),
+impl GroupByClause {
+    fn scalars(&self) -> impl Iterator<Item = ScalarId> {
+        self.values.iter().map(|&(key, _)| key)
+    }
+
+    fn index_of(&self, scalar: ScalarId) -> Option<usize> {
+        self.scalars().position(|key| key == scalar)
+    }
+
+    /// Refuses a clause that would have so many sets.
+    fn check(&self, set_count: usize) -> Result<()> {
+        if set_count > limits::GROUPING_SETS {
+            return Err(self.span.limit(limits::GROUPING_SETS, "grouping sets"));
         }
+        if set_count * self.written > limits::EXPRESSION_NODES {
+            return Err(self.span.limit(limits::EXPRESSION_NODES, "grouping sets times keys"));
+        }
+        Ok(())
     }
 }

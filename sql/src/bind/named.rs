@@ -1,36 +1,42 @@
 //! Views and WITH queries: inlined where they are read once or are simple, and shared otherwise.
 
-use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 use spoolcast_algebra::{
-    self as algebra, Column, Definition, DefinitionId, Id, Name, Origin, Output, Reader, Recursion, Rel, ScalarId,
-    SourceId, TableId, View,
+    self as algebra, Definition, DefinitionId, Id, Name, Output, Reader, Rel, ScalarId, SourceId, TableId, View,
 };
-use spoolcast_catalog::{Object, Stored};
+use spoolcast_catalog::{Object, Stored, Table};
 
 use super::from::{label, rename};
-use super::scope::{Columns, Range, Scope};
-use super::{Binder, Relation};
-use crate::ast::{self, Body, Ident, NamedQuery, ObjectName, SetOperator};
-use crate::error::Result;
-use crate::parse;
+use super::recursion::BoundDefinition;
+use super::scope::{Listing, QueryScope, RangeColumns, RangeVariable};
+use super::{Binder, BoundQuery};
+use crate::ast::{self, Ident, NamedQuery, ObjectName};
+use crate::error::{Result, Span};
+use crate::{limits, parse};
 
 /// The views and WITH queries that a statement has come across.
-pub(super) struct Namespace<'a> {
-    context: Context<'a>,
-    /// Each view's statement and how often the statement and its other views name it.
-    views: FxHashMap<*const Stored, (Result<ast::Request<'a>>, usize)>,
-    states: FxHashMap<*const NamedQuery<'a>, State>,
-    recursive_reads: usize,
+pub(super) struct NamedQueries<'a> {
+    context: NameContext<'a>,
+    views: FxHashMap<*const Stored, ParsedView<'a>>,
+    pub states: FxHashMap<*const NamedQuery<'a>, DefinitionState>,
+    /// How many readers of recursive definitions are waiting for those to be finished.
+    pub recursive_reads: usize,
+}
+
+#[derive(Clone)]
+struct ParsedView<'a> {
+    request: Result<ast::Request<'a>>,
+    /// How often the statement and its other views name it.
+    references: usize,
 }
 
 /// What gives meaning to the name of a table at some place in some text.
 #[derive(Clone, Copy)]
-struct Context<'a> {
-    with: Option<&'a With<'a>>,
+struct NameContext<'a> {
+    with: Option<&'a WithClause<'a>>,
     database: Option<&'a Name>,
     references: &'a [ObjectName<'a>],
     in_view: bool,
@@ -38,12 +44,12 @@ struct Context<'a> {
     view_locks: &'a [ast::Lock<'a>],
 }
 
-struct With<'a> {
+struct WithClause<'a> {
     queries: &'a [NamedQuery<'a>],
-    outer: Context<'a>,
+    outer: NameContext<'a>,
 }
 
-enum State {
+pub(super) enum DefinitionState {
     /// Being bound: a name that leads here again means something else, or is a cycle.
     Open,
     /// Its steps are being bound; the readers are finished once it has an id.
@@ -54,9 +60,9 @@ enum State {
     Shared(DefinitionId, Vec<Output>),
 }
 
-impl<'a> Namespace<'a> {
+impl<'a> NamedQueries<'a> {
     pub fn new(database: Option<&'a Name>) -> Self {
-        let context = Context { with: None, database, references: &[], in_view: false, view_locks: &[] };
+        let context = NameContext { with: None, database, references: &[], in_view: false, view_locks: &[] };
         Self { context, views: FxHashMap::default(), states: FxHashMap::default(), recursive_reads: 0 }
     }
 
@@ -66,13 +72,10 @@ impl<'a> Namespace<'a> {
     }
 }
 
-/// The step of a recursive definition, with the step's readers of that definition.
-type Step = (Recursion, Vec<Id>);
-
 /// A view or WITH query, ready to be read.
-struct Named<'a> {
+struct NamedSource<'a> {
     definition: &'a NamedQuery<'a>,
-    context: Context<'a>,
+    context: NameContext<'a>,
     name: algebra::ObjectName,
     is_view: bool,
     references: usize,
@@ -91,9 +94,11 @@ impl<'a> Binder<'a> {
 
     /// The name by which printed SQL can call an object. Stored text may have had another default database.
     pub(super) fn spelling(&self, written: &ObjectName, stored: &algebra::ObjectName) -> algebra::ObjectName {
-        let name = written.owned();
-        let inherited = || stored.database.clone().filter(|_| self.names.context.in_view);
-        algebra::ObjectName { database: name.database.or_else(inherited), ..name }
+        let mut name = written.owned();
+        if name.database.is_none() && self.names.context.in_view {
+            name.database.clone_from(&stored.database);
+        }
+        name
     }
 
     /// The lock that the views around this place ask for on a table. One on ROW or on a view covers all its tables.
@@ -112,17 +117,20 @@ impl<'a> Binder<'a> {
         while let Some((references, database)) = texts.pop() {
             for name in references {
                 let Some((_, Object::View(view))) = self.catalog.find_in(&name.owned(), database) else { continue };
-                let (request, count) = self.view_entry(view);
-                *count += 1;
-                if let (Ok(request), 1) = (request, *count) {
+                let parsed = self.parsed_view(view);
+                parsed.references += 1;
+                if parsed.references == 1
+                    && let Ok(request) = &parsed.request
+                {
                     texts.push((request.references, view.database.as_ref()));
                 }
             }
         }
     }
 
-    fn view_entry(&mut self, view: &'a Stored) -> &mut (Result<ast::Request<'a>>, usize) {
-        self.names.views.entry(view).or_insert_with(|| (parse::request(self.arena, &view.text), 0))
+    fn parsed_view(&mut self, view: &'a Stored) -> &mut ParsedView<'a> {
+        let parse = || ParsedView { request: parse::request(self.arena, &view.text), references: 0 };
+        self.names.views.entry(view).or_insert_with(parse)
     }
 
     /// Binds something with a WITH clause in sight.
@@ -136,14 +144,14 @@ impl<'a> Binder<'a> {
         }
         let outer = self.names.context;
         for (index, NamedQuery { name, .. }) in queries.iter().enumerate() {
-            if index == crate::limits::QUERY_BLOCKS {
+            if index == limits::QUERY_BLOCKS {
                 return Err(name.span.limit(index, "query blocks"));
             }
             if queries[..index].iter().any(|earlier| earlier.name.is(name.text)) {
                 return Err(name.span.name(format!("WITH defines `{}` twice", name.text)));
             }
         }
-        self.names.context.with = Some(self.arena.alloc(With { queries, outer }));
+        self.names.context.with = Some(self.arena.alloc(WithClause { queries, outer }));
         let bound = bind(self);
         self.names.context = outer;
         for NamedQuery { name, .. } in queries.iter().filter(|query| mentions(outer.references, &query.name) == 0) {
@@ -155,18 +163,23 @@ impl<'a> Binder<'a> {
         bound
     }
 
-    fn with_query(&self, name: &ObjectName) -> Option<Named<'a>> {
-        let mut withs = std::iter::successors(self.names.context.with, |with| with.outer.with);
-        withs.find_map(|with| {
-            let open =
-                |query: &NamedQuery<'a>| matches!(self.names.states.get(&(query as *const _)), Some(State::Open));
-            let called =
-                |query: &&NamedQuery<'a>| name.database.is_none() && query.name.is(name.name.text) && !open(query);
-            let definition = with.queries.iter().find(called)?;
-            let context = Context { with: Some(with), ..with.outer };
-            let references = mentions(context.references, &definition.name);
-            Some(Named { definition, context, name: name.owned(), is_view: false, references })
-        })
+    /// The innermost WITH query of this name. Inside a query that is not recursive, its own name means an outer one.
+    fn with_query(&self, name: &ObjectName) -> Option<NamedSource<'a>> {
+        if name.database.is_some() {
+            return None;
+        }
+        let is_open =
+            |query: *const NamedQuery<'a>| matches!(self.names.states.get(&query), Some(DefinitionState::Open));
+        for with in std::iter::successors(self.names.context.with, |with| with.outer.with) {
+            if let Some(definition) =
+                with.queries.iter().find(|&query| query.name.is(name.name.text) && !is_open(query))
+            {
+                let context = NameContext { with: Some(with), ..with.outer };
+                let references = mentions(context.references, &definition.name);
+                return Some(NamedSource { definition, context, name: name.owned(), is_view: false, references });
+            }
+        }
+        None
     }
 
     pub(super) fn is_readable(&self, name: &ObjectName) -> bool {
@@ -179,22 +192,15 @@ impl<'a> Binder<'a> {
         name: &ObjectName<'a>,
         alias: Option<Ident<'a>>,
         columns: &[Ident],
-        implicit: bool,
+        listing: Listing,
     ) -> Result<Id> {
         let mut relation = match self.with_query(name) {
             Some(named) => self.read_named(&named, name, alias)?,
             None => match self.find(name) {
                 Some(&Object::Table(id)) => {
                     let table = self.catalog.table(id);
-                    let rows = self.scan(id, table, name, alias, implicit)?.0;
-                    let rows = self.rows_in_time(rows, table, name.span())?;
-                    if !columns.is_empty() {
-                        let range = self.current().ranges.len() - 1;
-                        let mut fields = self.fields_of(range);
-                        rename(&mut fields, columns, name.span())?;
-                        self.scope().ranges[range].columns = Columns::Fields(fields);
-                    }
-                    return Ok(rows);
+                    let (rows, _) = self.scan(id, table, name, alias, listing)?;
+                    return self.finish_table(rows, table, columns, name.span());
                 }
                 Some(Object::View(view)) => self.view(view, name, alias).map_err(|error| name.blame("view", error))?,
                 Some(Object::Macro(_)) => return Err(name.span().name(format!("`{name}` is a macro, not a table"))),
@@ -205,22 +211,35 @@ impl<'a> Binder<'a> {
             rename(&mut relation.fields, columns, name.span())?;
         }
         self.name_block(alias.unwrap_or(name.name), &relation);
-        let range = Range { label: Some(label(name, alias)), columns: Columns::Fields(relation.fields), implicit };
+        let range =
+            RangeVariable { label: Some(label(name, alias)), columns: RangeColumns::Fields(relation.fields), listing };
         self.add_range(range, name.span())?;
         Ok(relation.id)
     }
 
-    fn view(&mut self, view: &'a Stored, name: &ObjectName, alias: Option<Ident>) -> Result<Relation> {
-        let (request, references) = self.view_entry(view).clone();
+    /// Applies the temporal qualifiers and the column list of the table that was just scanned.
+    fn finish_table(&mut self, scan: Id, table: &Table, columns: &[Ident], span: Span) -> Result<Id> {
+        let rows = self.rows_in_time(scan, table, span)?;
+        if !columns.is_empty() {
+            let range = self.scope().ranges.len() - 1;
+            let mut fields = self.fields_of(range);
+            rename(&mut fields, columns, span)?;
+            self.scope_mut().ranges[range].columns = RangeColumns::Fields(fields);
+        }
+        Ok(rows)
+    }
+
+    fn view(&mut self, view: &'a Stored, name: &ObjectName, alias: Option<Ident>) -> Result<BoundQuery> {
+        let ParsedView { request, references } = self.parsed_view(view).clone();
         let request = request?;
         let ast::Statement::CreateView(statement) = request.statement else {
             return Err(name.span().syntax("its text is not CREATE VIEW"));
         };
         let key: *const _ = &statement.definition;
-        if matches!(self.names.states.get(&key), Some(State::Open)) {
+        if matches!(self.names.states.get(&key), Some(DefinitionState::Open)) {
             return Err(name.span().name("it reads itself: the views form a cycle"));
         }
-        let context = Context {
+        let context = NameContext {
             with: None,
             database: view.database.as_ref(),
             references: request.references,
@@ -229,137 +248,117 @@ impl<'a> Binder<'a> {
         };
         if !self.names.states.contains_key(&key) {
             let outer = std::mem::replace(&mut self.names.context, context);
-            self.lock(statement.locks, true);
-            request.approximations.iter().for_each(|&it| self.approximate(it));
+            for lock in statement.locks {
+                self.locks.push(algebra::Lock { in_view: true, ..self.lock(lock) });
+            }
+            self.approximate_all(request.approximations);
             self.names.context = outer;
         }
         let spelled = self.spelling(name, &view.name);
-        let named = Named { definition: &statement.definition, context, name: spelled, is_view: true, references };
+        let named =
+            NamedSource { definition: &statement.definition, context, name: spelled, is_view: true, references };
         self.read_named(&named, name, alias)
     }
 
-    fn read_named(&mut self, named: &Named<'a>, name: &ObjectName, alias: Option<Ident>) -> Result<Relation> {
-        let key: *const _ = named.definition;
-        if let Entry::Vacant(state) = self.names.states.entry(key) {
-            state.insert(State::Open);
-            let outer = (std::mem::replace(&mut self.names.context, named.context), self.floor);
-            self.floor = self.scopes.len();
-            self.scopes.push(Scope::default());
-            let recursive_reads = self.names.recursive_reads;
-            let written_blocks = self.written_blocks();
-            let (relation, recursion) = self.define(named.definition)?;
-            self.named_blocks = self.blocks - written_blocks;
-            self.scopes.pop();
-            (self.names.context, self.floor) = outer;
-            self.names.states.remove(&key);
-            let worth_sharing = named.references > 1
-                && self.only_table(relation.id).is_none()
-                && self.names.recursive_reads == recursive_reads;
-            if recursion.is_none() && !worth_sharing {
-                return Ok(self.inline(relation, named, alias));
+    fn read_named(&mut self, named: &NamedSource<'a>, name: &ObjectName, alias: Option<Ident>) -> Result<BoundQuery> {
+        if !self.names.states.contains_key(&std::ptr::from_ref(named.definition)) {
+            let earlier_reads = self.names.recursive_reads;
+            let bound = self.definition_in_own_context(named)?;
+            let reads_outer_recursion = self.names.recursive_reads != earlier_reads;
+            let is_worth_sharing =
+                named.references > 1 && self.only_table(bound.rows.id).is_none() && !reads_outer_recursion;
+            if bound.recursion.is_none() && !is_worth_sharing {
+                return Ok(self.inline(bound.rows, named, alias));
             }
-            self.share(named, relation, recursion);
+            self.share(named, bound);
         }
-        let alias = alias.unwrap_or(name.name).name();
-        let (definition, shared) = match &self.names.states[&key] {
-            State::Shared(definition, fields) => (*definition, fields),
-            State::Recursing { seed, .. } => (DefinitionId(u32::MAX), seed),
-            State::Open => return Err(name.span().name(format!("`{name}` reads itself"))),
+        self.shared_reader(named.definition, name, alias)
+    }
+
+    /// Binds a definition with its names meaning what they do where it is written, and no query block in sight.
+    fn definition_in_own_context(&mut self, named: &NamedSource<'a>) -> Result<BoundDefinition> {
+        let key: *const _ = named.definition;
+        self.names.states.insert(key, DefinitionState::Open);
+        let outer_context = std::mem::replace(&mut self.names.context, named.context);
+        let outer_first_visible = std::mem::replace(&mut self.first_visible_scope, self.scopes.len());
+        self.scopes.push(QueryScope::default());
+        let written_blocks = self.written_blocks();
+
+        let bound = self.definition(named.definition)?;
+
+        self.named_blocks = self.blocks - written_blocks;
+        self.scopes.pop();
+        self.first_visible_scope = outer_first_visible;
+        self.names.context = outer_context;
+        self.names.states.remove(&key);
+        Ok(bound)
+    }
+
+    /// One more reader of a shared or recursive definition, with columns of its own.
+    fn shared_reader(
+        &mut self,
+        key: *const NamedQuery<'a>,
+        name: &ObjectName,
+        alias: Option<Ident>,
+    ) -> Result<BoundQuery> {
+        /// Stands in until [`Binder::share`] has given the definition its id.
+        const UNFINISHED: DefinitionId = DefinitionId(u32::MAX);
+        let (definition, mut fields) = match &self.names.states[&key] {
+            DefinitionState::Shared(definition, fields) => (*definition, fields.clone()),
+            DefinitionState::Recursing { seed, .. } => (UNFINISHED, seed.clone()),
+            DefinitionState::Open => return Err(name.span().name(format!("`{name}` reads itself"))),
         };
-        let mut fields = shared.clone();
         let mut columns = Vec::with_capacity(fields.len());
         for field in &mut fields {
-            let own = Column { name: field.name.clone(), ty: self.symbols[field.column].ty, origin: Origin::Derived };
-            let own = self.symbols.add_column(own);
-            columns.push((own, std::mem::replace(&mut field.column, own)));
+            let own = self.copy_of(field);
+            columns.push((own, field.column));
+            field.column = own;
         }
+        let alias = alias.unwrap_or(name.name).name();
         let id = self.tree.add(Rel::Shared(Arc::new(Reader { definition, alias, columns })));
-        if let Some(State::Recursing { readers, .. }) = self.names.states.get_mut(&key) {
+        if let Some(DefinitionState::Recursing { readers, .. }) = self.names.states.get_mut(&key) {
             readers.push(id);
             self.names.recursive_reads += 1;
         }
         self.check_column_count(name.span())?;
-        Ok(Relation { id, fields, order: Vec::new() })
+        Ok(BoundQuery::unordered(id, fields))
     }
 
-    fn inline(&mut self, relation: Relation, named: &Named, alias: Option<Ident>) -> Relation {
+    fn inline(&mut self, relation: BoundQuery, named: &NamedSource, alias: Option<Ident>) -> BoundQuery {
         if !named.is_view {
             return relation;
         }
-        let columns = relation.fields.iter().map(|field| (field.name.clone(), field.column)).collect();
-        let view = View { name: named.name.clone(), alias: alias.map(|it| it.name()), columns, pushed: ScalarId::TRUE };
-        Relation { id: self.tree.add(Rel::View { view: Arc::new(view), input: relation.id }), ..relation }
+        let columns = relation.named_columns();
+        let view =
+            View { name: named.name.clone(), alias: alias.map(|alias| alias.name()), columns, pushed: ScalarId::TRUE };
+        BoundQuery { id: self.tree.add(Rel::View { view: Arc::new(view), input: relation.id }), ..relation }
     }
 
-    fn share(&mut self, named: &Named<'a>, relation: Relation, recursion: Option<Step>) {
+    fn share(&mut self, named: &NamedSource<'a>, bound: BoundDefinition) {
+        let BoundDefinition { rows, recursion, recursive_readers } = bound;
         let id = DefinitionId(self.definitions.len() as u32);
-        let (recursion, readers) = recursion.unzip();
-        for reader in readers.into_iter().flatten() {
+        for reader in recursive_readers {
             self.names.recursive_reads -= 1;
-            if let Rel::Shared(reader) = &mut self.tree.0[usize::from(reader)] {
-                let reader = Arc::make_mut(reader);
-                reader.definition = id;
-                reader.columns.iter_mut().zip(&relation.fields).for_each(|(pair, field)| pair.1 = field.column);
+            let Rel::Shared(reader) = &mut self.tree.0[usize::from(reader)] else { unreachable!("it is a reader") };
+            let reader = Arc::make_mut(reader);
+            reader.definition = id;
+            for ((_, shared_column), field) in reader.columns.iter_mut().zip(&rows.fields) {
+                *shared_column = field.column;
             }
         }
-        let columns = relation.fields.iter().map(|field| (field.name.clone(), field.column)).collect();
-        let (name, is_view) = (named.name.clone(), named.is_view);
-        self.definitions.push(Definition { name, is_view, root: relation.id, columns, recursion });
-        self.names.states.insert(named.definition, State::Shared(id, relation.fields));
-    }
-
-    /// The rows of a definition or, if it is recursive, its seed and its step.
-    fn define(&mut self, definition: &'a NamedQuery<'a>) -> Result<(Relation, Option<Step>)> {
-        let NamedQuery { name, columns, query, recursive } = *definition;
-        let (Body::Set { operator: SetOperator::Union, all, operands: [first, rest @ ..] }, true) =
-            (query.body, recursive)
-        else {
-            let mut relation = self.query(query)?;
-            return rename(&mut relation.fields, columns, name.span).map(|()| (relation, None));
-        };
-        self.with(query.with, |binder| {
-            let mut seed = binder.query(first)?;
-            rename(&mut seed.fields, columns, name.span)?;
-            let like = seed.fields.clone();
-            binder.names.states.insert(definition, State::Recursing { seed: like.clone(), readers: Vec::new() });
-            let (mut seeds, mut steps) = (vec![(seed, first.span)], Vec::new());
-            for operand in rest {
-                let reads = binder.names.recursive_reads;
-                let earlier_blocks = binder.written_blocks();
-                let relation = binder.query(operand)?;
-                if binder.names.recursive_reads == reads {
-                    seeds.push((relation, operand.span));
-                    continue;
-                }
-                let blocks = binder.written_blocks() - earlier_blocks;
-                binder.check_recursive_statement(relation.id, blocks, &binder.readers_of(definition), operand.span);
-                steps.push((relation, operand.span));
-            }
-            let readers = binder.readers_of(definition);
-            binder.names.states.insert(definition, State::Open);
-            if steps.is_empty() {
-                return Ok((binder.union(seeds, all, None)?, None));
-            }
-            if !all {
-                return Err(name.span.unsupported("recursion by UNION without ALL, which Teradata lacks too,"));
-            }
-            let types: Vec<_> = like.iter().map(|field| binder.symbols[field.column].ty).collect();
-            let (seed, step) = (binder.union(seeds, true, Some(&types))?, binder.union(steps, true, Some(&types))?);
-            let columns = step.fields.iter().map(|field| field.column).collect();
-            Ok((seed, Some((Recursion { root: step.id, columns }, readers))))
-        })
-    }
-
-    /// Where a recursive definition that is being bound has read itself so far.
-    fn readers_of(&self, definition: *const NamedQuery<'a>) -> Vec<Id> {
-        match self.names.states.get(&definition) {
-            Some(State::Recursing { readers, .. }) => readers.clone(),
-            _ => Vec::new(),
-        }
+        let columns = rows.named_columns();
+        self.definitions.push(Definition {
+            name: named.name.clone(),
+            is_view: named.is_view,
+            root: rows.id,
+            columns,
+            recursion,
+        });
+        self.names.states.insert(named.definition, DefinitionState::Shared(id, rows.fields));
     }
 
     /// The query blocks bound so far, without those of the views and WITH queries that they read.
-    fn written_blocks(&self) -> usize {
+    pub(super) fn written_blocks(&self) -> usize {
         self.blocks - self.named_blocks
     }
 
@@ -375,6 +374,7 @@ impl<'a> Binder<'a> {
     }
 }
 
+/// How often a WITH query is named: never, once, or (as 2) more often.
 fn mentions(references: &[ObjectName], name: &Ident) -> usize {
-    references.iter().filter(|it| it.database.is_none() && name.is(it.name.text)).take(2).count()
+    references.iter().filter(|reference| reference.database.is_none() && name.is(reference.name.text)).take(2).count()
 }

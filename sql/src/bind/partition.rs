@@ -4,31 +4,35 @@ use spoolcast_algebra::{Arithmetic, Comparison, DataType, Op, Purity, ScalarId, 
 use spoolcast_catalog::{Level, RangeSpec, Table};
 
 use super::Binder;
+use crate::language::functions::call_template;
 
 /// A PARTITION column that counts the equal steps of one range of one column.
 #[derive(Clone, Copy)]
-pub(super) struct Numbering<'a> {
+pub(super) struct Numbering<'left> {
     partition: ScalarId,
     column: ScalarId,
-    range: &'a RangeSpec,
+    range: &'left RangeSpec,
 }
 
-impl<'a> Binder<'a> {
-    /// A table without that level has 0 in every row.
-    pub(super) fn partition(&mut self, range: usize, table: &'a Table, level: usize) -> ScalarId {
-        let levels = table.partitioning.as_ref().and_then(|by| match level {
-            0 => Some((by, &by.levels[..])),
-            _ => Some((by, by.levels.get(level - 1..level)?)),
+impl<'left> Binder<'left> {
+    /// PARTITION, or with a level from 1, PARTITION#Ln. A table without that level has 0 in every row.
+    pub(super) fn partition(&mut self, range: usize, table: &'left Table, level: usize) -> ScalarId {
+        let levels = table.partitioning.as_ref().and_then(|partitioning| match level {
+            0 => Some(&partitioning.levels[..]),
+            _ => partitioning.levels.get(level - 1..level),
         });
-        let Some((by, levels)) = levels else { return self.symbols.literal(Value::Integer(0), DataType::Integer) };
-        self.approximate(("the PARTITION column", "as a function of the partitioning columns"));
-        let positions: Vec<usize> = levels.iter().flat_map(|level| by.level_columns(level)).collect();
+        let Some((partitioning, levels)) = table.partitioning.as_ref().zip(levels) else {
+            return self.symbols.literal(Value::Integer(0), DataType::Integer);
+        };
+        self.approximate("the PARTITION column", "as a function of the partitioning columns");
+        let positions: Vec<usize> = levels.iter().flat_map(|level| partitioning.level_columns(level)).collect();
         let args = self.read_at(range, &positions);
         let name = if level == 0 { "PARTITION".to_owned() } else { format!("PARTITION#L{level}") };
-        let template = format!("{name}({})", vec!["{}"; args.len()].join(", "));
+        let template = call_template(&name, args.len());
         let partition = self.opaque(&template, &args, DataType::Integer, Purity::Pure);
         if let [Level::Range { subject, ranges, .. }] = levels
-            && let ([range], Some(_)) = (&ranges[..], by.symbols.column(*subject))
+            && let [range] = &ranges[..]
+            && partitioning.symbols.column(*subject).is_some()
         {
             self.numberings.push(Numbering { partition, column: args[0], range });
         }
@@ -36,10 +40,16 @@ impl<'a> Binder<'a> {
     }
 
     /// A comparison of PARTITION with a number as one of the partitioning column, which eliminates partitions.
-    pub(super) fn partition_test(&mut self, a: ScalarId, comparison: Comparison, b: ScalarId) -> Option<ScalarId> {
-        let numbering = *self.numberings.iter().find(|it| it.partition == a)?;
-        let &Value::Integer(number) = self.symbols.value(b)? else { return None };
-        let (start, next) = (self.start_of(numbering, number)?, self.start_of(numbering, number.checked_add(1)?)?);
+    pub(super) fn partition_test(
+        &mut self,
+        left: ScalarId,
+        comparison: Comparison,
+        right: ScalarId,
+    ) -> Option<ScalarId> {
+        let numbering = *self.numberings.iter().find(|numbering| numbering.partition == left)?;
+        let &Value::Integer(number) = self.symbols.value(right)? else { return None };
+        let start = self.start_of(numbering, number)?;
+        let next = self.start_of(numbering, number.checked_add(1)?)?;
         let mut test = |comparison, bound| self.symbols.compare(numbering.column, comparison, bound);
         Some(match comparison {
             Comparison::Lt | Comparison::Ge => test(comparison, start),
@@ -62,7 +72,8 @@ impl<'a> Binder<'a> {
             Value::Microseconds(each) => Value::Microseconds(steps(each)?),
             _ => return None,
         };
-        let (ty, operands) = (self.ty(column), [range.start.clone()?, distance].map(|value| self.literal(value)));
+        let ty = self.ty(column);
+        let operands = [range.start.clone()?, distance].map(|value| self.literal(value));
         let sum = self.symbols.add(Op::Arithmetic(Arithmetic::Add), &operands, ty);
         Some(self.symbols.literal(self.symbols.eval_constant(sum, None).ok()?, ty))
     }

@@ -4,39 +4,71 @@ use smol_str::SmolStr;
 use spoolcast_algebra::ScalarId;
 
 use super::Binder;
-use super::scope::{Columns, Meaning, Place};
-use crate::ast::{Call, Expr, ExprKind, Item};
+use super::resolve::Referent;
+use super::scope::{ColumnAddress, RangeColumns};
+use crate::ast::{Call, Expr, ExprKind, SelectItem};
 use crate::language::formats::Formats;
 
+/// How many aliases of aliases a FORMAT is followed through. Aliases may name each other, so there has to be an end.
+const MOST_ALIASES: usize = 8;
+
+#[derive(Default)]
+pub(super) struct Presentation {
+    pub format: Option<SmolStr>,
+    pub title: Option<SmolStr>,
+}
+
 impl<'a> Binder<'a> {
-    /// The FORMAT and TITLE that a query gives to an expression, or gave to the column that it names.
+    /// That of an item of a select list, which may repeat another by its alias.
+    pub(super) fn item_presentation(&self, expr: &Expr<'a>) -> Presentation {
+        self.presentation(expr, 1)
+    }
+
+    /// What a query gives to an expression, or gave to the column that it names.
     #[recursive::recursive]
-    pub(super) fn presentation(&self, expr: &Expr<'a>, aliases: usize) -> (Option<SmolStr>, Option<SmolStr>) {
+    fn presentation(&self, expr: &Expr<'a>, aliases_left: usize) -> Presentation {
+        if !self.has_presentation {
+            return Presentation::default();
+        }
         match expr.kind {
-            _ if !self.has_presentation => (None, None),
-            ExprKind::Cast(inner, attributes) => {
-                let (format, title) = self.presentation(inner, aliases);
-                let kept = format.filter(|_| attributes.data_type.is_none());
-                (attributes.format.map(SmolStr::new).or(kept), attributes.title.map(SmolStr::new).or(title))
-            }
-            ExprKind::Column(table, name) => match self.meaning(table, &name) {
-                Ok(Some(Meaning::Column(Place { level, range, position }))) => {
-                    let Columns::Fields(fields) = &self.scopes[level].ranges[range].columns else {
-                        return (None, None);
-                    };
-                    (fields[position].format.clone(), fields[position].title.clone())
+            ExprKind::Cast(operand, attributes) => {
+                let inner = self.presentation(operand, aliases_left);
+                let kept_format = if attributes.data_type.is_none() { inner.format } else { None };
+                Presentation {
+                    format: attributes.format.map(SmolStr::new).or(kept_format),
+                    title: attributes.title.map(SmolStr::new).or(inner.title),
                 }
-                Ok(Some(Meaning::Alias(level, item))) if aliases > 0 => match &self.scopes[level].items[item] {
-                    Item::Value(value, _) => (self.presentation(value, aliases - 1).0, None),
-                    Item::Star(..) => (None, None),
-                },
-                _ => (None, None),
-            },
-            ExprKind::Call(call) if matches!((call.name, call.arguments), ("MIN" | "MAX", [_])) => {
-                (self.presentation(&call.arguments[0], aliases).0, None)
             }
-            ExprKind::Call(call) => (self.passed_formats.get(&std::ptr::from_ref(call)).cloned(), None),
-            _ => (None, None),
+            ExprKind::Column(table, name) => match self.referent(table, &name) {
+                Ok(Some(referent)) => self.presentation_of_name(referent, aliases_left),
+                _ => Presentation::default(),
+            },
+            ExprKind::Call(Call { name: "MIN" | "MAX", arguments: [argument], .. }) => {
+                Presentation { title: None, ..self.presentation(argument, aliases_left) }
+            }
+            ExprKind::Call(call) => {
+                Presentation { format: self.passed_formats.get(&std::ptr::from_ref(call)).cloned(), title: None }
+            }
+            _ => Presentation::default(),
+        }
+    }
+
+    fn presentation_of_name(&self, referent: Referent, aliases_left: usize) -> Presentation {
+        match referent {
+            Referent::Column(ColumnAddress { level, range, position }) => {
+                match &self.scopes[level].ranges[range].columns {
+                    RangeColumns::Fields(fields) => {
+                        Presentation { format: fields[position].format.clone(), title: fields[position].title.clone() }
+                    }
+                    RangeColumns::Table { .. } => Presentation::default(),
+                }
+            }
+            Referent::Alias { level, item } => match &self.scopes[level].items[item] {
+                SelectItem::Value(value, _) if aliases_left > 0 => {
+                    Presentation { title: None, ..self.presentation(value, aliases_left - 1) }
+                }
+                _ => Presentation::default(),
+            },
         }
     }
 
@@ -51,9 +83,7 @@ impl<'a> Binder<'a> {
 
     /// The FORMAT by which an expression turns into text, if the query gives one.
     pub(super) fn format_of(&self, expr: &Expr<'a>) -> Option<SmolStr> {
-        /// How many aliases of aliases are followed.
-        const ALIASES: usize = 8;
-        self.presentation(expr, ALIASES).0
+        self.presentation(expr, MOST_ALIASES).format
     }
 
     /// The FORMAT that a value has from its table.

@@ -5,7 +5,7 @@ use spoolcast_algebra::{ColumnId, DataType, Id, Op, Origin, Rel, ScalarId, Sourc
 use spoolcast_catalog::Table;
 
 use super::Binder;
-use super::dml::Pending;
+use super::dml::NewValue;
 use crate::ast::{Expr, ExprKind};
 use crate::error::Span;
 
@@ -75,25 +75,18 @@ impl Binder<'_> {
     }
 
     /// A MERGE or upsert finds its row and inserts it on one AMP, so both must go by the same primary index value.
-    pub(super) fn check_merge_keys(
-        &mut self,
-        (target, table): (SourceId, &Table),
-        on: ScalarId,
-        inserted: &[Pending],
-        span: Span,
-    ) {
+    pub(super) fn check_merge_keys(&mut self, target: SourceId, on: ScalarId, inserted: &[NewValue], span: Span) {
+        let table: &Table = self.catalog.table(self.symbols[target].table);
         for &position in table.primary_index.iter().flat_map(|index| &index.columns) {
             let name = &table.columns[position].name;
-            let equated = self.equated_with(target, position, on);
-            let value = inserted.iter().find(|&&(at, ..)| at == position).map(|&(_, value, _)| value);
-            if equated.is_empty() {
-                self.refuse(
-                    span,
-                    &format!("a MERGE or upsert without an equality on the primary index column `{name}`"),
-                );
-            } else if !inserted.is_empty()
-                && !equated.iter().any(|&it| value.is_some_and(|value| self.is_same(it, value)))
-            {
+            let sought = self.equated_with(target, position, on);
+            let inserted_key = inserted.iter().find(|value| value.position == position);
+            let inserts_sought =
+                inserted_key.is_some_and(|key| sought.iter().any(|&value| self.is_same(value, key.scalar)));
+            if sought.is_empty() {
+                let what = format!("a MERGE or upsert without an equality on the primary index column `{name}`");
+                self.refuse(span, &what);
+            } else if !inserted.is_empty() && !inserts_sought {
                 let what = format!("a MERGE or upsert that inserts another `{name}` than it looks for (error 5977)");
                 self.refuse(span, &what);
             }
@@ -110,11 +103,12 @@ impl Binder<'_> {
 
     /// Whether two values were written alike. A literal or parameter takes the type that its place asks for.
     fn is_same(&self, a: ScalarId, b: ScalarId) -> bool {
-        let (a, b) = (self.as_written(a), self.as_written(b));
+        let a = self.as_written(a);
+        let b = self.as_written(b);
         match (&self.symbols[a].op, &self.symbols[b].op) {
             (Op::Literal(x), Op::Literal(y)) => x.compare(y, self.symbols.collation(a, b)).is_eq(),
             // Each `?` is a parameter of its own, so only its value can tell.
-            (Op::Parameter(x), Op::Parameter(y)) => x == y || [x, y].iter().all(|it| it.as_str().starts_with('?')),
+            (Op::Parameter(x), Op::Parameter(y)) => x == y || [x, y].iter().all(|name| name.as_str().starts_with('?')),
             _ => a == b,
         }
     }

@@ -4,18 +4,19 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 use spoolcast_algebra::{
-    Aggregate, Binding, ColumnId, ColumnSet, Comparison, DataType, Grouping, Id, JoinKind, Name, Op, Rel, ScalarId,
-    Value,
+    Aggregate, Binding, ColumnId, ColumnSet, Comparison, DataType, Grouping, Id, JoinKind, Op, Rel, ScalarId, Value,
 };
 
-use super::{Binder, Relation};
+use super::condition::Polarity;
+use super::select::SelectList;
+use super::{Binder, BoundQuery};
 use crate::ast::{Candidates, Expr, ExprKind, Quantified, Query};
-use crate::error::{Result, Span};
+use crate::error::{Error, Result, Span};
 use crate::limits;
 
 /// A subquery that has been bound, but not yet joined to its block.
 pub(super) struct Subquery {
-    role: Role,
+    role: SubqueryRole,
     rows: Id,
     /// Which of its rows match the block's.
     condition: ScalarId,
@@ -29,7 +30,7 @@ pub(super) struct Subquery {
 }
 
 #[derive(Clone, Copy)]
-enum Role {
+enum SubqueryRole {
     Join(JoinKind),
     /// The column is the COUNT(*) of its matches.
     Count(Binding),
@@ -44,62 +45,92 @@ pub(super) struct Restriction {
     span: Span,
 }
 
+/// A clause that holds a condition.
+#[derive(Clone, Copy)]
+pub(super) enum Clause {
+    On,
+    Where,
+    Having,
+    Qualify,
+    /// The WHEN conditions of a stratified sample.
+    Sample,
+}
+
+/// EXISTS, IN, ANY or ALL, as a search among a subquery's rows.
+struct SubquerySearch {
+    subquery: Subquery,
+    /// Whether a match gives the answer that is asked for, or else the absence of one does.
+    wants_match: bool,
+}
+
 impl<'a> Binder<'a> {
-    /// Binds the condition of the clause with this keyword.
-    pub(super) fn restriction(&mut self, condition: Option<&Expr<'a>>, clause: &str) -> Result<Restriction> {
+    pub(super) fn restriction(&mut self, condition: Option<&Expr<'a>>, clause: Clause) -> Result<Restriction> {
         let Some(condition) = condition else { return Ok(Restriction::default()) };
-        let mut restriction = Restriction { span: condition.span, ..Restriction::default() };
-        self.conjuncts(condition, false, &mut restriction)?;
+        let span = condition.span;
+        let mut restriction = Restriction { span, ..Restriction::default() };
+        self.add_conjuncts(condition, Polarity::Positive, &mut restriction)?;
         if restriction.subqueries.len() > limits::SUBQUERIES_PER_BLOCK {
-            return Err(too_many(condition.span));
+            return Err(too_many(span));
         }
-        let terms = restriction.terms.iter().map(|&term| &self.symbols[term].columns);
-        for reads in terms
-            .chain(restriction.subqueries.iter().map(|it| &it.reads))
-            .filter(|_| !matches!(clause, "QUALIFY" | "SAMPLE"))
-        {
-            self.forbid(reads, clause != "HAVING", clause, condition.span)?;
+        let read_by_terms = restriction.terms.iter().map(|&term| &self.symbols[term].columns);
+        let read_by_subqueries = restriction.subqueries.iter().map(|subquery| &subquery.reads);
+        for reads in read_by_terms.chain(read_by_subqueries) {
+            match clause {
+                Clause::On => self.forbid_aggregates(reads, "ON", span)?,
+                Clause::Where => self.forbid_aggregates(reads, "WHERE", span)?,
+                Clause::Having => self.forbid_windows(reads, "HAVING", span)?,
+                Clause::Qualify | Clause::Sample => {}
+            }
         }
         Ok(restriction)
     }
 
     #[recursive::recursive]
-    fn conjuncts(&mut self, expr: &Expr<'a>, negated: bool, into: &mut Restriction) -> Result<()> {
-        match expr.kind {
-            ExprKind::And(terms) if !negated => terms.iter().try_for_each(|term| self.conjuncts(term, false, into)),
-            ExprKind::Not(inner) => self.conjuncts(inner, !negated, into),
-            _ => {
-                match self.search(expr, negated)? {
-                    Some((subquery, true)) => into.subqueries.push(subquery),
-                    Some((subquery, false)) => {
-                        into.subqueries.push(Subquery { role: Role::Join(JoinKind::Anti), ..subquery })
-                    }
-                    None => {
-                        let term = self.condition(expr, negated)?;
-                        into.terms.push(if negated { self.symbols.not(term) } else { term });
-                    }
-                }
-                Ok(())
+    fn add_conjuncts(&mut self, expr: &Expr<'a>, polarity: Polarity, into: &mut Restriction) -> Result<()> {
+        match (expr.kind, polarity) {
+            (ExprKind::And(terms), Polarity::Positive) => {
+                terms.iter().try_for_each(|term| self.add_conjuncts(term, polarity, into))
             }
+            (ExprKind::Not(inner), _) => self.add_conjuncts(inner, polarity.flipped(), into),
+            _ => self.add_conjunct(expr, polarity, into),
         }
     }
 
-    /// Reads EXISTS, IN, ANY or ALL as a search among a subquery's rows. The predicate, or its negation if `negated`,
-    /// is TRUE exactly when finding a match is what the flag says.
-    fn search(&mut self, expr: &Expr<'a>, negated: bool) -> Result<Option<(Subquery, bool)>> {
+    fn add_conjunct(&mut self, expr: &Expr<'a>, polarity: Polarity, into: &mut Restriction) -> Result<()> {
+        if let Some(SubquerySearch { subquery, wants_match }) = self.search(expr, polarity)? {
+            let kind = if wants_match { JoinKind::Semi } else { JoinKind::Anti };
+            into.subqueries.push(Subquery { role: SubqueryRole::Join(kind), ..subquery });
+            return Ok(());
+        }
+        let term = self.condition_with(expr, polarity)?;
+        into.terms.push(match polarity {
+            Polarity::Positive => term,
+            Polarity::Negative => self.symbols.not(term),
+        });
+        Ok(())
+    }
+
+    /// `None` if the predicate has no subquery to search.
+    fn search(&mut self, expr: &Expr<'a>, polarity: Polarity) -> Result<Option<SubquerySearch>> {
+        let asks_for_true = polarity == Polarity::Positive;
         match expr.kind {
-            ExprKind::Exists(query) => Ok(Some((self.subquery(query, false, expr.span)?.0, !negated))),
+            ExprKind::Exists(query) => {
+                let (subquery, _) = self.subquery(query, SelectList::Ignored, expr.span)?;
+                Ok(Some(SubquerySearch { subquery, wants_match: asks_for_true }))
+            }
             ExprKind::Quantified(&Quantified { ref left, test, all, candidates: Candidates::Query(query) }) => {
                 let left = self.row(left)?;
-                let (mut subquery, relation) = self.subquery(query, true, expr.span)?;
-                let right: SmallVec<[_; 4]> = relation.fields.iter().map(|it| self.symbols.read(it.column)).collect();
+                let (mut subquery, rows) = self.subquery(query, SelectList::Needed, expr.span)?;
+                let right: SmallVec<[_; 4]> = rows.fields.iter().map(|field| self.symbols.read(field.column)).collect();
                 // ALL is the absence of a counterexample.
-                let matches = self.test_rows(&left, test, all, &right, expr.span)?;
+                let (test, wants_match) = if all { (test.negated(), !asks_for_true) } else { (test, asks_for_true) };
+                let matches = self.test_rows(&left, test, &right, expr.span)?;
                 // Absence is TRUE only if no row might match.
-                let wanted = all == negated;
-                subquery.condition = if wanted { matches } else { self.not_false(matches) };
-                left.iter().for_each(|&scalar| subquery.reads |= &self.symbols[scalar].columns);
-                Ok(Some((subquery, wanted)))
+                subquery.condition = if wants_match { matches } else { self.not_false(matches) };
+                for &scalar in &left {
+                    subquery.reads |= &self.symbols[scalar].columns;
+                }
+                Ok(Some(SubquerySearch { subquery, wants_match }))
             }
             _ => Ok(None),
         }
@@ -111,31 +142,33 @@ impl<'a> Binder<'a> {
         self.symbols.and(terms)
     }
 
-    /// EXISTS, IN, ANY or ALL below OR or CASE, by counting matches. See [`Binder::condition`] for `negated`.
-    pub(super) fn counted_search(&mut self, expr: &Expr<'a>, negated: bool) -> Result<Option<ScalarId>> {
-        let Some((subquery, wanted)) = self.search(expr, negated)? else { return Ok(None) };
-        let count = Op::Aggregate { function: Aggregate::Count, distinct: false };
+    /// EXISTS, IN, ANY or ALL below OR or CASE, by counting matches.
+    pub(super) fn counted_search(&mut self, expr: &Expr<'a>, polarity: Polarity) -> Result<Option<ScalarId>> {
+        let Some(SubquerySearch { subquery, wants_match }) = self.search(expr, polarity)? else { return Ok(None) };
         // The search itself cannot overflow, so its count must not.
-        let scalar = self.symbols.add(count, &[], DataType::BigInt);
-        let column = self.symbols.add_computed(Name::default(), scalar);
-        let count = self.defer(Subquery { role: Role::Count(Binding { column, scalar }), ..subquery }, column)?;
+        let call =
+            self.unnamed_call(Op::Aggregate { function: Aggregate::Count, distinct: false }, &[], DataType::BigInt);
+        let count = self.defer(Subquery { role: SubqueryRole::Count(call), ..subquery }, call.column)?;
         let zero = self.symbols.literal(Value::Integer(0), DataType::Integer);
-        Ok(Some(self.symbols.compare(count, if wanted != negated { Comparison::Gt } else { Comparison::Eq }, zero)))
+        let is_true_on_match = wants_match == (polarity == Polarity::Positive);
+        let comparison = if is_true_on_match { Comparison::Gt } else { Comparison::Eq };
+        Ok(Some(self.symbols.compare(count, comparison, zero)))
     }
 
     pub(super) fn scalar_subquery(&mut self, query: &'a Query<'a>, span: Span) -> Result<ScalarId> {
-        let (subquery, relation) = self.subquery(query, true, span)?;
+        let (subquery, relation) = self.subquery(query, SelectList::Needed, span)?;
         let [field] = &relation.fields[..] else {
             return Err(span.mismatch(format!("a scalar subquery returns one column, not {}", relation.fields.len())));
         };
-        self.defer(Subquery { role: Role::Join(JoinKind::Single), ..subquery }, field.column)
+        self.defer(Subquery { role: SubqueryRole::Join(JoinKind::Single), ..subquery }, field.column)
     }
 
-    fn subquery(&mut self, query: &'a Query<'a>, values: bool, span: Span) -> Result<(Subquery, Relation)> {
-        let earlier = std::mem::take(&mut self.scope().correlated);
-        let relation = self.query_for(query, values)?;
-        let correlated = std::mem::replace(&mut self.scope().correlated, earlier);
-        let (role, reads) = (Role::Join(JoinKind::Semi), correlated.clone());
+    fn subquery(&mut self, query: &'a Query<'a>, list: SelectList, span: Span) -> Result<(Subquery, BoundQuery)> {
+        let earlier = std::mem::take(&mut self.scope_mut().correlated);
+        let relation = self.query_for(query, list)?;
+        let correlated = std::mem::replace(&mut self.scope_mut().correlated, earlier);
+        let role = SubqueryRole::Join(JoinKind::Semi);
+        let reads = correlated.clone();
         let subquery =
             Subquery { role, rows: relation.id, condition: ScalarId::TRUE, column: None, correlated, reads, span };
         Ok((subquery, relation))
@@ -143,7 +176,7 @@ impl<'a> Binder<'a> {
 
     /// Keeps a subquery until an operator needs its column.
     fn defer(&mut self, subquery: Subquery, column: ColumnId) -> Result<ScalarId> {
-        let scope = self.scope();
+        let scope = self.scope_mut();
         if scope.subqueries.len() == limits::SUBQUERIES_PER_BLOCK {
             return Err(too_many(subquery.span));
         }
@@ -158,8 +191,9 @@ impl<'a> Binder<'a> {
 
     /// Takes the waiting subqueries that give any of these columns, each after those that it needs itself.
     pub(super) fn take_subqueries(&mut self, mut wanted: ColumnSet) -> Vec<Subquery> {
-        let waiting = &mut self.scope().subqueries;
-        let gives = |subquery: &Subquery, wanted: &ColumnSet| subquery.column.is_some_and(|it| wanted.contains(it));
+        let waiting = &mut self.scope_mut().subqueries;
+        let gives =
+            |subquery: &Subquery, wanted: &ColumnSet| subquery.column.is_some_and(|column| wanted.contains(column));
         for subquery in waiting.iter().rev() {
             if gives(subquery, &wanted) {
                 wanted |= &subquery.reads;
@@ -170,19 +204,20 @@ impl<'a> Binder<'a> {
 
     pub(super) fn join_subquery(&mut self, input: Id, subquery: Subquery) -> Result<Id> {
         let Subquery { role, rows, span, .. } = subquery;
-        let scope = self.current();
+        let scope = self.scope();
         match &scope.groups {
             Some(groups) => {
-                if let Some(lost) = (&(&subquery.correlated & &scope.local) - &groups.kept).iter().next() {
+                let read_from_rows = &subquery.correlated & &scope.local;
+                if let Some(lost) = (&read_from_rows - &groups.kept).iter().next() {
                     return Err(self.not_grouped(lost, span));
                 }
             }
-            None => self.scope().local.extend(subquery.column),
+            None => self.scope_mut().local.extend(subquery.column),
         }
         let condition = self.regroup(subquery.condition, span)?;
         Ok(match role {
-            Role::Join(kind) => self.join(kind, input, rows, condition),
-            Role::Count(call) => {
+            SubqueryRole::Join(kind) => self.join(kind, input, rows, condition),
+            SubqueryRole::Count(call) => {
                 let matches = self.filter(rows, condition);
                 let grouping = Arc::new(Grouping { keys: ColumnSet::new(), calls: vec![call] });
                 let count = self.tree.add(Rel::Aggregate { grouping, input: matches });
@@ -191,7 +226,7 @@ impl<'a> Binder<'a> {
         })
     }
 
-    fn supply(&mut self, input: &mut Id, wanted: ColumnSet) -> Result<()> {
+    fn join_subqueries_for(&mut self, input: &mut Id, wanted: ColumnSet) -> Result<()> {
         for subquery in self.take_subqueries(wanted) {
             *input = self.join_subquery(*input, subquery)?;
         }
@@ -199,16 +234,16 @@ impl<'a> Binder<'a> {
     }
 
     /// A scalar as it can be read from `input`, to which the subqueries that it needs are joined.
-    pub(super) fn ready(&mut self, input: &mut Id, scalar: ScalarId, span: Span) -> Result<ScalarId> {
-        if !self.current().subqueries.is_empty() {
-            self.supply(input, self.symbols[scalar].columns.clone())?;
+    pub(super) fn make_readable(&mut self, input: &mut Id, scalar: ScalarId, span: Span) -> Result<ScalarId> {
+        if !self.scope().subqueries.is_empty() {
+            self.join_subqueries_for(input, self.symbols[scalar].columns.clone())?;
         }
         self.regroup(scalar, span)
     }
 
     /// Takes the conjuncts that need no subquery.
     pub(super) fn take_plain_terms(&mut self, restriction: &mut Restriction) -> Result<ScalarId> {
-        let waiting: ColumnSet = self.current().subqueries.iter().filter_map(|subquery| subquery.column).collect();
+        let waiting: ColumnSet = self.scope().subqueries.iter().filter_map(|subquery| subquery.column).collect();
         let terms = std::mem::take(&mut restriction.terms).into_iter();
         let (later, plain): (_, SmallVec<[_; 8]>) =
             terms.partition(|&term| self.symbols[term].columns.intersects(&waiting));
@@ -224,24 +259,25 @@ impl<'a> Binder<'a> {
         let plain = self.take_plain_terms(&mut restriction)?;
         let mut id = self.filter(input, plain);
         for subquery in restriction.subqueries {
-            self.supply(&mut id, subquery.reads.clone())?;
+            self.join_subqueries_for(&mut id, subquery.reads.clone())?;
             id = self.join_subquery(id, subquery)?;
         }
         let rest = self.symbols.and(restriction.terms);
-        let rest = self.ready(&mut id, rest, restriction.span)?;
+        let rest = self.make_readable(&mut id, rest, restriction.span)?;
         Ok(self.filter(id, rest))
     }
 
     /// The condition of a restriction that has no subqueries.
     pub(super) fn plain_condition(&mut self, mut restriction: Restriction, what: &str) -> Result<ScalarId> {
         let plain = self.take_plain_terms(&mut restriction)?;
-        match restriction.terms.is_empty() && restriction.subqueries.is_empty() {
-            true => Ok(plain),
-            false => Err(restriction.span.unsupported(format_args!("a subquery in {what}"))),
+        if restriction.terms.is_empty() && restriction.subqueries.is_empty() {
+            Ok(plain)
+        } else {
+            Err(restriction.span.unsupported(format_args!("a subquery in {what}")))
         }
     }
 }
 
-fn too_many(span: Span) -> crate::error::Error {
+fn too_many(span: Span) -> Error {
     span.limit(limits::SUBQUERIES_PER_BLOCK, "subqueries in one query block")
 }

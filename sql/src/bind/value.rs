@@ -1,35 +1,52 @@
 //! Expressions that have a value.
 
-use spoolcast_algebra::{Arithmetic, Comparison, DataType, Name, Op, Purity, ScalarId, Scalars, TextType, Unit, Value};
+use spoolcast_algebra::{
+    Arithmetic, Comparison, DataType, Decimal, Name, Op, Purity, ScalarId, Scalars, TextType, Unit, Value,
+};
 
 use super::Binder;
-use crate::ast::{Case, Expr, ExprKind, Form, Operator, Yields};
-use crate::error::{Result, Span, UNDEFINED};
-use crate::language::types;
+use super::convert::ISO_DATE_LENGTH;
+use crate::ast::{Case, Expr, ExprKind, Ident, ObjectName, OpaqueSyntax, Operator, ResultType};
+use crate::error::{Error, Result, Span, UNDEFINED};
+use crate::language::types::{self, Sign};
 use crate::limits;
 use crate::script::variables::holds_variable;
+use crate::text::words::first_bytes;
 
 impl<'a> Binder<'a> {
     #[inline]
     pub fn value(&mut self, expr: &Expr<'a>) -> Result<ScalarId> {
-        let span = expr.span;
         match expr.kind {
-            ExprKind::Column(table, name) => match self.resolve(table, name) {
-                Ok(Some(scalar)) => Ok(scalar),
-                Ok(None) => self.unlisted(None, name)?.ok_or_else(|| self.unknown_column(&name)),
-                Err(error) if table.is_some() => self.unlisted(table, name).ok().flatten().ok_or(error),
-                Err(error) => Err(error),
-            },
-            ExprKind::Number(text) => self.number(text, false, span),
+            ExprKind::Column(table, name) => self.named_value(table, name),
+            ExprKind::Number(text) => self.number(text, Sign::Plus, expr.span),
             ExprKind::Text(text) if holds_variable(text) => Ok(self.unfilled(text)),
             ExprKind::Text(text) => Ok(self.literal(Value::text(text))),
             _ => {
                 let scalar = self.compound(expr)?;
-                match self.symbols[scalar].size as usize > limits::EXPRESSION_NODES {
-                    true => Err(span.limit(limits::EXPRESSION_NODES, "operators and operands in one expression")),
-                    false => Ok(scalar),
+                if self.symbols[scalar].size as usize > limits::EXPRESSION_NODES {
+                    return Err(expr.span.limit(limits::EXPRESSION_NODES, "operators and operands in one expression"));
                 }
+                Ok(scalar)
             }
+        }
+    }
+
+    pub(super) fn values(&mut self, exprs: &[Expr<'a>]) -> Result<Scalars> {
+        exprs.iter().map(|expr| self.value(expr)).collect()
+    }
+
+    /// A column or an alias, or else a name that the language gives a meaning.
+    fn named_value(&mut self, table: Option<&ObjectName<'a>>, name: Ident<'a>) -> Result<ScalarId> {
+        match self.resolve(table, name) {
+            Ok(Some(scalar)) => Ok(scalar),
+            Ok(None) => self.special_name(None, name)?.ok_or_else(|| self.unknown_column(&name)),
+            Err(_)
+                if table.is_some()
+                    && let Ok(Some(scalar)) = self.special_name(table, name) =>
+            {
+                Ok(scalar)
+            }
+            Err(error) => Err(error),
         }
     }
 
@@ -43,14 +60,24 @@ impl<'a> Binder<'a> {
         }
     }
 
-    /// A value or condition of DDL, which reads one row of one table and nothing else.
-    pub fn row_value(&mut self, expr: &Expr<'a>, is_condition: bool) -> Result<ScalarId> {
-        let scalar = if is_condition { self.condition(expr, false)? } else { self.value(expr)? };
-        let scope = self.current();
-        match scope.ranges.len() == 1 && self.symbols[scalar].columns.is_subset(&scope.local) {
-            true => Ok(scalar),
-            false => Err(expr.span.mismatch("only the table's own columns can stand here")),
+    /// A value of DDL, which reads one row of one table and nothing else.
+    pub fn row_value(&mut self, expr: &Expr<'a>) -> Result<ScalarId> {
+        let scalar = self.value(expr)?;
+        self.of_one_row(scalar, expr.span)
+    }
+
+    /// A condition of DDL, which reads one row of one table and nothing else.
+    pub fn row_condition(&mut self, expr: &Expr<'a>) -> Result<ScalarId> {
+        let scalar = self.condition(expr)?;
+        self.of_one_row(scalar, expr.span)
+    }
+
+    fn of_one_row(&self, scalar: ScalarId, span: Span) -> Result<ScalarId> {
+        let scope = self.scope();
+        if scope.ranges.len() != 1 || !self.symbols[scalar].columns.is_subset(&scope.local) {
+            return Err(span.mismatch("only the table's own columns can stand here"));
         }
+        Ok(scalar)
     }
 
     #[recursive::recursive]
@@ -59,16 +86,17 @@ impl<'a> Binder<'a> {
         match expr.kind {
             ExprKind::Null => Ok(self.literal(Value::Null)),
             ExprKind::Bytes(bytes) => Ok(self.literal(Value::Bytes(bytes.into()))),
-            ExprKind::Temporal(keyword, text) => self.temporal(keyword, text, span),
+            ExprKind::Temporal(keyword, text) => self.typed_literal(keyword, text, span),
             ExprKind::Interval(text, fields) => match types::interval(text, fields) {
                 Some((value, ty)) => Ok(self.symbols.literal(value, ty)),
                 None => Err(not_a(text, format_args!("INTERVAL {}", fields.text), span)),
             },
             ExprKind::Parameter(name) => Ok(self.parameter(name, span)),
-            ExprKind::Negate(Expr { kind: ExprKind::Number(text), .. }) => self.number(text, true, span),
+            ExprKind::Negate(Expr { kind: ExprKind::Number(text), .. }) => self.number(text, Sign::Minus, span),
             ExprKind::Negate(operand) => {
                 let operand = self.value(operand)?;
                 let operand = self.as_number(operand, span)?;
+                // A small integer widens as it would when multiplied by -1.
                 let ty = Arithmetic::Multiply.result(self.ty(operand), DataType::ByteInt).filter(|ty| ty.is_integer());
                 Ok(self.symbols.add(Op::Negate, &[operand], ty.unwrap_or(self.ty(operand))))
             }
@@ -82,11 +110,11 @@ impl<'a> Binder<'a> {
             ExprKind::Extract(field, operand) => self.extract(field, operand),
             ExprKind::Call(call) => self.call(call, span),
             ExprKind::Subquery(query) => self.scalar_subquery(query, span),
-            ExprKind::Form(form) if !matches!(form.yields, Yields::Truth) => self.form(form),
+            ExprKind::Opaque(syntax) if !matches!(syntax.yields, ResultType::Truth) => self.opaque_syntax(syntax),
             ExprKind::Default => Err(span.unsupported("DEFAULT inside an expression")),
             ExprKind::Row(_) => Err(span.mismatch("expected one value, but this is a list")),
             _ => {
-                self.condition(expr, false)?;
+                self.condition(expr)?;
                 Err(span.mismatch("a condition is not a value on Teradata; put it in CASE WHEN"))
             }
         }
@@ -100,30 +128,36 @@ impl<'a> Binder<'a> {
         self.opaque(&literal.to_string(), &[], ty, Purity::Pure)
     }
 
-    fn number(&mut self, text: &str, negative: bool, span: Span) -> Result<ScalarId> {
-        let value = types::number(text, negative).ok_or_else(|| span.limit(38, "digits in a number"))?;
+    fn number(&mut self, text: &str, sign: Sign, span: Span) -> Result<ScalarId> {
+        let value =
+            types::number(text, sign).ok_or_else(|| span.limit(Decimal::MAX_DIGITS.into(), "digits in a number"))?;
         Ok(self.literal(value))
     }
 
-    fn temporal(&mut self, keyword: &str, text: &str, span: Span) -> Result<ScalarId> {
-        let digits = |fraction: &str| fraction.bytes().take_while(u8::is_ascii_digit).count().min(6) as u8;
-        let (precision, zoned) = (text.split_once('.').map_or(0, |(_, it)| digits(it)), types::has_zone(text));
+    /// `DATE '...'`, `TIME '...'` or `TIMESTAMP '...'`.
+    fn typed_literal(&mut self, keyword: &str, text: &str, span: Span) -> Result<ScalarId> {
+        let fraction = text.split_once('.').map_or("", |(_, fraction)| fraction);
+        let digits = fraction.bytes().take_while(u8::is_ascii_digit).count();
+        let precision = digits.min(types::FRACTION_DIGITS.into()) as u8;
+        let zoned = types::has_zone(text);
         let ty = match keyword {
+            "DATE" if text.contains(':') => return Err(not_a(text, keyword, span)),
             "DATE" => DataType::Date,
             "TIME" => DataType::Time { precision, zoned },
             _ => DataType::Timestamp { precision, zoned },
         };
-        let value = Value::text(text).cast(ty).ok().filter(|_| ty != DataType::Date || !text.contains(':'));
-        let value = value.ok_or_else(|| not_a(text, keyword, span))?;
-        Ok(match zoned {
-            true => self.opaque(&format!("{keyword} {}", Value::text(text)), &[], ty, Purity::Pure),
-            false => self.symbols.literal(value, ty),
-        })
+        let value = Value::text(text).cast(ty).map_err(|_| not_a(text, keyword, span))?;
+        if zoned {
+            // The algebra's values have no zone.
+            return Ok(self.opaque(&format!("{keyword} {}", Value::text(text)), &[], ty, Purity::Pure));
+        }
+        Ok(self.symbols.literal(value, ty))
     }
 
     fn parameter(&mut self, text: &str, span: Span) -> ScalarId {
-        let declared = |&&(name, _): &&(&str, _)| text.starts_with(':') && name.eq_ignore_ascii_case(&text[1..]);
-        if let Some(&(_, scalar)) = self.parameters.iter().rev().find(declared) {
+        if let Some(wanted) = text.strip_prefix(':')
+            && let Some(&(_, scalar)) = self.parameters.iter().rfind(|(name, _)| name.eq_ignore_ascii_case(wanted))
+        {
             return scalar;
         }
         // Question marks are named by their place, since clauses are not bound in the order of the text.
@@ -137,42 +171,45 @@ impl<'a> Binder<'a> {
         mut operands: [ScalarId; 2],
         span: Span,
     ) -> Result<ScalarId> {
-        let written = operands.map(|operand| self.ty(operand));
-        if operator.result(written[0], written[1]).is_none() {
-            for (at, operand) in operands.iter_mut().enumerate() {
-                // Text beside a date or an interval is a date, if it reads as one.
-                let dated = matches!(written[1 - at], DataType::Date | DataType::Interval { .. });
-                let date =
-                    self.symbols.value(*operand).filter(|it| dated && it.as_str().is_some_and(|text| text.len() >= 10));
-                *operand = match date.and_then(|text| text.cast(DataType::Date).ok()) {
-                    Some(date) => self.literal(date),
-                    None if written[at] == DataType::Date
-                        && matches!(operator, Arithmetic::Add | Arithmetic::Subtract) =>
-                    {
-                        *operand
-                    }
-                    None => self.as_number(*operand, span)?,
-                };
-            }
+        let [left, right] = operands.map(|operand| self.ty(operand));
+        if operator.result(left, right).is_none() {
+            operands[0] = self.arithmetic_operand(operands[0], operator, right, span)?;
+            operands[1] = self.arithmetic_operand(operands[1], operator, left, span)?;
         }
-        match operator.result(self.ty(operands[0]), self.ty(operands[1])) {
-            Some(ty) => Ok(self.symbols.add(Op::Arithmetic(operator), &operands, ty)),
-            None => {
-                let hint = match (operator, written) {
-                    (Arithmetic::Subtract, [DataType::Timestamp { .. } | DataType::Time { .. }, b])
-                        if !b.is_numeric() =>
-                    {
-                        "; name the interval, as in (a - b) DAY(4) TO SECOND"
-                    }
-                    _ => "",
-                };
-                Err(span.mismatch(format!("there is no {:#} {} {:#}{hint}", written[0], operator.symbol(), written[1])))
-            }
+        if let Some(ty) = operator.result(self.ty(operands[0]), self.ty(operands[1])) {
+            return Ok(self.symbols.add(Op::Arithmetic(operator), &operands, ty));
         }
+        let subtracts_times = operator == Arithmetic::Subtract
+            && matches!(left, DataType::Timestamp { .. } | DataType::Time { .. })
+            && !right.is_numeric();
+        let hint = if subtracts_times { "; name the interval, as in (a - b) DAY(4) TO SECOND" } else { "" };
+        Err(span.mismatch(format!("there is no {left:#} {} {right:#}{hint}", operator.symbol())))
+    }
+
+    /// Converts an operand that the operator does not take as it is, beside one of the type `other`.
+    fn arithmetic_operand(
+        &mut self,
+        operand: ScalarId,
+        operator: Arithmetic,
+        other: DataType,
+        span: Span,
+    ) -> Result<ScalarId> {
+        // Text beside a date or an interval is a date, if it reads as one.
+        if matches!(other, DataType::Date | DataType::Interval { .. })
+            && let Some(value) = self.symbols.value(operand)
+            && value.as_str().is_some_and(|text| text.len() >= ISO_DATE_LENGTH)
+            && let Ok(date) = value.cast(DataType::Date)
+        {
+            return Ok(self.literal(date));
+        }
+        if self.ty(operand) == DataType::Date && matches!(operator, Arithmetic::Add | Arithmetic::Subtract) {
+            return Ok(operand);
+        }
+        self.as_number(operand, span)
     }
 
     pub(super) fn concatenation(&mut self, operands: &[Expr<'a>], span: Span) -> Result<ScalarId> {
-        let mut args: Scalars = operands.iter().map(|operand| self.value(operand)).collect::<Result<_>>()?;
+        let mut args = self.values(operands)?;
         if args.iter().any(|&arg| matches!(self.ty(arg), DataType::Bytes { .. })) {
             let length = args.iter().map(|&arg| self.ty(arg).max_bytes()).sum::<u32>().min(types::LONGEST);
             let template = vec!["{}"; args.len()].join(" || ");
@@ -181,7 +218,7 @@ impl<'a> Binder<'a> {
         for (arg, operand) in args.iter_mut().zip(operands) {
             *arg = self.operand_as_text(*arg, operand)?;
         }
-        self.one_charset(&mut args);
+        self.unify_charsets(&mut args);
         let texts = args.iter().filter_map(|&arg| self.ty(arg).text());
         let joined = texts.reduce(|a, b| TextType {
             length: (a.length + b.length).min(types::LONGEST),
@@ -197,22 +234,31 @@ impl<'a> Binder<'a> {
 
     fn case(&mut self, case: &Case<'a>, span: Span) -> Result<ScalarId> {
         let operand = case.operand.as_ref().map(|operand| self.value(operand)).transpose()?;
-        let (mut conditions, mut results) = (Scalars::new(), Scalars::new());
+        let mut conditions = Scalars::new();
+        let mut results = Scalars::new();
         for [when, then] in case.branches {
             conditions.push(match operand {
                 Some(operand) => {
-                    self.value(when).and_then(|value| self.compare(operand, Comparison::Eq, value, when.span))?
+                    let value = self.value(when)?;
+                    self.compare(operand, Comparison::Eq, value, when.span)?
                 }
-                None => self.condition(when, false)?,
+                None => self.condition(when)?,
             });
             results.push(self.value(then)?);
         }
-        results.extend(case.otherwise.as_ref().map(|otherwise| self.value(otherwise)).transpose()?);
-        self.choose(&conditions, results, span)
+        if let Some(otherwise) = &case.otherwise {
+            results.push(self.value(otherwise)?);
+        }
+        self.searched_case(&conditions, results, span)
     }
 
     /// CASE, with one more result than conditions if it has an ELSE.
-    pub(super) fn choose(&mut self, conditions: &[ScalarId], mut results: Scalars, span: Span) -> Result<ScalarId> {
+    pub(super) fn searched_case(
+        &mut self,
+        conditions: &[ScalarId],
+        mut results: Scalars,
+        span: Span,
+    ) -> Result<ScalarId> {
         if results.len() == conditions.len() {
             results.push(self.literal(Value::Null));
         }
@@ -223,43 +269,50 @@ impl<'a> Binder<'a> {
     }
 
     pub(super) fn extract(&mut self, field: &str, operand: &Expr<'a>) -> Result<ScalarId> {
+        /// Two digits of seconds, and their fraction.
+        const SECONDS: DataType =
+            DataType::Decimal { precision: 2 + types::FRACTION_DIGITS, scale: types::FRACTION_DIGITS };
         let mut value = self.value(operand)?;
         let unit = types::unit(field);
-        let of_date = unit.is_some_and(|unit| unit <= Unit::Day);
+        let is_part_of_date = unit.is_some_and(|unit| unit <= Unit::Day);
         if self.ty(value).text().is_some() {
-            let ty = if of_date { DataType::Date } else { DataType::Timestamp { precision: 6, zoned: false } };
-            value = self.assign(value, None, ty, operand.span)?;
+            let read_as = if is_part_of_date { DataType::Date } else { types::TIMESTAMP };
+            value = self.assign(value, None, read_as, operand.span)?;
         }
-        let ty =
-            if unit == Some(Unit::Second) { DataType::Decimal { precision: 8, scale: 6 } } else { DataType::Integer };
-        match (unit, self.ty(value), of_date) {
-            (Some(unit), DataType::Timestamp { .. } | DataType::Unknown, _)
-            | (Some(unit), DataType::Date, true)
-            | (Some(unit), DataType::Time { .. }, false) => Ok(self.symbols.add(Op::Extract(unit), &[value], ty)),
-            (_, DataType::Interval { .. }, _) | (None, ..) => {
-                Ok(self.opaque(&format!("EXTRACT({field} FROM {{}})"), &[value], ty, Purity::Pure))
-            }
-            (_, other, _) => Err(operand.span.mismatch(format!("{other:#} has no {field}"))),
+        let from = self.ty(value);
+        let ty = if unit == Some(Unit::Second) { SECONDS } else { DataType::Integer };
+        let unit = match unit {
+            Some(unit) if !matches!(from, DataType::Interval { .. }) => unit,
+            // The algebra evaluates neither the fields of an interval nor those of a time zone.
+            _ => return Ok(self.opaque(&format!("EXTRACT({field} FROM {{}})"), &[value], ty, Purity::Pure)),
+        };
+        let has_field = match from {
+            DataType::Timestamp { .. } | DataType::Unknown => true,
+            DataType::Date => is_part_of_date,
+            DataType::Time { .. } => !is_part_of_date,
+            _ => false,
+        };
+        if !has_field {
+            return Err(operand.span.mismatch(format!("{from:#} has no {field}")));
         }
+        Ok(self.symbols.add(Op::Extract(unit), &[value], ty))
     }
 
-    pub(super) fn form(&mut self, form: &Form<'a>) -> Result<ScalarId> {
+    pub(super) fn opaque_syntax(&mut self, syntax: &OpaqueSyntax<'a>) -> Result<ScalarId> {
         let args: Scalars =
-            form.operands.iter().map(|operand| self.value_or_condition(operand)).collect::<Result<_>>()?;
-        let ty = match form.yields {
-            Yields::Truth => DataType::Boolean,
-            Yields::LikeFirst => args.first().map_or(DataType::Unknown, |&first| self.ty(first)),
-            Yields::Type(name) => types::named(&name, types::default_text(&self.catalog.system, 1))?,
+            syntax.operands.iter().map(|operand| self.value_or_condition(operand)).collect::<Result<_>>()?;
+        let ty = match syntax.yields {
+            ResultType::Truth => DataType::Boolean,
+            ResultType::LikeFirst => self.first_type(&args),
+            ResultType::Type(name) => types::named(&name, types::default_text(&self.catalog.system, 1))?,
         };
-        Ok(self.opaque(form.template, &args, ty, Purity::Pure))
+        Ok(self.opaque(syntax.template, &args, ty, Purity::Pure))
     }
 
     fn value_or_condition(&mut self, expr: &Expr<'a>) -> Result<ScalarId> {
         use ExprKind::*;
         match expr.kind {
-            Not(_) | And(_) | Or(_) | Compare(..) | Quantified(_) | Between(_) | IsNull(_) => {
-                self.condition(expr, false)
-            }
+            Not(_) | And(_) | Or(_) | Compare(..) | Quantified(_) | Between(_) | IsNull(_) => self.condition(expr),
             _ => self.value(expr),
         }
     }
@@ -272,7 +325,9 @@ impl<'a> Binder<'a> {
 }
 
 /// The text of a literal does not read as its type.
-pub(super) fn not_a(text: &str, ty: impl std::fmt::Display, span: Span) -> crate::error::Error {
+pub(super) fn not_a(text: &str, ty: impl std::fmt::Display, span: Span) -> Error {
+    /// Enough of a text to find it by, in a message of one line.
+    const SHOWN_BYTES: usize = 60;
     let hint = if text.contains("${") { UNDEFINED } else { "" };
-    span.mismatch(format!("'{}' is not a valid {ty:#}{hint}", &text[..text.floor_char_boundary(60)]))
+    span.mismatch(format!("'{}' is not a valid {ty:#}{hint}", first_bytes(text, SHOWN_BYTES)))
 }

@@ -13,7 +13,9 @@ use crate::{limits, parse, print};
 impl<'a> Change<'_, 'a> {
     pub(super) fn alter(&mut self, name: &ObjectName, changes: &[Alteration<'a>]) -> Result<()> {
         let (id, before) = self.table(name)?;
-        let (catalog, span, mut table) = (self.environment.catalog, name.span(), before.clone());
+        let catalog = self.environment.catalog;
+        let span = name.span();
+        let mut table = before.clone();
         if changes.len() > limits::COLUMNS {
             return Err(span.limit(limits::COLUMNS, "changes in one ALTER TABLE"));
         }
@@ -126,10 +128,11 @@ fn drop_column(table: &mut Table, name: &Ident) -> Result<()> {
         is_used |= *position == dropped;
         *position -= usize::from(*position > dropped);
     }
-    match is_used {
-        true => Err(name
+    if is_used {
+        Err(name
             .span
-            .mismatch(format!("`{}` cannot be dropped: it is in an index or key, or is the last column", name.text))),
-        false => Ok(()),
+            .mismatch(format!("`{}` cannot be dropped: it is in an index or key, or is the last column", name.text)))
+    } else {
+        Ok(())
     }
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use bumpalo::Bump;
 
-use crate::ast::Part;
+use crate::ast::DdlPart;
 use crate::error::Result;
 use crate::parse::{self, Parser};
 use crate::text::splice::{replaced, with_leading_space};
@@ -77,7 +77,7 @@ impl Attribute {
 pub(crate) fn attributes(definition: &str) -> Result<Vec<(Attribute, Range<usize>)>> {
     let arena = Bump::new();
     let (column, parts) = Parser::parts(&arena, definition, Parser::column)?;
-    let phrases = parts.into_iter().filter(|(part, _)| matches!(part, Part::Attribute));
+    let phrases = parts.into_iter().filter(|(part, _)| matches!(part, DdlPart::Attribute));
     let classified = phrases.map(|(_, span)| match column.attributes.data_type {
         Some(name) if name.span.start == span.start => (Attribute::Type, span.range()),
         _ => (Attribute::of(&definition[span.range()]), span.range()),

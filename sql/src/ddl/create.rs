@@ -7,7 +7,7 @@ use spoolcast_catalog::{Lifetime, Object, Partitioning, System, Table, TableColu
 use super::design::{apply_design, default_primary_index};
 use super::partition::ASSUMED_TODAY;
 use super::{Change, refusals};
-use crate::ast::{Body, ColumnDefinition, CreateTable, Design, Item, Query, Select, Source};
+use crate::ast::{ColumnDefinition, CreateTable, DesignClause, Query, QueryBody, Select, SelectItem, Source};
 use crate::error::{Result, Span};
 use crate::language::types;
 use crate::limits;
@@ -65,9 +65,12 @@ pub(super) fn check(table: &Table, span: Span) -> Result<()> {
     if let Some(twice) = table.columns.iter().map(|column| &column.name).duplicates().next() {
         return Err(span.name(format!("`{}` has two columns called `{twice}`", table.name)));
     }
-    table.check().map_err(|why| match why.contains("over the limit") {
-        true => crate::error::Error { kind: crate::error::ErrorKind::Limit, message: why, span: span.range() },
-        false => span.mismatch(why),
+    table.check().map_err(|why| {
+        if why.contains("over the limit") {
+            crate::error::Error { kind: crate::error::ErrorKind::Limit, message: why, span: span.range() }
+        } else {
+            span.mismatch(why)
+        }
     })
 }
 
@@ -90,19 +93,20 @@ impl<'a> Change<'_, 'a> {
                 table.foreign_keys.clear();
                 table.join_indexes.clear();
                 table.attachments.clear();
-                if create
-                    .design
-                    .iter()
-                    .any(|it| matches!(it, Design::PrimaryIndex(_) | Design::NoPrimaryIndex | Design::Index(_)))
-                {
-                    (table.primary_index, table.secondary_indexes, table.partitioning) = (None, Vec::new(), None);
+                if create.design.iter().any(|it| {
+                    matches!(it, DesignClause::PrimaryIndex(_) | DesignClause::NoPrimaryIndex | DesignClause::Index(_))
+                }) {
+                    table.primary_index = None;
+                    table.secondary_indexes = Vec::new();
+                    table.partitioning = None;
                 }
             }
             None => table.columns = rows.fields.iter().map(|field| result_column(field, &binder.symbols)).collect(),
         }
         if !create.columns.is_empty() {
             if create.columns.len() != table.columns.len() {
-                let (named, copied) = (create.columns.len(), table.columns.len());
+                let named = create.columns.len();
+                let copied = table.columns.len();
                 return Err(create.name.span().mismatch(format!("{named} columns are named, but {copied} are copied")));
             }
             let pairs = create.columns.iter().zip(table.columns);
@@ -144,14 +148,15 @@ impl<'a> Change<'_, 'a> {
 
     /// `SELECT * FROM source`.
     fn all_of(&self, source: Source<'a>) -> &'a Query<'a> {
-        let (arena, span) = (self.environment.arena, self.request.span);
+        let arena = self.environment.arena;
+        let span = self.request.span;
         let select = Select {
-            items: arena.alloc([Item::Star(None, span)]),
+            items: arena.alloc([SelectItem::Star(None, span)]),
             from: arena.alloc([source]),
             span,
             ..Select::default()
         };
-        arena.alloc(Query { with: &[], body: Body::Select(arena.alloc(select)), order: &[], span })
+        arena.alloc(Query { with: &[], body: QueryBody::Select(arena.alloc(select)), order: &[], span })
     }
 
     fn put_table(&mut self, mut table: Table, create: &CreateTable<'a>) -> Result<TableId> {
@@ -172,7 +177,7 @@ impl<'a> Change<'_, 'a> {
             .is_some_and(|(_, it)| it.primary_index.is_none());
         apply_design(&mut table, create.design, self.environment.catalog)?;
         let wants_none =
-            table.column_partitioned || create.design.iter().any(|it| matches!(it, Design::NoPrimaryIndex));
+            table.column_partitioned || create.design.iter().any(|it| matches!(it, DesignClause::NoPrimaryIndex));
         if table.primary_index.is_none() && !wants_none && !inherits_none {
             default_primary_index(&mut table, create.design)?;
         }

@@ -5,7 +5,7 @@ use spoolcast_algebra::DataType;
 use spoolcast_catalog::{Catalog, ForeignKey, Index, Table};
 
 use super::partition;
-use crate::ast::{self, Checking, Design, Ident, Level};
+use crate::ast::{self, Checking, DesignClause, Ident, Level};
 use crate::error::Result;
 
 pub(super) fn position(table: &Table, name: &Ident) -> Result<usize> {
@@ -38,18 +38,18 @@ pub fn same_columns(a: &[usize], b: &[usize]) -> bool {
     a.iter().sorted().eq(b.iter().sorted())
 }
 
-pub(super) fn apply_design(table: &mut Table, design: &[Design], catalog: &Catalog) -> Result<()> {
+pub(super) fn apply_design(table: &mut Table, design: &[DesignClause], catalog: &Catalog) -> Result<()> {
     for element in design {
         match *element {
-            Design::Fallback(fallback) => table.fallback = fallback,
-            Design::Map(name) => table.map = Some(name.name()),
-            Design::Option(text) if table.options.iter().any(|option| option == text) => {}
-            Design::Option(text) => table.options.push(text.into()),
-            Design::Check(text) => table.constraints.push(text.into()),
-            Design::PreserveRows => table.preserve_rows = true,
-            Design::PrimaryIndex(ref primary) => table.primary_index = Some(index(table, primary)?),
-            Design::NoPrimaryIndex => table.primary_index = None,
-            Design::Index(ref secondary) | Design::Key(ref secondary, _) => {
+            DesignClause::Fallback(fallback) => table.fallback = fallback,
+            DesignClause::Map(name) => table.map = Some(name.name()),
+            DesignClause::Option(text) if table.options.iter().any(|option| option == text) => {}
+            DesignClause::Option(text) => table.options.push(text.into()),
+            DesignClause::Check(text) => table.constraints.push(text.into()),
+            DesignClause::PreserveRows => table.preserve_rows = true,
+            DesignClause::PrimaryIndex(ref primary) => table.primary_index = Some(index(table, primary)?),
+            DesignClause::NoPrimaryIndex => table.primary_index = None,
+            DesignClause::Index(ref secondary) | DesignClause::Key(ref secondary, _) => {
                 let new = index(table, secondary)?;
                 let is_same =
                     |old: &Index| same_columns(&old.columns, &new.columns) && old.ordered_by == new.ordered_by;
@@ -58,17 +58,18 @@ pub(super) fn apply_design(table: &mut Table, design: &[Design], catalog: &Catal
                     None => table.secondary_indexes.push(new),
                 }
             }
-            Design::ForeignKey { columns, parent, keys, checking } => {
+            DesignClause::ForeignKey { columns, parent, keys, checking } => {
                 if !keys.is_empty() && keys.len() != columns.len() {
                     return Err(parent.span().mismatch("a foreign key has as many columns as it refers to"));
                 }
-                let (columns, parent_columns) = (positions(table, columns)?, keys.iter().map(Ident::name).collect());
+                let columns = positions(table, columns)?;
+                let parent_columns = keys.iter().map(Ident::name).collect();
                 let parent = catalog.qualified(parent.owned());
                 let soft = checking == Checking::Soft;
                 let batch = checking == Checking::Batch;
                 table.foreign_keys.push(ForeignKey { columns, parent, parent_columns, soft, batch });
             }
-            Design::Partitioning(levels, text) => {
+            DesignClause::Partitioning(levels, text) => {
                 table.column_partitioned = levels.iter().any(|level| matches!(level, Level::Column));
                 table.partitioning = partition::bind(catalog, table, levels, text)?;
             }
@@ -91,11 +92,11 @@ fn merge_key(table: &mut Table) {
 }
 
 /// Without a primary index of its own, a table gets its primary key, else its first UNIQUE, else its first column.
-pub(super) fn default_primary_index(table: &mut Table, design: &[Design]) -> Result<()> {
+pub(super) fn default_primary_index(table: &mut Table, design: &[DesignClause]) -> Result<()> {
     let key = |wanted: bool| {
-        design
-            .iter()
-            .find_map(|it| if let Design::Key(key, primary) = it { (*primary == wanted).then_some(key) } else { None })
+        design.iter().find_map(|it| {
+            if let DesignClause::Key(key, primary) = it { (*primary == wanted).then_some(key) } else { None }
+        })
     };
     table.primary_index = match key(true).or(key(false)) {
         Some(key) => Some(Index { unique: false, ..index(table, key)? }),

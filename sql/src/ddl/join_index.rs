@@ -5,7 +5,7 @@ use spoolcast_algebra::{Action, Output, Rel, ScalarId, TableId};
 use spoolcast_catalog::{JoinIndex, Table, TableCopy};
 
 use super::Change;
-use crate::ast::{self, Body, Design, ExprKind, Item, ObjectName, Query, Select};
+use crate::ast::{self, DesignClause, ExprKind, ObjectName, Query, QueryBody, Select, SelectItem};
 use crate::error::Result;
 
 impl<'a> Change<'_, 'a> {
@@ -13,7 +13,7 @@ impl<'a> Change<'_, 'a> {
         &mut self,
         name: &ObjectName,
         query: &'a Query<'a>,
-        design: &[Design],
+        design: &[DesignClause],
         row_ids: bool,
     ) -> Result<()> {
         let mut binder = self.environment.binder(self.request)?;
@@ -31,8 +31,8 @@ impl<'a> Change<'_, 'a> {
                 let unknown = || name.span.unknown("column", name.text, outputs.iter().map(|it| it.name.as_str()));
                 outputs.iter().find(|output| name.is(output.name.as_str())).ok_or_else(unknown)
             };
-            let keys: Vec<&Output> = match design.iter().find(|it| matches!(it, Design::PrimaryIndex(_))) {
-                Some(Design::PrimaryIndex(index)) => index.columns.iter().map(key).try_collect()?,
+            let keys: Vec<&Output> = match design.iter().find(|it| matches!(it, DesignClause::PrimaryIndex(_))) {
+                Some(DesignClause::PrimaryIndex(index)) => index.columns.iter().map(key).try_collect()?,
                 _ => outputs.iter().take(1).collect(),
             };
             copy = keys.into_iter().map(position).collect::<Option<_>>().map(|primary_index| TableCopy {
@@ -44,7 +44,7 @@ impl<'a> Change<'_, 'a> {
         }
         match copy {
             None => self.note(format!("plans do not use `{name}`: it is a join index that joins, groups or computes")),
-            Some(_) if design.iter().any(|it| matches!(it, Design::Partitioning(..))) => {
+            Some(_) if design.iter().any(|it| matches!(it, DesignClause::Partitioning(..))) => {
                 self.note(format!("the partitioning of the join index `{name}` is not modelled"));
             }
             Some(_) => {}
@@ -61,15 +61,15 @@ impl<'a> Change<'_, 'a> {
 
     /// A compressed join index lists its columns in two groups: `SELECT (a, b), (c, d)`.
     fn uncompressed(&self, query: &'a Query<'a>) -> &'a Query<'a> {
-        let (Body::Select(select), arena) = (query.body, self.environment.arena) else { return query };
+        let (QueryBody::Select(select), arena) = (query.body, self.environment.arena) else { return query };
         let items = select.items.iter().flat_map(|item| match *item {
-            Item::Value(ast::Expr { kind: ExprKind::Row(values), .. }, _) => {
-                values.iter().map(|&it| Item::Value(it, None)).collect()
+            SelectItem::Value(ast::Expr { kind: ExprKind::Row(values), .. }, _) => {
+                values.iter().map(|&it| SelectItem::Value(it, None)).collect()
             }
             item => vec![item],
         });
         let items = arena.alloc_slice_copy(&items.collect_vec());
-        arena.alloc(Query { body: Body::Select(arena.alloc(Select { items, ..*select })), ..*query })
+        arena.alloc(Query { body: QueryBody::Select(arena.alloc(Select { items, ..*select })), ..*query })
     }
 
     /// The tables that have a join index of this name.

@@ -7,7 +7,7 @@ use spoolcast_algebra::{Collation, DataType, Symbols, TableId, Value};
 use spoolcast_catalog::{Catalog, Level, Partitioning, RangeSpec, Rest, System, Table};
 
 use crate::ast::{self, Expr, Ident, ObjectName};
-use crate::bind::Binder;
+use crate::bind::{Binder, Listing};
 use crate::error::{Result, Span};
 use crate::{parse, print};
 
@@ -33,12 +33,12 @@ pub(super) fn bind(
     for level in levels {
         bound.push(match *level {
             ast::Level::Column => continue,
-            ast::Level::Expression(ref expr) => Level::Expression(binder.row_value(expr, false)?),
+            ast::Level::Expression(ref expr) => Level::Expression(binder.row_value(expr)?),
             ast::Level::Cases { conditions, rest } => {
-                Level::Case { conditions: conditions.iter().map(|it| binder.row_value(it, true)).try_collect()?, rest }
+                Level::Case { conditions: conditions.iter().map(|it| binder.row_condition(it)).try_collect()?, rest }
             }
             ast::Level::Ranges { ref value, ranges, rest } => {
-                let subject = binder.row_value(value, false)?;
+                let subject = binder.row_value(value)?;
                 let ty = binder.symbols[subject].ty;
                 let ranges = specs(&mut binder, catalog, ranges, ty)?;
                 check_order(&ranges, ty.collation(ty), value.span)?;
@@ -53,14 +53,14 @@ pub(super) fn bind(
 fn over<'a>(catalog: &'a Catalog, arena: &'a Bump, table: &'a Table) -> Result<Binder<'a>> {
     let mut binder = Binder::new(catalog, arena);
     let name = ObjectName { database: None, name: Ident { text: table.name.name.as_str(), span: Span::default() } };
-    binder.scan(TableId(u32::MAX), table, &name, None, false)?;
+    binder.scan(TableId(u32::MAX), table, &name, None, Listing::InFrom)?;
     Ok(binder)
 }
 
 fn specs<'a>(
     binder: &mut Binder<'a>,
     catalog: &Catalog,
-    ranges: &[ast::Range<'a>],
+    ranges: &[ast::PartitionRange<'a>],
     ty: DataType,
 ) -> Result<Vec<RangeSpec>> {
     let mut value = |expr: &Option<Expr<'a>>, ty: DataType| {
@@ -80,9 +80,10 @@ fn specs<'a>(
             Err(error) => Err(expr.span.mismatch(error.to_string())),
         }
     };
-    let spec = |range: &ast::Range<'a>| {
-        let (start, end, each) =
-            (value(&range.start, ty)?, value(&range.end, ty)?, value(&range.each, DataType::Unknown)?);
+    let spec = |range: &ast::PartitionRange<'a>| {
+        let start = value(&range.start, ty)?;
+        let end = value(&range.end, ty)?;
+        let each = value(&range.each, DataType::Unknown)?;
         match range.each.filter(|_| !each.as_ref().and_then(Value::position).is_some_and(|step| step > 0.0)) {
             Some(step) => Err(step.span.mismatch("EACH takes a number or interval above zero")),
             None => Ok(RangeSpec { start, end, each }),
@@ -104,7 +105,7 @@ fn check_order(ranges: &[RangeSpec], collation: Collation, span: Span) -> Result
 pub(super) fn change_ranges(
     catalog: &Catalog,
     table: &Table,
-    (level, written, spare): (usize, &[ast::Range], Rest),
+    (level, written, spare): (usize, &[ast::PartitionRange], Rest),
     added: bool,
     span: Span,
 ) -> Result<Partitioning> {
@@ -114,10 +115,12 @@ pub(super) fn change_ranges(
         return Err(missing());
     };
     let ty = partitioning.symbols[*subject].ty;
-    let (arena, collation) = (Bump::new(), ty.collation(ty));
+    let arena = Bump::new();
+    let collation = ty.collation(ty);
     let changed = specs(&mut over(catalog, &arena, table)?, catalog, written, ty)?;
     let toggled = |old: bool, named: bool| if named { added } else { old };
-    (rest.no_match, rest.unknown) = (toggled(rest.no_match, spare.no_match), toggled(rest.unknown, spare.unknown));
+    rest.no_match = toggled(rest.no_match, spare.no_match);
+    rest.unknown = toggled(rest.unknown, spare.unknown);
     rest.merged = (rest.merged || spare.merged) && rest.no_match && rest.unknown;
     if added {
         ranges.extend(changed);

@@ -5,6 +5,7 @@ use spoolcast_catalog::{Subject, exports};
 
 use super::Change;
 use crate::ast::{self, Expr, ExprKind, Ident, StatisticsAction};
+use crate::bind::Listing;
 use crate::error::{Result, Span};
 
 impl<'a> Change<'_, 'a> {
@@ -40,12 +41,13 @@ impl<'a> Change<'_, 'a> {
         }
 
         let mut binder = self.environment.binder(self.request)?;
-        let (root, target) = binder.scan(id, table, name, None, false)?;
+        let (root, target) = binder.scan(id, table, name, None, Listing::InFrom)?;
         let mut sets = Vec::new();
         for exprs in targets {
-            let (mut read, mut names) = (ColumnSet::new(), Vec::new());
+            let mut read = ColumnSet::new();
+            let mut names = Vec::new();
             for expr in exprs.iter().filter(|expr| !is_partition(expr) || table.position("PARTITION").is_some()) {
-                let scalar = binder.row_value(expr, false)?;
+                let scalar = binder.row_value(expr)?;
                 read |= &binder.symbols[scalar].columns;
                 names.push(binder.symbols.column(scalar).map(|column| binder.symbols[column].name.clone()));
             }

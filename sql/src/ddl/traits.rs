@@ -4,7 +4,7 @@ use spoolcast_algebra::Name;
 use spoolcast_catalog::{Table, TableColumn};
 
 use super::attributes::{Attribute, attributes};
-use crate::text::lexer::{self, Kind};
+use crate::text::lexer::{self, TokenKind};
 use crate::text::words::words;
 
 /// What a column's attributes say.
@@ -86,8 +86,8 @@ impl TableTraits {
 /// Every token of a text that could be a name.
 fn names(text: &str) -> impl Iterator<Item = Name> {
     lexer::tokens(text).filter_map(|(kind, range)| match kind {
-        Kind::Word => Some(Name::new(&text[range])),
-        Kind::QuotedName => Some(Name::new(lexer::unquote(&text[range]))),
+        TokenKind::Word => Some(Name::new(&text[range])),
+        TokenKind::QuotedName => Some(Name::new(lexer::unquote(&text[range]))),
         _ => None,
     })
 }

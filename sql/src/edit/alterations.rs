@@ -9,7 +9,7 @@ use spoolcast_catalog::{Table, Written};
 
 use super::layout::{Layout, clauses, range_of};
 use super::table::Decline;
-use crate::ast::{Alteration, Design, Part, Statement};
+use crate::ast::{Alteration, DdlPart, DesignClause, Statement};
 use crate::ddl::attributes::merged;
 use crate::error::Result;
 use crate::parse::Parser;
@@ -50,7 +50,7 @@ fn self_contained(statement: &Written) -> Result<String> {
     let (_, parts) = Parser::parts(&arena, &text, Parser::definition)?;
     let mut edits = Vec::new();
     for (clause, _) in clauses(&parts) {
-        if let Design::ForeignKey { parent, .. } = clause
+        if let DesignClause::ForeignKey { parent, .. } = clause
             && parent.database.is_none()
             && statement.database.is_some()
         {
@@ -88,7 +88,7 @@ fn fold(create: &str, statement: &str, table: &Table) -> Result<Option<String>> 
                 text = without_item(&text, column);
             }
             Alteration::AddRanges { .. } | Alteration::DropRanges { .. } => {
-                let partitioning = layout.clause(|clause| matches!(clause, Design::Partitioning(..)));
+                let partitioning = layout.clause(|clause| matches!(clause, DesignClause::Partitioning(..)));
                 let written = partitioning.map_or("", |(_, range)| &text[range]);
                 if !has_only_fixed_ranges(written) || words(statement).iter().any(|word| word.starts_with("CURRENT_")) {
                     return Ok(None);
@@ -96,7 +96,7 @@ fn fold(create: &str, statement: &str, table: &Table) -> Result<Option<String>> 
             }
             // ALTER TABLE drops constraints by the same words, and the catalog does not know them all by name.
             Alteration::DropIndex(_) if words(statement)[0] == "DROP" => {}
-            Alteration::Add(Design::Fallback(_) | Design::Map(_) | Design::Option(_))
+            Alteration::Add(DesignClause::Fallback(_) | DesignClause::Map(_) | DesignClause::Option(_))
             | Alteration::DropIndex(_)
             | Alteration::DropForeignKey(_)
             | Alteration::RenameColumn(..)
@@ -110,11 +110,13 @@ fn fold(create: &str, statement: &str, table: &Table) -> Result<Option<String>> 
         }
         let layout = Layout::of(&arena, arena.alloc_str(&text))?;
         text = match clause {
-            Design::Index(_) => inserted(&text, layout.end_of_indexes(), &format!("\n{}", &statement[range])),
-            Design::Key(..) | Design::Check(_) | Design::ForeignKey { .. } if layout.create.copy.is_some() => {
+            DesignClause::Index(_) => inserted(&text, layout.end_of_indexes(), &format!("\n{}", &statement[range])),
+            DesignClause::Key(..) | DesignClause::Check(_) | DesignClause::ForeignKey { .. }
+                if layout.create.copy.is_some() =>
+            {
                 return Ok(None);
             }
-            Design::Key(..) | Design::Check(_) | Design::ForeignKey { .. } => {
+            DesignClause::Key(..) | DesignClause::Check(_) | DesignClause::ForeignKey { .. } => {
                 with_element(&text, &layout, &statement[range])
             }
             _ => continue,
@@ -129,6 +131,6 @@ fn has_only_fixed_ranges(partitioning: &str) -> bool {
 }
 
 fn with_element(text: &str, layout: &Layout, element: &str) -> String {
-    let elements = layout.find(|part| matches!(part, Part::Elements)).expect("only CREATE TABLE AS has no columns");
+    let elements = layout.find(|part| matches!(part, DdlPart::Elements)).expect("only CREATE TABLE AS has no columns");
     inserted(text, elements.end, &format!(",\n  {element}"))
 }

@@ -6,7 +6,7 @@ use spoolcast_algebra::{Action, DataType, Purity, Query, Rel, TextType};
 use spoolcast_catalog::Catalog;
 
 use super::statement::as_inquiry;
-use crate::ast::{self, Body, Select};
+use crate::ast::{self, QueryBody, Select};
 use crate::error::Result;
 use crate::parse;
 use crate::print::layout::{lay_out, list, nested};
@@ -98,7 +98,8 @@ fn is_left_to_chance(query: &Query) -> bool {
 fn parts(text: &str) -> Option<(&str, &str)> {
     let arena = Bump::new();
     let ast::Statement::Select(query) = parse::request(&arena, text).ok()?.statement else { return None };
-    let (start, mut end) = (query.span.start as usize, query.span.end as usize);
+    let start = query.span.start as usize;
+    let mut end = query.span.end as usize;
     let mut body = start;
     if let Some(last) = query.with.last() {
         let after = last.query.span.end as usize;
@@ -106,7 +107,7 @@ fn parts(text: &str) -> Option<(&str, &str)> {
         body = after + lexer::tokens(&text[after..]).nth(1)?.1.start;
     }
     if let Some(first) =
-        query.order.first().filter(|_| !matches!(query.body, Body::Select(Select { top: Some(_), .. })))
+        query.order.first().filter(|_| !matches!(query.body, QueryBody::Select(Select { top: Some(_), .. })))
     {
         let (before, keys) = text[..end].split_at(first.value.span.start as usize);
         let is_clause = |word: &str| is_any(word, &["FROM", "WHERE", "GROUP", "HAVING", "QUALIFY", "SAMPLE"]);

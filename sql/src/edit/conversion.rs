@@ -8,11 +8,9 @@ use super::Decline;
 use crate::ddl::ColumnTraits;
 use crate::ddl::attributes::{Attribute, attributes};
 use crate::language::types;
-use crate::text::lexer::{self, Kind};
+use crate::text::lexer::{self, TokenKind};
 use crate::text::names;
 
-/// The most characters of a UNICODE column (documented).
-const LONGEST_UNICODE: u32 = 32_000;
 /// Holds the text of any exact number in any FORMAT, so that casting to it cuts nothing.
 const ANY_NUMBER: &str = "VARCHAR(64)";
 
@@ -64,7 +62,7 @@ impl Conversion {
         let mut conversion = match (before.ty, after.ty) {
             (from, to) if from == to => Self { value: name.clone(), comparable: name.clone(), losses: Vec::new() },
             (DataType::Text(from), DataType::Text(to)) => {
-                if to.charset == Charset::Unicode && to.length > LONGEST_UNICODE {
+                if to.charset == Charset::Unicode && to.length > types::LONGEST_UNICODE {
                     return Err(decline("is too long to be UNICODE"));
                 }
                 let literals = after.attributes.chars().chain(after.default.iter().flat_map(|default| default.chars()));
@@ -103,8 +101,8 @@ fn literals(column: &TableColumn) -> Vec<Value> {
     let lists = lists.filter(|(attribute, _)| *attribute == Attribute::CompressValues).map(|(_, it)| &definition[it]);
     let text = lists.chain(column.default.as_deref()).join(" ");
     let literals = lexer::tokens(&text).filter_map(|(kind, range)| match kind {
-        Kind::Text => Some(Value::text(lexer::unquote(&text[range]))),
-        Kind::Number => types::number(&text[range], false),
+        TokenKind::Text => Some(Value::text(lexer::unquote(&text[range]))),
+        TokenKind::Number => types::number(&text[range], types::Sign::Plus),
         _ => None,
     });
     literals.collect()

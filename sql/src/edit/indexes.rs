@@ -6,7 +6,7 @@ use spoolcast_catalog::{Index, Table};
 
 use super::layout::Layout;
 use super::table::Decline;
-use crate::ast::{self, Design};
+use crate::ast::{self, DesignClause};
 use crate::ddl::same_columns;
 use crate::error::Result;
 use crate::print::{self, column_list};
@@ -25,7 +25,8 @@ pub(super) fn partitioning_text(table: &Table) -> Option<String> {
 pub(super) fn with_primary_index(text: &str, wanted: &Table) -> std::result::Result<String, Decline> {
     let arena = Bump::new();
     let layout = Layout::of(&arena, text)?;
-    let present = layout.clause(|clause| matches!(clause, Design::PrimaryIndex(_) | Design::NoPrimaryIndex));
+    let present =
+        layout.clause(|clause| matches!(clause, DesignClause::PrimaryIndex(_) | DesignClause::NoPrimaryIndex));
     let put = |clause: String| match &present {
         Some((_, range)) => replaced(text, vec![(range.clone(), clause)]),
         None => inserted(text, layout.end_of_head(), &format!("\n{clause}")),
@@ -33,7 +34,7 @@ pub(super) fn with_primary_index(text: &str, wanted: &Table) -> std::result::Res
     let Some(index) = &wanted.primary_index else {
         return Ok(put("NO PRIMARY INDEX".to_owned()));
     };
-    let is_in_place = matches!(&present, Some((Design::PrimaryIndex(own), _)) if is_on(own, index, wanted));
+    let is_in_place = matches!(&present, Some((DesignClause::PrimaryIndex(own), _)) if is_on(own, index, wanted));
     if has_key_on(&layout, index, wanted) && !is_in_place {
         // Without a clause of its own, the primary index is the key's. But PARTITION BY needs that clause.
         if partitioning_text(wanted).is_some() {
@@ -47,7 +48,7 @@ pub(super) fn with_primary_index(text: &str, wanted: &Table) -> std::result::Res
         return Ok(present.map_or(text.to_owned(), |(_, range)| without_item(text, range)));
     }
     let unique = if index.unique { "UNIQUE " } else { "" };
-    let Some((Design::PrimaryIndex(own), range)) = &present else {
+    let Some((DesignClause::PrimaryIndex(own), range)) = &present else {
         return Ok(put(format!("{unique}PRIMARY INDEX ({})", column_list(wanted, &index.columns))));
     };
     if index.unique && words(&text[range.clone()])[1] == "AMP" {
@@ -69,12 +70,13 @@ pub(super) fn with_primary_index(text: &str, wanted: &Table) -> std::result::Res
 pub(super) fn with_partitioning(text: &str, wanted: &Table) -> Result<String> {
     let arena = Bump::new();
     let layout = Layout::of(&arena, text)?;
-    let present = layout.clause(|clause| matches!(clause, Design::Partitioning(..)));
+    let present = layout.clause(|clause| matches!(clause, DesignClause::Partitioning(..)));
     Ok(match (present, partitioning_text(wanted)) {
         (Some((_, range)), Some(levels)) => replaced(text, vec![(range, format!("PARTITION BY {levels}"))]),
         (Some((_, range)), None) => without_item(text, range),
         (None, Some(levels)) => {
-            let primary = layout.clause(|clause| matches!(clause, Design::PrimaryIndex(_) | Design::NoPrimaryIndex));
+            let primary =
+                layout.clause(|clause| matches!(clause, DesignClause::PrimaryIndex(_) | DesignClause::NoPrimaryIndex));
             let at = primary.map_or(layout.end_of_head(), |(_, range)| range.end);
             inserted(text, at, &format!("\nPARTITION BY {levels}"))
         }
@@ -88,7 +90,7 @@ pub(super) fn with_secondary_indexes(text: &str, wanted: &Table) -> Result<Strin
     let layout = Layout::of(&arena, text)?;
     let mut missing = wanted.secondary_indexes.iter().filter(|index| !has_key_on(&layout, index, wanted)).collect_vec();
     for (clause, range) in layout.clauses() {
-        let Design::Index(own) = clause else { continue };
+        let DesignClause::Index(own) = clause else { continue };
         let is_same = |index: &&Index| {
             let ordered_by = own.ordered_by.and_then(|column| wanted.position(column.text));
             let name = own.name.map(|name| name.name());
@@ -106,7 +108,7 @@ pub(super) fn with_secondary_indexes(text: &str, wanted: &Table) -> Result<Strin
 
 /// Whether a PRIMARY KEY or UNIQUE constraint is on the columns of an index.
 pub(super) fn has_key_on(layout: &Layout, index: &Index, table: &Table) -> bool {
-    let is_key = |clause: &Design| matches!(clause, Design::Key(key, _) if is_on(key, index, table));
+    let is_key = |clause: &DesignClause| matches!(clause, DesignClause::Key(key, _) if is_on(key, index, table));
     index.ordered_by.is_none() && layout.create.design.iter().any(is_key)
 }
 

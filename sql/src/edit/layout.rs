@@ -4,13 +4,13 @@ use std::ops::Range;
 
 use bumpalo::Bump;
 
-use crate::ast::{ColumnDefinition, CreateTable, Design, Part, Statement};
+use crate::ast::{ColumnDefinition, CreateTable, DdlPart, DesignClause, Statement};
 use crate::error::{Result, Span};
 use crate::parse::Parser;
 
 pub(super) struct Layout<'a> {
     pub create: &'a CreateTable<'a>,
-    parts: Vec<(Part<'a>, Span)>,
+    parts: Vec<(DdlPart<'a>, Span)>,
 }
 
 impl<'a> Layout<'a> {
@@ -23,23 +23,23 @@ impl<'a> Layout<'a> {
     }
 
     /// The first part of some kind.
-    pub fn find(&self, is_wanted: fn(&Part) -> bool) -> Option<Range<usize>> {
+    pub fn find(&self, is_wanted: fn(&DdlPart) -> bool) -> Option<Range<usize>> {
         self.parts.iter().find(|(part, _)| is_wanted(part)).map(|(_, span)| span.range())
     }
 
     /// The constraints, indexes and partitioning, in the order of the text.
-    pub fn clauses(&self) -> impl Iterator<Item = (Design<'a>, Range<usize>)> {
+    pub fn clauses(&self) -> impl Iterator<Item = (DesignClause<'a>, Range<usize>)> {
         clauses(&self.parts)
     }
 
     /// The first clause of some kind.
-    pub fn clause(&self, is_wanted: fn(&Design) -> bool) -> Option<(Design<'a>, Range<usize>)> {
+    pub fn clause(&self, is_wanted: fn(&DesignClause) -> bool) -> Option<(DesignClause<'a>, Range<usize>)> {
         self.clauses().find(|(clause, _)| is_wanted(clause))
     }
 
     /// Where the first index would go.
     pub fn end_of_head(&self) -> usize {
-        self.find(|part| matches!(part, Part::Head)).expect("the parser marks the head of every table").end
+        self.find(|part| matches!(part, DdlPart::Head)).expect("the parser marks the head of every table").end
     }
 
     /// Where a further index would go.
@@ -52,9 +52,9 @@ impl<'a> Layout<'a> {
     }
 }
 
-pub(super) fn clauses<'a>(parts: &[(Part<'a>, Span)]) -> impl Iterator<Item = (Design<'a>, Range<usize>)> {
+pub(super) fn clauses<'a>(parts: &[(DdlPart<'a>, Span)]) -> impl Iterator<Item = (DesignClause<'a>, Range<usize>)> {
     parts.iter().filter_map(|(part, span)| match part {
-        Part::Clause(clause) => Some((*clause, span.range())),
+        DdlPart::Clause(clause) => Some((*clause, span.range())),
         _ => None,
     })
 }

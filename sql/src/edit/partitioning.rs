@@ -7,7 +7,7 @@ use itertools::Itertools;
 use spoolcast_algebra::Value;
 use spoolcast_catalog::Partitioning;
 
-use crate::ast::{self, Part};
+use crate::ast::{self, DdlPart};
 use crate::error::Result;
 use crate::parse::Parser;
 use crate::text::lexer;
@@ -39,12 +39,12 @@ impl PartitioningText {
         let mut column_level = None;
         for (part, span) in Parser::parts(&arena, &text, Parser::levels)?.1 {
             match part {
-                Part::Level(ast::Level::Column) => column_level = Some(span.range()),
-                Part::Level(ast::Level::Ranges { ranges, .. }) => {
+                DdlPart::Level(ast::Level::Column) => column_level = Some(span.range()),
+                DdlPart::Level(ast::Level::Ranges { ranges, .. }) => {
                     let steps = ranges.iter().filter_map(|range| Some(range.each?.span.range())).collect();
                     levels.push(LevelText { whole: span.range(), steps });
                 }
-                Part::Level(_) => levels.push(LevelText { whole: span.range(), steps: Vec::new() }),
+                DdlPart::Level(_) => levels.push(LevelText { whole: span.range(), steps: Vec::new() }),
                 _ => {}
             }
         }

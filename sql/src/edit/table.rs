@@ -9,7 +9,7 @@ use super::Conversion;
 use super::alterations::folded;
 use super::indexes::{partitioning_text, with_partitioning, with_primary_index, with_secondary_indexes};
 use super::layout::Layout;
-use crate::ast::{self, Design, Part, Source};
+use crate::ast::{self, DdlPart, DesignClause, Source};
 use crate::error::{Error, Result};
 use crate::text::splice::{inserted, replaced};
 use crate::text::words::words;
@@ -212,7 +212,7 @@ fn with_name(text: &str, current: &ObjectName, wanted: &ObjectName) -> Result<St
         is_in_database && (parent.name.is(own.name.text) || parent.name.name() == current.name)
     };
     let parents = layout.clauses().filter_map(|(clause, _)| match clause {
-        Design::ForeignKey { parent, .. } if is_itself(&parent) => Some(parent),
+        DesignClause::ForeignKey { parent, .. } if is_itself(&parent) => Some(parent),
         _ => None,
     });
     let outdated = parents.chain([own]).filter(|name| name.owned() != *wanted);
@@ -222,7 +222,7 @@ fn with_name(text: &str, current: &ObjectName, wanted: &ObjectName) -> Result<St
 fn with_kind(text: &str, wanted: &Table) -> Result<String> {
     let arena = Bump::new();
     let kind = if wanted.multiset { "MULTISET" } else { "SET" };
-    if let Some(range) = Layout::of(&arena, text)?.find(|part| matches!(part, Part::Kind)) {
+    if let Some(range) = Layout::of(&arena, text)?.find(|part| matches!(part, DdlPart::Kind)) {
         return Ok(replaced(text, vec![(range, kind.to_owned())]));
     }
     let mut tokens = lexer::tokens(text).map(|(_, range)| range).zip(words(text));
@@ -241,7 +241,7 @@ fn with_converted_query(text: &str, written: &Table, wanted: &Table) -> std::res
         return Ok(text.to_owned());
     }
     let arena = Bump::new();
-    let range = Layout::of(&arena, text)?.find(|part| matches!(part, Part::Query)).expect("a query fills the table");
+    let range = Layout::of(&arena, text)?.find(|part| matches!(part, DdlPart::Query)).expect("a query fills the table");
     let query = &text[range.clone()];
     if words(query).iter().find(|word| *word != "(").is_some_and(|word| word == "WITH") {
         return Err(Decline::lacks_text(wanted, "is made by a WITH query, which cannot become a derived table"));

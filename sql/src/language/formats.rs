@@ -6,13 +6,13 @@ use spoolcast_algebra::{
 };
 use spoolcast_catalog::{Catalog, TableColumn};
 
-use crate::text::lexer::{self, Kind};
+use crate::text::lexer::{self, TokenKind};
 
 /// The FORMAT among a column's attributes.
 pub(crate) fn declared(column: &TableColumn) -> Option<SmolStr> {
     let text = column.attributes.as_str();
     let mut tokens = lexer::tokens(text).skip_while(|(_, range)| !text[range.clone()].eq_ignore_ascii_case("FORMAT"));
-    tokens.nth(1).filter(|(kind, _)| *kind == Kind::Text).map(|(_, range)| lexer::unquote(&text[range]).into())
+    tokens.nth(1).filter(|(kind, _)| *kind == TokenKind::Text).map(|(_, range)| lexer::unquote(&text[range]).into())
 }
 
 /// What the caller of a SELECT sees of one column, apart from its values.

@@ -145,3 +145,8 @@ pub(crate) fn partition_level(name: &str) -> Option<usize> {
     };
     level.filter(|_| word.eq_ignore_ascii_case("PARTITION"))
 }
+
+/// The template of a call, with `{}` for each argument. A quoted name cannot add a `{}` of its own.
+pub(crate) fn call_template(name: &str, arguments: usize) -> String {
+    format!("{}({})", name.replace("{}", ""), vec!["{}"; arguments].join(", "))
+}

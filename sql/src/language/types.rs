@@ -4,12 +4,24 @@ use jiff::civil::{Date, DateTime, Time};
 use spoolcast_algebra::{Charset, DataType, Decimal, Large, PeriodOf, TextType, Unit, Value};
 use spoolcast_catalog::{DefaultCharset, System, TransactionMode, nearest};
 
-use crate::ast::{Attributes, ColumnDefinition, Fields, TypeName};
+use crate::ast::{Attributes, ColumnDefinition, IntervalFields, TypeName};
 use crate::error::Result;
 use crate::text::words::{is_any, leading_word};
 
 /// The longest CHAR, VARCHAR, BYTE or VARBYTE.
 pub(crate) const LONGEST: u32 = 64_000;
+
+/// The digits of a second's fraction that TIME and TIMESTAMP have at most, and by default.
+pub(crate) const FRACTION_DIGITS: u8 = 6;
+
+/// TIMESTAMP without a size or zone.
+pub(crate) const TIMESTAMP: DataType = DataType::Timestamp { precision: FRACTION_DIGITS, zoned: false };
+
+/// The length given to text that is taken from a JSON or XML value (assumed).
+pub(crate) const EXTRACTED_TEXT_LENGTH: u32 = 4_096;
+
+/// The most characters of a UNICODE column, which takes two bytes for each (documented).
+pub(crate) const LONGEST_UNICODE: u32 = LONGEST / 2;
 
 /// A name close to one of these is a slip, and not that of a user-defined type.
 const COMMON: [&str; 8] = ["INTEGER", "SMALLINT", "BYTEINT", "BIGINT", "DECIMAL", "VARCHAR", "FLOAT", "TIMESTAMP"];
@@ -103,7 +115,8 @@ pub(crate) fn with_attributes(ty: DataType, attributes: &Attributes) -> DataType
 }
 
 fn interval_type(first: &str, last: &str, precision: u8) -> Option<DataType> {
-    let (leading, trailing) = (unit(first)?, unit(last)?);
+    let leading = unit(first)?;
+    let trailing = unit(last)?;
     let sound = leading <= trailing && (leading <= Unit::Month) == (trailing <= Unit::Month);
     sound.then_some(DataType::Interval { leading, trailing, precision })
 }
@@ -133,20 +146,29 @@ pub(crate) fn natural(value: &Value, system: &System) -> DataType {
     }
 }
 
+/// The sign in front of a numeric literal.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Sign {
+    Plus,
+    Minus,
+}
+
 /// A numeric literal; `None` past 38 digits or the range of FLOAT.
-pub(crate) fn number(text: &str, negative: bool) -> Option<Value> {
+pub(crate) fn number(text: &str, sign: Sign) -> Option<Value> {
+    let is_negative = sign == Sign::Minus;
     if let Ok(integer) = text.parse::<i64>() {
-        return Some(Value::Integer(if negative { -integer } else { integer }));
+        return Some(Value::Integer(if is_negative { -integer } else { integer }));
     }
     if text.contains('E') {
         let float = text.parse::<f64>().ok().filter(|float| float.is_finite())?;
-        return Some(Value::float(if negative { -float } else { float }));
+        return Some(Value::float(if is_negative { -float } else { float }));
     }
-    Decimal::parse(text).map(|decimal| Value::Decimal(if negative { -decimal } else { decimal }))
+    let decimal = Decimal::parse(text)?;
+    Some(Value::Decimal(if is_negative { -decimal } else { decimal }))
 }
 
 /// An interval literal such as `'1 12:30' DAY TO MINUTE`.
-pub(crate) fn interval(text: &str, fields: &Fields) -> Option<(Value, DataType)> {
+pub(crate) fn interval(text: &str, fields: &IntervalFields) -> Option<(Value, DataType)> {
     const UNITS: [Unit; 6] = [Unit::Year, Unit::Month, Unit::Day, Unit::Hour, Unit::Minute, Unit::Second];
     let ty = interval_type(fields.first, fields.last, 4)?;
     let units = &UNITS[unit(fields.first)? as usize..=unit(fields.last)? as usize];
@@ -185,14 +207,18 @@ pub(crate) fn read_formatted(text: &str, format: &str, ty: DataType) -> Option<V
         ("MI", 4, 2),
         ("SS", 5, 2),
     ];
-    let (text, format) = (text.trim().to_ascii_uppercase(), format.to_ascii_uppercase());
-    let (mut text, mut format, mut values) = (text.as_str(), format.as_str(), [-1, 1, 1, 0, 0, 0]);
+    let text = text.trim().to_ascii_uppercase();
+    let format = format.to_ascii_uppercase();
+    let mut text = text.as_str();
+    let mut format = format.as_str();
+    let mut values = [-1, 1, 1, 0, 0, 0];
     while let Some(next) = format.chars().next() {
         if let Some(&(field, at, width)) = FIELDS.iter().find(|(field, ..)| format.starts_with(field)) {
             let (part, rest) = text.split_at_checked(width)?;
             let month = || MONTHS.iter().position(|month| *month == part).map(|index| index as i16 + 1);
             values[at] = if field == "MMM" { month()? } else { part.parse().ok()? };
-            (text, format) = (rest, &format[field.len()..]);
+            text = rest;
+            format = &format[field.len()..];
         } else if next == 'B' || next.is_ascii_punctuation() {
             text = text.strip_prefix(if next == 'B' { ' ' } else { next })?;
             format = &format[1..];
@@ -225,7 +251,7 @@ pub(crate) fn is_latin(value: &Value) -> bool {
 }
 
 /// Whether this is DATE, TIME or TIMESTAMP.
-pub(crate) fn is_moment(ty: DataType) -> bool {
+pub(crate) fn is_datetime(ty: DataType) -> bool {
     matches!(ty, DataType::Date | DataType::Time { .. } | DataType::Timestamp { .. })
 }
 
@@ -242,4 +268,9 @@ pub(crate) fn column_type(column: &ColumnDefinition, system: &System) -> Result<
         }
         _ => ty,
     })
+}
+
+/// Whether two types are text, and differ at most in whether case counts.
+pub(crate) fn are_same_but_for_case(a: DataType, b: DataType) -> bool {
+    a.text().zip(b.text()).is_some_and(|(a, b)| TextType { case_specific: b.case_specific, ..a } == b)
 }

@@ -14,7 +14,8 @@ impl<'a> Parser<'a> {
     pub(super) fn alter_table(&mut self) -> Result<Statement<'a>> {
         self.expect_phrase("ALTER TABLE")?;
         let table = self.reference()?;
-        let (mut changes, mut design) = (self.vec(), self.vec());
+        let mut changes = self.vec();
+        let mut design = self.vec();
         self.table_options(&mut design)?;
         while !matches!(self.word(), "" | ";") {
             self.alteration(&mut changes, &mut design)?;
@@ -24,7 +25,11 @@ impl<'a> Parser<'a> {
         Ok(Statement::Alter { table, changes: changes.into_bump_slice() })
     }
 
-    fn alteration(&mut self, changes: &mut Vec<'a, Alteration<'a>>, design: &mut Vec<'a, Design<'a>>) -> Result<()> {
+    fn alteration(
+        &mut self,
+        changes: &mut Vec<'a, Alteration<'a>>,
+        design: &mut Vec<'a, DesignClause<'a>>,
+    ) -> Result<()> {
         let start = self.here();
         if self.ahead(1).word.starts_with("RANGE") && matches!(self.word(), "ADD" | "DROP") {
             changes.extend(self.range_change()?);
@@ -67,7 +72,7 @@ impl<'a> Parser<'a> {
                 changes.push(Alteration::PrimaryIndex { unique, index: self.index_reference()? });
             }
             if self.eat_phrase("NOT PARTITIONED") {
-                design.push(Design::Partitioning(&[], ""));
+                design.push(DesignClause::Partitioning(&[], ""));
             }
             self.design(design)?;
         } else if self.eat_phrase("FROM TIME ZONE") {

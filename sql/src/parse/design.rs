@@ -4,19 +4,23 @@ use bumpalo::collections::Vec;
 use spoolcast_catalog::Rest;
 
 use super::Parser;
-use crate::ast::{Alteration, Checking, Design, Expr, Ident, Index, Level, Part, Range};
+use crate::ast::{Alteration, Checking, DdlPart, DesignClause, Expr, Ident, Index, Level, PartitionRange};
 use crate::error::Result;
 
 impl<'a> Parser<'a> {
     /// Reads a constraint of a table, or of the given column, if one comes next.
-    pub(super) fn constraint(&mut self, column: Option<Ident<'a>>, design: &mut Vec<'a, Design<'a>>) -> Result<bool> {
+    pub(super) fn constraint(
+        &mut self,
+        column: Option<Ident<'a>>,
+        design: &mut Vec<'a, DesignClause<'a>>,
+    ) -> Result<bool> {
         let start = self.here();
         let name = if self.eat("CONSTRAINT") { Some(self.any_ident()?) } else { None };
         if self.at_temporal_constraint() {
             // It holds at each moment only, so it is no key of the table.
             self.skip_until(&[","])?;
             if column.is_none() {
-                self.add_clause(design, Design::Check(self.written(self.since(start))), start);
+                self.add_clause(design, DesignClause::Check(self.written(self.since(start))), start);
             }
             return Ok(true);
         }
@@ -27,11 +31,11 @@ impl<'a> Parser<'a> {
         let primary = self.eat_phrase("PRIMARY KEY");
         if primary || self.eat("UNIQUE") {
             let key = Index { name, unique: true, columns: columns(self)?, ordered_by: None };
-            self.add_clause(design, Design::Key(key, primary), start);
+            self.add_clause(design, DesignClause::Key(key, primary), start);
         } else if self.is_phrase("CHECK (") {
             self.advance();
             self.skip_group()?;
-            self.add_clause(design, Design::Check(self.written(self.since(start))), start);
+            self.add_clause(design, DesignClause::Check(self.written(self.since(start))), start);
         } else if column.is_some() && self.eat("BETWEEN") {
             self.value()?;
             self.expect("AND")?;
@@ -46,8 +50,9 @@ impl<'a> Parser<'a> {
             } else {
                 Checking::Standard
             };
-            let (parent, keys) = (self.object_name()?, self.optional_names()?);
-            self.add_clause(design, Design::ForeignKey { columns, parent, keys, checking }, start);
+            let parent = self.object_name()?;
+            let keys = self.optional_names()?;
+            self.add_clause(design, DesignClause::ForeignKey { columns, parent, keys, checking }, start);
         } else if name.is_some() {
             return Err(self.expected("PRIMARY KEY, UNIQUE, CHECK or FOREIGN KEY"));
         } else {
@@ -57,7 +62,7 @@ impl<'a> Parser<'a> {
     }
 
     /// What follows the columns of a table, with or without commas.
-    pub(super) fn design(&mut self, design: &mut Vec<'a, Design<'a>>) -> Result<()> {
+    pub(super) fn design(&mut self, design: &mut Vec<'a, DesignClause<'a>>) -> Result<()> {
         loop {
             let at = self.at;
             self.eat(",");
@@ -68,19 +73,20 @@ impl<'a> Parser<'a> {
                 || self.eat_phrase("PRIMARY AMP")
             {
                 let index = self.index(unique)?;
-                self.add_clause(design, Design::PrimaryIndex(index), start);
+                self.add_clause(design, DesignClause::PrimaryIndex(index), start);
             } else if self.eat("INDEX") {
                 let index = self.index(unique)?;
-                self.add_clause(design, Design::Index(index), start);
+                self.add_clause(design, DesignClause::Index(index), start);
             } else if self.eat_phrase("NO PRIMARY INDEX") {
-                self.add_clause(design, Design::NoPrimaryIndex, start);
+                self.add_clause(design, DesignClause::NoPrimaryIndex, start);
             } else if self.eat_phrase("PARTITION BY") {
                 let first = self.here();
                 let levels = self.levels()?;
-                self.add_clause(design, Design::Partitioning(levels, self.written(self.since(first))), start);
+                self.add_clause(design, DesignClause::Partitioning(levels, self.written(self.since(first))), start);
             } else if self.eat_phrase("ON COMMIT") {
-                design
-                    .extend((self.expect_any(&["PRESERVE", "DELETE"])? == "PRESERVE").then_some(Design::PreserveRows));
+                design.extend(
+                    (self.expect_any(&["PRESERVE", "DELETE"])? == "PRESERVE").then_some(DesignClause::PreserveRows),
+                );
                 self.expect("ROWS")?;
             } else if self.is_phrase("PRIMARY TIME INDEX") {
                 self.skip_until(&[])?;
@@ -148,17 +154,18 @@ impl<'a> Parser<'a> {
         } else {
             Level::Expression(self.value()?)
         };
-        if self.is("ADD") && self.ahead(1).kind == crate::text::lexer::Kind::Number {
+        if self.is("ADD") && self.ahead(1).kind == crate::text::lexer::TokenKind::Number {
             self.at += 2;
         }
         self.record(|survey| survey.levels.push(level));
-        self.mark(Part::Level(level), start);
+        self.mark(DdlPart::Level(level), start);
         Ok(level)
     }
 
     /// Ranges or cases, then the partitions for the rows that fit none.
     fn with_rest<T>(&mut self, rule: fn(&mut Self) -> Result<T>) -> Result<(&'a [T], Rest)> {
-        let (mut items, mut rest) = (self.vec(), Rest::default());
+        let mut items = self.vec();
+        let mut rest = Rest::default();
         loop {
             if self.eat_phrase("NO RANGE") || self.eat_phrase("NO CASE") {
                 rest.no_match = true;
@@ -175,14 +182,14 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn range(&mut self) -> Result<Range<'a>> {
+    fn range(&mut self) -> Result<PartitionRange<'a>> {
         let bound = |parser: &mut Self| -> Result<Option<Expr<'a>>> {
             if parser.eat("*") { Ok(None) } else { parser.value().map(Some) }
         };
         let start = bound(self)?;
         let end = if self.eat("AND") { bound(self)? } else { None };
         let each = if self.eat("EACH") { Some(self.value()?) } else { None };
-        Ok(Range { start, end, each })
+        Ok(PartitionRange { start, end, each })
     }
 
     /// `ADD RANGE#L2 BETWEEN ...` or `DROP RANGE BETWEEN ...`.

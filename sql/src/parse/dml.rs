@@ -8,7 +8,7 @@ use crate::error::Result;
 pub(super) fn assignment(expr: Expr<'_>) -> Option<Assignment<'_>> {
     match expr.kind {
         ExprKind::Compare(
-            Test::Compare(spoolcast_algebra::Comparison::Eq),
+            TestOperator::Compare(spoolcast_algebra::Comparison::Eq),
             [Expr { kind: ExprKind::Column(None, name), .. }, value],
         ) => Some((*name, *value)),
         _ => None,
@@ -123,10 +123,12 @@ impl<'a> Parser<'a> {
     pub(super) fn update(&mut self) -> Result<Statement<'a>> {
         self.advance();
         self.load_isolation();
-        let (table, alias, from) = (self.reference()?, self.alias()?, self.from()?);
+        let table = self.reference()?;
+        let alias = self.alias()?;
+        let from = self.from()?;
         let assignments = self.assignments()?;
         let from = if from.is_empty() { self.from()? } else { from };
-        let target = Target { table, alias, from, filter: self.row_condition()? };
+        let target = DmlTarget { table, alias, from, filter: self.row_condition()? };
         let otherwise = if self.eat("ELSE") { Some(self.insert()?) } else { None };
         Ok(Statement::Update(self.alloc(Update { target, assignments, otherwise })))
     }
@@ -136,17 +138,19 @@ impl<'a> Parser<'a> {
         self.advance();
         self.load_isolation();
         self.eat("FROM");
-        let (table, alias) = (self.reference()?, self.alias()?);
+        let table = self.reference()?;
+        let alias = self.alias()?;
         let from = if self.eat(",") { self.list(Self::source)? } else { self.from()? };
         let filter = self.row_condition()?;
-        Ok(Statement::Delete(self.alloc(Target { table, alias, from, filter })))
+        Ok(Statement::Delete(self.alloc(DmlTarget { table, alias, from, filter })))
     }
 
     pub(super) fn merge(&mut self) -> Result<Statement<'a>> {
         self.advance();
         self.load_isolation();
         self.eat("INTO");
-        let (table, alias) = (self.reference()?, self.alias()?);
+        let table = self.reference()?;
+        let alias = self.alias()?;
         self.expect("USING")?;
         let source = if self.is("VALUES") { self.values_source()? } else { self.single_source()? };
         self.expect("ON")?;
@@ -177,9 +181,9 @@ impl<'a> Parser<'a> {
     /// `VALUES (a, b) AS s (x, y)`, as a SELECT without tables.
     fn values_source(&mut self) -> Result<Source<'a>> {
         let start = self.advance().span;
-        let items = self.parenthesized(|parser| parser.list(|parser| Ok(Item::Value(parser.expr()?, None))))?;
+        let items = self.parenthesized(|parser| parser.list(|parser| Ok(SelectItem::Value(parser.expr()?, None))))?;
         let span = self.since(start);
-        let body = Body::Select(self.alloc(Select { items, span, ..Select::default() }));
+        let body = QueryBody::Select(self.alloc(Select { items, span, ..Select::default() }));
         let query = self.alloc(Query { with: &[], body, order: &[], span });
         Ok(Source::Derived { query, alias: self.alias()?, columns: self.optional_names()? })
     }

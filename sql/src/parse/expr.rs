@@ -4,10 +4,11 @@ use spoolcast_algebra::{Arithmetic, Comparison};
 
 use super::Parser;
 use crate::ast::{
-    Candidates, Case, Expr, ExprKind, Form, Item, ObjectName, Operator, Quantified, Test, TypeName, Yields,
+    Candidates, Case, Expr, ExprKind, ObjectName, OpaqueSyntax, Operator, Quantified, ResultType, SelectItem,
+    TestOperator, TypeName,
 };
 use crate::error::{Result, Span};
-use crate::text::lexer::Kind;
+use crate::text::lexer::TokenKind;
 
 /// An operator between two values, and how tightly it binds.
 enum Infix {
@@ -34,9 +35,15 @@ impl<'a> Parser<'a> {
         Expr { kind, span: self.since(start) }
     }
 
-    pub(super) fn form(&self, start: Span, template: &'a str, operands: &[Expr<'a>], yields: Yields<'a>) -> Expr<'a> {
+    pub(super) fn form(
+        &self,
+        start: Span,
+        template: &'a str,
+        operands: &[Expr<'a>],
+        yields: ResultType<'a>,
+    ) -> Expr<'a> {
         let operands = self.arena.alloc_slice_copy(operands);
-        self.node(start, ExprKind::Form(self.alloc(Form { template, operands, yields })))
+        self.node(start, ExprKind::Opaque(self.alloc(OpaqueSyntax { template, operands, yields })))
     }
 
     #[inline]
@@ -72,7 +79,7 @@ impl<'a> Parser<'a> {
 
     fn predicate(&mut self, left: Expr<'a>) -> Result<Expr<'a>> {
         if let Some(comparison) = self.comparison() {
-            return self.test(left, Test::Compare(comparison));
+            return self.test(left, TestOperator::Compare(comparison));
         }
         let before = self.at;
         let is = self.eat("IS");
@@ -80,8 +87,8 @@ impl<'a> Parser<'a> {
         let word = self.advance().word;
         let predicate = match word {
             "NULL" if is => self.node(left.span, ExprKind::IsNull(self.alloc(left))),
-            "UNTIL_CHANGED" if is => self.form(left.span, "{} IS UNTIL_CHANGED", &[left], Yields::Truth),
-            "UNTIL_CLOSED" if is => self.form(left.span, "{} IS UNTIL_CLOSED", &[left], Yields::Truth),
+            "UNTIL_CHANGED" if is => self.form(left.span, "{} IS UNTIL_CHANGED", &[left], ResultType::Truth),
+            "UNTIL_CLOSED" if is => self.form(left.span, "{} IS UNTIL_CLOSED", &[left], ResultType::Truth),
             "IN" if self.is("(")
                 && [2, 3].iter().any(|&at| self.ahead(at).word == "TO")
                 && !self.at_wrapped_query() =>
@@ -90,14 +97,14 @@ impl<'a> Parser<'a> {
             }
             "IN" => {
                 let candidates = self.candidates()?;
-                let test = Test::Compare(Comparison::Eq);
+                let test = TestOperator::Compare(Comparison::Eq);
                 self.node(
                     left.span,
                     ExprKind::Quantified(self.alloc(Quantified { left, test, all: false, candidates })),
                 )
             }
             "BETWEEN" => self.between(left, "AND")?,
-            "LIKE" => return self.test(left, Test::Like { negated, escape: None }),
+            "LIKE" => return self.test(left, TestOperator::Like { negated, escape: None }),
             "OVERLAPS" | "CONTAINS" | "MEETS" | "PRECEDES" | "SUCCEEDS" | "EQUALS" | "IMMEDIATELY"
                 if !matches!(self.word(), "," | "FROM" | ")" | ";" | "") =>
             {
@@ -138,7 +145,7 @@ impl<'a> Parser<'a> {
             }
         });
         let template = self.keep(format!("{first} {} {second}", operator.trim_end()).into());
-        Ok(self.form(left.span, template, &operands, Yields::Truth))
+        Ok(self.form(left.span, template, &operands, ResultType::Truth))
     }
 
     fn comparison(&mut self) -> Option<Comparison> {
@@ -166,10 +173,10 @@ impl<'a> Parser<'a> {
     }
 
     /// The right side of a comparison or LIKE.
-    fn test(&mut self, left: Expr<'a>, test: Test<'a>) -> Result<Expr<'a>> {
+    fn test(&mut self, left: Expr<'a>, test: TestOperator<'a>) -> Result<Expr<'a>> {
         let with_escape = |parser: &mut Self| match test {
-            Test::Like { negated, .. } if parser.eat("ESCAPE") => {
-                parser.value().map(|escape| Test::Like { negated, escape: Some(parser.alloc(escape)) })
+            TestOperator::Like { negated, .. } if parser.eat("ESCAPE") => {
+                parser.value().map(|escape| TestOperator::Like { negated, escape: Some(parser.alloc(escape)) })
             }
             _ => Ok(test),
         };
@@ -195,7 +202,7 @@ impl<'a> Parser<'a> {
             _ => {
                 let mut values = self.vec();
                 values.push(operand);
-                while bare && matches!(self.ahead(1).kind, Kind::Number | Kind::Text) && self.eat(",") {
+                while bare && matches!(self.ahead(1).kind, TokenKind::Number | TokenKind::Text) && self.eat(",") {
                     values.push(self.value()?);
                 }
                 Candidates::List(values.into_bump_slice())
@@ -217,7 +224,7 @@ impl<'a> Parser<'a> {
         while let Some(attributes) = self.attribute_phrase() {
             self.deepen()?;
             value = self.node(value.span, ExprKind::Cast(self.alloc(value), self.alloc(attributes)));
-            self.named.extend(attributes.named.map(|name| Item::Value(value, Some(name))));
+            self.named.extend(attributes.named.map(|name| SelectItem::Value(value, Some(name))));
         }
         Ok(value)
     }
@@ -249,7 +256,7 @@ impl<'a> Parser<'a> {
             self.depth = depth;
             left = match infix {
                 Infix::Plain(operator) => self.node(left.span, ExprKind::Binary(operator, self.alloc([left, right]))),
-                Infix::Period(template) => self.form(left.span, template, &[left, right], Yields::LikeFirst),
+                Infix::Period(template) => self.form(left.span, template, &[left, right], ResultType::LikeFirst),
             };
         }
         if above == 0
@@ -276,12 +283,12 @@ impl<'a> Parser<'a> {
         loop {
             self.deepen()?;
             if self.eat_phrase("AT LOCAL") {
-                value = self.form(value.span, "{} AT LOCAL", &[value], Yields::LikeFirst);
+                value = self.form(value.span, "{} AT LOCAL", &[value], ResultType::LikeFirst);
             } else if self.eat_phrase("AT SOURCE TIME ZONE") || self.eat_phrase("AT SOURCE") {
-                value = self.form(value.span, "{} AT SOURCE", &[value], Yields::LikeFirst);
+                value = self.form(value.span, "{} AT SOURCE", &[value], ResultType::LikeFirst);
             } else if self.eat_phrase("AT TIME ZONE") || self.eat_bare_at() {
                 let zone = self.nested(Self::signed)?;
-                value = self.form(value.span, "{} AT TIME ZONE {}", &[value, zone], Yields::LikeFirst);
+                value = self.form(value.span, "{} AT TIME ZONE {}", &[value, zone], ResultType::LikeFirst);
             } else if self.is(".") && self.ahead(1).word != "*" {
                 self.advance();
                 let method = self.any_ident()?;
@@ -293,7 +300,8 @@ impl<'a> Parser<'a> {
             }
         }
         // Attribute phrases in the middle of an expression can only mean this operand.
-        let (at, named) = (self.at, self.named.len());
+        let at = self.at;
+        let named = self.named.len();
         let converted = self.conversions(value)?;
         if self.infix().is_some() {
             return Ok(converted);
@@ -305,25 +313,25 @@ impl<'a> Parser<'a> {
 
     fn eat_bare_at(&mut self) -> bool {
         let zone = self.ahead(1);
-        (matches!(zone.kind, Kind::Text | Kind::Number) || matches!(zone.word, "-" | "+" | "INTERVAL"))
+        (matches!(zone.kind, TokenKind::Text | TokenKind::Number) || matches!(zone.word, "-" | "+" | "INTERVAL"))
             && self.eat("AT")
     }
 
     fn primary(&mut self) -> Result<Expr<'a>> {
         let token = self.peek();
         let kind = match token.kind {
-            Kind::Number => {
+            TokenKind::Number => {
                 self.record(|survey| survey.numbers.push(token.span));
                 ExprKind::Number(self.advance().word)
             }
-            Kind::Text => self.text_literal()?,
-            Kind::Word => return self.keyword_or_name(),
-            Kind::QuotedName => return self.path(),
+            TokenKind::Text => self.text_literal()?,
+            TokenKind::Word => return self.keyword_or_name(),
+            TokenKind::QuotedName => return self.path(),
             _ if self.is("(") => return self.parentheses(),
             _ if self.is("{") => return self.nested(Self::odbc_escape),
             _ if self.eat("?") => {
                 // Query tools name their prompts: `?region`.
-                let named = self.peek().kind == Kind::Word && self.here().start == token.span.end;
+                let named = self.peek().kind == TokenKind::Word && self.here().start == token.span.end;
                 self.at += usize::from(named);
                 ExprKind::Parameter(self.written(self.since(token.span)))
             }
@@ -377,7 +385,12 @@ impl<'a> Parser<'a> {
         let ExprKind::Binary(_, operands) = difference.kind else { return Ok(difference) };
         let fields = self.interval_fields()?;
         let template = self.keep(format!("({{}} - {{}}) {}", fields.text).into());
-        Ok(self.form(difference.span, template, operands, Yields::Type(self.interval_type(fields, difference.span))))
+        Ok(self.form(
+            difference.span,
+            template,
+            operands,
+            ResultType::Type(self.interval_type(fields, difference.span)),
+        ))
     }
 
     pub(super) fn case(&mut self) -> Result<ExprKind<'a>> {

@@ -1,7 +1,7 @@
 //! FROM: tables, joins and table functions.
 
 use super::Parser;
-use crate::ast::{Ident, JoinKind, Source, TableFunction, Times};
+use crate::ast::{Ident, JoinKind, Source, TableFunction, TemporalQualifiers};
 use crate::error::Result;
 
 impl<'a> Parser<'a> {
@@ -74,7 +74,8 @@ impl<'a> Parser<'a> {
         } else {
             Source::Named { name: self.reference()?, alias: None, columns: &[] }
         };
-        let (mut times, depth) = (None, self.depth);
+        let mut times = None;
+        let depth = self.depth;
         loop {
             if self.at_table_times() {
                 times = Some(self.table_times()?);
@@ -89,7 +90,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn timed(&self, source: Source<'a>, times: Option<Times<'a>>) -> Source<'a> {
+    fn timed(&self, source: Source<'a>, times: Option<TemporalQualifiers<'a>>) -> Source<'a> {
         times.map_or(source, |times| Source::Timed(self.alloc(source), times))
     }
 
@@ -112,7 +113,9 @@ impl<'a> Parser<'a> {
     fn table_function(&mut self) -> Result<Source<'a>> {
         let wrapped = self.eat_phrase("TABLE (");
         let name = self.object_name()?;
-        let (mut arguments, mut inputs, mut returns) = (&[][..], self.vec(), &[][..]);
+        let mut arguments = &[][..];
+        let mut inputs = self.vec();
+        let mut returns = &[][..];
         self.expect("(")?;
         if wrapped && !self.is("ON") {
             arguments = if self.is(")") { &[] } else { self.list(Self::expr)? };

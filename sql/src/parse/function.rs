@@ -1,9 +1,9 @@
 //! Calls, and the functions that have a syntax of their own.
 
 use super::Parser;
-use crate::ast::{Attributes, Call, Expr, ExprKind, Ident, TypeName, Window, Yields};
+use crate::ast::{Attributes, Call, Expr, ExprKind, Ident, ResultType, TypeName, Window};
 use crate::error::{Result, Span};
-use crate::text::lexer::Kind;
+use crate::text::lexer::TokenKind;
 
 /// Whether `x.name(...)` is a method of the column `x`, and not a function of the database `x`.
 pub(crate) fn is_method(name: &str) -> bool {
@@ -13,14 +13,16 @@ pub(crate) fn is_method(name: &str) -> bool {
 
 impl<'a> Parser<'a> {
     pub(super) fn keyword_or_name(&mut self) -> Result<Expr<'a>> {
-        let (start, word, next) = (self.here(), self.word(), self.ahead(1));
+        let start = self.here();
+        let word = self.word();
+        let next = self.ahead(1);
         if next.word == "(" {
             if let Some(special) = self.special_call()? {
                 return Ok(special);
             }
         } else if next.word == "." {
             return self.path();
-        } else if next.kind == Kind::Text
+        } else if next.kind == TokenKind::Text
             && let Some(literal) = self.prefixed_literal()?
         {
             return Ok(literal);
@@ -31,13 +33,13 @@ impl<'a> Parser<'a> {
             "U" | "_UNICODE" | "_LATIN" if next.word == "&" || self.is_phrase("U &") => self.escaped_text()?,
             "DEFAULT" => ExprKind::Default,
             "CASE" => self.case()?,
-            "INTERVAL" if matches!(next.word, "-" | "+") && self.ahead(1).kind == Kind::Text => self.interval()?,
-            "NEW" if next.kind == Kind::Word && self.ahead(1).word == "(" => return self.constructor(start),
+            "INTERVAL" if matches!(next.word, "-" | "+") && self.ahead(1).kind == TokenKind::Text => self.interval()?,
+            "NEW" if next.kind == TokenKind::Word && self.ahead(1).word == "(" => return self.constructor(start),
             "CURRENT_TIME" | "CURRENT_TIMESTAMP" if next.word == "(" && !self.at_attribute_phrase() => {
                 let size = self.parenthesized(Self::number)?;
                 let name = &word["CURRENT_".len()..];
                 let template = self.keep(format!("{word}({size})").into());
-                let yields = Yields::Type(TypeName { size: Some(size), ..self.simple_type(name, start) });
+                let yields = ResultType::Type(TypeName { size: Some(size), ..self.simple_type(name, start) });
                 return Ok(self.form(start, template, &[], yields));
             }
             _ => {
@@ -65,7 +67,7 @@ impl<'a> Parser<'a> {
             Ok(())
         })?;
         let template = self.keep(format!("NEW {name}({})", slots.join(", ")).into());
-        Ok(self.form(start, template, &operands, Yields::Type(self.simple_type(name, start))))
+        Ok(self.form(start, template, &operands, ResultType::Type(self.simple_type(name, start))))
     }
 
     /// `value.name(...)`, or a step of a JSON path.
@@ -79,7 +81,7 @@ impl<'a> Parser<'a> {
             template += &format!("({})", vec!["{}"; operands.len() - 1].join(", "));
         }
         let text = TypeName { size: Some(4096), ..self.simple_type("VARCHAR", name.span) };
-        Ok(self.form(value.span, self.keep(template.into()), &operands, Yields::Type(text)))
+        Ok(self.form(value.span, self.keep(template.into()), &operands, ResultType::Type(text)))
     }
 
     fn plain_call(&self, start: Span, name: &'a str, arguments: &[Expr<'a>]) -> Expr<'a> {
@@ -88,7 +90,8 @@ impl<'a> Parser<'a> {
     }
 
     fn special_call(&mut self) -> Result<Option<Expr<'a>>> {
-        let (start, word) = (self.here(), self.word());
+        let start = self.here();
+        let word = self.word();
         let inside: fn(&mut Self, Span, &'a str) -> Result<Expr<'a>> = match word {
             "CAST" | "TRYCAST" => Self::cast,
             "EXTRACT" => Self::extract,
@@ -112,14 +115,14 @@ impl<'a> Parser<'a> {
                     start,
                     template,
                     &[period],
-                    Yields::Type(self.interval_type(fields, start)),
+                    ResultType::Type(self.interval_type(fields, start)),
                 )));
             }
             "RANGE_N" | "CASE_N" => return self.partition_number().map(Some),
             "DEFAULT" => |parser, start, _| {
                 parser.approximate("DEFAULT(column)", "as an opaque function of the column");
                 let column = parser.value()?;
-                Ok(parser.form(start, "DEFAULT({})", &[column], Yields::LikeFirst))
+                Ok(parser.form(start, "DEFAULT({})", &[column], ResultType::LikeFirst))
             },
             _ if super::loose::has_own_syntax(word) => return self.nested(Self::loose_call).map(Some),
             _ => return Ok(None),
@@ -132,7 +135,8 @@ impl<'a> Parser<'a> {
     fn cast(&mut self, start: Span, word: &'a str) -> Result<Expr<'a>> {
         let value = self.boxed_expr()?;
         self.expect("AS")?;
-        let (first, mut attributes) = (self.here(), Attributes::default());
+        let first = self.here();
+        let mut attributes = Attributes::default();
         if !self.attribute(&mut attributes)? {
             attributes.data_type = Some(self.user_type()?);
         }
@@ -141,12 +145,12 @@ impl<'a> Parser<'a> {
         if self.eat_any(&["AT", "STORAGE"]).is_some() {
             self.skip_until(&[])?;
             let zone = self.written(self.since(first)).replace("{}", "");
-            let yields = attributes.data_type.map_or(Yields::LikeFirst, Yields::Type);
+            let yields = attributes.data_type.map_or(ResultType::LikeFirst, ResultType::Type);
             return Ok(self.form(start, self.keep(format!("CAST({{}} AS {zone})").into()), &[value], yields));
         }
         if let (Some(target), "TRYCAST") = (attributes.data_type, word) {
             let template = self.keep(format!("TRYCAST({{}} AS {})", target.text).into());
-            value = self.form(start, template, &[value], Yields::Type(target));
+            value = self.form(start, template, &[value], ResultType::Type(target));
             attributes.data_type = None;
         }
         Ok(self.node(start, ExprKind::Cast(self.alloc(value), self.alloc(attributes))))
@@ -189,7 +193,8 @@ impl<'a> Parser<'a> {
     fn translate(&mut self, start: Span, name: &'a str) -> Result<Expr<'a>> {
         let text = self.value()?;
         self.expect("USING")?;
-        let (first, mut translation) = (self.here(), self.any_ident()?.text.to_uppercase());
+        let first = self.here();
+        let mut translation = self.any_ident()?.text.to_uppercase();
         self.disown();
         if self.eat_phrase("WITH ERROR") {
             translation += " WITH ERROR";
@@ -226,10 +231,12 @@ impl<'a> Parser<'a> {
         if self.eat_phrase("WITHIN GROUP") {
             return self.within_group(start, name, arguments);
         }
-        let (mut name, mut arguments) = (name, arguments);
+        let mut name = name;
+        let mut arguments = arguments;
         if name == "NTILE" {
             self.approximate("NTILE", "as ROW_NUMBER");
-            (name, arguments) = ("ROW_NUMBER", &[]);
+            name = "ROW_NUMBER";
+            arguments = &[];
         }
         let window = if self.is_phrase("OVER (") {
             self.advance();

@@ -1,9 +1,9 @@
 //! Literals that are more than one token.
 
 use super::Parser;
-use crate::ast::{Expr, ExprKind, TypeName, Yields};
+use crate::ast::{Expr, ExprKind, ResultType, TypeName};
 use crate::error::{Result, Span};
-use crate::text::lexer::Kind;
+use crate::text::lexer::TokenKind;
 
 impl<'a> Parser<'a> {
     pub(super) fn prefixed_literal(&mut self) -> Result<Option<Expr<'a>>> {
@@ -19,7 +19,7 @@ impl<'a> Parser<'a> {
             "PERIOD" => {
                 let text = self.text_literal()?;
                 let text = self.node(token.span, text);
-                let yields = Yields::Type(TypeName { of: "DATE", ..self.simple_type("PERIOD", token.span) });
+                let yields = ResultType::Type(TypeName { of: "DATE", ..self.simple_type("PERIOD", token.span) });
                 return Ok(Some(self.form(token.span, "PERIOD {}", &[text], yields)));
             }
             _ => {
@@ -42,9 +42,10 @@ impl<'a> Parser<'a> {
         let mut decoded = parts.next().unwrap_or_default().to_owned();
         while let Some(part) = parts.next() {
             let code = |(digits, rest)| Some((char::from_u32(u32::from_str_radix(digits, 16).ok()?)?, rest));
-            let found = match part.is_empty() {
-                true => parts.next().map(|rest| (escape, rest)),
-                false => part.split_at_checked(4).and_then(code),
+            let found = if part.is_empty() {
+                parts.next().map(|rest| (escape, rest))
+            } else {
+                part.split_at_checked(4).and_then(code)
             };
             let (character, rest) =
                 found.ok_or_else(|| self.since(start).syntax("an escape takes four hexadecimal digits"))?;
@@ -66,7 +67,7 @@ impl<'a> Parser<'a> {
     pub(super) fn text_literal(&mut self) -> Result<ExprKind<'a>> {
         let start = self.here();
         let text = self.string()?;
-        if self.peek().kind != Kind::Word || self.here().start != self.since(start).end {
+        if self.peek().kind != TokenKind::Word || self.here().start != self.since(start).end {
             return Ok(ExprKind::Text(text));
         }
         let suffixes = ["X", "XI", "XI1", "XI2", "XI4", "XI8", "XB", "XBF", "XBV", "XC", "XCF", "XCV"];

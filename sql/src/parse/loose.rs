@@ -3,9 +3,9 @@
 use spoolcast_algebra::Aggregate;
 
 use super::Parser;
-use crate::ast::{Attributes, Call, Expr, ExprKind, Level, TypeName, Yields};
+use crate::ast::{Attributes, Call, Expr, ExprKind, Level, ResultType, TypeName};
 use crate::error::{Result, Span};
-use crate::text::lexer::Kind;
+use crate::text::lexer::TokenKind;
 
 /// Whether a function has keywords among its arguments.
 #[rustfmt::skip]
@@ -41,8 +41,9 @@ const KEYWORDS: &[&str] = &[
 
 impl<'a> Parser<'a> {
     /// The text from `start` on, with `{}` for each operand.
-    fn as_written(&self, start: Span, operands: &[Expr<'a>], yields: Yields<'a>) -> Expr<'a> {
-        let (mut template, mut end) = (String::new(), start.start);
+    fn as_written(&self, start: Span, operands: &[Expr<'a>], yields: ResultType<'a>) -> Expr<'a> {
+        let mut template = String::new();
+        let mut end = start.start;
         let between = |start, end| self.written(Span { start, end }).replace("{}", "{ }");
         for operand in operands {
             template += &(between(end, operand.span.start.max(end)) + "{}");
@@ -52,14 +53,16 @@ impl<'a> Parser<'a> {
         self.form(start, self.keep(template.into()), operands, yields)
     }
 
-    fn long_text(&self, span: Span) -> Yields<'a> {
-        Yields::Type(TypeName { size: Some(4096), ..self.simple_type("VARCHAR", span) })
+    fn long_text(&self, span: Span) -> ResultType<'a> {
+        ResultType::Type(TypeName { size: Some(4096), ..self.simple_type("VARCHAR", span) })
     }
 
     /// A call of a function that [`has_own_syntax`].
     pub(super) fn loose_call(&mut self) -> Result<Expr<'a>> {
-        let (start, name) = (self.here(), self.advance().word);
-        let (mut operands, mut result) = (self.vec(), Attributes::default());
+        let start = self.here();
+        let name = self.advance().word;
+        let mut operands = self.vec();
+        let mut result = Attributes::default();
         self.expect("(")?;
         if name == "XMLELEMENT" && self.eat("NAME") {
             self.any_ident()?;
@@ -79,7 +82,7 @@ impl<'a> Parser<'a> {
             }
         }
         let own = self.simple_type(if name.starts_with("XML") { "XML" } else { "JSON" }, start);
-        let call = self.as_written(start, &operands, Yields::Type(result.data_type.unwrap_or(own)));
+        let call = self.as_written(start, &operands, ResultType::Type(result.data_type.unwrap_or(own)));
         if name.ends_with("AGG") {
             return Ok(self.gathered(call));
         }
@@ -92,7 +95,7 @@ impl<'a> Parser<'a> {
     pub(super) fn within_group(&mut self, start: Span, name: &str, arguments: &[Expr<'a>]) -> Result<Expr<'a>> {
         let keys = self.parenthesized(Self::order_by)?.iter().map(|key| key.value);
         let operands: Vec<_> = keys.chain(arguments.iter().copied()).collect();
-        let yields = if name.starts_with("PERCENTILE") { Yields::LikeFirst } else { self.long_text(start) };
+        let yields = if name.starts_with("PERCENTILE") { ResultType::LikeFirst } else { self.long_text(start) };
         let template = format!("{}({})", name.replace("{}", ""), vec!["{}"; operands.len()].join(", "));
         let call = self.form(start, self.keep(template.into()), &operands, yields);
         Ok(self.gathered(call))
@@ -122,8 +125,8 @@ impl<'a> Parser<'a> {
             "[" => {
                 while !self.eat("]") {
                     match self.peek().kind {
-                        Kind::End => return Err(self.expected("`]`")),
-                        Kind::Word | Kind::QuotedName => drop(self.any_ident()?),
+                        TokenKind::End => return Err(self.expected("`]`")),
+                        TokenKind::Word | TokenKind::QuotedName => drop(self.any_ident()?),
                         _ => self.skip(),
                     }
                 }
@@ -142,6 +145,6 @@ impl<'a> Parser<'a> {
             Level::Cases { conditions, .. } => conditions,
             Level::Column | Level::Expression(_) => &[],
         };
-        Ok(self.as_written(start, operands, Yields::Type(self.simple_type("INTEGER", start))))
+        Ok(self.as_written(start, operands, ResultType::Type(self.simple_type("INTEGER", start))))
     }
 }

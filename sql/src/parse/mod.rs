@@ -22,10 +22,10 @@ use std::borrow::Cow;
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
 
-use crate::ast::{Approximation, Expr, Ident, Item, LoadOptions, ObjectName, Query, Request, Source};
+use crate::ast::{Approximation, Expr, Ident, LoadOptions, ObjectName, Query, Request, SelectItem, Source};
 use crate::error::{Error, Result, Span};
 use crate::limits;
-use crate::text::lexer::{self, Kind};
+use crate::text::lexer::{self, TokenKind};
 
 pub(crate) use function::is_method;
 
@@ -73,12 +73,12 @@ pub(crate) struct Survey<'a> {
     /// The COMPRESS list of each column that has one.
     pub compressed: std::vec::Vec<(Ident<'a>, Span)>,
     /// The parts of a table's DDL, each after those inside it.
-    pub parts: std::vec::Vec<(crate::ast::Part<'a>, Span)>,
+    pub parts: std::vec::Vec<(crate::ast::DdlPart<'a>, Span)>,
 }
 
 #[derive(Clone, Copy)]
 struct Token<'a> {
-    kind: Kind,
+    kind: TokenKind,
     /// The token in capitals, with any quotes, so that only a keyword can equal a keyword.
     word: &'a str,
     span: Span,
@@ -97,7 +97,7 @@ pub(crate) struct Parser<'a> {
     approximations: Vec<'a, Approximation>,
     load_options: LoadOptions<'a>,
     /// What NAMED has named in the blocks being read.
-    named: Vec<'a, Item<'a>>,
+    named: Vec<'a, SelectItem<'a>>,
     survey: Option<Survey<'a>>,
 }
 
@@ -114,7 +114,7 @@ impl<'a> Parser<'a> {
             tokens.push(Token { kind, word: &capitals[range], span });
         }
         let end = tokens.last().map_or(0, |last| last.span.end);
-        tokens.push(Token { kind: Kind::End, word: "", span: Span { start: end, end } });
+        tokens.push(Token { kind: TokenKind::End, word: "", span: Span { start: end, end } });
         Ok(Self {
             arena,
             text,
@@ -133,7 +133,7 @@ impl<'a> Parser<'a> {
     fn all<T>(&mut self, rule: fn(&mut Self) -> Result<T>) -> Result<T> {
         let parsed = rule(self)?;
         while self.eat(";") {}
-        if self.peek().kind == Kind::End { Ok(parsed) } else { Err(self.expected("the end of the statement")) }
+        if self.peek().kind == TokenKind::End { Ok(parsed) } else { Err(self.expected("the end of the statement")) }
     }
 
     #[inline]
@@ -167,7 +167,7 @@ impl<'a> Parser<'a> {
 
     fn advance(&mut self) -> &'a Token<'a> {
         let token = self.peek();
-        self.at += usize::from(token.kind != Kind::End);
+        self.at += usize::from(token.kind != TokenKind::End);
         token
     }
 
@@ -224,9 +224,9 @@ impl<'a> Parser<'a> {
         let text = self.written(token.span);
         let shown = text[..text.floor_char_boundary(40)].escape_debug().to_string().replace("\\'", "'");
         token.span.syntax(match token.kind {
-            Kind::End => format!("expected {what}, but the statement ends"),
-            Kind::Stray if text.starts_with("/*") => "this comment is never closed".to_owned(),
-            Kind::Stray if text.starts_with(['\'', '"', '‘', '’', '“', '”']) => {
+            TokenKind::End => format!("expected {what}, but the statement ends"),
+            TokenKind::Stray if text.starts_with("/*") => "this comment is never closed".to_owned(),
+            TokenKind::Stray if text.starts_with(['\'', '"', '‘', '’', '“', '”']) => {
                 "this quote is never closed".to_owned()
             }
             _ => format!("expected {what}, found `{shown}`"),
@@ -271,8 +271,9 @@ impl<'a> Parser<'a> {
 
     /// Records that a construct is planned by a stand-in.
     fn approximate(&mut self, construct: &'static str, how: &'static str) {
-        if !self.approximations.ends_with(&[(construct, how)]) {
-            self.approximations.push((construct, how));
+        let approximation = Approximation { construct, how };
+        if self.approximations.last() != Some(&approximation) {
+            self.approximations.push(approximation);
         }
     }
 
@@ -353,7 +354,7 @@ impl<'a> Parser<'a> {
 
     fn at_name(&self) -> bool {
         let token = self.peek();
-        token.kind == Kind::QuotedName || (token.kind == Kind::Word && !is_structural(token.word))
+        token.kind == TokenKind::QuotedName || (token.kind == TokenKind::Word && !is_structural(token.word))
     }
 
     fn ident(&mut self) -> Result<Ident<'a>> {
@@ -364,8 +365,8 @@ impl<'a> Parser<'a> {
     fn any_ident(&mut self) -> Result<Ident<'a>> {
         let token = self.peek();
         let text = match token.kind {
-            Kind::Word => self.written(token.span),
-            Kind::QuotedName => self.keep(lexer::unquote(self.written(token.span))).trim_end_matches(' '),
+            TokenKind::Word => self.written(token.span),
+            TokenKind::QuotedName => self.keep(lexer::unquote(self.written(token.span))).trim_end_matches(' '),
             _ => return Err(self.expected("a name")),
         };
         if text.len() > limits::NAME_LENGTH && text.chars().count() > limits::NAME_LENGTH {
@@ -413,7 +414,7 @@ impl<'a> Parser<'a> {
         let starts_clause = self.is_phrase("EXPAND ON")
             || self.is_phrase("HASH BY")
             || self.is_phrase("LOCAL ORDER")
-            || self.is("LIMIT") && self.ahead(1).kind == Kind::Number;
+            || self.is("LIMIT") && self.ahead(1).kind == TokenKind::Number;
         if !(self.eat("AS") || self.at_name() && !starts_clause) {
             return Ok(None);
         }
@@ -424,12 +425,12 @@ impl<'a> Parser<'a> {
 
     /// A text literal. Several in a row are one.
     fn string(&mut self) -> Result<&'a str> {
-        if self.peek().kind != Kind::Text {
+        if self.peek().kind != TokenKind::Text {
             return Err(self.expected("text in quotes"));
         }
         let mut text = lexer::unquote(self.written(self.here()));
         self.advance();
-        while self.peek().kind == Kind::Text {
+        while self.peek().kind == TokenKind::Text {
             text += lexer::unquote(self.written(self.here()));
             self.advance();
         }
@@ -437,7 +438,7 @@ impl<'a> Parser<'a> {
     }
 
     fn number<T: std::str::FromStr>(&mut self) -> Result<T> {
-        let number = self.word().parse().ok().filter(|_| self.peek().kind == Kind::Number);
+        let number = self.word().parse().ok().filter(|_| self.peek().kind == TokenKind::Number);
         number.inspect(|_| self.at += 1).ok_or_else(|| self.expected("a number in range"))
     }
 }

@@ -4,10 +4,10 @@ use itertools::Itertools;
 use spoolcast_algebra::Comparison;
 
 use super::Parser;
-use crate::ast::{Call, Case, Expr, ExprKind, Ident, Pivot, Source, Test, Turned, Unpivot};
+use crate::ast::{Call, Case, Expr, ExprKind, Ident, Pivot, Pivoted, Source, TestOperator, Unpivot};
 use crate::error::Result;
 use crate::limits;
-use crate::text::lexer::Kind;
+use crate::text::lexer::TokenKind;
 
 impl<'a> Parser<'a> {
     pub(super) fn at_turn(&self) -> bool {
@@ -15,17 +15,19 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn turned(&mut self, source: Source<'a>) -> Result<Source<'a>> {
-        Ok(match self.is("PIVOT") {
-            true => Source::Pivot(self.turn(source, |parser| parser.parenthesized(Self::pivot))?),
-            false => Source::Unpivot(self.turn(source, Self::unpivot)?),
+        Ok(if self.is("PIVOT") {
+            Source::Pivot(self.turn(source, |parser| parser.parenthesized(Self::pivot))?)
+        } else {
+            Source::Unpivot(self.turn(source, Self::unpivot)?)
         })
     }
 
-    fn turn<How>(&mut self, source: Source<'a>, rule: fn(&mut Self) -> Result<How>) -> Result<&'a Turned<'a, How>> {
+    fn turn<How>(&mut self, source: Source<'a>, rule: fn(&mut Self) -> Result<How>) -> Result<&'a Pivoted<'a, How>> {
         let start = self.advance().span;
-        let (how, span) = (rule(self)?, self.since(start));
+        let how = rule(self)?;
+        let span = self.since(start);
         let (alias, columns) = self.alias_and_columns()?;
-        Ok(self.alloc(Turned { source, how, alias, columns, span }))
+        Ok(self.alloc(Pivoted { source, how, alias, columns, span }))
     }
 
     /// One, or several in parentheses.
@@ -62,7 +64,8 @@ impl<'a> Parser<'a> {
             let name = alias.map_or_else(written, |alias| alias.text.to_owned());
             let name = suffix.map_or(name.clone(), |suffix| format!("{name}_{}", suffix.text));
             let rows = self.alloc([keys, values].map(|row| Expr { kind: ExprKind::Row(row), span: values[0].span }));
-            let test = Expr { kind: ExprKind::Compare(Test::Compare(Comparison::Eq), rows), span: values[0].span };
+            let test =
+                Expr { kind: ExprKind::Compare(TestOperator::Compare(Comparison::Eq), rows), span: values[0].span };
             self.record(|survey| survey.exprs.push(test));
             columns.push((self.keep(name.into()), self.restricted(aggregate, test)?));
         }
@@ -98,9 +101,10 @@ impl<'a> Parser<'a> {
 
     fn unpivoted_row(&mut self) -> Result<(&'a [Ident<'a>], &'a str)> {
         let columns = self.one_or_more(Self::any_ident)?;
-        let label = match self.eat("AS") || self.peek().kind == Kind::Text {
-            true => self.string()?,
-            false => self.keep(columns.iter().map(|column| column.text).join("_").into()),
+        let label = if self.eat("AS") || self.peek().kind == TokenKind::Text {
+            self.string()?
+        } else {
+            self.keep(columns.iter().map(|column| column.text).join("_").into())
         };
         Ok((columns, label))
     }

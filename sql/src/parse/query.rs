@@ -2,10 +2,11 @@
 
 use super::Parser;
 use crate::ast::{
-    Body, Expr, ExprKind, Grouping, Ident, Item, NamedQuery, ObjectName, Query, Select, SetOperator, Top,
+    Expr, ExprKind, Grouping, Ident, NamedQuery, Normalize, ObjectName, Query, QueryBody, Select, SelectItem,
+    SetOperator, Strata, Top,
 };
 use crate::error::Result;
-use crate::text::lexer::Kind;
+use crate::text::lexer::TokenKind;
 
 impl<'a> Parser<'a> {
     pub(super) fn at_query(&self) -> bool {
@@ -29,7 +30,7 @@ impl<'a> Parser<'a> {
             } else if query.with.is_empty() {
                 Query { with, ..query }
             } else {
-                Query { with, body: Body::Nested(parser.alloc(query)), order: &[], span: start }
+                Query { with, body: QueryBody::Nested(parser.alloc(query)), order: &[], span: start }
             };
             parser.record(|survey| survey.queries.push(query));
             Ok(Query { span: parser.since(start), ..query })
@@ -48,7 +49,8 @@ impl<'a> Parser<'a> {
         let mut recursive = false;
         self.list(|parser| {
             recursive |= parser.eat("RECURSIVE");
-            let (name, columns) = (parser.ident()?, parser.optional_names()?);
+            let name = parser.ident()?;
+            let columns = parser.optional_names()?;
             parser.record(|survey| survey.defined.push(name));
             parser.expect("AS")?;
             Ok(NamedQuery { name, columns, query: parser.parenthesized(Self::boxed_query)?, recursive })
@@ -69,8 +71,8 @@ impl<'a> Parser<'a> {
         let first = self.set_operations(first, true)?;
         let mut query = self.set_operations(first, false)?;
         if self.is("ORDER") {
-            if !query.order.is_empty() || matches!(query.body, Body::Select(Select { top: Some(_), .. })) {
-                query = Query { with: &[], body: Body::Nested(self.alloc(query)), order: &[], span: query.span };
+            if !query.order.is_empty() || matches!(query.body, QueryBody::Select(Select { top: Some(_), .. })) {
+                query = Query { with: &[], body: QueryBody::Nested(self.alloc(query)), order: &[], span: query.span };
             }
             query.order = self.order_by()?;
         }
@@ -82,7 +84,8 @@ impl<'a> Parser<'a> {
         while let Some(operator) = self.set_operator().filter(|&it| (it == SetOperator::Intersect) == tight) {
             self.deepen()?;
             let all = self.ahead(1).word == "ALL";
-            let (mut operands, mut order) = (self.vec(), &[][..]);
+            let mut operands = self.vec();
+            let mut order = &[][..];
             operands.push(left);
             while self.set_operator() == Some(operator) && (self.ahead(1).word == "ALL") == all {
                 self.advance();
@@ -94,12 +97,12 @@ impl<'a> Parser<'a> {
                     self.depth = depth;
                 }
                 // An ORDER BY at the very end belongs to the whole.
-                if !matches!(operand.body, Body::Nested(_)) && self.set_operator().is_none() {
+                if !matches!(operand.body, QueryBody::Nested(_)) && self.set_operator().is_none() {
                     order = std::mem::take(&mut operand.order);
                 }
                 operands.push(operand);
             }
-            let body = Body::Set { operator, all, operands: operands.into_bump_slice() };
+            let body = QueryBody::Set { operator, all, operands: operands.into_bump_slice() };
             left = Query { with: &[], body, order, span: self.since(left.span) };
         }
         Ok(left)
@@ -111,17 +114,23 @@ impl<'a> Parser<'a> {
         }
         let inner = self.parenthesized(Self::query)?;
         let plain = inner.order.is_empty() && inner.with.is_empty();
-        Ok(if plain { inner } else { Query { with: &[], body: Body::Nested(self.alloc(inner)), order: &[], ..inner } })
+        Ok(if plain {
+            inner
+        } else {
+            Query { with: &[], body: QueryBody::Nested(self.alloc(inner)), order: &[], ..inner }
+        })
     }
 
     /// Teradata takes the clauses after the select list in any order.
     fn select(&mut self) -> Result<Query<'a>> {
         let start = self.here();
-        let (times, named) = (self.temporal_qualifier()?, self.named.len());
+        let times = self.temporal_qualifier()?;
+        let named = self.named.len();
         if !(self.eat("SELECT") || self.eat("SEL")) {
             return Err(self.expected("SELECT"));
         }
-        let (mut select, mut order) = (self.select_modifiers()?, &[][..]);
+        let mut select = self.select_modifiers()?;
+        let mut order = &[][..];
         select.items = self.list(Self::item)?;
         loop {
             let clause = self.here();
@@ -156,9 +165,10 @@ impl<'a> Parser<'a> {
                 _ => break,
             }
         }
-        (select.span, select.times) = (self.since(start), times);
+        select.span = self.since(start);
+        select.times = times;
         select.named = self.arena.alloc_slice_fill_iter(self.named.drain(named..));
-        let whole = Query { with: &[], body: Body::Select(self.alloc(select)), order, span: select.span };
+        let whole = Query { with: &[], body: QueryBody::Select(self.alloc(select)), order, span: select.span };
         self.record(|survey| survey.queries.push(whole));
         Ok(whole)
     }
@@ -193,10 +203,11 @@ impl<'a> Parser<'a> {
                 "TOP" if operand_follows && select.top.is_none() => {
                     self.advance();
                     let count = self.size_of_sample()?;
-                    let (percent, ties) = (self.eat("PERCENT"), self.eat_phrase("WITH TIES"));
+                    let percent = self.eat("PERCENT");
+                    let ties = self.eat_phrase("WITH TIES");
                     select.top = Some(Top { count: self.alloc(count), percent, ties });
                 }
-                "NORMALIZE" if operand_follows => select.normalize = Some(self.normalizes_meeting()?),
+                "NORMALIZE" if operand_follows => select.normalize = Some(self.normalize()?),
                 _ => {
                     let phrases = ["WITH DELETED ROWS", "AS JSON", "AND CONSUME"];
                     let Some(phrase) = phrases.into_iter().find(|it| self.eat_phrase(it)) else { return Ok(select) };
@@ -207,20 +218,20 @@ impl<'a> Parser<'a> {
     }
 
     /// `NORMALIZE [ON MEETS OR OVERLAPS]`.
-    fn normalizes_meeting(&mut self) -> Result<bool> {
+    fn normalize(&mut self) -> Result<Normalize> {
         self.advance();
         let mut meets = !self.is("ON");
         while self.eat_any(&["ON", "OR"]).is_some() {
             meets |= self.expect_any(&["MEETS", "OVERLAPS"])? == "MEETS";
         }
-        Ok(meets)
+        Ok(if meets { Normalize::MeetsOrOverlaps } else { Normalize::Overlaps })
     }
 
     /// A number or parameter alone: in `TOP 5 * FROM`, the star is no operator.
     fn size_of_sample(&mut self) -> Result<Expr<'a>> {
         let start = self.here();
         let kind = match self.peek().kind {
-            Kind::Number => ExprKind::Number(self.advance().word),
+            TokenKind::Number => ExprKind::Number(self.advance().word),
             _ if self.is("(") => return self.parenthesized(Self::expr),
             _ if self.eat("?") => ExprKind::Parameter("?"),
             _ if self.eat(":") => self.any_ident().map(|_| ExprKind::Parameter(self.written(self.since(start))))?,
@@ -237,26 +248,28 @@ impl<'a> Parser<'a> {
         if !self.is("WHEN") {
             return self.list(Self::size_of_sample).map(|sizes| select.sample = sizes);
         }
-        let (mut conditions, mut sizes) = (self.vec(), self.vec());
+        let mut conditions = self.vec();
+        let mut sizes = self.vec();
         while let Some(condition) = self.clause("WHEN")? {
             conditions.push(*condition);
             self.expect("THEN")?;
             sizes.extend_from_slice(self.list(Self::size_of_sample)?);
         }
-        let takes_all = self.eat("ELSE");
-        if takes_all {
+        let has_else = self.eat("ELSE");
+        if has_else {
             sizes.extend_from_slice(self.list(Self::size_of_sample)?);
         }
         self.expect("END")?;
         select.sample = sizes.into_bump_slice();
-        select.strata = Some((self.alloc(self.node(start, ExprKind::Or(conditions.into_bump_slice()))), takes_all));
+        let any_stratum = self.alloc(self.node(start, ExprKind::Or(conditions.into_bump_slice())));
+        select.strata = Some(Strata { any_stratum, has_else });
         Ok(())
     }
 
-    fn item(&mut self) -> Result<Item<'a>> {
+    fn item(&mut self) -> Result<SelectItem<'a>> {
         let start = self.here();
         if self.eat("*") {
-            return Ok(Item::Star(None, start));
+            return Ok(SelectItem::Star(None, start));
         }
         let star_at = |at: usize| self.ahead(at - 1).word == "." && self.ahead(at).word == "*";
         if self.ahead(1).word == "." && (star_at(2) || star_at(4)) {
@@ -265,7 +278,7 @@ impl<'a> Parser<'a> {
             let second = if self.is("*") { None } else { Some(self.any_ident()?) };
             self.at += 1 + usize::from(second.is_some());
             let table = ObjectName { database: second.and(Some(first)), name: second.unwrap_or(first) };
-            return Ok(Item::Star(Some(self.alloc(table)), self.since(start)));
+            return Ok(SelectItem::Star(Some(self.alloc(table)), self.since(start)));
         }
         let mut value = self.expr()?;
         let alias = self.alias()?;
@@ -274,7 +287,7 @@ impl<'a> Parser<'a> {
             self.deepen()?;
             value = Expr { kind: ExprKind::Cast(self.alloc(value), self.alloc(attributes)), ..value };
         }
-        Ok(Item::Value(value, alias))
+        Ok(SelectItem::Value(value, alias))
     }
 
     fn grouping(&mut self) -> Result<Grouping<'a>> {

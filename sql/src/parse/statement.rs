@@ -6,7 +6,7 @@ use super::Parser;
 use super::dml::assignment;
 use crate::ast::*;
 use crate::error::Result;
-use crate::text::lexer::Kind;
+use crate::text::lexer::TokenKind;
 
 /// Statements that neither have a plan nor change one.
 const INERT: &[&str] = &[
@@ -64,7 +64,9 @@ const SEVERITIES: &[&str] = &["ACCESS", "READ", "SHARE", "WRITE", "EXCLUSIVE", "
 
 impl<'a> Parser<'a> {
     pub(super) fn request(&mut self) -> Result<Request<'a>> {
-        let (start, earlier, exact) = (self.here(), self.references.len(), self.approximations.len());
+        let start = self.here();
+        let earlier = self.references.len();
+        let exact = self.approximations.len();
         if self.is_phrase("DYNAMIC EXPLAIN") || self.is_phrase("STATIC EXPLAIN") {
             self.advance();
         }
@@ -72,8 +74,10 @@ impl<'a> Parser<'a> {
             self.eat("NODDLTEXT");
         }
         let modifiers = self.here().start;
-        let (mut parameters, mut locks) = (&[][..], self.locks()?);
-        let (before_using, mut using) = (self.here(), None);
+        let mut parameters = &[][..];
+        let mut locks = self.locks()?;
+        let before_using = self.here();
+        let mut using = None;
         if self.eat("USING") {
             parameters = if self.is("(") { self.parameters()? } else { self.list(Self::parameter)? };
             using = Some(self.since(before_using));
@@ -137,7 +141,7 @@ impl<'a> Parser<'a> {
             let with = self.with()?;
             let mut insert = *self.insert()?;
             if let Candidates::Query(query) = insert.rows {
-                let outer = Query { with, body: Body::Nested(query), order: &[], span: query.span };
+                let outer = Query { with, body: QueryBody::Nested(query), order: &[], span: query.span };
                 insert.rows = Candidates::Query(self.alloc(outer));
             }
             return Ok(Statement::Insert(self.alloc(insert)));
@@ -228,10 +232,12 @@ impl<'a> Parser<'a> {
     }
 
     fn create_view(&mut self, recursive: bool) -> Result<Statement<'a>> {
-        let (name, columns) = (self.object_name()?, self.optional_names()?);
+        let name = self.object_name()?;
+        let columns = self.optional_names()?;
         self.expect("AS")?;
         let wrapped = self.is("(") && matches!(self.ahead(1).word, "LOCK" | "LOCKING") && self.eat("(");
-        let (locks, query) = (self.locks()?, self.boxed_query()?);
+        let locks = self.locks()?;
+        let query = self.boxed_query()?;
         self.eat_phrase("WITH CHECK OPTION");
         if wrapped {
             self.expect(")")?;
@@ -285,7 +291,7 @@ impl<'a> Parser<'a> {
     }
 
     fn rename(&mut self) -> Result<Statement<'a>> {
-        if !matches!(self.ahead(1).word, "TABLE" | "VIEW" | "MACRO") && self.ahead(2).kind != Kind::End {
+        if !matches!(self.ahead(1).word, "TABLE" | "VIEW" | "MACRO") && self.ahead(2).kind != TokenKind::End {
             return self.pass_over(Statement::Inert);
         }
         self.advance();

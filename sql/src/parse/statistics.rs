@@ -16,7 +16,8 @@ impl<'a> Parser<'a> {
         if self.eat("USING") {
             self.skip_until(&["ON", "COLUMN", "COLUMNS", "INDEX", "UNIQUE"])?;
         }
-        let (mut targets, mut indexes) = (self.vec(), self.vec());
+        let mut targets = self.vec();
+        let mut indexes = self.vec();
         self.statistics_targets(&mut targets, &mut indexes)?;
         let table = if self.is("ON") { self.on_table()? } else { self.reference()? };
         self.statistics_targets(&mut targets, &mut indexes)?;
@@ -33,7 +34,8 @@ impl<'a> Parser<'a> {
         } else {
             StatisticsAction::Collect { summary }
         };
-        let (targets, indexes) = (targets.into_bump_slice(), indexes.into_bump_slice());
+        let targets = targets.into_bump_slice();
+        let indexes = indexes.into_bump_slice();
         Ok(Statement::Statistics(self.alloc(Statistics { table, targets, indexes, action })))
     }
 

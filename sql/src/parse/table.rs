@@ -6,7 +6,7 @@ use bumpalo::collections::Vec;
 use super::{Parser, Survey};
 use crate::ast::*;
 use crate::error::{Result, Span};
-use crate::text::lexer::Kind;
+use crate::text::lexer::TokenKind;
 
 /// The words that start an option between a table's name and its columns.
 const OPTIONS: &[&str] = &[
@@ -46,7 +46,7 @@ impl<'a> Parser<'a> {
         arena: &'a Bump,
         text: &'a str,
         rule: fn(&mut Self) -> Result<T>,
-    ) -> Result<(T, std::vec::Vec<(Part<'a>, Span)>)> {
+    ) -> Result<(T, std::vec::Vec<(DdlPart<'a>, Span)>)> {
         let mut parser = Self::new(arena, text)?;
         parser.survey = Some(Survey::default());
         let parsed = parser.all(rule)?;
@@ -54,15 +54,15 @@ impl<'a> Parser<'a> {
     }
 
     /// Records what was read since `start`.
-    pub(super) fn mark(&mut self, part: Part<'a>, start: Span) {
+    pub(super) fn mark(&mut self, part: DdlPart<'a>, start: Span) {
         let span = self.since(start);
         self.record(|survey| survey.parts.push((part, span)));
     }
 
     /// Adds the clause that was read since `start` to a design.
-    pub(super) fn add_clause(&mut self, design: &mut Vec<'a, Design<'a>>, clause: Design<'a>, start: Span) {
+    pub(super) fn add_clause(&mut self, design: &mut Vec<'a, DesignClause<'a>>, clause: DesignClause<'a>, start: Span) {
         design.push(clause);
-        self.mark(Part::Clause(clause), start);
+        self.mark(DdlPart::Clause(clause), start);
     }
 
     /// A statement that defines or alters a table.
@@ -77,13 +77,15 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn create_table(&mut self, keyword: bool) -> Result<Statement<'a>> {
-        let (mut multiset, mut volatile, mut global_temporary) = (None, false, false);
+        let mut multiset = None;
+        let mut volatile = false;
+        let mut global_temporary = false;
         while keyword && !self.eat("TABLE") {
             let start = self.here();
             match self.eat_any(&["SET", "MULTISET", "VOLATILE", "GLOBAL", "TEMPORARY", "TRACE"]) {
                 Some(kind @ ("SET" | "MULTISET")) => {
                     multiset = Some(kind == "MULTISET");
-                    self.mark(Part::Kind, start);
+                    self.mark(DdlPart::Kind, start);
                 }
                 Some("VOLATILE") => volatile = true,
                 Some(_) => global_temporary = true,
@@ -91,39 +93,42 @@ impl<'a> Parser<'a> {
             }
         }
         let name = self.object_name()?;
-        let (mut columns, mut design) = (self.vec(), self.vec());
+        let mut columns = self.vec();
+        let mut design = self.vec();
         self.table_options(&mut design)?;
         if !self.is("AS") {
             self.expect("(")?;
             let start = self.here();
             self.list(|parser| parser.table_element(&mut columns, &mut design))?;
-            self.mark(Part::Elements, start);
+            self.mark(DdlPart::Elements, start);
             self.expect(")")?;
         }
         let copy = if self.eat("AS") { Some(self.table_copy()?) } else { None };
-        self.mark(Part::Head, name.span());
+        self.mark(DdlPart::Head, name.span());
         self.design(&mut design)?;
-        let (columns, design) = (columns.into_bump_slice(), design.into_bump_slice());
+        let columns = columns.into_bump_slice();
+        let design = design.into_bump_slice();
         let table = CreateTable { name, multiset, volatile, global_temporary, columns, design, copy };
         Ok(Statement::CreateTable(self.alloc(table)))
     }
 
-    pub(super) fn table_options(&mut self, design: &mut Vec<'a, Design<'a>>) -> Result<()> {
+    pub(super) fn table_options(&mut self, design: &mut Vec<'a, DesignClause<'a>>) -> Result<()> {
         while self.eat(",") {
             if !OPTIONS.contains(&self.word()) {
                 return Err(self.expected("a table option"));
             }
-            let (start, count) = (self.here(), design.len());
+            let start = self.here();
+            let count = design.len();
             if self.is("FALLBACK") || self.is_phrase("NO FALLBACK") {
-                design.push(Design::Fallback(self.is("FALLBACK")));
+                design.push(DesignClause::Fallback(self.is("FALLBACK")));
             } else if self.eat_phrase("MAP =") {
-                design.push(Design::Map(self.any_ident()?));
+                design.push(DesignClause::Map(self.any_ident()?));
             } else if self.eat_phrase("BLOCKCOMPRESSION = AUTOTEMP") && self.at_group_before_group() {
                 self.skip_group()?;
             }
             self.skip_until(&[",", "(", "AS", "ADD", "DROP", "MODIFY", "RENAME"])?;
             if design.len() == count {
-                design.push(Design::Option(self.written(self.since(start))));
+                design.push(DesignClause::Option(self.written(self.since(start))));
             }
         }
         Ok(())
@@ -138,14 +143,14 @@ impl<'a> Parser<'a> {
     pub(super) fn table_element(
         &mut self,
         columns: &mut Vec<'a, ColumnDefinition<'a>>,
-        design: &mut Vec<'a, Design<'a>>,
+        design: &mut Vec<'a, DesignClause<'a>>,
     ) -> Result<()> {
         let start = self.here();
         if self.eat_phrase("PERIOD FOR") {
             self.any_ident()?;
             self.names()?;
             self.skip_until(&[","])?;
-            self.add_clause(design, Design::Check(self.written(self.since(start))), start);
+            self.add_clause(design, DesignClause::Check(self.written(self.since(start))), start);
         } else if self.is("(") || self.is_phrase("ROW (") || self.is_phrase("COLUMN (") {
             // Columns that share a column partition.
             self.eat_any(&["ROW", "COLUMN"]);
@@ -162,7 +167,7 @@ impl<'a> Parser<'a> {
     pub(super) fn column_attributes(
         &mut self,
         name: Ident<'a>,
-        design: &mut Vec<'a, Design<'a>>,
+        design: &mut Vec<'a, DesignClause<'a>>,
     ) -> Result<ColumnDefinition<'a>> {
         let attributes = Attributes::default();
         let mut column = ColumnDefinition {
@@ -175,7 +180,8 @@ impl<'a> Parser<'a> {
             others: "",
             text: "",
         };
-        let (first, mut others) = (self.at, String::new());
+        let first = self.at;
+        let mut others = String::new();
         loop {
             let start = self.here();
             if self.incidental_attribute(&mut column)? {
@@ -199,7 +205,7 @@ impl<'a> Parser<'a> {
                 let others = self.keep(others.into()).trim_start();
                 return Ok(ColumnDefinition { others, text: self.written(self.since(name.span)), ..column });
             }
-            self.mark(Part::Attribute, start);
+            self.mark(DdlPart::Attribute, start);
         }
     }
 
@@ -235,9 +241,9 @@ impl<'a> Parser<'a> {
     }
 
     fn compressed_values(&mut self) -> Result<()> {
-        let literal_follows = matches!(self.peek().kind, Kind::Number | Kind::Text)
+        let literal_follows = matches!(self.peek().kind, TokenKind::Number | TokenKind::Text)
             || matches!(self.word(), "-" | "+" | "NULL")
-            || (self.ahead(1).kind == Kind::Text && !matches!(self.word(), "FORMAT" | "TITLE" | "DEFAULT"));
+            || (self.ahead(1).kind == TokenKind::Text && !matches!(self.word(), "FORMAT" | "TITLE" | "DEFAULT"));
         if literal_follows { self.value().map(drop) } else { self.skip_group() }
     }
 
@@ -245,7 +251,7 @@ impl<'a> Parser<'a> {
         let source = if self.at_wrapped_query() {
             let start = self.here();
             let query = self.boxed_query()?;
-            self.mark(Part::Query, start);
+            self.mark(DdlPart::Query, start);
             Source::Derived { query, alias: None, columns: &[] }
         } else {
             let wrapped = self.eat("(");
@@ -279,7 +285,7 @@ impl<'a> Parser<'a> {
         let end = (self.at..self.tokens.len() - 1).find(|&at| starts_design(at)).unwrap_or(self.tokens.len() - 1);
         let all = self.tokens;
         let mut query_tokens = Vec::from_iter_in(all[..end].iter().copied(), self.arena);
-        query_tokens.push(super::Token { kind: Kind::End, word: "", span: all[end].span });
+        query_tokens.push(super::Token { kind: TokenKind::End, word: "", span: all[end].span });
         self.tokens = query_tokens.into_bump_slice();
         let query = self.boxed_query();
         self.tokens = all;
@@ -297,11 +303,11 @@ impl<'a> Parser<'a> {
         let mut design = self.vec();
         self.table_options(&mut design)?;
         let column =
-            |name: &Ident<'a>| Item::Value(Expr { kind: ExprKind::Column(None, *name), span: name.span }, None);
+            |name: &Ident<'a>| SelectItem::Value(Expr { kind: ExprKind::Column(None, *name), span: name.span }, None);
         let items = self.arena.alloc_slice_fill_iter(self.names()?.iter().map(column));
         let table = self.on_table()?;
         if self.eat("BY") {
-            design.push(Design::PrimaryIndex(Index {
+            design.push(DesignClause::PrimaryIndex(Index {
                 name: None,
                 unique: false,
                 columns: self.names()?,
@@ -311,7 +317,7 @@ impl<'a> Parser<'a> {
         self.index_order(&[])?;
         let from = std::slice::from_ref(self.alloc(Source::Named { name: table, alias: None, columns: &[] }));
         let span = table.span();
-        let body = Body::Select(self.alloc(Select { items, from, span, ..Select::default() }));
+        let body = QueryBody::Select(self.alloc(Select { items, from, span, ..Select::default() }));
         let query = self.alloc(Query { with: &[], body, order: &[], span });
         Ok(Statement::CreateJoinIndex { name, query, design: design.into_bump_slice(), row_ids: true })
     }
@@ -321,8 +327,8 @@ impl<'a> Parser<'a> {
             let start = parser.here();
             let unique = parser.eat("UNIQUE");
             parser.expect("INDEX")?;
-            let index = Design::Index(parser.index(unique)?);
-            parser.mark(Part::Clause(index), start);
+            let index = DesignClause::Index(parser.index(unique)?);
+            parser.mark(DdlPart::Clause(index), start);
             Ok(Alteration::Add(index))
         })?;
         Ok(Statement::Alter { table: self.on_table()?, changes })

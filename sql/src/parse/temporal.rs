@@ -1,7 +1,7 @@
 //! Temporal qualifiers.
 
 use super::Parser;
-use crate::ast::{Times, When};
+use crate::ast::{TemporalQualifier, TemporalQualifiers};
 use crate::error::Result;
 
 const DIMENSIONS: &[&str] = &["VALIDTIME", "TRANSACTIONTIME", "SYSTEM_TIME"];
@@ -28,18 +28,19 @@ impl<'a> Parser<'a> {
     }
 
     /// The qualifier in front of a statement, if there is one.
-    pub(super) fn temporal_qualifier(&mut self) -> Result<Times<'a>> {
-        if self.at_temporal_qualifier() { self.table_times() } else { Ok(Times::default()) }
+    pub(super) fn temporal_qualifier(&mut self) -> Result<TemporalQualifiers<'a>> {
+        if self.at_temporal_qualifier() { self.table_times() } else { Ok(TemporalQualifiers::default()) }
     }
 
-    pub(super) fn table_times(&mut self) -> Result<Times<'a>> {
-        let mut times = Times::default();
+    pub(super) fn table_times(&mut self) -> Result<TemporalQualifiers<'a>> {
+        let mut times = TemporalQualifiers::default();
         loop {
             self.eat("FOR");
-            let (kind, dimension) = (self.eat_any(KINDS), self.eat_any(DIMENSIONS));
+            let kind = self.eat_any(KINDS);
+            let dimension = self.eat_any(DIMENSIONS);
             let when = match kind {
-                Some("CURRENT") => When::Current,
-                _ if self.eat("NONTEMPORAL") => When::Ever,
+                Some("CURRENT") => TemporalQualifier::Current,
+                _ if self.eat("NONTEMPORAL") => TemporalQualifier::Ever,
                 _ => self.when()?,
             };
             if dimension.is_none_or(|it| it == "VALIDTIME") {
@@ -55,7 +56,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn when(&mut self) -> Result<When<'a>> {
+    fn when(&mut self) -> Result<TemporalQualifier<'a>> {
         let ends = if self.eat_phrase("AS OF") {
             [self.value()?; 2]
         } else if self.eat_phrase("CONTAINED IN (")
@@ -73,8 +74,8 @@ impl<'a> Parser<'a> {
             if self.is("PERIOD") {
                 self.value()?;
             }
-            return Ok(When::Ever);
+            return Ok(TemporalQualifier::Ever);
         };
-        Ok(When::During(self.alloc(ends)))
+        Ok(TemporalQualifier::During(self.alloc(ends)))
     }
 }

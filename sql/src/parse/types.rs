@@ -1,9 +1,9 @@
 //! Data types and their attributes.
 
 use super::Parser;
-use crate::ast::{Attributes, Fields, TypeName};
+use crate::ast::{Attributes, IntervalFields, TypeName};
 use crate::error::{Result, Span};
-use crate::text::lexer::Kind;
+use crate::text::lexer::TokenKind;
 
 pub(super) const FIELDS: &[&str] = &["YEAR", "MONTH", "DAY", "HOUR", "MINUTE", "SECOND"];
 
@@ -87,7 +87,9 @@ impl<'a> Parser<'a> {
     fn data_type(&mut self) -> Result<TypeName<'a>> {
         let start = self.here();
         let mut name = type_word(self.advance().word).unwrap_or_default();
-        let (mut size, mut scale, mut of) = (None, None, "");
+        let mut size = None;
+        let mut scale = None;
+        let mut of = "";
         match name {
             "INTERVAL" => return self.interval_fields().map(|fields| self.interval_type(fields, start)),
             "PERIOD" => {
@@ -105,7 +107,7 @@ impl<'a> Parser<'a> {
             "BYTE" if self.eat("VARYING") => name = "VARBYTE",
             _ => {}
         }
-        if self.is("(") && (self.ahead(1).kind == Kind::Number || self.ahead(1).word == "*") {
+        if self.is("(") && (self.ahead(1).kind == TokenKind::Number || self.ahead(1).word == "*") {
             self.advance();
             size = if self.eat("*") { None } else { Some(self.size()?) };
             scale = if self.eat(",") { Some(self.number()?) } else { None };
@@ -126,19 +128,19 @@ impl<'a> Parser<'a> {
         }))
     }
 
-    pub(super) fn interval_fields(&mut self) -> Result<Fields<'a>> {
+    pub(super) fn interval_fields(&mut self) -> Result<IntervalFields<'a>> {
         let start = self.here();
         let field = |parser: &mut Self| {
             let field = parser.expect_any(FIELDS)?;
-            let sized = parser.is("(") && parser.ahead(1).kind == Kind::Number;
+            let sized = parser.is("(") && parser.ahead(1).kind == TokenKind::Number;
             Ok((field, if sized { parser.tuple(Self::number::<u32>)?.first().copied() } else { None }))
         };
         let (first, precision) = field(self)?;
         let last = if self.eat("TO") { field(self)?.0 } else { first };
-        Ok(Fields { first, last, precision, text: self.written(self.since(start)) })
+        Ok(IntervalFields { first, last, precision, text: self.written(self.since(start)) })
     }
 
-    pub(super) fn interval_type(&self, fields: Fields<'a>, start: Span) -> TypeName<'a> {
+    pub(super) fn interval_type(&self, fields: IntervalFields<'a>, start: Span) -> TypeName<'a> {
         let text = self.keep(format!("INTERVAL {}", fields.text).into());
         TypeName {
             name: "INTERVAL",

@@ -69,7 +69,8 @@ impl<'a> Parser<'a> {
 
     /// RANK(x), QUANTILE(count, x), CSUM(x, y), and MSUM, MAVG, MDIFF and MLINREG(x, width, y), by their ANSI windows.
     pub(super) fn old_window(&mut self, start: Span, name: &'a str) -> Result<Expr<'a>> {
-        let (inside, mut first) = (self.at, &[][..]);
+        let inside = self.at;
+        let mut first = &[][..];
         if name != "RANK" {
             first = std::slice::from_ref(self.boxed_expr()?);
             self.expect(",")?;

@@ -13,7 +13,7 @@ use bumpalo::Bump;
 use crate::ast::{Request, Statement};
 use crate::parse;
 use crate::script::{VERBS, cut};
-use crate::text::lexer::{self, Kind};
+use crate::text::lexer::{self, TokenKind};
 use crate::text::words::{is_any, line_ends};
 use patterns::{may_have_password, passwords_in};
 
@@ -106,7 +106,8 @@ impl<'a> Search<'a> {
     }
 
     fn statement(&mut self, range: Range<usize>) {
-        let (statement, offset) = (&self.text[range.clone()], range.start);
+        let statement = &self.text[range.clone()];
+        let offset = range.start;
         if !may_have_password(statement) {
             return;
         }
@@ -130,12 +131,12 @@ impl<'a> Search<'a> {
             without_comments.extend(statement[gap].bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' }));
             let written = &statement[token.clone()];
             without_comments += written;
-            if kind == Kind::Text {
+            if kind == TokenKind::Text {
                 let mut inside = written.chars();
                 let opening = inside.next().map_or(0, char::len_utf8);
                 inside.next_back();
                 self.look(inside.as_str(), offset + token.start + opening, place_of_texts);
-            } else if kind == Kind::Stray {
+            } else if kind == TokenKind::Stray {
                 // A comment that a log has cut short is one such token.
                 self.look(written, offset + token.start, Place::Prose);
             }
@@ -148,7 +149,8 @@ impl<'a> Search<'a> {
             return self.text.into();
         }
         self.found.sort_by_key(|range| range.start);
-        let (mut hidden, mut copied) = (String::new(), 0);
+        let mut hidden = String::new();
+        let mut copied = 0;
         for range in self.found {
             if range.start >= copied {
                 hidden.extend([&self.text[copied..range.start], REMOVED]);

@@ -138,7 +138,8 @@ fn bare_accounts(text: &str) -> impl Iterator<Item = Range<usize>> {
 }
 
 fn accounts_after_logon(text: &str) -> Vec<Range<usize>> {
-    let (mut accounts, mut taken) = (Vec::new(), 0);
+    let mut accounts = Vec::new();
+    let mut taken = 0;
     for word in LOGON.captured(text) {
         if word.end > taken {
             taken = word.end + logon_length(&text[word.end..]);
@@ -152,7 +153,8 @@ fn accounts_after_logon(text: &str) -> Vec<Range<usize>> {
 /// What of a captured value is a password. A bare one runs on into the punctuation that its statement needs.
 fn password_within(text: &str, range: Range<usize>) -> Option<Range<usize>> {
     static END_OF_BARE: Lazy = Lazy::new(r", [a-z_]+ = | \*/ | </");
-    let (before, mut value) = (&text[..range.start], &text[range.clone()]);
+    let before = &text[..range.start];
+    let mut value = &text[range.clone()];
     if !before.ends_with(['\'', '"', '{', '‘', '“']) {
         value = &value[..END_OF_BARE.regex().find(value).map_or(value.len(), |end| end.start())];
         value = value.trim_end_matches([',', '(', ')']);

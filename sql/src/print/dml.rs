@@ -24,13 +24,16 @@ impl<'q> Printer<'q> {
         values: &[Assignment],
         creates: bool,
     ) -> Result<String> {
-        let (id, table, root) = (table, self.catalog.table(table), self.query.root);
+        let id = table;
+        let table = self.catalog.table(table);
+        let root = self.query.root;
         let name_of = |value: &Assignment| table.columns[value.position].name.clone();
         if creates {
             let query = self.filling_query(id, values, &[])?;
-            return Ok(match self.is_portable() {
-                true => format!("CREATE TABLE {} AS\n{query}", object_name(target)),
-                false => table::create(table, target, Some(&nested(&query))),
+            return Ok(if self.is_portable() {
+                format!("CREATE TABLE {} AS\n{query}", object_name(target))
+            } else {
+                table::create(table, target, Some(&nested(&query)))
             });
         }
         let head = format!("INSERT INTO {}", object_name(target));
@@ -92,8 +95,10 @@ impl<'q> Printer<'q> {
 
     /// The name of the statement's target, and what that calls the column at each position: it may be a view.
     fn target(&self, target: SourceId, row: ColumnId) -> (&'q ObjectName, impl Fn(usize) -> String + use<'q>) {
-        let (symbols, table) = (&self.query.symbols, self.catalog.table(self.query.symbols[target].table));
-        let (mut id, mut view) = (Some(self.query.root), None);
+        let symbols = &self.query.symbols;
+        let table = self.catalog.table(self.query.symbols[target].table);
+        let mut id = Some(self.query.root);
+        let mut view = None;
         while let Some(rel) = id.map(|id| self.rel(id)).filter(|_| view.is_none()) {
             view = if let Rel::View { view, .. } = rel { Some(view) } else { None };
             id = rel.inputs().iter().copied().find(|&input| self.facts(input).columns.contains(row));
@@ -215,7 +220,9 @@ impl<'q> Printer<'q> {
     /// The source, the target and the condition of a MERGE. Afterwards its values can be printed.
     fn merge_sides(&mut self, row: ColumnId, upsert: bool) -> Result<(String, String, String)> {
         let other_shape = || cannot("a MERGE whose source and target no longer meet in one outer join");
-        let (mut id, mut needed, mut projections) = (self.query.root, self.query.action.reads(), Vec::new());
+        let mut id = self.query.root;
+        let mut needed = self.query.action.reads();
+        let mut projections = Vec::new();
         let (on, [left, right]) = loop {
             let rel = self.rel(id);
             needed |= &rel.reads(&self.symbols, None);

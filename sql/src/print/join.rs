@@ -133,12 +133,15 @@ impl<'q> Printer<'q> {
         on: ScalarId,
         [left, right]: [Id; 2],
     ) -> Result<Block<'q>> {
-        let (mut keys, mut rest) = (Vec::new(), Vec::new());
-        let (inner, terms) = (self.facts(right).columns.clone(), self.symbols.conjuncts(on));
+        let mut keys = Vec::new();
+        let mut rest = Vec::new();
+        let inner = self.facts(right).columns.clone();
+        let terms = self.symbols.conjuncts(on);
         for &term in &terms {
             let test = if kind == JoinKind::Anti { self.symbols.operand(term, &Op::NotFalse) } else { Some(term) };
             let is_key = |&(outer, comparison, own): &(ScalarId, Comparison, ScalarId)| {
-                let (outer, own) = (&self.symbols[outer], &self.symbols[own]);
+                let outer = &self.symbols[outer];
+                let own = &self.symbols[own];
                 let can_be_said = comparison == Comparison::Eq || (terms.len() == 1 && !self.is_portable());
                 can_be_said
                     && !outer.columns.intersects(&inner)
@@ -154,9 +157,11 @@ impl<'q> Printer<'q> {
         let mut rest = self.symbols.and(rest);
         let is_tied = (&self.symbols[rest].columns | &self.facts(right).outer).intersects(&self.facts(left).columns);
         if (kind == JoinKind::Semi && is_tied) || (keys.len() > 1 && self.is_portable()) {
-            (keys, rest) = (Vec::new(), on);
+            keys = Vec::new();
+            rest = on;
         }
-        let (mut tested, mut entries) = (Vec::new(), Vec::new());
+        let mut tested = Vec::new();
+        let mut entries = Vec::new();
         let not = if kind == JoinKind::Anti { "NOT " } else { "" };
         let test = match keys.first().map(|key| key.1) {
             Some(Comparison::Eq) | None => format!("{not}IN"),
@@ -196,7 +201,9 @@ pub(super) fn from_clause(tables: &[Table], terms: &[Term]) -> (String, Vec<Stri
     let joins =
         |term: &&Term| term.reads.as_ref().is_some_and(|reads| !tables.iter().any(|it| reads.is_subset(&it.columns)));
     let (mut joining, rest): (Vec<&Term>, Vec<&Term>) = terms.iter().partition(joins);
-    let (mut waiting, mut placed, mut text) = (tables.iter().collect_vec(), ColumnSet::new(), String::new());
+    let mut waiting = tables.iter().collect_vec();
+    let mut placed = ColumnSet::new();
+    let mut text = String::new();
     while !waiting.is_empty() {
         // Among inner joins, the next table is one that a term ties to those before.
         let movable = waiting.iter().take_while(|table| table.outer.is_none()).count();

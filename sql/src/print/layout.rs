@@ -5,7 +5,7 @@ use spoolcast_algebra::Query;
 
 use super::{cannot, parameters};
 use crate::error::Result;
-use crate::text::lexer::{self, Kind};
+use crate::text::lexer::{self, TokenKind};
 
 /// A list that is no longer than this stays on one line.
 const LONGEST_LIST: usize = 90;
@@ -71,7 +71,7 @@ pub(crate) fn lay_out(query: &Query, text: &str) -> Result<String> {
             open.push(Parenthesis::Inline);
         }
 
-        if previous == "?" && kind == Kind::Number {
+        if previous == "?" && kind == TokenKind::Number {
             parameter_numbers.push(token.parse::<u32>().unwrap_or(0));
         } else {
             lines.text += token;

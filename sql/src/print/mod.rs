@@ -189,9 +189,10 @@ impl<'q> Printer<'q> {
         // Teradata marks each recursive entry, and the others mark the clause.
         let recursive =
             self.is_portable() && self.query.definitions.iter().any(|it| it.recursion.is_some() && !it.is_view);
-        match self.with_entries.is_empty() {
-            true => String::new(),
-            false => format!("WITH {}{}\n", if recursive { "RECURSIVE " } else { "" }, self.with_entries.join(",\n")),
+        if self.with_entries.is_empty() {
+            String::new()
+        } else {
+            format!("WITH {}{}\n", if recursive { "RECURSIVE " } else { "" }, self.with_entries.join(",\n"))
         }
     }
 

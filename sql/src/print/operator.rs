@@ -169,7 +169,8 @@ impl<'q> Printer<'q> {
         let block = self.block(input, &needed)?;
         let block = self.at_most(Stage::From, block, &needed)?;
         let stored = block.stored();
-        let (mut is_awkward, mut all_constant) = (false, !keys.is_empty());
+        let mut is_awkward = false;
+        let mut all_constant = !keys.is_empty();
         let mut written = Vec::new();
         for key in keys.iter() {
             let scalar = self.inline(self.symbols.read(key));

@@ -6,20 +6,21 @@ use spoolcast_catalog::System;
 use super::cannot;
 use super::scalar::template;
 use crate::error::Result;
-use crate::language::types::is_moment;
+use crate::language::types::is_datetime;
 
 /// Dates are written as ISO text, which SQLite compares as it is and DuckDB converts.
 #[recursive::recursive]
 pub(super) fn lower(symbols: &mut Symbols, scalar: ScalarId, system: &System) -> Result<ScalarId> {
-    let (op, ty) = (symbols[scalar].op.clone(), symbols[scalar].ty);
-    if is_moment(ty)
+    let op = symbols[scalar].op.clone();
+    let ty = symbols[scalar].ty;
+    if is_datetime(ty)
         && let Ok(value) = symbols.eval_constant(scalar, system.today)
     {
         let text = if value.is_null() { value } else { Value::text(format!("{value:#}")) };
         return Ok(symbols.literal(text, ty));
     }
     let written = symbols[scalar].args.clone();
-    let has_moment = written.iter().any(|&arg| is_moment(symbols[arg].ty));
+    let has_moment = written.iter().any(|&arg| is_datetime(symbols[arg].ty));
     let mut args: Scalars = written.iter().map(|&arg| lower(symbols, arg, system)).collect::<Result<_>>()?;
     let lacks = |symbols: &Symbols| Err(cannot(format_args!("{} in portable SQL", symbols.show(scalar))));
     let text = match op {

@@ -171,7 +171,9 @@ impl Lowering<'_> {
 
     #[recursive::recursive]
     fn lower(&mut self, scalar: ScalarId, place: Place) -> ScalarId {
-        let (op, mut args, ty) = (self.symbols[scalar].op.clone(), self.symbols[scalar].args.clone(), self.ty(scalar));
+        let op = self.symbols[scalar].op.clone();
+        let mut args = self.symbols[scalar].args.clone();
+        let ty = self.ty(scalar);
         match op {
             Op::Column(_) | Op::Parameter(_) => return scalar,
             Op::Literal(value) => return self.literal(scalar, &value, place),
@@ -277,12 +279,14 @@ impl Lowering<'_> {
     }
 
     fn concatenation(&mut self, scalar: ScalarId) -> ScalarId {
-        let (mut parts, mut rest) = (Scalars::new(), vec![scalar]);
+        let mut parts = Scalars::new();
+        let mut rest = vec![scalar];
         while let Some(part) = rest.pop() {
             // Only the left operand is flattened, so that the text reads back as the same tree.
-            match self.symbols[part].op == Op::Concat && parts.is_empty() {
-                true => rest.extend(self.symbols[part].args.iter().rev()),
-                false => parts.push(self.as_text(part)),
+            if self.symbols[part].op == Op::Concat && parts.is_empty() {
+                rest.extend(self.symbols[part].args.iter().rev())
+            } else {
+                parts.push(self.as_text(part))
             }
         }
         self.symbols.with_args(scalar, &parts)
@@ -315,9 +319,11 @@ impl Lowering<'_> {
 
     /// CASE or COALESCE, with a cast if rules took away the results that gave it its type.
     fn choice(&mut self, scalar: ScalarId, place: Place) -> ScalarId {
-        let (is_case, mut args, ty) =
-            (self.symbols[scalar].op == Op::Case, self.symbols[scalar].args.clone(), self.ty(scalar));
-        let (last, mut common) = (args.len() - 1, Some(DataType::Unknown));
+        let is_case = self.symbols[scalar].op == Op::Case;
+        let mut args = self.symbols[scalar].args.clone();
+        let ty = self.ty(scalar);
+        let last = args.len() - 1;
+        let mut common = Some(DataType::Unknown);
         let is_result = |at: usize| !is_case || at % 2 == 1 || at == last;
         let has_text = (0..=last)
             .any(|at| is_result(at) && self.ty(args[at]).text().is_some() && self.converted(args[at]).is_none());
@@ -339,7 +345,8 @@ impl Lowering<'_> {
     }
 
     fn literal(&mut self, scalar: ScalarId, value: &Value, place: Place) -> ScalarId {
-        let (natural, ty) = (types::natural(value, self.system), self.ty(scalar));
+        let natural = types::natural(value, self.system);
+        let ty = self.ty(scalar);
         match (natural, ty) {
             _ if value.is_null() && (place == Place::Branch || place == Place::Result && ty != DataType::Unknown) => {
                 self.typed_null(scalar, ty)
@@ -348,9 +355,10 @@ impl Lowering<'_> {
             _ if matches!(place, Place::Converted | Place::Branch) => scalar,
             (DataType::Text(own), DataType::Text(text)) if (own.length, own.varying) == (text.length, text.varying) => {
                 let literal = self.with_case(scalar, value);
-                match place == Place::Result && text.charset == Charset::Latin {
-                    true => self.symbols.add(Op::Translate { with_error: false, implicit: false }, &[literal], ty),
-                    false => literal,
+                if place == Place::Result && text.charset == Charset::Latin {
+                    self.symbols.add(Op::Translate { with_error: false, implicit: false }, &[literal], ty)
+                } else {
+                    literal
                 }
             }
             _ if differs(natural, ty, place) => self.cast_text(scalar, natural, ty, ""),
@@ -400,9 +408,10 @@ impl Lowering<'_> {
                 } else {
                     template(self.symbols, &format!("CAST({{}} AS{format})"), &[value], from)
                 };
-                match implicit && from.is_numeric() {
-                    true => template(self.symbols, &format!("({{}} ({to}))"), &[value], to),
-                    false => self.cast_text(value, from, to, ""),
+                if implicit && from.is_numeric() {
+                    template(self.symbols, &format!("({{}} ({to}))"), &[value], to)
+                } else {
+                    self.cast_text(value, from, to, "")
                 }
             }
             _ => self.cast_text(value, from, to, &format),

@@ -47,7 +47,8 @@ impl<'q> Printer<'q> {
                     if let Some(operands) = self.comparisons(id) {
                         return Some(operands);
                     }
-                    (id, keyword) = (*input, "UNION");
+                    id = *input;
+                    keyword = "UNION";
                 }
                 Rel::UnionAll { union, inputs } if inputs.len() > 1 || (inputs.len() == 1 && keyword != "UNION") => {
                     let paired =

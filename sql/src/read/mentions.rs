@@ -25,7 +25,8 @@ pub struct Mentions {
 /// Finds what a script names without binding it, so that one missing object does not hide the next. Statements with
 /// syntax errors are left out.
 pub fn mentions(catalog: &Catalog, script: &str) -> Mentions {
-    let (mut mentions, mut created) = (Mentions::default(), FxHashSet::default());
+    let mut mentions = Mentions::default();
+    let mut created = FxHashSet::default();
     let mut database = catalog.database.clone();
     for statement in statements(script) {
         let mut texts = vec![(statement.text, database.clone(), true)];
@@ -75,7 +76,8 @@ fn outside<'s, 'a>(
     survey: &'s parse::Survey<'a>,
 ) -> impl Iterator<Item = &'s ast::ObjectName<'a>> {
     let names = |idents: &[ast::Ident]| idents.iter().map(ast::Ident::name).collect::<FxHashSet<Name>>();
-    let (defined, aliases) = (names(&survey.defined), names(&survey.aliases));
+    let defined = names(&survey.defined);
+    let aliases = names(&survey.aliases);
     let listed: FxHashSet<Name> = request.references.iter().map(|it| it.name.name()).collect();
     // `UPDATE a FROM t a` names its target before the alias is given.
     let target = match request.statement {

@@ -10,14 +10,15 @@ pub(super) fn moved_year(year: i128, by: i128) -> i128 {
 }
 
 /// Whether a text reads as a date or time without a FORMAT.
-pub(super) fn is_moment(text: &str) -> bool {
+pub(super) fn is_datetime(text: &str) -> bool {
     let types = [DataType::Date, DataType::Time { precision: 6, zoned: false }];
     text.contains(['-', '/', ':']) && types.into_iter().any(|ty| Value::text(text).cast(ty).is_ok())
 }
 
 /// A date, timestamp or period in any format, with each year of four digits moved.
 pub(super) fn moved(text: &str, by: i128) -> String {
-    let (mut out, mut rest) = (String::new(), text);
+    let mut out = String::new();
+    let mut rest = text;
     while let Some(start) = rest.find(|it: char| it.is_ascii_digit()) {
         out += &rest[..start];
         let length = rest[start..].bytes().take_while(u8::is_ascii_digit).count();

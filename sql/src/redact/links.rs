@@ -42,11 +42,11 @@ fn key(name: &Ident) -> Key {
 
 /// The select lists of a query: several for a set operation.
 #[recursive::recursive]
-fn lists<'a>(query: &Query<'a>) -> Vec<&'a [Item<'a>]> {
+fn lists<'a>(query: &Query<'a>) -> Vec<&'a [SelectItem<'a>]> {
     match query.body {
-        Body::Select(select) => vec![select.items],
-        Body::Set { operands, .. } => operands.iter().flat_map(lists).collect(),
-        Body::Nested(inner) => lists(inner),
+        QueryBody::Select(select) => vec![select.items],
+        QueryBody::Set { operands, .. } => operands.iter().flat_map(lists).collect(),
+        QueryBody::Nested(inner) => lists(inner),
     }
 }
 
@@ -56,7 +56,7 @@ fn columns<'a>(query: &Query<'a>) -> Vec<Vec<Expr<'a>>> {
     for items in lists(query) {
         columns.resize(columns.len().max(items.len()), Vec::new());
         for (column, item) in columns.iter_mut().zip(items) {
-            let &Item::Value(value, alias) = item else { break };
+            let &SelectItem::Value(value, alias) = item else { break };
             column.push(value);
             column.extend(alias.map(|name| Expr { kind: ExprKind::Column(None, name), span: name.span }));
         }
@@ -100,7 +100,8 @@ impl Links {
 
     /// Follows values down to the columns and literals that they can equal.
     fn meet<'a>(&mut self, own: Option<Key>, values: impl IntoIterator<Item = Expr<'a>>, is_bound: bool) {
-        let (mut keys, mut literals) = (Vec::from_iter(own), Vec::new());
+        let mut keys = Vec::from_iter(own);
+        let mut literals = Vec::new();
         let mut rest = values.into_iter().map(|value| (value, is_bound)).collect_vec();
         while let Some((expr, is_bound)) = rest.pop() {
             let is_number = |it: &Expr| matches!(it.kind, ExprKind::Number(_));
@@ -148,8 +149,13 @@ impl Links {
         keys.into_iter().zip(columns).for_each(|(key, values)| self.meet(Some(key), values, false));
     }
 
-    fn compare<'a>(&mut self, left: &Expr<'a>, test: Test, others: impl IntoIterator<Item = Vec<Vec<Expr<'a>>>>) {
-        let Test::Compare(comparison) = test else { return };
+    fn compare<'a>(
+        &mut self,
+        left: &Expr<'a>,
+        test: TestOperator,
+        others: impl IntoIterator<Item = Vec<Vec<Expr<'a>>>>,
+    ) {
+        let TestOperator::Compare(comparison) = test else { return };
         let mut all = places(left);
         for other in others {
             all.iter_mut().zip(other).for_each(|(values, more)| values.extend(more));
@@ -174,7 +180,7 @@ impl Links {
         }
     }
 
-    fn ranges<'a>(&mut self, level: Option<Key>, value: Option<Expr<'a>>, ranges: &[Range<'a>]) {
+    fn ranges<'a>(&mut self, level: Option<Key>, value: Option<Expr<'a>>, ranges: &[PartitionRange<'a>]) {
         self.steps.extend(ranges.iter().filter_map(|range| Some(range.each?.span)));
         self.meet(level, ranges.iter().flat_map(|range| [range.start, range.end]).flatten().chain(value), true);
     }
@@ -187,8 +193,8 @@ impl Links {
         }
     }
 
-    fn design(&mut self, table: &ObjectName, element: &Design) {
-        let Design::Partitioning(levels, _) = element else { return };
+    fn design(&mut self, table: &ObjectName, element: &DesignClause) {
+        let DesignClause::Partitioning(levels, _) = element else { return };
         for (at, level) in levels.iter().enumerate() {
             if let Level::Ranges { value, .. } = level {
                 self.meet(Some(Key::Level(table.name.name(), at)), [*value], true);

@@ -110,7 +110,7 @@ impl Redaction {
         let may_be_date = has_digits && self.numbers.holds_dates(key) && vocabulary::is_written_as_moment(text);
         match self.quoted_number(text, key) {
             Some(number) => numbers::decimal(self.numbers.replace(key, number)).to_string(),
-            None if may_be_date || dates::is_moment(text) => self.date(text),
+            None if may_be_date || dates::is_datetime(text) => self.date(text),
             None => self.texts.replace(text),
         }
     }
@@ -143,12 +143,15 @@ impl Redaction {
     }
 
     fn rewrite(&self, script: &str, is_statistics: bool) -> String {
-        let (mut out, mut line) = (String::new(), 1);
+        let mut out = String::new();
+        let mut line = 1;
         for statement in statements(script) {
             let kept = pieces(statement.text, &self.layouts).filter(|pieces| pieces.has_values == is_statistics);
             let Some(pieces) = kept else { continue };
             out += &"\n".repeat(statement.line.saturating_sub(line));
-            let (text, start, mut end) = (statement.text, out.len(), 0);
+            let text = statement.text;
+            let start = out.len();
+            let mut end = 0;
             // After VALUES, the comments of statistics are the labels that were written for them.
             let mut keeps_comments = false;
             for (range, piece) in pieces.all {

@@ -72,7 +72,8 @@ impl Numbers {
     fn place(&mut self, key: &Key) -> usize {
         let at = *self.places.entry(key.clone()).or_insert_with(|| {
             self.parents.push(self.domains.len());
-            let (is_year, is_divided) = (*key == Key::Year, matches!(key, Key::Level(..)));
+            let is_year = *key == Key::Year;
+            let is_divided = matches!(key, Key::Level(..));
             self.domains.push(Domain { is_year, is_divided, ..Domain::default() });
             self.domains.len() - 1
         });
@@ -93,8 +94,10 @@ impl Numbers {
 
     /// Makes two domains one. All are joined before any number is learned.
     pub fn join(&mut self, a: &Key, b: &Key) {
-        let (a, b) = (self.place(a), self.place(b));
-        let (kept, merged) = (a.min(b), a.max(b));
+        let a = self.place(a);
+        let b = self.place(b);
+        let kept = a.min(b);
+        let merged = a.max(b);
         if kept != merged {
             self.parents[merged] = kept;
             let merged = std::mem::take(&mut self.domains[merged]);
@@ -176,7 +179,7 @@ fn extent(ty: DataType) -> Option<(i128, i128)> {
 
 impl Domain {
     fn holds_dates(&self) -> bool {
-        self.types.iter().any(|&ty| crate::language::types::is_moment(ty))
+        self.types.iter().any(|&ty| crate::language::types::is_datetime(ty))
     }
 
     /// The largest number and the step that all of its types have.
@@ -205,7 +208,8 @@ impl Domain {
         let (limit, step) = declared.unwrap_or((LARGEST, ONE));
         let (least, most) = self.numbers.keys().fold((i128::MAX, i128::MIN), |(a, b), &it| (a.min(it), b.max(it)));
         let size = least.abs().max(most.abs()).max(10 * ONE);
-        let (above, below) = ((limit - most).clamp(0, size), (limit + least).clamp(0, size));
+        let above = (limit - most).clamp(0, size);
+        let below = (limit + least).clamp(0, size);
         let (sign, room) = if above >= size / 8 || above >= below { (1, above / step) } else { (-1, below / step) };
         let shift =
             if declared.is_some() { sign * random.random_range(room.min(room / 4 + 1)..=room) * step } else { 0 };
@@ -223,9 +227,11 @@ impl Domain {
                 all.entry(fence).or_insert(true);
             }
         }
-        let (mut replacements, mut free) = (FxHashMap::default(), Vec::new());
+        let mut replacements = FxHashMap::default();
+        let mut free = Vec::new();
         let floor = if least >= 0 { (least + shift).min(0) } else { (least + shift - size).max(-limit) };
-        let (mut low, ceiling) = (floor.min(least + shift) - step, (most + shift + size).min(limit) + step);
+        let mut low = floor.min(least + shift) - step;
+        let ceiling = (most + shift + size).min(limit) + step;
         for (number, fixed) in all.into_iter().map(|(it, fixed)| (Some(it), fixed)).chain([(None, true)]) {
             if !fixed {
                 free.extend(number);

@@ -26,7 +26,8 @@ impl Texts {
     pub fn replace(&self, text: &str) -> String {
         let mut node = Some(0);
         let replace = |character: char| {
-            let (key, siblings) = (folded(character), node.and_then(|node| self.children.get(&node)));
+            let key = folded(character);
+            let siblings = node.and_then(|node| self.children.get(&node));
             node = node.and_then(|node| self.nodes.get(&(node, key)).copied());
             let first = match key {
                 '0'..='9' => '0',

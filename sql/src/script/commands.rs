@@ -1,7 +1,7 @@
 //! Where a command to BTEQ ends.
 
 use super::{both, is_banner, starts_statement};
-use crate::text::lexer::{self, Kind};
+use crate::text::lexer::{self, TokenKind};
 use crate::text::words::{first_bytes, first_line, is_any, leading_word};
 
 const LOGON_COMMANDS: &[&str] = &["LOGON", "LOGDATA", "CONNECT"];
@@ -51,7 +51,11 @@ pub(super) fn command_length(rest: &str) -> (usize, usize) {
                 return both(range.end);
             }
         }
-        if kind == Kind::Stray && word.starts_with("/*") && rest[range.end..].contains("*/") && line.contains(" /*") {
+        if kind == TokenKind::Stray
+            && word.starts_with("/*")
+            && rest[range.end..].contains("*/")
+            && line.contains(" /*")
+        {
             return both(range.start);
         }
     }

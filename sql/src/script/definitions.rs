@@ -39,7 +39,8 @@ const SAVING_CHANGES: usize = 2_000;
 
 /// Whether a statement is a definition that SHOW TABLE has cut short. What is left may well parse.
 pub fn is_cut_definition(text: &str) -> bool {
-    let (least, most) = (LONGEST_SHOW_TABLE - SAVING_CHANGES, LONGEST_SHOW_TABLE + SAVING_CHANGES);
+    let least = LONGEST_SHOW_TABLE - SAVING_CHANGES;
+    let most = LONGEST_SHOW_TABLE + SAVING_CHANGES;
     // The bytes settle it for nearly every statement, without a count.
     (least..most * char::MAX.len_utf8()).contains(&text.len())
         && !text.ends_with(';')
@@ -62,7 +63,8 @@ impl Shown {
 
     /// Whether the definition ends at `gap`, the bytes of `text` between the words `previous` and `word`.
     pub fn ends_before(&mut self, text: &str, gap: Range<usize>, [previous, word, next]: [&str; 3]) -> bool {
-        let (so_far, rest) = (&text[..gap.start], &text[gap.end..]);
+        let so_far = &text[..gap.start];
+        let rest = &text[gap.end..];
         let starts_line = text[gap].contains(['\n', '\r']);
         // These two are also good names of columns.
         let is_banner = starts_line && is_banner(rest) && !is_any(word, &["RequestText", "Copyright"]);

@@ -61,7 +61,9 @@ pub fn statements(script: &str) -> impl Iterator<Item = Statement<'_>> {
 
 /// Each statement, with the bytes after it that belong to it but are not to be shown.
 pub(crate) fn cut(script: &str) -> impl Iterator<Item = (Statement<'_>, Range<usize>)> {
-    let (mut at, mut line, mut counted) = (0, 1, 0);
+    let mut at = 0;
+    let mut line = 1;
+    let mut counted = 0;
     std::iter::from_fn(move || {
         loop {
             let (_, first) = lexer::tokens(&script[at..]).next()?;
@@ -77,7 +79,8 @@ pub(crate) fn cut(script: &str) -> impl Iterator<Item = (Statement<'_>, Range<us
             }
             let (shown, taken) = if is_command(rest) { command_length(rest) } else { both(statement_length(rest)) };
             line += line_ends(&script[counted..offset]);
-            (counted, at) = (offset, offset + taken);
+            counted = offset;
+            at = offset + taken;
             return Some((Statement { text: rest[..shown].trim_end(), offset, line }, offset + shown..at));
         }
     })
@@ -145,7 +148,9 @@ fn statement_length(rest: &str) -> usize {
     let has_body = matches!(defined, Some(Defined::Macro | Defined::Routine));
     let mut shown = defined.map(Shown::new);
     let mut tokens = lexer::tokens(rest).peekable();
-    let (mut depth, mut previous, mut end) = (0_i32, "", 0);
+    let mut depth = 0_i32;
+    let mut previous = "";
+    let mut end = 0;
     while let Some((_, range)) = tokens.next() {
         let word = &rest[range.clone()];
         let next = tokens.peek().map_or("", |(_, next)| &rest[next.clone()]);
@@ -166,7 +171,8 @@ fn statement_length(rest: &str) -> usize {
             _ if is_any(word, &["END"]) && !is_any(next, ENDS_NO_BLOCK) => depth -= 1,
             _ => {}
         }
-        (previous, end) = (word, range.end);
+        previous = word;
+        end = range.end;
     }
     end
 }

@@ -81,7 +81,8 @@ pub(crate) fn without_shell(script: &str) -> Cow<'_, str> {
 /// everyday commands.
 pub fn unread_shell(script: &str) -> Vec<usize> {
     let Some(lines) = lines_of_shell(script) else { return Vec::new() };
-    let (mut unread, mut was_fed) = (Vec::new(), false);
+    let mut unread = Vec::new();
+    let mut was_fed = false;
     for ((line, is_fed), number) in lines.zip(1..) {
         // The line after a here-document is the word that ends it.
         if !is_fed && !was_fed && may_run_sql(line) {

@@ -6,7 +6,7 @@ use logos::{Lexer, Logos};
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
 #[logos(skip r"[ \t\r\n\x0B\x0C\x1A\u{A0}\u{2000}-\u{200B}\u{2028}\u{2029}\u{202F}\u{3000}\u{FEFF}]+")]
 #[logos(skip(r"--[^\r\n]*", allow_greedy = true))]
-pub(crate) enum Kind {
+pub(crate) enum TokenKind {
     /// A keyword or plain name. A script variable without a value stays part of the name.
     #[regex(r"([A-Za-z_$#\u{C0}-\u{1FFF}\u{3040}-\u{D7FF}]|\$\{[A-Za-z0-9_.]+\})([A-Za-z0-9_$#\u{C0}-\u{1FFF}\u{3040}-\u{D7FF}]|\$\{[A-Za-z0-9_.]+\})*")]
     Word,
@@ -31,9 +31,9 @@ pub(crate) enum Kind {
 }
 
 /// The tokens of `text` with their ranges, without comments.
-pub(crate) fn tokens(text: &str) -> impl Iterator<Item = (Kind, std::ops::Range<usize>)> {
-    let all = Kind::lexer(text).spanned().map(|(kind, range)| (kind.unwrap_or(Kind::Stray), range));
-    all.filter(|(kind, _)| *kind != Kind::Comment)
+pub(crate) fn tokens(text: &str) -> impl Iterator<Item = (TokenKind, std::ops::Range<usize>)> {
+    let all = TokenKind::lexer(text).spanned().map(|(kind, range)| (kind.unwrap_or(TokenKind::Stray), range));
+    all.filter(|(kind, _)| *kind != TokenKind::Comment)
 }
 
 /// The tokens of `text` as they are written.
@@ -41,14 +41,14 @@ pub(crate) fn spellings(text: &str) -> impl Iterator<Item = &str> {
     tokens(text).map(|(_, range)| &text[range])
 }
 
-fn comment(lexer: &mut Lexer<Kind>) -> bool {
+fn comment(lexer: &mut Lexer<TokenKind>) -> bool {
     let end = lexer.remainder().find("*/");
     lexer.bump(end.map_or(lexer.remainder().len(), |end| end + 2));
     end.is_some()
 }
 
 /// Finds the closing quote. A doubled quote stands for itself.
-fn close(lexer: &mut Lexer<Kind>, quote: char) -> bool {
+fn close(lexer: &mut Lexer<TokenKind>, quote: char) -> bool {
     let rest = lexer.remainder();
     let mut end = 0;
     loop {
@@ -70,7 +70,7 @@ fn close(lexer: &mut Lexer<Kind>, quote: char) -> bool {
 }
 
 /// Word processors curl quotes either way, and sometimes only one of a pair.
-fn close_curly(lexer: &mut Lexer<Kind>, quotes: [char; 3]) -> bool {
+fn close_curly(lexer: &mut Lexer<TokenKind>, quotes: [char; 3]) -> bool {
     let mut characters = lexer.remainder().char_indices().peekable();
     while let Some((at, character)) = characters.next_if(|(_, next)| !matches!(next, '\n' | '\r')) {
         if quotes.contains(&character) && characters.next_if(|(_, next)| quotes.contains(next)).is_none() {

@@ -27,11 +27,12 @@ pub fn name(name: &Name) -> String {
     let is_word = || {
         crate::text::lexer::tokens(text)
             .map(|(kind, range)| (kind, range.len()))
-            .eq([(crate::text::lexer::Kind::Word, text.len())])
+            .eq([(crate::text::lexer::TokenKind::Word, text.len())])
     };
-    match text.chars().all(allowed) && is_word() && !is_reserved(text) {
-        true => text.to_owned(),
-        false => format!("\"{}\"", text.replace('"', "\"\"")),
+    if text.chars().all(allowed) && is_word() && !is_reserved(text) {
+        text.to_owned()
+    } else {
+        format!("\"{}\"", text.replace('"', "\"\""))
     }
 }
 

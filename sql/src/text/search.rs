@@ -2,7 +2,7 @@
 
 use spoolcast_algebra::Name;
 
-use super::lexer::{Kind, spellings, tokens, unquote};
+use super::lexer::{TokenKind, spellings, tokens, unquote};
 use super::names;
 
 /// The first byte at which `letter` stands outside comments.
@@ -18,7 +18,7 @@ pub fn has_parameters(text: &str) -> bool {
 
 /// The numeric literals of a text, as they are written.
 pub fn numbers(text: &str) -> impl Iterator<Item = &str> {
-    tokens(text).filter(|(kind, _)| *kind == Kind::Number).map(|(_, range)| &text[range])
+    tokens(text).filter(|(kind, _)| *kind == TokenKind::Number).map(|(_, range)| &text[range])
 }
 
 /// The text with `alias` wherever a table's own name qualifies a column.
@@ -31,11 +31,12 @@ pub fn numbers(text: &str) -> impl Iterator<Item = &str> {
 pub fn requalify(text: &str, table: &Name, alias: &Name) -> String {
     let all: Vec<_> = tokens(text).collect();
     let is_dot = |at: usize| all.get(at).is_some_and(|(_, range)| &text[range.clone()] == ".");
-    let (mut fixed, mut done) = (String::new(), 0);
+    let mut fixed = String::new();
+    let mut done = 0;
     for (at, (kind, range)) in all.iter().enumerate() {
         let is_table = match kind {
-            Kind::Word => table.is(&text[range.clone()]),
-            Kind::QuotedName => table.is(&unquote(&text[range.clone()])),
+            TokenKind::Word => table.is(&text[range.clone()]),
+            TokenKind::QuotedName => table.is(&unquote(&text[range.clone()])),
             _ => false,
         };
         if is_table && is_dot(at + 1) && !is_dot(at + 3) {

@@ -1,6 +1,6 @@
 //! The shape of a statement: what is left when its literals are taken out.
 
-use super::lexer::{self, Kind};
+use super::lexer::{self, TokenKind};
 
 /// The first `most` tokens of a text, in capitals, with `?` for each literal and for each list of literals. A run of
 /// six or more digits in a name, as tools give their work tables, becomes `#`. The text need not be valid.
@@ -14,8 +14,8 @@ pub fn shape(text: &str, most: usize) -> String {
     for (kind, range) in lexer::tokens(text).take(most) {
         let token = &text[range];
         // A quote that is never closed starts a literal or a name that was cut off.
-        let cut_off = kind == Kind::Stray && token.starts_with(['\'', '"']);
-        if matches!(kind, Kind::Text | Kind::Number) || token == "?" || cut_off {
+        let cut_off = kind == TokenKind::Stray && token.starts_with(['\'', '"']);
+        if matches!(kind, TokenKind::Text | TokenKind::Number) || token == "?" || cut_off {
             push_literal(&mut shape);
             if cut_off {
                 break;
@@ -27,7 +27,7 @@ pub fn shape(text: &str, most: usize) -> String {
         }
         let start = shape.len();
         match kind {
-            Kind::QuotedName => push_name(&mut shape, &lexer::unquote(token)),
+            TokenKind::QuotedName => push_name(&mut shape, &lexer::unquote(token)),
             _ => push_name(&mut shape, token),
         }
         shape[start..].make_ascii_uppercase();

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::lexer::{self, Kind};
+use super::lexer::{self, TokenKind};
 
 /// A text with ranges replaced. They may come in any order, and must not overlap.
 pub(crate) fn replaced(text: &str, mut edits: Vec<(Range<usize>, String)>) -> String {
@@ -51,8 +51,8 @@ pub(crate) fn plain(text: &str) -> String {
         copied = range.end;
         let token = &text[range];
         let quote = match kind {
-            Kind::Text => "'",
-            Kind::QuotedName => "\"",
+            TokenKind::Text => "'",
+            TokenKind::QuotedName => "\"",
             _ => "",
         };
         if token.starts_with(quote) {
