@@ -4,46 +4,87 @@ use bumpalo::Bump;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use spoolcast_algebra::{
-    Assignment, ColumnId, ColumnSet, JoinKind, Matched, Name, ObjectName, Output, Rel, SourceId, TableId,
+    Assignment, ColumnId, ColumnSet, JoinKind, Matched, Name, ObjectName, Output, Rel, SourceId, Symbols, TableId, View,
 };
-use spoolcast_catalog::Object;
+use spoolcast_catalog::{Object, Table};
 
-use super::block::{Block, Entry, Place, Stage};
+use super::block::{ListEntry, SelectBlock, SelectStage, Usage};
 use super::layout::{conjunction, list, nested};
-use super::{Printer, cannot, table};
+use super::{SqlPrinter, cannot, table};
 use crate::bind::Binder;
 use crate::error::Result;
 use crate::parse::{self, Parser};
 use crate::text::names::{name, object_name};
 
-impl<'q> Printer<'q> {
-    pub(super) fn insert(
+/// The table that an UPDATE, DELETE or MERGE changes, and the view of it that the statement names, if any.
+#[derive(Clone, Copy)]
+struct PrintedTarget<'q> {
+    symbols: &'q Symbols,
+    source: SourceId,
+    table: &'q Table,
+    view: Option<&'q View>,
+}
+
+impl PrintedTarget<'_> {
+    fn name(&self) -> String {
+        object_name(self.view.map_or(&self.symbols[self.source].name, |view| &view.name))
+    }
+
+    /// What the statement calls the table's column at a position.
+    fn column(&self, position: usize) -> String {
+        let mut view_columns = self.view.iter().flat_map(|view| &view.columns);
+        match view_columns.find(|&&(_, column)| self.symbols.position(column) == Some((self.source, position))) {
+            Some((in_view, _)) => name(in_view),
+            None => name(&self.table.columns[position].name),
+        }
+    }
+
+    fn columns(&self, values: &[Assignment]) -> String {
+        list(&values.iter().map(|value| self.column(value.position)).collect_vec())
+    }
+}
+
+/// The clauses of a MERGE that say which rows meet.
+struct MergeSides {
+    source: String,
+    target: String,
+    on: String,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum MergeSyntax {
+    Merge,
+    /// UPDATE ... ELSE INSERT, whose source is one row of constants.
+    Upsert,
+}
+
+impl<'q> SqlPrinter<'q> {
+    pub(super) fn create_table_as(
         &mut self,
         table: TableId,
         target: &ObjectName,
         values: &[Assignment],
-        creates: bool,
     ) -> Result<String> {
-        let id = table;
-        let table = self.catalog.table(table);
-        let root = self.query.root;
-        let name_of = |value: &Assignment| table.columns[value.position].name.clone();
-        if creates {
-            let query = self.filling_query(id, values, &[])?;
-            return Ok(if self.is_portable() {
-                format!("CREATE TABLE {} AS\n{query}", object_name(target))
-            } else {
-                table::create(table, target, Some(&nested(&query)))
-            });
+        let query = self.filling_query(table, values, &[])?;
+        if self.is_portable() {
+            return Ok(format!("CREATE TABLE {} AS\n{query}", object_name(target)));
         }
+        Ok(table::create_as(self.catalog.table(table), target, &nested(&query)))
+    }
+
+    pub(super) fn insert(&mut self, table: TableId, target: &ObjectName, values: &[Assignment]) -> Result<String> {
+        let stored_columns = &self.catalog.table(table).columns;
+        let root = self.query.root;
         let head = format!("INSERT INTO {}", object_name(target));
         if values.is_empty() {
             return Ok(format!("{head} DEFAULT VALUES"));
         }
         let in_view = self.view_columns(target)?;
-        let column = |it: &Assignment| name(in_view.get(&it.position).unwrap_or(&name_of(it)));
+        let column =
+            |value: &Assignment| name(in_view.get(&value.position).unwrap_or(&stored_columns[value.position].name));
         let columns = list(&values.iter().map(column).collect_vec());
-        let entries = values.iter().map(|it| self.entry(it.value, Name::default(), Place::Converted)).collect_vec();
+        let entries =
+            values.iter().map(|value| self.entry(value.value, Name::default(), Usage::Converted)).collect_vec();
         // A SET table refuses a duplicate from VALUES, but drops one from a SELECT.
         let is_one_row = matches!(self.rel(root), Rel::Project { input, .. } if *self.rel(*input) == Rel::Unit);
         if is_one_row {
@@ -62,9 +103,9 @@ impl<'q> Printer<'q> {
         written: &'q [Output],
     ) -> Result<String> {
         let columns = &self.catalog.table(table).columns;
-        let entry = |value: &Assignment| Entry {
+        let entry = |value: &Assignment| ListEntry {
             output: written.get(value.position),
-            ..self.entry(value.value, columns[value.position].name.clone(), Place::Result)
+            ..self.entry(value.value, columns[value.position].name.clone(), Usage::Result)
         };
         let entries = values.iter().map(entry).collect_vec();
         let select = self.select(self.query.root, &entries, &[])?;
@@ -89,63 +130,55 @@ impl<'q> Printer<'q> {
 
     fn values(&mut self, values: &[Assignment]) -> Result<String> {
         let texts: Vec<_> =
-            values.iter().map(|it| self.text(self.symbols.read(it.value), Place::Converted)).try_collect()?;
+            values.iter().map(|value| self.text(self.symbols.read(value.value), Usage::Converted)).try_collect()?;
         Ok(list(&texts))
     }
 
-    /// The name of the statement's target, and what that calls the column at each position: it may be a view.
-    fn target(&self, target: SourceId, row: ColumnId) -> (&'q ObjectName, impl Fn(usize) -> String + use<'q>) {
+    fn target(&self, source: SourceId, row: ColumnId) -> PrintedTarget<'q> {
         let symbols = &self.query.symbols;
-        let table = self.catalog.table(self.query.symbols[target].table);
-        let mut id = Some(self.query.root);
-        let mut view = None;
-        while let Some(rel) = id.map(|id| self.rel(id)).filter(|_| view.is_none()) {
-            view = if let Rel::View { view, .. } = rel { Some(view) } else { None };
-            id = rel.inputs().iter().copied().find(|&input| self.facts(input).columns.contains(row));
-        }
-        let column = move |position| {
-            let stored =
-                view.and_then(|view| view.columns.iter().find(|it| symbols.position(it.1) == Some((target, position))));
-            name(stored.map_or(&table.columns[position].name, |(name, _)| name))
-        };
-        (view.map_or(&symbols[target].name, |view| &view.name), column)
+        PrintedTarget { symbols, source, table: self.catalog.table(symbols[source].table), view: self.view_of(row) }
     }
 
-    fn set_clause(&mut self, target: SourceId, row: ColumnId, assignments: &[Assignment]) -> Result<String> {
-        let (_, column) = self.target(target, row);
-        let assignment = |it: &Assignment| {
-            Ok(format!("{} = {}", column(it.position), self.text(self.symbols.read(it.value), Place::Converted)?))
-        };
-        Ok(format!("SET {}", list(&assignments.iter().map(assignment).collect::<Result<Vec<_>>>()?)))
+    /// The outermost view through which the target's ROWID comes.
+    fn view_of(&self, row: ColumnId) -> Option<&'q View> {
+        let mut id = self.query.root;
+        loop {
+            match self.rel(id) {
+                Rel::View { view, .. } => return Some(view),
+                rel => id = *rel.inputs().iter().find(|&&input| self.facts(input).columns.contains(row))?,
+            }
+        }
+    }
+
+    fn set_clause(&mut self, target: PrintedTarget, assignments: &[Assignment]) -> Result<String> {
+        let mut items = Vec::new();
+        for assignment in assignments {
+            let value = self.text(self.symbols.read(assignment.value), Usage::Converted)?;
+            items.push(format!("{} = {value}", target.column(assignment.position)));
+        }
+        Ok(format!("SET {}", list(&items)))
     }
 
     /// UPDATE or, without assignments, DELETE.
-    pub(super) fn change(
+    pub(super) fn update_or_delete(
         &mut self,
-        target: SourceId,
+        source: SourceId,
         row: ColumnId,
         assignments: Option<&[Assignment]>,
     ) -> Result<String> {
+        let target = self.target(source, row);
         if self.is_portable() {
             return self.change_by_row_id(target, row, assignments);
         }
         let block = self.block(self.query.root, &self.query.action.reads())?;
-        let is_flat = block.group.is_none()
-            && block.top.is_none()
-            && block.sample.is_empty()
-            && block.stage != Stage::Windowed
-            && block.qualify.is_empty()
-            && block.tables.iter().all(|table| table.outer.is_none());
-        let own = block
-            .tables
-            .iter()
-            .find(|table| table.columns.contains(row) && table.labels.len() == 1)
-            .filter(|_| is_flat);
-        let own = own.ok_or_else(|| cannot("an UPDATE or DELETE with an outer join or grouping"))?;
-        let set = assignments.map(|assignments| self.set_clause(target, row, assignments)).transpose()?;
+        let own = block.tables.iter().find(|table| table.columns.contains(row) && table.labels.len() == 1);
+        let own = match own {
+            Some(own) if has_only_inner_joins(&block) => own,
+            _ => return Err(cannot("an UPDATE or DELETE with an outer join or grouping")),
+        };
+        let set = assignments.map(|assignments| self.set_clause(target, assignments)).transpose()?;
         // Without its database, the name could be that of another table in the default one.
-        let table = object_name(self.target(target, row).0);
-        let label = if own.text == table { table } else { name(&own.labels[0]) };
+        let label = if own.text == target.name() { target.name() } else { name(&own.labels[0]) };
         let from = block.tables.iter().map(|table| &table.text).join(",\n  ");
         let head = match (set, block.tables.len()) {
             (Some(set), 1) => format!("UPDATE {from}\n{set}"),
@@ -157,68 +190,79 @@ impl<'q> Printer<'q> {
         Ok(if terms.is_empty() { head } else { format!("{head}\nWHERE {}", conjunction(&terms, "  ")) })
     }
 
+    /// The portable dialects share no joined UPDATE or DELETE, so a query finds the rows and their new values.
     fn change_by_row_id(
         &mut self,
-        target: SourceId,
+        target: PrintedTarget,
         row: ColumnId,
         assignments: Option<&[Assignment]>,
     ) -> Result<String> {
-        let (table, column) = self.target(target, row);
-        let table = object_name(table);
-        let values = assignments.unwrap_or_default().iter().map(|it| (it.value, format!("value_{}", it.position)));
-        let entries = [(row, "row_id".to_owned())].into_iter().chain(values);
-        let entries: Vec<Entry> =
-            entries.map(|(column, name)| self.entry(column, Name::new(name), Place::Result)).collect();
+        let mut entries = vec![self.entry(row, Name::new("row_id"), Usage::Result)];
+        let mut items = Vec::new();
+        for &Assignment { position, value } in assignments.unwrap_or_default() {
+            entries.push(self.entry(value, Name::new(format!("value_{position}")), Usage::Result));
+            items.push(format!("{} = changes.value_{position}", target.column(position)));
+        }
         let rows = nested(&self.select(self.query.root, &entries, &[])?);
-        Ok(match assignments {
-            None => format!("DELETE FROM {table}\nWHERE ROWID IN {rows}"),
-            Some(assignments) => {
-                let set =
-                    assignments.iter().map(|it| format!("{} = changes.value_{}", column(it.position), it.position));
-                format!(
-                    "UPDATE {table}\nSET {}\nFROM {rows} AS changes\nWHERE {table}.ROWID = changes.row_id",
-                    list(&set.collect_vec())
-                )
-            }
-        })
+        let table = target.name();
+        if assignments.is_none() {
+            return Ok(format!("DELETE FROM {table}\nWHERE ROWID IN {rows}"));
+        }
+        Ok(format!(
+            "UPDATE {table}\nSET {}\nFROM {rows} AS changes\nWHERE {table}.ROWID = changes.row_id",
+            list(&items)
+        ))
+    }
+
+    pub(super) fn upsert(
+        &mut self,
+        source: SourceId,
+        row: ColumnId,
+        matched: &Matched,
+        unmatched: &[Assignment],
+    ) -> Result<String> {
+        let sides = self.merge_sides(row, MergeSyntax::Upsert)?;
+        let target = self.target(source, row);
+        let set = match matched {
+            Matched::Update(assignments) => self.set_clause(target, assignments)?,
+            Matched::Delete | Matched::Nothing => return Err(cannot("an upsert that updates nothing")),
+        };
+        let insert = format!("INSERT INTO {} ({})", target.name(), target.columns(unmatched));
+        Ok(format!(
+            "UPDATE {}\n{set}\nWHERE {}\nELSE {insert}\nVALUES ({})",
+            sides.target,
+            sides.on,
+            self.values(unmatched)?
+        ))
     }
 
     pub(super) fn merge(
         &mut self,
-        target: SourceId,
+        source: SourceId,
         row: ColumnId,
         matched: &Matched,
         unmatched: &[Assignment],
-        upsert: bool,
     ) -> Result<String> {
-        if self.is_portable() {
-            return Err(cannot("MERGE in portable SQL"));
-        }
-        let (source, stored, on) = self.merge_sides(row, upsert)?;
-        let (table, column) = self.target(target, row);
-        let update = if let Matched::Update(it) = matched { self.set_clause(target, row, it)? } else { String::new() };
-        let columns = list(&unmatched.iter().map(|it| column(it.position)).collect_vec());
-        let values = self.values(unmatched)?;
-        if upsert {
-            let table = object_name(table);
-            return Ok(format!(
-                "UPDATE {stored}\n{update}\nWHERE {on}\nELSE INSERT INTO {table} ({columns})\nVALUES ({values})"
-            ));
-        }
-        let mut text = format!("MERGE INTO {stored}\nUSING {source}\nON {on}");
+        let sides = self.merge_sides(row, MergeSyntax::Merge)?;
+        let target = self.target(source, row);
+        let mut text = format!("MERGE INTO {}\nUSING {}\nON {}", sides.target, sides.source, sides.on);
         match matched {
-            Matched::Update(_) => text += &format!("\nWHEN MATCHED THEN UPDATE\n{update}"),
+            Matched::Update(assignments) => {
+                text += "\nWHEN MATCHED THEN UPDATE\n";
+                text += &self.set_clause(target, assignments)?;
+            }
             Matched::Delete => text += "\nWHEN MATCHED THEN DELETE",
             Matched::Nothing => {}
         }
         if !unmatched.is_empty() {
-            text += &format!("\nWHEN NOT MATCHED THEN INSERT ({columns})\nVALUES ({values})");
+            let values = self.values(unmatched)?;
+            text += &format!("\nWHEN NOT MATCHED THEN INSERT ({})\nVALUES ({values})", target.columns(unmatched));
         }
         Ok(text)
     }
 
-    /// The source, the target and the condition of a MERGE. Afterwards its values can be printed.
-    fn merge_sides(&mut self, row: ColumnId, upsert: bool) -> Result<(String, String, String)> {
+    /// Afterwards the values of the MERGE can be printed.
+    fn merge_sides(&mut self, row: ColumnId, syntax: MergeSyntax) -> Result<MergeSides> {
         let other_shape = || cannot("a MERGE whose source and target no longer meet in one outer join");
         let mut id = self.query.root;
         let mut needed = self.query.action.reads();
@@ -235,23 +279,39 @@ impl<'q> Printer<'q> {
         };
         let stored = self.block(right, &needed)?;
         let mut source = self.block(left, &needed)?;
-        let is_constant = source.tables.is_empty() && source.terms.is_empty() && source.stage == Stage::From;
-        if !upsert && !self.is_bare(&source, &needed) {
-            source = self.wrap(source, &needed)?;
+        let is_constant_row = source.tables.is_empty() && source.terms.is_empty() && source.stage == SelectStage::From;
+        match syntax {
+            MergeSyntax::Merge if !self.is_bare(&source, &needed) => source = self.wrap(source, &needed)?,
+            MergeSyntax::Upsert if !is_constant_row => return Err(other_shape()),
+            _ => {}
         }
-        let ([table], true) = (&stored.tables[..], stored.stage == Stage::From && (is_constant || !upsert)) else {
-            return Err(other_shape());
-        };
-        if !table.columns.contains(row) || stored.terms.iter().any(|term| term.reads.is_none()) {
+        let [table] = &stored.tables[..] else { return Err(other_shape()) };
+        let has_subquery = stored.terms.iter().any(|term| term.reads.is_none());
+        if stored.stage != SelectStage::From || !table.columns.contains(row) || has_subquery {
             return Err(other_shape());
         }
-        let terms = self.symbols.conjuncts(on).into_iter().map(|term| self.conjunct(term));
-        let terms: Vec<String> = terms.chain(stored.terms.iter().map(|term| Ok(term.text.clone()))).try_collect()?;
+        let on = conjunction(&self.on_terms(on, &stored)?, "  ");
         for bindings in projections.into_iter().rev() {
-            if !self.project(Block::default(), bindings, &ColumnSet::new())?.tables.is_empty() {
+            let projected = self.project(SelectBlock::default(), bindings, &ColumnSet::new())?;
+            let needs_derived_table = !projected.tables.is_empty();
+            if needs_derived_table {
                 return Err(other_shape());
             }
         }
-        Ok((source.tables.iter().map(|it| &it.text).join(""), table.text.clone(), conjunction(&terms, "  ")))
+        Ok(MergeSides {
+            source: source.tables.iter().map(|table| &table.text).join(""),
+            target: table.text.clone(),
+            on,
+        })
     }
+}
+
+/// Whether a block is no more than the FROM and WHERE that an UPDATE or DELETE can have.
+fn has_only_inner_joins(block: &SelectBlock) -> bool {
+    block.group.is_none()
+        && block.top.is_none()
+        && block.sample.is_empty()
+        && block.stage != SelectStage::Windowed
+        && block.qualify.is_empty()
+        && block.tables.iter().all(|table| table.outer.is_none())
 }

@@ -1,18 +1,25 @@
 //! Algebra back to SQL.
 //!
 //! Operators are folded into one SELECT for as long as its clauses allow, and then the SELECT becomes a derived table.
+//! `operator.rs` walks the operators, `block.rs` has the SELECT in the making, and `render.rs` writes it out. Scalars
+//! go through `scalar.rs`, which has `lowering.rs` or `portable.rs` reshape them for their dialect.
 
 mod block;
 
 mod dml;
+mod group;
 mod join;
 pub(crate) mod layout;
+mod lowering;
 mod operator;
 mod portable;
+mod render;
 mod scalar;
 mod set;
 mod shared;
+mod subquery;
 mod table;
+mod window;
 
 use std::fmt::Write;
 
@@ -26,7 +33,7 @@ use spoolcast_catalog::Catalog;
 
 use crate::error::{Error, Result, Span};
 use crate::text::names::{name, object_name};
-use block::{Entry, Place};
+use block::{ListEntry, Usage};
 use layout::lay_out;
 
 pub use scalar::scalar;
@@ -55,13 +62,13 @@ pub enum Dialect {
 /// # Ok::<(), spoolcast_sql::Error>(())
 /// ```
 pub fn print(query: &Query, catalog: &Catalog, dialect: Dialect) -> Result<String> {
-    let mut printer = Printer::new(query, catalog, dialect);
+    let mut printer = SqlPrinter::new(query, catalog, dialect);
     let statement = printer.statement()?;
     lay_out(query, &format!("{}{}{statement};", printer.modifiers(), printer.view_locks()))
 }
 
 /// A statement in Teradata SQL, without its modifiers.
-pub(crate) struct Body {
+pub(crate) struct PrintedBody {
     /// Of a CREATE TABLE AS, its query alone.
     pub text: String,
     /// A line of LOCKING for each table that an opened view had locked.
@@ -69,20 +76,20 @@ pub(crate) struct Body {
 }
 
 /// `created` are the columns of a CREATE TABLE AS as its query was written, for their FORMATs and TITLEs.
-pub(crate) fn body(query: &Query, catalog: &Catalog, created: &[Output]) -> Result<Body> {
-    let mut printer = Printer::new(query, catalog, Dialect::Teradata);
+pub(crate) fn body(query: &Query, catalog: &Catalog, created: &[Output]) -> Result<PrintedBody> {
+    let mut printer = SqlPrinter::new(query, catalog, Dialect::Teradata);
     let text = match &query.action {
         Action::Insert { table, values, creates: true, .. } => printer.filling_query(*table, values, created)?,
         _ => printer.statement()?,
     };
-    Ok(Body { text: lay_out(query, &text)?, view_locks: printer.view_locks() })
+    Ok(PrintedBody { text: lay_out(query, &text)?, view_locks: printer.view_locks() })
 }
 
 /// A SELECT as the query of a derived table, which cannot have a WITH clause. It is not laid out yet.
 pub(crate) fn derived_table_query(query: &Query, catalog: &Catalog, outputs: &[Output]) -> Result<String> {
-    let mut printer = Printer::new(query, catalog, Dialect::Teradata);
+    let mut printer = SqlPrinter::new(query, catalog, Dialect::Teradata);
     printer.with_names = None;
-    let entries = outputs.iter().map(|output| printer.entry(output.column, output.name.clone(), Place::Result));
+    let entries = outputs.iter().map(|output| printer.entry(output.column, output.name.clone(), Usage::Result));
     let entries = entries.collect_vec();
     printer.select(query.root, &entries, &[])
 }
@@ -101,7 +108,7 @@ pub(crate) fn cannot(what: impl std::fmt::Display) -> Error {
     Span::default().unsupported(format_args!("printing {what}"))
 }
 
-struct Printer<'q> {
+struct SqlPrinter<'q> {
     query: &'q Query,
     catalog: &'q Catalog,
     dialect: Dialect,
@@ -113,22 +120,25 @@ struct Printer<'q> {
     /// The columns that are written out as their expressions, with those expressions.
     computed: ColumnSet,
     expressions: FxHashMap<ColumnId, ScalarId>,
-    /// The columns whose text is a subquery, or an aggregate.
+    /// The columns whose text is a subquery.
     subqueries: ColumnSet,
+    /// The columns whose text is an aggregate.
     aggregates: ColumnSet,
     /// The aliases in sight.
     labels: Vec<Name>,
+    /// How many derived tables have been given a made-up name.
     derived_tables: usize,
     /// The user's blocks whose names no derived table has taken yet.
     unclaimed: Vec<&'q spoolcast_algebra::NamedBlock>,
     /// The name of each definition that has been read; `None` where the statement can have no WITH clause.
     with_names: Option<FxHashMap<DefinitionId, Name>>,
+    /// The text of each entry of the WITH clause, after those that it reads.
     with_entries: Vec<String>,
     /// The references that have been printed as tables, and not within the name of a view.
     scanned: Vec<SourceId>,
 }
 
-impl<'q> Printer<'q> {
+impl<'q> SqlPrinter<'q> {
     fn new(query: &'q Query, catalog: &'q Catalog, dialect: Dialect) -> Self {
         let has_with = matches!(query.action, Action::Select { .. } | Action::Insert { .. });
         Self {
@@ -167,33 +177,37 @@ impl<'q> Printer<'q> {
         let Query { root, action, .. } = self.query;
         match action {
             Action::Select { outputs, order } => {
-                let entry = |output: &'q Output| Entry {
+                let entry = |output: &'q Output| ListEntry {
                     output: Some(output),
-                    ..self.entry(output.column, output.name.clone(), Place::Result)
+                    ..self.entry(output.column, output.name.clone(), Usage::Result)
                 };
                 let entries = outputs.iter().map(entry).collect_vec();
                 let select = self.select(*root, &entries, order)?;
                 Ok(self.with_clause() + &select)
             }
-            Action::Insert { table, name, values, creates } => self.insert(*table, name, values, *creates),
-            Action::Update { target, row, assignments } => self.change(*target, *row, Some(assignments)),
-            Action::Delete { target, row } => self.change(*target, *row, None),
-            Action::Merge { target, row, matched, unmatched, upsert } => {
-                self.merge(*target, *row, matched, unmatched, *upsert)
+            Action::Insert { table, name, values, creates: true } => self.create_table_as(*table, name, values),
+            Action::Insert { table, name, values, creates: false } => self.insert(*table, name, values),
+            Action::Update { target, row, assignments } => self.update_or_delete(*target, *row, Some(assignments)),
+            Action::Delete { target, row } => self.update_or_delete(*target, *row, None),
+            Action::Merge { .. } if self.is_portable() => Err(cannot("MERGE in portable SQL")),
+            Action::Merge { target, row, matched, unmatched, upsert: true } => {
+                self.upsert(*target, *row, matched, unmatched)
+            }
+            Action::Merge { target, row, matched, unmatched, upsert: false } => {
+                self.merge(*target, *row, matched, unmatched)
             }
             Action::CollectStatistics { .. } => Err(cannot("COLLECT STATISTICS")),
         }
     }
 
     fn with_clause(&self) -> String {
-        // Teradata marks each recursive entry, and the others mark the clause.
-        let recursive =
-            self.is_portable() && self.query.definitions.iter().any(|it| it.recursion.is_some() && !it.is_view);
         if self.with_entries.is_empty() {
-            String::new()
-        } else {
-            format!("WITH {}{}\n", if recursive { "RECURSIVE " } else { "" }, self.with_entries.join(",\n"))
+            return String::new();
         }
+        // Teradata marks each recursive entry, and the others mark the clause.
+        let is_recursive = self.query.definitions.iter().any(|query| query.recursion.is_some() && !query.is_view);
+        let keywords = if is_recursive && self.is_portable() { "WITH RECURSIVE" } else { "WITH" };
+        format!("{keywords} {}\n", self.with_entries.join(",\n"))
     }
 
     /// The statement's own USING and LOCKING.
@@ -202,10 +216,12 @@ impl<'q> Printer<'q> {
         if self.is_portable() {
             return text;
         }
-        let declared =
-            parameters(self.query).filter(|(name, ty)| name.as_str().starts_with(':') && *ty != DataType::Unknown);
-        let declared =
-            declared.map(|(parameter, ty)| format!("{} {ty:#}", name(&parameter.as_str()[1..].into()))).join(", ");
+        let declarations =
+            parameters(self.query).filter(|&(_, ty)| ty != DataType::Unknown).filter_map(|(parameter, ty)| {
+                let bare = parameter.as_str().strip_prefix(':')?;
+                Some(format!("{} {ty:#}", name(&bare.into())))
+            });
+        let declared = declarations.collect_vec().join(", ");
         if !declared.is_empty() {
             text = format!("USING ({declared})\n");
         }
@@ -221,7 +237,10 @@ impl<'q> Printer<'q> {
     fn view_locks(&self) -> String {
         let sources = || self.scanned.iter().map(|&source| &self.symbols[source]);
         let mut text = String::new();
-        for source in sources().unique_by(|source| source.table).filter(|_| !self.is_portable()) {
+        if self.is_portable() {
+            return text;
+        }
+        for source in sources().unique_by(|source| source.table) {
             if let Some(severity) = &source.view_lock
                 && sources().all(|other| other.table != source.table || other.view_lock == source.view_lock)
             {

@@ -1,104 +1,148 @@
 //! UNION, INTERSECT and EXCEPT.
 
 use itertools::Itertools;
-use spoolcast_algebra::{ColumnId, Id, JoinKind, Name, Op, Rel, SortKey};
+use rustc_hash::FxHashMap;
+use spoolcast_algebra::{ColumnId, ColumnSet, Id, JoinKind, Name, Op, Rel, ScalarId, SortKey};
 
-use super::Printer;
-use super::block::{Block, Entry, Place};
+use super::SqlPrinter;
+use super::block::{ListEntry, SelectBlock, Usage};
 use super::layout::list;
 use crate::error::Result;
 
-/// One SELECT of a set operation: the keyword before it, its rows, and its column for each column of the result.
-type Operand = (&'static str, Id, Vec<(ColumnId, ColumnId)>);
+/// One SELECT of a set operation.
+pub(super) struct SetBranch {
+    /// The operator in front of it, unless it is the first.
+    keyword: &'static str,
+    rows: Id,
+    /// Its own column for each column of the result.
+    columns: FxHashMap<ColumnId, ColumnId>,
+}
 
-impl<'q> Printer<'q> {
+impl<'q> SqlPrinter<'q> {
     /// The query as a set operation, if the operators are one and the entries and order are its columns.
-    pub(super) fn set_operation(&mut self, id: Id, entries: &[Entry<'q>], order: &[SortKey]) -> Result<Option<String>> {
+    pub(super) fn set_operation(
+        &mut self,
+        id: Id,
+        entries: &[ListEntry<'q>],
+        order: &[SortKey],
+    ) -> Result<Option<String>> {
         let columns: Option<Vec<_>> = entries.iter().map(|entry| self.symbols.column(entry.scalar)).collect();
-        let Some((operands, columns)) = columns.and_then(|it| Some((self.operands(id, &it)?, it))) else {
-            return Ok(None);
-        };
-        let position = |key: &SortKey| columns.iter().position(|&column| column == key.column);
-        let sorted: Option<Vec<_>> =
-            order.iter().map(|key| Some(self.sort_key((position(key)? + 1).to_string(), key))).collect();
-        let Some(sorted) = sorted else { return Ok(None) };
-        let mut text = String::new();
-        for (keyword, input, own) in operands {
-            let own: rustc_hash::FxHashMap<_, _> = own.into_iter().collect();
-            let entry = |(entry, column): (&Entry<'q>, &ColumnId)| match text.is_empty() {
-                // The first SELECT gives the types even where the result as a whole is converted.
-                true => Entry { scalar: self.symbols.read(own[column]), place: Place::Result, ..entry.clone() },
-                false => self.entry(own[column], Name::default(), Place::Branch),
-            };
-            let select = self.operand(input, entries.iter().zip(&columns).map(entry).collect())?;
-            text = if text.is_empty() { select } else { text + "\n" + keyword + "\n" + &select };
+        let Some(columns) = columns else { return Ok(None) };
+        let Some(branches) = self.branches(id, &columns) else { return Ok(None) };
+        let mut order_by = Vec::new();
+        for key in order {
+            let Some(position) = columns.iter().position(|&column| column == key.column) else { return Ok(None) };
+            order_by.push(self.sort_key((position + 1).to_string(), key));
         }
-        Ok(Some(if sorted.is_empty() { text } else { format!("{text}\nORDER BY {}", list(&sorted)) }))
+
+        let first = &branches[0];
+        // The first SELECT gives the types even where the result as a whole is converted.
+        let first_entries = entries.iter().zip(&columns).map(|(entry, column)| ListEntry {
+            scalar: self.symbols.read(first.columns[column]),
+            usage: Usage::Result,
+            ..entry.clone()
+        });
+        let mut text = self.operand(first.rows, first_entries.collect())?;
+        for branch in &branches[1..] {
+            let entries =
+                columns.iter().map(|column| self.entry(branch.columns[column], Name::default(), Usage::Branch));
+            let select = self.operand(branch.rows, entries.collect())?;
+            text.extend(["\n", branch.keyword, "\n", &select]);
+        }
+        if !order_by.is_empty() {
+            text.extend(["\nORDER BY ", &list(&order_by)]);
+        }
+        Ok(Some(text))
     }
 
-    fn operands(&self, mut id: Id, columns: &[ColumnId]) -> Option<Vec<Operand>> {
-        let mut keyword = "UNION ALL";
+    /// The SELECTs of a set operation that gives just these columns, if the operators are one.
+    fn branches(&self, mut id: Id, columns: &[ColumnId]) -> Option<Vec<SetBranch>> {
+        let mut is_distinct = false;
         loop {
             match self.rel(id) {
                 Rel::Keep { input, .. } => id = *input,
                 Rel::Aggregate { grouping, input }
                     if !columns.is_empty() && grouping.keys == columns.iter().copied().collect() =>
                 {
-                    if let Some(operands) = self.comparisons(id) {
-                        return Some(operands);
+                    if let Some(branches) = self.intersect_or_except(id) {
+                        return Some(branches);
                     }
                     id = *input;
-                    keyword = "UNION";
+                    is_distinct = true;
                 }
-                Rel::UnionAll { union, inputs } if inputs.len() > 1 || (inputs.len() == 1 && keyword != "UNION") => {
-                    let paired =
-                        |branch: &Vec<ColumnId>| union.outputs.iter().copied().zip(branch.iter().copied()).collect();
-                    let operands =
-                        inputs.iter().zip(&union.branches).map(|(&input, branch)| (keyword, input, paired(branch)));
-                    return columns.iter().all(|it| union.outputs.contains(it)).then(|| operands.collect());
+                Rel::UnionAll { union, inputs } => {
+                    // One SELECT alone has no UNION to drop its duplicates.
+                    let fewest = if is_distinct { 2 } else { 1 };
+                    if inputs.len() < fewest || !columns.iter().all(|column| union.outputs.contains(column)) {
+                        return None;
+                    }
+                    let keyword = if is_distinct { "UNION" } else { "UNION ALL" };
+                    let branches = inputs.iter().zip(&union.branches).map(|(&rows, own)| {
+                        let columns = union.outputs.iter().copied().zip(own.iter().copied()).collect();
+                        SetBranch { keyword, rows, columns }
+                    });
+                    return Some(branches.collect());
                 }
                 _ => return None,
             }
         }
     }
 
-    /// The operands, if this is DISTINCT over searches for rows that are the same in all its keys. As EXISTS, with its
+    /// The SELECTs, if this is DISTINCT over searches for rows that are the same in all its keys. As EXISTS, with its
     /// tests for NULL, such a search would be a product join.
-    pub(super) fn comparisons(&self, id: Id) -> Option<Vec<Operand>> {
-        let Rel::Aggregate { grouping, input: mut id } = self.rel(id).clone() else { return None };
-        let mut operands: Vec<Operand> = Vec::new();
-        while let &Rel::Join { kind: kind @ (JoinKind::Semi | JoinKind::Anti), on, inputs: [left, right] } =
-            self.rel(id)
-        {
-            let pair = |&term: &_| {
-                let term: &spoolcast_algebra::Scalar = &self.symbols[term];
-                let (a, b) = term
-                    .args
-                    .iter()
-                    .flat_map(|&it| self.symbols.column(it))
-                    .collect_tuple()
-                    .filter(|_| term.op == Op::Same)?;
-                let (key, other) = if grouping.keys.contains(a) { (a, b) } else { (b, a) };
-                (self.facts(right).columns.contains(other) && self.symbols[a].ty == self.symbols[b].ty)
-                    .then_some((key, other))
-            };
-            let pairs: Option<Vec<_>> = self.symbols.conjuncts(on).iter().map(pair).collect();
-            let keyword = if kind == JoinKind::Semi { "INTERSECT" } else { "EXCEPT" };
-            // INTERSECT binds more tightly than EXCEPT, so a chain has one of them only.
-            let fits = operands.last().is_none_or(|last| last.0 == keyword) && self.facts(right).outer.is_empty();
-            let covers =
-                |pairs: &Vec<(ColumnId, ColumnId)>| pairs.iter().map(|it| it.0).sorted().eq(grouping.keys.iter());
-            let Some(pairs) = pairs.filter(|pairs| fits && !pairs.is_empty() && covers(pairs)) else { break };
-            operands.push((keyword, right, pairs));
-            id = left;
+    pub(super) fn intersect_or_except(&self, id: Id) -> Option<Vec<SetBranch>> {
+        let Rel::Aggregate { grouping, input } = self.rel(id) else { return None };
+        if !grouping.calls.is_empty() {
+            return None;
         }
-        operands.push(("", id, grouping.keys.iter().map(|key| (key, key)).collect()));
-        operands.reverse();
-        (operands.len() > 1 && grouping.calls.is_empty()).then_some(operands)
+        let mut branches: Vec<SetBranch> = Vec::new();
+        let mut rows = *input;
+        while let Rel::Join { kind, on, inputs: [left, right] } = *self.rel(rows) {
+            let keyword = match kind {
+                JoinKind::Semi => "INTERSECT",
+                JoinKind::Anti => "EXCEPT",
+                _ => break,
+            };
+            // INTERSECT binds more tightly than EXCEPT, so a chain has one of them only.
+            if branches.last().is_some_and(|later| later.keyword != keyword) {
+                break;
+            }
+            let Some(columns) = self.matched_columns(&grouping.keys, on, right) else { break };
+            branches.push(SetBranch { keyword, rows: right, columns });
+            rows = left;
+        }
+        if branches.is_empty() {
+            return None;
+        }
+        branches.push(SetBranch { keyword: "", rows, columns: grouping.keys.iter().map(|key| (key, key)).collect() });
+        branches.reverse();
+        Some(branches)
+    }
+
+    /// The column of `right` for each key, if `on` asks that each key be the same as one, and asks nothing else.
+    fn matched_columns(&self, keys: &ColumnSet, on: ScalarId, right: Id) -> Option<FxHashMap<ColumnId, ColumnId>> {
+        let facts = self.facts(right);
+        if keys.is_empty() || !facts.outer.is_empty() {
+            return None;
+        }
+        let mut pairs = Vec::new();
+        for term in self.symbols.conjuncts(on) {
+            let term = &self.symbols[term];
+            let (Op::Same, &[a, b]) = (&term.op, &term.args[..]) else { return None };
+            let a = self.symbols.column(a)?;
+            let b = self.symbols.column(b)?;
+            let (key, other) = if keys.contains(a) { (a, b) } else { (b, a) };
+            if !facts.columns.contains(other) || self.symbols[a].ty != self.symbols[b].ty {
+                return None;
+            }
+            pairs.push((key, other));
+        }
+        let covers_keys = pairs.iter().map(|&(key, _)| key).sorted().eq(keys.iter());
+        covers_keys.then(|| pairs.into_iter().collect())
     }
 
     /// One SELECT of a set operation. Teradata wants it to have a FROM, and no TOP or SAMPLE.
-    pub(super) fn operand(&mut self, id: Id, mut entries: Vec<Entry<'q>>) -> Result<String> {
+    pub(super) fn operand(&mut self, id: Id, mut entries: Vec<ListEntry<'q>>) -> Result<String> {
         let needed = self.reads(&entries);
         let mut block = self.block(id, &needed)?;
         if block.top.is_some() || !block.sample.is_empty() {
@@ -106,13 +150,13 @@ impl<'q> Printer<'q> {
         }
         block = self.keep_aggregated(block, &entries, &needed)?;
         if block.tables.is_empty() && !self.is_portable() {
-            block.tables = self.wrap(Block::default(), &needed)?.tables;
+            block.tables = self.wrap(SelectBlock::default(), &needed)?.tables;
         }
         if entries.is_empty() {
-            entries.push(Entry { name: "filler".into(), ..self.filler(&block) });
+            entries.push(ListEntry { name: "filler".into(), ..self.filler(&block) });
         }
         let text = self.render(&block, &entries, &[])?;
-        self.release(&block);
+        self.release_labels(&block);
         Ok(text)
     }
 }
