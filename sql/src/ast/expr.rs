@@ -11,6 +11,13 @@ pub struct Expr<'a> {
     pub span: Span,
 }
 
+impl<'a> Expr<'a> {
+    /// A column without its table.
+    pub fn column(name: Ident<'a>) -> Self {
+        Self { kind: ExprKind::Column(None, name), span: name.span }
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub enum ExprKind<'a> {
     Column(Option<&'a ObjectName<'a>>, Ident<'a>),

@@ -11,6 +11,19 @@ pub struct Query<'a> {
     pub span: Span,
 }
 
+impl<'a> Query<'a> {
+    /// A SELECT with neither WITH nor ORDER BY.
+    pub fn of(select: &'a Select<'a>) -> Self {
+        Self { with: &[], body: QueryBody::Select(select), order: &[], span: select.span }
+    }
+
+    /// A query around another, so that each can have a WITH and an ORDER BY.
+    pub fn around(inner: &'a Query<'a>) -> Self {
+        Self { with: &[], body: QueryBody::Nested(inner), order: &[], span: inner.span }
+    }
+}
+
+/// A WITH query, or the query of a view.
 #[derive(Clone, Copy, Debug)]
 pub struct NamedQuery<'a> {
     pub name: Ident<'a>,

@@ -195,8 +195,8 @@ pub enum DesignClause<'a> {
     PrimaryIndex(Index<'a>),
     NoPrimaryIndex,
     Index(Index<'a>),
-    /// PRIMARY KEY (`true`) or UNIQUE.
-    Key(Index<'a>, bool),
+    PrimaryKey(Index<'a>),
+    Unique(Index<'a>),
     ForeignKey {
         columns: &'a [Ident<'a>],
         parent: ObjectName<'a>,

@@ -6,7 +6,7 @@ use spoolcast_algebra::{ColumnSet, Grouping, Id, JoinKind, Name, Output, Rel, Sc
 
 use super::set::SetOperand;
 use super::{Binder, BoundQuery, field};
-use crate::ast::{Expr, ExprKind, Pivot, Pivoted, Unpivot};
+use crate::ast::{Expr, Pivot, Pivoted, Unpivot};
 use crate::error::{Result, Span};
 use crate::limits;
 
@@ -65,7 +65,7 @@ impl<'a> Binder<'a> {
         for (at, &name) in unpivot.values.iter().enumerate() {
             let mut results = Scalars::new();
             for (columns, _) in unpivot.rows {
-                results.push(self.value(&Expr { kind: ExprKind::Column(None, columns[at]), span: columns[at].span })?);
+                results.push(self.value(&Expr::column(columns[at]))?);
             }
             new_columns.push((name, self.searched_case(&tests, results, span)?));
         }

@@ -76,7 +76,7 @@ impl Attribute {
 /// The phrases of a column's definition, which starts with its name.
 pub(crate) fn attributes(definition: &str) -> Result<Vec<(Attribute, Range<usize>)>> {
     let arena = Bump::new();
-    let (column, parts) = Parser::parts(&arena, definition, Parser::column)?;
+    let (column, parts) = parse::with_parts(&arena, definition, Parser::column)?;
     let phrases = parts.into_iter().filter(|(part, _)| matches!(part, DdlPart::Attribute));
     let classified = phrases.map(|(_, span)| match column.attributes.data_type {
         Some(name) if name.span.start == span.start => (Attribute::Type, span.range()),

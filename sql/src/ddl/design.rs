@@ -49,7 +49,9 @@ pub(super) fn apply_design(table: &mut Table, design: &[DesignClause], catalog: 
             DesignClause::PreserveRows => table.preserve_rows = true,
             DesignClause::PrimaryIndex(ref primary) => table.primary_index = Some(index(table, primary)?),
             DesignClause::NoPrimaryIndex => table.primary_index = None,
-            DesignClause::Index(ref secondary) | DesignClause::Key(ref secondary, _) => {
+            DesignClause::Index(ref secondary)
+            | DesignClause::PrimaryKey(ref secondary)
+            | DesignClause::Unique(ref secondary) => {
                 let new = index(table, secondary)?;
                 let is_same =
                     |old: &Index| same_columns(&old.columns, &new.columns) && old.ordered_by == new.ordered_by;
@@ -93,12 +95,15 @@ fn merge_key(table: &mut Table) {
 
 /// Without a primary index of its own, a table gets its primary key, else its first UNIQUE, else its first column.
 pub(super) fn default_primary_index(table: &mut Table, design: &[DesignClause]) -> Result<()> {
-    let key = |wanted: bool| {
-        design.iter().find_map(|it| {
-            if let DesignClause::Key(key, primary) = it { (*primary == wanted).then_some(key) } else { None }
-        })
-    };
-    table.primary_index = match key(true).or(key(false)) {
+    let primary_key = design.iter().find_map(|clause| match clause {
+        DesignClause::PrimaryKey(key) => Some(key),
+        _ => None,
+    });
+    let first_unique = design.iter().find_map(|clause| match clause {
+        DesignClause::Unique(key) => Some(key),
+        _ => None,
+    });
+    table.primary_index = match primary_key.or(first_unique) {
         Some(key) => Some(Index { unique: false, ..index(table, key)? }),
         None => {
             let is_eligible = |ty| !matches!(ty, DataType::Large(_) | DataType::Period(_));

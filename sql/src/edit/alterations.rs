@@ -12,7 +12,7 @@ use super::table::Decline;
 use crate::ast::{Alteration, DdlPart, DesignClause, Statement};
 use crate::ddl::attributes::merged;
 use crate::error::Result;
-use crate::parse::Parser;
+use crate::parse::{self, Parser};
 use crate::passwords::has_lost_password;
 use crate::text::names;
 use crate::text::splice::{inserted, plain, replaced, without_item};
@@ -47,7 +47,7 @@ pub(super) fn folded(table: &Table) -> std::result::Result<String, Decline> {
 fn self_contained(statement: &Written) -> Result<String> {
     let text = plain(&statement.sql);
     let arena = Bump::new();
-    let (_, parts) = Parser::parts(&arena, &text, Parser::definition)?;
+    let (_, parts) = parse::with_parts(&arena, &text, Parser::definition)?;
     let mut edits = Vec::new();
     for (clause, _) in clauses(&parts) {
         if let DesignClause::ForeignKey { parent, .. } = clause
@@ -64,7 +64,7 @@ fn self_contained(statement: &Written) -> Result<String> {
 /// `None` if the statement does something that cannot be written into `create`.
 fn fold(create: &str, statement: &str, table: &Table) -> Result<Option<String>> {
     let arena = Bump::new();
-    let (Statement::Alter { changes, .. }, parts) = Parser::parts(&arena, statement, Parser::definition)? else {
+    let (Statement::Alter { changes, .. }, parts) = parse::with_parts(&arena, statement, Parser::definition)? else {
         return Ok(None);
     };
     let mut text = create.to_owned();
@@ -111,14 +111,18 @@ fn fold(create: &str, statement: &str, table: &Table) -> Result<Option<String>> 
         let layout = Layout::of(&arena, arena.alloc_str(&text))?;
         text = match clause {
             DesignClause::Index(_) => inserted(&text, layout.end_of_indexes(), &format!("\n{}", &statement[range])),
-            DesignClause::Key(..) | DesignClause::Check(_) | DesignClause::ForeignKey { .. }
+            DesignClause::PrimaryKey(_)
+            | DesignClause::Unique(_)
+            | DesignClause::Check(_)
+            | DesignClause::ForeignKey { .. }
                 if layout.create.copy.is_some() =>
             {
                 return Ok(None);
             }
-            DesignClause::Key(..) | DesignClause::Check(_) | DesignClause::ForeignKey { .. } => {
-                with_element(&text, &layout, &statement[range])
-            }
+            DesignClause::PrimaryKey(_)
+            | DesignClause::Unique(_)
+            | DesignClause::Check(_)
+            | DesignClause::ForeignKey { .. } => with_element(&text, &layout, &statement[range]),
             _ => continue,
         };
     }

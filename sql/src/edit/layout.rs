@@ -6,7 +6,7 @@ use bumpalo::Bump;
 
 use crate::ast::{ColumnDefinition, CreateTable, DdlPart, DesignClause, Statement};
 use crate::error::{Result, Span};
-use crate::parse::Parser;
+use crate::parse::{self, Parser};
 
 pub(super) struct Layout<'a> {
     pub create: &'a CreateTable<'a>,
@@ -15,7 +15,7 @@ pub(super) struct Layout<'a> {
 
 impl<'a> Layout<'a> {
     pub fn of(arena: &'a Bump, text: &'a str) -> Result<Self> {
-        let (statement, parts) = Parser::parts(arena, text, Parser::definition)?;
+        let (statement, parts) = parse::with_parts(arena, text, Parser::definition)?;
         match statement {
             Statement::CreateTable(create) => Ok(Self { create, parts }),
             _ => Err(Span::default().syntax("expected CREATE TABLE")),

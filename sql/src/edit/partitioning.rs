@@ -9,7 +9,7 @@ use spoolcast_catalog::Partitioning;
 
 use crate::ast::{self, DdlPart};
 use crate::error::Result;
-use crate::parse::Parser;
+use crate::parse::{self, Parser};
 use crate::text::lexer;
 use crate::text::splice::{plain, replaced};
 use crate::text::words::words;
@@ -37,7 +37,7 @@ impl PartitioningText {
         let arena = Bump::new();
         let mut levels = Vec::new();
         let mut column_level = None;
-        for (part, span) in Parser::parts(&arena, &text, Parser::levels)?.1 {
+        for (part, span) in parse::with_parts(&arena, &text, Parser::levels)?.1 {
             match part {
                 DdlPart::Level(ast::Level::Column) => column_level = Some(span.range()),
                 DdlPart::Level(ast::Level::Ranges { ranges, .. }) => {

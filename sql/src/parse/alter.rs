@@ -3,11 +3,12 @@
 use bumpalo::collections::Vec;
 
 use super::Parser;
-use crate::ast::*;
+use crate::ast::{Alteration, ColumnDefinition, DesignClause, Statement};
 use crate::error::Result;
 
 /// What starts an alteration of a table's rows or state, which leaves its CREATE TABLE as it is.
 const KEEP_DEFINITION: &[&str] = &["REVALIDATE", "TO CURRENT", "SET", "RESET", "WITH DELETE", "WITH INSERT"];
+/// What starts an alteration of its definition that has no bearing on plans.
 const NOT_MODELLED: &[&str] = &["DROP CHECK", "DROP INCONSISTENT", "MODIFY CHECK", "MODIFY CONSTRAINT", "WITH"];
 
 impl<'a> Parser<'a> {
@@ -17,7 +18,7 @@ impl<'a> Parser<'a> {
         let mut changes = self.vec();
         let mut design = self.vec();
         self.table_options(&mut design)?;
-        while !matches!(self.word(), "" | ";") {
+        while !self.at_end() {
             self.alteration(&mut changes, &mut design)?;
             self.eat(",");
         }
@@ -25,6 +26,7 @@ impl<'a> Parser<'a> {
         Ok(Statement::Alter { table, changes: changes.into_bump_slice() })
     }
 
+    /// One alteration. Constraints, indexes and partitioning go to `design`, and all else to `changes`.
     fn alteration(
         &mut self,
         changes: &mut Vec<'a, Alteration<'a>>,
@@ -34,21 +36,11 @@ impl<'a> Parser<'a> {
         if self.ahead(1).word.starts_with("RANGE") && matches!(self.word(), "ADD" | "DROP") {
             changes.extend(self.range_change()?);
         } else if self.eat("ADD") {
-            self.eat("COLUMN");
-            let mut columns = self.vec();
-            if self.is("(") {
-                self.tuple(|parser| parser.table_element(&mut columns, design))?;
-            } else {
-                self.table_element(&mut columns, design)?;
-            }
-            changes.extend(columns.into_iter().map(Alteration::Column));
+            changes.extend(self.added_elements(design)?.into_iter().map(Alteration::Column));
         } else if self.eat_phrase("DROP FOREIGN KEY") {
             changes.push(Alteration::DropForeignKey(self.names()?));
             self.skip_until(&[","])?;
-        } else if self.eat_phrase("DROP CONSTRAINT")
-            || self.eat_phrase("DROP UNIQUE")
-            || self.eat_phrase("DROP PRIMARY KEY")
-        {
+        } else if self.eat_any_phrase(&["DROP CONSTRAINT", "DROP UNIQUE", "DROP PRIMARY KEY"]) {
             changes.push(Alteration::DropIndex(self.index_reference()?));
             self.skip_until(&[","])?;
         } else if KEEP_DEFINITION.iter().any(|phrase| self.is_phrase(phrase)) {
@@ -66,21 +58,45 @@ impl<'a> Parser<'a> {
             self.expect_any(&["TO", "AS"])?;
             changes.push(Alteration::RenameColumn(from, self.any_ident()?));
         } else if self.eat("MODIFY") {
-            let unique = if self.eat_phrase("NOT UNIQUE") { Some(false) } else { self.eat("UNIQUE").then_some(true) };
-            if self.eat_phrase("PRIMARY INDEX") || self.eat_phrase("PRIMARY AMP") {
-                self.eat_phrase("NOT NAMED");
-                changes.push(Alteration::PrimaryIndex { unique, index: self.index_reference()? });
-            }
+            changes.extend(self.modified_primary_index()?);
             if self.eat_phrase("NOT PARTITIONED") {
                 design.push(DesignClause::Partitioning(&[], ""));
             }
             self.design(design)?;
         } else if self.eat_phrase("FROM TIME ZONE") {
             self.skip_until(&[])?;
-            self.refuse(start, "ALTER TABLE FROM TIME ZONE");
+            self.unsupported(start, "ALTER TABLE FROM TIME ZONE");
         } else {
             return Err(self.expected("ADD, DROP, RENAME or MODIFY"));
         }
         Ok(())
+    }
+
+    /// The columns that follow ADD. Constraints go to `design`.
+    fn added_elements(&mut self, design: &mut Vec<'a, DesignClause<'a>>) -> Result<Vec<'a, ColumnDefinition<'a>>> {
+        self.eat("COLUMN");
+        let mut columns = self.vec();
+        if self.is("(") {
+            self.tuple(|parser| parser.table_element(&mut columns, design))?;
+        } else {
+            self.table_element(&mut columns, design)?;
+        }
+        Ok(columns)
+    }
+
+    /// `[[NOT] UNIQUE] PRIMARY INDEX ...`, if that follows MODIFY.
+    fn modified_primary_index(&mut self) -> Result<Option<Alteration<'a>>> {
+        let unique = if self.eat_phrase("NOT UNIQUE") {
+            Some(false)
+        } else if self.eat("UNIQUE") {
+            Some(true)
+        } else {
+            None
+        };
+        if !self.eat_any_phrase(&["PRIMARY INDEX", "PRIMARY AMP"]) {
+            return Ok(None);
+        }
+        self.eat_phrase("NOT NAMED");
+        Ok(Some(Alteration::PrimaryIndex { unique, index: self.index_reference()? }))
     }
 }

@@ -5,7 +5,8 @@ use spoolcast_catalog::Rest;
 
 use super::Parser;
 use crate::ast::{Alteration, Checking, DdlPart, DesignClause, Expr, Ident, Index, Level, PartitionRange};
-use crate::error::Result;
+use crate::error::{Result, Span};
+use crate::text::lexer::TokenKind;
 
 impl<'a> Parser<'a> {
     /// Reads a constraint of a table, or of the given column, if one comes next.
@@ -24,14 +25,12 @@ impl<'a> Parser<'a> {
             }
             return Ok(true);
         }
-        let columns = |parser: &mut Self| match column {
-            Some(column) if !parser.is("(") => Ok(std::slice::from_ref(parser.alloc(column))),
-            _ => parser.names(),
-        };
-        let primary = self.eat_phrase("PRIMARY KEY");
-        if primary || self.eat("UNIQUE") {
-            let key = Index { name, unique: true, columns: columns(self)?, ordered_by: None };
-            self.add_clause(design, DesignClause::Key(key, primary), start);
+        if self.eat_phrase("PRIMARY KEY") {
+            let key = self.key(name, column)?;
+            self.add_clause(design, DesignClause::PrimaryKey(key), start);
+        } else if self.eat("UNIQUE") {
+            let key = self.key(name, column)?;
+            self.add_clause(design, DesignClause::Unique(key), start);
         } else if self.is_phrase("CHECK (") {
             self.advance();
             self.skip_group()?;
@@ -41,24 +40,47 @@ impl<'a> Parser<'a> {
             self.expect("AND")?;
             self.value()?;
         } else if self.eat_phrase("FOREIGN KEY") || (column.is_some() && self.is("REFERENCES")) {
-            let columns = columns(self)?;
-            self.expect("REFERENCES")?;
-            let checking = if self.eat_phrase("WITH NO CHECK OPTION") {
-                Checking::Soft
-            } else if self.eat_phrase("WITH CHECK OPTION") {
-                Checking::Batch
-            } else {
-                Checking::Standard
-            };
-            let parent = self.object_name()?;
-            let keys = self.optional_names()?;
-            self.add_clause(design, DesignClause::ForeignKey { columns, parent, keys, checking }, start);
+            let key = self.foreign_key(column)?;
+            self.add_clause(design, key, start);
         } else if name.is_some() {
             return Err(self.expected("PRIMARY KEY, UNIQUE, CHECK or FOREIGN KEY"));
         } else {
             return Ok(false);
         }
         Ok(true)
+    }
+
+    /// The columns of a constraint. That of a column need not name any.
+    fn constrained_columns(&mut self, column: Option<Ident<'a>>) -> Result<&'a [Ident<'a>]> {
+        match column {
+            Some(column) if !self.is("(") => Ok(self.list_of_one(column)),
+            _ => self.names(),
+        }
+    }
+
+    fn key(&mut self, name: Option<Ident<'a>>, column: Option<Ident<'a>>) -> Result<Index<'a>> {
+        Ok(Index { name, unique: true, columns: self.constrained_columns(column)?, ordered_by: None })
+    }
+
+    fn foreign_key(&mut self, column: Option<Ident<'a>>) -> Result<DesignClause<'a>> {
+        let columns = self.constrained_columns(column)?;
+        self.expect("REFERENCES")?;
+        let checking = if self.eat_phrase("WITH NO CHECK OPTION") {
+            Checking::Soft
+        } else if self.eat_phrase("WITH CHECK OPTION") {
+            Checking::Batch
+        } else {
+            Checking::Standard
+        };
+        let parent = self.object_name()?;
+        let keys = self.optional_names()?;
+        Ok(DesignClause::ForeignKey { columns, parent, keys, checking })
+    }
+
+    /// Adds the clause that was read since `start` to a design.
+    pub(super) fn add_clause(&mut self, design: &mut Vec<'a, DesignClause<'a>>, clause: DesignClause<'a>, start: Span) {
+        design.push(clause);
+        self.mark(DdlPart::Clause(clause), start);
     }
 
     /// What follows the columns of a table, with or without commas.
@@ -68,10 +90,7 @@ impl<'a> Parser<'a> {
             self.eat(",");
             let start = self.here();
             let unique = self.eat("UNIQUE");
-            if self.eat_phrase("PRIMARY INDEX")
-                || self.eat_phrase("PRIMARY AMP INDEX")
-                || self.eat_phrase("PRIMARY AMP")
-            {
+            if self.eat_any_phrase(&["PRIMARY INDEX", "PRIMARY AMP INDEX", "PRIMARY AMP"]) {
                 let index = self.index(unique)?;
                 self.add_clause(design, DesignClause::PrimaryIndex(index), start);
             } else if self.eat("INDEX") {
@@ -84,13 +103,13 @@ impl<'a> Parser<'a> {
                 let levels = self.levels()?;
                 self.add_clause(design, DesignClause::Partitioning(levels, self.written(self.since(first))), start);
             } else if self.eat_phrase("ON COMMIT") {
-                design.extend(
-                    (self.expect_any(&["PRESERVE", "DELETE"])? == "PRESERVE").then_some(DesignClause::PreserveRows),
-                );
+                if self.expect_any(&["PRESERVE", "DELETE"])? == "PRESERVE" {
+                    design.push(DesignClause::PreserveRows);
+                }
                 self.expect("ROWS")?;
             } else if self.is_phrase("PRIMARY TIME INDEX") {
                 self.skip_until(&[])?;
-                self.refuse(start, "PRIMARY TIME INDEX");
+                self.unsupported(start, "PRIMARY TIME INDEX");
             } else if self.eat_phrase("WITH SYSTEM VERSIONING") {
                 continue;
             } else {
@@ -106,9 +125,7 @@ impl<'a> Parser<'a> {
         self.eat("ALL");
         let columns = self.names()?;
         let ordered_by = self.index_order(columns)?;
-        if !self.eat_phrase("WITH LOAD IDENTITY") {
-            self.eat_phrase("WITH NO LOAD IDENTITY");
-        }
+        self.eat_any_phrase(&["WITH LOAD IDENTITY", "WITH NO LOAD IDENTITY"]);
         Ok(Index { name, unique, columns, ordered_by })
     }
 
@@ -119,7 +136,7 @@ impl<'a> Parser<'a> {
         }
         let by_value = self.eat_any(&["VALUES", "HASH"]) != Some("HASH");
         let named = self.optional_names()?;
-        Ok(named.first().or(columns.first()).copied().filter(|_| by_value))
+        Ok(if by_value { named.first().or(columns.first()).copied() } else { None })
     }
 
     /// What follows PARTITION BY.
@@ -128,7 +145,7 @@ impl<'a> Parser<'a> {
             return self.parenthesized(|parser| parser.list(Self::level));
         }
         let level = self.level()?;
-        Ok(std::slice::from_ref(self.alloc(level)))
+        Ok(self.list_of_one(level))
     }
 
     pub(super) fn level(&mut self) -> Result<Level<'a>> {
@@ -136,11 +153,11 @@ impl<'a> Parser<'a> {
         let level = if self.eat_phrase("RANGE_N (") {
             let value = self.value()?;
             self.expect("BETWEEN")?;
-            let (ranges, rest) = self.with_rest(Self::range)?;
+            let (ranges, rest) = self.with_spare_partitions(Self::range)?;
             self.expect(")")?;
             Level::Ranges { value, ranges, rest }
         } else if self.eat_phrase("CASE_N (") {
-            let (conditions, rest) = self.with_rest(Self::expr)?;
+            let (conditions, rest) = self.with_spare_partitions(Self::expr)?;
             self.expect(")")?;
             Level::Cases { conditions, rest }
         } else if self.eat("COLUMN") {
@@ -154,7 +171,8 @@ impl<'a> Parser<'a> {
         } else {
             Level::Expression(self.value()?)
         };
-        if self.is("ADD") && self.ahead(1).kind == crate::text::lexer::TokenKind::Number {
+        // `ADD n` reserves partitions for later.
+        if self.is("ADD") && self.ahead(1).kind == TokenKind::Number {
             self.at += 2;
         }
         self.record(|survey| survey.levels.push(level));
@@ -163,11 +181,11 @@ impl<'a> Parser<'a> {
     }
 
     /// Ranges or cases, then the partitions for the rows that fit none.
-    fn with_rest<T>(&mut self, rule: fn(&mut Self) -> Result<T>) -> Result<(&'a [T], Rest)> {
+    fn with_spare_partitions<T>(&mut self, rule: fn(&mut Self) -> Result<T>) -> Result<(&'a [T], Rest)> {
         let mut items = self.vec();
         let mut rest = Rest::default();
         loop {
-            if self.eat_phrase("NO RANGE") || self.eat_phrase("NO CASE") {
+            if self.eat_any_phrase(&["NO RANGE", "NO CASE"]) {
                 rest.no_match = true;
                 rest.merged = self.eat_phrase("OR UNKNOWN");
                 rest.unknown = rest.merged;
@@ -176,6 +194,7 @@ impl<'a> Parser<'a> {
             } else {
                 items.push(rule(self)?);
             }
+            // In ALTER TABLE, a comma may also lead to the next alteration.
             if matches!(self.ahead(1).word, "ADD" | "DROP") || !self.eat(",") {
                 return Ok((items.into_bump_slice(), rest));
             }
@@ -199,11 +218,11 @@ impl<'a> Parser<'a> {
         let level = self.advance().word.strip_prefix("RANGE#L").and_then(|level| level.parse().ok());
         let level = level.unwrap_or(1_usize).saturating_sub(1);
         if self.clause("WHERE")?.is_some() {
-            self.refuse(start, "DROP RANGE WHERE");
+            self.unsupported(start, "DROP RANGE WHERE");
             return Ok(None);
         }
         self.eat("BETWEEN");
-        let (ranges, rest) = self.with_rest(Self::range)?;
+        let (ranges, rest) = self.with_spare_partitions(Self::range)?;
         Ok(Some(if added {
             Alteration::AddRanges { level, ranges, rest }
         } else {

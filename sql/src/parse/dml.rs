@@ -1,18 +1,19 @@
 //! INSERT, UPDATE, DELETE and MERGE.
 
+use spoolcast_algebra::Comparison;
+
 use super::Parser;
-use crate::ast::*;
-use crate::error::Result;
+use crate::ast::{
+    Assignment, Candidates, DmlTarget, Expr, ExprKind, Ident, Insert, Merge, ObjectName, Query, Select, SelectItem,
+    Source, Statement, TestOperator, Update,
+};
+use crate::error::{Result, Span};
 
 /// Reads `name = value` as an assignment.
 pub(super) fn assignment(expr: Expr<'_>) -> Option<Assignment<'_>> {
-    match expr.kind {
-        ExprKind::Compare(
-            TestOperator::Compare(spoolcast_algebra::Comparison::Eq),
-            [Expr { kind: ExprKind::Column(None, name), .. }, value],
-        ) => Some((*name, *value)),
-        _ => None,
-    }
+    let ExprKind::Compare(TestOperator::Compare(Comparison::Eq), [left, value]) = expr.kind else { return None };
+    let ExprKind::Column(None, name) = left.kind else { return None };
+    Some((name, *value))
 }
 
 impl<'a> Parser<'a> {
@@ -27,53 +28,67 @@ impl<'a> Parser<'a> {
     fn load_isolation(&mut self) {
         if ["WITH ISOLATED", "WITH NO", "WITH CONCURRENT"].iter().any(|phrase| self.is_phrase(phrase)) {
             let start = self.here();
-            while self.eat_any(&["WITH", "NO", "CONCURRENT", "ISOLATED", "LOADING"]).is_some() {}
+            self.eat_all(&["WITH", "NO", "CONCURRENT", "ISOLATED", "LOADING"]);
             self.load_options.isolation = Some(self.written(self.since(start)));
         }
     }
 
+    /// What follows the name of the table.
     fn insert_into(&mut self, table: ObjectName<'a>) -> Result<&'a Insert<'a>> {
-        // A first list is the columns only if the rows follow it.
-        let before = self.at;
-        let names = self.attempt(|parser| parser.tuple(Self::assigned_column));
-        let columns = names.filter(|_| self.is("VALUES") || self.at_wrapped_query() || self.is("LOCKING"));
-        if columns.is_none() {
-            self.at = before;
-        }
+        let columns = self.inserted_columns();
         let start = self.here();
-        let mut columns = columns.unwrap_or_default();
         if !self.locks()?.is_empty() {
-            self.refuse(start, "LOCKING inside INSERT (it belongs in front)");
+            self.unsupported(start, "LOCKING inside INSERT (it belongs in front)");
         }
-        let rows = if self.eat_phrase("DEFAULT VALUES") {
-            Candidates::List(&[])
-        } else if self.at_wrapped_query() {
-            Candidates::Query(self.boxed_query()?)
+        let mut insert = Insert { table, columns, rows: Candidates::List(&[]) };
+        if self.at_wrapped_query() {
+            insert.rows = Candidates::Query(self.boxed_query()?);
         } else if self.eat("JSON") {
             self.expr()?;
             self.approximate("INSERT JSON", "as an insert of one row");
-            Candidates::List(&[])
-        } else {
-            self.eat_any(&["VALUES", "VALUE"]);
-            let mut values = self.parenthesized(|parser| parser.list(Self::inserted_value))?;
-            // `INSERT t (a = 1, b = 2)`.
-            let pairs: Option<Vec<_>> = values.iter().map(|value| assignment(*value)).collect();
-            if let Some(pairs) = pairs {
-                columns = self.arena.alloc_slice_fill_iter(pairs.iter().map(|pair| pair.0));
-                values = self.arena.alloc_slice_fill_iter(pairs.iter().map(|pair| pair.1));
-            }
-            if self.is(",") {
-                self.skip_until(&[])?;
-                self.refuse(start, "VALUES with several rows, which Teradata lacks too,");
-            }
-            Candidates::List(values)
-        };
-        if self.is_phrase("HASH BY") || self.is_phrase("LOCAL ORDER") {
+        } else if !self.eat_phrase("DEFAULT VALUES") {
+            self.inserted_row(&mut insert, start)?;
+        }
+        if self.at_hash_or_order_by() {
             self.skip_until(&[])?;
             self.approximate("HASH BY or LOCAL ORDER BY", "without its redistribution or sort");
         }
         self.error_logging()?;
-        Ok(self.alloc(Insert { table, columns, rows }))
+        Ok(self.alloc(insert))
+    }
+
+    /// VALUES may be left out, so a first list is the columns only if the rows follow it.
+    fn inserted_columns(&mut self) -> &'a [Ident<'a>] {
+        let before = self.at;
+        match self.attempt(|parser| parser.tuple(Self::assigned_column)) {
+            Some(columns) if self.is("VALUES") || self.at_wrapped_query() || self.is("LOCKING") => columns,
+            _ => {
+                self.at = before;
+                &[]
+            }
+        }
+    }
+
+    /// `[VALUES] (1, 2)` or `(a = 1, b = 2)`.
+    fn inserted_row(&mut self, insert: &mut Insert<'a>, start: Span) -> Result<()> {
+        self.eat_any(&["VALUES", "VALUE"]);
+        let mut values = self.parenthesized(|parser| parser.list(Self::value_or_default))?;
+        let assignments: Option<Vec<_>> = values.iter().map(|value| assignment(*value)).collect();
+        if let Some(assignments) = assignments {
+            insert.columns = self.arena.alloc_slice_fill_iter(assignments.iter().map(|&(column, _)| column));
+            values = self.arena.alloc_slice_fill_iter(assignments.iter().map(|&(_, value)| value));
+        }
+        insert.rows = Candidates::List(values);
+        if self.is(",") {
+            self.skip_until(&[])?;
+            self.unsupported(start, "VALUES with several rows, which Teradata lacks too,");
+        }
+        Ok(())
+    }
+
+    /// Whether the clauses come next that say how rows reach a table without a primary index, or a table function.
+    pub(super) fn at_hash_or_order_by(&self) -> bool {
+        self.is_phrase("HASH BY") || self.is_phrase("LOCAL ORDER")
     }
 
     fn error_logging(&mut self) -> Result<()> {
@@ -85,7 +100,8 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    fn inserted_value(&mut self) -> Result<Expr<'a>> {
+    /// An item of a list, in which one that is left out stands for DEFAULT.
+    pub(super) fn value_or_default(&mut self) -> Result<Expr<'a>> {
         if matches!(self.word(), "," | ")") {
             Ok(Expr { kind: ExprKind::Default, span: self.here() })
         } else {
@@ -111,11 +127,12 @@ impl<'a> Parser<'a> {
         })
     }
 
+    /// WHERE, or ALL.
     fn row_condition(&mut self) -> Result<Option<&'a Expr<'a>>> {
         let start = self.here();
         if self.eat_phrase("WHERE CURRENT OF") {
             self.ident()?;
-            self.refuse(start, "WHERE CURRENT OF");
+            self.unsupported(start, "WHERE CURRENT OF");
         }
         if self.eat("ALL") { Ok(None) } else { self.clause("WHERE") }
     }
@@ -127,6 +144,7 @@ impl<'a> Parser<'a> {
         let alias = self.alias()?;
         let from = self.from()?;
         let assignments = self.assignments()?;
+        // FROM may also follow SET.
         let from = if from.is_empty() { self.from()? } else { from };
         let target = DmlTarget { table, alias, from, filter: self.row_condition()? };
         let otherwise = if self.eat("ELSE") { Some(self.insert()?) } else { None };
@@ -183,8 +201,7 @@ impl<'a> Parser<'a> {
         let start = self.advance().span;
         let items = self.parenthesized(|parser| parser.list(|parser| Ok(SelectItem::Value(parser.expr()?, None))))?;
         let span = self.since(start);
-        let body = QueryBody::Select(self.alloc(Select { items, span, ..Select::default() }));
-        let query = self.alloc(Query { with: &[], body, order: &[], span });
+        let query = self.alloc(Query::of(self.alloc(Select { items, span, ..Select::default() })));
         Ok(Source::Derived { query, alias: self.alias()?, columns: self.optional_names()? })
     }
 }

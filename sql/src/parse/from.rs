@@ -63,13 +63,11 @@ impl<'a> Parser<'a> {
         })
     }
 
+    /// A source that is no join, or is one in parentheses, with its temporal qualifiers, PIVOTs and alias.
     pub(super) fn single_source(&mut self) -> Result<Source<'a>> {
         let mut source = if self.is("(") {
             self.parenthesized(Self::parenthesized_source)?
-        } else if self.is_phrase("TABLE (")
-            || self.ahead(1).word == "("
-            || (self.ahead(1).word, self.ahead(3).word) == (".", "(")
-        {
+        } else if self.at_table_function() {
             self.table_function()?
         } else {
             Source::Named { name: self.reference()?, alias: None, columns: &[] }
@@ -77,11 +75,11 @@ impl<'a> Parser<'a> {
         let mut times = None;
         let depth = self.depth;
         loop {
-            if self.at_table_times() {
-                times = Some(self.table_times()?);
-            } else if self.at_turn() {
+            if self.at_temporal_qualifiers_of_table() {
+                times = Some(self.temporal_qualifiers()?);
+            } else if self.at_pivot() {
                 self.deepen()?;
-                source = self.turned(self.timed(source, times.take()))?;
+                source = self.pivoted(self.timed(source, times.take()))?;
             } else if !self.source_alias(&mut source)? {
                 self.depth = depth;
                 self.record(|survey| survey.sources.push(source));
@@ -110,24 +108,30 @@ impl<'a> Parser<'a> {
         Ok((alias, if alias.is_some() { self.optional_names()? } else { &[] }))
     }
 
+    /// `TABLE (`, `name(` or `database.name(`.
+    fn at_table_function(&self) -> bool {
+        self.ahead(1).word == "(" || self.ahead(1).word == "." && self.ahead(3).word == "("
+    }
+
+    /// `TABLE (f(arguments) ...)`, `f(ON ...)` or `TABLE (f(ON ...))`.
     fn table_function(&mut self) -> Result<Source<'a>> {
-        let wrapped = self.eat_phrase("TABLE (");
+        let has_table_keyword = self.eat_phrase("TABLE (");
         let name = self.object_name()?;
         let mut arguments = &[][..];
         let mut inputs = self.vec();
         let mut returns = &[][..];
         self.expect("(")?;
-        if wrapped && !self.is("ON") {
+        if has_table_keyword && !self.is("ON") {
             arguments = if self.is(")") { &[] } else { self.list(Self::expr)? };
             self.expect(")")?;
         }
-        let closes_twice = wrapped && self.is("ON");
+        let closes_twice = has_table_keyword && self.is("ON");
         while !self.eat(")") {
             if self.eat("ON") {
                 inputs.push(self.nested(Self::operator_input)?);
             } else if self.eat("RETURNS") && self.is("(") {
                 returns = self.parameters()?;
-            } else if matches!(self.word(), "" | ";") {
+            } else if self.at_end() {
                 return Err(self.expected("`)`"));
             } else {
                 self.skip_until(&["ON", "RETURNS"])?;
@@ -137,7 +141,7 @@ impl<'a> Parser<'a> {
             self.expect(")")?;
         }
         let (alias, columns) = self.alias_and_columns()?;
-        if self.is_phrase("HASH BY") || self.is_phrase("LOCAL ORDER") {
+        if self.at_hash_or_order_by() {
             self.skip_until(&["WHERE", "GROUP", "QUALIFY"])?;
         }
         let inputs = inputs.into_bump_slice();

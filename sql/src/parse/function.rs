@@ -1,6 +1,7 @@
 //! Calls, and the functions that have a syntax of their own.
 
 use super::Parser;
+use super::opaque::has_own_syntax;
 use crate::ast::{Attributes, Call, Expr, ExprKind, Ident, ResultType, TypeName, Window};
 use crate::error::{Result, Span};
 use crate::text::lexer::TokenKind;
@@ -12,6 +13,7 @@ pub(crate) fn is_method(name: &str) -> bool {
 }
 
 impl<'a> Parser<'a> {
+    /// The value that starts with a word.
     pub(super) fn keyword_or_name(&mut self) -> Result<Expr<'a>> {
         let start = self.here();
         let word = self.word();
@@ -38,36 +40,38 @@ impl<'a> Parser<'a> {
             "CURRENT_TIME" | "CURRENT_TIMESTAMP" if next.word == "(" && !self.at_attribute_phrase() => {
                 let size = self.parenthesized(Self::number)?;
                 let name = &word["CURRENT_".len()..];
-                let template = self.keep(format!("{word}({size})").into());
+                let template = self.keep(format!("{word}({size})"));
                 let yields = ResultType::Type(TypeName { size: Some(size), ..self.simple_type(name, start) });
-                return Ok(self.form(start, template, &[], yields));
+                return Ok(self.opaque(start, template, &[], yields));
             }
             _ => {
-                self.at -= 1;
+                self.step_back();
                 return if self.at_name() { self.path() } else { Err(self.expected("an expression")) };
             }
         };
         Ok(self.node(start, kind))
     }
 
+    /// What follows NEW.
     fn constructor(&mut self, start: Span) -> Result<Expr<'a>> {
         let name = self.advance().word;
         let mut operands = self.vec();
-        let mut slots = Vec::new();
-        self.tuple(|parser| {
-            match parser.eat_any(&["LATIN", "UNICODE", "BSON", "UBJSON"]) {
-                Some(word) => slots.push(word),
-                None => {
-                    operands.push(parser.expr()?);
-                    let attribute = if parser.is("AS") { parser.alias()? } else { None };
-                    let named = |it: Ident| format!("{{}} AS {}", parser.written(it.span).replace("{}", ""));
-                    slots.push(attribute.map_or("{}", |it| parser.keep(named(it).into())));
-                }
-            }
-            Ok(())
-        })?;
-        let template = self.keep(format!("NEW {name}({})", slots.join(", ")).into());
-        Ok(self.form(start, template, &operands, ResultType::Type(self.simple_type(name, start))))
+        let slots = self.tuple(|parser| parser.constructor_argument(&mut operands))?;
+        let template = self.keep(format!("NEW {name}({})", slots.join(", ")));
+        Ok(self.opaque(start, template, &operands, ResultType::Type(self.simple_type(name, start))))
+    }
+
+    /// Returns the argument's part of the template.
+    fn constructor_argument(&mut self, operands: &mut bumpalo::collections::Vec<'a, Expr<'a>>) -> Result<&'a str> {
+        if let Some(keyword) = self.eat_any(&["LATIN", "UNICODE", "BSON", "UBJSON"]) {
+            return Ok(keyword);
+        }
+        operands.push(self.expr()?);
+        let attribute = if self.is("AS") { self.alias()? } else { None };
+        Ok(match attribute {
+            Some(name) => self.keep(format!("{{}} AS {}", self.written(name.span).replace("{}", ""))),
+            None => "{}",
+        })
     }
 
     /// `value.name(...)`, or a step of a JSON path.
@@ -76,12 +80,12 @@ impl<'a> Parser<'a> {
         operands.push(value);
         let mut template = format!("{{}}.{}", self.written(name.span).replace("{}", ""));
         if self.is("(") && !self.at_attribute_phrase() {
-            self.disown();
+            self.mark_as_built_in();
             operands.extend_from_slice(self.tuple(Self::expr)?);
             template += &format!("({})", vec!["{}"; operands.len() - 1].join(", "));
         }
-        let text = TypeName { size: Some(4096), ..self.simple_type("VARCHAR", name.span) };
-        Ok(self.form(value.span, self.keep(template.into()), &operands, ResultType::Type(text)))
+
+        Ok(self.opaque(value.span, self.keep(template), &operands, self.extracted_text(name.span)))
     }
 
     fn plain_call(&self, start: Span, name: &'a str, arguments: &[Expr<'a>]) -> Expr<'a> {
@@ -89,47 +93,53 @@ impl<'a> Parser<'a> {
         self.node(start, ExprKind::Call(self.alloc(Call { name, arguments, distinct: false, window: None })))
     }
 
+    /// A call whose arguments are more than a list of values, or whose name is a keyword; `None` for any other.
     fn special_call(&mut self) -> Result<Option<Expr<'a>>> {
         let start = self.here();
         let word = self.word();
-        let inside: fn(&mut Self, Span, &'a str) -> Result<Expr<'a>> = match word {
+        let inside_parentheses: fn(&mut Self, Span, &'a str) -> Result<Expr<'a>> = match word {
             "CAST" | "TRYCAST" => Self::cast,
             "EXTRACT" => Self::extract,
             "TRIM" => Self::trim,
             "SUBSTRING" | "POSITION" => Self::keyword_arguments,
             "TRANSLATE" | "TRANSLATE_CHK" => Self::translate,
-            "EXISTS" => |parser, start, _| {
-                let query = parser.query()?;
-                Ok(parser.node(start, ExprKind::Exists(parser.alloc(query))))
-            },
-            "LEFT" | "RIGHT" | "MOD" | "END" => |parser, start, name| {
-                let arguments = parser.list(Self::expr)?;
-                Ok(parser.plain_call(start, name, arguments))
-            },
-            "INTERVAL" => {
-                self.advance();
-                let period = self.parenthesized(Self::expr)?;
-                let fields = self.interval_fields()?;
-                let template = self.keep(format!("INTERVAL({{}}) {}", fields.text).into());
-                return Ok(Some(self.form(
-                    start,
-                    template,
-                    &[period],
-                    ResultType::Type(self.interval_type(fields, start)),
-                )));
-            }
+            "EXISTS" => Self::exists,
+            "LEFT" | "RIGHT" | "MOD" | "END" => Self::plain_arguments,
+            "DEFAULT" => Self::default_of_column,
+            "INTERVAL" => return self.length_of_period().map(Some),
             "RANGE_N" | "CASE_N" => return self.partition_number().map(Some),
-            "DEFAULT" => |parser, start, _| {
-                parser.approximate("DEFAULT(column)", "as an opaque function of the column");
-                let column = parser.value()?;
-                Ok(parser.form(start, "DEFAULT({})", &[column], ResultType::LikeFirst))
-            },
-            _ if super::loose::has_own_syntax(word) => return self.nested(Self::loose_call).map(Some),
+            _ if has_own_syntax(word) => return self.nested(Self::call_with_own_syntax).map(Some),
             _ => return Ok(None),
         };
         self.advance();
-        let parsed = self.parenthesized(|parser| parser.nested(|parser| inside(parser, start, word)))?;
+        let parsed = self.parenthesized(|parser| parser.nested(|parser| inside_parentheses(parser, start, word)))?;
         Ok(Some(self.node(start, parsed.kind)))
+    }
+
+    fn exists(&mut self, start: Span, _: &'a str) -> Result<Expr<'a>> {
+        let query = self.boxed_query()?;
+        Ok(self.node(start, ExprKind::Exists(query)))
+    }
+
+    fn plain_arguments(&mut self, start: Span, name: &'a str) -> Result<Expr<'a>> {
+        let arguments = self.list(Self::expr)?;
+        Ok(self.plain_call(start, name, arguments))
+    }
+
+    fn default_of_column(&mut self, start: Span, _: &'a str) -> Result<Expr<'a>> {
+        self.approximate("DEFAULT(column)", "as an opaque function of the column");
+        let column = self.value()?;
+        Ok(self.opaque(start, "DEFAULT({})", &[column], ResultType::LikeFirst))
+    }
+
+    /// `INTERVAL(period) DAY(4)`.
+    fn length_of_period(&mut self) -> Result<Expr<'a>> {
+        let start = self.advance().span;
+        let period = self.parenthesized(Self::expr)?;
+        let fields = self.interval_fields()?;
+        let template = self.keep(format!("INTERVAL({{}}) {}", fields.text));
+        let yields = ResultType::Type(self.interval_type(fields, start));
+        Ok(self.opaque(start, template, &[period], yields))
     }
 
     fn cast(&mut self, start: Span, word: &'a str) -> Result<Expr<'a>> {
@@ -146,11 +156,13 @@ impl<'a> Parser<'a> {
             self.skip_until(&[])?;
             let zone = self.written(self.since(first)).replace("{}", "");
             let yields = attributes.data_type.map_or(ResultType::LikeFirst, ResultType::Type);
-            return Ok(self.form(start, self.keep(format!("CAST({{}} AS {zone})").into()), &[value], yields));
+            return Ok(self.opaque(start, self.keep(format!("CAST({{}} AS {zone})")), &[value], yields));
         }
-        if let (Some(target), "TRYCAST") = (attributes.data_type, word) {
-            let template = self.keep(format!("TRYCAST({{}} AS {})", target.text).into());
-            value = self.form(start, template, &[value], ResultType::Type(target));
+        if word == "TRYCAST"
+            && let Some(target) = attributes.data_type
+        {
+            let template = self.keep(format!("TRYCAST({{}} AS {})", target.text));
+            value = self.opaque(start, template, &[value], ResultType::Type(target));
             attributes.data_type = None;
         }
         Ok(self.node(start, ExprKind::Cast(self.alloc(value), self.alloc(attributes))))
@@ -195,44 +207,42 @@ impl<'a> Parser<'a> {
         self.expect("USING")?;
         let first = self.here();
         let mut translation = self.any_ident()?.text.to_uppercase();
-        self.disown();
+        self.mark_as_built_in();
         if self.eat_phrase("WITH ERROR") {
             translation += " WITH ERROR";
         }
-        let translation = self.node(first, ExprKind::Text(self.keep(translation.into())));
+        let translation = self.node(first, ExprKind::Text(self.keep(translation)));
         Ok(self.plain_call(start, name, &[text, translation]))
+    }
+
+    /// The name just taken, in capitals; or as written, if it has a database other than that of the built-in functions.
+    fn function_name(&mut self, database: Option<Ident<'a>>, name: Ident<'a>) -> &'a str {
+        if let Some(database) = database {
+            if !database.text.eq_ignore_ascii_case("TD_SYSFNLIB") {
+                return self.keep(format!("{}.{}", self.written(database.span), self.written(name.span)));
+            }
+            self.mark_as_built_in();
+        }
+        self.mark_as_built_in();
+        self.tokens[self.at - 1].word
     }
 
     /// What follows the name of a function.
     pub(super) fn call(&mut self, start: Span, database: Option<Ident<'a>>, name: Ident<'a>) -> Result<Expr<'a>> {
-        let word = self.tokens[self.at - 1].word;
-        let name = match database {
-            Some(database) if !crate::text::words::is_any(database.text, &["TD_SYSFNLIB"]) => {
-                self.keep(format!("{}.{}", self.written(database.span), self.written(name.span)).into())
-            }
-            _ => {
-                self.disown();
-                if database.is_some() {
-                    self.disown();
-                }
-                word
-            }
-        };
+        let mut name = self.function_name(database, name);
         self.expect("(")?;
         if matches!(name, "RANK" | "CSUM" | "MSUM" | "MAVG" | "MDIFF" | "MLINREG" | "QUANTILE") && !self.is(")") {
             return self.old_window(start, name);
         }
         let distinct = self.eat_any(&["DISTINCT", "UNIQUE", "ALL"]).is_some_and(|word| word != "ALL");
         let starred = name == "COUNT" && self.eat("*");
-        let arguments = if starred || self.is(")") { &[] } else { self.list(Self::expr)? };
-        let mut ignore_nulls = self.nulls_treatment();
+        let mut arguments = if starred || self.is(")") { &[] } else { self.list(Self::expr)? };
+        let mut ignore_nulls = self.ignores_nulls();
         self.expect(")")?;
-        ignore_nulls |= self.nulls_treatment();
+        ignore_nulls |= self.ignores_nulls();
         if self.eat_phrase("WITHIN GROUP") {
             return self.within_group(start, name, arguments);
         }
-        let mut name = name;
-        let mut arguments = arguments;
         if name == "NTILE" {
             self.approximate("NTILE", "as ROW_NUMBER");
             name = "ROW_NUMBER";

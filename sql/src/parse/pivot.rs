@@ -10,19 +10,23 @@ use crate::limits;
 use crate::text::lexer::TokenKind;
 
 impl<'a> Parser<'a> {
-    pub(super) fn at_turn(&self) -> bool {
+    pub(super) fn at_pivot(&self) -> bool {
         matches!(self.word(), "PIVOT" | "UNPIVOT") && matches!(self.ahead(1).word, "(" | "INCLUDE" | "EXCLUDE")
     }
 
-    pub(super) fn turned(&mut self, source: Source<'a>) -> Result<Source<'a>> {
+    pub(super) fn pivoted(&mut self, source: Source<'a>) -> Result<Source<'a>> {
         Ok(if self.is("PIVOT") {
-            Source::Pivot(self.turn(source, |parser| parser.parenthesized(Self::pivot))?)
+            Source::Pivot(self.pivoted_by(source, |parser| parser.parenthesized(Self::pivot))?)
         } else {
-            Source::Unpivot(self.turn(source, Self::unpivot)?)
+            Source::Unpivot(self.pivoted_by(source, Self::unpivot)?)
         })
     }
 
-    fn turn<How>(&mut self, source: Source<'a>, rule: fn(&mut Self) -> Result<How>) -> Result<&'a Pivoted<'a, How>> {
+    fn pivoted_by<How>(
+        &mut self,
+        source: Source<'a>,
+        rule: fn(&mut Self) -> Result<How>,
+    ) -> Result<&'a Pivoted<'a, How>> {
         let start = self.advance().span;
         let how = rule(self)?;
         let span = self.since(start);
@@ -35,7 +39,8 @@ impl<'a> Parser<'a> {
         if self.is("(") {
             return self.parenthesized(|parser| parser.list(rule));
         }
-        rule(self).map(|only| std::slice::from_ref(self.alloc(only)))
+        let only = rule(self)?;
+        Ok(self.list_of_one(only))
     }
 
     fn pivot(&mut self) -> Result<Pivot<'a>> {
@@ -46,14 +51,15 @@ impl<'a> Parser<'a> {
         self.expect("IN")?;
         if self.at_wrapped_query() {
             self.parenthesized(Self::query)?;
-            self.refuse(start, "PIVOT on a subquery, whose columns depend on the data,");
-            return self.skip_until(&[]).map(|()| &[][..]);
+            self.unsupported(start, "PIVOT on a subquery, whose columns depend on the data,");
+            self.skip_until(&[])?;
+            return Ok(&[]);
         }
         let choice = |parser: &mut Self| Ok((parser.one_or_more(Self::value)?, parser.alias()?));
         let choices = self.parenthesized(|parser| parser.list(choice))?;
         if self.is("WITH") {
             self.skip_until(&[])?;
-            self.refuse(start, "WITH in PIVOT");
+            self.unsupported(start, "WITH in PIVOT");
         }
         if choices.len() * aggregates.len() > limits::COLUMNS {
             return Err(start.limit(limits::COLUMNS, "columns in a PIVOT"));
@@ -61,13 +67,15 @@ impl<'a> Parser<'a> {
         let mut columns = self.vec();
         for (&(values, alias), &(aggregate, suffix)) in choices.iter().cartesian_product(aggregates) {
             let written = || values.iter().map(|value| self.written(value.span)).join("_");
-            let name = alias.map_or_else(written, |alias| alias.text.to_owned());
-            let name = suffix.map_or(name.clone(), |suffix| format!("{name}_{}", suffix.text));
+            let mut name = alias.map_or_else(written, |alias| alias.text.to_owned());
+            if let Some(suffix) = suffix {
+                name.extend(["_", suffix.text]);
+            }
             let rows = self.alloc([keys, values].map(|row| Expr { kind: ExprKind::Row(row), span: values[0].span }));
             let test =
                 Expr { kind: ExprKind::Compare(TestOperator::Compare(Comparison::Eq), rows), span: values[0].span };
             self.record(|survey| survey.exprs.push(test));
-            columns.push((self.keep(name.into()), self.restricted(aggregate, test)?));
+            columns.push((self.keep(name), self.restricted(aggregate, test)?));
         }
         Ok(columns.into_bump_slice())
     }
@@ -77,6 +85,7 @@ impl<'a> Parser<'a> {
         let ExprKind::Call(call @ Call { window: None, .. }) = aggregate.kind else {
             return Err(aggregate.span.syntax("expected an aggregate"));
         };
+        // COUNT(*) counts a constant.
         let any = [Expr { kind: ExprKind::Number("1"), ..aggregate }];
         let guarded = |&argument: &Expr<'a>| {
             let case = Case { operand: None, branches: self.alloc([[test, argument]]), otherwise: None };
@@ -104,7 +113,7 @@ impl<'a> Parser<'a> {
         let label = if self.eat("AS") || self.peek().kind == TokenKind::Text {
             self.string()?
         } else {
-            self.keep(columns.iter().map(|column| column.text).join("_").into())
+            self.keep(columns.iter().map(|column| column.text).join("_"))
         };
         Ok((columns, label))
     }

@@ -5,8 +5,22 @@ use crate::ast::{
     Expr, ExprKind, Grouping, Ident, NamedQuery, Normalize, ObjectName, Query, QueryBody, Select, SelectItem,
     SetOperator, Strata, Top,
 };
-use crate::error::Result;
+use crate::error::{Result, Span};
+use crate::limits;
 use crate::text::lexer::TokenKind;
+
+/// INTERSECT binds more tightly than UNION and EXCEPT.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum SetPrecedence {
+    Intersect,
+    UnionOrExcept,
+}
+
+impl SetPrecedence {
+    fn of(operator: SetOperator) -> Self {
+        if operator == SetOperator::Intersect { Self::Intersect } else { Self::UnionOrExcept }
+    }
+}
 
 impl<'a> Parser<'a> {
     pub(super) fn at_query(&self) -> bool {
@@ -15,7 +29,7 @@ impl<'a> Parser<'a> {
 
     /// Whether a query comes next, within any number of parentheses.
     pub(super) fn at_wrapped_query(&self) -> bool {
-        let inner = self.tokens[self.at..].iter().take(crate::limits::NESTING).find(|token| token.word != "(");
+        let inner = self.tokens[self.at..].iter().take(limits::NESTING).find(|token| token.word != "(");
         inner.is_some_and(|token| matches!(token.word, "SELECT" | "SEL" | "WITH"))
     }
 
@@ -30,7 +44,7 @@ impl<'a> Parser<'a> {
             } else if query.with.is_empty() {
                 Query { with, ..query }
             } else {
-                Query { with, body: QueryBody::Nested(parser.alloc(query)), order: &[], span: start }
+                Query { with, ..Query::around(parser.alloc(query)) }
             };
             parser.record(|survey| survey.queries.push(query));
             Ok(Query { span: parser.since(start), ..query })
@@ -68,20 +82,20 @@ impl<'a> Parser<'a> {
 
     /// The rest of a query whose first operand has been read.
     pub(super) fn query_from(&mut self, first: Query<'a>) -> Result<Query<'a>> {
-        let first = self.set_operations(first, true)?;
-        let mut query = self.set_operations(first, false)?;
+        let first = self.set_operations(first, SetPrecedence::Intersect)?;
+        let mut query = self.set_operations(first, SetPrecedence::UnionOrExcept)?;
         if self.is("ORDER") {
             if !query.order.is_empty() || matches!(query.body, QueryBody::Select(Select { top: Some(_), .. })) {
-                query = Query { with: &[], body: QueryBody::Nested(self.alloc(query)), order: &[], span: query.span };
+                query = Query::around(self.alloc(query));
             }
             query.order = self.order_by()?;
         }
         Ok(query)
     }
 
-    /// A chain of INTERSECT, or of the operators that bind less tightly.
-    fn set_operations(&mut self, mut left: Query<'a>, tight: bool) -> Result<Query<'a>> {
-        while let Some(operator) = self.set_operator().filter(|&it| (it == SetOperator::Intersect) == tight) {
+    /// A chain of the operators of one precedence. A run of the same operator makes one node.
+    fn set_operations(&mut self, mut left: Query<'a>, precedence: SetPrecedence) -> Result<Query<'a>> {
+        while let Some(operator) = self.set_operator().filter(|&operator| SetPrecedence::of(operator) == precedence) {
             self.deepen()?;
             let all = self.ahead(1).word == "ALL";
             let mut operands = self.vec();
@@ -91,9 +105,9 @@ impl<'a> Parser<'a> {
                 self.advance();
                 self.eat_any(&["ALL", "DISTINCT"]);
                 let mut operand = self.query_operand()?;
-                if !tight {
+                if precedence == SetPrecedence::UnionOrExcept {
                     let depth = self.depth;
-                    operand = self.set_operations(operand, true)?;
+                    operand = self.set_operations(operand, SetPrecedence::Intersect)?;
                     self.depth = depth;
                 }
                 // An ORDER BY at the very end belongs to the whole.
@@ -114,18 +128,14 @@ impl<'a> Parser<'a> {
         }
         let inner = self.parenthesized(Self::query)?;
         let plain = inner.order.is_empty() && inner.with.is_empty();
-        Ok(if plain {
-            inner
-        } else {
-            Query { with: &[], body: QueryBody::Nested(self.alloc(inner)), order: &[], ..inner }
-        })
+        Ok(if plain { inner } else { Query::around(self.alloc(inner)) })
     }
 
     /// Teradata takes the clauses after the select list in any order.
     fn select(&mut self) -> Result<Query<'a>> {
         let start = self.here();
         let times = self.temporal_qualifier()?;
-        let named = self.named.len();
+        let earlier_named = self.named.len();
         if !(self.eat("SELECT") || self.eat("SEL")) {
             return Err(self.expected("SELECT"));
         }
@@ -141,22 +151,14 @@ impl<'a> Parser<'a> {
                 "QUALIFY" if select.qualify.is_none() => select.qualify = self.clause("QUALIFY")?,
                 "ORDER" if order.is_empty() => order = self.order_by()?,
                 "SAMPLE" if select.sample.is_empty() => self.sample(&mut select)?,
-                "GROUP" if select.group.is_none() => {
-                    self.advance();
-                    if self.eat_phrase("BY TIME (") {
-                        self.at -= 1;
-                        self.skip_until(&["HAVING", "ORDER"])?;
-                        self.refuse(clause, "GROUP BY TIME");
-                    } else {
-                        self.expect("BY")?;
-                        select.group = Some(self.list(Self::grouping)?);
-                    }
-                }
+                "GROUP" if select.group.is_none() => select.group = self.group_by(clause)?,
                 "EXPAND" if select.expand.is_none() => select.expand = Some(self.expansion()?),
-                "ALL" if select.filter.is_none() => drop(self.advance()),
+                "ALL" if select.filter.is_none() => {
+                    self.advance();
+                }
                 "INTO" => {
                     self.skip_clause()?;
-                    self.refuse(clause, "SELECT INTO");
+                    self.unsupported(clause, "SELECT INTO");
                 }
                 "WITH" if !matches!(self.ahead(1).word, "DATA" | "NO" | "CHECK") => {
                     self.skip_clause()?;
@@ -167,10 +169,21 @@ impl<'a> Parser<'a> {
         }
         select.span = self.since(start);
         select.times = times;
-        select.named = self.arena.alloc_slice_fill_iter(self.named.drain(named..));
-        let whole = Query { with: &[], body: QueryBody::Select(self.alloc(select)), order, span: select.span };
+        select.named = self.arena.alloc_slice_fill_iter(self.named.drain(earlier_named..));
+        let whole = Query { order, ..Query::of(self.alloc(select)) };
         self.record(|survey| survey.queries.push(whole));
         Ok(whole)
+    }
+
+    fn group_by(&mut self, start: Span) -> Result<Option<&'a [Grouping<'a>]>> {
+        self.expect_phrase("GROUP BY")?;
+        if self.is_phrase("TIME (") {
+            self.advance();
+            self.skip_until(&["HAVING", "ORDER"])?;
+            self.unsupported(start, "GROUP BY TIME");
+            return Ok(None);
+        }
+        self.list(Self::grouping).map(Some)
     }
 
     fn skip_clause(&mut self) -> Result<()> {
@@ -194,6 +207,7 @@ impl<'a> Parser<'a> {
         Ok(self.alloc((period, alias)))
     }
 
+    /// What stands between SELECT and its list. TOP and NORMALIZE are also good names of columns.
     fn select_modifiers(&mut self) -> Result<Select<'a>> {
         let mut select = Select::default();
         loop {
@@ -210,7 +224,9 @@ impl<'a> Parser<'a> {
                 "NORMALIZE" if operand_follows => select.normalize = Some(self.normalize()?),
                 _ => {
                     let phrases = ["WITH DELETED ROWS", "AS JSON", "AND CONSUME"];
-                    let Some(phrase) = phrases.into_iter().find(|it| self.eat_phrase(it)) else { return Ok(select) };
+                    let Some(phrase) = phrases.into_iter().find(|phrase| self.eat_phrase(phrase)) else {
+                        return Ok(select);
+                    };
                     self.approximate(phrase, "as a plain SELECT");
                 }
             }
@@ -246,7 +262,8 @@ impl<'a> Parser<'a> {
         select.with_replacement = self.eat_phrase("WITH REPLACEMENT");
         select.randomized = self.eat_phrase("RANDOMIZED ALLOCATION");
         if !self.is("WHEN") {
-            return self.list(Self::size_of_sample).map(|sizes| select.sample = sizes);
+            select.sample = self.list(Self::size_of_sample)?;
+            return Ok(());
         }
         let mut conditions = self.vec();
         let mut sizes = self.vec();
@@ -271,23 +288,33 @@ impl<'a> Parser<'a> {
         if self.eat("*") {
             return Ok(SelectItem::Star(None, start));
         }
-        let star_at = |at: usize| self.ahead(at - 1).word == "." && self.ahead(at).word == "*";
-        if self.ahead(1).word == "." && (star_at(2) || star_at(4)) {
-            let first = self.any_ident()?;
-            self.advance();
-            let second = if self.is("*") { None } else { Some(self.any_ident()?) };
-            self.at += 1 + usize::from(second.is_some());
-            let table = ObjectName { database: second.and(Some(first)), name: second.unwrap_or(first) };
+        if let Some(table) = self.starred_table()? {
             return Ok(SelectItem::Star(Some(self.alloc(table)), self.since(start)));
         }
         let mut value = self.expr()?;
         let alias = self.alias()?;
         // `x AS y (FORMAT '99')` is as good as `x (FORMAT '99') AS y`.
+        let depth = self.depth;
         while let Some(attributes) = self.attribute_phrase() {
             self.deepen()?;
             value = Expr { kind: ExprKind::Cast(self.alloc(value), self.alloc(attributes)), ..value };
         }
+        self.depth = depth;
         Ok(SelectItem::Value(value, alias))
+    }
+
+    /// `table.*` or `database.table.*`, if that comes next.
+    fn starred_table(&mut self) -> Result<Option<ObjectName<'a>>> {
+        let is_dot_star = |at: usize| self.ahead(at).word == "." && self.ahead(at + 1).word == "*";
+        let table = if is_dot_star(1) {
+            ObjectName { database: None, name: self.any_ident()? }
+        } else if self.ahead(1).word == "." && is_dot_star(3) {
+            self.object_name()?
+        } else {
+            return Ok(None);
+        };
+        self.expect_phrase(". *")?;
+        Ok(Some(table))
     }
 
     fn grouping(&mut self) -> Result<Grouping<'a>> {

@@ -4,8 +4,9 @@ use spoolcast_catalog::nearest;
 
 use super::Parser;
 use super::dml::assignment;
-use crate::ast::*;
-use crate::error::Result;
+use super::table::TableKind;
+use crate::ast::{Candidates, CreateMacro, CreateView, Lock, NamedQuery, Query, Request, Statement};
+use crate::error::{Error, Result};
 use crate::text::lexer::TokenKind;
 
 /// Statements that neither have a plan nor change one.
@@ -36,28 +37,10 @@ const INERT: &[&str] = &[
 ];
 
 /// Objects that no plan depends on.
+#[rustfmt::skip]
 const INERT_OBJECTS: &[&str] = &[
-    "AUTHORIZATION",
-    "CAST",
-    "CONSTRAINT",
-    "CONSTRUCTOR",
-    "DATABASE",
-    "ERROR",
-    "FUNCTION",
-    "GLOP",
-    "INSTANCE",
-    "MAP",
-    "METHOD",
-    "ORDERING",
-    "PROFILE",
-    "QUERY",
-    "REPLICATION",
-    "ROLE",
-    "SPECIFIC",
-    "TRANSFORM",
-    "TYPE",
-    "USER",
-    "ZONE",
+    "AUTHORIZATION", "CAST", "CONSTRAINT", "CONSTRUCTOR", "DATABASE", "ERROR", "FUNCTION", "GLOP", "INSTANCE", "MAP",
+    "METHOD", "ORDERING", "PROFILE", "QUERY", "REPLICATION", "ROLE", "SPECIFIC", "TRANSFORM", "TYPE", "USER", "ZONE",
 ];
 
 const SEVERITIES: &[&str] = &["ACCESS", "READ", "SHARE", "WRITE", "EXCLUSIVE", "EXCL", "CHECKSUM"];
@@ -65,14 +48,9 @@ const SEVERITIES: &[&str] = &["ACCESS", "READ", "SHARE", "WRITE", "EXCLUSIVE", "
 impl<'a> Parser<'a> {
     pub(super) fn request(&mut self) -> Result<Request<'a>> {
         let start = self.here();
-        let earlier = self.references.len();
-        let exact = self.approximations.len();
-        if self.is_phrase("DYNAMIC EXPLAIN") || self.is_phrase("STATIC EXPLAIN") {
-            self.advance();
-        }
-        if self.eat("EXPLAIN") && self.eat_phrase("IN XML") {
-            self.eat("NODDLTEXT");
-        }
+        let earlier_references = self.references.len();
+        let earlier_approximations = self.approximations.len();
+        self.explain();
         let modifiers = self.here().start;
         let mut parameters = &[][..];
         let mut locks = self.locks()?;
@@ -81,14 +59,16 @@ impl<'a> Parser<'a> {
         if self.eat("USING") {
             parameters = if self.is("(") { self.parameters()? } else { self.list(Self::parameter)? };
             using = Some(self.since(before_using));
-            locks = if locks.is_empty() { self.locks()? } else { locks };
+            if locks.is_empty() {
+                locks = self.locks()?;
+            }
         }
         let body = self.here();
         let times = self.temporal_qualifier()?;
-        let ends = matches!(self.word(), "" | ";");
-        let statement = if ends && !locks.is_empty() { Statement::Inert } else { self.nested(Self::statement)? };
-        let references = self.arena.alloc_slice_copy(&self.references[earlier..]);
-        let approximations = self.arena.alloc_slice_fill_iter(self.approximations.drain(exact..));
+        let only_locks = self.at_end() && !locks.is_empty();
+        let statement = if only_locks { Statement::Inert } else { self.nested(Self::statement)? };
+        let references = self.arena.alloc_slice_copy(&self.references[earlier_references..]);
+        let approximations = self.arena.alloc_slice_fill_iter(self.approximations.drain(earlier_approximations..));
         Ok(Request {
             approximations,
             times,
@@ -104,49 +84,36 @@ impl<'a> Parser<'a> {
         })
     }
 
-    pub(super) fn parameters(&mut self) -> Result<&'a [ColumnDefinition<'a>]> {
-        self.tuple(Self::parameter)
-    }
-
-    fn parameter(&mut self) -> Result<ColumnDefinition<'a>> {
-        let name = self.any_ident()?;
-        let attributes = self.attribute_phrase();
-        let column = self.column_attributes(name, &mut self.vec())?;
-        if self.eat("AS") {
-            self.skip_until(&[","])?;
+    fn explain(&mut self) {
+        if self.eat_any_phrase(&["EXPLAIN", "DYNAMIC EXPLAIN", "STATIC EXPLAIN"]) && self.eat_phrase("IN XML") {
+            self.eat("NODDLTEXT");
         }
-        Ok(ColumnDefinition { attributes: attributes.unwrap_or(column.attributes), ..column })
     }
 
     pub(super) fn locks(&mut self) -> Result<&'a [Lock<'a>]> {
         let mut locks = self.vec();
-        while matches!(self.word(), "LOCK" | "LOCKING") {
-            self.advance();
-            let level =
-                if self.ahead(1).word == "." { None } else { self.eat_any(&["ROW", "TABLE", "VIEW", "DATABASE"]) };
-            let named = level != Some("ROW") && !matches!(self.word(), "FOR" | "IN");
-            let object = if named { Some(self.object_name()?) } else { None };
-            self.eat_any(&["FOR", "IN"]);
-            let severity =
-                if self.eat_phrase("LOAD COMMITTED") { "LOAD COMMITTED" } else { self.expect_any(SEVERITIES)? };
-            while self.eat_any(&["OVERRIDE", "MODE"]).is_some() {}
-            let no_wait = self.eat("NOWAIT") || self.eat_phrase("NO WAIT");
-            locks.push(Lock { level: level.unwrap_or("TABLE"), object, severity, no_wait });
+        while self.eat_any(&["LOCK", "LOCKING"]).is_some() {
+            locks.push(self.lock()?);
         }
         Ok(locks.into_bump_slice())
     }
 
+    /// What follows LOCKING.
+    fn lock(&mut self) -> Result<Lock<'a>> {
+        let starts_with_database = self.ahead(1).word == ".";
+        let level = if starts_with_database { None } else { self.eat_any(&["ROW", "TABLE", "VIEW", "DATABASE"]) };
+        let has_object = level != Some("ROW") && !matches!(self.word(), "FOR" | "IN");
+        let object = if has_object { Some(self.object_name()?) } else { None };
+        self.eat_any(&["FOR", "IN"]);
+        let severity = if self.eat_phrase("LOAD COMMITTED") { "LOAD COMMITTED" } else { self.expect_any(SEVERITIES)? };
+        self.eat_all(&["OVERRIDE", "MODE"]);
+        let no_wait = self.eat_any_phrase(&["NOWAIT", "NO WAIT"]);
+        Ok(Lock { level: level.unwrap_or("TABLE"), object, severity, no_wait })
+    }
+
     fn statement(&mut self) -> Result<Statement<'a>> {
-        if self.is("WITH") && self.with_leads_to_insert() {
-            let with = self.with()?;
-            let mut insert = *self.insert()?;
-            if let Candidates::Query(query) = insert.rows {
-                let outer = Query { with, body: QueryBody::Nested(query), order: &[], span: query.span };
-                insert.rows = Candidates::Query(self.alloc(outer));
-            }
-            return Ok(Statement::Insert(self.alloc(insert)));
-        }
         Ok(match self.word() {
+            "WITH" if self.with_leads_to_insert() => self.insert_after_with()?,
             "SELECT" | "SEL" | "WITH" | "(" => Statement::Select(self.boxed_query()?),
             "INSERT" | "INS" if self.ahead(1).word == "EXPLAIN" => self.pass_over(Statement::Inert)?,
             "INSERT" | "INS" => Statement::Insert(self.insert()?),
@@ -167,23 +134,38 @@ impl<'a> Parser<'a> {
             "CALL" => {
                 self.pass_over(Statement::NotPlanned("CALL is not planned: what the procedure runs is not seen"))?
             }
-            _ if self.eat("DATABASE") || self.eat_phrase("SET SESSION DATABASE") || self.eat_phrase("SS DATABASE") => {
+            _ if self.eat_any_phrase(&["DATABASE", "SET SESSION DATABASE", "SS DATABASE"]) => {
                 Statement::Database(self.any_ident()?)
             }
-            _ if self.eat_phrase("SET SESSION COLLATION") || self.eat_phrase("SS COLLATION") => {
+            _ if self.eat_any_phrase(&["SET SESSION COLLATION", "SS COLLATION"]) => {
                 Statement::Collation(self.any_ident()?)
             }
             "ABORT" | "ROLLBACK" if !matches!(self.ahead(1).word, "" | ";" | "WORK") => {
                 self.pass_over(Statement::NotPlanned("a conditional ABORT or ROLLBACK is not planned"))?
             }
             word if INERT.contains(&word) => self.pass_over(Statement::Inert)?,
-            word => {
-                let mut error = self.expected("a statement");
-                let starts = ["SELECT", "INSERT", "UPDATE", "DELETE", "MERGE", "CREATE", "REPLACE", "COLLECT", "ALTER"];
-                error.message.extend(nearest(word, starts).map(|near| format!("; did you mean {near}?")));
-                return Err(error);
-            }
+            _ => return Err(self.unknown_statement()),
         })
+    }
+
+    fn unknown_statement(&self) -> Error {
+        const COMMON: [&str; 9] =
+            ["SELECT", "INSERT", "UPDATE", "DELETE", "MERGE", "CREATE", "REPLACE", "COLLECT", "ALTER"];
+        let mut error = self.expected("a statement");
+        if let Some(meant) = nearest(self.word(), COMMON) {
+            error.message += &format!("; did you mean {meant}?");
+        }
+        error
+    }
+
+    /// The WITH clause is moved to the query of the INSERT.
+    fn insert_after_with(&mut self) -> Result<Statement<'a>> {
+        let with = self.with()?;
+        let mut insert = *self.insert()?;
+        if let Candidates::Query(query) = insert.rows {
+            insert.rows = Candidates::Query(self.alloc(Query { with, ..Query::around(query) }));
+        }
+        Ok(Statement::Insert(self.alloc(insert)))
     }
 
     fn with_leads_to_insert(&self) -> bool {
@@ -203,11 +185,15 @@ impl<'a> Parser<'a> {
         let verb = self.advance();
         self.eat_phrase("OR REPLACE");
         Ok(match (verb.word, self.word()) {
-            ("CT", _) => self.create_table(false)?,
-            ("CV", _) => self.create_view(false)?,
+            ("CT", _) => self.create_table(TableKind::default())?,
+            ("CV", _) => Statement::CreateView(self.boxed_view()?),
             ("CM", _) => self.create_macro()?,
-            _ if self.eat("VIEW") => self.create_view(false)?,
-            _ if self.eat_phrase("RECURSIVE VIEW") => self.create_view(true)?,
+            _ if self.eat("VIEW") => Statement::CreateView(self.boxed_view()?),
+            _ if self.eat_phrase("RECURSIVE VIEW") => {
+                let mut view = *self.boxed_view()?;
+                view.definition.recursive = true;
+                Statement::CreateView(self.alloc(view))
+            }
             _ if self.eat("MACRO") => self.create_macro()?,
             _ if self.eat_phrase("JOIN INDEX") => self.create_join_index()?,
             _ if self.eat_phrase("HASH INDEX") => self.create_hash_index()?,
@@ -218,23 +204,29 @@ impl<'a> Parser<'a> {
                     "TRIGGER" => Statement::NotPlanned("triggers are not planned: later DML leaves out their work"),
                     _ => Statement::Inert,
                 };
+                // Its body is in another language, with semicolons of its own.
                 self.at = self.tokens.len() - 1;
                 statement
             }
             (_, "FOREIGN") => {
                 self.skip_until(&[])?;
-                self.refuse(verb.span, "a foreign table or server");
+                self.unsupported(verb.span, "a foreign table or server");
                 Statement::Inert
             }
             (_, word) if INERT_OBJECTS.contains(&word) => self.pass_over(Statement::Inert)?,
-            _ => self.create_table(true)?,
+            _ => {
+                let kind = self.table_kind()?;
+                self.create_table(kind)?
+            }
         })
     }
 
-    fn create_view(&mut self, recursive: bool) -> Result<Statement<'a>> {
+    /// From the view's name on.
+    fn boxed_view(&mut self) -> Result<&'a CreateView<'a>> {
         let name = self.object_name()?;
         let columns = self.optional_names()?;
         self.expect("AS")?;
+        // Other parentheses are the query's own.
         let wrapped = self.is("(") && matches!(self.ahead(1).word, "LOCK" | "LOCKING") && self.eat("(");
         let locks = self.locks()?;
         let query = self.boxed_query()?;
@@ -242,8 +234,8 @@ impl<'a> Parser<'a> {
         if wrapped {
             self.expect(")")?;
         }
-        let definition = NamedQuery { name: name.name, columns, query, recursive };
-        Ok(Statement::CreateView(self.alloc(CreateView { definition, name, locks })))
+        let definition = NamedQuery { name: name.name, columns, query, recursive: false };
+        Ok(self.alloc(CreateView { definition, name, locks }))
     }
 
     fn create_macro(&mut self) -> Result<Statement<'a>> {
@@ -266,8 +258,7 @@ impl<'a> Parser<'a> {
         self.advance();
         let name = self.reference()?;
         let argument = |parser: &mut Self| {
-            let left_out = Expr { kind: ExprKind::Default, span: parser.here() };
-            let value = if matches!(parser.word(), "," | ")") { left_out } else { parser.expr()? };
+            let value = parser.value_or_default()?;
             Ok(assignment(value).map_or((None, value), |(name, value)| (Some(name), value)))
         };
         let arguments = if self.is("(") { self.tuple(argument)? } else { &[] };
@@ -283,7 +274,12 @@ impl<'a> Parser<'a> {
             _ => return self.pass_over(Statement::Inert),
         }
         let kind = self.expect_any(&["TABLE", "VIEW", "MACRO", "JOIN", "HASH"])?;
-        let kind = if matches!(kind, "JOIN" | "HASH") { self.expect("INDEX").map(|()| "INDEX")? } else { kind };
+        let kind = if matches!(kind, "JOIN" | "HASH") {
+            self.expect("INDEX")?;
+            "INDEX"
+        } else {
+            kind
+        };
         self.eat_phrase("IF EXISTS");
         let name = self.object_name()?;
         self.eat("ALL");

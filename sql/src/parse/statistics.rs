@@ -3,7 +3,7 @@
 use bumpalo::collections::Vec;
 
 use super::Parser;
-use crate::ast::*;
+use crate::ast::{Expr, Ident, Statement, Statistics, StatisticsAction};
 use crate::error::Result;
 
 impl<'a> Parser<'a> {
@@ -39,6 +39,7 @@ impl<'a> Parser<'a> {
         Ok(Statement::Statistics(self.alloc(Statistics { table, targets, indexes, action })))
     }
 
+    /// Any number of COLUMN and INDEX clauses. An index that is given by its name alone goes to `names`.
     fn statistics_targets(
         &mut self,
         targets: &mut Vec<'a, &'a [Expr<'a>]>,

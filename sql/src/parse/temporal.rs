@@ -23,16 +23,17 @@ impl<'a> Parser<'a> {
         (KINDS.contains(&self.word()) && DIMENSIONS.contains(&self.ahead(1).word)) || self.is_phrase("VALIDTIME UNIQUE")
     }
 
-    pub(super) fn at_table_times(&self) -> bool {
+    pub(super) fn at_temporal_qualifiers_of_table(&self) -> bool {
         self.at_temporal_qualifier() || (self.is("FOR") && DIMENSIONS.contains(&self.ahead(1).word))
     }
 
     /// The qualifier in front of a statement, if there is one.
     pub(super) fn temporal_qualifier(&mut self) -> Result<TemporalQualifiers<'a>> {
-        if self.at_temporal_qualifier() { self.table_times() } else { Ok(TemporalQualifiers::default()) }
+        if self.at_temporal_qualifier() { self.temporal_qualifiers() } else { Ok(TemporalQualifiers::default()) }
     }
 
-    pub(super) fn table_times(&mut self) -> Result<TemporalQualifiers<'a>> {
+    /// One qualifier for each dimension of time, or one without a dimension for both.
+    pub(super) fn temporal_qualifiers(&mut self) -> Result<TemporalQualifiers<'a>> {
         let mut times = TemporalQualifiers::default();
         loop {
             self.eat("FOR");
@@ -41,28 +42,26 @@ impl<'a> Parser<'a> {
             let when = match kind {
                 Some("CURRENT") => TemporalQualifier::Current,
                 _ if self.eat("NONTEMPORAL") => TemporalQualifier::Ever,
-                _ => self.when()?,
+                _ => self.temporal_range()?,
             };
-            if dimension.is_none_or(|it| it == "VALIDTIME") {
+            if dimension.is_none_or(|dimension| dimension == "VALIDTIME") {
                 times.valid = Some(when);
             }
             if dimension != Some("VALIDTIME") {
                 times.transaction = Some(when);
             }
-            let continues = self.is("AND") && [KINDS, DIMENSIONS].concat().contains(&self.ahead(1).word);
-            if !(continues && self.eat("AND")) {
+            let next = self.ahead(1).word;
+            let continues = (KINDS.contains(&next) || DIMENSIONS.contains(&next)) && self.eat("AND");
+            if !continues {
                 return Ok(times);
             }
         }
     }
 
-    fn when(&mut self) -> Result<TemporalQualifier<'a>> {
+    fn temporal_range(&mut self) -> Result<TemporalQualifier<'a>> {
         let ends = if self.eat_phrase("AS OF") {
             [self.value()?; 2]
-        } else if self.eat_phrase("CONTAINED IN (")
-            || self.eat_phrase("PERIOD (")
-            || self.eat_any(&["BETWEEN", "FROM"]).is_some()
-        {
+        } else if self.eat_any_phrase(&["CONTAINED IN (", "PERIOD ("]) || self.eat_any(&["BETWEEN", "FROM"]).is_some() {
             let first = self.value()?;
             let in_parentheses = self.expect_any(&[",", "AND", "TO"])? == ",";
             let ends = [first, self.value()?];

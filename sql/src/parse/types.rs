@@ -3,9 +3,10 @@
 use super::Parser;
 use crate::ast::{Attributes, IntervalFields, TypeName};
 use crate::error::{Result, Span};
+use crate::language::types;
 use crate::text::lexer::TokenKind;
 
-pub(super) const FIELDS: &[&str] = &["YEAR", "MONTH", "DAY", "HOUR", "MINUTE", "SECOND"];
+pub(super) const INTERVAL_FIELDS: &[&str] = &["YEAR", "MONTH", "DAY", "HOUR", "MINUTE", "SECOND"];
 
 /// The one spelling of the type that a word starts.
 fn type_word(word: &str) -> Option<&str> {
@@ -44,19 +45,20 @@ impl<'a> Parser<'a> {
             let mut attributes = Attributes { phrase: true, ..Attributes::default() };
             parser.advance();
             while parser.attribute(&mut attributes)? || parser.eat(",") {}
-            parser.expect(")").map(|()| attributes)
+            parser.expect(")")?;
+            Ok(attributes)
         })
     }
 
     /// Reads a type or one attribute, if one comes next.
     pub(super) fn attribute(&mut self, into: &mut Attributes<'a>) -> Result<bool> {
-        if self.eat_phrase("CHARACTER SET") || self.eat_phrase("CHAR SET") {
+        if self.eat_any_phrase(&["CHARACTER SET", "CHAR SET"]) {
             into.character_set = Some(self.expect_any(&["LATIN", "UNICODE", "GRAPHIC", "KANJISJIS", "KANJI1"])?);
         } else if into.data_type.is_none() && type_word(self.word()).is_some() {
             into.data_type = Some(self.data_type()?);
         } else if self.eat_any(&["CASESPECIFIC", "CS"]).is_some() {
             into.case_specific = Some(true);
-        } else if self.eat_phrase("NOT CASESPECIFIC") || self.eat_phrase("NOT CS") {
+        } else if self.eat_any_phrase(&["NOT CASESPECIFIC", "NOT CS"]) {
             into.case_specific = Some(false);
         } else if self.eat_any(&["UPPERCASE", "UC"]).is_some() {
             into.uppercase = true;
@@ -99,9 +101,17 @@ impl<'a> Parser<'a> {
                 self.eat_phrase("WITH TIME ZONE");
                 self.expect(")")?;
             }
-            "FLOAT" => drop(self.eat("PRECISION")),
-            "LONG" => (name, size) = (self.expect_any(&["VARCHAR", "VARGRAPHIC"])?, Some(32_000)),
-            "BINARY" => name = self.expect_phrase("LARGE OBJECT").map(|()| "BLOB")?,
+            "FLOAT" => {
+                self.eat("PRECISION");
+            }
+            "LONG" => {
+                name = self.expect_any(&["VARCHAR", "VARGRAPHIC"])?;
+                size = Some(types::LONGEST_UNICODE);
+            }
+            "BINARY" => {
+                self.expect_phrase("LARGE OBJECT")?;
+                name = "BLOB";
+            }
             "CHAR" if self.eat("VARYING") => name = "VARCHAR",
             "CHAR" if self.eat_phrase("LARGE OBJECT") => name = "CLOB",
             "BYTE" if self.eat("VARYING") => name = "VARBYTE",
@@ -118,6 +128,7 @@ impl<'a> Parser<'a> {
         Ok(TypeName { name, size, scale, of, to: "", zoned, text: self.written(span), span })
     }
 
+    /// A number, perhaps of kilobytes, megabytes or gigabytes.
     fn size(&mut self) -> Result<u32> {
         let size: u32 = self.number()?;
         Ok(size.saturating_mul(match self.eat_any(&["K", "M", "G"]) {
@@ -130,18 +141,21 @@ impl<'a> Parser<'a> {
 
     pub(super) fn interval_fields(&mut self) -> Result<IntervalFields<'a>> {
         let start = self.here();
-        let field = |parser: &mut Self| {
-            let field = parser.expect_any(FIELDS)?;
-            let sized = parser.is("(") && parser.ahead(1).kind == TokenKind::Number;
-            Ok((field, if sized { parser.tuple(Self::number::<u32>)?.first().copied() } else { None }))
-        };
-        let (first, precision) = field(self)?;
-        let last = if self.eat("TO") { field(self)?.0 } else { first };
+        let (first, precision) = self.interval_field()?;
+        let (last, _) = if self.eat("TO") { self.interval_field()? } else { (first, None) };
         Ok(IntervalFields { first, last, precision, text: self.written(self.since(start)) })
     }
 
+    /// `DAY` or `DAY(4)`.
+    fn interval_field(&mut self) -> Result<(&'a str, Option<u32>)> {
+        let field = self.expect_any(INTERVAL_FIELDS)?;
+        let has_precision = self.is("(") && self.ahead(1).kind == TokenKind::Number;
+        let precision = if has_precision { self.tuple(Self::number::<u32>)?.first().copied() } else { None };
+        Ok((field, precision))
+    }
+
     pub(super) fn interval_type(&self, fields: IntervalFields<'a>, start: Span) -> TypeName<'a> {
-        let text = self.keep(format!("INTERVAL {}", fields.text).into());
+        let text = self.keep(format!("INTERVAL {}", fields.text));
         TypeName {
             name: "INTERVAL",
             size: fields.precision,

@@ -75,7 +75,7 @@ pub(super) fn pieces(text: &str, layouts: &Layouts) -> Option<Pieces> {
     let values = covered(&survey.numbers);
     let steps = covered(&links.steps);
     let is_method = |name: &Ident| text[..name.span.start as usize].ends_with('.') && parse::is_method(name.text);
-    let of_user = survey.disowned.iter().filter(|name| !is_built_in_call(name.text) && !is_method(name));
+    let of_user = survey.maybe_built_in.iter().filter(|name| !is_built_in_call(name.text) && !is_method(name));
     let names = survey.names.iter().chain(of_user);
     let names: FxHashMap<usize, &str> = names.map(|name| (name.span.start as usize, name.text)).collect();
     let word = |at: usize| tokens.get(at).map_or("", |(_, range)| &text[range.clone()]);

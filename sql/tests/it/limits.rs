@@ -23,6 +23,7 @@ fn long_flat_statements_are_read_and_printed() {
         format!("SELECT CASE {} END FROM sale", repeated(5_000, " ", |n| format!("WHEN units = {n} THEN {n}"))),
         format!("SELECT {} FROM sale", repeated(1_500, " || ", |_| "code".into())),
         filter(format!("{}units = 1{}", "(".repeat(1_500), ")".repeat(1_500))),
+        format!("SELECT {} FROM sale", repeated(2_048, ",", |n| format!("units AS c{n} (TITLE 'sold')"))),
         format!("SELECT 1 FROM {}", repeated(128, ",", |n| format!("shop t{n}"))),
         format!("{}SELECT units FROM sale{}", "SELECT units FROM (".repeat(100), ") AS d".repeat(100)),
     ] {

@@ -52,3 +52,15 @@ fn their_sound_neighbours_pass() {
         read_strictly(&catalog, &sql).unwrap_or_else(|error| panic!("{sql}: {error}"));
     }
 }
+
+#[test]
+fn an_unbounded_end_of_a_frame_has_one_direction() {
+    let sum = |frame: &str| format!("SELECT SUM(units) OVER (ORDER BY sale_id ROWS {frame}) FROM sale");
+    assert!(read(&crate::schema(), &sum("BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING")).is_ok());
+    for (frame, message) in [
+        ("UNBOUNDED FOLLOWING", "expected `PRECEDING`, found `FOLLOWING`"),
+        ("BETWEEN CURRENT ROW AND UNBOUNDED PRECEDING", "expected `FOLLOWING`, found `PRECEDING`"),
+    ] {
+        assert_eq!(read(&crate::schema(), &sum(frame)).unwrap_err().message, message);
+    }
+}

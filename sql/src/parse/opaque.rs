@@ -5,6 +5,8 @@ use spoolcast_algebra::Aggregate;
 use super::Parser;
 use crate::ast::{Attributes, Call, Expr, ExprKind, Level, ResultType, TypeName};
 use crate::error::{Result, Span};
+use crate::language::functions::call_template;
+use crate::language::types::EXTRACTED_TEXT_LENGTH;
 use crate::text::lexer::TokenKind;
 
 /// Whether a function has keywords among its arguments.
@@ -14,29 +16,11 @@ pub(super) fn has_own_syntax(name: &str) -> bool {
         | "JSON_AGG" | "JSON_COMPOSE" | "JSONGETVALUE" | "ARRAY_AGG")
 }
 
+/// What may stand between the operands of such a function.
+#[rustfmt::skip]
 const KEYWORDS: &[&str] = &[
-    ",",
-    "ORDER",
-    "BY",
-    "ASC",
-    "DESC",
-    "NULLS",
-    "FIRST",
-    "LAST",
-    "DOCUMENT",
-    "CONTENT",
-    "SEQUENCE",
-    "RETURNING",
-    "PASSING",
-    "VALUE",
-    "PRESERVE",
-    "STRIP",
-    "WHITESPACE",
-    "INCLUDING",
-    "EXCLUDING",
-    "XMLDECLARATION",
-    "NO",
-    "INDENT",
+    ",", "ASC", "BY", "CONTENT", "DESC", "DOCUMENT", "EXCLUDING", "FIRST", "INCLUDING", "INDENT", "LAST", "NO", "NULLS",
+    "ORDER", "PASSING", "PRESERVE", "RETURNING", "SEQUENCE", "STRIP", "VALUE", "WHITESPACE", "XMLDECLARATION",
 ];
 
 impl<'a> Parser<'a> {
@@ -50,15 +34,16 @@ impl<'a> Parser<'a> {
             end = operand.span.end;
         }
         template += &between(end, self.since(start).end.max(end));
-        self.form(start, self.keep(template.into()), operands, yields)
+        self.opaque(start, self.keep(template), operands, yields)
     }
 
-    fn long_text(&self, span: Span) -> ResultType<'a> {
-        ResultType::Type(TypeName { size: Some(4096), ..self.simple_type("VARCHAR", span) })
+    /// The type of text that is taken from a JSON or XML value.
+    pub(super) fn extracted_text(&self, span: Span) -> ResultType<'a> {
+        ResultType::Type(TypeName { size: Some(EXTRACTED_TEXT_LENGTH), ..self.simple_type("VARCHAR", span) })
     }
 
     /// A call of a function that [`has_own_syntax`].
-    pub(super) fn loose_call(&mut self) -> Result<Expr<'a>> {
+    pub(super) fn call_with_own_syntax(&mut self) -> Result<Expr<'a>> {
         let start = self.here();
         let name = self.advance().word;
         let mut operands = self.vec();
@@ -84,7 +69,7 @@ impl<'a> Parser<'a> {
         let own = self.simple_type(if name.starts_with("XML") { "XML" } else { "JSON" }, start);
         let call = self.as_written(start, &operands, ResultType::Type(result.data_type.unwrap_or(own)));
         if name.ends_with("AGG") {
-            return Ok(self.gathered(call));
+            return Ok(self.opaque_aggregate(call));
         }
         // An operand without an alias gives its own name to the element.
         self.approximate("an XML or JSON function", "as an opaque function of its operands");
@@ -95,15 +80,16 @@ impl<'a> Parser<'a> {
     pub(super) fn within_group(&mut self, start: Span, name: &str, arguments: &[Expr<'a>]) -> Result<Expr<'a>> {
         let keys = self.parenthesized(Self::order_by)?.iter().map(|key| key.value);
         let operands: Vec<_> = keys.chain(arguments.iter().copied()).collect();
-        let yields = if name.starts_with("PERCENTILE") { ResultType::LikeFirst } else { self.long_text(start) };
-        let template = format!("{}({})", name.replace("{}", ""), vec!["{}"; operands.len()].join(", "));
-        let call = self.form(start, self.keep(template.into()), &operands, yields);
-        Ok(self.gathered(call))
+        let yields = if name.starts_with("PERCENTILE") { ResultType::LikeFirst } else { self.extracted_text(start) };
+        let template = call_template(name, operands.len());
+        let call = self.opaque(start, self.keep(template), &operands, yields);
+        Ok(self.opaque_aggregate(call))
     }
 
-    fn gathered(&mut self, call: Expr<'a>) -> Expr<'a> {
+    /// An aggregate that is planned as one of a single opaque value, which reads all its operands.
+    fn opaque_aggregate(&mut self, call: Expr<'a>) -> Expr<'a> {
         self.approximate("an ordered, XML or JSON aggregate", "as a plain one, without a sort of its own");
-        let arguments = std::slice::from_ref(self.alloc(call));
+        let arguments = self.list_of_one(call);
         let aggregate = Call { name: Aggregate::Opaque.name(), arguments, distinct: false, window: None };
         Expr { kind: ExprKind::Call(self.alloc(aggregate)), ..call }
     }
@@ -134,14 +120,14 @@ impl<'a> Parser<'a> {
             _ if self.eat("*") => {}
             _ => drop(self.any_ident()?),
         }
-        Ok(self.as_written(value.span, &[value], self.long_text(value.span)))
+        Ok(self.as_written(value.span, &[value], self.extracted_text(value.span)))
     }
 
     /// RANGE_N or CASE_N as a value.
     pub(super) fn partition_number(&mut self) -> Result<Expr<'a>> {
         let start = self.here();
         let operands = match self.nested(Self::level)? {
-            Level::Ranges { value, .. } => std::slice::from_ref(self.alloc(value)),
+            Level::Ranges { value, .. } => self.list_of_one(value),
             Level::Cases { conditions, .. } => conditions,
             Level::Column | Level::Expression(_) => &[],
         };
