@@ -155,7 +155,7 @@ pub struct IntervalFields<'a> {
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct TypeName<'a> {
-    /// One spelling for each type, in capitals.
+    /// One spelling for each type, in capitals; empty for a user-defined type.
     pub name: &'a str,
     pub size: Option<u32>,
     pub scale: Option<u32>,
@@ -167,6 +167,12 @@ pub struct TypeName<'a> {
     /// All of it, as written.
     pub text: &'a str,
     pub span: Span,
+}
+
+impl TypeName<'_> {
+    pub fn is_user_defined(&self) -> bool {
+        self.name.is_empty()
+    }
 }
 
 /// What may follow a column's name in DDL, or stand in a cast.

@@ -257,18 +257,20 @@ pub enum Alteration<'a> {
         unique: Option<bool>,
         index: Index<'a>,
     },
-    AddRanges {
-        level: usize,
-        ranges: &'a [PartitionRange<'a>],
-        rest: Rest,
-    },
-    DropRanges {
-        level: usize,
-        ranges: &'a [PartitionRange<'a>],
-        rest: Rest,
-    },
+    Ranges(RangeChange<'a>),
     /// Changes the table in a way that has no bearing on plans.
     Other,
+}
+
+/// ADD RANGE or DROP RANGE.
+#[derive(Clone, Copy, Debug)]
+pub struct RangeChange<'a> {
+    pub adds: bool,
+    /// From 0.
+    pub level: usize,
+    pub ranges: &'a [PartitionRange<'a>],
+    /// The partitions for the other rows that are added or dropped too.
+    pub rest: Rest,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -1,74 +1,31 @@
 //! ALTER TABLE, CREATE INDEX and DROP INDEX.
 
 use bumpalo::Bump;
-use spoolcast_catalog::{Index, Subject, System, Table, TableColumn};
+use spoolcast_catalog::{Subject, System, Table, TableColumn};
 
 use super::create::{check, column};
 use super::design::{apply_design, position, positions, same_columns};
-use super::{Change, attributes, new_refusals, partition};
-use crate::ast::{Alteration, ColumnDefinition, Ident, ObjectName};
+use super::{CatalogChange, attributes, new_refusals, partition, ranges};
+use crate::ast::{self, Alteration, ColumnDefinition, Ident, ObjectName};
 use crate::error::{Error, Result};
 use crate::{limits, parse, print};
 
-impl<'a> Change<'_, 'a> {
+impl<'a> CatalogChange<'_, 'a> {
     pub(super) fn alter(&mut self, name: &ObjectName, changes: &[Alteration<'a>]) -> Result<()> {
         let (id, before) = self.table(name)?;
         let catalog = self.environment.catalog;
         let span = name.span();
-        let mut table = before.clone();
         if changes.len() > limits::COLUMNS {
             return Err(span.limit(limits::COLUMNS, "changes in one ALTER TABLE"));
         }
+        let mut table = before.clone();
         for change in changes {
-            match *change {
-                Alteration::Column(ref definition) => match table.position(definition.name.text) {
-                    Some(at) => table.columns[at] = altered(&table.columns[at], definition, &catalog.system)?,
-                    None => table.columns.push(column(definition, None, &catalog.system)?),
-                },
-                Alteration::DropColumn(ref name) => drop_column(&mut table, name)?,
-                Alteration::RenameColumn(ref from, to) => {
-                    let at = position(&table, from)?;
-                    table.columns[at].name = to.name();
-                }
-                Alteration::Add(design) => apply_design(&mut table, &[design], catalog)?,
-                Alteration::DropIndex(ref index) => {
-                    let columns = positions(&table, index.columns)?;
-                    let is_it = |it: &Index| match index.name {
-                        Some(name) if columns.is_empty() => it.name.as_ref().is_some_and(|own| name.is(own.as_str())),
-                        _ => same_columns(&it.columns, &columns),
-                    };
-                    match table.secondary_indexes.iter().position(is_it) {
-                        Some(at) => drop(table.secondary_indexes.remove(at)),
-                        None => self.note(format!("nothing is dropped: `{name}` has no such secondary index or key")),
-                    }
-                }
-                Alteration::DropForeignKey(names) => {
-                    let columns = positions(&table, names)?;
-                    table.foreign_keys.retain(|key| !same_columns(&key.columns, &columns));
-                }
-                Alteration::PrimaryIndex { unique, ref index } => {
-                    let columns = positions(&table, index.columns)?;
-                    let primary = table.primary_index.get_or_insert_default();
-                    primary.unique = unique.unwrap_or(primary.unique);
-                    primary.name = index.name.map(|name| name.name()).or(primary.name.take());
-                    if !columns.is_empty() {
-                        primary.columns = columns;
-                    } else if primary.columns.is_empty() {
-                        return Err(span.mismatch(format!("`{name}` has no primary index to modify")));
-                    }
-                }
-                Alteration::AddRanges { level, ranges, rest } | Alteration::DropRanges { level, ranges, rest } => {
-                    let added = matches!(change, Alteration::AddRanges { .. });
-                    table.partitioning =
-                        Some(partition::change_ranges(catalog, &table, (level, ranges, rest), added, span)?);
-                }
-                Alteration::Other => {}
-            }
+            self.apply_alteration(&mut table, name, change)?;
         }
-        let alters_columns = |it: &Alteration| {
-            matches!(it, Alteration::Column(_) | Alteration::DropColumn(_) | Alteration::RenameColumn(..))
-        };
-        if let Some(old) = table.partitioning.as_ref().filter(|_| changes.iter().any(alters_columns)) {
+        // A partitioning reads its columns by position, so it is bound again.
+        if changes.iter().any(alters_column)
+            && let Some(old) = &table.partitioning
+        {
             let refused =
                 |error: Error| span.mismatch(format!("the partitioning of `{name}` would no longer hold: {error}"));
             table.partitioning = partition::partitioning(catalog, &table, &old.text).map_err(refused)?;
@@ -81,18 +38,73 @@ impl<'a> Change<'_, 'a> {
         self.catalog.alter_table(id, table);
         self.catalog.change_statistics(id, |statistics| {
             for list in [&mut statistics.collected, &mut statistics.latent] {
-                list.retain_mut(|statistic| follow(&mut statistic.subject, changes));
+                list.retain_mut(|statistic| follow_columns(&mut statistic.subject, changes));
             }
         });
         Ok(())
     }
+
+    fn apply_alteration(&mut self, table: &mut Table, name: &ObjectName, change: &Alteration<'a>) -> Result<()> {
+        let catalog = self.environment.catalog;
+        match *change {
+            Alteration::Column(ref definition) => match table.position(definition.name.text) {
+                Some(at) => table.columns[at] = altered(&table.columns[at], definition, &catalog.system)?,
+                None => table.columns.push(column(definition, None, &catalog.system)?),
+            },
+            Alteration::DropColumn(ref column) => drop_column(table, column)?,
+            Alteration::RenameColumn(ref from, to) => {
+                let at = position(table, from)?;
+                table.columns[at].name = to.name();
+            }
+            Alteration::Add(design) => apply_design(table, &[design], catalog)?,
+            Alteration::DropIndex(ref index) => match secondary_index(table, index)? {
+                Some(at) => {
+                    table.secondary_indexes.remove(at);
+                }
+                None => self.note(format!("nothing is dropped: `{name}` has no such secondary index or key")),
+            },
+            Alteration::DropForeignKey(columns) => {
+                let columns = positions(table, columns)?;
+                table.foreign_keys.retain(|key| !same_columns(&key.columns, &columns));
+            }
+            Alteration::PrimaryIndex { unique, ref index } => {
+                let columns = positions(table, index.columns)?;
+                let primary = table.primary_index.get_or_insert_default();
+                primary.unique = unique.unwrap_or(primary.unique);
+                primary.name = index.name.map(|name| name.name()).or(primary.name.take());
+                if !columns.is_empty() {
+                    primary.columns = columns;
+                } else if primary.columns.is_empty() {
+                    return Err(name.span().mismatch(format!("`{name}` has no primary index to modify")));
+                }
+            }
+            Alteration::Ranges(ref change) => {
+                table.partitioning = Some(ranges::change_ranges(catalog, table, change, name.span())?);
+            }
+            Alteration::Other => {}
+        }
+        Ok(())
+    }
+}
+
+fn alters_column(change: &Alteration) -> bool {
+    matches!(change, Alteration::Column(_) | Alteration::DropColumn(_) | Alteration::RenameColumn(..))
+}
+
+/// Finds a secondary index by its columns, or else by its name.
+fn secondary_index(table: &Table, wanted: &ast::Index) -> Result<Option<usize>> {
+    let columns = positions(table, wanted.columns)?;
+    Ok(table.secondary_indexes.iter().position(|index| match wanted.name {
+        Some(name) if columns.is_empty() => index.name.as_ref().is_some_and(|own| name.is(own.as_str())),
+        _ => same_columns(&index.columns, &columns),
+    }))
 }
 
 /// A column with what ALTER TABLE ADD says of it. All else about it stays.
 fn altered(old: &TableColumn, change: &ColumnDefinition, system: &System) -> Result<TableColumn> {
     // Faults of the change are found in its own text, where they have a place.
     column(change, Some(old.clone()), system)?;
-    let placed = |error: Error| Error { span: change.name.span.range(), ..error };
+    let placed = |error: Error| error.at(change.name.span);
     let merged = attributes::merged(&print::column_ddl(old), change.text).map_err(placed)?;
     let arena = Bump::new();
     let definition = parse::whole(&arena, &merged, parse::Parser::column).map_err(placed)?;
@@ -100,16 +112,18 @@ fn altered(old: &TableColumn, change: &ColumnDefinition, system: &System) -> Res
 }
 
 /// Renames the columns of a statistic, and tells whether they all remain.
-fn follow(subject: &mut Subject, changes: &[Alteration]) -> bool {
+fn follow_columns(subject: &mut Subject, changes: &[Alteration]) -> bool {
     let Subject::Columns(names) = subject else { return true };
-    itertools::iproduct!(changes, 0..names.len()).all(|(change, at)| match change {
-        Alteration::RenameColumn(from, to) if from.is(names[at].as_str()) => {
-            names[at] = to.name();
-            true
+    for change in changes {
+        for name in names.iter_mut() {
+            match change {
+                Alteration::RenameColumn(from, to) if from.is(name.as_str()) => *name = to.name(),
+                Alteration::DropColumn(dropped) if dropped.is(name.as_str()) => return false,
+                _ => {}
+            }
         }
-        Alteration::DropColumn(dropped) => !dropped.is(names[at].as_str()),
-        _ => true,
-    })
+    }
+    true
 }
 
 fn drop_column(table: &mut Table, name: &Ident) -> Result<()> {
@@ -120,19 +134,25 @@ fn drop_column(table: &mut Table, name: &Ident) -> Result<()> {
     for index in &mut table.join_indexes {
         index.copy.take_if(|copy| copy.filter.is_some());
     }
-    let indexes = table.primary_index.iter_mut().chain(&mut table.secondary_indexes);
-    let copies = table.join_indexes.iter_mut().flat_map(|index| &mut index.copy);
-    let used = indexes.flat_map(|index| index.columns.iter_mut().chain(&mut index.ordered_by));
-    let used = used.chain(copies.flat_map(|copy| copy.columns.iter_mut().chain(&mut copy.primary_index)));
-    for position in used.chain(table.foreign_keys.iter_mut().flat_map(|key| &mut key.columns)) {
+    for position in column_references(table) {
         is_used |= *position == dropped;
-        *position -= usize::from(*position > dropped);
+        if *position > dropped {
+            *position -= 1;
+        }
     }
     if is_used {
-        Err(name
-            .span
-            .mismatch(format!("`{}` cannot be dropped: it is in an index or key, or is the last column", name.text)))
-    } else {
-        Ok(())
+        let message = format!("`{}` cannot be dropped: it is in an index or key, or is the last column", name.text);
+        return Err(name.span.mismatch(message));
     }
+    Ok(())
+}
+
+/// Every position of a column that a table's indexes and keys hold.
+fn column_references(table: &mut Table) -> impl Iterator<Item = &mut usize> {
+    let indexes = table.primary_index.iter_mut().chain(&mut table.secondary_indexes);
+    let of_indexes = indexes.flat_map(|index| index.columns.iter_mut().chain(&mut index.ordered_by));
+    let copies = table.join_indexes.iter_mut().flat_map(|index| &mut index.copy);
+    let of_join_indexes = copies.flat_map(|copy| copy.columns.iter_mut().chain(&mut copy.primary_index));
+    let of_foreign_keys = table.foreign_keys.iter_mut().flat_map(|key| &mut key.columns);
+    of_indexes.chain(of_join_indexes).chain(of_foreign_keys)
 }

@@ -6,11 +6,12 @@ use itertools::Itertools;
 use spoolcast_algebra::{ObjectName, TableId};
 use spoolcast_catalog::{Attachment, Catalog, Table};
 
+use crate::limits;
 use crate::parse::{self, Parser};
 use crate::text::lexer::spellings;
 
-/// A trigger names its table within this many tokens, after a list of at most all its columns.
-const HEAD_TOKENS: usize = 2 * crate::limits::COLUMNS + 16;
+/// A trigger names its table within this many tokens: its own keywords, and at most all columns with their commas.
+const HEAD_TOKENS: usize = 2 * limits::COLUMNS + 16;
 
 /// Records what a statement that creates or drops a trigger or error table does. Any other is passed over.
 pub fn attach(catalog: &mut Catalog, statement: &str) {
@@ -25,6 +26,7 @@ pub fn attach(catalog: &mut Catalog, statement: &str) {
         }
         ("DROP", "TRIGGER") => {
             let Some(trigger) = trigger() else { return };
+            // The statement does not name the table, and triggers in two databases may share a name.
             let owners = catalog.tables().filter(|(_, table)| table.attachments.contains(&trigger));
             if let Ok(id) = owners.map(|(id, _)| id).exactly_one().map_err(drop) {
                 remove(catalog, id, &trigger);
@@ -55,6 +57,7 @@ pub fn altered_table(catalog: &Catalog, statement: &str) -> Option<TableId> {
     catalog.find_table(&name?).ok()
 }
 
+/// The name that follows the first `word` of a statement.
 fn name_after(statement: &str, word: &str) -> Option<ObjectName> {
     let mut rest = spellings(statement).take(HEAD_TOKENS).skip_while(|token| !token.eq_ignore_ascii_case(word));
     rest.next()?;

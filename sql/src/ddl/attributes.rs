@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use bumpalo::Bump;
+use spoolcast_catalog::TableColumn;
 
 use crate::ast::DdlPart;
 use crate::error::Result;
@@ -74,7 +75,7 @@ impl Attribute {
 }
 
 /// The phrases of a column's definition, which starts with its name.
-pub(crate) fn attributes(definition: &str) -> Result<Vec<(Attribute, Range<usize>)>> {
+fn attributes(definition: &str) -> Result<Vec<(Attribute, Range<usize>)>> {
     let arena = Bump::new();
     let (column, parts) = parse::with_parts(&arena, definition, Parser::column)?;
     let phrases = parts.into_iter().filter(|(part, _)| matches!(part, DdlPart::Attribute));
@@ -83,6 +84,16 @@ pub(crate) fn attributes(definition: &str) -> Result<Vec<(Attribute, Range<usize
         _ => (Attribute::of(&definition[span.range()]), span.range()),
     });
     Ok(classified.collect())
+}
+
+/// The phrases that a table keeps as text for a column; none if they cannot be parsed.
+pub(crate) fn stored_attributes(column: &TableColumn) -> Vec<(Attribute, String)> {
+    if column.attributes.is_empty() {
+        return Vec::new();
+    }
+    let definition = format!("any_name {}", column.attributes);
+    let phrases = attributes(&definition).unwrap_or_default();
+    phrases.into_iter().map(|(attribute, range)| (attribute, definition[range].to_owned())).collect()
 }
 
 /// The definition `old` after `ALTER TABLE ADD change`: what the change states replaces its like, and the rest stays.

@@ -6,9 +6,9 @@ use spoolcast_catalog::{Lifetime, Object, Partitioning, System, Table, TableColu
 
 use super::design::{apply_design, default_primary_index};
 use super::partition::ASSUMED_TODAY;
-use super::{Change, refusals};
-use crate::ast::{ColumnDefinition, CreateTable, DesignClause, Query, QueryBody, Select, SelectItem, Source};
-use crate::error::{Result, Span};
+use super::{CatalogChange, refusals};
+use crate::ast::{ColumnDefinition, CreateTable, DesignClause, Query, Select, SelectItem, Source, TableCopy, TypeName};
+use crate::error::{Error, ErrorKind, Result, Span};
 use crate::language::types;
 use crate::limits;
 
@@ -28,21 +28,29 @@ pub(super) fn column(definition: &ColumnDefinition, base: Option<TableColumn>, s
     if definition.system_default {
         column.default = Some(system_default(column.ty).into());
     }
-    // A type that the algebra describes only in part leads the attributes, to be printed in its place.
-    let stated = &definition.attributes;
-    let is_other_set = stated.character_set.is_some_and(|name| !matches!(name, "LATIN" | "UNICODE"));
-    let mut words = Vec::new();
-    if let Some(name) = stated.data_type.filter(|name| is_other_set || !types::is_exact(name)) {
-        words.push(name.text);
-        words.extend(stated.character_set.into_iter().flat_map(|name| ["CHARACTER SET", name]));
-        words.extend(stated.case_specific.map(|specific| if specific { "CASESPECIFIC" } else { "NOT CASESPECIFIC" }));
-    }
-    words.push(definition.others);
-    let attributes = words.join(" ");
+    let attributes = attribute_text(definition);
     if !attributes.is_empty() {
         column.attributes = attributes.trim_end().into();
     }
     Ok(column)
+}
+
+/// What a column keeps as text. A type that the algebra describes only in part leads it, to be printed in its place.
+fn attribute_text(definition: &ColumnDefinition) -> String {
+    let stated = &definition.attributes;
+    let is_other_set = stated.character_set.is_some_and(|name| !matches!(name, "LATIN" | "UNICODE"));
+    let mut words = Vec::new();
+    if let Some(name) = stated.data_type
+        && (is_other_set || !types::is_exact(&name))
+    {
+        words.push(name.text);
+        if let Some(character_set) = stated.character_set {
+            words.extend(["CHARACTER SET", character_set]);
+        }
+        words.extend(stated.case_specific.map(|specific| if specific { "CASESPECIFIC" } else { "NOT CASESPECIFIC" }));
+    }
+    words.push(definition.others);
+    words.join(" ")
 }
 
 /// What WITH DEFAULT stands for.
@@ -65,148 +73,178 @@ pub(super) fn check(table: &Table, span: Span) -> Result<()> {
     if let Some(twice) = table.columns.iter().map(|column| &column.name).duplicates().next() {
         return Err(span.name(format!("`{}` has two columns called `{twice}`", table.name)));
     }
-    table.check().map_err(|why| {
-        if why.contains("over the limit") {
-            crate::error::Error { kind: crate::error::ErrorKind::Limit, message: why, span: span.range() }
-        } else {
-            span.mismatch(why)
-        }
+    table.check().map_err(|message| {
+        let kind = if message.contains("over the limit") { ErrorKind::Limit } else { ErrorKind::Type };
+        Error { kind, message, span: span.range() }
     })
 }
 
-impl<'a> Change<'_, 'a> {
+impl<'a> CatalogChange<'_, 'a> {
     pub(super) fn create_table(&mut self, create: &'a CreateTable<'a>) -> Result<()> {
+        if let Some(copy) = create.copy {
+            return self.create_table_as(create, copy);
+        }
         let system = &self.environment.catalog.system;
-        let mut table = Table { multiset: system.mode == TransactionMode::Ansi, ..Table::default() };
-        let Some(copy) = create.copy else {
-            table.columns = create.columns.iter().map(|it| column(it, None, system)).try_collect()?;
-            return self.put_table(table, create).map(drop);
-        };
-        let mut binder = self.environment.binder(self.request)?;
-        let (rows, original) = match copy.source {
-            Source::Derived { query, .. } => (binder.query(query)?, None),
-            source => (binder.query(self.all_of(source))?, self.copied_table(&source)),
-        };
-        match original {
-            Some((_, original)) => {
-                table = original.clone();
-                table.foreign_keys.clear();
-                table.join_indexes.clear();
-                table.attachments.clear();
-                if create.design.iter().any(|it| {
-                    matches!(it, DesignClause::PrimaryIndex(_) | DesignClause::NoPrimaryIndex | DesignClause::Index(_))
-                }) {
-                    table.primary_index = None;
-                    table.secondary_indexes = Vec::new();
-                    table.partitioning = None;
-                }
-            }
-            None => table.columns = rows.fields.iter().map(|field| result_column(field, &binder.symbols)).collect(),
-        }
-        if !create.columns.is_empty() {
-            if create.columns.len() != table.columns.len() {
-                let named = create.columns.len();
-                let copied = table.columns.len();
-                return Err(create.name.span().mismatch(format!("{named} columns are named, but {copied} are copied")));
-            }
-            let pairs = create.columns.iter().zip(table.columns);
-            table.columns = pairs.map(|(definition, base)| column(definition, Some(base), system)).try_collect()?;
-        }
-        if let Some(at) = table.columns.iter().position(|column| column.name.as_str().is_empty()) {
-            return Err(create.name.span().name(format!("column {} of the new table needs an alias", at + 1)));
-        }
-        let id = self.put_table(table, create)?;
-        let copied =
-            original.filter(|_| copy.statistics && copy.data).map(|(it, _)| self.environment.catalog.statistics(it));
-        self.catalog.change_statistics(id, |statistics| match copied {
-            Some(copied) => statistics.clone_from(copied),
-            None if !copy.data && statistics.row_count().is_none() => {
-                (statistics.rows, statistics.rows_estimated) = (Some(0.0), true)
-            }
-            None => {}
-        });
-        if copy.data {
-            let table = self.catalog.table(id).clone();
-            if table.lifetime == Lifetime::Volatile && !table.preserve_rows {
-                self.note(format!(
-                    "`{}` lacks ON COMMIT PRESERVE ROWS: it is emptied when the transaction ends",
-                    create.name
-                ));
-            }
-            let (root, values) =
-                binder.fill(&table, &(0..table.columns.len()).collect_vec(), rows, create.name.span())?;
-            let action = Action::Insert { table: id, name: create.name.owned(), values, creates: true };
-            let query = binder.finish(root, action, self.reading);
-            self.reading.queries.push(query);
-        }
+        let columns = create.columns.iter().map(|definition| column(definition, None, system)).try_collect()?;
+        self.put_table(new_table(columns, system), create)?;
         Ok(())
     }
 
+    fn create_table_as(&mut self, create: &'a CreateTable<'a>, copy: TableCopy<'a>) -> Result<()> {
+        let catalog = self.environment.catalog;
+        let mut binder = self.environment.binder(self.request)?;
+        let rows = binder.query(self.query_of(copy.source))?;
+        let original = self.copied_table(&copy.source);
+        let mut table = match original {
+            Some((_, original)) => copy_of(original, create.design),
+            None => new_table(
+                rows.fields.iter().map(|field| result_column(field, &binder.symbols)).collect(),
+                &catalog.system,
+            ),
+        };
+        apply_column_list(&mut table, create, &catalog.system)?;
+        let id = self.put_table(table, create)?;
+        self.catalog.change_statistics(id, |statistics| match original {
+            Some((original, _)) if copy.statistics && copy.data => statistics.clone_from(catalog.statistics(original)),
+            _ if !copy.data && statistics.row_count().is_none() => {
+                statistics.rows = Some(0.0);
+                statistics.rows_estimated = true;
+            }
+            _ => {}
+        });
+        if !copy.data {
+            return Ok(());
+        }
+
+        let name = &create.name;
+        let table = self.catalog.table(id).clone();
+        if table.lifetime == Lifetime::Volatile && !table.preserve_rows {
+            self.note(format!("`{name}` lacks ON COMMIT PRESERVE ROWS: it is emptied when the transaction ends"));
+        }
+        let positions = (0..table.columns.len()).collect_vec();
+        let (root, values) = binder.fill(&table, &positions, rows, name.span())?;
+        self.add_query(binder, root, Action::Insert { table: id, name: name.owned(), values, creates: true });
+        Ok(())
+    }
+
+    /// The table that AS names; `None` for a view or a query.
     fn copied_table(&self, source: &Source) -> Option<(TableId, &'a Table)> {
         if let Source::Named { name, .. } = source { self.table(name).ok() } else { None }
     }
 
-    /// `SELECT * FROM source`.
-    fn all_of(&self, source: Source<'a>) -> &'a Query<'a> {
+    /// The query that AS gives, or `SELECT *` of what it names.
+    fn query_of(&self, source: Source<'a>) -> &'a Query<'a> {
+        if let Source::Derived { query, .. } = source {
+            return query;
+        }
         let arena = self.environment.arena;
         let span = self.request.span;
-        let select = Select {
-            items: arena.alloc([SelectItem::Star(None, span)]),
-            from: arena.alloc([source]),
-            span,
-            ..Select::default()
-        };
-        arena.alloc(Query { with: &[], body: QueryBody::Select(arena.alloc(select)), order: &[], span })
+        let items = arena.alloc([SelectItem::Star(None, span)]);
+        let select = Select { items, from: arena.alloc([source]), span, ..Select::default() };
+        arena.alloc(Query::of(arena.alloc(select)))
     }
 
+    /// Gives a table that has its columns all else that the statement says, and stores it.
     fn put_table(&mut self, mut table: Table, create: &CreateTable<'a>) -> Result<TableId> {
-        for name in create.columns.iter().flat_map(|it| it.attributes.data_type).filter(|it| it.name.is_empty()) {
-            self.note(format!("`{}` is taken to be a user-defined type, whose values are not looked into", name.text));
+        let stated_types = create.columns.iter().filter_map(|column| column.attributes.data_type);
+        for ty in stated_types.filter(TypeName::is_user_defined) {
+            self.note(format!("`{}` is taken to be a user-defined type, whose values are not looked into", ty.text));
         }
         table.name = self.new_name(&create.name, "table")?;
         table.text = TableText { statements: vec![self.written()], doubt: None };
         table.multiset = create.multiset.unwrap_or(table.multiset);
-        table.lifetime = match (create.volatile, create.global_temporary) {
-            (true, _) => Lifetime::Volatile,
-            (_, true) => Lifetime::GlobalTemporary,
-            _ => Lifetime::Permanent,
+        table.lifetime = if create.volatile {
+            Lifetime::Volatile
+        } else if create.global_temporary {
+            Lifetime::GlobalTemporary
+        } else {
+            Lifetime::Permanent
         };
-        let inherits_none = create
-            .copy
-            .and_then(|copy| self.copied_table(&copy.source))
-            .is_some_and(|(_, it)| it.primary_index.is_none());
         apply_design(&mut table, create.design, self.environment.catalog)?;
-        let wants_none =
-            table.column_partitioned || create.design.iter().any(|it| matches!(it, DesignClause::NoPrimaryIndex));
-        if table.primary_index.is_none() && !wants_none && !inherits_none {
+        if self.needs_default_primary_index(&table, create) {
             default_primary_index(&mut table, create.design)?;
         }
         table.multiset |= table.primary_index.is_none();
         check(&table, create.name.span())?;
         self.note_refusals(refusals(&self.catalog, &table));
-        let follows_the_date =
-            |it: &Partitioning| it.symbols.scalars().any(|it| it.op == Op::Function(Function::CurrentDate));
-        if self.catalog.system.today.is_none() && table.partitioning.as_ref().is_some_and(follows_the_date) {
+        if self.catalog.system.today.is_none() && table.partitioning.as_ref().is_some_and(reads_current_date) {
             self.note(format!(
                 "the partitions take the current date to be {ASSUMED_TODAY}; give it with --set today=YYYY-MM-DD"
             ));
         }
         if let Some(&Object::Table(id)) = self.catalog.stored(&table.name) {
-            let old = self.catalog.table(id);
-            if old.columns.iter().map(|it| &it.name).eq(table.columns.iter().map(|it| &it.name)) {
-                table.join_indexes.clone_from(&old.join_indexes);
-            }
-            table.attachments.clone_from(&old.attachments);
+            take_over_dependents(&mut table, self.catalog.table(id));
             self.reading.replaces_table = true;
             self.note(format!("`{}` was defined before; this definition replaces it", create.name));
         }
         Ok(self.catalog.put_table(table))
     }
+
+    fn needs_default_primary_index(&self, table: &Table, create: &CreateTable) -> bool {
+        let original = create.copy.and_then(|copy| self.copied_table(&copy.source));
+        let inherits_none = original.is_some_and(|(_, original)| original.primary_index.is_none());
+        let asks_for_none = create.design.iter().any(|clause| matches!(clause, DesignClause::NoPrimaryIndex));
+        table.primary_index.is_none() && !table.column_partitioned && !asks_for_none && !inherits_none
+    }
+}
+
+/// A table is MULTISET by default in ANSI mode only.
+fn new_table(columns: Vec<TableColumn>, system: &System) -> Table {
+    Table { columns, multiset: system.mode == TransactionMode::Ansi, ..Table::default() }
+}
+
+/// A copy has no foreign keys, join indexes or triggers, and no index of the original if it states any of its own.
+fn copy_of(original: &Table, design: &[DesignClause]) -> Table {
+    let mut table = original.clone();
+    table.foreign_keys.clear();
+    table.join_indexes.clear();
+    table.attachments.clear();
+    let is_index = |clause: &DesignClause| {
+        matches!(clause, DesignClause::PrimaryIndex(_) | DesignClause::NoPrimaryIndex | DesignClause::Index(_))
+    };
+    if design.iter().any(is_index) {
+        table.primary_index = None;
+        table.secondary_indexes.clear();
+        table.partitioning = None;
+    }
+    table
+}
+
+/// Gives the columns of CREATE TABLE AS the names and attributes that it lists, and checks that each has a name.
+fn apply_column_list(table: &mut Table, create: &CreateTable, system: &System) -> Result<()> {
+    let span = create.name.span();
+    let named = create.columns.len();
+    let copied = table.columns.len();
+    if named != 0 && named != copied {
+        return Err(span.mismatch(format!("{named} columns are named, but {copied} are copied")));
+    }
+    for (copied, definition) in table.columns.iter_mut().zip(create.columns) {
+        *copied = column(definition, Some(copied.clone()), system)?;
+    }
+    match table.columns.iter().position(|column| column.name.as_str().is_empty()) {
+        Some(position) => Err(span.name(format!("column {} of the new table needs an alias", position + 1))),
+        None => Ok(()),
+    }
+}
+
+fn reads_current_date(partitioning: &Partitioning) -> bool {
+    partitioning.symbols.scalars().any(|scalar| scalar.op == Op::Function(Function::CurrentDate))
+}
+
+/// A table that is defined again keeps what other statements have attached to it. Join indexes go by position.
+fn take_over_dependents(table: &mut Table, old: &Table) {
+    if old.columns.iter().map(|column| &column.name).eq(table.columns.iter().map(|column| &column.name)) {
+        table.join_indexes.clone_from(&old.join_indexes);
+    }
+    table.attachments.clone_from(&old.attachments);
 }
 
 /// The column that CREATE TABLE AS makes of a query's. It takes NULLs whatever its source, and a bare NULL is INTEGER.
 fn result_column(field: &Output, symbols: &Symbols) -> TableColumn {
-    let ty = Some(symbols[field.column].ty).filter(|&ty| ty != DataType::Unknown).unwrap_or(DataType::Integer);
+    let ty = match symbols[field.column].ty {
+        DataType::Unknown => DataType::Integer,
+        ty => ty,
+    };
     let attributes = field.format.as_ref().map(|format| format!("FORMAT {}", Value::text(format)));
     TableColumn { attributes: attributes.unwrap_or_default().into(), ..TableColumn::new(field.name.clone(), ty) }
 }

@@ -38,6 +38,7 @@ pub fn same_columns(a: &[usize], b: &[usize]) -> bool {
     a.iter().sorted().eq(b.iter().sorted())
 }
 
+/// A key becomes a unique secondary index, unless the primary index can serve for it.
 pub(super) fn apply_design(table: &mut Table, design: &[DesignClause], catalog: &Catalog) -> Result<()> {
     for element in design {
         match *element {
@@ -84,8 +85,9 @@ pub(super) fn apply_design(table: &mut Table, design: &[DesignClause], catalog: 
 /// A key on the columns of the primary index makes that unique, and needs no index of its own.
 fn merge_key(table: &mut Table) {
     let partitioned_on = table.partitioning.iter().flat_map(|partitioning| partitioning.columns()).collect_vec();
-    if let Some(primary) =
-        table.primary_index.as_mut().filter(|it| partitioned_on.iter().all(|at| it.columns.contains(at)))
+    // A primary index can be unique only if it has all the partitioning columns.
+    if let Some(primary) = &mut table.primary_index
+        && partitioned_on.iter().all(|column| primary.columns.contains(column))
     {
         let is_key = |index: &mut Index| index.unique && same_columns(&index.columns, &primary.columns);
         let keys = table.secondary_indexes.extract_if(.., is_key).count();

@@ -1,14 +1,14 @@
 //! Join indexes and hash indexes.
 
 use itertools::Itertools;
-use spoolcast_algebra::{Action, Output, Rel, ScalarId, TableId};
+use spoolcast_algebra::{self as algebra, Action, Output, Rel, ScalarId, TableId};
 use spoolcast_catalog::{JoinIndex, Table, TableCopy};
 
-use super::Change;
+use super::CatalogChange;
 use crate::ast::{self, DesignClause, ExprKind, ObjectName, Query, QueryBody, Select, SelectItem};
 use crate::error::Result;
 
-impl<'a> Change<'_, 'a> {
+impl<'a> CatalogChange<'_, 'a> {
     pub(super) fn create_join_index(
         &mut self,
         name: &ObjectName,
@@ -19,32 +19,10 @@ impl<'a> Change<'_, 'a> {
         let mut binder = self.environment.binder(self.request)?;
         let (root, action) = binder.select_statement(self.uncompressed(query))?;
         let bound = binder.finish(root, action, self.reading);
-        let Action::Select { outputs, .. } = &bound.action else { return Ok(()) };
-        let (condition, input) = match bound.rels[root] {
-            Rel::Filter { condition, input } => (condition, input),
-            _ => (ScalarId::TRUE, root),
-        };
-        let position = |output: &Output| bound.symbols.position(output.column).map(|(_, position)| position);
-        let mut copy = None;
-        if matches!(bound.rels[input], Rel::Scan(_)) {
-            let key = |name: &ast::Ident| {
-                let unknown = || name.span.unknown("column", name.text, outputs.iter().map(|it| it.name.as_str()));
-                outputs.iter().find(|output| name.is(output.name.as_str())).ok_or_else(unknown)
-            };
-            let keys: Vec<&Output> = match design.iter().find(|it| matches!(it, DesignClause::PrimaryIndex(_))) {
-                Some(DesignClause::PrimaryIndex(index)) => index.columns.iter().map(key).try_collect()?,
-                _ => outputs.iter().take(1).collect(),
-            };
-            copy = keys.into_iter().map(position).collect::<Option<_>>().map(|primary_index| TableCopy {
-                columns: outputs.iter().filter_map(position).collect(),
-                primary_index,
-                has_row_id: row_ids || outputs.iter().any(|output| position(output).is_none()),
-                filter: (condition != ScalarId::TRUE).then(|| (bound.symbols.clone(), condition)),
-            });
-        }
+        let copy = table_copy(&bound, design)?.map(|copy| TableCopy { has_row_id: copy.has_row_id || row_ids, ..copy });
         match copy {
             None => self.note(format!("plans do not use `{name}`: it is a join index that joins, groups or computes")),
-            Some(_) if design.iter().any(|it| matches!(it, DesignClause::Partitioning(..))) => {
+            Some(_) if design.iter().any(|clause| matches!(clause, DesignClause::Partitioning(..))) => {
                 self.note(format!("the partitioning of the join index `{name}` is not modelled"));
             }
             Some(_) => {}
@@ -61,10 +39,11 @@ impl<'a> Change<'_, 'a> {
 
     /// A compressed join index lists its columns in two groups: `SELECT (a, b), (c, d)`.
     fn uncompressed(&self, query: &'a Query<'a>) -> &'a Query<'a> {
-        let (QueryBody::Select(select), arena) = (query.body, self.environment.arena) else { return query };
+        let QueryBody::Select(select) = query.body else { return query };
+        let arena = self.environment.arena;
         let items = select.items.iter().flat_map(|item| match *item {
             SelectItem::Value(ast::Expr { kind: ExprKind::Row(values), .. }, _) => {
-                values.iter().map(|&it| SelectItem::Value(it, None)).collect()
+                values.iter().map(|&value| SelectItem::Value(value, None)).collect()
             }
             item => vec![item],
         });
@@ -89,6 +68,42 @@ impl<'a> Change<'_, 'a> {
             self.catalog.alter_table(id, table);
         }
     }
+}
+
+/// What a join index holds of its one table; `None` if it joins, groups, or is hashed on a computed value.
+fn table_copy(query: &algebra::Query, design: &[DesignClause]) -> Result<Option<TableCopy>> {
+    let Action::Select { outputs, .. } = &query.action else { unreachable!("a join index is a SELECT") };
+    let (condition, input) = match query.rels[query.root] {
+        Rel::Filter { condition, input } => (condition, input),
+        _ => (ScalarId::TRUE, query.root),
+    };
+    if !matches!(query.rels[input], Rel::Scan(_)) {
+        return Ok(None);
+    }
+    let position = |output: &Output| query.symbols.position(output.column).map(|(_, position)| position);
+    let Some(primary_index) = primary_index(outputs, design)?.into_iter().map(position).collect() else {
+        return Ok(None);
+    };
+    Ok(Some(TableCopy {
+        columns: outputs.iter().filter_map(position).collect(),
+        primary_index,
+        has_row_id: outputs.iter().any(|output| position(output).is_none()),
+        filter: (condition != ScalarId::TRUE).then(|| (query.symbols.clone(), condition)),
+    }))
+}
+
+/// The columns that PRIMARY INDEX names, or else the first.
+fn primary_index<'o>(outputs: &'o [Output], design: &[DesignClause]) -> Result<Vec<&'o Output>> {
+    let output_called = |name: &ast::Ident| {
+        let found = outputs.iter().find(|output| name.is(output.name.as_str()));
+        found.ok_or_else(|| name.span.unknown("column", name.text, outputs.iter().map(|output| output.name.as_str())))
+    };
+    for clause in design {
+        if let DesignClause::PrimaryIndex(index) = clause {
+            return index.columns.iter().map(output_called).collect();
+        }
+    }
+    Ok(outputs.iter().take(1).collect())
 }
 
 fn is_called(index: &JoinIndex, name: &ObjectName) -> bool {

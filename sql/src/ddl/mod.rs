@@ -7,17 +7,18 @@ mod create;
 mod design;
 mod join_index;
 mod partition;
+mod ranges;
 mod refusals;
 mod statistics;
 mod traits;
 
 use std::sync::Arc;
 
-use spoolcast_algebra::{self as algebra, TableId};
+use spoolcast_algebra::{self as algebra, Action, Id, TableId};
 use spoolcast_catalog::{Catalog, Object, Stored, Table, Written};
 
 use crate::ast::{ObjectName, Request, Statement};
-use crate::bind::Environment;
+use crate::bind::{Binder, Environment};
 use crate::error::Result;
 use crate::parse;
 use crate::reading::Reading;
@@ -30,10 +31,10 @@ pub use refusals::{new_refusals, refusals};
 pub use traits::{ColumnTraits, TableTraits};
 
 /// One DDL statement at work.
-struct Change<'r, 'a> {
+struct CatalogChange<'r, 'a> {
     environment: &'r Environment<'a>,
     request: &'r Request<'a>,
-    /// The request's own text.
+    /// The request's own text, without that of a macro around it.
     text: &'r str,
     /// The catalog as it will be. The environment has the one that was.
     catalog: Catalog,
@@ -48,11 +49,12 @@ pub(crate) fn apply<'a>(
     reading: &mut Reading,
 ) -> Result<()> {
     let own_text = &text[request.span.range()];
-    let mut change = Change { environment, request, text: own_text, catalog: environment.catalog.clone(), reading };
+    let mut change =
+        CatalogChange { environment, request, text: own_text, catalog: environment.catalog.clone(), reading };
     match request.statement {
         Statement::CreateTable(table) => change.create_table(table)?,
-        Statement::CreateView(view) => change.store(&view.name, own_text, Object::View)?,
-        Statement::CreateMacro(definition) => change.store(&definition.name, own_text, Object::Macro)?,
+        Statement::CreateView(view) => change.store(&view.name, Object::View)?,
+        Statement::CreateMacro(definition) => change.store(&definition.name, Object::Macro)?,
         Statement::CreateJoinIndex { ref name, query, design, row_ids } => {
             change.create_join_index(name, query, design, row_ids)?
         }
@@ -62,7 +64,7 @@ pub(crate) fn apply<'a>(
         Statement::Rename { ref from, ref to } => change.rename(from, to)?,
         Statement::Database(name) => change.catalog.database = Some(name.name()),
         Statement::Statistics(statistics) => change.statistics(statistics, text)?,
-        _ => return Ok(()),
+        _ => unreachable!("only DDL and statistics change the catalog here"),
     }
     change.reading.catalog = Some(change.catalog);
     Ok(())
@@ -76,7 +78,7 @@ fn kind_of(object: &Object) -> &'static str {
     }
 }
 
-impl<'a> Change<'_, 'a> {
+impl<'a> CatalogChange<'_, 'a> {
     fn note(&mut self, note: String) {
         self.reading.notes.push(note);
     }
@@ -90,10 +92,18 @@ impl<'a> Change<'_, 'a> {
         }
     }
 
+    /// Adds a bound statement to those that there are to plan.
+    fn add_query(&mut self, binder: Binder, root: Id, action: Action) {
+        let query = binder.finish(root, action, self.reading);
+        self.reading.queries.push(query);
+    }
+
+    /// The statement as a table keeps it.
     fn written(&self) -> Written {
         Written { sql: self.text.into(), database: self.catalog.database.clone() }
     }
 
+    /// A table as it was before the statement.
     fn table(&self, name: &ObjectName) -> Result<(TableId, &'a Table)> {
         let catalog = self.environment.catalog;
         let id = catalog.find_table(&name.owned()).map_err(|error| name.not_found(&error))?;
@@ -110,10 +120,10 @@ impl<'a> Change<'_, 'a> {
     }
 
     /// Views and macros are bound when they are used, so exports may define them in any order.
-    fn store(&mut self, name: &ObjectName, text: &str, kind: fn(Arc<Stored>) -> Object) -> Result<()> {
+    fn store(&mut self, name: &ObjectName, kind: fn(Arc<Stored>) -> Object) -> Result<()> {
         let stored = self.catalog.qualified(name.owned());
         let database = self.catalog.database.clone();
-        let object = kind(Arc::new(Stored { name: stored, text: text.to_owned(), database }));
+        let object = kind(Arc::new(Stored { name: stored, text: self.text.to_owned(), database }));
         let name = self.new_name(name, kind_of(&object))?;
         self.catalog.put(name, object);
         Ok(())
@@ -137,26 +147,39 @@ impl<'a> Change<'_, 'a> {
         if self.catalog.stored(&name).is_some() {
             return Err(to.span().name(format!("`{to}` exists already")));
         }
-        let (stored, kind): (_, fn(_) -> _) = match object {
+        let renamed = match object {
             &Object::Table(id) => {
-                let mut table = Table::clone(self.environment.catalog.table(id));
-                for key in table.foreign_keys.iter_mut().filter(|key| key.parent == table.name) {
-                    key.parent = name.clone();
-                }
-                self.catalog.alter_table(id, Table { name, ..table });
+                self.rename_table(id, name);
                 return Ok(());
             }
-            Object::View(stored) => (stored, Object::View),
-            Object::Macro(stored) => (stored, Object::Macro),
+            Object::View(stored) => Object::View(self.renamed(stored, &name)),
+            Object::Macro(stored) => Object::Macro(self.renamed(stored, &name)),
+        };
+        self.catalog.remove(&from.owned());
+        self.catalog.put(name, renamed);
+        Ok(())
+    }
+
+    /// A foreign key to the table itself follows it.
+    fn rename_table(&mut self, id: TableId, name: algebra::ObjectName) {
+        let mut table = Table::clone(self.environment.catalog.table(id));
+        for key in table.foreign_keys.iter_mut().filter(|key| key.parent == table.name) {
+            key.parent = name.clone();
+        }
+        self.catalog.alter_table(id, Table { name, ..table });
+    }
+
+    /// A view or macro under a new name, in its text too.
+    fn renamed(&self, stored: &Stored, name: &algebra::ObjectName) -> Arc<Stored> {
+        let old_name = match parse::request(self.environment.arena, &stored.text).map(|request| request.statement) {
+            Ok(Statement::CreateView(view)) => Some(view.name),
+            Ok(Statement::CreateMacro(definition)) => Some(definition.name),
+            _ => None,
         };
         let mut text = stored.text.clone();
-        match parse::request(self.environment.arena, &stored.text).map(|request| request.statement) {
-            Ok(Statement::CreateView(view)) => text.replace_range(view.name.span().range(), &names::object_name(&name)),
-            Ok(Statement::CreateMacro(it)) => text.replace_range(it.name.span().range(), &names::object_name(&name)),
-            _ => {}
+        if let Some(old_name) = old_name {
+            text.replace_range(old_name.span().range(), &names::object_name(name));
         }
-        self.catalog.remove(&from.owned());
-        self.catalog.put(name.clone(), kind(Arc::new(Stored { name, text, database: stored.database.clone() })));
-        Ok(())
+        Arc::new(Stored { name: name.clone(), text, database: stored.database.clone() })
     }
 }

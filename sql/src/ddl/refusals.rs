@@ -8,60 +8,82 @@ use super::ColumnTraits;
 
 /// Why Teradata would refuse to create a table, whose parents are in `catalog`.
 pub fn refusals(catalog: &Catalog, table: &Table) -> Vec<String> {
-    let mut found = Vec::new();
-    let mut refuse = |table: &Table, at: usize, why: &str| {
-        found.push(format!("column `{}` of `{}` {why}", table.columns[at].name, table.name));
-    };
-    let traits = |table: &Table, at: usize| ColumnTraits::of(&table.columns[at]);
-
-    for &at in table.primary_index.iter().flat_map(|index| &index.columns) {
-        if traits(table, at).is_compressed() {
-            refuse(table, at, "is compressed, so it cannot be in the primary index");
-        }
-    }
-    for index in table.indexes() {
-        for &at in &index.columns {
-            if matches!(table.columns[at].ty, DataType::Period(_)) {
-                refuse(table, at, "is a period, so it cannot be indexed");
-            }
-            if table.columns[at].identity && (index.columns.len() > 1 || index.ordered_by.is_some()) {
-                refuse(table, at, "is an identity column, so it cannot be in a composite or value-ordered index");
-            }
-        }
-    }
-    for at in table.indexes().filter_map(|index| index.ordered_by) {
-        let ty = table.columns[at].ty;
-        if !(ty.is_numeric() || ty == DataType::Date) || ty.max_bytes() > 4 {
-            refuse(table, at, "is not a date or a number of up to four bytes, so it cannot order an index by value");
-        }
-    }
+    let mut found = Refusals::default();
+    found.check_indexes(table);
     if let Some(partitioning) = &table.partitioning {
+        found.check_partitioning(table, partitioning);
+    }
+    found.check_foreign_keys(catalog, table);
+    found.0.into_iter().unique().collect()
+}
+
+#[derive(Default)]
+struct Refusals(Vec<String>);
+
+impl Refusals {
+    fn add(&mut self, table: &Table, position: usize, why: &str) {
+        self.0.push(format!("column `{}` of `{}` {why}", table.columns[position].name, table.name));
+    }
+
+    fn check_indexes(&mut self, table: &Table) {
+        /// A value that orders an index takes the place of its row hash.
+        const ROW_HASH_BYTES: u32 = 4;
+        for &at in table.primary_index.iter().flat_map(|index| &index.columns) {
+            if ColumnTraits::of(&table.columns[at]).is_compressed() {
+                self.add(table, at, "is compressed, so it cannot be in the primary index");
+            }
+        }
+        for index in table.indexes() {
+            for &at in &index.columns {
+                if matches!(table.columns[at].ty, DataType::Period(_)) {
+                    self.add(table, at, "is a period, so it cannot be indexed");
+                }
+                if table.columns[at].identity && (index.columns.len() > 1 || index.ordered_by.is_some()) {
+                    self.add(table, at, "is an identity column, so it cannot be in a composite or value-ordered index");
+                }
+            }
+        }
+        for at in table.indexes().filter_map(|index| index.ordered_by) {
+            let ty = table.columns[at].ty;
+            if !(ty.is_numeric() || ty == DataType::Date) || ty.max_bytes() > ROW_HASH_BYTES {
+                self.add(
+                    table,
+                    at,
+                    "is not a date or a number of up to four bytes, so it cannot order an index by value",
+                );
+            }
+        }
+    }
+
+    fn check_partitioning(&mut self, table: &Table, partitioning: &Partitioning) {
         let cuts_fractions =
             |level: &Level, ty: DataType| matches!(level, Level::Range { .. }) && ty.is_numeric() && !ty.is_integer();
         for at in level_columns(partitioning, cuts_fractions) {
-            refuse(table, at, "gives RANGE_N a number that is not of an integer type");
+            self.add(table, at, "gives RANGE_N a number that is not of an integer type");
         }
         for at in partitioning.columns() {
-            if traits(table, at).is_compressed() {
-                refuse(table, at, "is compressed, so it cannot be a partitioning column");
+            if ColumnTraits::of(&table.columns[at]).is_compressed() {
+                self.add(table, at, "is compressed, so it cannot be a partitioning column");
             }
             if matches!(table.columns[at].ty, DataType::Large(Large::Blob | Large::Clob)) {
-                refuse(table, at, "is a large object, so it cannot be a partitioning column");
+                self.add(table, at, "is a large object, so it cannot be a partitioning column");
             }
         }
         for at in level_columns(partitioning, |_, ty| matches!(ty, DataType::Period(_))) {
-            refuse(table, at, "is a period, so only its BEGIN or END can partition a table");
+            self.add(table, at, "is a period, so only its BEGIN or END can partition a table");
         }
     }
-    for key in table.foreign_keys.iter().filter(|key| !key.soft && !key.batch) {
-        let own = key.columns.iter().map(|&at| (table, at));
-        for (table, at) in own.chain(referenced(catalog, table, key)) {
-            if traits(table, at).compresses_values {
-                refuse(table, at, "is compressed, so it cannot be in a standard referential constraint");
+
+    fn check_foreign_keys(&mut self, catalog: &Catalog, table: &Table) {
+        for key in table.foreign_keys.iter().filter(|key| !key.soft && !key.batch) {
+            let own = key.columns.iter().map(|&at| (table, at));
+            for (table, at) in own.chain(referenced(catalog, table, key)) {
+                if ColumnTraits::of(&table.columns[at]).compresses_values {
+                    self.add(table, at, "is compressed, so it cannot be in a standard referential constraint");
+                }
             }
         }
     }
-    found.into_iter().unique().collect()
 }
 
 /// The refusals that a change brings to a table.

@@ -3,7 +3,7 @@
 use spoolcast_algebra::Name;
 use spoolcast_catalog::{Table, TableColumn};
 
-use super::attributes::{Attribute, attributes};
+use super::attributes::{Attribute, stored_attributes};
 use crate::text::lexer::{self, TokenKind};
 use crate::text::words::words;
 
@@ -16,23 +16,22 @@ pub struct ColumnTraits {
     pub compresses_values: bool,
     /// COMPRESS USING.
     pub compresses_by_function: bool,
+    /// Whether it has a FORMAT of its own.
     pub has_format: bool,
+    /// Whether it stores its text in capitals.
     pub is_uppercase: bool,
     /// Whether it holds a row-level security constraint.
     pub is_security_label: bool,
 }
 
 impl ColumnTraits {
+    /// Reads the text of the column's attributes. One that cannot be parsed says nothing.
     pub fn of(column: &TableColumn) -> Self {
         let mut traits = Self::default();
-        if column.attributes.is_empty() {
-            return traits;
-        }
-        let definition = format!("x {}", column.attributes);
-        for (attribute, range) in attributes(&definition).unwrap_or_default() {
+        for (attribute, phrase) in stored_attributes(column) {
             match attribute {
                 Attribute::Type | Attribute::CharacterSet => {
-                    traits.inexact_type.get_or_insert_default().extend(words(&definition[range]));
+                    traits.inexact_type.get_or_insert_default().extend(words(&phrase));
                 }
                 Attribute::CompressValues => traits.compresses_values = true,
                 Attribute::CompressFunction => traits.compresses_by_function = true,
@@ -45,6 +44,7 @@ impl ColumnTraits {
         traits
     }
 
+    /// Whether it has COMPRESS of either kind.
     pub fn is_compressed(&self) -> bool {
         self.compresses_values || self.compresses_by_function
     }
@@ -55,7 +55,9 @@ impl ColumnTraits {
 pub struct TableTraits {
     /// Whether it has valid time, transaction time or system versioning.
     pub is_temporal: bool,
+    /// Whether it is a queue table, whose rows SELECT AND CONSUME takes.
     pub is_queue: bool,
+    /// Whether it has WITH ISOLATED LOADING.
     pub is_load_isolated: bool,
     /// Whether a CHECK names a column with its table.
     pub has_qualified_check: bool,
@@ -64,6 +66,7 @@ pub struct TableTraits {
 }
 
 impl TableTraits {
+    /// Reads the table's texts. Of an option that is stated twice, the last counts.
     pub fn of(table: &Table) -> Self {
         let attributes = table.columns.iter().map(|column| &column.attributes);
         let mut declared = attributes.chain(&table.constraints).flat_map(|text| words(text));

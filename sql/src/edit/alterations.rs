@@ -87,7 +87,7 @@ fn fold(create: &str, statement: &str, table: &Table) -> Result<Option<String>> 
                 let Some(column) = layout.column(name.text) else { return Ok(None) };
                 text = without_item(&text, column);
             }
-            Alteration::AddRanges { .. } | Alteration::DropRanges { .. } => {
+            Alteration::Ranges(_) => {
                 let partitioning = layout.clause(|clause| matches!(clause, DesignClause::Partitioning(..)));
                 let written = partitioning.map_or("", |(_, range)| &text[range]);
                 if !has_only_fixed_ranges(written) || words(statement).iter().any(|word| word.starts_with("CURRENT_")) {

@@ -6,7 +6,7 @@ use spoolcast_catalog::{Table, TableColumn};
 
 use super::Decline;
 use crate::ddl::ColumnTraits;
-use crate::ddl::attributes::{Attribute, attributes};
+use crate::ddl::attributes::{Attribute, stored_attributes};
 use crate::language::types;
 use crate::text::lexer::{self, TokenKind};
 use crate::text::names;
@@ -96,10 +96,9 @@ impl Conversion {
 
 /// The texts and unsigned numbers in a column's DEFAULT and COMPRESS.
 fn literals(column: &TableColumn) -> Vec<Value> {
-    let definition = format!("x {}", column.attributes);
-    let lists = attributes(&definition).unwrap_or_default().into_iter();
-    let lists = lists.filter(|(attribute, _)| *attribute == Attribute::CompressValues).map(|(_, it)| &definition[it]);
-    let text = lists.chain(column.default.as_deref()).join(" ");
+    let attributes = stored_attributes(column);
+    let lists = attributes.iter().filter(|(attribute, _)| *attribute == Attribute::CompressValues);
+    let text = lists.map(|(_, phrase)| phrase.as_str()).chain(column.default.as_deref()).join(" ");
     let literals = lexer::tokens(&text).filter_map(|(kind, range)| match kind {
         TokenKind::Text => Some(Value::text(lexer::unquote(&text[range]))),
         TokenKind::Number => types::number(&text[range], types::Sign::Plus),

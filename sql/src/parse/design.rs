@@ -4,7 +4,7 @@ use bumpalo::collections::Vec;
 use spoolcast_catalog::Rest;
 
 use super::Parser;
-use crate::ast::{Alteration, Checking, DdlPart, DesignClause, Expr, Ident, Index, Level, PartitionRange};
+use crate::ast::{Alteration, Checking, DdlPart, DesignClause, Expr, Ident, Index, Level, PartitionRange, RangeChange};
 use crate::error::{Result, Span};
 use crate::text::lexer::TokenKind;
 
@@ -214,7 +214,7 @@ impl<'a> Parser<'a> {
     /// `ADD RANGE#L2 BETWEEN ...` or `DROP RANGE BETWEEN ...`.
     pub(super) fn range_change(&mut self) -> Result<Option<Alteration<'a>>> {
         let start = self.here();
-        let added = self.advance().word == "ADD";
+        let adds = self.advance().word == "ADD";
         let level = self.advance().word.strip_prefix("RANGE#L").and_then(|level| level.parse().ok());
         let level = level.unwrap_or(1_usize).saturating_sub(1);
         if self.clause("WHERE")?.is_some() {
@@ -223,10 +223,6 @@ impl<'a> Parser<'a> {
         }
         self.eat("BETWEEN");
         let (ranges, rest) = self.with_spare_partitions(Self::range)?;
-        Ok(Some(if added {
-            Alteration::AddRanges { level, ranges, rest }
-        } else {
-            Alteration::DropRanges { level, ranges, rest }
-        }))
+        Ok(Some(Alteration::Ranges(RangeChange { adds, level, ranges, rest })))
     }
 }

@@ -259,7 +259,7 @@ impl Links {
                 Alteration::Column(column) => self.define(&[column]),
                 Alteration::RenameColumn(from, to) => self.meetings.push((vec![key(&from), key(&to)], Vec::new())),
                 Alteration::Add(ref element) => self.design(table, element),
-                Alteration::AddRanges { level, ranges, .. } | Alteration::DropRanges { level, ranges, .. } => {
+                Alteration::Ranges(RangeChange { level, ranges, .. }) => {
                     self.ranges(Some(Key::Level(table.name.name(), level)), None, ranges);
                 }
                 _ => {}
