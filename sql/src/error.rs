@@ -28,7 +28,8 @@ impl Error {
 }
 
 /// The classes of fault. Syntax is checked before everything else.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum ErrorKind {
     /// The text is not Teradata SQL.
     Syntax,
@@ -42,18 +43,6 @@ pub enum ErrorKind {
     Limit,
 }
 
-impl fmt::Display for ErrorKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Syntax => "syntax",
-            Self::Name => "name",
-            Self::Type => "type",
-            Self::Unsupported => "unsupported",
-            Self::Limit => "limit",
-        })
-    }
-}
-
 /// A range of bytes in a statement. Statements are far shorter than 4 GB.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Span {
@@ -62,6 +51,7 @@ pub(crate) struct Span {
 }
 
 impl Span {
+    /// From the start of this one to the end of `last`.
     pub fn to(self, last: Span) -> Span {
         Span { start: self.start, end: last.end }
     }
@@ -75,6 +65,7 @@ impl Span {
         Error { kind, message, span: self.range() }
     }
 
+    /// This and the methods after it make an error of each [`ErrorKind`] at the span.
     pub fn syntax(self, message: impl Into<String>) -> Error {
         self.error(ErrorKind::Syntax, message.into())
     }
@@ -97,14 +88,19 @@ impl Span {
 
     /// An unknown name, with the nearest of the known ones if any is near.
     pub fn unknown<'a>(self, what: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> Error {
-        let hint = match nearest(name, known).filter(|_| name.len() > 2) {
-            _ if name.contains("${") => UNDEFINED.to_owned(),
-            Some(nearest) => format!("; did you mean `{nearest}`?"),
-            None => String::new(),
-        };
-        self.name(format!("there is no {what} `{name}`{hint}"))
+        /// A shorter name is near to nearly any other.
+        const SHORTEST_HINTED: usize = 3;
+        let mut message = format!("there is no {what} `{name}`");
+        if name.contains("${") {
+            message += DEFINE_HINT;
+        } else if name.len() >= SHORTEST_HINTED
+            && let Some(meant) = nearest(name, known)
+        {
+            message += &format!("; did you mean `{meant}`?");
+        }
+        self.name(message)
     }
 }
 
 /// Ends the message about text that still holds a script variable.
-pub(crate) const UNDEFINED: &str = "; give the variable a value with --define";
+pub(crate) const DEFINE_HINT: &str = "; give the variable a value with --define";

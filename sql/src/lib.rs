@@ -32,6 +32,8 @@
 //! | `edit/` | Writes a change into the user's own text, and reads it back |
 //! | `redact/` | Replaces names and literals, so that scripts can be shared |
 
+#![warn(missing_docs)]
+
 mod ast;
 mod bind;
 mod ddl;

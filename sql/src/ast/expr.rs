@@ -20,6 +20,7 @@ impl<'a> Expr<'a> {
 
 #[derive(Clone, Copy, Debug)]
 pub enum ExprKind<'a> {
+    /// A name, with the table in front of it. It may turn out to be an alias, or a value such as USER.
     Column(Option<&'a ObjectName<'a>>, Ident<'a>),
     Null,
     Number(&'a str),
@@ -33,6 +34,7 @@ pub enum ExprKind<'a> {
     Parameter(&'a str),
     /// The keyword DEFAULT, or a value left out of an INSERT.
     Default,
+    /// Several values in parentheses.
     Row(&'a [Expr<'a>]),
     Negate(&'a Expr<'a>),
     Binary(Operator, &'a [Expr<'a>; 2]),
@@ -42,6 +44,7 @@ pub enum ExprKind<'a> {
     Compare(TestOperator<'a>, &'a [Expr<'a>; 2]),
     /// IN, ANY and ALL.
     Quantified(&'a Quantified<'a>),
+    /// The value, and its lower and upper bound.
     Between(&'a [Expr<'a>; 3]),
     IsNull(&'a Expr<'a>),
     Exists(&'a Query<'a>),
@@ -51,7 +54,6 @@ pub enum ExprKind<'a> {
     /// The field, in capitals, and the operand.
     Extract(&'a str, &'a Expr<'a>),
     Call(&'a Call<'a>),
-    /// Syntax of its own whose meaning the optimizer does not need: a template with `{}` for each operand.
     Opaque(&'a OpaqueSyntax<'a>),
 }
 
@@ -61,6 +63,7 @@ pub enum Operator {
     Concat,
 }
 
+/// What can stand between two values, or before ANY or ALL.
 #[derive(Clone, Copy, Debug)]
 pub enum TestOperator<'a> {
     Compare(Comparison),
@@ -86,6 +89,7 @@ pub struct Quantified<'a> {
     pub candidates: Candidates<'a>,
 }
 
+/// What IN searches, or what INSERT inserts.
 #[derive(Clone, Copy, Debug)]
 pub enum Candidates<'a> {
     List(&'a [Expr<'a>]),
@@ -95,6 +99,7 @@ pub enum Candidates<'a> {
 #[derive(Clone, Copy, Debug)]
 pub struct Case<'a> {
     pub operand: Option<Expr<'a>>,
+    /// Each WHEN with its THEN.
     pub branches: &'a [[Expr<'a>; 2]],
     pub otherwise: Option<Expr<'a>>,
 }
@@ -109,6 +114,7 @@ pub struct Call<'a> {
     pub window: Option<&'a Window<'a>>,
 }
 
+/// A construct whose meaning the optimizer does not need. Its template has `{}` for each operand.
 #[derive(Clone, Copy, Debug)]
 pub struct OpaqueSyntax<'a> {
     pub template: &'a str,
@@ -116,10 +122,12 @@ pub struct OpaqueSyntax<'a> {
     pub yields: ResultType<'a>,
 }
 
-/// The type of a [`OpaqueSyntax`].
+/// The type of an [`OpaqueSyntax`].
 #[derive(Clone, Copy, Debug)]
 pub enum ResultType<'a> {
+    /// It is a condition.
     Truth,
+    /// That of its first operand.
     LikeFirst,
     Type(TypeName<'a>),
 }
@@ -131,6 +139,7 @@ pub struct Window<'a> {
     /// First and last row, counted from the current one. `None` is unbounded.
     pub rows: Option<[Option<i64>; 2]>,
     pub ignore_nulls: bool,
+    /// The condition of RESET WHEN.
     pub reset: Option<&'a Expr<'a>>,
     /// The old syntax, `RANK(x)` or `CSUM(x, y)`, in which GROUP BY gives the partitions.
     pub grouped: bool,

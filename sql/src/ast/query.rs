@@ -110,10 +110,13 @@ pub struct Top<'a> {
 
 #[derive(Clone, Copy, Debug)]
 pub enum SelectItem<'a> {
+    /// `*` or `table.*`.
     Star(Option<&'a ObjectName<'a>>, Span),
+    /// With its alias.
     Value(Expr<'a>, Option<Ident<'a>>),
 }
 
+/// One element of GROUP BY.
 #[derive(Clone, Copy, Debug)]
 pub enum Grouping<'a> {
     /// One key, or a row of them.
@@ -123,8 +126,10 @@ pub enum Grouping<'a> {
     Sets(&'a [Grouping<'a>]),
 }
 
+/// An entry of FROM. `columns` is the list of names that may follow an alias.
 #[derive(Clone, Copy, Debug)]
 pub enum Source<'a> {
+    /// A table, view or WITH query.
     Named {
         name: ObjectName<'a>,
         alias: Option<Ident<'a>>,
@@ -160,6 +165,7 @@ pub enum TemporalQualifier<'a> {
     Current,
     /// At any time from the first moment to the second; AS OF has one moment twice.
     During(&'a [Expr<'a>; 2]),
+    /// All rows, whatever their periods.
     Ever,
 }
 

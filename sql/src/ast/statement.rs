@@ -27,6 +27,12 @@ pub struct Request<'a> {
     pub span: Span,
 }
 
+impl Request<'_> {
+    pub fn is_explained(&self) -> bool {
+        self.modifiers > self.span.start
+    }
+}
+
 /// The clauses of a DML statement that have no bearing on its plan, as written.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct LoadOptions<'a> {
@@ -35,6 +41,7 @@ pub struct LoadOptions<'a> {
     pub error_logging: Option<&'a str>,
 }
 
+/// One LOCKING modifier.
 #[derive(Clone, Copy, Debug)]
 pub struct Lock<'a> {
     /// ROW, TABLE, VIEW or DATABASE.
@@ -68,6 +75,7 @@ pub enum Statement<'a> {
         changes: &'a [Alteration<'a>],
     },
     Drop {
+        /// TABLE, VIEW or MACRO; or INDEX, for a join or hash index.
         kind: &'a str,
         name: ObjectName<'a>,
     },
@@ -81,6 +89,7 @@ pub enum Statement<'a> {
     Statistics(&'a Statistics<'a>),
     Execute {
         name: ObjectName<'a>,
+        /// Each with its parameter, if it names one.
         arguments: &'a [(Option<Ident<'a>>, Expr<'a>)],
     },
     /// Has no plan and no effect on one.
@@ -122,6 +131,7 @@ pub struct Merge<'a> {
     pub alias: Option<Ident<'a>>,
     pub source: Source<'a>,
     pub on: Expr<'a>,
+    /// Empty without WHEN MATCHED THEN UPDATE.
     pub update: &'a [Assignment<'a>],
     pub delete: bool,
     pub insert: Option<&'a Insert<'a>>,
@@ -130,6 +140,7 @@ pub struct Merge<'a> {
 #[derive(Clone, Copy, Debug)]
 pub struct CreateTable<'a> {
     pub name: ObjectName<'a>,
+    /// `None` leaves it to the transaction mode.
     pub multiset: Option<bool>,
     pub volatile: bool,
     pub global_temporary: bool,
@@ -142,7 +153,9 @@ pub struct CreateTable<'a> {
 #[derive(Clone, Copy, Debug)]
 pub struct TableCopy<'a> {
     pub source: Source<'a>,
+    /// WITH DATA.
     pub data: bool,
+    /// AND STATISTICS.
     pub statistics: bool,
 }
 
@@ -226,6 +239,7 @@ pub struct Index<'a> {
     pub ordered_by: Option<Ident<'a>>,
 }
 
+/// One level of PARTITION BY: RANGE_N, CASE_N, COLUMN or any other expression.
 #[derive(Clone, Copy, Debug)]
 pub enum Level<'a> {
     Ranges { value: Expr<'a>, ranges: &'a [PartitionRange<'a>], rest: Rest },
@@ -242,6 +256,7 @@ pub struct PartitionRange<'a> {
     pub each: Option<Expr<'a>>,
 }
 
+/// One change that ALTER TABLE, CREATE INDEX or DROP INDEX makes.
 #[derive(Clone, Copy, Debug)]
 pub enum Alteration<'a> {
     /// Adds a column, or changes the one of that name.

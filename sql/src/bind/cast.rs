@@ -7,7 +7,7 @@ use super::Binder;
 use super::convert::converts;
 use crate::ast::{Attributes, Expr, ExprKind};
 use crate::error::{Result, Span};
-use crate::language::types;
+use crate::language::{literals, types};
 
 impl<'a> Binder<'a> {
     /// FORMAT and TITLE alone change no value. They are read from the syntax where text is made or a result is named.
@@ -94,7 +94,7 @@ impl<'a> Binder<'a> {
         let literal = match self.symbols.value(value) {
             Some(Value::Text(text)) if types::is_datetime(to) => {
                 let iso = if to == DataType::Date { "YYYY-MM-DD" } else { "YYYY-MM-DDBHH:MI:SS" };
-                types::read_formatted(text, format.unwrap_or(iso), to)
+                literals::read_formatted(text, format.unwrap_or(iso), to)
             }
             Some(literal) if types::are_same_but_for_case(self.ty(value), to) => Some(literal.clone()),
             _ => None,

@@ -7,7 +7,8 @@ use super::Binder;
 use super::value::not_a;
 use crate::ast::Expr;
 use crate::error::{Result, Span};
-use crate::language::types::{self, is_datetime, is_latin};
+use crate::language::literals::{self, is_latin};
+use crate::language::types::{self, is_datetime};
 
 /// The length of `YYYY-MM-DD`. A shorter text cannot hold a day with all of its year.
 pub(super) const ISO_DATE_LENGTH: usize = 10;
@@ -163,12 +164,12 @@ impl<'a> Binder<'a> {
         to: DataType,
         span: Span,
     ) -> Result<ScalarId> {
-        if let Some(value) = format.and_then(|format| types::read_formatted(text, format, to)) {
+        if let Some(value) = format.and_then(|format| literals::read_formatted(text, format, to)) {
             return Ok(self.symbols.literal(value, to));
         }
         let is_spelled_out = text.len() >= ISO_DATE_LENGTH || matches!(to, DataType::Time { .. });
         if is_spelled_out
-            && !types::has_zone(text)
+            && !literals::has_zone(text)
             && let Ok(value) = Value::text(text).cast(to)
         {
             return Ok(self.symbols.literal(value, to));

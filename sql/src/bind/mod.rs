@@ -44,7 +44,7 @@ use spoolcast_algebra::{
 use spoolcast_catalog::{Catalog, Object, Table, TransactionMode};
 
 use crate::error::{Error, Result, Span};
-use crate::language::types;
+use crate::language::{literals, types};
 use crate::reading::Reading;
 use crate::text::names;
 use crate::{ast, limits};
@@ -235,7 +235,7 @@ impl<'a> Binder<'a> {
     }
 
     fn literal(&mut self, value: spoolcast_algebra::Value) -> ScalarId {
-        let ty = types::natural(&value, &self.catalog.system);
+        let ty = literals::natural(&value, &self.catalog.system);
         self.symbols.literal(value, ty)
     }
 

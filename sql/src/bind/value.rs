@@ -7,8 +7,9 @@ use spoolcast_algebra::{
 use super::Binder;
 use super::convert::ISO_DATE_LENGTH;
 use crate::ast::{Case, Expr, ExprKind, Ident, ObjectName, OpaqueSyntax, Operator, ResultType};
-use crate::error::{Error, Result, Span, UNDEFINED};
-use crate::language::types::{self, Sign};
+use crate::error::{DEFINE_HINT, Error, Result, Span};
+use crate::language::literals::{self, Sign};
+use crate::language::types;
 use crate::limits;
 use crate::script::variables::holds_variable;
 use crate::text::words::first_bytes;
@@ -87,7 +88,7 @@ impl<'a> Binder<'a> {
             ExprKind::Null => Ok(self.literal(Value::Null)),
             ExprKind::Bytes(bytes) => Ok(self.literal(Value::Bytes(bytes.into()))),
             ExprKind::Temporal(keyword, text) => self.typed_literal(keyword, text, span),
-            ExprKind::Interval(text, fields) => match types::interval(text, fields) {
+            ExprKind::Interval(text, fields) => match literals::interval(text, fields) {
                 Some((value, ty)) => Ok(self.symbols.literal(value, ty)),
                 None => Err(not_a(text, format_args!("INTERVAL {}", fields.text), span)),
             },
@@ -123,14 +124,14 @@ impl<'a> Binder<'a> {
     /// A text that a shell or a scheduler has yet to fill in. Nothing may be concluded from its letters.
     fn unfilled(&mut self, text: &str) -> ScalarId {
         let literal = Value::text(text);
-        self.note(format!("{literal} seems to hold a variable, so it is planned as a parameter{UNDEFINED}"));
-        let ty = types::natural(&literal, &self.catalog.system);
+        self.note(format!("{literal} seems to hold a variable, so it is planned as a parameter{DEFINE_HINT}"));
+        let ty = literals::natural(&literal, &self.catalog.system);
         self.opaque(&literal.to_string(), &[], ty, Purity::Pure)
     }
 
     fn number(&mut self, text: &str, sign: Sign, span: Span) -> Result<ScalarId> {
         let value =
-            types::number(text, sign).ok_or_else(|| span.limit(Decimal::MAX_DIGITS.into(), "digits in a number"))?;
+            literals::number(text, sign).ok_or_else(|| span.limit(Decimal::MAX_DIGITS.into(), "digits in a number"))?;
         Ok(self.literal(value))
     }
 
@@ -139,7 +140,7 @@ impl<'a> Binder<'a> {
         let fraction = text.split_once('.').map_or("", |(_, fraction)| fraction);
         let digits = fraction.bytes().take_while(u8::is_ascii_digit).count();
         let precision = digits.min(types::FRACTION_DIGITS.into()) as u8;
-        let zoned = types::has_zone(text);
+        let zoned = literals::has_zone(text);
         let ty = match keyword {
             "DATE" if text.contains(':') => return Err(not_a(text, keyword, span)),
             "DATE" => DataType::Date,
@@ -328,6 +329,6 @@ impl<'a> Binder<'a> {
 pub(super) fn not_a(text: &str, ty: impl std::fmt::Display, span: Span) -> Error {
     /// Enough of a text to find it by, in a message of one line.
     const SHOWN_BYTES: usize = 60;
-    let hint = if text.contains("${") { UNDEFINED } else { "" };
+    let hint = if text.contains("${") { DEFINE_HINT } else { "" };
     span.mismatch(format!("'{}' is not a valid {ty:#}{hint}", first_bytes(text, SHOWN_BYTES)))
 }

@@ -9,6 +9,7 @@ use spoolcast_catalog::{Attachment, Catalog, Table};
 use crate::limits;
 use crate::parse::{self, Parser};
 use crate::text::lexer::spellings;
+use crate::text::words::{as_strs, first_words};
 
 /// A trigger names its table within this many tokens: its own keywords, and at most all columns with their commas.
 const HEAD_TOKENS: usize = 2 * limits::COLUMNS + 16;
@@ -48,8 +49,8 @@ pub fn attach(catalog: &mut Catalog, statement: &str) {
 
 /// The table of an ALTER TABLE, CREATE INDEX or DROP INDEX, even of one that cannot be parsed.
 pub fn altered_table(catalog: &Catalog, statement: &str) -> Option<TableId> {
-    let words = spellings(statement).take(3).map(str::to_ascii_uppercase).collect_vec();
-    let name = match words.iter().map(String::as_str).collect_vec()[..] {
+    let words = first_words(statement, 3);
+    let name = match as_strs(&words)[..] {
         ["ALTER", "TABLE", _] => name_after(statement, "TABLE"),
         ["CREATE" | "DROP", "INDEX", _] | ["CREATE", "UNIQUE", "INDEX"] => name_after(statement, "ON"),
         _ => None,

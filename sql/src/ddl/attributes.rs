@@ -9,7 +9,7 @@ use crate::ast::DdlPart;
 use crate::error::Result;
 use crate::parse::{self, Parser};
 use crate::text::splice::{replaced, with_leading_space};
-use crate::text::words::words;
+use crate::text::words::{as_strs, words};
 
 /// What one phrase of a column's definition is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,7 +36,7 @@ pub(crate) enum Attribute {
 impl Attribute {
     fn of(phrase: &str) -> Self {
         let words = words(phrase);
-        match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        match as_strs(&words)[..] {
             ["CHARACTER" | "CHAR", "SET", ..] => Self::CharacterSet,
             ["CASESPECIFIC" | "CS"] | ["NOT", "CASESPECIFIC" | "CS"] => Self::Case,
             ["UPPERCASE" | "UC"] => Self::Uppercase,

@@ -7,7 +7,7 @@ use spoolcast_catalog::{Table, TableColumn};
 use super::Decline;
 use crate::ddl::ColumnTraits;
 use crate::ddl::attributes::{Attribute, stored_attributes};
-use crate::language::types;
+use crate::language::{literals, types};
 use crate::text::lexer::{self, TokenKind};
 use crate::text::names;
 
@@ -101,7 +101,7 @@ fn literals(column: &TableColumn) -> Vec<Value> {
     let text = lists.map(|(_, phrase)| phrase.as_str()).chain(column.default.as_deref()).join(" ");
     let literals = lexer::tokens(&text).filter_map(|(kind, range)| match kind {
         TokenKind::Text => Some(Value::text(lexer::unquote(&text[range]))),
-        TokenKind::Number => types::number(&text[range], types::Sign::Plus),
+        TokenKind::Number => literals::number(&text[range], literals::Sign::Plus),
         _ => None,
     });
     literals.collect()

@@ -32,6 +32,7 @@ struct LevelText {
 }
 
 impl PartitioningText {
+    /// Finds the levels in the text that a partitioning was bound from.
     pub fn of(partitioning: &Partitioning) -> Result<Self> {
         let text = plain(&partitioning.text);
         let arena = Bump::new();

@@ -123,6 +123,7 @@ impl TableDefinition {
         Ok(Self { text, name: table.name.clone() })
     }
 
+    /// The statement, with its semicolon.
     pub fn sql(&self) -> String {
         format!("{};", self.text)
     }

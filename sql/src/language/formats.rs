@@ -11,17 +11,24 @@ use crate::text::lexer::{self, TokenKind};
 /// The FORMAT among a column's attributes.
 pub(crate) fn declared(column: &TableColumn) -> Option<SmolStr> {
     let text = column.attributes.as_str();
-    let mut tokens = lexer::tokens(text).skip_while(|(_, range)| !text[range.clone()].eq_ignore_ascii_case("FORMAT"));
-    tokens.nth(1).filter(|(kind, _)| *kind == TokenKind::Text).map(|(_, range)| lexer::unquote(&text[range]).into())
+    let mut tokens = lexer::tokens(text);
+    tokens.find(|(_, range)| text[range.clone()].eq_ignore_ascii_case("FORMAT"))?;
+    match tokens.next()? {
+        (TokenKind::Text, range) => Some(lexer::unquote(&text[range]).into()),
+        _ => None,
+    }
 }
 
 /// What the caller of a SELECT sees of one column, apart from its values.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ResultColumn {
+    /// Its alias, or the name of the column that it is; empty if it has neither.
     pub name: Name,
+    /// Its type, with its length and character set.
     pub ty: DataType,
     /// The statement's own, or else that of the table's column.
     pub format: Option<SmolStr>,
+    /// The heading that the statement gives it.
     pub title: Option<SmolStr>,
 }
 
@@ -64,6 +71,7 @@ impl Formats<'_> {
         None
     }
 
+    /// The column whose FORMAT a scalar has.
     fn passed_on(self, scalar: ScalarId) -> Option<ColumnId> {
         match self.symbols[scalar].op {
             Op::Aggregate { function: Aggregate::Min | Aggregate::Max, .. } => {
@@ -75,19 +83,23 @@ impl Formats<'_> {
 
     /// What the operator that binds a column makes it of, unless that is a scan.
     fn definition(self, column: ColumnId) -> Option<ScalarId> {
-        let copied =
-            |pairs: &[(ColumnId, ColumnId)]| pairs.iter().find(|(own, _)| *own == column).map(|&(_, from)| from);
-        self.tree.0.iter().find_map(|rel| {
-            let from = match rel {
-                Rel::Shared(reader) => copied(&reader.columns),
-                Rel::Rollup { rollup, .. } => copied(&rollup.keys),
-                Rel::UnionAll { union, .. } => {
-                    union.outputs.iter().position(|&output| output == column).map(|at| union.branches[0][at])
-                }
-                _ => None,
-            };
-            let computed = || rel.bindings().iter().find(|binding| binding.column == column).map(|it| it.scalar);
-            from.map(|from| self.symbols.read(from)).or_else(computed)
+        self.tree.0.iter().find_map(|rel| match copied_column(rel, column) {
+            Some(original) => Some(self.symbols.read(original)),
+            None => rel.bindings().iter().find(|binding| binding.column == column).map(|binding| binding.scalar),
         })
     }
+}
+
+/// The column whose values an operator passes on as `column`. Of a union, it is that of the first SELECT.
+fn copied_column(rel: &Rel, column: ColumnId) -> Option<ColumnId> {
+    let copies = match rel {
+        Rel::Shared(reader) => &reader.columns,
+        Rel::Rollup { rollup, .. } => &rollup.keys,
+        Rel::UnionAll { union, .. } => {
+            let position = union.outputs.iter().position(|&output| output == column)?;
+            return Some(union.branches[0][position]);
+        }
+        _ => return None,
+    };
+    copies.iter().find(|&&(copy, _)| copy == column).map(|&(_, original)| original)
 }

@@ -1,6 +1,8 @@
-//! Teradata's built-in functions that are planned but not evaluated, and the types of their results.
+//! The names of Teradata's built-in functions and values, and the result types of those that are not evaluated.
 
 use spoolcast_algebra::{Aggregate, DataType, Function, PeriodOf, WindowFunction};
+
+use super::types::{FRACTION_DIGITS, TIMESTAMP};
 
 /// The type of a function's result.
 #[derive(Clone, Copy)]
@@ -10,6 +12,7 @@ pub(crate) enum Returns {
     Text(u32),
     /// VARCHAR as long as the first argument.
     TextLikeFirst,
+    /// As the first argument.
     First,
     /// As the first argument, but a date for a timestamp.
     Rounded,
@@ -19,7 +22,15 @@ pub(crate) enum Returns {
     Bound,
 }
 
-const TIMESTAMP: DataType = DataType::Timestamp { precision: 6, zoned: false };
+const ZONED_TIMESTAMP: DataType = DataType::Timestamp { precision: FRACTION_DIGITS, zoned: true };
+/// The length given to a result that spells out one value, such as a number (assumed).
+const SHORT_RESULT: u32 = 64;
+/// The length given to a result that may be longer than its arguments (assumed).
+const LONG_RESULT: u32 = 8_000;
+/// The most characters in the name of a user, role or database (documented).
+const OBJECT_NAME_LENGTH: u32 = 128;
+/// The most levels of a partitioning (documented).
+const PARTITION_LEVELS: usize = 62;
 
 /// What a built-in function returns, by its name in capitals. Each gives the same value for the same arguments.
 #[rustfmt::skip]
@@ -35,14 +46,14 @@ pub(crate) fn built_in(name: &str) -> Option<Returns> {
         "MONTHS_BETWEEN" | "TO_NUMBER" => Fixed(DataType::Number),
         "TO_DATE" | "NEXT_DAY" | "OADD_MONTHS" => Fixed(DataType::Date),
         "TO_TIMESTAMP" => Fixed(TIMESTAMP),
-        "TO_TIMESTAMP_TZ" => Fixed(DataType::Timestamp { precision: 6, zoned: true }),
+        "TO_TIMESTAMP_TZ" => Fixed(ZONED_TIMESTAMP),
         "HASHROW" => Fixed(DataType::Bytes { length: 4, varying: false }),
-        "TO_BYTE" | "TO_BYTES" | "SUBBITSTR" => Fixed(DataType::Bytes { length: 64, varying: true }),
+        "TO_BYTE" | "TO_BYTES" | "SUBBITSTR" => Fixed(DataType::Bytes { length: SHORT_RESULT, varying: true }),
         "NUMTODSINTERVAL" | "NUMTOYMINTERVAL" | "TO_DSINTERVAL" | "TO_YMINTERVAL" => Fixed(DataType::Unknown),
         "CHR" => Text(1),
         "SOUNDEX" => Text(4),
-        "TO_CHAR" | "TYPE" | "FORMAT" | "TITLE" | "FROM_BYTES" => Text(64),
-        "CHAR2HEXINT" | "LPAD" | "RPAD" | "OREPLACE" | "REGEXP_REPLACE" | "NVP" => Text(8_000),
+        "TO_CHAR" | "TYPE" | "FORMAT" | "TITLE" | "FROM_BYTES" => Text(SHORT_RESULT),
+        "CHAR2HEXINT" | "LPAD" | "RPAD" | "OREPLACE" | "REGEXP_REPLACE" | "NVP" => Text(LONG_RESULT),
         "INITCAP" | "LEFT" | "RIGHT" | "OTRANSLATE" | "REGEXP_SUBSTR" | "REVERSE" | "STRTOK" => TextLikeFirst,
         "BITAND" | "BITNOT" | "BITOR" | "BITXOR" | "ROTATELEFT" | "ROTATERIGHT" | "SETBIT" | "SHIFTLEFT" | "SHIFTRIGHT"
         | "NEXT" | "PRIOR" | "SUBSTR" | "SUBSTRING" | "TRIM" | "ADD_MONTHS" => First,
@@ -68,13 +79,15 @@ fn is_calendar_number(name: &str) -> bool {
 /// The type of a built-in value that is written without parentheses, such as USER.
 pub(crate) fn session_value(name: &str) -> Option<Returns> {
     Some(match name {
-        "CURRENT_TIMESTAMP" | "TEMPORAL_TIMESTAMP" => Returns::Fixed(DataType::Timestamp { precision: 6, zoned: true }),
+        "CURRENT_TIMESTAMP" | "TEMPORAL_TIMESTAMP" => Returns::Fixed(ZONED_TIMESTAMP),
         "CURRENT_TIME" => Returns::Fixed(DataType::Time { precision: 0, zoned: true }),
         "TIME" => Returns::Fixed(DataType::Time { precision: 0, zoned: false }),
         "TEMPORAL_DATE" => Returns::Fixed(DataType::Date),
         "SESSION" => Returns::Fixed(DataType::Integer),
         "UNTIL_CHANGED" | "UNTIL_CLOSED" => Returns::Fixed(DataType::Unknown),
-        "USER" | "CURRENT_USER" | "DATABASE" | "ACCOUNT" | "ROLE" | "CURRENT_ROLE" | "PROFILE" => Returns::Text(128),
+        "USER" | "CURRENT_USER" | "DATABASE" | "ACCOUNT" | "ROLE" | "CURRENT_ROLE" | "PROFILE" => {
+            Returns::Text(OBJECT_NAME_LENGTH)
+        }
         _ => return None,
     })
 }
@@ -100,7 +113,7 @@ pub(crate) fn period_of(bound: DataType) -> DataType {
 pub(crate) fn bound_of(period: DataType) -> DataType {
     match period {
         DataType::Period(PeriodOf::Date) => DataType::Date,
-        DataType::Period(PeriodOf::Time) => DataType::Time { precision: 6, zoned: false },
+        DataType::Period(PeriodOf::Time) => DataType::Time { precision: FRACTION_DIGITS, zoned: false },
         DataType::Period(PeriodOf::Timestamp) => TIMESTAMP,
         _ => DataType::Unknown,
     }
@@ -131,19 +144,20 @@ pub(crate) fn window_function(name: &str) -> Option<WindowFunction> {
     own.into_iter().find(|function| function.name() == name)
 }
 
-/// The algebra has no place for this phrase, so it wraps the function's first argument as an opaque construct.
+/// The algebra has no place for this phrase of a window function, so it is an opaque wrapper of the first argument.
 pub(crate) const IGNORE_NULLS: &str = " IGNORE NULLS";
 
 /// The level, from 1, that `PARTITION#Ln` names; 0 for PARTITION.
 pub(crate) fn partition_level(name: &str) -> Option<usize> {
-    let (word, level) = name.split_at_checked("PARTITION".len())?;
-    let level = match level {
-        "" => Some(0),
-        _ => {
-            level.strip_prefix("#L").or(level.strip_prefix("#l"))?.parse().ok().filter(|level| (1..=62).contains(level))
-        }
-    };
-    level.filter(|_| word.eq_ignore_ascii_case("PARTITION"))
+    let (word, suffix) = name.split_at_checked("PARTITION".len())?;
+    if !word.eq_ignore_ascii_case("PARTITION") {
+        return None;
+    }
+    if suffix.is_empty() {
+        return Some(0);
+    }
+    let level = suffix.strip_prefix('#')?.strip_prefix(['L', 'l'])?.parse().ok()?;
+    (1..=PARTITION_LEVELS).contains(&level).then_some(level)
 }
 
 /// The template of a call, with `{}` for each argument. A quoted name cannot add a `{}` of its own.

@@ -2,4 +2,5 @@
 
 pub mod formats;
 pub mod functions;
+pub mod literals;
 pub mod types;

@@ -9,7 +9,7 @@ use spoolcast_catalog::{Catalog, System};
 
 use super::block::Usage;
 use crate::language::formats::Formats;
-use crate::language::types;
+use crate::language::{literals, types};
 
 /// What an implicit conversion converts, if the scalar is one.
 pub(super) fn converted(symbols: &Symbols, scalar: ScalarId) -> Option<ScalarId> {
@@ -75,7 +75,7 @@ impl Lowering<'_> {
         match (self.ty(own), self.ty(other), self.ty(meant)) {
             (DataType::Text(own_text), DataType::Text(other_text), _) => {
                 let other_would_go_to_latin =
-                    self.is_constant(other) && self.symbols.value(other).is_none_or(types::is_latin);
+                    self.is_constant(other) && self.symbols.value(other).is_none_or(literals::is_latin);
                 matches!(self.symbols[meant].op, Op::Translate { .. })
                     && own_text.charset != other_text.charset
                     && (own_text.charset == Charset::Latin || self.is_constant(own))
@@ -289,7 +289,7 @@ impl Lowering<'_> {
     }
 
     fn literal(&mut self, scalar: ScalarId, value: &Value, usage: Usage) -> ScalarId {
-        let natural = types::natural(value, self.system);
+        let natural = literals::natural(value, self.system);
         let ty = self.ty(scalar);
         match (natural, ty) {
             _ if value.is_null() && (usage == Usage::Branch || usage == Usage::Result && ty != DataType::Unknown) => {
@@ -321,7 +321,7 @@ impl Lowering<'_> {
     /// A text literal, marked if its case is not the session's.
     fn with_case(&mut self, literal: ScalarId, value: &Value) -> ScalarId {
         let ty = self.ty(literal);
-        match ty.text().zip(types::natural(value, self.system).text()) {
+        match ty.text().zip(literals::natural(value, self.system).text()) {
             Some((own, natural)) if own.case_specific != natural.case_specific => self.case_phrase(literal, own),
             _ => literal,
         }

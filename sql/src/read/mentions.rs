@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use bumpalo::Bump;
 use rustc_hash::FxHashSet;
 use spoolcast_algebra::{Name, ObjectName, TableId};
-use spoolcast_catalog::{Catalog, Object};
+use spoolcast_catalog::{Catalog, Object, Stored};
 
 use crate::ast::{self, Statement};
 use crate::parse;
@@ -25,38 +25,69 @@ pub struct Mentions {
 /// Finds what a script names without binding it, so that one missing object does not hide the next. Statements with
 /// syntax errors are left out.
 pub fn mentions(catalog: &Catalog, script: &str) -> Mentions {
-    let mut mentions = Mentions::default();
-    let mut created = FxHashSet::default();
+    let mut search =
+        MentionSearch { catalog, mentions: Mentions::default(), created: FxHashSet::default(), unread: Vec::new() };
     let mut database = catalog.database.clone();
     for statement in statements(script) {
-        let mut texts = vec![(statement.text, database.clone(), true)];
-        while let Some((text, default, is_own)) = texts.pop() {
-            let arena = Bump::new();
-            let Ok((request, survey)) = parse::survey(&arena, text) else { continue };
-            let qualified = |name: &ast::ObjectName| {
-                let name = name.owned();
-                ObjectName { database: name.database.or(default.clone()), ..name }
-            };
-            match request.statement {
-                _ if !is_own => {}
-                Statement::Database(name) => database = Some(name.name()),
-                statement => created.extend(creates(&statement).map(qualified)),
+        let arena = Bump::new();
+        let Ok((request, survey)) = parse::survey(&arena, statement.text) else { continue };
+        if let Some(name) = creates(&request.statement) {
+            search.created.insert(qualified(name, database.as_ref()));
+        }
+        search.look_up(&request, &survey, database.as_ref());
+        search.follow_stored_texts();
+        if let Statement::Database(name) = request.statement {
+            database = Some(name.name());
+        }
+    }
+    search.mentions
+}
+
+struct MentionSearch<'c> {
+    catalog: &'c Catalog,
+    mentions: Mentions,
+    /// What the script has created so far.
+    created: FxHashSet<ObjectName>,
+    /// The views and macros whose own texts are yet to be searched.
+    unread: Vec<&'c Stored>,
+}
+
+impl MentionSearch<'_> {
+    fn look_up(&mut self, request: &ast::Request, survey: &parse::Survey, database: Option<&Name>) {
+        for name in catalog_names(request, survey) {
+            let name = qualified(&name, database);
+            if self.created.contains(&name) {
+                continue;
             }
-            for name in outside(&request, &survey).map(qualified).filter(|name| !created.contains(name)) {
-                match catalog.find_in(&name, None).map(|(_, object)| object) {
-                    None => drop(mentions.missing.insert(name)),
-                    Some(Object::Table(id)) => drop(mentions.tables.insert(*id)),
-                    Some(Object::View(stored) | Object::Macro(stored))
-                        if mentions.stored.insert(stored.name.clone()) =>
-                    {
-                        texts.push((&stored.text, stored.database.clone(), false));
+            match self.catalog.find_in(&name, None) {
+                None => {
+                    self.mentions.missing.insert(name);
+                }
+                Some((_, Object::Table(id))) => {
+                    self.mentions.tables.insert(*id);
+                }
+                Some((_, Object::View(stored) | Object::Macro(stored))) => {
+                    if self.mentions.stored.insert(stored.name.clone()) {
+                        self.unread.push(stored);
                     }
-                    Some(_) => {}
                 }
             }
         }
     }
-    mentions
+
+    fn follow_stored_texts(&mut self) {
+        while let Some(stored) = self.unread.pop() {
+            let arena = Bump::new();
+            if let Ok((request, survey)) = parse::survey(&arena, &stored.text) {
+                self.look_up(&request, &survey, stored.database.as_ref());
+            }
+        }
+    }
+}
+
+fn qualified(name: &ast::ObjectName, default: Option<&Name>) -> ObjectName {
+    let name = name.owned();
+    ObjectName { database: name.database.or(default.cloned()), ..name }
 }
 
 fn creates<'s, 'a>(statement: &'s Statement<'a>) -> Option<&'s ast::ObjectName<'a>> {
@@ -71,30 +102,27 @@ fn creates<'s, 'a>(statement: &'s Statement<'a>) -> Option<&'s ast::ObjectName<'
 }
 
 /// The names that are neither WITH queries nor aliases. A table may be named by its columns alone.
-fn outside<'s, 'a>(
-    request: &'s ast::Request<'a>,
-    survey: &'s parse::Survey<'a>,
-) -> impl Iterator<Item = &'s ast::ObjectName<'a>> {
-    let names = |idents: &[ast::Ident]| idents.iter().map(ast::Ident::name).collect::<FxHashSet<Name>>();
-    let defined = names(&survey.defined);
-    let aliases = names(&survey.aliases);
-    let listed: FxHashSet<Name> = request.references.iter().map(|it| it.name.name()).collect();
+fn catalog_names<'a>(request: &ast::Request<'a>, survey: &parse::Survey<'a>) -> Vec<ast::ObjectName<'a>> {
+    let with_queries: FxHashSet<Name> = survey.defined.iter().map(ast::Ident::name).collect();
+    let aliases: FxHashSet<Name> = survey.aliases.iter().map(ast::Ident::name).collect();
+    let listed: FxHashSet<Name> = request.references.iter().map(|reference| reference.name.name()).collect();
+    let is_among =
+        |name: &ast::ObjectName, local: &FxHashSet<Name>| name.database.is_none() && local.contains(&name.name.name());
     // `UPDATE a FROM t a` names its target before the alias is given.
-    let target = match request.statement {
-        Statement::Update(ast::Update { target, .. }) | Statement::Delete(target) if target.alias.is_none() => {
-            Some(target.table)
-                .filter(|it| it.database.is_none() && aliases.contains(&it.name.name()))
-                .map(|it| it.span())
+    let target_by_alias = match request.statement {
+        Statement::Update(ast::Update { target, .. }) | Statement::Delete(target)
+            if target.alias.is_none() && is_among(&target.table, &aliases) =>
+        {
+            Some(target.table.span())
         }
         _ => None,
     };
-    let references = request
-        .references
-        .iter()
-        .filter(move |it| Some(it.span()) != target && (it.database.is_some() || !defined.contains(&it.name.name())));
-    let is_implicit = move |it: &&ast::ObjectName| {
-        let first = it.database.unwrap_or(it.name).name();
-        !aliases.contains(&first) && !listed.contains(&it.name.name())
+    let is_stored =
+        |reference: &&ast::ObjectName| Some(reference.span()) != target_by_alias && !is_among(reference, &with_queries);
+    let joins_implicitly = |qualifier: &&ast::ObjectName| {
+        let first = qualifier.database.unwrap_or(qualifier.name).name();
+        !aliases.contains(&first) && !listed.contains(&qualifier.name.name())
     };
-    references.chain(survey.qualifiers.iter().filter(is_implicit))
+    let references = request.references.iter().filter(is_stored);
+    references.chain(survey.qualifiers.iter().filter(joins_implicitly)).copied().collect()
 }

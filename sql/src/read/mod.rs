@@ -37,14 +37,9 @@ pub fn read(catalog: &Catalog, text: &str) -> Result<Reading> {
     }
     let arena = Bump::with_capacity(text.len().min(LONGEST_PRESIZED) * TREE_BYTES_PER_BYTE);
     let request = parse::request(&arena, text)?;
-    let mut reading = Reading { is_explained: request.modifiers > request.span.start, ..Reading::default() };
-    let may_be_rewritten = match request.statement {
-        Statement::Inert | Statement::NotPlanned(_) | Statement::Statistics(_) => false,
-        Statement::CreateTable(table) => table.copy.is_some(),
-        _ => true,
-    };
+    let mut reading = Reading { is_explained: request.is_explained(), ..Reading::default() };
     // Any SQL that was made from the statement would lack one of its values.
-    if may_be_rewritten && has_lost_password(text) {
+    if may_be_rewritten(&request.statement) && has_lost_password(text) {
         reading.leave_unplanned("a password was removed from this statement, so it is not planned");
         return Ok(reading);
     }
@@ -52,6 +47,14 @@ pub fn read(catalog: &Catalog, text: &str) -> Result<Reading> {
     let mut reader = RequestReader { environment, reading, macro_statements: 0 };
     reader.read(&request, text)?;
     Ok(reader.reading)
+}
+
+fn may_be_rewritten(statement: &Statement) -> bool {
+    match statement {
+        Statement::Inert | Statement::NotPlanned(_) | Statement::Statistics(_) => false,
+        Statement::CreateTable(table) => table.copy.is_some(),
+        _ => true,
+    }
 }
 
 /// Reads one statement as Teradata would: what that refuses is an error. SQL is offered to users only if it passes.

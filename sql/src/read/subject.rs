@@ -9,7 +9,9 @@ use crate::parse;
 /// What a statement does to the one object that it names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verb {
+    /// CREATE TABLE, also with AS.
     CreateTable,
+    /// DROP TABLE, but not the drop of a view or macro.
     DropTable,
     /// Creates or replaces a view or macro.
     Store,

@@ -1,6 +1,6 @@
 //! How a statement or command bears on the course of its script.
 
-use crate::text::lexer;
+use crate::text::words::{as_strs, first_words};
 
 /// What a statement or command means for those after it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -8,7 +8,9 @@ pub enum Flow {
     /// They run next, if the script goes on at all.
     #[default]
     Straight,
+    /// They are part of an explicit transaction, as after BT.
     BeginsTransaction,
+    /// They are outside the innermost explicit transaction, as after ET.
     EndsTransaction,
     /// The next statement may run never or many times, as after `.IF .. THEN` and `.REPEAT`.
     Governs,
@@ -19,8 +21,7 @@ pub enum Flow {
 impl Flow {
     /// Of SQL that has no plan.
     pub(crate) fn of_statement(text: &str) -> Self {
-        let words: Vec<String> = lexer::spellings(text).take(2).map(str::to_ascii_uppercase).collect();
-        match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        match as_strs(&first_words(text, 2))[..] {
             ["BT", ..] | ["BEGIN", "TRANSACTION"] => Self::BeginsTransaction,
             ["ET", ..] | ["END", "TRANSACTION"] => Self::EndsTransaction,
             // A rollback undoes what earlier statements did.

@@ -1,9 +1,13 @@
 //! Text to tokens.
 
+use std::borrow::Cow;
+use std::ops::Range;
+
 use logos::{Lexer, Logos};
 
 /// The class of a token. Keywords are words: most of them are also good names.
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
+// Besides white space, what editors and exports leave behind: Ctrl-Z, typographic spaces and byte order marks.
 #[logos(skip r"[ \t\r\n\x0B\x0C\x1A\u{A0}\u{2000}-\u{200B}\u{2028}\u{2029}\u{202F}\u{3000}\u{FEFF}]+")]
 #[logos(skip(r"--[^\r\n]*", allow_greedy = true))]
 pub(crate) enum TokenKind {
@@ -31,7 +35,7 @@ pub(crate) enum TokenKind {
 }
 
 /// The tokens of `text` with their ranges, without comments.
-pub(crate) fn tokens(text: &str) -> impl Iterator<Item = (TokenKind, std::ops::Range<usize>)> {
+pub(crate) fn tokens(text: &str) -> impl Iterator<Item = (TokenKind, Range<usize>)> {
     let all = TokenKind::lexer(text).spanned().map(|(kind, range)| (kind.unwrap_or(TokenKind::Stray), range));
     all.filter(|(kind, _)| *kind != TokenKind::Comment)
 }
@@ -41,9 +45,10 @@ pub(crate) fn spellings(text: &str) -> impl Iterator<Item = &str> {
     tokens(text).map(|(_, range)| &text[range])
 }
 
+/// Takes a comment to its end. One that is never closed takes the rest of the text, and is no token.
 fn comment(lexer: &mut Lexer<TokenKind>) -> bool {
     let end = lexer.remainder().find("*/");
-    lexer.bump(end.map_or(lexer.remainder().len(), |end| end + 2));
+    lexer.bump(end.map_or(lexer.remainder().len(), |end| end + "*/".len()));
     end.is_some()
 }
 
@@ -85,7 +90,7 @@ fn close_curly(lexer: &mut Lexer<TokenKind>, quotes: [char; 3]) -> bool {
 }
 
 /// What stands between the quotes of a text or quoted-name token.
-pub(crate) fn unquote(token: &str) -> std::borrow::Cow<'_, str> {
+pub(crate) fn unquote(token: &str) -> Cow<'_, str> {
     let mut characters = token.chars();
     let open = characters.next();
     characters.next_back();

@@ -6,6 +6,8 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 use spoolcast_algebra::{Name, ObjectName};
 
+use super::lexer::{self, TokenKind};
+
 /// The words that Teradata, DuckDB or SQLite reserves.
 static RESERVED: LazyLock<FxHashSet<&str>> =
     LazyLock::new(|| include_str!("reserved.txt").split_whitespace().collect());
@@ -22,18 +24,20 @@ pub(crate) fn is_reserved(word: &str) -> bool {
 /// ```
 pub fn name(name: &Name) -> String {
     let text = name.as_str();
-    // A script variable has to stay one.
-    let allowed = |it: char| it.is_ascii_alphanumeric() || it == '_' || (text.contains("${") && "${}".contains(it));
-    let is_word = || {
-        crate::text::lexer::tokens(text)
-            .map(|(kind, range)| (kind, range.len()))
-            .eq([(crate::text::lexer::TokenKind::Word, text.len())])
-    };
-    if text.chars().all(allowed) && is_word() && !is_reserved(text) {
+    if is_plain_word(text) && !is_reserved(text) {
         text.to_owned()
     } else {
         format!("\"{}\"", text.replace('"', "\"\""))
     }
+}
+
+/// Whether a text is one word in every dialect. A script variable counts as one, since it has to stay a variable.
+fn is_plain_word(text: &str) -> bool {
+    let has_variable = text.contains("${");
+    let is_allowed = |character: char| {
+        character.is_ascii_alphanumeric() || character == '_' || (has_variable && "${}".contains(character))
+    };
+    text.chars().all(is_allowed) && lexer::tokens(text).eq([(TokenKind::Word, 0..text.len())])
 }
 
 /// The name of a table, view or macro as SQL.

@@ -7,7 +7,10 @@ use super::names;
 
 /// The first byte at which `letter` stands outside comments.
 pub fn find_in_code(text: &str, letter: char) -> Option<usize> {
-    text.find(letter)?;
+    // Most texts lack it, and are spared the lexer.
+    if !text.contains(letter) {
+        return None;
+    }
     tokens(text).find_map(|(_, range)| Some(range.start + text[range].find(letter)?))
 }
 
@@ -32,19 +35,21 @@ pub fn requalify(text: &str, table: &Name, alias: &Name) -> String {
     let all: Vec<_> = tokens(text).collect();
     let is_dot = |at: usize| all.get(at).is_some_and(|(_, range)| &text[range.clone()] == ".");
     let mut fixed = String::new();
-    let mut done = 0;
+    let mut copied = 0;
     for (at, (kind, range)) in all.iter().enumerate() {
         let is_table = match kind {
             TokenKind::Word => table.is(&text[range.clone()]),
             TokenKind::QuotedName => table.is(&unquote(&text[range.clone()])),
             _ => false,
         };
+        // With a second dot, it is a database of the table's name.
         if is_table && is_dot(at + 1) && !is_dot(at + 3) {
+            // The table's own database goes too.
             let start = if at >= 2 && is_dot(at - 1) { all[at - 2].1.start } else { range.start };
-            fixed += &text[done..start.max(done)];
+            fixed += &text[copied..start.max(copied)];
             fixed += &names::name(alias);
-            done = range.end;
+            copied = range.end;
         }
     }
-    fixed + &text[done..]
+    fixed + &text[copied..]
 }

@@ -36,6 +36,9 @@ pub fn shape(text: &str, most: usize) -> String {
     shape
 }
 
+/// So many digits in a name are taken for a date or a serial number, which differs between runs.
+const SERIAL_DIGITS: usize = 6;
+
 fn push_blank(shape: &mut String) {
     if !shape.is_empty() && !shape.ends_with(['(', '.']) {
         shape.push(' ');
@@ -46,6 +49,7 @@ fn push_literal(shape: &mut String) {
     // After an operator, a comma or a parenthesis, a minus is the literal's sign.
     let unsigned = shape.strip_suffix('-').map(str::trim_end).filter(|rest| rest.ends_with(['(', ',', '=', '<', '>']));
     shape.truncate(unsigned.map_or(shape.len(), str::len));
+    // A literal after another in a list takes its place.
     let listed = ["?,", "?, DATE", "?, TIMESTAMP"].into_iter().find(|end| shape.ends_with(end));
     match listed {
         Some(end) => shape.truncate(shape.len() - end.len()),
@@ -57,7 +61,7 @@ fn push_literal(shape: &mut String) {
 fn push_name(shape: &mut String, mut name: &str) {
     while let Some(start) = name.bytes().position(|byte| byte.is_ascii_digit()) {
         let end = start + name[start..].bytes().take_while(u8::is_ascii_digit).count();
-        shape.extend([&name[..start], if end - start >= 6 { "#" } else { &name[start..end] }]);
+        shape.extend([&name[..start], if end - start >= SERIAL_DIGITS { "#" } else { &name[start..end] }]);
         name = &name[end..];
     }
     shape.push_str(name);

@@ -17,6 +17,7 @@ pub(crate) fn replaced(text: &str, mut edits: Vec<(Range<usize>, String)>) -> St
     edited + &text[copied..]
 }
 
+/// A text with more at one place.
 pub(crate) fn inserted(text: &str, at: usize, addition: &str) -> String {
     [&text[..at], addition, &text[at..]].concat()
 }
@@ -55,6 +56,7 @@ pub(crate) fn plain(text: &str) -> String {
             TokenKind::QuotedName => "\"",
             _ => "",
         };
+        // Only a token in curly quotes does not start with its own.
         if token.starts_with(quote) {
             plain += token;
         } else {

@@ -1,6 +1,6 @@
 //! What Teradata is documented to refuse is a note on a user's statement, and an error in one of ours.
 
-use spoolcast_sql::{catalog, read, read_strictly};
+use spoolcast_sql::{Conversion, catalog, read, read_strictly};
 
 const SCHEMA: &str = "CREATE TABLE part (id INTEGER NOT NULL, parent INTEGER, name VARCHAR(9)) PRIMARY INDEX (id);
     CREATE VIEW counted AS SELECT parent, COUNT(*) AS n FROM part GROUP BY 1;";
@@ -62,5 +62,19 @@ fn an_unbounded_end_of_a_frame_has_one_direction() {
         ("BETWEEN CURRENT ROW AND UNBOUNDED PRECEDING", "expected `FOLLOWING`, found `PRECEDING`"),
     ] {
         assert_eq!(read(&crate::schema(), &sum(frame)).unwrap_err().message, message);
+    }
+}
+
+#[test]
+fn a_column_is_not_narrowed_below_its_default() {
+    let narrowed = |default: &str| {
+        let ddl = format!("CREATE TABLE t (wide INTEGER DEFAULT {default}, narrow BYTEINT DEFAULT {default});");
+        let catalog = catalog(&ddl).unwrap();
+        let (_, table) = catalog.tables().next().unwrap();
+        Conversion::of(table, &table.columns[0], &table.columns[1])
+    };
+    assert!(narrowed("1e2").is_ok());
+    for default in ["1000", "1E3", "1e3"] {
+        assert!(narrowed(default).unwrap_err().to_string().contains("cannot hold"), "{default}");
     }
 }
