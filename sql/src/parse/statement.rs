@@ -7,34 +7,8 @@ use super::dml::assignment;
 use super::table::TableKind;
 use crate::ast::{Candidates, CreateMacro, CreateView, Lock, NamedQuery, Query, Request, Statement};
 use crate::error::{Error, Result};
+use crate::script::first_words::{StatementKind, kind_of};
 use crate::text::lexer::TokenKind;
-
-/// Statements that neither have a plan nor change one.
-const INERT: &[&str] = &[
-    "ABORT",
-    "BEGIN",
-    "BT",
-    "CHECKPOINT",
-    "COMMENT",
-    "COMMIT",
-    "DIAGNOSTIC",
-    "DUMP",
-    "ECHO",
-    "END",
-    "ET",
-    "FLUSH",
-    "GIVE",
-    "GRANT",
-    "HELP",
-    "LOGOFF",
-    "MODIFY",
-    "RELEASE",
-    "REVOKE",
-    "ROLLBACK",
-    "SET",
-    "SHOW",
-    "SS",
-];
 
 /// Objects that no plan depends on.
 #[rustfmt::skip]
@@ -143,7 +117,7 @@ impl<'a> Parser<'a> {
             "ABORT" | "ROLLBACK" if !matches!(self.ahead(1).word, "" | ";" | "WORK") => {
                 self.pass_over(Statement::NotPlanned("a conditional ABORT or ROLLBACK is not planned"))?
             }
-            word if INERT.contains(&word) => self.pass_over(Statement::Inert)?,
+            word if kind_of(word) == Some(StatementKind::Control) => self.pass_over(Statement::Inert)?,
             _ => return Err(self.unknown_statement()),
         })
     }

@@ -12,9 +12,10 @@ use bumpalo::Bump;
 
 use crate::ast::{Request, Statement};
 use crate::parse;
-use crate::script::{VERBS, cut};
+use crate::script::cut;
+use crate::script::first_words::starts_sql_on_tables;
 use crate::text::lexer::{self, TokenKind};
-use crate::text::words::{is_any, line_ends};
+use crate::text::words::line_ends;
 use patterns::{may_have_password, passwords_in};
 
 /// What stands where a password stood. It is one word, so that a statement keeps its syntax.
@@ -167,7 +168,7 @@ impl<'a> Search<'a> {
 
 /// The place that the words of a statement are.
 fn place_of(text: &str, parsed: Option<Statement>) -> Place {
-    let starts_as_sql = || lexer::tokens(text).next().is_some_and(|(_, first)| is_any(&text[first], VERBS));
+    let starts_as_sql = || lexer::tokens(text).next().is_some_and(|(_, first)| starts_sql_on_tables(&text[first]));
     match parsed {
         Some(Statement::Inert) => Place::InertCode,
         Some(Statement::NotPlanned(_)) => Place::UnplannedCode,

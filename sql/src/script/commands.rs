@@ -1,10 +1,8 @@
 //! Where a command to BTEQ ends.
 
-use super::{both, is_banner, starts_statement};
+use super::lines::{LOGON_COMMANDS, is_banner, starts_statement};
 use crate::text::lexer::{self, TokenKind};
 use crate::text::words::{first_bytes, first_line, is_any, leading_word};
-
-const LOGON_COMMANDS: &[&str] = &["LOGON", "LOGDATA", "CONNECT"];
 
 /// BTEQ's commands to the operating system, and that of the load utilities.
 pub(crate) const SHELL_COMMANDS: &[&str] = &["OS", "TSO", "CMS", "SYSTEM"];
@@ -19,47 +17,53 @@ fn continued_line(rest: &str) -> &str {
     line
 }
 
-/// Whether the text starts with a command to BTEQ, which ends with its line.
-pub(crate) fn is_command(rest: &str) -> bool {
-    match rest.strip_prefix(['.', '=']) {
-        Some(after) => rest.starts_with('=') || after.trim_start_matches(' ').starts_with(char::is_alphabetic),
-        None => is_any(leading_word(first_bytes(rest, 9)), LOGON_COMMANDS),
+/// How many bytes a statement or command has.
+pub(super) struct Extent {
+    /// Without what may be a password.
+    pub shown: usize,
+    pub taken: usize,
+}
+
+impl Extent {
+    pub fn all_shown(length: usize) -> Self {
+        Self { shown: length, taken: length }
     }
 }
 
-/// How much of a command is shown, and how much is taken.
-pub(super) fn command_length(rest: &str) -> (usize, usize) {
+pub(super) fn command_extent(rest: &str) -> Extent {
     /// Keeps a line of very many commands linear.
     const LONGEST: usize = 4_096;
+    /// The commands that may follow THEN without their dot.
+    const GUARDED: &[&str] = &["GOTO", "QUIT", "EXIT", "LOGON", "OS", "RUN"];
     let line = continued_line(first_bytes(rest, LONGEST));
-    let conditional = is_any(leading_word(line.trim_start_matches(['.', ' '])), &["IF"]);
+    let is_conditional = is_any(leading_word(line.trim_start_matches(['.', ' '])), &["IF"]);
     for (index, (kind, range)) in lexer::tokens(line).enumerate() {
         let word = &line[range.clone()];
-        let after = rest[range.end..].trim_start_matches([' ', '\t']);
-        let is_verb = index <= 1 || conditional;
-        if is_verb && is_any(word, LOGON_COMMANDS) {
-            return (range.end, range.end + logon_length(&rest[range.end..]));
+        let after = &rest[range.end..];
+        // The first token may be the dot.
+        let may_be_verb = index <= 1 || is_conditional;
+        if may_be_verb && is_any(word, LOGON_COMMANDS) {
+            return Extent { shown: range.end, taken: range.end + logon_length(after) };
         }
-        if is_verb && is_any(word, SHELL_COMMANDS) {
-            return (range.end, range.end + continued_line(&rest[range.end..]).len());
+        if may_be_verb && is_any(word, SHELL_COMMANDS) {
+            return Extent { shown: range.end, taken: range.end + continued_line(after).len() };
         }
-        // What a condition guards is a statement of its own.
-        if word == ";" || (conditional && is_any(word, &["THEN"]) && !after.starts_with('.')) {
-            let guards_command =
-                word != ";" && is_any(leading_word(after), &["GOTO", "QUIT", "EXIT", "LOGON", "OS", "RUN"]);
-            if !guards_command {
-                return both(range.end);
+        if word == ";" {
+            return Extent::all_shown(range.end);
+        }
+        if is_conditional && is_any(word, &["THEN"]) {
+            let guarded = after.trim_start_matches([' ', '\t']);
+            // SQL that a condition guards is a statement of its own.
+            if !guarded.starts_with('.') && !is_any(leading_word(guarded), GUARDED) {
+                return Extent::all_shown(range.end);
             }
         }
-        if kind == TokenKind::Stray
-            && word.starts_with("/*")
-            && rest[range.end..].contains("*/")
-            && line.contains(" /*")
-        {
-            return both(range.start);
+        // A comment that runs on into later lines. Without a blank before it, `/*` is rather part of a path.
+        if kind == TokenKind::Stray && word.starts_with("/*") && line.contains(" /*") && after.contains("*/") {
+            return Extent::all_shown(range.start);
         }
     }
-    both(line.len())
+    Extent::all_shown(line.len())
 }
 
 /// The length of what follows LOGON: its line, and the answers to BTEQ's prompts for what that line lacks.
@@ -74,6 +78,7 @@ pub(crate) fn logon_length(rest: &str) -> usize {
         }
     }
     let mut given = continued_line(rest);
+    // With `system/user` given, only the password is asked for.
     let prompts = if given.contains('/') { 1 } else { 2 };
     for _ in 0..prompts {
         let has_password = given.split(',').nth(1).is_some_and(|password| !password.trim().is_empty());

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::{is_banner, starts_statement};
+use super::first_words::{Evidence, StatementKind, kind_of, shows_start};
+use super::lines::{is_banner, starts_statement};
 use crate::text::lexer;
 use crate::text::words::{is_any, is_name_character};
 
@@ -50,19 +51,28 @@ pub fn is_cut_definition(text: &str) -> bool {
 
 /// A definition as SHOW may print it: a view, macro or routine as it was typed, perhaps without a semicolon, and a
 /// table cut short.
-pub(super) struct Shown {
+pub(super) struct ShownDefinition {
     defined: Defined,
     open_parentheses: i32,
     has_select: bool,
 }
 
-impl Shown {
+/// A token with those on either side of it. Each is empty where there is none.
+#[derive(Clone, Copy)]
+pub(super) struct Neighbours<'a> {
+    pub previous: &'a str,
+    pub word: &'a str,
+    pub next: &'a str,
+}
+
+impl ShownDefinition {
     pub fn new(defined: Defined) -> Self {
         Self { defined, open_parentheses: 0, has_select: false }
     }
 
     /// Whether the definition ends at `gap`, the bytes of `text` between the words `previous` and `word`.
-    pub fn ends_before(&mut self, text: &str, gap: Range<usize>, [previous, word, next]: [&str; 3]) -> bool {
+    pub fn ends_before(&mut self, text: &str, gap: Range<usize>, words: Neighbours) -> bool {
+        let Neighbours { previous, word, .. } = words;
         let so_far = &text[..gap.start];
         let rest = &text[gap.end..];
         let starts_line = text[gap].contains(['\n', '\r']);
@@ -70,7 +80,7 @@ impl Shown {
         let is_banner = starts_line && is_banner(rest) && !is_any(word, &["RequestText", "Copyright"]);
         let is_definition = is_any(word, &["CREATE"])
             || is_any(word, &["REPLACE"]) && !is_any(previous, &["OR"]) && defined_by(rest) != Some(Defined::Other);
-        let is_select = is_any(word, &["SELECT", "SEL"]);
+
         let has_ended = match self.defined {
             _ if so_far.is_empty() => false,
             Defined::Other => (is_banner || is_definition) && starts_line && is_cut_definition(so_far),
@@ -78,24 +88,22 @@ impl Shown {
             Defined::Macro => is_banner || is_definition || starts_line && previous == ")" && starts_statement(rest),
             Defined::View => {
                 let is_complete = starts_line && self.has_select && self.open_parentheses == 0;
-                is_banner || is_definition || is_complete && follows_no_view([previous, word, next])
+                is_banner || is_definition || is_complete && cannot_continue_view(words)
             }
         };
-        self.has_select |= is_select && self.open_parentheses == 0;
+        if self.defined == Defined::View && self.open_parentheses == 0 && kind_of(word) == Some(StatementKind::Query) {
+            self.has_select = true;
+        }
         self.open_parentheses += i32::from(word == "(") - i32::from(word == ")");
         has_ended
     }
 }
 
 /// Whether `word` cannot go on with a view that has had its SELECT.
-fn follows_no_view([previous, word, next]: [&str; 3]) -> bool {
+fn cannot_continue_view(Neighbours { previous, word, next }: Neighbours) -> bool {
     const SET_OPERATORS: &[&str] = &["UNION", "INTERSECT", "EXCEPT", "MINUS", "ALL", "DISTINCT"];
-    const STARTS: &[&str] = &[
-        "ALTER", "COLLECT", "DELETE", "DROP", "EXPLAIN", "GRANT", "HELP", "INSERT", "LOCKING", "MERGE", "SELECT",
-        "SEL", "SHOW", "UPDATE",
-    ];
     let wants_more = is_any(previous, SET_OPERATORS) || matches!(previous, "," | ".");
     let is_other_statement = is_any(word, &["COMMENT"]) && is_any(next, &["ON"])
         || is_any(word, &["DATABASE"]) && !is_any(next, &["AS", "FROM"]) && next.starts_with(is_name_character);
-    !wants_more && (is_any(word, STARTS) || is_other_statement)
+    !wants_more && (shows_start(word, Evidence::Sure) || is_other_statement)
 }

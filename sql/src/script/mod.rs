@@ -2,19 +2,24 @@
 
 mod commands;
 mod definitions;
+pub mod first_words;
 pub mod flow;
+mod lines;
 pub mod shell;
 pub mod variables;
 
 use std::ops::Range;
 
 use crate::text::lexer;
-use crate::text::words::{first_bytes, first_line, is_any, leading_word, line_ends};
-use commands::command_length;
-use definitions::{Defined, Shown, defined_by};
+use crate::text::words::{first_line, is_any, leading_word, line_ends};
+use commands::{Extent, command_extent};
+use definitions::{Defined, Neighbours, ShownDefinition, defined_by};
+use first_words::{StatementKind, kind_of, starts_sql_on_tables};
+use lines::is_banner;
 
-pub(crate) use commands::{SHELL_COMMANDS, is_command, logon_length};
+pub(crate) use commands::{SHELL_COMMANDS, logon_length};
 pub use definitions::is_cut_definition;
+pub(crate) use lines::is_command;
 
 /// One statement or BTEQ command of a script.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,16 +35,28 @@ pub struct Statement<'a> {
 impl Statement<'_> {
     /// Whether the statement is surely a SELECT, which leaves the catalog and its row counts as they are.
     pub fn is_read_only(&self) -> bool {
-        const READS: &[&str] = &["SELECT", "SEL"];
-        const WRITES: &[&str] = &["INSERT", "INS", "UPDATE", "UPD", "DELETE", "DEL", "MERGE", "EXEC", "EXECUTE"];
-        const LEADS_IN: &[&str] = &["EXPLAIN", "LOCK", "LOCKING", "USING", "WITH", "("];
-        let mut words = lexer::spellings(self.text);
-        match words.next() {
-            Some(first) if is_any(first, LEADS_IN) => {
-                !words.any(|word| is_any(word, WRITES) || is_any(word, &["CREATE", "COLLECT", "ALTER", "DROP", "CT"]))
-            }
-            first => first.is_some_and(|first| is_any(first, READS)),
+        let mut words = lexer::spellings(self.text).peekable();
+        let can_lead_to_query = |first: &&str| {
+            *first == "(" || matches!(kind_of(first), Some(StatementKind::Query | StatementKind::Modifier))
+        };
+        if !words.peek().is_some_and(can_lead_to_query) {
+            return false;
         }
+        // The first verb outside parentheses tells. If there is none, the whole query is in them.
+        let mut depth = 0_i32;
+        let mut has_query = false;
+        for word in words {
+            depth += i32::from(word == "(") - i32::from(word == ")");
+            match kind_of(word) {
+                Some(StatementKind::Query) if depth <= 0 => return true,
+                Some(StatementKind::Query) => has_query = true,
+                Some(StatementKind::Dml | StatementKind::Ddl | StatementKind::Invocation) if depth <= 0 => {
+                    return false;
+                }
+                _ => {}
+            }
+        }
+        has_query
     }
 
     /// Whether it creates or replaces a view or a macro.
@@ -63,6 +80,7 @@ pub fn statements(script: &str) -> impl Iterator<Item = Statement<'_>> {
 pub(crate) fn cut(script: &str) -> impl Iterator<Item = (Statement<'_>, Range<usize>)> {
     let mut at = 0;
     let mut line = 1;
+    // Where line ends have been counted to.
     let mut counted = 0;
     std::iter::from_fn(move || {
         loop {
@@ -77,7 +95,8 @@ pub(crate) fn cut(script: &str) -> impl Iterator<Item = (Statement<'_>, Range<us
                 at = offset + first_line(rest).len();
                 continue;
             }
-            let (shown, taken) = if is_command(rest) { command_length(rest) } else { both(statement_length(rest)) };
+            let Extent { shown, taken } =
+                if is_command(rest) { command_extent(rest) } else { Extent::all_shown(statement_length(rest)) };
             line += line_ends(&script[counted..offset]);
             counted = offset;
             at = offset + taken;
@@ -86,48 +105,13 @@ pub(crate) fn cut(script: &str) -> impl Iterator<Item = (Statement<'_>, Range<us
     })
 }
 
-fn both(length: usize) -> (usize, usize) {
-    (length, length)
-}
-
-/// Whether the line is one that BTEQ, a query tool or a web page puts around statements.
-fn is_banner(rest: &str) -> bool {
-    const STARTS: &[&str] = &["***", "+---", "# ", "##", "```", "BTEQ -- ", "Teradata BTEQ", "Copyright "];
-    const LINES: &[&str] = &["Request Text", "RequestText", "#"];
-    let line = first_line(first_bytes(rest, 80)).trim_end();
-    is_any(line, LINES) || STARTS.iter().any(|start| first_bytes(line, start.len()).eq_ignore_ascii_case(start))
-}
-
-/// The first words of the statements that name tables and columns.
-#[rustfmt::skip]
-pub(crate) const VERBS: &[&str] = &[
-    "ALTER", "CALL", "CM", "COLLECT", "CREATE", "CT", "CV", "DEL", "DELETE", "DROP", "EXEC", "EXECUTE", "EXPLAIN", "INS",
-    "INSERT", "LOCK", "LOCKING", "MERGE", "RENAME", "REPLACE", "SEL", "SELECT", "UPD", "UPDATE", "USING", "WITH",
-];
-
-/// Whether a text starts as a statement, a command or a comment does.
-fn starts_statement(text: &str) -> bool {
-    #[rustfmt::skip]
-    const OTHER_VERBS: &[&str] = &[
-        "ABORT", "BEGIN", "BT", "COMMENT", "COMMIT", "DATABASE", "DIAGNOSTIC", "END", "ET", "GRANT", "HELP", "LOGOFF",
-        "MODIFY", "REVOKE", "SET", "SHOW",
-    ];
-    let text = text.trim_start_matches([' ', '\t']);
-    let word = leading_word(text);
-    let is_whole = text[word.len()..].chars().next().is_none_or(|next| next.is_whitespace() || next == ';');
-    let is_verb = is_whole && (is_any(word, VERBS) || is_any(word, OTHER_VERBS));
-    is_verb
-        || ["--", "/*", "(SEL", "(sel"].iter().any(|mark| text.starts_with(mark))
-        || text.starts_with('.') && is_command(text)
-}
-
 /// Whether a statement without a plan holds another that has one: as a block, or for want of a semicolon.
 pub(crate) fn hides_query(text: &str) -> bool {
     let words: Vec<&str> = lexer::spellings(text).take(2).collect();
     let first_line = first_line(text);
     let rest = &text[first_line.len()..];
     match words[..] {
-        [first, second] if is_any(first, &["BEGIN"]) && is_any(second, VERBS) => return true,
+        [first, second] if is_any(first, &["BEGIN"]) && starts_sql_on_tables(second) => return true,
         // These may rightly go on with a query, or with the verbs of privileges.
         [first, ..] if is_any(first, &["SHOW"]) && first_line.split_whitespace().count() <= 2 => return false,
         [first, ..] if is_any(first, &["REVOKE"]) && !first_line.to_ascii_uppercase().contains(" FROM ") => {
@@ -135,18 +119,21 @@ pub(crate) fn hides_query(text: &str) -> bool {
         }
         _ => {}
     }
-    rest.split(['\n', '\r']).any(|line| is_any(leading_word(line.trim_start()), VERBS)) && shell::may_hold_sql(rest)
+    rest.split(['\n', '\r']).any(|line| starts_sql_on_tables(leading_word(line.trim_start())))
+        && shell::may_hold_sql(rest)
 }
 
 /// The length of an SQL statement. Only macros and routines hold semicolons, so elsewhere a missing parenthesis
 /// spoils one statement and no more.
 fn statement_length(rest: &str) -> usize {
+    /// After END, these close something that was not counted as open.
     const ENDS_NO_BLOCK: &[&str] = &["IF", "WHILE", "LOOP", "FOR", "REPEAT", "TRANSACTION", "("];
+    /// At the start of a line, these commands end a statement that lacks its semicolon.
     const INTERRUPTS: &[&str] =
         &["LOGON", "LOGDATA", "LOGOFF", "QUIT", "EXIT", "IF", "GOTO", "SET", "RUN", "EXPORT", "OS"];
     let defined = defined_by(rest);
     let has_body = matches!(defined, Some(Defined::Macro | Defined::Routine));
-    let mut shown = defined.map(Shown::new);
+    let mut shown = defined.map(ShownDefinition::new);
     let mut tokens = lexer::tokens(rest).peekable();
     let mut depth = 0_i32;
     let mut previous = "";
@@ -156,7 +143,7 @@ fn statement_length(rest: &str) -> usize {
         let next = tokens.peek().map_or("", |(_, next)| &rest[next.clone()]);
         if let Some(shown) = &mut shown
             && depth <= 0
-            && shown.ends_before(rest, end..range.start, [previous, word, next])
+            && shown.ends_before(rest, end..range.start, Neighbours { previous, word, next })
         {
             return end;
         }

@@ -32,19 +32,27 @@ pub fn may_hold_sql(text: &str) -> bool {
     SQL.is_match(text)
 }
 
-/// Each line of a shell script, and whether BTEQ is fed it; `None` for any other text.
-fn lines_of_shell(script: &str) -> Option<impl Iterator<Item = (&str, bool)>> {
+/// One line of a shell script, with its line end.
+struct ShellLine<'a> {
+    text: &'a str,
+    /// Whether it is in a here-document that BTEQ is fed.
+    is_fed: bool,
+}
+
+/// `None` for a text that is no shell script.
+fn lines_of_shell(script: &str) -> Option<impl Iterator<Item = ShellLine<'_>>> {
     let names_shell = script.starts_with("#!") && script.lines().next().is_some_and(|line| !names_bteq(line));
-    if !(names_shell || script.contains("<<") && script.lines().any(|line| end_of_document(line).is_some())) {
+    let feeds_bteq = || script.contains("<<") && script.lines().any(|line| end_of_document(line).is_some());
+    if !names_shell && !feeds_bteq() {
         return None;
     }
-    let mut end = None;
-    Some(script.split_inclusive('\n').map(move |line| {
-        let is_fed = end.is_some_and(|word| line.trim() != word);
+    let mut closing_word = None;
+    Some(script.split_inclusive('\n').map(move |text| {
+        let is_fed = closing_word.is_some_and(|word| text.trim() != word);
         if !is_fed {
-            end = end_of_document(line);
+            closing_word = end_of_document(text);
         }
-        (line, is_fed)
+        ShellLine { text, is_fed }
     }))
 }
 
@@ -69,12 +77,15 @@ fn names_bteq(text: &str) -> bool {
 /// Of a shell script, only what it feeds BTEQ with `bteq <<EOF`. Lines keep their numbers.
 pub(crate) fn without_shell(script: &str) -> Cow<'_, str> {
     let Some(lines) = lines_of_shell(script) else { return script.into() };
-    let kept = lines.map(|(line, is_fed)| match line {
-        _ if is_fed => line,
-        _ if line.ends_with('\n') => "\n",
-        _ => "",
-    });
-    kept.collect::<String>().into()
+    let mut kept = String::new();
+    for line in lines {
+        if line.is_fed {
+            kept += line.text;
+        } else if line.text.ends_with('\n') {
+            kept.push('\n');
+        }
+    }
+    kept.into()
 }
 
 /// The numbers of the lines of a shell script that are not read, and might run SQL: all but comments, assignments and
@@ -83,9 +94,9 @@ pub fn unread_shell(script: &str) -> Vec<usize> {
     let Some(lines) = lines_of_shell(script) else { return Vec::new() };
     let mut unread = Vec::new();
     let mut was_fed = false;
-    for ((line, is_fed), number) in lines.zip(1..) {
+    for (ShellLine { text, is_fed }, number) in lines.zip(1..) {
         // The line after a here-document is the word that ends it.
-        if !is_fed && !was_fed && may_run_sql(line) {
+        if !is_fed && !was_fed && may_run_sql(text) {
             unread.push(number);
         }
         was_fed = is_fed;
@@ -94,6 +105,40 @@ pub fn unread_shell(script: &str) -> Vec<usize> {
 }
 
 fn may_run_sql(line: &str) -> bool {
+    if line.trim_start().starts_with('#') {
+        return false;
+    }
+    let commands = commands_of(line);
+    let programs = programs_of(&commands);
+    if end_of_document(line).is_none() {
+        return !programs.into_iter().all(is_harmless) || may_hold_sql(line);
+    }
+    // BTEQ may be fed more than the here-document: by a second call, or by `cat file - <<EOF | bteq`.
+    let mut before_document = commands.split("<<").next().unwrap_or_default().split_whitespace();
+    let adds_file = before_document.any(|word| word == "cat") && before_document.any(|word| word != "-");
+    let (bteq_calls, others): (Vec<&str>, Vec<&str>) = programs.into_iter().partition(|program| names_bteq(program));
+    adds_file || bteq_calls.len() > 1 || !others.into_iter().all(is_harmless)
+}
+
+/// A line without the parts that run nothing, in which a command substitution starts a command of its own.
+fn commands_of(line: &str) -> String {
+    /// Comments, redirections of streams, arithmetic, and quoted text that runs no command.
+    static INERT: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r#"\s#.*|>&\d|\$\(\([^()]*\)\)|'[^']*'|"(?:[^"`$]|\$[^("])*""#;
+        Regex::new(pattern).expect("the pattern is valid")
+    });
+    INERT.replace_all(line, "_").replace("$(", ";")
+}
+
+/// The first word of each command, after any keywords and assignments.
+fn programs_of(commands: &str) -> Vec<&str> {
+    const KEYWORDS: &[&str] = &["!", "{", "}", "do", "elif", "else", "if", "then", "time", "until", "while"];
+    let is_assignment = |word: &str| word.split_once('=').is_some_and(|(name, _)| name.chars().all(is_name_character));
+    let is_program = |word: &&str| !is_any(word, KEYWORDS) && !is_assignment(word);
+    commands.split([';', '|', '&', '`']).filter_map(|command| command.split_whitespace().find(is_program)).collect()
+}
+
+fn is_harmless(program: &str) -> bool {
     #[rustfmt::skip]
     const EVERYDAY: &[&str] = &[
         "[", "[[", "basename", "case", "cat", "cd", "chmod", "cp", "cut", "date", "dirname", "done", "echo", "esac",
@@ -101,32 +146,7 @@ fn may_run_sql(line: &str) -> bool {
         "mkdir", "mv", "print", "printf", "pwd", "read", "readonly", "return", "rm", "set", "shift", "sleep", "tail",
         "tee", "test", "touch", "tr", "true", "typeset", "umask", "unset", "wc", "whoami",
     ];
-    const LEADS_IN: &[&str] = &["!", "{", "}", "do", "elif", "else", "if", "then", "time", "until", "while"];
-    /// Comments, redirections of streams, arithmetic, and quoted text that runs no command.
-    static INERT: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r#"\s#.*|>&\d|\$\(\([^()]*\)\)|'[^']*'|"(?:[^"`$]|\$[^("])*""#;
-        Regex::new(pattern).expect("the pattern is valid")
-    });
-    if line.trim_start().starts_with('#') {
-        return false;
-    }
-    let is_assignment = |word: &str| word.split_once('=').is_some_and(|(name, _)| name.chars().all(is_name_character));
-    let feeds_bteq = end_of_document(line).is_some();
-    let commands = INERT.replace_all(line, "_").replace("$(", ";");
-    let programs = commands
-        .split([';', '|', '&', '`'])
-        .filter_map(|command| command.split_whitespace().find(|word| !is_any(word, LEADS_IN) && !is_assignment(word)));
-    let programs: Vec<&str> = programs.collect();
-    // BTEQ may be fed more than the here-document: by a second call, or by `cat file - <<EOF | bteq`.
-    let mut before_document = commands.split("<<").next().unwrap_or_default().split_whitespace();
-    let adds_file = before_document.any(|word| word == "cat") && before_document.any(|word| word != "-");
-    if feeds_bteq && (adds_file || programs.iter().filter(|program| names_bteq(program)).count() > 1) {
-        return true;
-    }
-    let is_harmless = |program: &str| {
-        let program = program.trim_matches([')', '"']);
-        let defines_function = program.ends_with('(');
-        program.is_empty() || defines_function || EVERYDAY.contains(&program) || feeds_bteq && names_bteq(program)
-    };
-    !programs.into_iter().all(is_harmless) || !feeds_bteq && may_hold_sql(line)
+    let program = program.trim_matches([')', '"']);
+    let defines_function = program.ends_with('(');
+    program.is_empty() || defines_function || EVERYDAY.contains(&program)
 }

@@ -27,8 +27,10 @@ pub(crate) fn substitute<'a, 'v>(script: &'a str, variable: impl Fn(&str) -> Opt
 /// Whether a text seems to hold a variable: of a shell (`${day}`, `$day`, `$1`), of a template (`{{ day }}`), or of a
 /// load utility or an ETL tool (`&day`, `@day`, `#day#`).
 pub(crate) fn holds_variable(text: &str) -> bool {
-    let is_name =
-        |name: &str| name.starts_with(char::is_alphabetic) && name.chars().all(|it| is_name_character(it) || it == '.');
+    let is_name = |name: &str| {
+        name.starts_with(char::is_alphabetic)
+            && name.chars().all(|character| is_name_character(character) || character == '.')
+    };
     let mut after_dollars = text.split('$').skip(1);
     after_dollars.any(|after| after.starts_with(|next: char| next.is_alphabetic() || "{(_".contains(next)))
         || matches!(text.as_bytes(), [b'$', b'0'..=b'9'])

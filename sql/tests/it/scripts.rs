@@ -92,6 +92,16 @@ fn only_selects_are_read_only() {
 }
 
 #[test]
+fn the_verb_after_the_modifiers_tells_whether_a_statement_is_read_only() {
+    let is_read_only = |text: &str| statements(text).all(|statement| statement.is_read_only());
+    for other in ["REPLACE VIEW v AS SEL 1", "CV v AS SEL 1", "RENAME TABLE t TO u", "CALL p()", "DATABASE d"] {
+        assert!(!is_read_only(&format!("LOCKING t FOR ACCESS {other};")), "{other}");
+    }
+    assert!(is_read_only("LOCKING DATABASE d FOR ACCESS SEL COUNT(*) AS ct FROM t;"));
+    assert!(is_read_only("WITH a AS (SEL 1 AS del) (SEL * FROM a);"));
+}
+
+#[test]
 fn a_view_keeps_the_database_of_its_creation() {
     let catalog =
         catalog("DATABASE a; CT t (x INT); CREATE VIEW v AS SEL * FROM t; DATABASE b; CT t (y INT);").unwrap();
