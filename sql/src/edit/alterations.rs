@@ -3,12 +3,14 @@
 //! Columns, constraints and secondary indexes arrive in the words of the statement that added them. What happens to
 //! the primary index, the partitioning and dropped indexes is all in the catalog, and is written from there.
 
+use std::ops::Range;
+
 use bumpalo::Bump;
 use spoolcast_algebra::ObjectName;
 use spoolcast_catalog::{Table, Written};
 
-use super::layout::{Layout, clauses, range_of};
-use super::table::Decline;
+use super::decline::{Declinable, Decline};
+use super::layout::{TableLayout, clauses, range_of};
 use crate::ast::{Alteration, DdlPart, DesignClause, Statement};
 use crate::ddl::attributes::merged;
 use crate::error::Result;
@@ -19,7 +21,7 @@ use crate::text::splice::{inserted, plain, replaced, without_item};
 use crate::text::words::words;
 
 /// The CREATE TABLE of a table with all that was done to it since.
-pub(super) fn folded(table: &Table) -> std::result::Result<String, Decline> {
+pub(super) fn folded(table: &Table) -> Declinable<String> {
     let Some((create, later)) = table.text.statements.split_first() else {
         return Err(Decline::lacks_text(table, "is known only from the dictionary's views, which leave out much"));
     };
@@ -68,14 +70,15 @@ fn fold(create: &str, statement: &str, table: &Table) -> Result<Option<String>> 
         return Ok(None);
     };
     let mut text = create.to_owned();
-    let mut columns = Vec::new();
+    let mut column_ranges = Vec::new();
     for change in changes {
-        let layout = Layout::of(&arena, arena.alloc_str(&text))?;
+        let layout = TableLayout::of(&arena, arena.alloc_str(&text))?;
+        let is_copy = layout.create.copy.is_some();
         match change {
             // The columns of CREATE TABLE AS are its query's, which gets their types from the catalog.
-            Alteration::Column(_) if layout.create.copy.is_some() => {}
+            Alteration::Column(_) if is_copy => {}
             Alteration::Column(column) => {
-                columns.push(range_of(column));
+                column_ranges.push(range_of(column));
                 text = match layout.column(column.name.text) {
                     Some(old) => replaced(&text, vec![(old.clone(), merged(&text[old], column.text)?)]),
                     // Where a new column is stored depends on more than its definition.
@@ -87,46 +90,53 @@ fn fold(create: &str, statement: &str, table: &Table) -> Result<Option<String>> 
                 let Some(column) = layout.column(name.text) else { return Ok(None) };
                 text = without_item(&text, column);
             }
-            Alteration::Ranges(_) => {
-                let partitioning = layout.clause(|clause| matches!(clause, DesignClause::Partitioning(..)));
-                let written = partitioning.map_or("", |(_, range)| &text[range]);
-                if !has_only_fixed_ranges(written) || words(statement).iter().any(|word| word.starts_with("CURRENT_")) {
-                    return Ok(None);
-                }
-            }
-            // ALTER TABLE drops constraints by the same words, and the catalog does not know them all by name.
-            Alteration::DropIndex(_) if words(statement)[0] == "DROP" => {}
-            Alteration::Add(DesignClause::Fallback(_) | DesignClause::Map(_) | DesignClause::Option(_))
-            | Alteration::DropIndex(_)
-            | Alteration::DropForeignKey(_)
-            | Alteration::RenameColumn(..)
-            | Alteration::Other => return Ok(None),
-            Alteration::Add(_) | Alteration::PrimaryIndex { .. } => {}
+            _ if needs_no_edit(change, statement, &text, &layout) => {}
+            _ => return Ok(None),
         }
     }
-    for (clause, range) in clauses(&parts) {
-        if columns.iter().any(|column| column.contains(&range.start)) {
-            continue;
-        }
-        let layout = Layout::of(&arena, arena.alloc_str(&text))?;
-        text = match clause {
-            DesignClause::Index(_) => inserted(&text, layout.end_of_indexes(), &format!("\n{}", &statement[range])),
-            DesignClause::PrimaryKey(_)
-            | DesignClause::Unique(_)
-            | DesignClause::Check(_)
-            | DesignClause::ForeignKey { .. }
-                if layout.create.copy.is_some() =>
-            {
-                return Ok(None);
-            }
-            DesignClause::PrimaryKey(_)
-            | DesignClause::Unique(_)
-            | DesignClause::Check(_)
-            | DesignClause::ForeignKey { .. } => with_element(&text, &layout, &statement[range]),
-            _ => continue,
-        };
+    // A constraint of a column has come with that column.
+    let is_in_column = |range: &Range<usize>| column_ranges.iter().any(|column| column.contains(&range.start));
+    for (clause, range) in clauses(&parts).filter(|(_, range)| !is_in_column(range)) {
+        let Some(extended) = with_clause(text, &clause, &statement[range])? else { return Ok(None) };
+        text = extended;
     }
     Ok(Some(text))
+}
+
+/// Whether all that a change does reaches the text later: from the statement's clauses, or from the catalog.
+fn needs_no_edit(change: &Alteration, statement: &str, create: &str, layout: &TableLayout) -> bool {
+    match change {
+        Alteration::Ranges(_) => {
+            let partitioning = layout.clause(|clause| matches!(clause, DesignClause::Partitioning(..)));
+            let written = partitioning.map_or("", |(_, range)| &create[range]);
+            has_only_fixed_ranges(written) && !words(statement).iter().any(|word| word.starts_with("CURRENT_"))
+        }
+        // ALTER TABLE drops constraints by the same words, and the catalog does not know them all by name.
+        Alteration::DropIndex(_) => words(statement)[0] == "DROP",
+        Alteration::Add(DesignClause::Fallback(_) | DesignClause::Map(_) | DesignClause::Option(_)) => false,
+        Alteration::Add(_) | Alteration::PrimaryIndex { .. } => true,
+        Alteration::Column(_)
+        | Alteration::DropColumn(_)
+        | Alteration::DropForeignKey(_)
+        | Alteration::RenameColumn(..)
+        | Alteration::Other => false,
+    }
+}
+
+/// Adds a secondary index or a constraint as it was `written`; `None` if the text has no place for it.
+fn with_clause(create: String, clause: &DesignClause, written: &str) -> Result<Option<String>> {
+    let arena = Bump::new();
+    let layout = TableLayout::of(&arena, arena.alloc_str(&create))?;
+    Ok(match clause {
+        DesignClause::Index(_) => Some(inserted(&create, layout.end_of_indexes(), &format!("\n{written}"))),
+        DesignClause::PrimaryKey(_)
+        | DesignClause::Unique(_)
+        | DesignClause::Check(_)
+        | DesignClause::ForeignKey { .. } => {
+            layout.create.copy.is_none().then(|| with_element(&create, &layout, written))
+        }
+        _ => Some(create),
+    })
 }
 
 /// Whether the catalog's ranges say all that a PARTITION BY does.
@@ -134,7 +144,8 @@ fn has_only_fixed_ranges(partitioning: &str) -> bool {
     !words(partitioning).iter().any(|word| word.starts_with("CURRENT_") || word == "ADD" || word == "COLUMN")
 }
 
-fn with_element(text: &str, layout: &Layout, element: &str) -> String {
+/// Adds a column or constraint after the last.
+fn with_element(text: &str, layout: &TableLayout, element: &str) -> String {
     let elements = layout.find(|part| matches!(part, DdlPart::Elements)).expect("only CREATE TABLE AS has no columns");
     inserted(text, elements.end, &format!(",\n  {element}"))
 }

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use spoolcast_algebra::{Charset, DataType, TextType, Value};
 use spoolcast_catalog::{Table, TableColumn};
 
-use super::Decline;
+use super::decline::Decline;
 use crate::ddl::ColumnTraits;
 use crate::ddl::attributes::{Attribute, stored_attributes};
 use crate::language::{literals, types};
@@ -38,39 +38,16 @@ impl Conversion {
     /// Declines where no condition can show that the values survive.
     pub fn of(table: &Table, before: &TableColumn, after: &TableColumn) -> Result<Self, Decline> {
         let decline = |why: &str| Decline::Unsafe(format!("column `{}` of `{}` {why}", before.name, table.name));
-        let old = ColumnTraits::of(before);
-        let new = ColumnTraits::of(after);
-        let is_inexact = old.inexact_type.is_some() || new.inexact_type.is_some();
-        if is_inexact && (before.ty, &old.inexact_type) != (after.ty, &new.inexact_type) {
-            return Err(decline("has or would get a type or character set whose conversions spoolcast cannot check"));
+        if let Some(why) = obstacle_in_attributes(before, after) {
+            return Err(decline(why));
         }
-        if new.is_uppercase && !old.is_uppercase {
-            return Err(decline("would lose its small letters as UPPERCASE"));
-        }
-        if before.default.is_some() && after.default.is_none() && before.ty != after.ty {
-            return Err(decline("has a DEFAULT that was written for its old type"));
-        }
-        if before.ty != after.ty && !literals(after).iter().all(|literal| is_held(after.ty, literal)) {
-            return Err(decline("has a DEFAULT or COMPRESS value that its new type cannot hold"));
-        }
-        let charset = |column: &TableColumn| column.ty.text().map(|text| text.charset);
-        if new.compresses_by_function && charset(before) != charset(after) {
-            return Err(decline("is compressed by a function for its old character set"));
-        }
-
         let name = names::name(&before.name);
         let mut conversion = match (before.ty, after.ty) {
             (from, to) if from == to => Self { value: name.clone(), comparable: name.clone(), losses: Vec::new() },
-            (DataType::Text(from), DataType::Text(to)) => {
-                if to.charset == Charset::Unicode && to.length > types::LONGEST_UNICODE {
-                    return Err(decline("is too long to be UNICODE"));
-                }
-                let literals = after.attributes.chars().chain(after.default.iter().flat_map(|default| default.chars()));
-                if from.charset != to.charset && !literals.into_iter().all(|letter| to.charset.has(letter)) {
-                    return Err(decline("has characters in its definition that LATIN lacks"));
-                }
-                text_to_text(&name, from, to)
-            }
+            (DataType::Text(from), DataType::Text(to)) => match obstacle_in_text(from, to, after) {
+                Some(why) => return Err(decline(why)),
+                None => text_to_text(&name, from, to),
+            },
             (DataType::Text(_), to) if to.digits().is_some() => text_to_number(&name, to),
             (from, DataType::Text(to)) if from.digits().is_some() => number_to_text(&name, from, to),
             (from, to) if is_widened(from, to) => cast(&name, to),
@@ -78,6 +55,8 @@ impl Conversion {
             (from, to) => return Err(decline(&format!("cannot be shown to keep its values from {from:#} to {to:#}"))),
         };
 
+        let old = ColumnTraits::of(before);
+        let new = ColumnTraits::of(after);
         let is_format_lost = old.has_format && !new.has_format;
         let is_compression_lost = old.is_compressed() && !new.is_compressed();
         if let Some(loss) = conversion.losses.first_mut()
@@ -94,19 +73,57 @@ impl Conversion {
     }
 }
 
+/// Why a column's attributes keep it from being converted, if they do.
+fn obstacle_in_attributes(before: &TableColumn, after: &TableColumn) -> Option<&'static str> {
+    let old = ColumnTraits::of(before);
+    let new = ColumnTraits::of(after);
+    let changes_type = before.ty != after.ty;
+    let is_inexact = old.inexact_type.is_some() || new.inexact_type.is_some();
+    if is_inexact && (changes_type || old.inexact_type != new.inexact_type) {
+        return Some("has or would get a type or character set whose conversions spoolcast cannot check");
+    }
+    if new.is_uppercase && !old.is_uppercase {
+        return Some("would lose its small letters as UPPERCASE");
+    }
+    if changes_type && before.default.is_some() && after.default.is_none() {
+        return Some("has a DEFAULT that was written for its old type");
+    }
+    if changes_type && !listed_values(after).iter().all(|literal| is_held(after.ty, literal)) {
+        return Some("has a DEFAULT or COMPRESS value that its new type cannot hold");
+    }
+    let charset = |column: &TableColumn| column.ty.text().map(|text| text.charset);
+    if new.compresses_by_function && charset(before) != charset(after) {
+        return Some("is compressed by a function for its old character set");
+    }
+    None
+}
+
+/// Why a text column cannot be defined as `after`, if it cannot.
+fn obstacle_in_text(from: TextType, to: TextType, after: &TableColumn) -> Option<&'static str> {
+    if to.charset == Charset::Unicode && to.length > types::LONGEST_UNICODE {
+        return Some("is too long to be UNICODE");
+    }
+    let mut letters = after.attributes.chars().chain(after.default.iter().flat_map(|default| default.chars()));
+    if from.charset != to.charset && !letters.all(|letter| to.charset.has(letter)) {
+        return Some("has characters in its definition that LATIN lacks");
+    }
+    None
+}
+
 /// The texts and unsigned numbers in a column's DEFAULT and COMPRESS.
-fn literals(column: &TableColumn) -> Vec<Value> {
+fn listed_values(column: &TableColumn) -> Vec<Value> {
     let attributes = stored_attributes(column);
     let lists = attributes.iter().filter(|(attribute, _)| *attribute == Attribute::CompressValues);
     let text = lists.map(|(_, phrase)| phrase.as_str()).chain(column.default.as_deref()).join(" ");
-    let literals = lexer::tokens(&text).filter_map(|(kind, range)| match kind {
+    let values = lexer::tokens(&text).filter_map(|(kind, range)| match kind {
         TokenKind::Text => Some(Value::text(lexer::unquote(&text[range]))),
         TokenKind::Number => literals::number(&text[range], literals::Sign::Plus),
         _ => None,
     });
-    literals.collect()
+    values.collect()
 }
 
+/// Whether a type holds a literal without cutting or rounding it.
 fn is_held(ty: DataType, literal: &Value) -> bool {
     match (ty.text(), literal) {
         (Some(text), Value::Text(value)) => value.trim_end_matches(' ').chars().count() <= text.length as usize,
@@ -200,6 +217,7 @@ fn number_to_text(name: &str, from: DataType, to: TextType) -> Conversion {
     Conversion { value: format!("CAST({name} AS {ty:#})"), comparable: text, losses: vec![loss] }
 }
 
+/// A number to an exact type that may not hold it.
 fn narrowed(name: &str, to: DataType) -> Conversion {
     let (least, greatest) = bounds(to);
     let loss = Loss {
@@ -221,6 +239,7 @@ fn bounds(ty: DataType) -> (String, String) {
         let greatest = if scale == 0 { whole } else { format!("{whole}.{fraction}") };
         return (format!("-{greatest}"), greatest);
     }
-    let least = i64::MIN >> (64 - 8 * ty.max_bytes());
+    let bits = u8::BITS * ty.max_bytes();
+    let least = i64::MIN >> (i64::BITS - bits);
     (least.to_string(), (-(least + 1)).to_string())
 }

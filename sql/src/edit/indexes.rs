@@ -1,11 +1,13 @@
 //! Gives a CREATE TABLE another primary index, partitioning and secondary indexes.
 
+use std::ops::Range;
+
 use bumpalo::Bump;
 use itertools::Itertools;
 use spoolcast_catalog::{Index, Table};
 
-use super::layout::Layout;
-use super::table::Decline;
+use super::decline::{Declinable, Decline};
+use super::layout::TableLayout;
 use crate::ast::{self, DesignClause};
 use crate::ddl::same_columns;
 use crate::error::Result;
@@ -22,11 +24,10 @@ pub(super) fn partitioning_text(table: &Table) -> Option<String> {
     }
 }
 
-pub(super) fn with_primary_index(text: &str, wanted: &Table) -> std::result::Result<String, Decline> {
+pub(super) fn with_primary_index(text: &str, wanted: &Table) -> Declinable<String> {
     let arena = Bump::new();
-    let layout = Layout::of(&arena, text)?;
-    let present =
-        layout.clause(|clause| matches!(clause, DesignClause::PrimaryIndex(_) | DesignClause::NoPrimaryIndex));
+    let layout = TableLayout::of(&arena, text)?;
+    let present = layout.primary_index_clause();
     let put = |clause: String| match &present {
         Some((_, range)) => replaced(text, vec![(range.clone(), clause)]),
         None => inserted(text, layout.end_of_head(), &format!("\n{clause}")),
@@ -47,18 +48,28 @@ pub(super) fn with_primary_index(text: &str, wanted: &Table) -> std::result::Res
         }
         return Ok(present.map_or(text.to_owned(), |(_, range)| without_item(text, range)));
     }
-    let unique = if index.unique { "UNIQUE " } else { "" };
-    let Some((DesignClause::PrimaryIndex(own), range)) = &present else {
-        return Ok(put(format!("{unique}PRIMARY INDEX ({})", column_list(wanted, &index.columns))));
-    };
-    if index.unique && words(&text[range.clone()])[1] == "AMP" {
+    match &present {
+        Some((DesignClause::PrimaryIndex(own), range)) => with_edited_primary_index(text, own, range, index, wanted),
+        _ => Ok(put(format!("{}PRIMARY INDEX ({})", unique_keyword(index), column_list(wanted, &index.columns)))),
+    }
+}
+
+/// Changes only UNIQUE and the columns of the clause `own` at `range`, which keeps its name and comments.
+fn with_edited_primary_index(
+    text: &str,
+    own: &ast::Index,
+    range: &Range<usize>,
+    index: &Index,
+    wanted: &Table,
+) -> Declinable<String> {
+    let clause = &text[range.clone()];
+    if index.unique && words(clause)[1] == "AMP" {
         return Err(Decline::Unsafe(format!("`{}` has a primary AMP index, which cannot be unique", wanted.name)));
     }
     let mut edits = Vec::new();
     if own.unique != index.unique {
-        let clause = &text[range.clone()];
         let rest = if own.unique { clause["UNIQUE".len()..].trim_start() } else { clause };
-        edits.push((range.start..range.end - rest.len(), unique.to_owned()));
+        edits.push((range.start..range.end - rest.len(), unique_keyword(index).to_owned()));
     }
     if positions(own, wanted) != index.columns {
         let columns = own.columns[0].span.to(own.columns[own.columns.len() - 1].span);
@@ -67,16 +78,19 @@ pub(super) fn with_primary_index(text: &str, wanted: &Table) -> std::result::Res
     Ok(replaced(text, edits))
 }
 
+fn unique_keyword(index: &Index) -> &'static str {
+    if index.unique { "UNIQUE " } else { "" }
+}
+
 pub(super) fn with_partitioning(text: &str, wanted: &Table) -> Result<String> {
     let arena = Bump::new();
-    let layout = Layout::of(&arena, text)?;
+    let layout = TableLayout::of(&arena, text)?;
     let present = layout.clause(|clause| matches!(clause, DesignClause::Partitioning(..)));
     Ok(match (present, partitioning_text(wanted)) {
         (Some((_, range)), Some(levels)) => replaced(text, vec![(range, format!("PARTITION BY {levels}"))]),
         (Some((_, range)), None) => without_item(text, range),
         (None, Some(levels)) => {
-            let primary =
-                layout.clause(|clause| matches!(clause, DesignClause::PrimaryIndex(_) | DesignClause::NoPrimaryIndex));
+            let primary = layout.primary_index_clause();
             let at = primary.map_or(layout.end_of_head(), |(_, range)| range.end);
             inserted(text, at, &format!("\nPARTITION BY {levels}"))
         }
@@ -87,7 +101,7 @@ pub(super) fn with_partitioning(text: &str, wanted: &Table) -> Result<String> {
 /// The indexes that `wanted` still has keep their clauses. PRIMARY KEY and UNIQUE constraints are never touched.
 pub(super) fn with_secondary_indexes(text: &str, wanted: &Table) -> Result<String> {
     let arena = Bump::new();
-    let layout = Layout::of(&arena, text)?;
+    let layout = TableLayout::of(&arena, text)?;
     let mut missing = wanted.secondary_indexes.iter().filter(|index| !has_key_on(&layout, index, wanted)).collect_vec();
     for (clause, range) in layout.clauses() {
         let DesignClause::Index(own) = clause else { continue };
@@ -98,7 +112,10 @@ pub(super) fn with_secondary_indexes(text: &str, wanted: &Table) -> Result<Strin
                 && (own.unique, ordered_by, &name) == (index.unique, index.ordered_by, &index.name)
         };
         match missing.iter().position(is_same) {
-            Some(at) => drop(missing.remove(at)),
+            Some(at) => {
+                missing.remove(at);
+            }
+            // Removing a clause moves the later ones, so the text is read again.
             None => return with_secondary_indexes(&without_item(text, range), wanted),
         }
     }
@@ -107,7 +124,7 @@ pub(super) fn with_secondary_indexes(text: &str, wanted: &Table) -> Result<Strin
 }
 
 /// Whether a PRIMARY KEY or UNIQUE constraint is on the columns of an index.
-pub(super) fn has_key_on(layout: &Layout, index: &Index, table: &Table) -> bool {
+pub(super) fn has_key_on(layout: &TableLayout, index: &Index, table: &Table) -> bool {
     let is_key = |clause: &DesignClause| matches!(clause, DesignClause::PrimaryKey(key) | DesignClause::Unique(key) if is_on(key, index, table));
     index.ordered_by.is_none() && layout.create.design.iter().any(is_key)
 }

@@ -8,12 +8,13 @@ use crate::ast::{ColumnDefinition, CreateTable, DdlPart, DesignClause, Statement
 use crate::error::{Result, Span};
 use crate::parse::{self, Parser};
 
-pub(super) struct Layout<'a> {
+/// A parsed CREATE TABLE, with the span of each part.
+pub(super) struct TableLayout<'a> {
     pub create: &'a CreateTable<'a>,
     parts: Vec<(DdlPart<'a>, Span)>,
 }
 
-impl<'a> Layout<'a> {
+impl<'a> TableLayout<'a> {
     pub fn of(arena: &'a Bump, text: &'a str) -> Result<Self> {
         let (statement, parts) = parse::with_parts(arena, text, Parser::definition)?;
         match statement {
@@ -37,6 +38,11 @@ impl<'a> Layout<'a> {
         self.clauses().find(|(clause, _)| is_wanted(clause))
     }
 
+    /// The clause that gives the table its primary index, or says that it has none.
+    pub fn primary_index_clause(&self) -> Option<(DesignClause<'a>, Range<usize>)> {
+        self.clause(|clause| matches!(clause, DesignClause::PrimaryIndex(_) | DesignClause::NoPrimaryIndex))
+    }
+
     /// Where the first index would go.
     pub fn end_of_head(&self) -> usize {
         self.find(|part| matches!(part, DdlPart::Head)).expect("the parser marks the head of every table").end
@@ -47,6 +53,7 @@ impl<'a> Layout<'a> {
         self.clauses().map(|(_, range)| range.end).fold(self.end_of_head(), usize::max)
     }
 
+    /// The bytes of a column's definition.
     pub fn column(&self, name: &str) -> Option<Range<usize>> {
         self.create.columns.iter().find(|column| column.name.is(name)).map(range_of)
     }
@@ -59,6 +66,7 @@ pub(super) fn clauses<'a>(parts: &[(DdlPart<'a>, Span)]) -> impl Iterator<Item =
     })
 }
 
+/// The bytes of a column's definition, from its name on.
 pub(super) fn range_of(column: &ColumnDefinition) -> Range<usize> {
     let start = column.name.span.range().start;
     start..start + column.text.len()

@@ -1,8 +1,12 @@
 //! SQL as an edit of the user's own text: only the spans that a change touches are replaced.
+//!
+//! `statement.rs` puts a rewritten query into its statement, and `table.rs` keeps a CREATE TABLE in step with the
+//! catalog. `comparison.rs` and `conversion.rs` write the SQL with which users check such a change on their data.
 
 mod alterations;
 mod comparison;
 mod conversion;
+mod decline;
 mod indexes;
 mod layout;
 mod partitioning;
@@ -11,6 +15,7 @@ mod table;
 
 pub use comparison::comparison;
 pub use conversion::{Conversion, Loss};
+pub use decline::Decline;
 pub use partitioning::PartitioningText;
 pub use statement::{declaring, inquiry, rewritten};
-pub use table::{Decline, TableDefinition};
+pub use table::TableDefinition;

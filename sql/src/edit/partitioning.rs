@@ -38,7 +38,8 @@ impl PartitioningText {
         let arena = Bump::new();
         let mut levels = Vec::new();
         let mut column_level = None;
-        for (part, span) in parse::with_parts(&arena, &text, Parser::levels)?.1 {
+        let (_, parts) = parse::with_parts(&arena, &text, Parser::levels)?;
+        for (part, span) in parts {
             match part {
                 DdlPart::Level(ast::Level::Column) => column_level = Some(span.range()),
                 DdlPart::Level(ast::Level::Ranges { ranges, .. }) => {

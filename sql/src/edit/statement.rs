@@ -7,9 +7,11 @@ use spoolcast_catalog::Catalog;
 
 use crate::ast::{Candidates, ExprKind, Insert, Request, Source, Statement};
 use crate::error::{Result, Span};
-use crate::parse;
 use crate::print::{self, cannot};
+use crate::text::search::has_parameters;
+use crate::text::splice::inserted;
 use crate::text::{lexer, names};
+use crate::{parse, read};
 
 /// The statement `text` as `query` would do it. All that stands around its query or DML is kept as written: EXPLAIN,
 /// USING, LOCKING, load isolation, LOGGING ERRORS, and the rest of a CREATE TABLE AS.
@@ -35,8 +37,7 @@ pub fn rewritten(text: &str, query: &Query, catalog: &Catalog) -> Result<String>
             let Some(Source::Derived { query: written, .. }) = table.copy.map(|copy| copy.source) else {
                 return Err(cannot("a copy of a table"));
             };
-            let Action::Select { outputs, .. } = crate::read::query(catalog, &text[written.span.range()])?.action
-            else {
+            let Action::Select { outputs, .. } = read::query(catalog, &text[written.span.range()])?.action else {
                 unreachable!("the text is a query");
             };
             let printed = print::body(query, catalog, &outputs)?;
@@ -56,12 +57,13 @@ pub fn inquiry(text: &str, select: &Query, catalog: &Catalog) -> Result<String> 
     as_inquiry(text, &print::body(select, catalog, &[])?.text, catalog)
 }
 
+/// The same for a SELECT that is text already.
 pub(super) fn as_inquiry(text: &str, select: &str, catalog: &Catalog) -> Result<String> {
     let arena = Bump::new();
     let using =
         parse::request(&arena, text)?.using.map_or(String::new(), |using| format!("{}\n", &text[using.range()]));
     let sql = format!("{using}LOCKING ROW FOR ACCESS\n{select};");
-    crate::read::read_strictly(catalog, &sql)?;
+    read::read_strictly(catalog, &sql)?;
     Ok(sql)
 }
 
@@ -78,13 +80,14 @@ pub fn declaring(text: &str, parameters: &[(Name, DataType)]) -> Result<String> 
     let request = parse::request(&arena, text)?;
     let (at, added) = match request.using {
         Some(using) if text[using.range()]["USING".len()..].trim_start().starts_with('(') => {
-            (using.end - 1, format!(", {declared}"))
+            let closing_parenthesis = using.end - 1;
+            (closing_parenthesis, format!(", {declared}"))
         }
         Some(_) => return Err(cannot("a new parameter in a USING without parentheses")),
-        None if crate::text::search::has_parameters(text) => return Ok(text.to_owned()),
+        None if has_parameters(text) => return Ok(text.to_owned()),
         None => (request.modifiers, format!("USING ({declared})\n")),
     };
-    Ok([&text[..at as usize], &added, &text[at as usize..]].concat())
+    Ok(inserted(text, at as usize, &added))
 }
 
 /// The table's default may not be what the catalog has for it, as when that came from the dictionary.
@@ -109,6 +112,7 @@ fn with_query(text: &str, whole: Span, old: Span, new: &str) -> String {
     if before.trim_end().ends_with('(') { format!("{before}{new}{after}") } else { format!("{before}({new}){after}") }
 }
 
+/// Load isolation follows the statement's first word, and LOGGING ERRORS its last.
 fn with_load_options(request: &Request, printed: &str) -> String {
     let mut text = printed.to_owned();
     if let Some(isolation) = request.load_options.isolation {

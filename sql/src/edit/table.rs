@@ -5,43 +5,18 @@ use itertools::Itertools;
 use spoolcast_algebra::ObjectName;
 use spoolcast_catalog::{Catalog, Index, Lifetime, Object, Table};
 
-use super::Conversion;
 use super::alterations::folded;
-use super::indexes::{partitioning_text, with_partitioning, with_primary_index, with_secondary_indexes};
-use super::layout::Layout;
+use super::conversion::Conversion;
+use super::decline::{Declinable, Decline};
+use super::indexes::{has_key_on, partitioning_text, with_partitioning, with_primary_index, with_secondary_indexes};
+use super::layout::TableLayout;
 use crate::ast::{self, DdlPart, DesignClause, Source};
-use crate::error::{Error, Result};
+use crate::error::Result;
+use crate::read::read;
 use crate::text::splice::{inserted, replaced};
 use crate::text::words::words;
 use crate::text::{lexer, names};
 use crate::{ddl, print};
-
-/// Why no SQL is printed for a change. Each holds the reason, which names the table.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Decline {
-    /// The change may be sound, but the table's own text is not at hand.
-    #[error("{0}")]
-    LacksText(String),
-    /// It could lose data, or Teradata would refuse it.
-    #[error("{0}")]
-    Unsafe(String),
-}
-
-impl Decline {
-    pub(super) fn lacks_text(table: &Table, why: &str) -> Self {
-        let remedy = match table.lifetime {
-            Lifetime::Volatile => "make the change where the script creates it".to_owned(),
-            _ => format!("give the output of SHOW TABLE {}", names::object_name(&table.name)),
-        };
-        Self::LacksText(format!("`{}` {why}; {remedy}", table.name))
-    }
-}
-
-impl From<Error> for Decline {
-    fn from(error: Error) -> Self {
-        Self::Unsafe(format!("the SQL for it would not run: {error}"))
-    }
-}
 
 /// The statement that creates a table as it now is in a catalog: the user's own CREATE TABLE, with only what has
 /// changed since written into it. What that left to the site's defaults stays unsaid.
@@ -73,12 +48,12 @@ impl TableDefinition {
     /// The result has been read back: it makes `table`, and has nothing that Teradata is known to refuse.
     pub fn of(catalog: &Catalog, table: &Table) -> std::result::Result<Self, Decline> {
         let mut text = folded(table)?;
-        let is_filled_by_query = check_source(&text, table)?;
+        let is_filled_by_query = fills_by_query(&text, table)?;
         // A volatile table is in no database, whatever the default was.
         if table.lifetime != Lifetime::Volatile {
             text = with_name(&text, &table.name, &table.name)?;
         }
-        let written = match read(catalog, &text, table) {
+        let written = match table_made_by(catalog, &text, table) {
             Ok(written) => written,
             Err(_) if is_filled_by_query => {
                 return Err(Decline::lacks_text(table, "is made by a query whose tables have changed since"));
@@ -96,30 +71,8 @@ impl TableDefinition {
         } else if !has_same_types(&written, table) {
             return Err(Decline::lacks_text(table, "would get other columns from its text under the present settings"));
         }
-        let is_repartitioned = partitioning_text(&written) != partitioning_text(table);
-        // With PARTITION BY, a table that names no primary index has none.
-        let needs_clause = is_repartitioned && partitioning_text(&written).is_none();
-        if written.primary_index != table.primary_index || needs_clause {
-            text = with_primary_index(&text, table)?;
-        }
-        if is_repartitioned {
-            text = with_partitioning(&text, table)?;
-        }
-        text = with_secondary_indexes(&text, table)?;
-
-        let made = read(catalog, &text, table)?;
-        if let Some(part) = difference(&made, table) {
-            return Err(Decline::Unsafe(format!("the CREATE TABLE of `{}` cannot be given {part}", table.name)));
-        }
-        if !made.column_partitioned && words(&text).windows(2).any(|pair| pair == ["PRIMARY", "AMP"]) {
-            return Err(Decline::Unsafe(format!(
-                "the primary AMP index of `{}` needs column partitioning",
-                table.name
-            )));
-        }
-        if let Some(refusal) = ddl::refusals(catalog, &made).into_iter().next() {
-            return Err(Decline::Unsafe(refusal));
-        }
+        text = with_indexes_and_partitioning(text, &written, table)?;
+        check_read_back(catalog, &text, table)?;
         Ok(Self { text, name: table.name.clone() })
     }
 
@@ -148,14 +101,44 @@ impl TableDefinition {
     pub fn is_constraint(table: &Table, index: &Index) -> bool {
         let Ok(text) = folded(table) else { return false };
         let arena = Bump::new();
-        Layout::of(&arena, &text).is_ok_and(|layout| super::indexes::has_key_on(&layout, index, table))
+        TableLayout::of(&arena, &text).is_ok_and(|layout| has_key_on(&layout, index, table))
+    }
+}
+
+/// Gives the text of the table `written` the design of `wanted`.
+fn with_indexes_and_partitioning(mut text: String, written: &Table, wanted: &Table) -> Declinable<String> {
+    let is_repartitioned = partitioning_text(written) != partitioning_text(wanted);
+    // With PARTITION BY, a table that names no primary index has none.
+    let needs_clause = is_repartitioned && partitioning_text(written).is_none();
+    if written.primary_index != wanted.primary_index || needs_clause {
+        text = with_primary_index(&text, wanted)?;
+    }
+    if is_repartitioned {
+        text = with_partitioning(&text, wanted)?;
+    }
+    Ok(with_secondary_indexes(&text, wanted)?)
+}
+
+/// Declines a text that makes another table than `wanted`, or one that Teradata refuses.
+fn check_read_back(catalog: &Catalog, text: &str, wanted: &Table) -> Declinable<()> {
+    let name = &wanted.name;
+    let made = table_made_by(catalog, text, wanted)?;
+    if let Some(part) = difference(&made, wanted) {
+        return Err(Decline::Unsafe(format!("the CREATE TABLE of `{name}` cannot be given {part}")));
+    }
+    if !made.column_partitioned && words(text).windows(2).any(|pair| pair == ["PRIMARY", "AMP"]) {
+        return Err(Decline::Unsafe(format!("the primary AMP index of `{name}` needs column partitioning")));
+    }
+    match ddl::refusals(catalog, &made).into_iter().next() {
+        Some(refusal) => Err(Decline::Unsafe(refusal)),
+        None => Ok(()),
     }
 }
 
 /// Tells whether a query fills the table. That is only of use for a volatile one, which the script makes anew.
-fn check_source(text: &str, table: &Table) -> std::result::Result<bool, Decline> {
+fn fills_by_query(text: &str, table: &Table) -> Declinable<bool> {
     let arena = Bump::new();
-    match Layout::of(&arena, text)?.create.copy.map(|copy| copy.source) {
+    match TableLayout::of(&arena, text)?.create.copy.map(|copy| copy.source) {
         None => Ok(false),
         Some(Source::Derived { .. }) if table.lifetime == Lifetime::Volatile => Ok(true),
         Some(_) => Err(Decline::lacks_text(table, "is made by CREATE TABLE AS, which does not spell out its columns")),
@@ -163,12 +146,12 @@ fn check_source(text: &str, table: &Table) -> std::result::Result<bool, Decline>
 }
 
 /// The table that a statement makes where `table` was first created.
-fn read(catalog: &Catalog, text: &str, table: &Table) -> Result<Table> {
+fn table_made_by(catalog: &Catalog, text: &str, table: &Table) -> Result<Table> {
     let mut catalog = catalog.clone();
-    catalog.database = table.text.statements[0].database.clone().filter(|_| table.name.database.is_some());
+    catalog.database = if table.name.database.is_some() { table.text.statements[0].database.clone() } else { None };
     let arena = Bump::new();
-    let name = Layout::of(&arena, text)?.create.name;
-    let after = crate::read::read(&catalog, text)?.catalog.unwrap_or(catalog);
+    let name = TableLayout::of(&arena, text)?.create.name;
+    let after = read(&catalog, text)?.catalog.unwrap_or(catalog);
     match after.stored(&after.qualified(name.owned())) {
         Some(&Object::Table(id)) => Ok(Table::clone(after.table(id))),
         _ => Err(name.span().name(format!("`{name}` is not created"))),
@@ -205,7 +188,7 @@ fn difference(made: &Table, wanted: &Table) -> Option<&'static str> {
 /// The table may refer to itself by the name in its text, or by the one that it has now.
 fn with_name(text: &str, current: &ObjectName, wanted: &ObjectName) -> Result<String> {
     let arena = Bump::new();
-    let layout = Layout::of(&arena, text)?;
+    let layout = TableLayout::of(&arena, text)?;
     let own = layout.create.name;
     let is_itself = |parent: &ast::ObjectName| {
         let database = parent.database.map(|database| database.name());
@@ -220,10 +203,11 @@ fn with_name(text: &str, current: &ObjectName, wanted: &ObjectName) -> Result<St
     Ok(replaced(text, outdated.map(|name| (name.span().range(), names::object_name(wanted))).collect()))
 }
 
+/// The text with SET or MULTISET as `wanted` has it.
 fn with_kind(text: &str, wanted: &Table) -> Result<String> {
     let arena = Bump::new();
     let kind = if wanted.multiset { "MULTISET" } else { "SET" };
-    if let Some(range) = Layout::of(&arena, text)?.find(|part| matches!(part, DdlPart::Kind)) {
+    if let Some(range) = TableLayout::of(&arena, text)?.find(|part| matches!(part, DdlPart::Kind)) {
         return Ok(replaced(text, vec![(range, kind.to_owned())]));
     }
     let mut tokens = lexer::tokens(text).map(|(_, range)| range).zip(words(text));
@@ -237,12 +221,13 @@ fn with_kind(text: &str, wanted: &Table) -> Result<String> {
 }
 
 /// CREATE TABLE AS takes no types, so its query is wrapped in one that converts the columns that change.
-fn with_converted_query(text: &str, written: &Table, wanted: &Table) -> std::result::Result<String, Decline> {
+fn with_converted_query(text: &str, written: &Table, wanted: &Table) -> Declinable<String> {
     if has_same_types(written, wanted) {
         return Ok(text.to_owned());
     }
     let arena = Bump::new();
-    let range = Layout::of(&arena, text)?.find(|part| matches!(part, DdlPart::Query)).expect("a query fills the table");
+    let range =
+        TableLayout::of(&arena, text)?.find(|part| matches!(part, DdlPart::Query)).expect("a query fills the table");
     let query = &text[range.clone()];
     if words(query).iter().find(|word| *word != "(").is_some_and(|word| word == "WITH") {
         return Err(Decline::lacks_text(wanted, "is made by a WITH query, which cannot become a derived table"));
