@@ -2,8 +2,12 @@
 
 use spoolcast_algebra::{DataType, Value};
 
+use crate::language::types::FRACTION_DIGITS;
+
 /// Years outside these stand for "always" and "never", and would leave the calendar if they moved.
 const YEARS: std::ops::Range<i128> = 1_000..9_000;
+
+const YEAR_DIGITS: usize = 4;
 
 pub(super) fn moved_year(year: i128, by: i128) -> i128 {
     if YEARS.contains(&year) { year + by } else { year }
@@ -11,7 +15,7 @@ pub(super) fn moved_year(year: i128, by: i128) -> i128 {
 
 /// Whether a text reads as a date or time without a FORMAT.
 pub(super) fn is_datetime(text: &str) -> bool {
-    let types = [DataType::Date, DataType::Time { precision: 6, zoned: false }];
+    let types = [DataType::Date, DataType::Time { precision: FRACTION_DIGITS, zoned: false }];
     text.contains(['-', '/', ':']) && types.into_iter().any(|ty| Value::text(text).cast(ty).is_ok())
 }
 
@@ -19,15 +23,18 @@ pub(super) fn is_datetime(text: &str) -> bool {
 pub(super) fn moved(text: &str, by: i128) -> String {
     let mut out = String::new();
     let mut rest = text;
-    while let Some(start) = rest.find(|it: char| it.is_ascii_digit()) {
+    while let Some(start) = rest.find(|character: char| character.is_ascii_digit()) {
         out += &rest[..start];
         let length = rest[start..].bytes().take_while(u8::is_ascii_digit).count();
         let mut digits = rest[start..start + length].to_owned();
-        let is_fraction = out.ends_with('.') && out.bytes().nth_back(3) == Some(b':');
-        if length >= 4 && !is_fraction {
-            let at = if length == 8 && !digits.starts_with(['1', '2', '9']) { 4 } else { 0 };
-            let year = moved_year(digits[at..at + 4].parse().unwrap_or(0), by);
-            digits.replace_range(at..at + 4, &format!("{year:04}"));
+        // As in `:59.123456`.
+        let is_fraction = out.ends_with('.') && out.bytes().nth_back("59.".len()) == Some(b':');
+        if length >= YEAR_DIGITS && !is_fraction {
+            // A date without separators starts with its year, unless that cannot be one.
+            let has_year_last = length == "DDMMYYYY".len() && !digits.starts_with(['1', '2', '9']);
+            let year = if has_year_last { length - YEAR_DIGITS..length } else { 0..YEAR_DIGITS };
+            let moved = moved_year(digits[year.clone()].parse().unwrap_or(0), by);
+            digits.replace_range(year, &format!("{moved:0YEAR_DIGITS$}"));
         }
         out += &digits;
         rest = &rest[start + length..];

@@ -6,37 +6,48 @@ use rustc_hash::FxHashMap;
 use spoolcast_algebra::{Arithmetic, Comparison, DataType, Name};
 use spoolcast_catalog::System;
 
-use super::numbers::Key;
-use crate::ast::*;
+use super::numbers::{DomainKey, LiteralRole};
+use crate::ast::{
+    Alteration, Assignment, Call, Candidates, Case, ColumnDefinition, CreateView, DesignClause, Expr, ExprKind, Ident,
+    Insert, Level, Merge, ObjectName, Operator, PartitionRange, Quantified, Query, QueryBody, RangeChange, Request,
+    SelectItem, Source, Statement, TableCopy, TestOperator, Update,
+};
 use crate::error::Span;
+use crate::language::types::column_type;
 use crate::parse::Survey;
 
 /// The columns of each table and view, and the parameters of each macro, in order.
-pub(super) type Layouts = FxHashMap<Name, Vec<Key>>;
+pub(super) type Layouts = FxHashMap<Name, Vec<DomainKey>>;
 
 /// A literal, or a list of them.
 #[derive(Clone, Copy)]
 pub(super) struct Literal {
     pub span: Span,
-    /// Whether its distance from other values counts, and not only its order.
-    pub is_bound: bool,
+    pub role: LiteralRole,
+}
+
+/// Keys whose values are compared with or assigned to each other, and the literals among those values.
+pub(super) struct Meeting {
+    /// At least one.
+    pub keys: Vec<DomainKey>,
+    pub literals: Vec<Literal>,
 }
 
 #[derive(Default)]
 pub(super) struct Links {
-    /// Keys that meet, with the literals that meet them.
-    pub meetings: Vec<(Vec<Key>, Vec<Literal>)>,
-    pub types: Vec<(Key, DataType)>,
-    pub layouts: Vec<(Name, Vec<Key>)>,
+    pub meetings: Vec<Meeting>,
+    pub types: Vec<(DomainKey, DataType)>,
+    pub layouts: Vec<(Name, Vec<DomainKey>)>,
     /// The steps of ranges.
     pub steps: Vec<Span>,
 }
 
-pub(super) fn key_of(name: &Name) -> Key {
-    if name.is("year_of_calendar") { Key::Year } else { Key::Named(name.clone()) }
+/// The calendar's column of years has to move with the dates.
+pub(super) fn key_of(name: &Name) -> DomainKey {
+    if name.is("year_of_calendar") { DomainKey::Year } else { DomainKey::Named(name.clone()) }
 }
 
-fn key(name: &Ident) -> Key {
+fn key(name: &Ident) -> DomainKey {
     key_of(&name.name())
 }
 
@@ -58,7 +69,7 @@ fn columns<'a>(query: &Query<'a>) -> Vec<Vec<Expr<'a>>> {
         for (column, item) in columns.iter_mut().zip(items) {
             let &SelectItem::Value(value, alias) = item else { break };
             column.push(value);
-            column.extend(alias.map(|name| Expr { kind: ExprKind::Column(None, name), span: name.span }));
+            column.extend(alias.map(Expr::column));
         }
     }
     columns
@@ -76,10 +87,16 @@ fn places<'a>(expr: &Expr<'a>) -> Vec<Vec<Expr<'a>>> {
 impl Links {
     pub fn of(request: &Request, survey: &Survey, layouts: &Layouts) -> Self {
         let mut links = Self::default();
-        survey.exprs.iter().for_each(|expr| links.predicate(expr));
+        for expr in &survey.exprs {
+            links.predicate(expr);
+        }
         for query in &survey.queries {
-            query.with.iter().for_each(|with| links.fill(with.columns.iter().map(key), columns(with.query)));
-            columns(query).into_iter().for_each(|values| links.meet(None, values, false));
+            for with in query.with {
+                links.fill(with.columns.iter().map(key), columns(with.query));
+            }
+            for values in columns(query) {
+                links.meet(None, values, LiteralRole::Point);
+            }
         }
         for source in &survey.sources {
             if let Source::Derived { query, columns: names, .. } = source {
@@ -92,40 +109,44 @@ impl Links {
             }
         }
         for &(column, span) in &survey.compressed {
-            links.meetings.push((vec![key(&column)], vec![Literal { span, is_bound: false }]));
+            links
+                .meetings
+                .push(Meeting { keys: vec![key(&column)], literals: vec![Literal { span, role: LiteralRole::Point }] });
         }
         links.request(request, layouts);
         links
     }
 
     /// Follows values down to the columns and literals that they can equal.
-    fn meet<'a>(&mut self, own: Option<Key>, values: impl IntoIterator<Item = Expr<'a>>, is_bound: bool) {
+    fn meet<'a>(&mut self, own: Option<DomainKey>, values: impl IntoIterator<Item = Expr<'a>>, role: LiteralRole) {
         let mut keys = Vec::from_iter(own);
         let mut literals = Vec::new();
-        let mut rest = values.into_iter().map(|value| (value, is_bound)).collect_vec();
-        while let Some((expr, is_bound)) = rest.pop() {
-            let is_number = |it: &Expr| matches!(it.kind, ExprKind::Number(_));
+        let mut rest = values.into_iter().map(|value| (value, role)).collect_vec();
+        while let Some((expr, role)) = rest.pop() {
+            let is_number = |operand: &Expr| matches!(operand.kind, ExprKind::Number(_));
             let inner = match expr.kind {
                 ExprKind::Column(_, name) => {
                     keys.push(key(&name));
                     continue;
                 }
                 ExprKind::Parameter(name) => {
-                    keys.extend(name.strip_prefix(':').map(|name| Key::Named(name.into())));
+                    keys.extend(name.strip_prefix(':').map(|name| DomainKey::Named(name.into())));
                     continue;
                 }
                 ExprKind::Extract("YEAR", _) | ExprKind::Call(Call { name: "YEAR", .. }) => {
-                    keys.push(Key::Year);
+                    keys.push(DomainKey::Year);
                     continue;
                 }
                 ExprKind::Number(_) | ExprKind::Text(_) | ExprKind::Negate(Expr { kind: ExprKind::Number(_), .. }) => {
-                    literals.push(Literal { span: expr.span, is_bound });
+                    literals.push(Literal { span: expr.span, role });
                     continue;
                 }
                 // A sum moves with one of its operands.
                 ExprKind::Binary(Operator::Arithmetic(operator @ (Arithmetic::Add | Arithmetic::Subtract)), [a, b]) => {
-                    if is_number(b) || (is_number(a) && operator == Arithmetic::Add) {
-                        rest.push((if is_number(b) { *a } else { *b }, true));
+                    if is_number(b) {
+                        rest.push((*a, LiteralRole::Bound));
+                    } else if is_number(a) && operator == Arithmetic::Add {
+                        rest.push((*b, LiteralRole::Bound));
                     }
                     continue;
                 }
@@ -138,17 +159,21 @@ impl Links {
                 },
                 _ => continue,
             };
-            rest.extend(inner.into_iter().map(|value| (value, is_bound)));
+            rest.extend(inner.into_iter().map(|value| (value, role)));
         }
         if !keys.is_empty() {
-            self.meetings.push((keys, literals));
+            self.meetings.push(Meeting { keys, literals });
         }
     }
 
-    fn fill(&mut self, keys: impl IntoIterator<Item = Key>, columns: Vec<Vec<Expr>>) {
-        keys.into_iter().zip(columns).for_each(|(key, values)| self.meet(Some(key), values, false));
+    /// Each key meets the values of its column.
+    fn fill(&mut self, keys: impl IntoIterator<Item = DomainKey>, columns: Vec<Vec<Expr>>) {
+        for (key, values) in keys.into_iter().zip(columns) {
+            self.meet(Some(key), values, LiteralRole::Point);
+        }
     }
 
+    /// Each place of `left` meets that place of all the others.
     fn compare<'a>(
         &mut self,
         left: &Expr<'a>,
@@ -158,38 +183,49 @@ impl Links {
         let TestOperator::Compare(comparison) = test else { return };
         let mut all = places(left);
         for other in others {
-            all.iter_mut().zip(other).for_each(|(values, more)| values.extend(more));
+            for (values, more) in all.iter_mut().zip(other) {
+                values.extend(more);
+            }
         }
-        let is_bound = !matches!(comparison, Comparison::Eq | Comparison::Ne);
-        all.into_iter().for_each(|values| self.meet(None, values, is_bound));
+        let role = match comparison {
+            Comparison::Eq | Comparison::Ne => LiteralRole::Point,
+            _ => LiteralRole::Bound,
+        };
+        for values in all {
+            self.meet(None, values, role);
+        }
     }
 
     fn predicate(&mut self, expr: &Expr) {
         match expr.kind {
             ExprKind::Not(inner) => self.predicate(inner),
             ExprKind::Compare(test, [left, right]) => self.compare(left, test, [places(right)]),
-            ExprKind::Between(values) => self.meet(None, *values, true),
+            ExprKind::Between(values) => self.meet(None, *values, LiteralRole::Bound),
             ExprKind::Quantified(&Quantified { ref left, test, candidates, .. }) => match candidates {
                 Candidates::List(items) => self.compare(left, test, items.iter().map(places)),
                 Candidates::Query(query) => self.compare(left, test, [columns(query)]),
             },
             ExprKind::Case(Case { operand: Some(operand), branches, .. }) => {
-                self.meet(None, branches.iter().map(|[when, _]| *when).chain([*operand]), false);
+                self.meet(None, branches.iter().map(|[when, _]| *when).chain([*operand]), LiteralRole::Point);
             }
             _ => {}
         }
     }
 
-    fn ranges<'a>(&mut self, level: Option<Key>, value: Option<Expr<'a>>, ranges: &[PartitionRange<'a>]) {
+    fn ranges<'a>(&mut self, level: Option<DomainKey>, value: Option<Expr<'a>>, ranges: &[PartitionRange<'a>]) {
         self.steps.extend(ranges.iter().filter_map(|range| Some(range.each?.span)));
-        self.meet(level, ranges.iter().flat_map(|range| [range.start, range.end]).flatten().chain(value), true);
+        self.meet(
+            level,
+            ranges.iter().flat_map(|range| [range.start, range.end]).flatten().chain(value),
+            LiteralRole::Bound,
+        );
     }
 
     fn define(&mut self, columns: &[ColumnDefinition]) {
         for column in columns {
-            let ty = crate::language::types::column_type(column, &System::default());
+            let ty = column_type(column, &System::default());
             self.types.extend(ty.map(|ty| (key(&column.name), ty)));
-            self.meet(Some(key(&column.name)), column.default.map(|(value, _)| *value), false);
+            self.meet(Some(key(&column.name)), column.default.map(|(value, _)| *value), LiteralRole::Point);
         }
     }
 
@@ -197,17 +233,20 @@ impl Links {
         let DesignClause::Partitioning(levels, _) = element else { return };
         for (at, level) in levels.iter().enumerate() {
             if let Level::Ranges { value, .. } = level {
-                self.meet(Some(Key::Level(table.name.name(), at)), [*value], true);
+                self.meet(Some(DomainKey::Level(table.name.name(), at)), [*value], LiteralRole::Bound);
             }
         }
     }
 
+    /// Records the order of an object's columns, for statements that give values without names.
     fn lay_out<'n>(&mut self, object: &ObjectName, names: impl Iterator<Item = &'n Ident<'n>>) {
         self.layouts.push((object.name.name(), names.map(key).collect()));
     }
 
     fn assign(&mut self, assignments: &[Assignment]) {
-        assignments.iter().for_each(|(column, value)| self.meet(Some(key(column)), [*value], false));
+        for (column, value) in assignments {
+            self.meet(Some(key(column)), [*value], LiteralRole::Point);
+        }
     }
 
     fn insert(&mut self, insert: &Insert, layouts: &Layouts) {
@@ -229,12 +268,16 @@ impl Links {
             Statement::Update(&Update { assignments, otherwise: insert, .. })
             | Statement::Merge(&Merge { update: assignments, insert, .. }) => {
                 self.assign(assignments);
-                insert.iter().for_each(|insert| self.insert(insert, layouts));
+                if let Some(insert) = insert {
+                    self.insert(insert, layouts);
+                }
             }
             Statement::CreateTable(table) => {
                 self.define(table.columns);
                 self.lay_out(&table.name, table.columns.iter().map(|column| &column.name));
-                table.design.iter().for_each(|element| self.design(&table.name, element));
+                for element in table.design {
+                    self.design(&table.name, element);
+                }
                 if let Some(TableCopy { source: Source::Derived { query, .. }, .. }) = table.copy {
                     self.fill(table.columns.iter().map(|column| key(&column.name)), columns(query));
                 }
@@ -246,24 +289,36 @@ impl Links {
             Statement::CreateMacro(definition) => {
                 self.define(definition.parameters);
                 self.lay_out(&definition.name, definition.parameters.iter().map(|parameter| &parameter.name));
-                definition.body.iter().for_each(|request| self.request(request, layouts));
+                for request in definition.body {
+                    self.request(request, layouts);
+                }
             }
             Statement::Execute { name, arguments } => {
                 for (at, (named, value)) in arguments.iter().enumerate() {
                     let listed = || layouts.get(&name.name.name())?.get(at).cloned();
                     // The macro may use it as a bound.
-                    self.meet(named.as_ref().map(key).or_else(listed), [*value], true);
+                    self.meet(named.as_ref().map(key).or_else(listed), [*value], LiteralRole::Bound);
                 }
             }
-            Statement::Alter { ref table, changes } => changes.iter().for_each(|change| match *change {
-                Alteration::Column(column) => self.define(&[column]),
-                Alteration::RenameColumn(from, to) => self.meetings.push((vec![key(&from), key(&to)], Vec::new())),
-                Alteration::Add(ref element) => self.design(table, element),
-                Alteration::Ranges(RangeChange { level, ranges, .. }) => {
-                    self.ranges(Some(Key::Level(table.name.name(), level)), None, ranges);
+            Statement::Alter { ref table, changes } => {
+                for change in changes {
+                    self.alteration(table, change);
                 }
-                _ => {}
-            }),
+            }
+            _ => {}
+        }
+    }
+
+    fn alteration(&mut self, table: &ObjectName, change: &Alteration) {
+        match *change {
+            Alteration::Column(column) => self.define(&[column]),
+            Alteration::RenameColumn(from, to) => {
+                self.meetings.push(Meeting { keys: vec![key(&from), key(&to)], literals: Vec::new() });
+            }
+            Alteration::Add(ref clause) => self.design(table, clause),
+            Alteration::Ranges(RangeChange { level, ranges, .. }) => {
+                self.ranges(Some(DomainKey::Level(table.name.name(), level)), None, ranges);
+            }
             _ => {}
         }
     }

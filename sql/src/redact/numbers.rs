@@ -12,49 +12,71 @@ use rustc_hash::FxHashMap;
 use spoolcast_algebra::{DataType, Decimal, Name};
 
 use super::dates::moved_year;
+use crate::language::types::is_datetime;
 
 /// Numbers are held in billionths.
-const SCALE: u8 = 9;
+pub(super) const SCALE: u8 = 9;
 const ONE: i128 = 10_i128.pow(SCALE as u32);
-/// Where no column gives a number its meaning, one up to this is taken for an ordinal, a rank, a count or a flag.
-const LARGEST_PLAIN: i128 = 9_999 * ONE;
-const LARGEST: i128 = 10_i128.pow(27) * ONE;
+/// Where no column gives a number its meaning, one of so many digits is taken for an ordinal, a rank, a count or a flag.
+const PLAIN_DIGITS: u32 = 4;
+const LARGEST_PLAIN: i128 = (10_i128.pow(PLAIN_DIGITS) - 1) * ONE;
+/// With the scale, and room for a shift, numbers of this many whole digits fit a decimal.
+const MOST_DIGITS: u32 = 27;
+const LARGEST: i128 = 10_i128.pow(MOST_DIGITS) * ONE;
+
+/// What estimates need of a literal. Of one that is used both ways, they need the more.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum LiteralRole {
+    /// Only its order among the other values.
+    #[default]
+    Point,
+    /// Also its distance from them.
+    Bound,
+}
 
 /// What a value is a value of.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(super) enum Key {
+pub(super) enum DomainKey {
     /// Every column, alias and parameter of this name.
     Named(Name),
     /// The subject of a table's partitioning level.
     Level(Name, usize),
+    /// The year of any date.
     Year,
+    /// A literal that meets no column.
     Nothing,
 }
 
 #[derive(Clone, Debug, Default)]
-struct Domain {
+struct NumberDomain {
     types: Vec<DataType>,
     is_year: bool,
     /// Whether partitions divide it, so that the distances between all its values count.
     is_divided: bool,
-    /// Each number, and whether it is a bound.
-    numbers: BTreeMap<i128, bool>,
+
+    numbers: BTreeMap<i128, LiteralRole>,
     replacements: FxHashMap<i128, i128>,
 }
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Numbers {
-    places: FxHashMap<Key, usize>,
+    /// The index of each key in `parents` and `domains`.
+    places: FxHashMap<DomainKey, usize>,
     /// A forest, each of whose roots has the domain of its tree.
     parents: Vec<usize>,
-    domains: Vec<Domain>,
+    domains: Vec<NumberDomain>,
 }
 
 /// A number's text in billionths. One beyond any account or amount is the largest.
 pub(super) fn parse(text: &str) -> Option<i128> {
-    let exact = Decimal::parse(text).and_then(|it| it.rescale(SCALE)).map(|it| it.units);
-    let rough = || text.parse::<f64>().ok().filter(|it| it.is_finite()).map(|it| (it * ONE as f64) as i128);
-    exact.or_else(rough).map(|units| units.clamp(-LARGEST, LARGEST))
+    let units = match Decimal::parse(text).and_then(|decimal| decimal.rescale(SCALE)) {
+        Some(exact) => exact.units,
+        None => {
+            let float = text.parse::<f64>().ok().filter(|float| float.is_finite())?;
+            (float * ONE as f64) as i128
+        }
+    };
+    Some(units.clamp(-LARGEST, LARGEST))
 }
 
 pub(super) fn decimal(units: i128) -> Decimal {
@@ -69,23 +91,25 @@ impl Numbers {
         at
     }
 
-    fn place(&mut self, key: &Key) -> usize {
+    /// The index of a key's domain, which is made if the key is new.
+    fn place(&mut self, key: &DomainKey) -> usize {
         let at = *self.places.entry(key.clone()).or_insert_with(|| {
             self.parents.push(self.domains.len());
-            let is_year = *key == Key::Year;
-            let is_divided = matches!(key, Key::Level(..));
-            self.domains.push(Domain { is_year, is_divided, ..Domain::default() });
+            let is_year = *key == DomainKey::Year;
+            let is_divided = matches!(key, DomainKey::Level(..));
+            self.domains.push(NumberDomain { is_year, is_divided, ..NumberDomain::default() });
             self.domains.len() - 1
         });
         self.parents[at] = self.root(at);
         self.parents[at]
     }
 
-    fn domain(&self, key: &Key) -> Option<&Domain> {
+    fn domain(&self, key: &DomainKey) -> Option<&NumberDomain> {
         self.places.get(key).map(|&at| &self.domains[self.root(at)])
     }
 
-    pub fn declare(&mut self, key: &Key, ty: DataType) {
+    /// Records the type of a column or parameter.
+    pub fn declare(&mut self, key: &DomainKey, ty: DataType) {
         let at = self.place(key);
         if !self.domains[at].types.contains(&ty) {
             self.domains[at].types.push(ty);
@@ -93,7 +117,7 @@ impl Numbers {
     }
 
     /// Makes two domains one. All are joined before any number is learned.
-    pub fn join(&mut self, a: &Key, b: &Key) {
+    pub fn join(&mut self, a: &DomainKey, b: &DomainKey) {
         let a = self.place(a);
         let b = self.place(b);
         let kept = a.min(b);
@@ -108,19 +132,20 @@ impl Numbers {
         }
     }
 
-    pub fn learn(&mut self, key: &Key, number: i128, is_bound: bool) {
+    pub fn learn(&mut self, key: &DomainKey, number: i128, role: LiteralRole) {
         let at = self.place(key);
-        *self.domains[at].numbers.entry(number).or_default() |= is_bound;
+        let known = self.domains[at].numbers.entry(number).or_default();
+        *known = role.max(*known);
     }
 
-    pub fn holds_dates(&self, key: &Key) -> bool {
-        self.domain(key).is_some_and(Domain::holds_dates)
+    pub fn holds_dates(&self, key: &DomainKey) -> bool {
+        self.domain(key).is_some_and(NumberDomain::holds_dates)
     }
 
     /// Whether a text that meets the domain is read as a number.
-    pub fn holds_numbers(&self, key: &Key) -> bool {
-        self.domain(key)
-            .is_some_and(|it| it.is_year || (!it.types.is_empty() && it.types.iter().all(|ty| ty.is_numeric())))
+    pub fn holds_numbers(&self, key: &DomainKey) -> bool {
+        let Some(domain) = self.domain(key) else { return false };
+        domain.is_year || (!domain.types.is_empty() && domain.types.iter().all(|ty| ty.is_numeric()))
     }
 
     /// Draws the replacements, once every number has been learned. Dates move by `years`.
@@ -128,14 +153,14 @@ impl Numbers {
         for domain in self.domains.iter_mut().filter(|domain| !domain.numbers.is_empty()) {
             // A number that the domain's type cannot hold is no value of it, and would show through a shift.
             let (fitting, others): (BTreeMap<_, _>, _) =
-                domain.numbers.iter().partition(|&(&it, _)| domain.can_hold(it));
-            let others = Domain { numbers: others, ..Domain::default() };
+                domain.numbers.iter().partition(|&(&number, _)| domain.can_hold(number));
+            let others = NumberDomain { numbers: others, ..NumberDomain::default() };
             domain.numbers = fitting;
             let numbers = domain.numbers.keys().copied();
             domain.replacements = if domain.is_year {
-                numbers.map(|it| (it, it % ONE + moved_year(it / ONE, years) * ONE)).collect()
+                numbers.map(|year| (year, year % ONE + moved_year(year / ONE, years) * ONE)).collect()
             } else if domain.holds_dates() {
-                numbers.map(|it| (it, moved_date(it / ONE, years) * ONE)).collect()
+                numbers.map(|date| (date, moved_date(date / ONE, years) * ONE)).collect()
             } else {
                 domain.draw(random)
             };
@@ -144,47 +169,94 @@ impl Numbers {
     }
 
     /// What stands for a number; 0 for one that was never learned.
-    pub fn replace(&self, key: &Key, number: i128) -> i128 {
+    pub fn replace(&self, key: &DomainKey, number: i128) -> i128 {
         self.domain(key).and_then(|domain| domain.replacements.get(&number).copied()).unwrap_or(0)
     }
 }
 
 /// Teradata's integer for a date counts years from 1900 in ten thousands.
 fn moved_date(date: i128, years: i128) -> i128 {
-    let year = 1_900 + date.div_euclid(10_000);
-    if date == 0 { 0 } else { date + (moved_year(year, years) - year) * 10_000 }
+    const FIRST_YEAR: i128 = 1_900;
+    const PER_YEAR: i128 = 10_000;
+    // Zero stands for no date.
+    if date == 0 {
+        return 0;
+    }
+    let year = FIRST_YEAR + date.div_euclid(PER_YEAR);
+    date + (moved_year(year, years) - year) * PER_YEAR
 }
 
-/// A number without any digit beyond as many as [`LARGEST_PLAIN`] has.
+/// A number with zeros for all but its first [`PLAIN_DIGITS`] digits.
 fn first_digits(number: i128) -> i128 {
-    let unit = 10_i128.pow(number.unsigned_abs().checked_ilog10().unwrap_or(0).saturating_sub(3));
+    let digits = number.unsigned_abs().checked_ilog10().unwrap_or(0) + 1;
+    let unit = 10_i128.pow(digits.saturating_sub(PLAIN_DIGITS));
     number - number % unit
 }
 
-/// The largest number of a type, and the step between its numbers.
-fn extent(ty: DataType) -> Option<(i128, i128)> {
-    Some(match ty {
-        DataType::ByteInt => (i128::from(i8::MAX) * ONE, ONE),
-        DataType::SmallInt => (i128::from(i16::MAX) * ONE, ONE),
-        DataType::Integer => (i128::from(i32::MAX) * ONE, ONE),
-        DataType::BigInt => (i128::from(i64::MAX) * ONE, ONE),
-        DataType::Decimal { precision, scale } => {
-            let step = ONE / 10_i128.pow(scale.min(SCALE).into());
-            (10_i128.pow((precision - scale).min(27).into()) * ONE - step, step)
-        }
-        DataType::Float | DataType::Number => (LARGEST, ONE / 100),
-        _ => return None,
-    })
+/// The numbers that a type holds: the multiples of `step`, up to `limit` on either side of zero.
+#[derive(Clone, Copy)]
+struct Grid {
+    limit: i128,
+    step: i128,
 }
 
-impl Domain {
-    fn holds_dates(&self) -> bool {
-        self.types.iter().any(|&ty| crate::language::types::is_datetime(ty))
+impl Grid {
+    fn of(ty: DataType) -> Option<Self> {
+        let whole = |largest: i64| Self { limit: i128::from(largest) * ONE, step: ONE };
+        Some(match ty {
+            DataType::ByteInt => whole(i8::MAX.into()),
+            DataType::SmallInt => whole(i16::MAX.into()),
+            DataType::Integer => whole(i32::MAX.into()),
+            DataType::BigInt => whole(i64::MAX),
+            DataType::Decimal { precision, scale } => {
+                let step = ONE / 10_i128.pow(scale.min(SCALE).into());
+                let whole_digits = u32::from(precision - scale).min(MOST_DIGITS);
+                Self { limit: 10_i128.pow(whole_digits) * ONE - step, step }
+            }
+            // They mostly hold amounts, which go by hundredths.
+            DataType::Float | DataType::Number => Self { limit: LARGEST, step: ONE / 100 },
+            _ => return None,
+        })
     }
 
-    /// The largest number and the step that all of its types have.
-    fn declared(&self) -> Option<(i128, i128)> {
-        self.types.iter().filter_map(|&ty| extent(ty)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
+    /// So many distinct numbers in ascending order, above `low` and, as far as there is room, below `high`.
+    fn draw_between(self, low: i128, high: i128, count: usize, random: &mut Pcg64) -> Vec<i128> {
+        let first = low.div_euclid(self.step) + 1;
+        // Each is moved up by its rank to make it distinct, so the draws leave room for that.
+        let last = ((high - 1).div_euclid(self.step) + 1 - count as i128).max(first);
+        let drawn = (0..count).map(|_| random.random_range(first..=last)).sorted();
+        drawn.zip(0..).map(|(steps, rank)| (steps + rank) * self.step).collect()
+    }
+
+    /// By how much the numbers from `least` to `most` move: by up to `size`, and not out of the grid.
+    fn draw_shift(self, least: i128, most: i128, size: i128, random: &mut Pcg64) -> i128 {
+        let above = (self.limit - most).clamp(0, size);
+        let below = (self.limit + least).clamp(0, size);
+        // Upwards keeps positive numbers positive, so it is taken unless there is next to no room.
+        let goes_up = above >= size / 8 || above >= below;
+        let room = if goes_up { above } else { below } / self.step;
+        // At least a quarter of the room, so that no number stays near to what it was.
+        let distance = random.random_range(room.min(room / 4 + 1)..=room) * self.step;
+        if goes_up { distance } else { -distance }
+    }
+}
+
+/// Whether a number moves with the others, or is drawn anew between its neighbours.
+#[derive(Clone, Copy, PartialEq)]
+enum Treatment {
+    Shifted,
+    Drawn,
+}
+
+impl NumberDomain {
+    fn holds_dates(&self) -> bool {
+        self.types.iter().any(|&ty| is_datetime(ty))
+    }
+
+    /// The numbers that all of its types hold; `None` if it has no numeric type.
+    fn declared(&self) -> Option<Grid> {
+        let grids = self.types.iter().filter_map(|&ty| Grid::of(ty));
+        grids.reduce(|a, b| Grid { limit: a.limit.min(b.limit), step: a.step.max(b.step) })
     }
 
     fn can_hold(&self, number: i128) -> bool {
@@ -194,57 +266,67 @@ impl Domain {
             _ if self.is_year => LARGEST_PLAIN,
             _ if self.holds_dates() => LAST_DATE,
             // A small number beyond the type tells nothing, and may well be a bound of the column.
-            Some((limit, _)) => (limit + ONE).max(LARGEST_PLAIN),
+            Some(grid) => (grid.limit + ONE).max(LARGEST_PLAIN),
             None => LARGEST,
         };
         number.abs() <= limit
     }
 
+    /// A replacement for each number, in the same order.
     fn draw(&self, random: &mut Pcg64) -> FxHashMap<i128, i128> {
-        if self.numbers.is_empty() {
-            return FxHashMap::default();
-        }
-        let declared = self.declared();
-        let (limit, step) = declared.unwrap_or((LARGEST, ONE));
-        let (least, most) = self.numbers.keys().fold((i128::MAX, i128::MIN), |(a, b), &it| (a.min(it), b.max(it)));
-        let size = least.abs().max(most.abs()).max(10 * ONE);
-        let above = (limit - most).clamp(0, size);
-        let below = (limit + least).clamp(0, size);
-        let (sign, room) = if above >= size / 8 || above >= below { (1, above / step) } else { (-1, below / step) };
-        let shift =
-            if declared.is_some() { sign * random.random_range(room.min(room / 4 + 1)..=room) * step } else { 0 };
-
-        let is_fixed = |number: i128, is_bound: bool| match declared {
-            Some(_) => is_bound || self.is_divided || number % step != 0 || number.abs() > limit,
-            None => number.abs() <= LARGEST_PLAIN,
-        };
-        let mut all: BTreeMap<i128, bool> =
-            self.numbers.iter().map(|(&it, &bound)| (it, is_fixed(it, bound))).collect();
-        if declared.is_none() {
-            // Fences keep each number as long as it was and of its type, as arithmetic on it needs.
-            let nines = (4..27).map(|digits| (10_i128.pow(digits) - 1) * ONE);
-            for fence in nines.chain([i128::from(i32::MAX) * ONE]).flat_map(|fence| [fence, -fence]) {
-                all.entry(fence).or_insert(true);
-            }
-        }
+        /// Even a domain of zeros and ones gets room to move.
+        const LEAST_SIZE: i128 = 10 * ONE;
         let mut replacements = FxHashMap::default();
-        let mut free = Vec::new();
-        let floor = if least >= 0 { (least + shift).min(0) } else { (least + shift - size).max(-limit) };
-        let mut low = floor.min(least + shift) - step;
-        let ceiling = (most + shift + size).min(limit) + step;
-        for (number, fixed) in all.into_iter().map(|(it, fixed)| (Some(it), fixed)).chain([(None, true)]) {
-            if !fixed {
-                free.extend(number);
+        let Some((&least, &most)) = self.numbers.keys().next().zip(self.numbers.keys().next_back()) else {
+            return replacements;
+        };
+        let declared = self.declared();
+        let grid = declared.unwrap_or(Grid { limit: LARGEST, step: ONE });
+        let size = least.abs().max(most.abs()).max(LEAST_SIZE);
+        let shift = declared.map_or(0, |grid| grid.draw_shift(least, most, size, random));
+        let floor = if least >= 0 { (least + shift).min(0) } else { (least + shift - size).max(-grid.limit) };
+        let ceiling = (most + shift + size).min(grid.limit) + grid.step;
+
+        // The numbers between two shifted ones are drawn between where those two go.
+        let mut low = floor.min(least + shift) - grid.step;
+        let mut between = Vec::new();
+        for (number, treatment) in self.treatments(declared) {
+            if treatment == Treatment::Drawn {
+                between.push(number);
                 continue;
             }
-            let high = number.map_or(ceiling, |it| it + shift);
-            let first = low.div_euclid(step) + 1;
-            let last = ((high - 1).div_euclid(step) + 1 - free.len() as i128).max(first);
-            let drawn = free.iter().map(|_| random.random_range(first..=last)).sorted().collect_vec();
-            replacements.extend(free.drain(..).zip(drawn).zip(0..).map(|((old, new), nth)| (old, (new + nth) * step)));
-            replacements.extend(number.map(|it| (it, if declared.is_some() { high } else { first_digits(high) })));
-            low = high;
+            let shifted = number + shift;
+            let drawn = grid.draw_between(low, shifted, between.len(), random);
+            replacements.extend(between.drain(..).zip(drawn));
+            replacements.insert(number, if declared.is_some() { shifted } else { first_digits(shifted) });
+            low = shifted;
         }
+        let drawn = grid.draw_between(low, ceiling, between.len(), random);
+        replacements.extend(between.into_iter().zip(drawn));
         replacements
+    }
+
+    fn treatments(&self, declared: Option<Grid>) -> BTreeMap<i128, Treatment> {
+        let mut treatments = BTreeMap::new();
+        for (&number, &role) in &self.numbers {
+            let is_shifted = match declared {
+                Some(grid) => {
+                    role == LiteralRole::Bound
+                        || self.is_divided
+                        || number % grid.step != 0
+                        || number.abs() > grid.limit
+                }
+                None => number.abs() <= LARGEST_PLAIN,
+            };
+            treatments.insert(number, if is_shifted { Treatment::Shifted } else { Treatment::Drawn });
+        }
+        if declared.is_none() {
+            // Fences keep each number as long as it was and of its type, as arithmetic on it needs.
+            let nines = (PLAIN_DIGITS..MOST_DIGITS).map(|digits| (10_i128.pow(digits) - 1) * ONE);
+            for fence in nines.chain([i128::from(i32::MAX) * ONE]).flat_map(|fence| [fence, -fence]) {
+                treatments.entry(fence).or_insert(Treatment::Shifted);
+            }
+        }
+        treatments
     }
 }

@@ -57,7 +57,7 @@ pub(super) fn format(format: &str) -> String {
 }
 
 /// Whether a text has nothing but what a date, time, period or interval is written with.
-pub(super) fn is_written_as_moment(text: &str) -> bool {
+pub(super) fn is_written_as_datetime(text: &str) -> bool {
     static MOMENT: LazyLock<Regex> = LazyLock::new(|| {
         let months = "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:tember)?\
             |oct(?:ober)?|nov(?:ember)?|dec(?:ember)?";
