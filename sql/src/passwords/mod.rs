@@ -1,6 +1,6 @@
 //! Taking passwords out of a text as it is read.
 //!
-//! `password = 'x'` is a condition in a query and a secret in a TPT script. So a text is first parted into places, by
+//! `password = 'x'` is a condition in a query and a secret in a TPT script. So a text is first parted into classes, by
 //! how much a plan depends on each, and a pattern applies only where it can do no harm.
 
 mod patterns;
@@ -21,9 +21,9 @@ use patterns::{may_have_password, passwords_in};
 /// What stands where a password stood. It is one word, so that a statement keeps its syntax.
 pub const REMOVED: &str = "removed_by_spoolcast";
 
-/// Each place is searched with the patterns of those before it, and more.
+/// Each class is searched with the patterns of those before it, and more.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Place {
+enum TextClass {
     /// The words of a query or definition.
     PlannedCode,
     /// Inside one of its text literals.
@@ -48,7 +48,7 @@ pub fn hide_passwords(text: &str) -> Cow<'_, str> {
     if !may_have_password(text) {
         return text.into();
     }
-    let mut search = Search { text, found: Vec::new() };
+    let mut search = PasswordSearch { text, found: Vec::new() };
     let mut searched = 0;
     for (statement, unshown) in cut(text) {
         search.comments(searched..statement.offset);
@@ -64,7 +64,7 @@ pub fn hide_passwords(text: &str) -> Cow<'_, str> {
 /// as in `LOAD_PASS=2`.
 pub fn is_password_variable(name: &str, value: &str) -> bool {
     const SHORTEST: usize = 3;
-    let name = name.trim_end_matches(|it: char| it.is_ascii_digit()).to_ascii_lowercase();
+    let name = name.trim_end_matches(|character: char| character.is_ascii_digit()).to_ascii_lowercase();
     let is_short_form = |word: &str| {
         let word = ["td", "db", "user"].iter().find_map(|start| word.strip_prefix(start)).unwrap_or(word);
         ["pass", "pw", "secret"].contains(&word)
@@ -79,17 +79,19 @@ pub(crate) fn has_lost_password(statement: &str) -> bool {
     statement.contains(REMOVED) && lexer::tokens(statement).any(|(_, range)| statement[range].contains(REMOVED))
 }
 
-struct Search<'a> {
+struct PasswordSearch<'a> {
     text: &'a str,
+    /// The bytes of each password. They may overlap.
     found: Vec<Range<usize>>,
 }
 
-impl<'a> Search<'a> {
+impl<'a> PasswordSearch<'a> {
     /// Searches `part`, which stands at `offset` in the text.
-    fn look(&mut self, part: &str, offset: usize, place: Place) {
-        self.found.extend(passwords_in(part, place).into_iter().map(|found| offset + found.start..offset + found.end));
+    fn look(&mut self, part: &str, offset: usize, class: TextClass) {
+        self.found.extend(passwords_in(part, class).into_iter().map(|found| offset + found.start..offset + found.end));
     }
 
+    /// What follows a command such as LOGON goes whole, but for the blanks before it.
     fn remove_all(&mut self, range: Range<usize>) {
         let part = &self.text[range.clone()];
         if !part.trim().is_empty() {
@@ -101,7 +103,7 @@ impl<'a> Search<'a> {
     fn comments(&mut self, range: Range<usize>) {
         let mut offset = range.start;
         for comment in self.text[range].split("*/") {
-            self.look(comment, offset, Place::Prose);
+            self.look(comment, offset, TextClass::Prose);
             offset += comment.len() + "*/".len();
         }
     }
@@ -115,16 +117,23 @@ impl<'a> Search<'a> {
         let arena = Bump::new();
         let parsed = parse::survey(&arena, statement).ok().map(|(request, _)| request.statement);
         if let Some(Statement::CreateMacro(definition)) = parsed {
-            let is_unplanned = |it: &&Request| matches!(it.statement, Statement::Inert | Statement::NotPlanned(_));
+            let is_unplanned =
+                |inner: &&Request| matches!(inner.statement, Statement::Inert | Statement::NotPlanned(_));
             for inner in definition.body.iter().filter(is_unplanned).map(|request| request.span.range()) {
                 self.statement(offset + inner.start..offset + inner.end);
             }
         }
-        let place = place_of(statement, parsed);
-        if place == Place::Prose {
-            return self.look(statement, offset, place);
+        let class = class_of(statement, parsed);
+        if class == TextClass::Prose {
+            return self.look(statement, offset, class);
         }
-        let place_of_texts = if place == Place::PlannedCode { Place::PlannedText } else { Place::Prose };
+        self.sql(statement, offset, class);
+    }
+
+    /// Searches the comments, the text literals and the code of a statement, each as what it is.
+    fn sql(&mut self, statement: &str, offset: usize, class: TextClass) {
+        let class_of_texts = if class == TextClass::PlannedCode { TextClass::PlannedText } else { TextClass::Prose };
+        // Blanks take the place of comments, so that offsets hold.
         let mut without_comments = String::with_capacity(statement.len());
         for (kind, token) in lexer::tokens(statement) {
             let gap = without_comments.len()..token.start;
@@ -136,15 +145,16 @@ impl<'a> Search<'a> {
                 let mut inside = written.chars();
                 let opening = inside.next().map_or(0, char::len_utf8);
                 inside.next_back();
-                self.look(inside.as_str(), offset + token.start + opening, place_of_texts);
+                self.look(inside.as_str(), offset + token.start + opening, class_of_texts);
             } else if kind == TokenKind::Stray {
                 // A comment that a log has cut short is one such token.
-                self.look(written, offset + token.start, Place::Prose);
+                self.look(written, offset + token.start, TextClass::Prose);
             }
         }
-        self.look(&without_comments, offset, place);
+        self.look(&without_comments, offset, class);
     }
 
+    /// The text with one [`REMOVED`] for each run of passwords.
     fn finish(mut self) -> Cow<'a, str> {
         if self.found.is_empty() {
             return self.text.into();
@@ -166,14 +176,14 @@ impl<'a> Search<'a> {
     }
 }
 
-/// The place that the words of a statement are.
-fn place_of(text: &str, parsed: Option<Statement>) -> Place {
+/// The class of a statement's words.
+fn class_of(text: &str, parsed: Option<Statement>) -> TextClass {
     let starts_as_sql = || lexer::tokens(text).next().is_some_and(|(_, first)| starts_sql_on_tables(&text[first]));
     match parsed {
-        Some(Statement::Inert) => Place::InertCode,
-        Some(Statement::NotPlanned(_)) => Place::UnplannedCode,
-        Some(_) => Place::PlannedCode,
-        None if starts_as_sql() => Place::UnplannedCode,
-        None => Place::Prose,
+        Some(Statement::Inert) => TextClass::InertCode,
+        Some(Statement::NotPlanned(_)) => TextClass::UnplannedCode,
+        Some(_) => TextClass::PlannedCode,
+        None if starts_as_sql() => TextClass::UnplannedCode,
+        None => TextClass::Prose,
     }
 }

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use regex::{Regex, RegexBuilder};
 
-use super::{Place, REMOVED};
+use super::{REMOVED, TextClass};
 use crate::script::logon_length;
 use crate::text::words::{is_any, is_name_character};
 
@@ -46,11 +46,11 @@ const PARTS: &[(&str, &str)] = &[
 
 /// A pattern whose groups capture a password.
 struct Pattern {
-    /// The first place in which it applies.
-    from: Place,
+    /// The first class in which it applies.
+    from: TextClass,
     /// What the text must have somewhere, for the pattern to apply.
-    context: Option<Lazy>,
-    password: Lazy,
+    context: Option<LazyRegex>,
+    password: LazyRegex,
 }
 
 const SETS_PASSWORD: &str =
@@ -59,65 +59,65 @@ const SETS_PASSWORD: &str =
 #[rustfmt::skip]
 static PATTERNS: [Pattern; 26] = [
     // The USING clause of a table operator.
-    Pattern::beside(Place::PlannedCode, r"<edge> using <edge>", r"<word> \s*\(\s* <quoted>"),
+    Pattern::beside(TextClass::PlannedCode, r"<edge> using <edge>", r"<word> \s*\(\s* <quoted>"),
 
     // Statements that take a password, also as dynamic SQL or after a missing semicolon.
-    Pattern::beside(Place::PlannedCode, SETS_PASSWORD, r#"<edge> password [\s="]* '+ \s* \|\| \s* <quoted>"#),
-    Pattern::beside(Place::PlannedText, SETS_PASSWORD, r"<edge> (?:password|session_token) (?: [\s=]+ <value> | <quoted> )"),
-    Pattern::beside(Place::PlannedText, r"<edge> (?: (?:create|alter) \s | grant \s )", r"<edge> identified \s+ by \s+ <value>"),
-    Pattern::new(Place::PlannedText, r#"(?: \.logon \s+ | <edge> logon \s+ [^\s,/'"]+ / ) [^\s,'"]+ \s*,\s* <value>"#),
+    Pattern::beside(TextClass::PlannedCode, SETS_PASSWORD, r#"<edge> password [\s="]* '+ \s* \|\| \s* <quoted>"#),
+    Pattern::beside(TextClass::PlannedText, SETS_PASSWORD, r"<edge> (?:password|session_token) (?: [\s=]+ <value> | <quoted> )"),
+    Pattern::beside(TextClass::PlannedText, r"<edge> (?: (?:create|alter) \s | grant \s )", r"<edge> identified \s+ by \s+ <value>"),
+    Pattern::new(TextClass::PlannedText, r#"(?: \.logon \s+ | <edge> logon \s+ [^\s,/'"]+ / ) [^\s,'"]+ \s*,\s* <value>"#),
 
     // Connection strings: JDBC, ODBC and JSON; a URL; Oracle's.
     Pattern::beside(
-        Place::PlannedText,
+        TextClass::PlannedText,
         r#"jdbc: | odbc | :// | <edge> (?: dsn | driver | uid | user(?:_?name|\x20id)? | server | host | dbcname
             | data\x20source | authcid | access_?id ) "? \s*[=:]"#,
         r"<key> <blanks> [=:] <blanks> <value>",
     ),
-    Pattern::new(Place::PlannedText, r#":// [^\s/:'"]* : ( [^\s'"0-9] [^\s'"]* | [^\s'"/]+ ) @"#),
-    Pattern::new(Place::PlannedText, r#"jdbc:oracle:[a-z]+: [^\s/@'"]+ / ([^\s'"]+) @"#),
-    Pattern::beside(Place::PlannedText, r":// | /az/", r#"[?&] sig= ([^\s&'"]+)"#),
+    Pattern::new(TextClass::PlannedText, r#":// [^\s/:'"]* : ( [^\s'"0-9] [^\s'"]* | [^\s'"/]+ ) @"#),
+    Pattern::new(TextClass::PlannedText, r#"jdbc:oracle:[a-z]+: [^\s/@'"]+ / ([^\s'"]+) @"#),
+    Pattern::beside(TextClass::PlannedText, r":// | /az/", r#"[?&] sig= ([^\s&'"]+)"#),
 
     // TPT's attributes, and commands that a missing semicolon has joined to a statement.
-    Pattern::new(Place::UnplannedCode, r"<key> \s* (?: :?=>? | \sto\s ) \s* <quoted>"),
-    Pattern::new(Place::UnplannedCode, r"<edge> export \s+ [a-z0-9_]* (?:<key>|pass|pw) = <value>"),
-    Pattern::new(Place::UnplannedCode, r"(?m:^) <blanks> \. (?:logdata|tso|cms|system) \s ([^\r\n]+)"),
-    Pattern::beside(Place::UnplannedCode, r"^ call \s+ [^\s(]* <word>", r"<quoted>"),
+    Pattern::new(TextClass::UnplannedCode, r"<key> \s* (?: :?=>? | \sto\s ) \s* <quoted>"),
+    Pattern::new(TextClass::UnplannedCode, r"<edge> export \s+ [a-z0-9_]* (?:<key>|pass|pw) = <value>"),
+    Pattern::new(TextClass::UnplannedCode, r"(?m:^) <blanks> \. (?:logdata|tso|cms|system) \s ([^\r\n]+)"),
+    Pattern::beside(TextClass::UnplannedCode, r"^ call \s+ [^\s(]* <word>", r"<quoted>"),
 
     // Assignments, and the options of programs.
-    Pattern::new(Place::InertCode, r"<key> (?: \s* :?=>? \s* | <blanks> [:>] <blanks> ) <value>"),
-    Pattern::new(Place::InertCode, r"(?:<edge>|_|td|db|user) (?:pass|pw|token) <blanks> = <blanks> <value>"),
-    Pattern::new(Place::InertCode, r"<edge> set \s+ [a-z0-9_]* (?:pass|pw) [0-9]* \s+ to \s+ <value>"),
-    Pattern::new(Place::InertCode, r"<edge> identified \s+ by \s+ <value>"),
-    Pattern::new(Place::InertCode, r"(?:^|\s) (?: --?<word> [\x20\t]+ | -(?-i:[pPw]) w? <blanks> ) <value>"),
-    Pattern::new(Place::InertCode, r#"\s (?:-u|--user) [\s=]+ ["']? [^\s:]+ : <bare>"#),
-    Pattern::new(Place::InertCode, r#"[a-z0-9_] / ([^\s'"/]+) @ [a-z0-9_$/]"#),
-    Pattern::new(Place::InertCode, r"(?: (?:sqlplus|sqlldr) (?:\s+-[a-z]+)* \s+ | userid= ) [a-z0-9_$]+ / <value>"),
-    Pattern::beside(Place::InertCode, r"logon | login", r"[a-z0-9] / [a-z$] [a-z0-9_$@.{}-]+ , <value>"),
+    Pattern::new(TextClass::InertCode, r"<key> (?: \s* :?=>? \s* | <blanks> [:>] <blanks> ) <value>"),
+    Pattern::new(TextClass::InertCode, r"(?:<edge>|_|td|db|user) (?:pass|pw|token) <blanks> = <blanks> <value>"),
+    Pattern::new(TextClass::InertCode, r"<edge> set \s+ [a-z0-9_]* (?:pass|pw) [0-9]* \s+ to \s+ <value>"),
+    Pattern::new(TextClass::InertCode, r"<edge> identified \s+ by \s+ <value>"),
+    Pattern::new(TextClass::InertCode, r"(?:^|\s) (?: --?<word> [\x20\t]+ | -(?-i:[pPw]) w? <blanks> ) <value>"),
+    Pattern::new(TextClass::InertCode, r#"\s (?:-u|--user) [\s=]+ ["']? [^\s:]+ : <bare>"#),
+    Pattern::new(TextClass::InertCode, r#"[a-z0-9_] / ([^\s'"/]+) @ [a-z0-9_$/]"#),
+    Pattern::new(TextClass::InertCode, r"(?: (?:sqlplus|sqlldr) (?:\s+-[a-z]+)* \s+ | userid= ) [a-z0-9_$]+ / <value>"),
+    Pattern::beside(TextClass::InertCode, r"logon | login", r"[a-z0-9] / [a-z$] [a-z0-9_$@.{}-]+ , <value>"),
 
     // Sentences. After a mere blank, only a word with a digit in it is taken for a password.
-    Pattern::new(Place::Prose, r"<word> (?:\x20(?:for|of)\x20\S+?)? (?: \x20(?:is|was|to|-):?\x20+ | [:=]\x20* ) <value>"),
-    Pattern::new(Place::Prose, r"(?m:^) [\x20\t/*\#-]* (?:pass|pw) <blanks> : <blanks> <value>"),
-    Pattern::new(Place::Prose, r#"<word> \x20 (?: <quoted> | ([a-z] [^\s;'"]* [0-9] [^\s;'"]*) )"#),
-    Pattern::new(Place::Prose, r"(?:^|[^a-z0-9_)\]]) \. (?:os|tso|cms|system) [\x20\t]+ ([^\r\n]+)"),
+    Pattern::new(TextClass::Prose, r"<word> (?:\x20(?:for|of)\x20\S+?)? (?: \x20(?:is|was|to|-):?\x20+ | [:=]\x20* ) <value>"),
+    Pattern::new(TextClass::Prose, r"(?m:^) [\x20\t/*\#-]* (?:pass|pw) <blanks> : <blanks> <value>"),
+    Pattern::new(TextClass::Prose, r#"<word> \x20 (?: <quoted> | ([a-z] [^\s;'"]* [0-9] [^\s;'"]*) )"#),
+    Pattern::new(TextClass::Prose, r"(?:^|[^a-z0-9_)\]]) \. (?:os|tso|cms|system) [\x20\t]+ ([^\r\n]+)"),
 ];
 
 /// LOGON outside a command of its own. All that follows it goes, as it does there.
-static LOGON: Lazy = Lazy::new(
+static LOGON: LazyRegex = LazyRegex::new(
     r"(?:^|[^a-z0-9_]) (?: \. <blanks> (logon|logdata) <edge> | (logon|logdata) [\x20\t]+ [^\s,/=]+ [,/=]\S )",
 );
 
-/// The bytes of each password in a text that is all of one place.
-pub(super) fn passwords_in(text: &str, place: Place) -> Vec<Range<usize>> {
+/// The bytes of each password in a text that is all of one class.
+pub(super) fn passwords_in(text: &str, class: TextClass) -> Vec<Range<usize>> {
     if !may_have_password(text) {
         return Vec::new();
     }
     let applies = |pattern: &&Pattern| {
-        place >= pattern.from && pattern.context.as_ref().is_none_or(|context| context.regex().is_match(text))
+        class >= pattern.from && pattern.context.as_ref().is_none_or(|context| context.regex().is_match(text))
     };
     let captured = PATTERNS.iter().filter(applies).flat_map(|pattern| pattern.password.captured(text));
     let mut found: Vec<_> = captured.filter_map(|range| password_within(text, range)).collect();
-    if place == Place::Prose {
+    if class == TextClass::Prose {
         found.extend(accounts_after_logon(text).into_iter().chain(bare_accounts(text)));
     }
     found
@@ -126,9 +126,10 @@ pub(super) fn passwords_in(text: &str, place: Place) -> Vec<Range<usize>> {
 /// The password of each word that is `system/user,password`, as in a logon file or a comment.
 fn bare_accounts(text: &str) -> impl Iterator<Item = Range<usize>> {
     let is_name = |name: &str| {
-        name.starts_with(char::is_alphabetic) && name.chars().all(|it| is_name_character(it) || ".-@".contains(it))
+        name.starts_with(char::is_alphabetic)
+            && name.chars().all(|character| is_name_character(character) || ".-@".contains(character))
     };
-    text.split(|it: char| it.is_whitespace() || it == '\'').filter_map(move |word| {
+    text.split(|character: char| character.is_whitespace() || character == '\'').filter_map(move |word| {
         let (system, rest) = word.trim_start_matches(['-', '/', '*', '#']).split_once('/')?;
         let (user, password) = rest.split_once(',')?;
         let start = password.as_ptr().addr() - text.as_ptr().addr();
@@ -137,6 +138,7 @@ fn bare_accounts(text: &str) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
+/// All that follows each LOGON or LOGDATA.
 fn accounts_after_logon(text: &str) -> Vec<Range<usize>> {
     let mut accounts = Vec::new();
     let mut taken = 0;
@@ -144,7 +146,9 @@ fn accounts_after_logon(text: &str) -> Vec<Range<usize>> {
         if word.end > taken {
             taken = word.end + logon_length(&text[word.end..]);
             let account = text[word.end..taken].trim_start();
-            accounts.extend((!account.is_empty()).then(|| taken - account.len()..taken));
+            if !account.is_empty() {
+                accounts.push(taken - account.len()..taken);
+            }
         }
     }
     accounts
@@ -152,7 +156,7 @@ fn accounts_after_logon(text: &str) -> Vec<Range<usize>> {
 
 /// What of a captured value is a password. A bare one runs on into the punctuation that its statement needs.
 fn password_within(text: &str, range: Range<usize>) -> Option<Range<usize>> {
-    static END_OF_BARE: Lazy = Lazy::new(r", [a-z_]+ = | \*/ | </");
+    static END_OF_BARE: LazyRegex = LazyRegex::new(r", [a-z_]+ = | \*/ | </");
     let before = &text[..range.start];
     let mut value = &text[range.clone()];
     if !before.ends_with(['\'', '"', '{', '‘', '“']) {
@@ -169,27 +173,29 @@ fn password_within(text: &str, range: Range<usize>) -> Option<Range<usize>> {
 
 /// `a.password = b.password`, as an EXPLAIN prints it.
 fn joins_columns(before: &str, value: &str) -> bool {
-    let column = before.strip_suffix(" = ").and_then(|left| left.rsplit(|it| !is_name_character(it)).next());
+    let column =
+        before.strip_suffix(" = ").and_then(|left| left.rsplit(|character| !is_name_character(character)).next());
     column.is_some() && column == value.rsplit('.').next()
 }
 
 impl Pattern {
-    const fn new(from: Place, password: &'static str) -> Self {
-        Self { from, context: None, password: Lazy::new(password) }
+    const fn new(from: TextClass, password: &'static str) -> Self {
+        Self { from, context: None, password: LazyRegex::new(password) }
     }
 
-    const fn beside(from: Place, context: &'static str, password: &'static str) -> Self {
-        Self { from, context: Some(Lazy::new(context)), password: Lazy::new(password) }
+    /// A pattern that applies only in a text that has `context` somewhere.
+    const fn beside(from: TextClass, context: &'static str, password: &'static str) -> Self {
+        Self { from, context: Some(LazyRegex::new(context)), password: LazyRegex::new(password) }
     }
 }
 
 /// A regular expression that is compiled when it is first needed. It ignores case and its own blanks.
-struct Lazy {
+struct LazyRegex {
     source: &'static str,
     compiled: OnceLock<Regex>,
 }
 
-impl Lazy {
+impl LazyRegex {
     const fn new(source: &'static str) -> Self {
         Self { source, compiled: OnceLock::new() }
     }
