@@ -12,7 +12,7 @@
 //! # Ok::<(), spoolcast_sql::Error>(())
 //! ```
 //!
-//! [`statements`] cuts a script, and [`read`] turns each statement into a [`Reading`]: changes to the catalog, and
+//! [`statements`] cuts a script, and [`read()`] turns each statement into a [`Reading`]: changes to the catalog, and
 //! queries to plan. Each folder imports only from those above it here:
 //!
 //! | Folder | What it does |

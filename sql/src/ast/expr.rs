@@ -37,7 +37,7 @@ pub enum ExprKind<'a> {
     /// Several values in parentheses.
     Row(&'a [Expr<'a>]),
     Negate(&'a Expr<'a>),
-    Binary(Operator, &'a [Expr<'a>; 2]),
+    Binary(BinaryOperator, &'a [Expr<'a>; 2]),
     Not(&'a Expr<'a>),
     And(&'a [Expr<'a>]),
     Or(&'a [Expr<'a>]),
@@ -58,7 +58,7 @@ pub enum ExprKind<'a> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Operator {
+pub enum BinaryOperator {
     Arithmetic(Arithmetic),
     Concat,
 }

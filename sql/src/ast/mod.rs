@@ -45,7 +45,10 @@ impl Ident<'_> {
 
 impl ObjectName<'_> {
     pub fn owned(&self) -> spoolcast_algebra::ObjectName {
-        spoolcast_algebra::ObjectName { database: self.database.map(|it| it.name()), name: self.name.name() }
+        spoolcast_algebra::ObjectName {
+            database: self.database.map(|database| database.name()),
+            name: self.name.name(),
+        }
     }
 
     /// Whether two names may be those of one object. A name without a database matches one in any.

@@ -55,7 +55,6 @@ pub enum SetOperator {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Select<'a> {
     pub distinct: bool,
-
     pub normalize: Option<Normalize>,
     pub top: Option<Top<'a>>,
     pub items: &'a [SelectItem<'a>],
@@ -68,7 +67,6 @@ pub struct Select<'a> {
     pub sample: &'a [Expr<'a>],
     pub with_replacement: bool,
     pub randomized: bool,
-
     pub strata: Option<Strata<'a>>,
     /// The period of EXPAND ON, and its alias.
     pub expand: Option<&'a (Expr<'a>, Ident<'a>)>,

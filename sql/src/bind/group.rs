@@ -21,7 +21,6 @@ type GroupingSet = Vec<usize>;
 pub(super) struct GroupByClause {
     /// The distinct keys, each with the name that the select list gives it.
     values: Vec<(ScalarId, Name)>,
-
     sets: Vec<GroupingSet>,
     /// How many keys have been written, repeats included.
     written: usize,

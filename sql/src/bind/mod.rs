@@ -39,7 +39,7 @@ use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 use spoolcast_algebra::{
     Action, Binding, Column, ColumnId, DataType, Definition, Id, JoinKind, Lock, LockLevel, Name, Op, Origin, Output,
-    Query, Rel, ScalarId, SortKey, Symbols, Tree,
+    Query, Rel, ScalarId, SortKey, Symbols, Tree, Value,
 };
 use spoolcast_catalog::{Catalog, Object, Table, TransactionMode};
 
@@ -67,7 +67,7 @@ pub(crate) struct Binder<'a> {
     tree: Tree,
     definitions: Vec<Definition>,
     locks: Vec<Lock>,
-    pub notes: Vec<String>,
+    notes: Vec<String>,
     /// The first thing in the statement that Teradata refuses.
     refusal: Option<Error>,
     /// The query blocks being bound, the outermost first.
@@ -234,7 +234,7 @@ impl<'a> Binder<'a> {
         self.symbols[scalar].ty
     }
 
-    fn literal(&mut self, value: spoolcast_algebra::Value) -> ScalarId {
+    fn literal(&mut self, value: Value) -> ScalarId {
         let ty = literals::natural(&value, &self.catalog.system);
         self.symbols.literal(value, ty)
     }

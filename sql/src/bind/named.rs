@@ -38,7 +38,9 @@ struct ParsedView<'a> {
 struct NameContext<'a> {
     with: Option<&'a WithClause<'a>>,
     database: Option<&'a Name>,
+    /// All names of tables in that text, by which the readers of a WITH query are counted.
     references: &'a [ObjectName<'a>],
+    /// Whether the text is that of a view or macro.
     in_view: bool,
     /// The locks of the views around this place, the outermost first.
     view_locks: &'a [ast::Lock<'a>],
@@ -66,7 +68,7 @@ impl<'a> NamedQueries<'a> {
         Self { context, views: FxHashMap::default(), states: FxHashMap::default(), recursive_reads: 0 }
     }
 
-    /// A namespace with the same default database.
+    /// An empty one with the same default database.
     pub fn fresh(&self) -> Self {
         Self::new(self.context.database)
     }

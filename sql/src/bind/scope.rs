@@ -1,10 +1,13 @@
 //! What is known of a query block while it is bound.
 
-use spoolcast_algebra::{Binding, Column, ColumnId, ColumnSet, Id, Name, Origin, Output, ScalarId, Scalars, SourceId};
+use spoolcast_algebra::{
+    Binding, Column, ColumnId, ColumnSet, Id, Name, Origin, Output, ScalarId, Scalars, SourceId, Symbols,
+};
 use spoolcast_catalog::Table;
 
 use super::group::Groups;
 use super::subquery::Subquery;
+use super::table_function::UndeclaredFunction;
 use super::window::WindowCall;
 use super::{Binder, field};
 use crate::ast::{ExprKind, Ident, ObjectName, SelectItem};
@@ -14,10 +17,10 @@ use crate::error::{Result, Span};
 /// window and subquery; the operators that bind those columns are put in place afterwards.
 #[derive(Default)]
 pub(super) struct QueryScope<'a> {
+    /// The entries of FROM, and then the tables that joined by being named. "A range" is an index into these.
     pub ranges: Vec<RangeVariable<'a>>,
     pub visibility: Visibility,
     pub items: &'a [SelectItem<'a>],
-
     pub item_states: Vec<ItemState>,
     /// The relations of tables that joined by being named.
     pub implicit: Vec<Id>,
@@ -25,20 +28,23 @@ pub(super) struct QueryScope<'a> {
     pub local: ColumnSet,
     /// The columns that the subquery being bound reads from here.
     pub correlated: ColumnSet,
+    /// Those that are bound, but not joined yet.
     pub subqueries: Vec<Subquery>,
     pub aggregates: Vec<Binding>,
     /// The columns that exist only after aggregation.
     pub aggregated: ColumnSet,
+    /// Set once the block has been aggregated.
     pub groups: Option<Groups>,
     pub windows: Vec<WindowCall>,
     /// The columns that exist only after the windows.
     pub windowed: ColumnSet,
+    /// Whether SAMPLEID can be named, and its column once it has been.
     pub has_sample: bool,
     pub sample_id: Option<ColumnId>,
     /// The alias of EXPAND ON, and its value.
     pub expansion: Option<(Ident<'a>, ScalarId)>,
     /// The table functions whose columns are not declared.
-    pub undeclared_functions: Vec<super::table_function::UndeclaredFunction>,
+    pub undeclared_functions: Vec<UndeclaredFunction>,
 }
 
 /// Which of a block's ranges can be named.
@@ -52,6 +58,7 @@ pub(super) enum Visibility {
     Nothing,
 }
 
+/// How far an item of the select list is. One is bound when its alias is first used, which may be before its turn.
 #[derive(Clone, Copy)]
 pub(super) enum ItemState {
     Unbound,
@@ -112,7 +119,7 @@ impl RangeVariable<'_> {
     }
 
     /// The columns that have ids so far.
-    pub fn ids(&self, symbols: &spoolcast_algebra::Symbols) -> ColumnSet {
+    pub fn ids(&self, symbols: &Symbols) -> ColumnSet {
         match &self.columns {
             RangeColumns::Table { source, .. } => symbols[*source].columns.clone(),
             RangeColumns::Fields(fields) => fields.iter().map(|field| field.column).collect(),
@@ -255,7 +262,7 @@ impl<'a> Binder<'a> {
         item.and_then(alias_of).map(|alias| alias.name()).unwrap_or_default()
     }
 
-    /// Refuses windows in a place that comes before them, and reads these columns.
+    /// Refuses windows among the columns that a place reads, if it comes before them.
     pub(super) fn forbid_windows(&self, reads: &ColumnSet, place: &str, span: Span) -> Result<()> {
         if reads.intersects(&self.scope().windowed) {
             return Err(span.mismatch(format!("a window function cannot stand in {place}")));

@@ -297,9 +297,9 @@ fn result_order(relation: &BoundQuery, key: &OrderKey) -> Result<SortKey> {
     let names = || relation.fields.iter().map(|field| field.name.as_str());
     let position = match (ordinal(&key.value, relation.fields.len())?, key.value.kind) {
         (Some(position), _) => position,
-        (_, ExprKind::Column(_, name)) => {
-            names().position(|it| name.is(it)).ok_or_else(|| name.span.unknown("result column", name.text, names()))?
-        }
+        (_, ExprKind::Column(_, name)) => names()
+            .position(|known| name.is(known))
+            .ok_or_else(|| name.span.unknown("result column", name.text, names()))?,
         _ => return Err(key.value.span.mismatch("after a set operation, ORDER BY takes only positions and names")),
     };
     Ok(sort_key(relation.fields[position].column, key))

@@ -8,10 +8,13 @@ use crate::ast::{TemporalQualifier, TemporalQualifiers};
 use crate::error::{Result, Span};
 use crate::language::functions;
 use crate::text::lexer;
+use crate::text::words::is_any;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Dimension {
+    /// When a row is true of the world.
     Valid,
+    /// When the database held it.
     Transaction,
 }
 
@@ -33,11 +36,15 @@ fn words(text: &str) -> Vec<String> {
 }
 
 fn dimension(words: &[String]) -> Option<Dimension> {
-    words.iter().find_map(|word| match word.to_ascii_uppercase().as_str() {
-        "VALIDTIME" => Some(Dimension::Valid),
-        "TRANSACTIONTIME" | "SYSTEM_TIME" => Some(Dimension::Transaction),
-        _ => None,
-    })
+    for word in words {
+        if is_any(word, &["VALIDTIME"]) {
+            return Some(Dimension::Valid);
+        }
+        if is_any(word, &["TRANSACTIONTIME", "SYSTEM_TIME"]) {
+            return Some(Dimension::Transaction);
+        }
+    }
+    None
 }
 
 /// A table keeps these as it was given them: among its columns' attributes, and its constraints.

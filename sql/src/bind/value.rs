@@ -6,8 +6,9 @@ use spoolcast_algebra::{
 
 use super::Binder;
 use super::convert::ISO_DATE_LENGTH;
-use crate::ast::{Case, Expr, ExprKind, Ident, ObjectName, OpaqueSyntax, Operator, ResultType};
+use crate::ast::{BinaryOperator, Case, Expr, ExprKind, Ident, ObjectName, OpaqueSyntax, ResultType};
 use crate::error::{DEFINE_HINT, Error, Result, Span};
+use crate::language::functions::opaque_op;
 use crate::language::literals::{self, Sign};
 use crate::language::types;
 use crate::limits;
@@ -101,8 +102,8 @@ impl<'a> Binder<'a> {
                 let ty = Arithmetic::Multiply.result(self.ty(operand), DataType::ByteInt).filter(|ty| ty.is_integer());
                 Ok(self.symbols.add(Op::Negate, &[operand], ty.unwrap_or(self.ty(operand))))
             }
-            ExprKind::Binary(Operator::Concat, operands) => self.concatenation(operands, span),
-            ExprKind::Binary(Operator::Arithmetic(operator), [left, right]) => {
+            ExprKind::Binary(BinaryOperator::Concat, operands) => self.concatenation(operands, span),
+            ExprKind::Binary(BinaryOperator::Arithmetic(operator), [left, right]) => {
                 let operands = [self.value(left)?, self.value(right)?];
                 self.arithmetic(operator, operands, span)
             }
@@ -320,8 +321,7 @@ impl<'a> Binder<'a> {
 
     /// A construct that is planned but not evaluated. The template has `{}` for each argument.
     pub(super) fn opaque(&mut self, template: &str, args: &[ScalarId], ty: DataType, purity: Purity) -> ScalarId {
-        let pieces = template.splitn(args.len() + 1, "{}").map(Into::into).collect();
-        self.symbols.add(Op::Opaque { pieces, purity }, args, ty)
+        self.symbols.add(opaque_op(template, args.len(), purity), args, ty)
     }
 }
 

@@ -28,6 +28,7 @@ impl<'a> CatalogChange<'_, 'a> {
         }
         let means_all = targets.is_empty() && !matches!(statement.action, StatisticsAction::Collect { summary: true });
         let mut subjects = Vec::new();
+        // Without a list, the statement is about all that the table has. Those on columns are read again.
         if means_all {
             for statistic in &self.environment.catalog.statistics(id).collected {
                 subjects.push(statistic.subject.clone());

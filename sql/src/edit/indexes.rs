@@ -125,7 +125,10 @@ pub(super) fn with_secondary_indexes(text: &str, wanted: &Table) -> Result<Strin
 
 /// Whether a PRIMARY KEY or UNIQUE constraint is on the columns of an index.
 pub(super) fn has_key_on(layout: &TableLayout, index: &Index, table: &Table) -> bool {
-    let is_key = |clause: &DesignClause| matches!(clause, DesignClause::PrimaryKey(key) | DesignClause::Unique(key) if is_on(key, index, table));
+    let is_key = |clause: &DesignClause| match clause {
+        DesignClause::PrimaryKey(key) | DesignClause::Unique(key) => is_on(key, index, table),
+        _ => false,
+    };
     index.ordered_by.is_none() && layout.create.design.iter().any(is_key)
 }
 

@@ -1,6 +1,6 @@
 //! The names of Teradata's built-in functions and values, and the result types of those that are not evaluated.
 
-use spoolcast_algebra::{Aggregate, DataType, Function, PeriodOf, WindowFunction};
+use spoolcast_algebra::{Aggregate, DataType, Function, Op, PeriodOf, Purity, WindowFunction};
 
 use super::types::{FRACTION_DIGITS, TIMESTAMP};
 
@@ -61,7 +61,8 @@ pub(crate) fn built_in(name: &str) -> Option<Returns> {
         "PERIOD" => Period,
         "BEGIN" | "END" | "LAST" => Bound,
         _ if ["_BEGIN", "_END"].iter().any(|end| calendar.ends_with(end)) && name.starts_with("TD_") => First,
-        "TD_SUNDAY" | "TD_MONDAY" | "TD_TUESDAY" | "TD_WEDNESDAY" | "TD_THURSDAY" | "TD_FRIDAY" | "TD_SATURDAY" => First,
+        "TD_SUNDAY" | "TD_MONDAY" | "TD_TUESDAY" | "TD_WEDNESDAY" | "TD_THURSDAY" | "TD_FRIDAY"
+        | "TD_SATURDAY" => First,
         _ if is_calendar_number(calendar) => Fixed(DataType::Integer),
         _ => return None,
     })
@@ -163,4 +164,9 @@ pub(crate) fn partition_level(name: &str) -> Option<usize> {
 /// The template of a call, with `{}` for each argument. A quoted name cannot add a `{}` of its own.
 pub(crate) fn call_template(name: &str, arguments: usize) -> String {
     format!("{}({})", name.replace("{}", ""), vec!["{}"; arguments].join(", "))
+}
+
+/// An operator that is planned but not evaluated. The template has `{}` for each argument.
+pub(crate) fn opaque_op(template: &str, arguments: usize, purity: Purity) -> Op {
+    Op::Opaque { pieces: template.splitn(arguments + 1, "{}").map(Into::into).collect(), purity }
 }

@@ -1,6 +1,7 @@
 //! Moving over the tokens, and the shapes that rules of the grammar share.
 //!
-//! `is` and `at_…` look at the next token, `eat` takes it if it is the one asked for, and `expect` fails if it is not.
+//! `is` and `at_…` look at the next token, `eat` takes it if it is the one asked for, and `expect` also fails if it
+//! is not.
 
 use std::borrow::Cow;
 

@@ -5,7 +5,7 @@ use spoolcast_algebra::Arithmetic;
 use super::Parser;
 use super::function::is_method;
 use super::types::INTERVAL_FIELDS;
-use crate::ast::{Case, Expr, ExprKind, ObjectName, OpaqueSyntax, Operator, ResultType, SelectItem, TypeName};
+use crate::ast::{BinaryOperator, Case, Expr, ExprKind, ObjectName, OpaqueSyntax, ResultType, SelectItem, TypeName};
 use crate::error::{Result, Span};
 use crate::language::functions;
 use crate::text::lexer::TokenKind;
@@ -13,7 +13,7 @@ use BindingPower::*;
 
 /// An operator between two values.
 enum Infix {
-    Plain(Operator),
+    Plain(BinaryOperator),
     /// An operator on periods, as its template.
     Period(&'static str),
 }
@@ -78,17 +78,17 @@ impl<'a> Parser<'a> {
 
     fn infix(&self) -> Option<(BindingPower, Infix)> {
         Some(match self.word() {
-            "||" | "!!" | "¦¦" => (Concatenation, Infix::Plain(Operator::Concat)),
+            "||" | "!!" | "¦¦" => (Concatenation, Infix::Plain(BinaryOperator::Concat)),
             "P_INTERSECT" => (Concatenation, Infix::Period("{} P_INTERSECT {}")),
             "P_NORMALIZE" => (Concatenation, Infix::Period("{} P_NORMALIZE {}")),
             "LDIFF" => (Concatenation, Infix::Period("{} LDIFF {}")),
             "RDIFF" => (Concatenation, Infix::Period("{} RDIFF {}")),
-            "+" => (Sum, Infix::Plain(Operator::Arithmetic(Arithmetic::Add))),
-            "-" => (Sum, Infix::Plain(Operator::Arithmetic(Arithmetic::Subtract))),
-            "*" => (Product, Infix::Plain(Operator::Arithmetic(Arithmetic::Multiply))),
-            "/" => (Product, Infix::Plain(Operator::Arithmetic(Arithmetic::Divide))),
-            "MOD" | "%" => (Product, Infix::Plain(Operator::Arithmetic(Arithmetic::Mod))),
-            "**" => (Power, Infix::Plain(Operator::Arithmetic(Arithmetic::Power))),
+            "+" => (Sum, Infix::Plain(BinaryOperator::Arithmetic(Arithmetic::Add))),
+            "-" => (Sum, Infix::Plain(BinaryOperator::Arithmetic(Arithmetic::Subtract))),
+            "*" => (Product, Infix::Plain(BinaryOperator::Arithmetic(Arithmetic::Multiply))),
+            "/" => (Product, Infix::Plain(BinaryOperator::Arithmetic(Arithmetic::Divide))),
+            "MOD" | "%" => (Product, Infix::Plain(BinaryOperator::Arithmetic(Arithmetic::Mod))),
+            "**" => (Power, Infix::Plain(BinaryOperator::Arithmetic(Arithmetic::Power))),
             _ => return None,
         })
     }
@@ -219,7 +219,7 @@ impl<'a> Parser<'a> {
 
     /// `a - b DAY(4) TO SECOND`, if the value is a difference and such fields come next.
     fn with_interval_fields(&mut self, value: Expr<'a>) -> Result<Expr<'a>> {
-        let ExprKind::Binary(Operator::Arithmetic(Arithmetic::Subtract), operands) = value.kind else {
+        let ExprKind::Binary(BinaryOperator::Arithmetic(Arithmetic::Subtract), operands) = value.kind else {
             return Ok(value);
         };
         if !INTERVAL_FIELDS.contains(&self.word()) {

@@ -94,10 +94,11 @@ impl<'a> Parser<'a> {
 
     /// Reads an alias and its columns, if the source lacks them and they come next.
     fn source_alias(&mut self, source: &mut Source<'a>) -> Result<bool> {
-        let (Source::Named { alias: alias @ None, columns, .. } | Source::Derived { alias: alias @ None, columns, .. }) =
-            source
-        else {
-            return Ok(false);
+        let (alias, columns) = match source {
+            Source::Named { alias, columns, .. } | Source::Derived { alias, columns, .. } if alias.is_none() => {
+                (alias, columns)
+            }
+            _ => return Ok(false),
         };
         (*alias, *columns) = self.alias_and_columns()?;
         Ok(alias.is_some())

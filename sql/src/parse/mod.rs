@@ -85,7 +85,7 @@ struct Token<'a> {
 pub(crate) struct Parser<'a> {
     arena: &'a Bump,
     text: &'a str,
-    /// Ends with one [`Kind::End`].
+    /// Ends with one [`TokenKind::End`].
     tokens: &'a [Token<'a>],
     /// The index of the next token.
     at: usize,

@@ -112,13 +112,17 @@ impl<'a> Parser<'a> {
                 while !self.eat("]") {
                     match self.peek().kind {
                         TokenKind::End => return Err(self.expected("`]`")),
-                        TokenKind::Word | TokenKind::QuotedName => drop(self.any_ident()?),
+                        TokenKind::Word | TokenKind::QuotedName => {
+                            self.any_ident()?;
+                        }
                         _ => self.skip(),
                     }
                 }
             }
             _ if self.eat("*") => {}
-            _ => drop(self.any_ident()?),
+            _ => {
+                self.any_ident()?;
+            }
         }
         Ok(self.as_written(value.span, &[value], self.extracted_text(value.span)))
     }

@@ -58,6 +58,7 @@ impl<'a> Parser<'a> {
         })
     }
 
+    /// Passes over EXPLAIN and its options, if that comes next.
     fn explain(&mut self) {
         if self.eat_any_phrase(&["EXPLAIN", "DYNAMIC EXPLAIN", "STATIC EXPLAIN"]) && self.eat_phrase("IN XML") {
             self.eat("NODDLTEXT");
@@ -142,6 +143,7 @@ impl<'a> Parser<'a> {
         Ok(Statement::Insert(self.alloc(insert)))
     }
 
+    /// Looks ahead, since the WITH clause of an INSERT is parsed before the statement shows its verb.
     fn with_leads_to_insert(&self) -> bool {
         self.tokens[self.at..].iter().take_while(|token| token.word != ";").any(|token| token.word == "INSERT")
     }

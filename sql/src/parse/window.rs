@@ -3,7 +3,7 @@
 use spoolcast_algebra::Arithmetic::{Divide, Multiply, Subtract};
 
 use super::{Parser, Token};
-use crate::ast::{Call, Expr, ExprKind, Operator, OrderKey, Window};
+use crate::ast::{BinaryOperator, Call, Expr, ExprKind, OrderKey, Window};
 use crate::error::{Result, Span};
 
 impl<'a> Parser<'a> {
@@ -124,7 +124,7 @@ impl<'a> Parser<'a> {
             self.node(start, ExprKind::Call(self.alloc(Call { name, arguments, distinct: false, window })))
         };
         let apply = |left, operator, right| {
-            self.node(start, ExprKind::Binary(Operator::Arithmetic(operator), self.alloc([left, right])))
+            self.node(start, ExprKind::Binary(BinaryOperator::Arithmetic(operator), self.alloc([left, right])))
         };
         match name {
             "RANK" => over(name, argument, order, None),

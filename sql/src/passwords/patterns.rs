@@ -5,7 +5,8 @@ use std::sync::OnceLock;
 
 use regex::{Regex, RegexBuilder};
 
-use super::{REMOVED, TextClass};
+use super::REMOVED;
+use super::TextClass::{self, InertCode, PlannedCode, PlannedText, Prose, UnplannedCode};
 use crate::script::logon_length;
 use crate::text::words::{is_any, is_name_character};
 
@@ -59,47 +60,47 @@ const SETS_PASSWORD: &str =
 #[rustfmt::skip]
 static PATTERNS: [Pattern; 26] = [
     // The USING clause of a table operator.
-    Pattern::beside(TextClass::PlannedCode, r"<edge> using <edge>", r"<word> \s*\(\s* <quoted>"),
+    Pattern::beside(PlannedCode, r"<edge> using <edge>", r"<word> \s*\(\s* <quoted>"),
 
     // Statements that take a password, also as dynamic SQL or after a missing semicolon.
-    Pattern::beside(TextClass::PlannedCode, SETS_PASSWORD, r#"<edge> password [\s="]* '+ \s* \|\| \s* <quoted>"#),
-    Pattern::beside(TextClass::PlannedText, SETS_PASSWORD, r"<edge> (?:password|session_token) (?: [\s=]+ <value> | <quoted> )"),
-    Pattern::beside(TextClass::PlannedText, r"<edge> (?: (?:create|alter) \s | grant \s )", r"<edge> identified \s+ by \s+ <value>"),
-    Pattern::new(TextClass::PlannedText, r#"(?: \.logon \s+ | <edge> logon \s+ [^\s,/'"]+ / ) [^\s,'"]+ \s*,\s* <value>"#),
+    Pattern::beside(PlannedCode, SETS_PASSWORD, r#"<edge> password [\s="]* '+ \s* \|\| \s* <quoted>"#),
+    Pattern::beside(PlannedText, SETS_PASSWORD, r"<edge> (?:password|session_token) (?: [\s=]+ <value> | <quoted> )"),
+    Pattern::beside(PlannedText, r"<edge> (?: (?:create|alter) \s | grant \s )", r"<edge> identified \s+ by \s+ <value>"),
+    Pattern::new(PlannedText, r#"(?: \.logon \s+ | <edge> logon \s+ [^\s,/'"]+ / ) [^\s,'"]+ \s*,\s* <value>"#),
 
     // Connection strings: JDBC, ODBC and JSON; a URL; Oracle's.
     Pattern::beside(
-        TextClass::PlannedText,
+        PlannedText,
         r#"jdbc: | odbc | :// | <edge> (?: dsn | driver | uid | user(?:_?name|\x20id)? | server | host | dbcname
             | data\x20source | authcid | access_?id ) "? \s*[=:]"#,
         r"<key> <blanks> [=:] <blanks> <value>",
     ),
-    Pattern::new(TextClass::PlannedText, r#":// [^\s/:'"]* : ( [^\s'"0-9] [^\s'"]* | [^\s'"/]+ ) @"#),
-    Pattern::new(TextClass::PlannedText, r#"jdbc:oracle:[a-z]+: [^\s/@'"]+ / ([^\s'"]+) @"#),
-    Pattern::beside(TextClass::PlannedText, r":// | /az/", r#"[?&] sig= ([^\s&'"]+)"#),
+    Pattern::new(PlannedText, r#":// [^\s/:'"]* : ( [^\s'"0-9] [^\s'"]* | [^\s'"/]+ ) @"#),
+    Pattern::new(PlannedText, r#"jdbc:oracle:[a-z]+: [^\s/@'"]+ / ([^\s'"]+) @"#),
+    Pattern::beside(PlannedText, r":// | /az/", r#"[?&] sig= ([^\s&'"]+)"#),
 
     // TPT's attributes, and commands that a missing semicolon has joined to a statement.
-    Pattern::new(TextClass::UnplannedCode, r"<key> \s* (?: :?=>? | \sto\s ) \s* <quoted>"),
-    Pattern::new(TextClass::UnplannedCode, r"<edge> export \s+ [a-z0-9_]* (?:<key>|pass|pw) = <value>"),
-    Pattern::new(TextClass::UnplannedCode, r"(?m:^) <blanks> \. (?:logdata|tso|cms|system) \s ([^\r\n]+)"),
-    Pattern::beside(TextClass::UnplannedCode, r"^ call \s+ [^\s(]* <word>", r"<quoted>"),
+    Pattern::new(UnplannedCode, r"<key> \s* (?: :?=>? | \sto\s ) \s* <quoted>"),
+    Pattern::new(UnplannedCode, r"<edge> export \s+ [a-z0-9_]* (?:<key>|pass|pw) = <value>"),
+    Pattern::new(UnplannedCode, r"(?m:^) <blanks> \. (?:logdata|tso|cms|system) \s ([^\r\n]+)"),
+    Pattern::beside(UnplannedCode, r"^ call \s+ [^\s(]* <word>", r"<quoted>"),
 
     // Assignments, and the options of programs.
-    Pattern::new(TextClass::InertCode, r"<key> (?: \s* :?=>? \s* | <blanks> [:>] <blanks> ) <value>"),
-    Pattern::new(TextClass::InertCode, r"(?:<edge>|_|td|db|user) (?:pass|pw|token) <blanks> = <blanks> <value>"),
-    Pattern::new(TextClass::InertCode, r"<edge> set \s+ [a-z0-9_]* (?:pass|pw) [0-9]* \s+ to \s+ <value>"),
-    Pattern::new(TextClass::InertCode, r"<edge> identified \s+ by \s+ <value>"),
-    Pattern::new(TextClass::InertCode, r"(?:^|\s) (?: --?<word> [\x20\t]+ | -(?-i:[pPw]) w? <blanks> ) <value>"),
-    Pattern::new(TextClass::InertCode, r#"\s (?:-u|--user) [\s=]+ ["']? [^\s:]+ : <bare>"#),
-    Pattern::new(TextClass::InertCode, r#"[a-z0-9_] / ([^\s'"/]+) @ [a-z0-9_$/]"#),
-    Pattern::new(TextClass::InertCode, r"(?: (?:sqlplus|sqlldr) (?:\s+-[a-z]+)* \s+ | userid= ) [a-z0-9_$]+ / <value>"),
-    Pattern::beside(TextClass::InertCode, r"logon | login", r"[a-z0-9] / [a-z$] [a-z0-9_$@.{}-]+ , <value>"),
+    Pattern::new(InertCode, r"<key> (?: \s* :?=>? \s* | <blanks> [:>] <blanks> ) <value>"),
+    Pattern::new(InertCode, r"(?:<edge>|_|td|db|user) (?:pass|pw|token) <blanks> = <blanks> <value>"),
+    Pattern::new(InertCode, r"<edge> set \s+ [a-z0-9_]* (?:pass|pw) [0-9]* \s+ to \s+ <value>"),
+    Pattern::new(InertCode, r"<edge> identified \s+ by \s+ <value>"),
+    Pattern::new(InertCode, r"(?:^|\s) (?: --?<word> [\x20\t]+ | -(?-i:[pPw]) w? <blanks> ) <value>"),
+    Pattern::new(InertCode, r#"\s (?:-u|--user) [\s=]+ ["']? [^\s:]+ : <bare>"#),
+    Pattern::new(InertCode, r#"[a-z0-9_] / ([^\s'"/]+) @ [a-z0-9_$/]"#),
+    Pattern::new(InertCode, r"(?: (?:sqlplus|sqlldr) (?:\s+-[a-z]+)* \s+ | userid= ) [a-z0-9_$]+ / <value>"),
+    Pattern::beside(InertCode, r"logon | login", r"[a-z0-9] / [a-z$] [a-z0-9_$@.{}-]+ , <value>"),
 
     // Sentences. After a mere blank, only a word with a digit in it is taken for a password.
-    Pattern::new(TextClass::Prose, r"<word> (?:\x20(?:for|of)\x20\S+?)? (?: \x20(?:is|was|to|-):?\x20+ | [:=]\x20* ) <value>"),
-    Pattern::new(TextClass::Prose, r"(?m:^) [\x20\t/*\#-]* (?:pass|pw) <blanks> : <blanks> <value>"),
-    Pattern::new(TextClass::Prose, r#"<word> \x20 (?: <quoted> | ([a-z] [^\s;'"]* [0-9] [^\s;'"]*) )"#),
-    Pattern::new(TextClass::Prose, r"(?:^|[^a-z0-9_)\]]) \. (?:os|tso|cms|system) [\x20\t]+ ([^\r\n]+)"),
+    Pattern::new(Prose, r"<word> (?:\x20(?:for|of)\x20\S+?)? (?: \x20(?:is|was|to|-):?\x20+ | [:=]\x20* ) <value>"),
+    Pattern::new(Prose, r"(?m:^) [\x20\t/*\#-]* (?:pass|pw) <blanks> : <blanks> <value>"),
+    Pattern::new(Prose, r#"<word> \x20 (?: <quoted> | ([a-z] [^\s;'"]* [0-9] [^\s;'"]*) )"#),
+    Pattern::new(Prose, r"(?:^|[^a-z0-9_)\]]) \. (?:os|tso|cms|system) [\x20\t]+ ([^\r\n]+)"),
 ];
 
 /// LOGON outside a command of its own. All that follows it goes, as it does there.
@@ -117,7 +118,7 @@ pub(super) fn passwords_in(text: &str, class: TextClass) -> Vec<Range<usize>> {
     };
     let captured = PATTERNS.iter().filter(applies).flat_map(|pattern| pattern.password.captured(text));
     let mut found: Vec<_> = captured.filter_map(|range| password_within(text, range)).collect();
-    if class == TextClass::Prose {
+    if class == Prose {
         found.extend(accounts_after_logon(text).into_iter().chain(bare_accounts(text)));
     }
     found

@@ -28,7 +28,6 @@ pub(super) struct SelectBlock<'q> {
     /// The columns that it can give.
     pub columns: ColumnSet,
     pub tables: Vec<FromEntry>,
-
     pub terms: Vec<Conjunct>,
     pub group: Option<GroupBy>,
     pub having: Vec<String>,
@@ -65,7 +64,7 @@ pub(super) struct GroupBy {
 
 /// How much of an expression's type the reader of the SQL has to arrive at.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Usage {
+pub(super) enum ValueUsage {
     /// All of it: the column of a result, a derived table or the first SELECT of a union.
     Result,
     /// Enough to compute the same value.
@@ -81,7 +80,7 @@ pub(super) enum Usage {
 pub(super) struct ListEntry<'q> {
     pub scalar: ScalarId,
     pub name: Name,
-    pub usage: Usage,
+    pub usage: ValueUsage,
     /// For its FORMAT and TITLE.
     pub output: Option<&'q Output>,
 }
@@ -112,7 +111,7 @@ impl UniqueNames {
 }
 
 impl<'q> SqlPrinter<'q> {
-    pub(super) fn entry(&self, column: ColumnId, name: Name, usage: Usage) -> ListEntry<'q> {
+    pub(super) fn entry(&self, column: ColumnId, name: Name, usage: ValueUsage) -> ListEntry<'q> {
         ListEntry { scalar: self.symbols.read(column), name, usage, output: None }
     }
 
@@ -177,8 +176,8 @@ impl<'q> SqlPrinter<'q> {
         let entry = |column: ColumnId| match self.symbols[column].ty {
             DataType::Boolean => Err(cannot("a condition as a column")),
             DataType::RowId { .. } if !self.is_portable() => Err(cannot("a ROWID that leaves its query block")),
-            DataType::RowId { .. } => Ok(self.entry(column, names.fresh(&"row_id".into(), ""), Usage::Result)),
-            _ => Ok(self.entry(column, names.fresh(wanted(column), "field"), Usage::Result)),
+            DataType::RowId { .. } => Ok(self.entry(column, names.fresh(&"row_id".into(), ""), ValueUsage::Result)),
+            _ => Ok(self.entry(column, names.fresh(wanted(column), "field"), ValueUsage::Result)),
         };
         columns.iter().map(entry).collect()
     }
@@ -222,7 +221,7 @@ impl<'q> SqlPrinter<'q> {
     pub(super) fn filler(&mut self, block: &SelectBlock) -> ListEntry<'q> {
         let text = if block.aggregates_all_rows() { "MAX(1)" } else { "1" };
         let scalar = template(&mut self.symbols, text, &[], DataType::Integer);
-        ListEntry { scalar, name: Name::default(), usage: Usage::Converted, output: None }
+        ListEntry { scalar, name: Name::default(), usage: ValueUsage::Converted, output: None }
     }
 
     fn shows_aggregate(&mut self, entries: &[ListEntry]) -> bool {

@@ -8,7 +8,7 @@ use spoolcast_algebra::{
 };
 use spoolcast_catalog::{Object, Table};
 
-use super::block::{ListEntry, SelectBlock, SelectStage, Usage};
+use super::block::{ListEntry, SelectBlock, SelectStage, ValueUsage};
 use super::layout::{conjunction, list, nested};
 use super::{SqlPrinter, cannot, table};
 use crate::bind::Binder;
@@ -84,7 +84,7 @@ impl<'q> SqlPrinter<'q> {
             |value: &Assignment| name(in_view.get(&value.position).unwrap_or(&stored_columns[value.position].name));
         let columns = list(&values.iter().map(column).collect_vec());
         let entries =
-            values.iter().map(|value| self.entry(value.value, Name::default(), Usage::Converted)).collect_vec();
+            values.iter().map(|value| self.entry(value.value, Name::default(), ValueUsage::Converted)).collect_vec();
         // A SET table refuses a duplicate from VALUES, but drops one from a SELECT.
         let is_one_row = matches!(self.rel(root), Rel::Project { input, .. } if *self.rel(*input) == Rel::Unit);
         if is_one_row {
@@ -105,7 +105,7 @@ impl<'q> SqlPrinter<'q> {
         let columns = &self.catalog.table(table).columns;
         let entry = |value: &Assignment| ListEntry {
             output: written.get(value.position),
-            ..self.entry(value.value, columns[value.position].name.clone(), Usage::Result)
+            ..self.entry(value.value, columns[value.position].name.clone(), ValueUsage::Result)
         };
         let entries = values.iter().map(entry).collect_vec();
         let select = self.select(self.query.root, &entries, &[])?;
@@ -129,8 +129,10 @@ impl<'q> SqlPrinter<'q> {
     }
 
     fn values(&mut self, values: &[Assignment]) -> Result<String> {
-        let texts: Vec<_> =
-            values.iter().map(|value| self.text(self.symbols.read(value.value), Usage::Converted)).try_collect()?;
+        let texts: Vec<_> = values
+            .iter()
+            .map(|value| self.text(self.symbols.read(value.value), ValueUsage::Converted))
+            .try_collect()?;
         Ok(list(&texts))
     }
 
@@ -153,7 +155,7 @@ impl<'q> SqlPrinter<'q> {
     fn set_clause(&mut self, target: PrintedTarget, assignments: &[Assignment]) -> Result<String> {
         let mut items = Vec::new();
         for assignment in assignments {
-            let value = self.text(self.symbols.read(assignment.value), Usage::Converted)?;
+            let value = self.text(self.symbols.read(assignment.value), ValueUsage::Converted)?;
             items.push(format!("{} = {value}", target.column(assignment.position)));
         }
         Ok(format!("SET {}", list(&items)))
@@ -197,10 +199,10 @@ impl<'q> SqlPrinter<'q> {
         row: ColumnId,
         assignments: Option<&[Assignment]>,
     ) -> Result<String> {
-        let mut entries = vec![self.entry(row, Name::new("row_id"), Usage::Result)];
+        let mut entries = vec![self.entry(row, Name::new("row_id"), ValueUsage::Result)];
         let mut items = Vec::new();
         for &Assignment { position, value } in assignments.unwrap_or_default() {
-            entries.push(self.entry(value, Name::new(format!("value_{position}")), Usage::Result));
+            entries.push(self.entry(value, Name::new(format!("value_{position}")), ValueUsage::Result));
             items.push(format!("{} = changes.value_{position}", target.column(position)));
         }
         let rows = nested(&self.select(self.query.root, &entries, &[])?);

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use spoolcast_algebra::{Binding, ColumnSet, Id, Purity, Rollup};
 
 use super::SqlPrinter;
-use super::block::{GroupBy, SelectBlock, SelectStage, Usage};
+use super::block::{GroupBy, SelectBlock, SelectStage, ValueUsage};
 use super::layout::list;
 use super::lowering::converted;
 use crate::error::Result;
@@ -24,7 +24,7 @@ impl<'q> SqlPrinter<'q> {
         for key in keys.iter() {
             let scalar = self.inline_column(key);
             if converted(&self.symbols, scalar).is_some() && !self.symbols[scalar].columns.is_empty() {
-                let text = self.text(scalar, Usage::Operand)?;
+                let text = self.text(scalar, ValueUsage::Operand)?;
                 self.define(&mut block, key, text);
             }
         }
@@ -104,7 +104,7 @@ impl<'q> SqlPrinter<'q> {
         let mut block =
             SelectBlock { stage: SelectStage::Grouped, group: Some(group), columns: ColumnSet::new(), ..block };
         for call in calls {
-            let text = self.text(call.scalar, Usage::Operand)?;
+            let text = self.text(call.scalar, ValueUsage::Operand)?;
             self.define(&mut block, call.column, text);
             self.aggregates.insert(call.column);
         }

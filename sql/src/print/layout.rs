@@ -41,7 +41,7 @@ enum Parenthesis {
 /// Indents the text of a query by its parentheses, breaks long lines, and turns the numbered parameters back into `?`.
 /// Going by tokens leaves the line ends inside literals alone.
 pub(crate) fn lay_out(query: &Query, text: &str) -> Result<String> {
-    let mut lines = Lines::default();
+    let mut lines = IndentedLines::default();
     let mut open = Vec::new();
     let mut indents: Vec<usize> = Vec::new();
     let mut parameter_numbers = Vec::new();
@@ -87,7 +87,7 @@ pub(crate) fn lay_out(query: &Query, text: &str) -> Result<String> {
 }
 
 #[derive(Default)]
-struct Lines {
+struct IndentedLines {
     text: String,
     /// That of the last line, before any break.
     indent: usize,
@@ -95,7 +95,7 @@ struct Lines {
     line_start: usize,
 }
 
-impl Lines {
+impl IndentedLines {
     fn start_line(&mut self, further_indent: usize) {
         self.text.push('\n');
         self.text += &" ".repeat(self.indent.min(DEEPEST_INDENT) + further_indent);

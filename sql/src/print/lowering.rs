@@ -7,8 +7,9 @@ use spoolcast_algebra::{
 };
 use spoolcast_catalog::{Catalog, System};
 
-use super::block::Usage;
+use super::block::ValueUsage;
 use crate::language::formats::Formats;
+use crate::language::functions::opaque_op;
 use crate::language::{literals, types};
 
 /// What an implicit conversion converts, if the scalar is one.
@@ -21,10 +22,10 @@ pub(super) fn converted(symbols: &Symbols, scalar: ScalarId) -> Option<ScalarId>
 
 /// A scalar whose SQL is the template with `{}` for each argument.
 pub(super) fn template(symbols: &mut Symbols, template: &str, args: &[ScalarId], ty: DataType) -> ScalarId {
-    let pieces = template.splitn(args.len() + 1, "{}").map(Into::into).collect();
-    symbols.add(Op::Opaque { pieces, purity: Purity::Pure }, args, ty)
+    symbols.add(opaque_op(template, args.len(), Purity::Pure), args, ty)
 }
 
+/// Lowers scalars for Teradata, adding those that it makes to `symbols`.
 pub(super) struct Lowering<'s> {
     pub symbols: &'s mut Symbols,
     pub system: &'s System,
@@ -39,7 +40,6 @@ impl Lowering<'_> {
         self.symbols[scalar].ty
     }
 
-    /// What an implicit conversion converts, if the scalar is one.
     fn converted(&self, scalar: ScalarId) -> Option<ScalarId> {
         converted(self.symbols, scalar)
     }
@@ -93,7 +93,7 @@ impl Lowering<'_> {
     }
 
     #[recursive::recursive]
-    pub fn lower(&mut self, scalar: ScalarId, usage: Usage) -> ScalarId {
+    pub fn lower(&mut self, scalar: ScalarId, usage: ValueUsage) -> ScalarId {
         let op = self.symbols[scalar].op.clone();
         let mut args = self.symbols[scalar].args.clone();
         let ty = self.ty(scalar);
@@ -140,7 +140,7 @@ impl Lowering<'_> {
 
     fn lower_operands(&mut self, args: &mut [ScalarId]) {
         for arg in args {
-            *arg = self.lower(*arg, Usage::Operand);
+            *arg = self.lower(*arg, ValueUsage::Operand);
         }
     }
 
@@ -151,7 +151,7 @@ impl Lowering<'_> {
     /// An argument of an opaque construct, in parentheses unless the text around it sets it apart.
     fn between(&mut self, arg: ScalarId, before: &str, after: &str) -> ScalarId {
         let ty = self.ty(arg);
-        let arg = self.lower(arg, Usage::Operand);
+        let arg = self.lower(arg, ValueUsage::Operand);
         let is_apart = before.trim_end().ends_with(['(', ',']) && after.starts_with([')', ',']);
         let is_loose = match self.symbols[arg].op {
             Op::Arithmetic(_) | Op::Negate | Op::Concat => true,
@@ -162,12 +162,14 @@ impl Lowering<'_> {
     }
 
     /// Whether a usage converts `value` to the type `to` by itself.
-    fn converts_at(&self, usage: Usage, value: ScalarId, to: DataType) -> bool {
+    fn converts_at(&self, usage: ValueUsage, value: ScalarId, to: DataType) -> bool {
         let from = self.ty(value);
         match usage {
-            Usage::Converted => true,
-            Usage::Branch => (from.text().is_some() && to.text().is_some()) || (from.is_numeric() && to.is_numeric()),
-            Usage::Result | Usage::Operand => false,
+            ValueUsage::Converted => true,
+            ValueUsage::Branch => {
+                (from.text().is_some() && to.text().is_some()) || (from.is_numeric() && to.is_numeric())
+            }
+            ValueUsage::Result | ValueUsage::Operand => false,
         }
     }
 
@@ -176,11 +178,11 @@ impl Lowering<'_> {
         let from = self.ty(value);
         if from.text().is_some() || to.text().is_none() {
             let is_chain = matches!(self.symbols[value].op, Op::Translate { .. });
-            return self.lower(value, if is_chain { Usage::Converted } else { Usage::Operand });
+            return self.lower(value, if is_chain { ValueUsage::Converted } else { ValueUsage::Operand });
         }
         let format = self.format_to_state(value, format);
         // The width of the text goes by the value's exact type.
-        let value = self.lower(value, Usage::Result);
+        let value = self.lower(value, ValueUsage::Result);
         format.map_or(value, |format| {
             template(self.symbols, &format!("({{}} (FORMAT {}))", Value::text(format)), &[value], from)
         })
@@ -204,7 +206,7 @@ impl Lowering<'_> {
     /// An operand of something that turns numbers and dates into text by itself.
     fn as_text(&mut self, arg: ScalarId) -> ScalarId {
         let makes_text = self.is_text(arg) && self.converted(arg).is_some_and(|value| !self.is_text(value));
-        self.lower(arg, if makes_text { Usage::Converted } else { Usage::Operand })
+        self.lower(arg, if makes_text { ValueUsage::Converted } else { ValueUsage::Operand })
     }
 
     fn concatenation(&mut self, scalar: ScalarId) -> ScalarId {
@@ -230,7 +232,7 @@ impl Lowering<'_> {
         let second_type = args.get(1).map_or(first_type, |&second| self.ty(second));
         args[0] = match op {
             // It is also the result.
-            Op::NullIf => self.lower(args[0], Usage::Operand),
+            Op::NullIf => self.lower(args[0], ValueUsage::Operand),
             _ => self.comparand(op, args[0], second_type),
         };
         let is_case_specific = first_type.text().is_some_and(|text| text.case_specific);
@@ -257,12 +259,12 @@ impl Lowering<'_> {
             Some(Value::Null) => self.typed_null(arg, other),
             Some(_) => arg,
             None if *op == Op::Like => self.as_text(arg),
-            None => self.lower(arg, Usage::Operand),
+            None => self.lower(arg, ValueUsage::Operand),
         }
     }
 
     /// CASE or COALESCE, with a cast if rules took away the results that gave it its type.
-    fn choice(&mut self, scalar: ScalarId, usage: Usage) -> ScalarId {
+    fn choice(&mut self, scalar: ScalarId, usage: ValueUsage) -> ScalarId {
         let is_case = self.symbols[scalar].op == Op::Case;
         let mut args = self.symbols[scalar].args.clone();
         let ty = self.ty(scalar);
@@ -279,7 +281,7 @@ impl Lowering<'_> {
                 common = common.and_then(|common| common.common(self.ty(*arg)));
             }
             let is_number = self.converted(*arg).is_some_and(|value| self.ty(value).is_numeric());
-            *arg = if has_text && is_number { self.as_text(*arg) } else { self.lower(*arg, Usage::Operand) };
+            *arg = if has_text && is_number { self.as_text(*arg) } else { self.lower(*arg, ValueUsage::Operand) };
         }
         let choice = self.symbols.with_args(scalar, &args);
         match common.filter(|&common| differs(common, ty, usage)) {
@@ -288,18 +290,20 @@ impl Lowering<'_> {
         }
     }
 
-    fn literal(&mut self, scalar: ScalarId, value: &Value, usage: Usage) -> ScalarId {
+    fn literal(&mut self, scalar: ScalarId, value: &Value, usage: ValueUsage) -> ScalarId {
         let natural = literals::natural(value, self.system);
         let ty = self.ty(scalar);
         match (natural, ty) {
-            _ if value.is_null() && (usage == Usage::Branch || usage == Usage::Result && ty != DataType::Unknown) => {
+            _ if value.is_null()
+                && (usage == ValueUsage::Branch || usage == ValueUsage::Result && ty != DataType::Unknown) =>
+            {
                 self.typed_null(scalar, ty)
             }
             (_, DataType::Boolean | DataType::Interval { .. } | DataType::Large(_) | DataType::RowId { .. }) => scalar,
-            _ if matches!(usage, Usage::Converted | Usage::Branch) => scalar,
+            _ if matches!(usage, ValueUsage::Converted | ValueUsage::Branch) => scalar,
             (DataType::Text(own), DataType::Text(text)) if (own.length, own.varying) == (text.length, text.varying) => {
                 let literal = self.with_case(scalar, value);
-                if usage == Usage::Result && text.charset == Charset::Latin {
+                if usage == ValueUsage::Result && text.charset == Charset::Latin {
                     self.symbols.add(Op::Translate { with_error: false, implicit: false }, &[literal], ty)
                 } else {
                     literal
@@ -339,7 +343,7 @@ impl Lowering<'_> {
         if from.text().is_none() && to.text().is_some() {
             return self.cast_to_text(cast, format);
         }
-        let value = self.lower(operand, Usage::Operand);
+        let value = self.lower(operand, ValueUsage::Operand);
         match to.text() {
             Some(text) if from != to && types::are_same_but_for_case(from, to) => self.case_phrase(value, text),
             _ => self.cast_with_format(value, from, to, format.as_deref()),
@@ -352,7 +356,7 @@ impl Lowering<'_> {
         let from = self.ty(operand);
         let to = self.ty(cast);
         let format = self.format_to_state(operand, format);
-        let mut value = self.lower(operand, Usage::Result);
+        let mut value = self.lower(operand, ValueUsage::Result);
         if let Some(format) = format {
             value = template(self.symbols, &format!("CAST({{}} AS FORMAT {})", Value::text(format)), &[value], from);
         }
@@ -389,7 +393,7 @@ fn has_name(ty: DataType) -> bool {
 }
 
 /// Whether a value of the type `read` would not do where one of the type `meant` is used.
-fn differs(read: DataType, meant: DataType, usage: Usage) -> bool {
+fn differs(read: DataType, meant: DataType, usage: ValueUsage) -> bool {
     /// The most digits of a decimal in eight bytes. Arithmetic on a narrower operand could overflow sooner.
     const NARROW_DIGITS: u8 = 18;
     if read == meant || meant == DataType::Unknown {
@@ -397,9 +401,11 @@ fn differs(read: DataType, meant: DataType, usage: Usage) -> bool {
     }
     let is_other_family = read.hash_family() != meant.hash_family();
     match usage {
-        Usage::Result => true,
-        Usage::Converted | Usage::Branch => is_other_family && read != DataType::Unknown && meant.text().is_none(),
-        Usage::Operand => {
+        ValueUsage::Result => true,
+        ValueUsage::Converted | ValueUsage::Branch => {
+            is_other_family && read != DataType::Unknown && meant.text().is_none()
+        }
+        ValueUsage::Operand => {
             let is_wide = meant == DataType::BigInt || meant.digits().is_some_and(|(digits, _)| digits > NARROW_DIGITS);
             is_other_family || read.is_integer() != meant.is_integer() || is_wide || meant.text().is_some()
         }

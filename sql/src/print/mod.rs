@@ -33,7 +33,7 @@ use spoolcast_catalog::Catalog;
 
 use crate::error::{Error, Result, Span};
 use crate::text::names::{name, object_name};
-use block::{ListEntry, Usage};
+use block::{ListEntry, ValueUsage};
 use layout::lay_out;
 
 pub use scalar::scalar;
@@ -89,7 +89,7 @@ pub(crate) fn body(query: &Query, catalog: &Catalog, created: &[Output]) -> Resu
 pub(crate) fn derived_table_query(query: &Query, catalog: &Catalog, outputs: &[Output]) -> Result<String> {
     let mut printer = SqlPrinter::new(query, catalog, Dialect::Teradata);
     printer.with_names = None;
-    let entries = outputs.iter().map(|output| printer.entry(output.column, output.name.clone(), Usage::Result));
+    let entries = outputs.iter().map(|output| printer.entry(output.column, output.name.clone(), ValueUsage::Result));
     let entries = entries.collect_vec();
     printer.select(query.root, &entries, &[])
 }
@@ -179,7 +179,7 @@ impl<'q> SqlPrinter<'q> {
             Action::Select { outputs, order } => {
                 let entry = |output: &'q Output| ListEntry {
                     output: Some(output),
-                    ..self.entry(output.column, output.name.clone(), Usage::Result)
+                    ..self.entry(output.column, output.name.clone(), ValueUsage::Result)
                 };
                 let entries = outputs.iter().map(entry).collect_vec();
                 let select = self.select(*root, &entries, order)?;

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use spoolcast_algebra::{Binding, ColumnId, ColumnSet, Id, Name, Origin, Purity, Rel, Sample, ScalarId, Size, View};
 
-use super::block::{Conjunct, SelectBlock, SelectStage, Usage};
+use super::block::{Conjunct, SelectBlock, SelectStage, ValueUsage};
 use super::{SqlPrinter, cannot};
 use crate::error::Result;
 use crate::text::names::object_name;
@@ -174,7 +174,7 @@ impl<'q> SqlPrinter<'q> {
     }
 
     pub(super) fn column_texts(&mut self, columns: impl IntoIterator<Item = ColumnId>) -> Result<Vec<String>> {
-        columns.into_iter().map(|column| self.text(self.symbols.read(column), Usage::Operand)).collect()
+        columns.into_iter().map(|column| self.text(self.symbols.read(column), ValueUsage::Operand)).collect()
     }
 
     fn sample(&mut self, mut block: SelectBlock<'q>, sample: &Sample) -> Result<SelectBlock<'q>> {

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use spoolcast_algebra::{ColumnSet, JoinKind, Output, ScalarId, Size, SortKey, Top, Value};
 
-use super::block::{Conjunct, FromEntry, ListEntry, SelectBlock, SelectStage, Usage};
+use super::block::{Conjunct, FromEntry, ListEntry, SelectBlock, SelectStage, ValueUsage};
 use super::layout::{conjunction, list};
 use super::{SqlPrinter, cannot};
 use crate::error::Result;
@@ -62,7 +62,7 @@ impl SqlPrinter<'_> {
                 // An alias could be taken for a column of that name.
                 Some(position) if !is_stored => (position + 1).to_string(),
                 _ if self.symbols.value(scalar).is_some() => continue,
-                _ => self.text(scalar, Usage::Operand)?,
+                _ => self.text(scalar, ValueUsage::Operand)?,
             };
             keys.push(self.sort_key(text, key));
         }

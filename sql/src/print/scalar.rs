@@ -6,7 +6,7 @@ use itertools::Itertools;
 use spoolcast_algebra::{ColumnId, Name, Op, Origin, Precedence, ScalarId, Symbols, Value};
 use spoolcast_catalog::System;
 
-use super::block::Usage;
+use super::block::ValueUsage;
 use super::lowering::Lowering;
 use super::{SqlPrinter, cannot, portable};
 use crate::error::Result;
@@ -17,7 +17,8 @@ use crate::text::names::name;
 pub fn scalar(symbols: &Symbols, scalar: ScalarId, system: &System, qualified: bool) -> String {
     let mut symbols = symbols.clone();
     let scalar = with_computed_columns(&mut symbols, scalar);
-    let scalar = Lowering { symbols: &mut symbols, system, origins: None, fault: None }.lower(scalar, Usage::Operand);
+    let scalar =
+        Lowering { symbols: &mut symbols, system, origins: None, fault: None }.lower(scalar, ValueUsage::Operand);
     write(&symbols, scalar, Precedence::Or, &|column| match symbols[column].origin {
         Origin::Table { source, .. } if qualified => {
             format!("{}.{}", name(symbols[source].label()), name(&symbols[column].name))
@@ -71,18 +72,18 @@ impl SqlPrinter<'_> {
         self.inline(self.symbols.read(column))
     }
 
-    pub(super) fn text(&mut self, scalar: ScalarId, usage: Usage) -> Result<String> {
+    pub(super) fn text(&mut self, scalar: ScalarId, usage: ValueUsage) -> Result<String> {
         self.text_at(scalar, usage, Precedence::Or)
     }
 
     /// A condition that may stand beside AND.
     pub(super) fn conjunct(&mut self, condition: ScalarId) -> Result<String> {
-        self.text_at(condition, Usage::Operand, Precedence::And)
+        self.text_at(condition, ValueUsage::Operand, Precedence::And)
     }
 
     /// A value that may stand beside a comparison.
     pub(super) fn compared(&mut self, scalar: ScalarId) -> Result<String> {
-        self.text_at(scalar, Usage::Operand, Precedence::Concat)
+        self.text_at(scalar, ValueUsage::Operand, Precedence::Concat)
     }
 
     pub(super) fn without_conversions(&mut self, sides: [ScalarId; 2]) -> [ScalarId; 2] {
@@ -94,7 +95,7 @@ impl SqlPrinter<'_> {
         Lowering { symbols: &mut self.symbols, system: &self.catalog.system, origins, fault: None }
     }
 
-    fn text_at(&mut self, scalar: ScalarId, usage: Usage, least: Precedence) -> Result<String> {
+    fn text_at(&mut self, scalar: ScalarId, usage: ValueUsage, least: Precedence) -> Result<String> {
         let scalar = self.inline(scalar);
         if let Some(lost) = self.symbols[scalar].columns.iter().find(|column| !self.texts.contains_key(column)) {
             return Err(cannot(format_args!("`{}`, which no operator gives,", self.symbols.show_column(lost))));

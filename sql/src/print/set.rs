@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use spoolcast_algebra::{ColumnId, ColumnSet, Id, JoinKind, Name, Op, Rel, ScalarId, SortKey};
 
 use super::SqlPrinter;
-use super::block::{ListEntry, SelectBlock, Usage};
+use super::block::{ListEntry, SelectBlock, ValueUsage};
 use super::layout::list;
 use crate::error::Result;
 
@@ -39,13 +39,13 @@ impl<'q> SqlPrinter<'q> {
         // The first SELECT gives the types even where the result as a whole is converted.
         let first_entries = entries.iter().zip(&columns).map(|(entry, column)| ListEntry {
             scalar: self.symbols.read(first.columns[column]),
-            usage: Usage::Result,
+            usage: ValueUsage::Result,
             ..entry.clone()
         });
         let mut text = self.operand(first.rows, first_entries.collect())?;
         for branch in &branches[1..] {
             let entries =
-                columns.iter().map(|column| self.entry(branch.columns[column], Name::default(), Usage::Branch));
+                columns.iter().map(|column| self.entry(branch.columns[column], Name::default(), ValueUsage::Branch));
             let select = self.operand(branch.rows, entries.collect())?;
             text.extend(["\n", branch.keyword, "\n", &select]);
         }

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use spoolcast_algebra::{ColumnId, Definition, DefinitionId, Name, ObjectName, Reader};
 
-use super::block::{SelectBlock, UniqueNames, Usage};
+use super::block::{SelectBlock, UniqueNames, ValueUsage};
 use super::layout::nested;
 use super::{SqlPrinter, cannot};
 use crate::error::Result;
@@ -70,7 +70,7 @@ impl<'q> SqlPrinter<'q> {
         {
             if self.facts(definition.root).columns.contains(column) {
                 positions.push(position);
-                entries.push(self.entry(column, name, Usage::Result));
+                entries.push(self.entry(column, name, ValueUsage::Result));
             }
         }
         let names = entries.iter().map(|entry| name(&entry.name)).join(", ");
@@ -80,7 +80,7 @@ impl<'q> SqlPrinter<'q> {
             Some(step) => {
                 let step_entries = positions
                     .iter()
-                    .map(|&position| self.entry(step.columns[position], Name::default(), Usage::Branch));
+                    .map(|&position| self.entry(step.columns[position], Name::default(), ValueUsage::Branch));
                 let step_entries = step_entries.collect_vec();
                 let seed = self.operand(definition.root, entries)?;
                 let step = self.select(step.root, &step_entries, &[])?;

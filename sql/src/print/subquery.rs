@@ -4,7 +4,7 @@ use itertools::Itertools;
 use spoolcast_algebra::{ColumnSet, Comparison, Id, JoinKind, Name, Op, Rel, ScalarId};
 
 use super::SqlPrinter;
-use super::block::{Conjunct, ListEntry, SelectBlock, SelectStage, Usage};
+use super::block::{Conjunct, ListEntry, SelectBlock, SelectStage, ValueUsage};
 use super::layout::nested;
 use crate::error::Result;
 
@@ -33,7 +33,7 @@ impl<'q> SqlPrinter<'q> {
             let outer = self.inline(key.outer);
             let [outer, inner] = self.without_conversions([outer, key.inner]);
             tested.push(self.compared(outer)?);
-            entries.push(ListEntry { scalar: inner, name: Name::default(), usage: Usage::Operand, output: None });
+            entries.push(ListEntry { scalar: inner, name: Name::default(), usage: ValueUsage::Operand, output: None });
         }
         let query = self.subquery_text(inputs[1], rest, entries)?;
         let not = if kind == JoinKind::Anti { "NOT " } else { "" };
@@ -99,7 +99,8 @@ impl<'q> SqlPrinter<'q> {
         needed: &ColumnSet,
     ) -> Result<SelectBlock<'q>> {
         let columns = needed & &self.facts(right).columns;
-        let text = |column| self.subquery_text(right, on, vec![self.entry(column, Name::default(), Usage::Result)]);
+        let text =
+            |column| self.subquery_text(right, on, vec![self.entry(column, Name::default(), ValueUsage::Result)]);
         // Printing one subquery names the other columns again, so all get their text at the end.
         let texts: Vec<String> = columns.iter().map(text).try_collect()?;
         for (column, text) in columns.iter().zip(texts) {

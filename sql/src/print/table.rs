@@ -1,7 +1,7 @@
 //! A table's definition.
 
 use itertools::Itertools;
-use spoolcast_algebra::{DataType, ObjectName};
+use spoolcast_algebra::{DataType, Large, ObjectName};
 use spoolcast_catalog::{ForeignKey, Index, Lifetime, Table, TableColumn};
 
 use crate::text::names::{name, object_name};
@@ -55,7 +55,7 @@ fn describe(column: &TableColumn, ty: &str, attributes: &str) -> String {
 fn names_type(column: &TableColumn) -> bool {
     let word = leading_word(&column.attributes);
     match column.ty {
-        DataType::Large(spoolcast_algebra::Large::Other) => !word.is_empty(),
+        DataType::Large(Large::Other) => !word.is_empty(),
         DataType::Large(_) => is_any(word, &["CLOB", "BLOB", "JSON", "XML", "CHAR", "CHARACTER", "BINARY"]),
         DataType::Text(_) => is_any(word, &["CHAR", "CHARACTER", "VARCHAR", "GRAPHIC", "VARGRAPHIC", "LONG"]),
         _ => is_any(word, &["NUMBER", "INTERVAL", "PERIOD"]),

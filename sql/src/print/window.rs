@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use spoolcast_algebra::{Binding, ColumnSet, Frame, Op, ScalarId, Window, WindowFunction};
 
-use super::block::{SelectBlock, SelectStage, Usage};
+use super::block::{SelectBlock, SelectStage, ValueUsage};
 use super::{SqlPrinter, cannot};
 use crate::error::Result;
 use crate::language::functions::IGNORE_NULLS;
@@ -78,11 +78,11 @@ impl<'q> SqlPrinter<'q> {
             _ => false,
         });
         if !ignores_nulls {
-            return self.text(call, Usage::Operand);
+            return self.text(call, ValueUsage::Operand);
         }
         args[0] = self.symbols[args[0]].args[0];
         let call = self.symbols.with_args(call, &args);
-        let text = self.text(call, Usage::Operand)?;
+        let text = self.text(call, ValueUsage::Operand)?;
         Ok(match function {
             WindowFunction::Lag | WindowFunction::Lead if !self.is_portable() => text + IGNORE_NULLS,
             _ => format!("{}{IGNORE_NULLS})", text.strip_suffix(')').unwrap_or(&text)),

@@ -8,9 +8,9 @@ use spoolcast_catalog::System;
 
 use super::numbers::{DomainKey, LiteralRole};
 use crate::ast::{
-    Alteration, Assignment, Call, Candidates, Case, ColumnDefinition, CreateView, DesignClause, Expr, ExprKind, Ident,
-    Insert, Level, Merge, ObjectName, Operator, PartitionRange, Quantified, Query, QueryBody, RangeChange, Request,
-    SelectItem, Source, Statement, TableCopy, TestOperator, Update,
+    Alteration, Assignment, BinaryOperator, Call, Candidates, Case, ColumnDefinition, CreateView, DesignClause, Expr,
+    ExprKind, Ident, Insert, Level, Merge, ObjectName, PartitionRange, Quantified, Query, QueryBody, RangeChange,
+    Request, SelectItem, Source, Statement, TableCopy, TestOperator, Update,
 };
 use crate::error::Span;
 use crate::language::types::column_type;
@@ -142,7 +142,10 @@ impl Links {
                     continue;
                 }
                 // A sum moves with one of its operands.
-                ExprKind::Binary(Operator::Arithmetic(operator @ (Arithmetic::Add | Arithmetic::Subtract)), [a, b]) => {
+                ExprKind::Binary(
+                    BinaryOperator::Arithmetic(operator @ (Arithmetic::Add | Arithmetic::Subtract)),
+                    [a, b],
+                ) => {
                     if is_number(b) {
                         rest.push((*a, LiteralRole::Bound));
                     } else if is_number(a) && operator == Arithmetic::Add {

@@ -17,7 +17,7 @@ use crate::language::types::is_datetime;
 /// Numbers are held in billionths.
 pub(super) const SCALE: u8 = 9;
 const ONE: i128 = 10_i128.pow(SCALE as u32);
-/// Where no column gives a number its meaning, one of so many digits is taken for an ordinal, a rank, a count or a flag.
+/// Where no column gives a number its meaning, one of so many digits is taken for a rank, a count or a flag.
 const PLAIN_DIGITS: u32 = 4;
 const LARGEST_PLAIN: i128 = (10_i128.pow(PLAIN_DIGITS) - 1) * ONE;
 /// With the scale, and room for a shift, numbers of this many whole digits fit a decimal.
@@ -53,7 +53,6 @@ struct NumberDomain {
     is_year: bool,
     /// Whether partitions divide it, so that the distances between all its values count.
     is_divided: bool,
-
     numbers: BTreeMap<i128, LiteralRole>,
     replacements: FxHashMap<i128, i128>,
 }
@@ -195,12 +194,12 @@ fn first_digits(number: i128) -> i128 {
 
 /// The numbers that a type holds: the multiples of `step`, up to `limit` on either side of zero.
 #[derive(Clone, Copy)]
-struct Grid {
+struct NumberGrid {
     limit: i128,
     step: i128,
 }
 
-impl Grid {
+impl NumberGrid {
     fn of(ty: DataType) -> Option<Self> {
         let whole = |largest: i64| Self { limit: i128::from(largest) * ONE, step: ONE };
         Some(match ty {
@@ -254,9 +253,9 @@ impl NumberDomain {
     }
 
     /// The numbers that all of its types hold; `None` if it has no numeric type.
-    fn declared(&self) -> Option<Grid> {
-        let grids = self.types.iter().filter_map(|&ty| Grid::of(ty));
-        grids.reduce(|a, b| Grid { limit: a.limit.min(b.limit), step: a.step.max(b.step) })
+    fn declared(&self) -> Option<NumberGrid> {
+        let grids = self.types.iter().filter_map(|&ty| NumberGrid::of(ty));
+        grids.reduce(|a, b| NumberGrid { limit: a.limit.min(b.limit), step: a.step.max(b.step) })
     }
 
     fn can_hold(&self, number: i128) -> bool {
@@ -281,7 +280,7 @@ impl NumberDomain {
             return replacements;
         };
         let declared = self.declared();
-        let grid = declared.unwrap_or(Grid { limit: LARGEST, step: ONE });
+        let grid = declared.unwrap_or(NumberGrid { limit: LARGEST, step: ONE });
         let size = least.abs().max(most.abs()).max(LEAST_SIZE);
         let shift = declared.map_or(0, |grid| grid.draw_shift(least, most, size, random));
         let floor = if least >= 0 { (least + shift).min(0) } else { (least + shift - size).max(-grid.limit) };
@@ -306,7 +305,7 @@ impl NumberDomain {
         replacements
     }
 
-    fn treatments(&self, declared: Option<Grid>) -> BTreeMap<i128, Treatment> {
+    fn treatments(&self, declared: Option<NumberGrid>) -> BTreeMap<i128, Treatment> {
         let mut treatments = BTreeMap::new();
         for (&number, &role) in &self.numbers {
             let is_shifted = match declared {
