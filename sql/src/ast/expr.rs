@@ -11,8 +11,16 @@ pub struct Expr<'a> {
     pub span: Span,
 }
 
+impl<'a> Expr<'a> {
+    /// A column without its table.
+    pub fn column(name: Ident<'a>) -> Self {
+        Self { kind: ExprKind::Column(None, name), span: name.span }
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub enum ExprKind<'a> {
+    /// A name, with the table in front of it. It may turn out to be an alias, or a value such as USER.
     Column(Option<&'a ObjectName<'a>>, Ident<'a>),
     Null,
     Number(&'a str),
@@ -21,20 +29,22 @@ pub enum ExprKind<'a> {
     /// `DATE '...'`, `TIME '...'` or `TIMESTAMP '...'`: the keyword and the text.
     Temporal(&'a str, &'a str),
     /// The text, with its sign, and the fields.
-    Interval(&'a str, &'a Fields<'a>),
+    Interval(&'a str, &'a IntervalFields<'a>),
     /// `:name` or `?`.
     Parameter(&'a str),
     /// The keyword DEFAULT, or a value left out of an INSERT.
     Default,
+    /// Several values in parentheses.
     Row(&'a [Expr<'a>]),
     Negate(&'a Expr<'a>),
-    Binary(Operator, &'a [Expr<'a>; 2]),
+    Binary(BinaryOperator, &'a [Expr<'a>; 2]),
     Not(&'a Expr<'a>),
     And(&'a [Expr<'a>]),
     Or(&'a [Expr<'a>]),
-    Compare(Test<'a>, &'a [Expr<'a>; 2]),
+    Compare(TestOperator<'a>, &'a [Expr<'a>; 2]),
     /// IN, ANY and ALL.
     Quantified(&'a Quantified<'a>),
+    /// The value, and its lower and upper bound.
     Between(&'a [Expr<'a>; 3]),
     IsNull(&'a Expr<'a>),
     Exists(&'a Query<'a>),
@@ -44,30 +54,42 @@ pub enum ExprKind<'a> {
     /// The field, in capitals, and the operand.
     Extract(&'a str, &'a Expr<'a>),
     Call(&'a Call<'a>),
-    /// Syntax of its own whose meaning the optimizer does not need: a template with `{}` for each operand.
-    Form(&'a Form<'a>),
+    Opaque(&'a OpaqueSyntax<'a>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Operator {
+pub enum BinaryOperator {
     Arithmetic(Arithmetic),
     Concat,
 }
 
+/// What can stand between two values, or before ANY or ALL.
 #[derive(Clone, Copy, Debug)]
-pub enum Test<'a> {
+pub enum TestOperator<'a> {
     Compare(Comparison),
     Like { negated: bool, escape: Option<&'a Expr<'a>> },
 }
 
+impl TestOperator<'_> {
+    /// The test that is TRUE where this one is FALSE.
+    pub fn negated(self) -> Self {
+        match self {
+            Self::Compare(comparison) => Self::Compare(comparison.negated()),
+            Self::Like { negated, escape } => Self::Like { negated: !negated, escape },
+        }
+    }
+}
+
+/// `left test ANY (candidates)`, or the same with ALL. IN is `= ANY`.
 #[derive(Clone, Copy, Debug)]
 pub struct Quantified<'a> {
     pub left: Expr<'a>,
-    pub test: Test<'a>,
+    pub test: TestOperator<'a>,
     pub all: bool,
     pub candidates: Candidates<'a>,
 }
 
+/// What IN searches, or what INSERT inserts.
 #[derive(Clone, Copy, Debug)]
 pub enum Candidates<'a> {
     List(&'a [Expr<'a>]),
@@ -77,6 +99,7 @@ pub enum Candidates<'a> {
 #[derive(Clone, Copy, Debug)]
 pub struct Case<'a> {
     pub operand: Option<Expr<'a>>,
+    /// Each WHEN with its THEN.
     pub branches: &'a [[Expr<'a>; 2]],
     pub otherwise: Option<Expr<'a>>,
 }
@@ -91,17 +114,20 @@ pub struct Call<'a> {
     pub window: Option<&'a Window<'a>>,
 }
 
+/// A construct whose meaning the optimizer does not need. Its template has `{}` for each operand.
 #[derive(Clone, Copy, Debug)]
-pub struct Form<'a> {
+pub struct OpaqueSyntax<'a> {
     pub template: &'a str,
     pub operands: &'a [Expr<'a>],
-    pub yields: Yields<'a>,
+    pub yields: ResultType<'a>,
 }
 
-/// The type of a [`Form`].
+/// The type of an [`OpaqueSyntax`].
 #[derive(Clone, Copy, Debug)]
-pub enum Yields<'a> {
+pub enum ResultType<'a> {
+    /// It is a condition.
     Truth,
+    /// That of its first operand.
     LikeFirst,
     Type(TypeName<'a>),
 }
@@ -113,6 +139,7 @@ pub struct Window<'a> {
     /// First and last row, counted from the current one. `None` is unbounded.
     pub rows: Option<[Option<i64>; 2]>,
     pub ignore_nulls: bool,
+    /// The condition of RESET WHEN.
     pub reset: Option<&'a Expr<'a>>,
     /// The old syntax, `RANK(x)` or `CSUM(x, y)`, in which GROUP BY gives the partitions.
     pub grouped: bool,
@@ -127,7 +154,7 @@ pub struct OrderKey<'a> {
 
 /// The fields of an interval, in capitals: `DAY(4) TO SECOND`.
 #[derive(Clone, Copy, Debug)]
-pub struct Fields<'a> {
+pub struct IntervalFields<'a> {
     pub first: &'a str,
     pub last: &'a str,
     pub precision: Option<u32>,
@@ -137,7 +164,7 @@ pub struct Fields<'a> {
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct TypeName<'a> {
-    /// One spelling for each type, in capitals.
+    /// One spelling for each type, in capitals; empty for a user-defined type.
     pub name: &'a str,
     pub size: Option<u32>,
     pub scale: Option<u32>,
@@ -149,6 +176,12 @@ pub struct TypeName<'a> {
     /// All of it, as written.
     pub text: &'a str,
     pub span: Span,
+}
+
+impl TypeName<'_> {
+    pub fn is_user_defined(&self) -> bool {
+        self.name.is_empty()
+    }
 }
 
 /// What may follow a column's name in DDL, or stand in a cast.

@@ -2,7 +2,9 @@
 
 use spoolcast_catalog::Rest;
 
-use super::{Approximation, Attributes, Candidates, Expr, Ident, NamedQuery, ObjectName, Query, Source, Times};
+use super::{
+    Approximation, Attributes, Candidates, Expr, Ident, NamedQuery, ObjectName, Query, Source, TemporalQualifiers,
+};
 use crate::error::Span;
 
 /// A statement with its modifiers.
@@ -16,13 +18,19 @@ pub struct Request<'a> {
     /// Each mention of a table, view or WITH query that is read or written.
     pub references: &'a [ObjectName<'a>],
     pub approximations: &'a [Approximation],
-    pub times: Times<'a>,
+    pub times: TemporalQualifiers<'a>,
     pub load_options: LoadOptions<'a>,
     /// Where USING and LOCKING start, after any EXPLAIN.
     pub modifiers: u32,
     /// What follows EXPLAIN, USING and LOCKING.
     pub body: Span,
     pub span: Span,
+}
+
+impl Request<'_> {
+    pub fn is_explained(&self) -> bool {
+        self.modifiers > self.span.start
+    }
 }
 
 /// The clauses of a DML statement that have no bearing on its plan, as written.
@@ -33,6 +41,7 @@ pub struct LoadOptions<'a> {
     pub error_logging: Option<&'a str>,
 }
 
+/// One LOCKING modifier.
 #[derive(Clone, Copy, Debug)]
 pub struct Lock<'a> {
     /// ROW, TABLE, VIEW or DATABASE.
@@ -48,7 +57,7 @@ pub enum Statement<'a> {
     Select(&'a Query<'a>),
     Insert(&'a Insert<'a>),
     Update(&'a Update<'a>),
-    Delete(&'a Target<'a>),
+    Delete(&'a DmlTarget<'a>),
     Merge(&'a Merge<'a>),
     CreateTable(&'a CreateTable<'a>),
     CreateView(&'a CreateView<'a>),
@@ -56,7 +65,7 @@ pub enum Statement<'a> {
     CreateJoinIndex {
         name: ObjectName<'a>,
         query: &'a Query<'a>,
-        design: &'a [Design<'a>],
+        design: &'a [DesignClause<'a>],
         row_ids: bool,
     },
     CreateMacro(&'a CreateMacro<'a>),
@@ -66,6 +75,7 @@ pub enum Statement<'a> {
         changes: &'a [Alteration<'a>],
     },
     Drop {
+        /// TABLE, VIEW or MACRO; or INDEX, for a join or hash index.
         kind: &'a str,
         name: ObjectName<'a>,
     },
@@ -79,6 +89,7 @@ pub enum Statement<'a> {
     Statistics(&'a Statistics<'a>),
     Execute {
         name: ObjectName<'a>,
+        /// Each with its parameter, if it names one.
         arguments: &'a [(Option<Ident<'a>>, Expr<'a>)],
     },
     /// Has no plan and no effect on one.
@@ -97,7 +108,7 @@ pub struct Insert<'a> {
 
 /// The rows that an UPDATE or DELETE changes.
 #[derive(Clone, Copy, Debug)]
-pub struct Target<'a> {
+pub struct DmlTarget<'a> {
     pub table: ObjectName<'a>,
     pub alias: Option<Ident<'a>>,
     pub from: &'a [Source<'a>],
@@ -108,7 +119,7 @@ pub type Assignment<'a> = (Ident<'a>, Expr<'a>);
 
 #[derive(Clone, Copy, Debug)]
 pub struct Update<'a> {
-    pub target: Target<'a>,
+    pub target: DmlTarget<'a>,
     pub assignments: &'a [Assignment<'a>],
     /// The ELSE INSERT of an upsert.
     pub otherwise: Option<&'a Insert<'a>>,
@@ -120,6 +131,7 @@ pub struct Merge<'a> {
     pub alias: Option<Ident<'a>>,
     pub source: Source<'a>,
     pub on: Expr<'a>,
+    /// Empty without WHEN MATCHED THEN UPDATE.
     pub update: &'a [Assignment<'a>],
     pub delete: bool,
     pub insert: Option<&'a Insert<'a>>,
@@ -128,11 +140,12 @@ pub struct Merge<'a> {
 #[derive(Clone, Copy, Debug)]
 pub struct CreateTable<'a> {
     pub name: ObjectName<'a>,
+    /// `None` leaves it to the transaction mode.
     pub multiset: Option<bool>,
     pub volatile: bool,
     pub global_temporary: bool,
     pub columns: &'a [ColumnDefinition<'a>],
-    pub design: &'a [Design<'a>],
+    pub design: &'a [DesignClause<'a>],
     pub copy: Option<TableCopy<'a>>,
 }
 
@@ -140,7 +153,9 @@ pub struct CreateTable<'a> {
 #[derive(Clone, Copy, Debug)]
 pub struct TableCopy<'a> {
     pub source: Source<'a>,
+    /// WITH DATA.
     pub data: bool,
+    /// AND STATISTICS.
     pub statistics: bool,
 }
 
@@ -163,7 +178,7 @@ pub struct ColumnDefinition<'a> {
 
 /// What a span of a table's DDL is. Only an editor has the parser record these.
 #[derive(Clone, Copy, Debug)]
-pub enum Part<'a> {
+pub enum DdlPart<'a> {
     /// SET or MULTISET.
     Kind,
     /// The columns and constraints, without their parentheses.
@@ -175,14 +190,14 @@ pub enum Part<'a> {
     /// From the table's name to where its indexes may start.
     Head,
     /// A constraint, an index or PARTITION BY.
-    Clause(Design<'a>),
+    Clause(DesignClause<'a>),
     /// One level of a partitioning.
     Level(Level<'a>),
 }
 
 /// One element of a table's physical design.
 #[derive(Clone, Copy, Debug)]
-pub enum Design<'a> {
+pub enum DesignClause<'a> {
     Fallback(bool),
     Map(Ident<'a>),
     /// Any other table option, as written.
@@ -193,8 +208,8 @@ pub enum Design<'a> {
     PrimaryIndex(Index<'a>),
     NoPrimaryIndex,
     Index(Index<'a>),
-    /// PRIMARY KEY (`true`) or UNIQUE.
-    Key(Index<'a>, bool),
+    PrimaryKey(Index<'a>),
+    Unique(Index<'a>),
     ForeignKey {
         columns: &'a [Ident<'a>],
         parent: ObjectName<'a>,
@@ -224,9 +239,10 @@ pub struct Index<'a> {
     pub ordered_by: Option<Ident<'a>>,
 }
 
+/// One level of PARTITION BY: RANGE_N, CASE_N, COLUMN or any other expression.
 #[derive(Clone, Copy, Debug)]
 pub enum Level<'a> {
-    Ranges { value: Expr<'a>, ranges: &'a [Range<'a>], rest: Rest },
+    Ranges { value: Expr<'a>, ranges: &'a [PartitionRange<'a>], rest: Rest },
     Cases { conditions: &'a [Expr<'a>], rest: Rest },
     Column,
     Expression(Expr<'a>),
@@ -234,19 +250,20 @@ pub enum Level<'a> {
 
 /// `None` for a start or end is `*`, or an end that the next range gives.
 #[derive(Clone, Copy, Debug)]
-pub struct Range<'a> {
+pub struct PartitionRange<'a> {
     pub start: Option<Expr<'a>>,
     pub end: Option<Expr<'a>>,
     pub each: Option<Expr<'a>>,
 }
 
+/// One change that ALTER TABLE, CREATE INDEX or DROP INDEX makes.
 #[derive(Clone, Copy, Debug)]
 pub enum Alteration<'a> {
     /// Adds a column, or changes the one of that name.
     Column(ColumnDefinition<'a>),
     DropColumn(Ident<'a>),
     RenameColumn(Ident<'a>, Ident<'a>),
-    Add(Design<'a>),
+    Add(DesignClause<'a>),
     /// An index or constraint, by name or by columns.
     DropIndex(Index<'a>),
     DropForeignKey(&'a [Ident<'a>]),
@@ -255,18 +272,20 @@ pub enum Alteration<'a> {
         unique: Option<bool>,
         index: Index<'a>,
     },
-    AddRanges {
-        level: usize,
-        ranges: &'a [Range<'a>],
-        rest: Rest,
-    },
-    DropRanges {
-        level: usize,
-        ranges: &'a [Range<'a>],
-        rest: Rest,
-    },
+    Ranges(RangeChange<'a>),
     /// Changes the table in a way that has no bearing on plans.
     Other,
+}
+
+/// ADD RANGE or DROP RANGE.
+#[derive(Clone, Copy, Debug)]
+pub struct RangeChange<'a> {
+    pub adds: bool,
+    /// From 0.
+    pub level: usize,
+    pub ranges: &'a [PartitionRange<'a>],
+    /// The partitions for the other rows that are added or dropped too.
+    pub rest: Rest,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -5,7 +5,7 @@ use spoolcast_algebra::DataType;
 use spoolcast_catalog::{Catalog, ForeignKey, Index, Table};
 
 use super::partition;
-use crate::ast::{self, Checking, Design, Ident, Level};
+use crate::ast::{self, Checking, DesignClause, Ident, Level};
 use crate::error::Result;
 
 pub(super) fn position(table: &Table, name: &Ident) -> Result<usize> {
@@ -38,18 +38,21 @@ pub fn same_columns(a: &[usize], b: &[usize]) -> bool {
     a.iter().sorted().eq(b.iter().sorted())
 }
 
-pub(super) fn apply_design(table: &mut Table, design: &[Design], catalog: &Catalog) -> Result<()> {
+/// A key becomes a unique secondary index, unless the primary index can serve for it.
+pub(super) fn apply_design(table: &mut Table, design: &[DesignClause], catalog: &Catalog) -> Result<()> {
     for element in design {
         match *element {
-            Design::Fallback(fallback) => table.fallback = fallback,
-            Design::Map(name) => table.map = Some(name.name()),
-            Design::Option(text) if table.options.iter().any(|option| option == text) => {}
-            Design::Option(text) => table.options.push(text.into()),
-            Design::Check(text) => table.constraints.push(text.into()),
-            Design::PreserveRows => table.preserve_rows = true,
-            Design::PrimaryIndex(ref primary) => table.primary_index = Some(index(table, primary)?),
-            Design::NoPrimaryIndex => table.primary_index = None,
-            Design::Index(ref secondary) | Design::Key(ref secondary, _) => {
+            DesignClause::Fallback(fallback) => table.fallback = fallback,
+            DesignClause::Map(name) => table.map = Some(name.name()),
+            DesignClause::Option(text) if table.options.iter().any(|option| option == text) => {}
+            DesignClause::Option(text) => table.options.push(text.into()),
+            DesignClause::Check(text) => table.constraints.push(text.into()),
+            DesignClause::PreserveRows => table.preserve_rows = true,
+            DesignClause::PrimaryIndex(ref primary) => table.primary_index = Some(index(table, primary)?),
+            DesignClause::NoPrimaryIndex => table.primary_index = None,
+            DesignClause::Index(ref secondary)
+            | DesignClause::PrimaryKey(ref secondary)
+            | DesignClause::Unique(ref secondary) => {
                 let new = index(table, secondary)?;
                 let is_same =
                     |old: &Index| same_columns(&old.columns, &new.columns) && old.ordered_by == new.ordered_by;
@@ -58,17 +61,18 @@ pub(super) fn apply_design(table: &mut Table, design: &[Design], catalog: &Catal
                     None => table.secondary_indexes.push(new),
                 }
             }
-            Design::ForeignKey { columns, parent, keys, checking } => {
+            DesignClause::ForeignKey { columns, parent, keys, checking } => {
                 if !keys.is_empty() && keys.len() != columns.len() {
                     return Err(parent.span().mismatch("a foreign key has as many columns as it refers to"));
                 }
-                let (columns, parent_columns) = (positions(table, columns)?, keys.iter().map(Ident::name).collect());
+                let columns = positions(table, columns)?;
+                let parent_columns = keys.iter().map(Ident::name).collect();
                 let parent = catalog.qualified(parent.owned());
                 let soft = checking == Checking::Soft;
                 let batch = checking == Checking::Batch;
                 table.foreign_keys.push(ForeignKey { columns, parent, parent_columns, soft, batch });
             }
-            Design::Partitioning(levels, text) => {
+            DesignClause::Partitioning(levels, text) => {
                 table.column_partitioned = levels.iter().any(|level| matches!(level, Level::Column));
                 table.partitioning = partition::bind(catalog, table, levels, text)?;
             }
@@ -81,8 +85,9 @@ pub(super) fn apply_design(table: &mut Table, design: &[Design], catalog: &Catal
 /// A key on the columns of the primary index makes that unique, and needs no index of its own.
 fn merge_key(table: &mut Table) {
     let partitioned_on = table.partitioning.iter().flat_map(|partitioning| partitioning.columns()).collect_vec();
-    if let Some(primary) =
-        table.primary_index.as_mut().filter(|it| partitioned_on.iter().all(|at| it.columns.contains(at)))
+    // A primary index can be unique only if it has all the partitioning columns.
+    if let Some(primary) = &mut table.primary_index
+        && partitioned_on.iter().all(|column| primary.columns.contains(column))
     {
         let is_key = |index: &mut Index| index.unique && same_columns(&index.columns, &primary.columns);
         let keys = table.secondary_indexes.extract_if(.., is_key).count();
@@ -91,13 +96,16 @@ fn merge_key(table: &mut Table) {
 }
 
 /// Without a primary index of its own, a table gets its primary key, else its first UNIQUE, else its first column.
-pub(super) fn default_primary_index(table: &mut Table, design: &[Design]) -> Result<()> {
-    let key = |wanted: bool| {
-        design
-            .iter()
-            .find_map(|it| if let Design::Key(key, primary) = it { (*primary == wanted).then_some(key) } else { None })
-    };
-    table.primary_index = match key(true).or(key(false)) {
+pub(super) fn default_primary_index(table: &mut Table, design: &[DesignClause]) -> Result<()> {
+    let primary_key = design.iter().find_map(|clause| match clause {
+        DesignClause::PrimaryKey(key) => Some(key),
+        _ => None,
+    });
+    let first_unique = design.iter().find_map(|clause| match clause {
+        DesignClause::Unique(key) => Some(key),
+        _ => None,
+    });
+    table.primary_index = match primary_key.or(first_unique) {
         Some(key) => Some(Index { unique: false, ..index(table, key)? }),
         None => {
             let is_eligible = |ty| !matches!(ty, DataType::Large(_) | DataType::Period(_));

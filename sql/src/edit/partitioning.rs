@@ -7,11 +7,12 @@ use itertools::Itertools;
 use spoolcast_algebra::Value;
 use spoolcast_catalog::Partitioning;
 
-use super::text::{plain, replaced, words};
-use crate::ast::{self, Part};
+use crate::ast::{self, DdlPart};
 use crate::error::Result;
-use crate::lexer;
-use crate::parse::Parser;
+use crate::parse::{self, Parser};
+use crate::text::lexer;
+use crate::text::splice::{plain, replaced};
+use crate::text::words::words;
 
 /// The text of a partitioning, to be edited. Its bounds stay as written, so those that follow CURRENT_DATE still do.
 /// Levels are numbered as in [`Partitioning::levels`], which leaves out COLUMN.
@@ -31,19 +32,21 @@ struct LevelText {
 }
 
 impl PartitioningText {
+    /// Finds the levels in the text that a partitioning was bound from.
     pub fn of(partitioning: &Partitioning) -> Result<Self> {
         let text = plain(&partitioning.text);
         let arena = Bump::new();
         let mut levels = Vec::new();
         let mut column_level = None;
-        for (part, span) in Parser::parts(&arena, &text, Parser::levels)?.1 {
+        let (_, parts) = parse::with_parts(&arena, &text, Parser::levels)?;
+        for (part, span) in parts {
             match part {
-                Part::Level(ast::Level::Column) => column_level = Some(span.range()),
-                Part::Level(ast::Level::Ranges { ranges, .. }) => {
+                DdlPart::Level(ast::Level::Column) => column_level = Some(span.range()),
+                DdlPart::Level(ast::Level::Ranges { ranges, .. }) => {
                     let steps = ranges.iter().filter_map(|range| Some(range.each?.span.range())).collect();
                     levels.push(LevelText { whole: span.range(), steps });
                 }
-                Part::Level(_) => levels.push(LevelText { whole: span.range(), steps: Vec::new() }),
+                DdlPart::Level(_) => levels.push(LevelText { whole: span.range(), steps: Vec::new() }),
                 _ => {}
             }
         }

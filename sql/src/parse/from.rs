@@ -1,7 +1,7 @@
 //! FROM: tables, joins and table functions.
 
 use super::Parser;
-use crate::ast::{Ident, JoinKind, Source, TableFunction, Times};
+use crate::ast::{Ident, JoinKind, Source, TableFunction, TemporalQualifiers};
 use crate::error::Result;
 
 impl<'a> Parser<'a> {
@@ -63,24 +63,23 @@ impl<'a> Parser<'a> {
         })
     }
 
+    /// A source that is no join, or is one in parentheses, with its temporal qualifiers, PIVOTs and alias.
     pub(super) fn single_source(&mut self) -> Result<Source<'a>> {
         let mut source = if self.is("(") {
             self.parenthesized(Self::parenthesized_source)?
-        } else if self.is_phrase("TABLE (")
-            || self.ahead(1).word == "("
-            || (self.ahead(1).word, self.ahead(3).word) == (".", "(")
-        {
+        } else if self.at_table_function() {
             self.table_function()?
         } else {
             Source::Named { name: self.reference()?, alias: None, columns: &[] }
         };
-        let (mut times, depth) = (None, self.depth);
+        let mut times = None;
+        let depth = self.depth;
         loop {
-            if self.at_table_times() {
-                times = Some(self.table_times()?);
-            } else if self.at_turn() {
+            if self.at_temporal_qualifiers_of_table() {
+                times = Some(self.temporal_qualifiers()?);
+            } else if self.at_pivot() {
                 self.deepen()?;
-                source = self.turned(self.timed(source, times.take()))?;
+                source = self.pivoted(self.timed(source, times.take()))?;
             } else if !self.source_alias(&mut source)? {
                 self.depth = depth;
                 self.record(|survey| survey.sources.push(source));
@@ -89,16 +88,17 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn timed(&self, source: Source<'a>, times: Option<Times<'a>>) -> Source<'a> {
+    fn timed(&self, source: Source<'a>, times: Option<TemporalQualifiers<'a>>) -> Source<'a> {
         times.map_or(source, |times| Source::Timed(self.alloc(source), times))
     }
 
     /// Reads an alias and its columns, if the source lacks them and they come next.
     fn source_alias(&mut self, source: &mut Source<'a>) -> Result<bool> {
-        let (Source::Named { alias: alias @ None, columns, .. } | Source::Derived { alias: alias @ None, columns, .. }) =
-            source
-        else {
-            return Ok(false);
+        let (alias, columns) = match source {
+            Source::Named { alias, columns, .. } | Source::Derived { alias, columns, .. } if alias.is_none() => {
+                (alias, columns)
+            }
+            _ => return Ok(false),
         };
         (*alias, *columns) = self.alias_and_columns()?;
         Ok(alias.is_some())
@@ -109,22 +109,30 @@ impl<'a> Parser<'a> {
         Ok((alias, if alias.is_some() { self.optional_names()? } else { &[] }))
     }
 
+    /// `TABLE (`, `name(` or `database.name(`.
+    fn at_table_function(&self) -> bool {
+        self.ahead(1).word == "(" || self.ahead(1).word == "." && self.ahead(3).word == "("
+    }
+
+    /// `TABLE (f(arguments) ...)`, `f(ON ...)` or `TABLE (f(ON ...))`.
     fn table_function(&mut self) -> Result<Source<'a>> {
-        let wrapped = self.eat_phrase("TABLE (");
+        let has_table_keyword = self.eat_phrase("TABLE (");
         let name = self.object_name()?;
-        let (mut arguments, mut inputs, mut returns) = (&[][..], self.vec(), &[][..]);
+        let mut arguments = &[][..];
+        let mut inputs = self.vec();
+        let mut returns = &[][..];
         self.expect("(")?;
-        if wrapped && !self.is("ON") {
+        if has_table_keyword && !self.is("ON") {
             arguments = if self.is(")") { &[] } else { self.list(Self::expr)? };
             self.expect(")")?;
         }
-        let closes_twice = wrapped && self.is("ON");
+        let closes_twice = has_table_keyword && self.is("ON");
         while !self.eat(")") {
             if self.eat("ON") {
                 inputs.push(self.nested(Self::operator_input)?);
             } else if self.eat("RETURNS") && self.is("(") {
                 returns = self.parameters()?;
-            } else if matches!(self.word(), "" | ";") {
+            } else if self.at_end() {
                 return Err(self.expected("`)`"));
             } else {
                 self.skip_until(&["ON", "RETURNS"])?;
@@ -134,7 +142,7 @@ impl<'a> Parser<'a> {
             self.expect(")")?;
         }
         let (alias, columns) = self.alias_and_columns()?;
-        if self.is_phrase("HASH BY") || self.is_phrase("LOCAL ORDER") {
+        if self.at_hash_or_order_by() {
             self.skip_until(&["WHERE", "GROUP", "QUALIFY"])?;
         }
         let inputs = inputs.into_bump_slice();

@@ -4,28 +4,34 @@ use itertools::Itertools;
 use spoolcast_algebra::Comparison;
 
 use super::Parser;
-use crate::ast::{Call, Case, Expr, ExprKind, Ident, Pivot, Source, Test, Turned, Unpivot};
+use crate::ast::{Call, Case, Expr, ExprKind, Ident, Pivot, Pivoted, Source, TestOperator, Unpivot};
 use crate::error::Result;
-use crate::lexer::Kind;
 use crate::limits;
+use crate::text::lexer::TokenKind;
 
 impl<'a> Parser<'a> {
-    pub(super) fn at_turn(&self) -> bool {
+    pub(super) fn at_pivot(&self) -> bool {
         matches!(self.word(), "PIVOT" | "UNPIVOT") && matches!(self.ahead(1).word, "(" | "INCLUDE" | "EXCLUDE")
     }
 
-    pub(super) fn turned(&mut self, source: Source<'a>) -> Result<Source<'a>> {
-        Ok(match self.is("PIVOT") {
-            true => Source::Pivot(self.turn(source, |parser| parser.parenthesized(Self::pivot))?),
-            false => Source::Unpivot(self.turn(source, Self::unpivot)?),
+    pub(super) fn pivoted(&mut self, source: Source<'a>) -> Result<Source<'a>> {
+        Ok(if self.is("PIVOT") {
+            Source::Pivot(self.pivoted_by(source, |parser| parser.parenthesized(Self::pivot))?)
+        } else {
+            Source::Unpivot(self.pivoted_by(source, Self::unpivot)?)
         })
     }
 
-    fn turn<How>(&mut self, source: Source<'a>, rule: fn(&mut Self) -> Result<How>) -> Result<&'a Turned<'a, How>> {
+    fn pivoted_by<How>(
+        &mut self,
+        source: Source<'a>,
+        rule: fn(&mut Self) -> Result<How>,
+    ) -> Result<&'a Pivoted<'a, How>> {
         let start = self.advance().span;
-        let (how, span) = (rule(self)?, self.since(start));
+        let how = rule(self)?;
+        let span = self.since(start);
         let (alias, columns) = self.alias_and_columns()?;
-        Ok(self.alloc(Turned { source, how, alias, columns, span }))
+        Ok(self.alloc(Pivoted { source, how, alias, columns, span }))
     }
 
     /// One, or several in parentheses.
@@ -33,7 +39,8 @@ impl<'a> Parser<'a> {
         if self.is("(") {
             return self.parenthesized(|parser| parser.list(rule));
         }
-        rule(self).map(|only| std::slice::from_ref(self.alloc(only)))
+        let only = rule(self)?;
+        Ok(self.list_of_one(only))
     }
 
     fn pivot(&mut self) -> Result<Pivot<'a>> {
@@ -44,14 +51,15 @@ impl<'a> Parser<'a> {
         self.expect("IN")?;
         if self.at_wrapped_query() {
             self.parenthesized(Self::query)?;
-            self.refuse(start, "PIVOT on a subquery, whose columns depend on the data,");
-            return self.skip_until(&[]).map(|()| &[][..]);
+            self.unsupported(start, "PIVOT on a subquery, whose columns depend on the data,");
+            self.skip_until(&[])?;
+            return Ok(&[]);
         }
         let choice = |parser: &mut Self| Ok((parser.one_or_more(Self::value)?, parser.alias()?));
         let choices = self.parenthesized(|parser| parser.list(choice))?;
         if self.is("WITH") {
             self.skip_until(&[])?;
-            self.refuse(start, "WITH in PIVOT");
+            self.unsupported(start, "WITH in PIVOT");
         }
         if choices.len() * aggregates.len() > limits::COLUMNS {
             return Err(start.limit(limits::COLUMNS, "columns in a PIVOT"));
@@ -59,12 +67,15 @@ impl<'a> Parser<'a> {
         let mut columns = self.vec();
         for (&(values, alias), &(aggregate, suffix)) in choices.iter().cartesian_product(aggregates) {
             let written = || values.iter().map(|value| self.written(value.span)).join("_");
-            let name = alias.map_or_else(written, |alias| alias.text.to_owned());
-            let name = suffix.map_or(name.clone(), |suffix| format!("{name}_{}", suffix.text));
+            let mut name = alias.map_or_else(written, |alias| alias.text.to_owned());
+            if let Some(suffix) = suffix {
+                name.extend(["_", suffix.text]);
+            }
             let rows = self.alloc([keys, values].map(|row| Expr { kind: ExprKind::Row(row), span: values[0].span }));
-            let test = Expr { kind: ExprKind::Compare(Test::Compare(Comparison::Eq), rows), span: values[0].span };
+            let test =
+                Expr { kind: ExprKind::Compare(TestOperator::Compare(Comparison::Eq), rows), span: values[0].span };
             self.record(|survey| survey.exprs.push(test));
-            columns.push((self.keep(name.into()), self.restricted(aggregate, test)?));
+            columns.push((self.keep(name), self.restricted(aggregate, test)?));
         }
         Ok(columns.into_bump_slice())
     }
@@ -74,6 +85,7 @@ impl<'a> Parser<'a> {
         let ExprKind::Call(call @ Call { window: None, .. }) = aggregate.kind else {
             return Err(aggregate.span.syntax("expected an aggregate"));
         };
+        // COUNT(*) counts a constant.
         let any = [Expr { kind: ExprKind::Number("1"), ..aggregate }];
         let guarded = |&argument: &Expr<'a>| {
             let case = Case { operand: None, branches: self.alloc([[test, argument]]), otherwise: None };
@@ -98,9 +110,10 @@ impl<'a> Parser<'a> {
 
     fn unpivoted_row(&mut self) -> Result<(&'a [Ident<'a>], &'a str)> {
         let columns = self.one_or_more(Self::any_ident)?;
-        let label = match self.eat("AS") || self.peek().kind == Kind::Text {
-            true => self.string()?,
-            false => self.keep(columns.iter().map(|column| column.text).join("_").into()),
+        let label = if self.eat("AS") || self.peek().kind == TokenKind::Text {
+            self.string()?
+        } else {
+            self.keep(columns.iter().map(|column| column.text).join("_"))
         };
         Ok((columns, label))
     }

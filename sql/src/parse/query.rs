@@ -2,10 +2,25 @@
 
 use super::Parser;
 use crate::ast::{
-    Body, Expr, ExprKind, Grouping, Ident, Item, NamedQuery, ObjectName, Query, Select, SetOperator, Top,
+    Expr, ExprKind, Grouping, Ident, NamedQuery, Normalize, ObjectName, Query, QueryBody, Select, SelectItem,
+    SetOperator, Strata, Top,
 };
-use crate::error::Result;
-use crate::lexer::Kind;
+use crate::error::{Result, Span};
+use crate::limits;
+use crate::text::lexer::TokenKind;
+
+/// INTERSECT binds more tightly than UNION and EXCEPT.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum SetPrecedence {
+    Intersect,
+    UnionOrExcept,
+}
+
+impl SetPrecedence {
+    fn of(operator: SetOperator) -> Self {
+        if operator == SetOperator::Intersect { Self::Intersect } else { Self::UnionOrExcept }
+    }
+}
 
 impl<'a> Parser<'a> {
     pub(super) fn at_query(&self) -> bool {
@@ -14,7 +29,7 @@ impl<'a> Parser<'a> {
 
     /// Whether a query comes next, within any number of parentheses.
     pub(super) fn at_wrapped_query(&self) -> bool {
-        let inner = self.tokens[self.at..].iter().take(crate::limits::NESTING).find(|token| token.word != "(");
+        let inner = self.tokens[self.at..].iter().take(limits::NESTING).find(|token| token.word != "(");
         inner.is_some_and(|token| matches!(token.word, "SELECT" | "SEL" | "WITH"))
     }
 
@@ -29,14 +44,14 @@ impl<'a> Parser<'a> {
             } else if query.with.is_empty() {
                 Query { with, ..query }
             } else {
-                Query { with, body: Body::Nested(parser.alloc(query)), order: &[], span: start }
+                Query { with, ..Query::around(parser.alloc(query)) }
             };
             parser.record(|survey| survey.queries.push(query));
             Ok(Query { span: parser.since(start), ..query })
         })
     }
 
-    pub(super) fn boxed_query(&mut self) -> Result<&'a Query<'a>> {
+    pub fn boxed_query(&mut self) -> Result<&'a Query<'a>> {
         let query = self.query()?;
         Ok(self.alloc(query))
     }
@@ -48,7 +63,8 @@ impl<'a> Parser<'a> {
         let mut recursive = false;
         self.list(|parser| {
             recursive |= parser.eat("RECURSIVE");
-            let (name, columns) = (parser.ident()?, parser.optional_names()?);
+            let name = parser.ident()?;
+            let columns = parser.optional_names()?;
             parser.record(|survey| survey.defined.push(name));
             parser.expect("AS")?;
             Ok(NamedQuery { name, columns, query: parser.parenthesized(Self::boxed_query)?, recursive })
@@ -66,40 +82,41 @@ impl<'a> Parser<'a> {
 
     /// The rest of a query whose first operand has been read.
     pub(super) fn query_from(&mut self, first: Query<'a>) -> Result<Query<'a>> {
-        let first = self.set_operations(first, true)?;
-        let mut query = self.set_operations(first, false)?;
+        let first = self.set_operations(first, SetPrecedence::Intersect)?;
+        let mut query = self.set_operations(first, SetPrecedence::UnionOrExcept)?;
         if self.is("ORDER") {
-            if !query.order.is_empty() || matches!(query.body, Body::Select(Select { top: Some(_), .. })) {
-                query = Query { with: &[], body: Body::Nested(self.alloc(query)), order: &[], span: query.span };
+            if !query.order.is_empty() || matches!(query.body, QueryBody::Select(Select { top: Some(_), .. })) {
+                query = Query::around(self.alloc(query));
             }
             query.order = self.order_by()?;
         }
         Ok(query)
     }
 
-    /// A chain of INTERSECT, or of the operators that bind less tightly.
-    fn set_operations(&mut self, mut left: Query<'a>, tight: bool) -> Result<Query<'a>> {
-        while let Some(operator) = self.set_operator().filter(|&it| (it == SetOperator::Intersect) == tight) {
+    /// A chain of the operators of one precedence. A run of the same operator makes one node.
+    fn set_operations(&mut self, mut left: Query<'a>, precedence: SetPrecedence) -> Result<Query<'a>> {
+        while let Some(operator) = self.set_operator().filter(|&operator| SetPrecedence::of(operator) == precedence) {
             self.deepen()?;
             let all = self.ahead(1).word == "ALL";
-            let (mut operands, mut order) = (self.vec(), &[][..]);
+            let mut operands = self.vec();
+            let mut order = &[][..];
             operands.push(left);
             while self.set_operator() == Some(operator) && (self.ahead(1).word == "ALL") == all {
                 self.advance();
                 self.eat_any(&["ALL", "DISTINCT"]);
                 let mut operand = self.query_operand()?;
-                if !tight {
+                if precedence == SetPrecedence::UnionOrExcept {
                     let depth = self.depth;
-                    operand = self.set_operations(operand, true)?;
+                    operand = self.set_operations(operand, SetPrecedence::Intersect)?;
                     self.depth = depth;
                 }
                 // An ORDER BY at the very end belongs to the whole.
-                if !matches!(operand.body, Body::Nested(_)) && self.set_operator().is_none() {
+                if !matches!(operand.body, QueryBody::Nested(_)) && self.set_operator().is_none() {
                     order = std::mem::take(&mut operand.order);
                 }
                 operands.push(operand);
             }
-            let body = Body::Set { operator, all, operands: operands.into_bump_slice() };
+            let body = QueryBody::Set { operator, all, operands: operands.into_bump_slice() };
             left = Query { with: &[], body, order, span: self.since(left.span) };
         }
         Ok(left)
@@ -111,17 +128,19 @@ impl<'a> Parser<'a> {
         }
         let inner = self.parenthesized(Self::query)?;
         let plain = inner.order.is_empty() && inner.with.is_empty();
-        Ok(if plain { inner } else { Query { with: &[], body: Body::Nested(self.alloc(inner)), order: &[], ..inner } })
+        Ok(if plain { inner } else { Query::around(self.alloc(inner)) })
     }
 
     /// Teradata takes the clauses after the select list in any order.
     fn select(&mut self) -> Result<Query<'a>> {
         let start = self.here();
-        let (times, named) = (self.temporal_qualifier()?, self.named.len());
+        let times = self.temporal_qualifier()?;
+        let earlier_named = self.named.len();
         if !(self.eat("SELECT") || self.eat("SEL")) {
             return Err(self.expected("SELECT"));
         }
-        let (mut select, mut order) = (self.select_modifiers()?, &[][..]);
+        let mut select = self.select_modifiers()?;
+        let mut order = &[][..];
         select.items = self.list(Self::item)?;
         loop {
             let clause = self.here();
@@ -132,22 +151,14 @@ impl<'a> Parser<'a> {
                 "QUALIFY" if select.qualify.is_none() => select.qualify = self.clause("QUALIFY")?,
                 "ORDER" if order.is_empty() => order = self.order_by()?,
                 "SAMPLE" if select.sample.is_empty() => self.sample(&mut select)?,
-                "GROUP" if select.group.is_none() => {
-                    self.advance();
-                    if self.eat_phrase("BY TIME (") {
-                        self.at -= 1;
-                        self.skip_until(&["HAVING", "ORDER"])?;
-                        self.refuse(clause, "GROUP BY TIME");
-                    } else {
-                        self.expect("BY")?;
-                        select.group = Some(self.list(Self::grouping)?);
-                    }
-                }
+                "GROUP" if select.group.is_none() => select.group = self.group_by(clause)?,
                 "EXPAND" if select.expand.is_none() => select.expand = Some(self.expansion()?),
-                "ALL" if select.filter.is_none() => drop(self.advance()),
+                "ALL" if select.filter.is_none() => {
+                    self.advance();
+                }
                 "INTO" => {
                     self.skip_clause()?;
-                    self.refuse(clause, "SELECT INTO");
+                    self.unsupported(clause, "SELECT INTO");
                 }
                 "WITH" if !matches!(self.ahead(1).word, "DATA" | "NO" | "CHECK") => {
                     self.skip_clause()?;
@@ -156,11 +167,23 @@ impl<'a> Parser<'a> {
                 _ => break,
             }
         }
-        (select.span, select.times) = (self.since(start), times);
-        select.named = self.arena.alloc_slice_fill_iter(self.named.drain(named..));
-        let whole = Query { with: &[], body: Body::Select(self.alloc(select)), order, span: select.span };
+        select.span = self.since(start);
+        select.times = times;
+        select.named = self.arena.alloc_slice_fill_iter(self.named.drain(earlier_named..));
+        let whole = Query { order, ..Query::of(self.alloc(select)) };
         self.record(|survey| survey.queries.push(whole));
         Ok(whole)
+    }
+
+    fn group_by(&mut self, start: Span) -> Result<Option<&'a [Grouping<'a>]>> {
+        self.expect_phrase("GROUP BY")?;
+        if self.is_phrase("TIME (") {
+            self.advance();
+            self.skip_until(&["HAVING", "ORDER"])?;
+            self.unsupported(start, "GROUP BY TIME");
+            return Ok(None);
+        }
+        self.list(Self::grouping).map(Some)
     }
 
     fn skip_clause(&mut self) -> Result<()> {
@@ -184,6 +207,7 @@ impl<'a> Parser<'a> {
         Ok(self.alloc((period, alias)))
     }
 
+    /// What stands between SELECT and its list. TOP and NORMALIZE are also good names of columns.
     fn select_modifiers(&mut self) -> Result<Select<'a>> {
         let mut select = Select::default();
         loop {
@@ -193,13 +217,16 @@ impl<'a> Parser<'a> {
                 "TOP" if operand_follows && select.top.is_none() => {
                     self.advance();
                     let count = self.size_of_sample()?;
-                    let (percent, ties) = (self.eat("PERCENT"), self.eat_phrase("WITH TIES"));
+                    let percent = self.eat("PERCENT");
+                    let ties = self.eat_phrase("WITH TIES");
                     select.top = Some(Top { count: self.alloc(count), percent, ties });
                 }
-                "NORMALIZE" if operand_follows => select.normalize = Some(self.normalizes_meeting()?),
+                "NORMALIZE" if operand_follows => select.normalize = Some(self.normalize()?),
                 _ => {
                     let phrases = ["WITH DELETED ROWS", "AS JSON", "AND CONSUME"];
-                    let Some(phrase) = phrases.into_iter().find(|it| self.eat_phrase(it)) else { return Ok(select) };
+                    let Some(phrase) = phrases.into_iter().find(|phrase| self.eat_phrase(phrase)) else {
+                        return Ok(select);
+                    };
                     self.approximate(phrase, "as a plain SELECT");
                 }
             }
@@ -207,20 +234,20 @@ impl<'a> Parser<'a> {
     }
 
     /// `NORMALIZE [ON MEETS OR OVERLAPS]`.
-    fn normalizes_meeting(&mut self) -> Result<bool> {
+    fn normalize(&mut self) -> Result<Normalize> {
         self.advance();
         let mut meets = !self.is("ON");
         while self.eat_any(&["ON", "OR"]).is_some() {
             meets |= self.expect_any(&["MEETS", "OVERLAPS"])? == "MEETS";
         }
-        Ok(meets)
+        Ok(if meets { Normalize::MeetsOrOverlaps } else { Normalize::Overlaps })
     }
 
     /// A number or parameter alone: in `TOP 5 * FROM`, the star is no operator.
     fn size_of_sample(&mut self) -> Result<Expr<'a>> {
         let start = self.here();
         let kind = match self.peek().kind {
-            Kind::Number => ExprKind::Number(self.advance().word),
+            TokenKind::Number => ExprKind::Number(self.advance().word),
             _ if self.is("(") => return self.parenthesized(Self::expr),
             _ if self.eat("?") => ExprKind::Parameter("?"),
             _ if self.eat(":") => self.any_ident().map(|_| ExprKind::Parameter(self.written(self.since(start))))?,
@@ -235,46 +262,59 @@ impl<'a> Parser<'a> {
         select.with_replacement = self.eat_phrase("WITH REPLACEMENT");
         select.randomized = self.eat_phrase("RANDOMIZED ALLOCATION");
         if !self.is("WHEN") {
-            return self.list(Self::size_of_sample).map(|sizes| select.sample = sizes);
+            select.sample = self.list(Self::size_of_sample)?;
+            return Ok(());
         }
-        let (mut conditions, mut sizes) = (self.vec(), self.vec());
+        let mut conditions = self.vec();
+        let mut sizes = self.vec();
         while let Some(condition) = self.clause("WHEN")? {
             conditions.push(*condition);
             self.expect("THEN")?;
             sizes.extend_from_slice(self.list(Self::size_of_sample)?);
         }
-        let takes_all = self.eat("ELSE");
-        if takes_all {
+        let has_else = self.eat("ELSE");
+        if has_else {
             sizes.extend_from_slice(self.list(Self::size_of_sample)?);
         }
         self.expect("END")?;
         select.sample = sizes.into_bump_slice();
-        select.strata = Some((self.alloc(self.node(start, ExprKind::Or(conditions.into_bump_slice()))), takes_all));
+        let any_stratum = self.alloc(self.node(start, ExprKind::Or(conditions.into_bump_slice())));
+        select.strata = Some(Strata { any_stratum, has_else });
         Ok(())
     }
 
-    fn item(&mut self) -> Result<Item<'a>> {
+    fn item(&mut self) -> Result<SelectItem<'a>> {
         let start = self.here();
         if self.eat("*") {
-            return Ok(Item::Star(None, start));
+            return Ok(SelectItem::Star(None, start));
         }
-        let star_at = |at: usize| self.ahead(at - 1).word == "." && self.ahead(at).word == "*";
-        if self.ahead(1).word == "." && (star_at(2) || star_at(4)) {
-            let first = self.any_ident()?;
-            self.advance();
-            let second = if self.is("*") { None } else { Some(self.any_ident()?) };
-            self.at += 1 + usize::from(second.is_some());
-            let table = ObjectName { database: second.and(Some(first)), name: second.unwrap_or(first) };
-            return Ok(Item::Star(Some(self.alloc(table)), self.since(start)));
+        if let Some(table) = self.starred_table()? {
+            return Ok(SelectItem::Star(Some(self.alloc(table)), self.since(start)));
         }
         let mut value = self.expr()?;
         let alias = self.alias()?;
         // `x AS y (FORMAT '99')` is as good as `x (FORMAT '99') AS y`.
+        let depth = self.depth;
         while let Some(attributes) = self.attribute_phrase() {
             self.deepen()?;
             value = Expr { kind: ExprKind::Cast(self.alloc(value), self.alloc(attributes)), ..value };
         }
-        Ok(Item::Value(value, alias))
+        self.depth = depth;
+        Ok(SelectItem::Value(value, alias))
+    }
+
+    /// `table.*` or `database.table.*`, if that comes next.
+    fn starred_table(&mut self) -> Result<Option<ObjectName<'a>>> {
+        let is_dot_star = |at: usize| self.ahead(at).word == "." && self.ahead(at + 1).word == "*";
+        let table = if is_dot_star(1) {
+            ObjectName { database: None, name: self.any_ident()? }
+        } else if self.ahead(1).word == "." && is_dot_star(3) {
+            self.object_name()?
+        } else {
+            return Ok(None);
+        };
+        self.expect_phrase(". *")?;
+        Ok(Some(table))
     }
 
     fn grouping(&mut self) -> Result<Grouping<'a>> {

@@ -1,9 +1,10 @@
 //! COLLECT STATISTICS and DROP STATISTICS.
 
-use super::Parser;
-use crate::ast::*;
-use crate::error::Result;
 use bumpalo::collections::Vec;
+
+use super::Parser;
+use crate::ast::{Expr, Ident, Statement, Statistics, StatisticsAction};
+use crate::error::Result;
 
 impl<'a> Parser<'a> {
     /// COLLECT or DROP STATISTICS, with the table before or after the columns.
@@ -15,7 +16,8 @@ impl<'a> Parser<'a> {
         if self.eat("USING") {
             self.skip_until(&["ON", "COLUMN", "COLUMNS", "INDEX", "UNIQUE"])?;
         }
-        let (mut targets, mut indexes) = (self.vec(), self.vec());
+        let mut targets = self.vec();
+        let mut indexes = self.vec();
         self.statistics_targets(&mut targets, &mut indexes)?;
         let table = if self.is("ON") { self.on_table()? } else { self.reference()? };
         self.statistics_targets(&mut targets, &mut indexes)?;
@@ -32,10 +34,12 @@ impl<'a> Parser<'a> {
         } else {
             StatisticsAction::Collect { summary }
         };
-        let (targets, indexes) = (targets.into_bump_slice(), indexes.into_bump_slice());
+        let targets = targets.into_bump_slice();
+        let indexes = indexes.into_bump_slice();
         Ok(Statement::Statistics(self.alloc(Statistics { table, targets, indexes, action })))
     }
 
+    /// Any number of COLUMN and INDEX clauses. An index that is given by its name alone goes to `names`.
     fn statistics_targets(
         &mut self,
         targets: &mut Vec<'a, &'a [Expr<'a>]>,

@@ -3,11 +3,13 @@
 use std::ops::Range;
 
 use bumpalo::Bump;
+use spoolcast_catalog::TableColumn;
 
-use super::text::{replaced, with_leading_space, words};
-use crate::ast::Part;
+use crate::ast::DdlPart;
 use crate::error::Result;
 use crate::parse::{self, Parser};
+use crate::text::splice::{replaced, with_leading_space};
+use crate::text::words::{as_strs, words};
 
 /// What one phrase of a column's definition is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,7 +36,7 @@ pub(crate) enum Attribute {
 impl Attribute {
     fn of(phrase: &str) -> Self {
         let words = words(phrase);
-        match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        match as_strs(&words)[..] {
             ["CHARACTER" | "CHAR", "SET", ..] => Self::CharacterSet,
             ["CASESPECIFIC" | "CS"] | ["NOT", "CASESPECIFIC" | "CS"] => Self::Case,
             ["UPPERCASE" | "UC"] => Self::Uppercase,
@@ -73,15 +75,25 @@ impl Attribute {
 }
 
 /// The phrases of a column's definition, which starts with its name.
-pub(crate) fn attributes(definition: &str) -> Result<Vec<(Attribute, Range<usize>)>> {
+fn attributes(definition: &str) -> Result<Vec<(Attribute, Range<usize>)>> {
     let arena = Bump::new();
-    let (column, parts) = Parser::parts(&arena, definition, Parser::column)?;
-    let phrases = parts.into_iter().filter(|(part, _)| matches!(part, Part::Attribute));
+    let (column, parts) = parse::with_parts(&arena, definition, Parser::column)?;
+    let phrases = parts.into_iter().filter(|(part, _)| matches!(part, DdlPart::Attribute));
     let classified = phrases.map(|(_, span)| match column.attributes.data_type {
         Some(name) if name.span.start == span.start => (Attribute::Type, span.range()),
         _ => (Attribute::of(&definition[span.range()]), span.range()),
     });
     Ok(classified.collect())
+}
+
+/// The phrases that a table keeps as text for a column; none if they cannot be parsed.
+pub(crate) fn stored_attributes(column: &TableColumn) -> Vec<(Attribute, String)> {
+    if column.attributes.is_empty() {
+        return Vec::new();
+    }
+    let definition = format!("any_name {}", column.attributes);
+    let phrases = attributes(&definition).unwrap_or_default();
+    phrases.into_iter().map(|(attribute, range)| (attribute, definition[range].to_owned())).collect()
 }
 
 /// The definition `old` after `ALTER TABLE ADD change`: what the change states replaces its like, and the rest stays.

@@ -1,12 +1,16 @@
 //! Text to tokens.
 
+use std::borrow::Cow;
+use std::ops::Range;
+
 use logos::{Lexer, Logos};
 
 /// The class of a token. Keywords are words: most of them are also good names.
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
+// Besides white space, what editors and exports leave behind: Ctrl-Z, typographic spaces and byte order marks.
 #[logos(skip r"[ \t\r\n\x0B\x0C\x1A\u{A0}\u{2000}-\u{200B}\u{2028}\u{2029}\u{202F}\u{3000}\u{FEFF}]+")]
 #[logos(skip(r"--[^\r\n]*", allow_greedy = true))]
-pub(crate) enum Kind {
+pub(crate) enum TokenKind {
     /// A keyword or plain name. A script variable without a value stays part of the name.
     #[regex(r"([A-Za-z_$#\u{C0}-\u{1FFF}\u{3040}-\u{D7FF}]|\$\{[A-Za-z0-9_.]+\})([A-Za-z0-9_$#\u{C0}-\u{1FFF}\u{3040}-\u{D7FF}]|\$\{[A-Za-z0-9_.]+\})*")]
     Word,
@@ -31,9 +35,9 @@ pub(crate) enum Kind {
 }
 
 /// The tokens of `text` with their ranges, without comments.
-pub(crate) fn tokens(text: &str) -> impl Iterator<Item = (Kind, std::ops::Range<usize>)> {
-    let all = Kind::lexer(text).spanned().map(|(kind, range)| (kind.unwrap_or(Kind::Stray), range));
-    all.filter(|(kind, _)| *kind != Kind::Comment)
+pub(crate) fn tokens(text: &str) -> impl Iterator<Item = (TokenKind, Range<usize>)> {
+    let all = TokenKind::lexer(text).spanned().map(|(kind, range)| (kind.unwrap_or(TokenKind::Stray), range));
+    all.filter(|(kind, _)| *kind != TokenKind::Comment)
 }
 
 /// The tokens of `text` as they are written.
@@ -41,57 +45,15 @@ pub(crate) fn spellings(text: &str) -> impl Iterator<Item = &str> {
     tokens(text).map(|(_, range)| &text[range])
 }
 
-/// The first byte at which `letter` stands outside comments.
-pub fn find_in_code(text: &str, letter: char) -> Option<usize> {
-    text.find(letter)?;
-    tokens(text).find_map(|(_, range)| Some(range.start + text[range].find(letter)?))
-}
-
-/// Whether a statement has a `?` or a `:name`.
-pub fn has_parameters(text: &str) -> bool {
-    spellings(text).any(|token| matches!(token, "?" | ":"))
-}
-
-/// The numeric literals of a text, as they are written.
-pub fn numbers(text: &str) -> impl Iterator<Item = &str> {
-    tokens(text).filter(|(kind, _)| *kind == Kind::Number).map(|(_, range)| &text[range])
-}
-
-/// The text with `alias` wherever a table's own name qualifies a column.
-///
-/// ```
-/// let text = "SELECT db.sale.id, 'sale.id' FROM db.sale s WHERE Sale.shop = 5";
-/// let fixed = spoolcast_sql::requalify(text, &"sale".into(), &"s".into());
-/// assert_eq!(fixed, "SELECT s.id, 'sale.id' FROM db.sale s WHERE s.shop = 5");
-/// ```
-pub fn requalify(text: &str, table: &spoolcast_algebra::Name, alias: &spoolcast_algebra::Name) -> String {
-    let all: Vec<_> = tokens(text).collect();
-    let is_dot = |at: usize| all.get(at).is_some_and(|(_, range)| &text[range.clone()] == ".");
-    let (mut fixed, mut done) = (String::new(), 0);
-    for (at, (kind, range)) in all.iter().enumerate() {
-        let is_table = match kind {
-            Kind::Word => table.is(&text[range.clone()]),
-            Kind::QuotedName => table.is(&unquote(&text[range.clone()])),
-            _ => false,
-        };
-        if is_table && is_dot(at + 1) && !is_dot(at + 3) {
-            let start = if at >= 2 && is_dot(at - 1) { all[at - 2].1.start } else { range.start };
-            fixed += &text[done..start.max(done)];
-            fixed += &crate::name(alias);
-            done = range.end;
-        }
-    }
-    fixed + &text[done..]
-}
-
-fn comment(lexer: &mut Lexer<Kind>) -> bool {
+/// Takes a comment to its end. One that is never closed takes the rest of the text, and is no token.
+fn comment(lexer: &mut Lexer<TokenKind>) -> bool {
     let end = lexer.remainder().find("*/");
-    lexer.bump(end.map_or(lexer.remainder().len(), |end| end + 2));
+    lexer.bump(end.map_or(lexer.remainder().len(), |end| end + "*/".len()));
     end.is_some()
 }
 
 /// Finds the closing quote. A doubled quote stands for itself.
-fn close(lexer: &mut Lexer<Kind>, quote: char) -> bool {
+fn close(lexer: &mut Lexer<TokenKind>, quote: char) -> bool {
     let rest = lexer.remainder();
     let mut end = 0;
     loop {
@@ -113,7 +75,7 @@ fn close(lexer: &mut Lexer<Kind>, quote: char) -> bool {
 }
 
 /// Word processors curl quotes either way, and sometimes only one of a pair.
-fn close_curly(lexer: &mut Lexer<Kind>, quotes: [char; 3]) -> bool {
+fn close_curly(lexer: &mut Lexer<TokenKind>, quotes: [char; 3]) -> bool {
     let mut characters = lexer.remainder().char_indices().peekable();
     while let Some((at, character)) = characters.next_if(|(_, next)| !matches!(next, '\n' | '\r')) {
         if quotes.contains(&character) && characters.next_if(|(_, next)| quotes.contains(next)).is_none() {
@@ -128,7 +90,7 @@ fn close_curly(lexer: &mut Lexer<Kind>, quotes: [char; 3]) -> bool {
 }
 
 /// What stands between the quotes of a text or quoted-name token.
-pub(crate) fn unquote(token: &str) -> std::borrow::Cow<'_, str> {
+pub(crate) fn unquote(token: &str) -> Cow<'_, str> {
     let mut characters = token.chars();
     let open = characters.next();
     characters.next_back();
