@@ -25,7 +25,6 @@
 // Imports run one way: `harness` uses `steps`, and both use `oracle`.
 mod harness;
 mod oracle;
-#[expect(missing_docs)]
 mod steps;
 
 pub use harness::pipeline::Property;

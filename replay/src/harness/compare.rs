@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use spoolcast_algebra::{ColumnId, Query, Rel};
+use spoolcast_catalog::Policy;
 use spoolcast_model::{Physical, Prepared};
 
 use crate::harness::case::Case;
@@ -16,7 +17,12 @@ pub enum Variant {
     Rewritten(Query),
     /// SQL, and what it is read as.
     Printed(String, Query),
-    Plan(Arc<Prepared>, Physical),
+    /// A physical plan, and the policy that it was made under.
+    Plan {
+        prepared: Arc<Prepared>,
+        plan: Physical,
+        policy: Policy,
+    },
     PlainSqlite,
 }
 
@@ -97,14 +103,14 @@ impl<'a> Expected<'a> {
             Variant::Printed(sql, query) => {
                 run(query).map_err(|difference| format!("{difference}\nPrinted as:\n{sql}"))
             }
-            Variant::Plan(prepared, plan) => {
+            Variant::Plan { prepared, plan, policy } => {
                 let Case { catalog, .. } = self.case;
                 let outcome =
                     self.case.outcome(|database| Ok(database.replay(catalog, prepared.space(), plan)?.answer));
                 self.compare(outcome).map_err(|difference| {
                     let tree = prepared.space().extract(|class| plan.member(class));
                     let steps = prepared.describe(plan, &catalog.system);
-                    format!("{difference}\nPlanned as:\n{tree}{}", spoolcast_report::table(&steps))
+                    format!("{difference}\nPlanned with policy={policy} as:\n{tree}{}", spoolcast_report::table(&steps))
                 })
             }
             // SQLite takes the first row of a scalar subquery that has several.

@@ -2,6 +2,7 @@
 
 mod case;
 mod compare;
+mod features;
 pub mod pipeline;
 mod plain;
 mod tables;
@@ -84,7 +85,7 @@ pub struct Verdict {
     pub fired_with_rows: u32,
     /// The guards that it consulted.
     pub guards: Vec<&'static str>,
-    /// For physical plans, the kinds of step, access and spool that were replayed.
+    /// For physical plans, the kinds of step, access and spool that were replayed under each policy.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub exercised: Vec<String>,
     /// The case in which a result changed, if there was one.

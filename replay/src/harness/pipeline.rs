@@ -2,13 +2,11 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
-use std::fmt::Debug;
 use std::sync::Arc;
 
 use itertools::Itertools;
 use spoolcast_algebra::{Action, Id, PlanSpace, Query, Value};
-use spoolcast_catalog::{Catalog, Statistic, Subject};
-use spoolcast_model::physical::{Operator, Rows};
+use spoolcast_catalog::{Catalog, Policy, Statistic, Subject};
 use spoolcast_model::{Physical, PlanError, Prepared};
 use spoolcast_rules::{Printing, Rule, RuleSet, Search, SearchError, Selection, library, tidy};
 use spoolcast_sql::ErrorKind;
@@ -16,6 +14,7 @@ use strum::{IntoStaticStr, VariantArray};
 
 use crate::harness::case::Case;
 use crate::harness::compare::Variant;
+use crate::harness::features::features;
 use crate::harness::{Harness, Verdict, any_size};
 use crate::oracle::scramble::scramble;
 
@@ -28,7 +27,8 @@ pub enum Property {
     Members,
     /// The SQL printed for them, when it is read again.
     PrintedSql,
-    /// Its cheapest plan under random statistics, and plans drawn at random, replayed on AMPs.
+    /// Its cheapest plan under random statistics, and plans drawn at random, replayed on AMPs. Half the cases are
+    /// planned without Teradata's fixed choices.
     LosingPlans,
     /// Its text on plain SQLite, where SQLite reads it and it has only integers. That needs none of our binder.
     PlainSqlite,
@@ -49,6 +49,8 @@ const PLANS_A_CASE: u64 = 3;
 
 /// The bit of a case's choice that opens views. The lowest bits pick the rules.
 const OPENS_VIEWS: u64 = 1 << 4;
+/// The bit that lifts Teradata's fixed choices. Shrinking clears it from a counterexample that does not need it.
+const LIFTS_POLICY: u64 = 1 << 5;
 
 impl Harness {
     /// Tests a property on any statement, and on those in the shapes of the library's rules.
@@ -57,6 +59,10 @@ impl Harness {
         let mut templates = library().flat_map(|rule| rule.shapes).copied().collect_vec();
         // Two cases in three are in no rule's shape.
         templates.extend(["$statement", "$statement", "$lookup", "$gathered"].repeat(templates.len() / 2));
+        if property == Property::LosingPlans {
+            // Random tables are seldom hashed alike, so one case in six is made for that.
+            templates.extend(["$aligned"].repeat(templates.len() / 5));
+        }
         let exercised = RefCell::new(BTreeSet::new());
         let verdict = self.falsify(property.name(), &templates, |case, choice| {
             let printing = match property {
@@ -74,7 +80,10 @@ impl Harness {
             let seeds = (0..PLANS_A_CASE).map(|turn| scramble(choice ^ turn));
             match property {
                 Property::LosingPlans => {
-                    let catalog = with_statistics(&case.catalog, choice);
+                    let mut catalog = with_statistics(&case.catalog, choice);
+                    if choice & LIFTS_POLICY != 0 {
+                        catalog.system_mut().policy = Policy::None;
+                    }
                     physical_plans(space, &catalog, seeds, &mut exercised.borrow_mut())
                 }
                 Property::PrintedSql => {
@@ -109,8 +118,11 @@ fn physical_plans(
     let system = &catalog.system;
     let plans = seeds.map(|seed| prepared.sample(system, seed)).chain([prepared.extract(system)]);
     let plans: Vec<Physical> = plans.try_collect().map_err(|error: PlanError| error.to_string())?;
-    exercised.extend(plans.iter().flat_map(features));
-    Ok(plans.into_iter().map(|plan| Variant::Plan(prepared.clone(), plan)).collect())
+    for feature in plans.iter().flat_map(|plan| features(plan, &prepared.space().symbols)) {
+        exercised.insert(format!("{feature} (policy={})", system.policy));
+    }
+    let variant = |plan| Variant::Plan { prepared: prepared.clone(), plan, policy: system.policy };
+    Ok(plans.into_iter().map(variant).collect())
 }
 
 /// The catalog with statistics that have nothing to do with the rows: sizes of any order, and some frequent values.
@@ -141,34 +153,6 @@ fn with_statistics(catalog: &Catalog, seed: u64) -> Catalog {
         });
     }
     changed
-}
-
-/// The kinds of step, access and spool in a plan.
-fn features(plan: &Physical) -> Vec<String> {
-    let variant = |value: &dyn Debug| {
-        format!("{value:?}").split(|letter: char| !letter.is_alphabetic()).take(1).collect::<String>()
-    };
-    let mut found = Vec::from_iter(plan.loops.first().map(|_| "loop".to_string()));
-    for step in &plan.steps {
-        found.push(match &step.operator {
-            Operator::Join(join) => format!("join {} {:?}", join.method, join.kind),
-            Operator::Sum { global, .. } => format!("step Sum global={global}"),
-            Operator::Window { global, .. } => format!("step Window global={global}"),
-            operator => format!("step {}", variant(operator)),
-        });
-        for input in &step.inputs {
-            let Rows::Table(read) = &input.rows else { continue };
-            found.push(format!("access {}", read.access));
-            found.extend(read.join_index.map(|_| "access join_index".into()));
-            found.extend(read.covering.then(|| "access covering".into()));
-        }
-    }
-    for spool in &plan.spools {
-        found.push(format!("spool {}", variant(&spool.route)));
-        found.extend(spool.split.as_ref().map(|_| "spool split".into()));
-        found.extend(spool.distinct.map(|distinct| format!("spool distinct {distinct:?}")));
-    }
-    found
 }
 
 fn random_member(space: &PlanSpace, seed: u64) -> Query {

@@ -50,6 +50,13 @@ fn every_physical_operator_replays_to_the_right_rows() {
         .chain(others.split(',').map(String::from));
     let missing = wanted.filter(|wanted| !verdict.exercised.iter().any(|met| met.starts_with(wanted))).collect_vec();
     assert!(missing.is_empty(), "no plan had {missing:?}");
+
+    let has = |feature: &str| verdict.exercised.iter().any(|met| met == feature);
+    assert!(has("table in place merge (policy=teradata)"));
+    for lifted in ["table in place product", "table beside a duplicate translated"] {
+        assert!(has(&format!("{lifted} (policy=none)")), "no plan had {lifted}");
+    }
+    assert!(has("table in place translated (policy=none)"));
 }
 
 #[test]

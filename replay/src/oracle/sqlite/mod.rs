@@ -17,13 +17,13 @@ use crate::oracle::answer::Row;
 use crate::oracle::error::Error;
 use crate::oracle::sqlite::encoding::{decode, encode};
 use crate::oracle::sqlite::functions::{SharedState, StatementState};
-use crate::oracle::sqlite::printer::{Evaluator, Printer, leaf_table};
+use crate::oracle::sqlite::printer::{ConditionEvaluator, Leaf, SqlitePrinter};
 
 /// Room for the DELETE and INSERT of many scratch tables, which the harness runs again and again.
 const CACHED_STATEMENTS: usize = 256;
 
 /// A connection with our functions, and the scratch tables that it has so far.
-struct Engine {
+struct ScratchDatabase {
     connection: Connection,
     shared: SharedState,
     tables: FxHashSet<String>,
@@ -31,10 +31,10 @@ struct Engine {
 
 thread_local! {
     /// Opening a connection takes longer than running a small query, so each thread keeps one.
-    static IDLE: Cell<Option<Engine>> = const { Cell::new(None) };
+    static IDLE: Cell<Option<ScratchDatabase>> = const { Cell::new(None) };
 }
 
-impl Engine {
+impl ScratchDatabase {
     fn open() -> rusqlite::Result<Self> {
         let connection = Connection::open_in_memory()?;
         let shared = SharedState::default();
@@ -56,11 +56,11 @@ pub struct Fragment<'a> {
 }
 
 /// Gives the rows of a scan, a shared definition's reader or a sample, with the columns asked for.
-pub type Leaves<'a> = &'a mut dyn FnMut(&mut Sqlite, Id, &[ColumnId]) -> Result<Vec<Row>, Error>;
+pub type RowsOfLeaf<'a> = &'a mut dyn FnMut(&mut Sqlite, Id, &[ColumnId]) -> Result<Vec<Row>, Error>;
 
 /// SQLite, set up for the scalars of one statement.
 pub struct Sqlite<'a> {
-    engine: Engine,
+    scratch: ScratchDatabase,
     symbols: &'a Symbols,
 }
 
@@ -71,33 +71,33 @@ impl Sqlite<'_> {
         today: Option<Date>,
         work: impl FnOnce(&mut Sqlite) -> Result<T, Error>,
     ) -> Result<(T, bool), Error> {
-        let engine = IDLE.take().map_or_else(Engine::open, Ok)?;
-        *engine.shared.lock() = StatementState { symbols: symbols.clone(), today, failure: None, overmatched: false };
-        let mut sqlite = Sqlite { engine, symbols };
+        let scratch = IDLE.take().map_or_else(ScratchDatabase::open, Ok)?;
+        *scratch.shared.lock() = StatementState { symbols: symbols.clone(), today, failure: None, overmatched: false };
+        let mut sqlite = Sqlite { scratch, symbols };
         let result = work(&mut sqlite);
-        let overmatched = sqlite.engine.shared.lock().overmatched;
-        IDLE.set(Some(sqlite.engine));
+        let overmatched = sqlite.scratch.shared.lock().overmatched;
+        IDLE.set(Some(sqlite.scratch));
         Ok((result?, overmatched))
     }
 
     /// The rows of a fragment.
-    pub fn run(&mut self, fragment: Fragment, leaves: Leaves) -> Result<Vec<Row>, Error> {
+    pub fn run(&mut self, fragment: Fragment, rows_of_leaf: RowsOfLeaf) -> Result<Vec<Row>, Error> {
         let Fragment { tree, facts, root, columns, order } = fragment;
         let symbols = self.symbols;
         let print = |evaluator| {
-            let mut printer = Printer { symbols, tree, facts, evaluator, leaves: Vec::new() };
+            let mut printer = SqlitePrinter { symbols, tree, facts, evaluator, leaves: Vec::new() };
             (printer.statement(root, columns, order), printer.leaves)
         };
-        let (sql, wanted) = print(Evaluator::SqliteWherePossible);
-        // A leaf may run statements of its own, which use the same tables.
-        let rows: Vec<_> = wanted.iter().map(|(id, columns)| leaves(self, *id, columns)).try_collect()?;
-        for (slot, ((_, columns), rows)) in wanted.iter().zip(rows).enumerate() {
-            self.load(slot, columns, &rows)?;
+        let (sql, leaves) = print(ConditionEvaluator::SqliteWherePossible);
+        // A leaf may run statements of its own, which use the same tables. So none is loaded until all have run.
+        let rows: Vec<_> = leaves.iter().map(|leaf| rows_of_leaf(self, leaf.id, &leaf.columns)).try_collect()?;
+        for (leaf, rows) in leaves.iter().zip(rows) {
+            self.load(leaf, &rows)?;
         }
         match self.query(&sql, columns) {
             // SQLite may have tried `1 / x > 0` before `x <> 0`.
             Err(Error::Evaluation(_)) => {
-                let (sql, _) = print(Evaluator::Ours);
+                let (sql, _) = print(ConditionEvaluator::Ours);
                 self.query(&sql, columns)
             }
             result => result,
@@ -105,9 +105,8 @@ impl Sqlite<'_> {
     }
 
     /// Puts a leaf's rows into its scratch table, whose spare last column lets a leaf have no others.
-    fn load(&mut self, slot: usize, columns: &[ColumnId], rows: &[Row]) -> rusqlite::Result<()> {
-        let Engine { connection, tables, .. } = &mut self.engine;
-        let table = leaf_table(slot, columns.len());
+    fn load(&mut self, Leaf { table, columns, .. }: &Leaf, rows: &[Row]) -> rusqlite::Result<()> {
+        let ScratchDatabase { connection, tables, .. } = &mut self.scratch;
         if tables.insert(table.clone()) {
             let names = (0..=columns.len()).map(|at| format!("v{at}")).join(", ");
             connection.execute_batch(&format!("CREATE TABLE {table} ({names})"))?;
@@ -123,11 +122,14 @@ impl Sqlite<'_> {
     }
 
     fn query(&self, sql: &str, columns: &[ColumnId]) -> Result<Vec<Row>, Error> {
-        let mut statement = self.engine.connection.prepare_cached(sql)?;
+        let mut statement = self.scratch.connection.prepare_cached(sql)?;
         let rows = statement.raw_query().mapped(|row| {
             let values = columns.iter().enumerate();
             values.map(|(at, &column)| Ok(decode(row.get_ref(at)?, self.symbols[column].ty))).collect()
         });
-        rows.try_collect().map_err(|error| self.engine.shared.lock().failure.take().map_or(error.into(), Error::from))
+        rows.try_collect().map_err(|error| match self.scratch.shared.lock().failure.take() {
+            Some(failure_of_our_function) => Error::from(failure_of_our_function),
+            None => Error::from(error),
+        })
     }
 }

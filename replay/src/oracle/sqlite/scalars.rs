@@ -6,60 +6,72 @@ use recursive::recursive;
 use spoolcast_algebra::{Aggregate, ColumnId, ColumnSet, Frame, Op, Scalar, ScalarId, SortKey, Value, WindowFunction};
 
 use crate::oracle::sqlite::encoding::{Encoding, collate};
-use crate::oracle::sqlite::printer::{Evaluator, Printer};
+use crate::oracle::sqlite::printer::{ConditionEvaluator, SqlitePrinter};
 
 /// Larger scalars go to the evaluator whole, since SQLite limits the depth of an expression.
-const LARGEST_NATIVE: u32 = 200;
+const LARGEST_FOR_SQLITE: u32 = 200;
 
 /// What a column is called in SQLite.
-pub fn name(column: ColumnId) -> String {
+pub fn column_name(column: ColumnId) -> String {
     format!("c{}", column.0)
 }
 
-impl Printer<'_> {
+impl SqlitePrinter<'_> {
+    /// The text of any scalar but an aggregate or window function.
     #[recursive]
     pub fn scalar(&self, id: ScalarId) -> String {
-        let Scalar { op, args, size, columns, .. } = &self.symbols[id];
-        let arg = |at: usize| self.scalar(args[at]);
-        let ty = |at: usize| self.symbols[args[at]].ty;
-        let compare = |symbol: &str| format!("(({}{}) {symbol} {})", arg(0), collate(ty(0), ty(1)), arg(1));
-        let alike = || Encoding::of(ty(0)) == Encoding::of(ty(1));
-        let terms = || args.iter().map(|&term| self.scalar(term));
+        let Scalar { op, args, columns, .. } = &self.symbols[id];
+        let operands = |separator| args.iter().map(|&argument| self.scalar(argument)).join(separator);
         match op {
-            Op::Column(column) => name(*column),
+            Op::Column(column) => column_name(*column),
             Op::Literal(Value::Null) => "NULL".into(),
             Op::Literal(Value::Boolean(truth)) => u8::from(*truth).to_string(),
-            _ if self.evaluator == Evaluator::Ours || (*size > LARGEST_NATIVE && *op != Op::And) => {
-                evaluated(id, columns)
-            }
-            Op::And if args.len() as u32 <= LARGEST_NATIVE => format!("({})", terms().join(" AND ")),
-            Op::Or => format!("({})", terms().join(" OR ")),
-            Op::Not => format!("(NOT {})", arg(0)),
-            Op::NotFalse => format!("({} IS NOT 0)", arg(0)),
-            Op::IsNull => format!("({} IS NULL)", arg(0)),
-            Op::Compare(comparison) if alike() => compare(comparison.symbol()),
-            Op::Same if alike() => compare("IS"),
+            _ if !self.sqlite_may_evaluate(id) => evaluated(id, columns),
+            Op::And => format!("({})", operands(" AND ")),
+            Op::Or => format!("({})", operands(" OR ")),
+            Op::Not => format!("(NOT {})", self.scalar(args[0])),
+            Op::NotFalse => format!("({} IS NOT 0)", self.scalar(args[0])),
+            Op::IsNull => format!("({} IS NULL)", self.scalar(args[0])),
+            Op::Compare(comparison) => self.comparison(id, comparison.symbol()),
+            Op::Same => self.comparison(id, "IS"),
             _ => evaluated(id, columns),
         }
     }
 
-    /// A column as a key to group or sort by.
-    pub fn key(&self, column: ColumnId) -> String {
-        let ty = self.symbols[column].ty;
-        format!("{}{}", name(column), collate(ty, ty))
+    fn sqlite_may_evaluate(&self, id: ScalarId) -> bool {
+        let scalar = &self.symbols[id];
+        // An AND is measured by its terms, so that a join's equalities stay SQLite's beside one large term.
+        let size = if scalar.op == Op::And { scalar.args.len() as u32 } else { scalar.size };
+        self.evaluator == ConditionEvaluator::SqliteWherePossible && size <= LARGEST_FOR_SQLITE
     }
 
-    /// An ORDER BY clause, in which `ties` are settled byte by byte so that the order is the same for any plan.
-    pub fn order_by(&self, order: &[SortKey], ties: &ColumnSet) -> String {
+    fn comparison(&self, id: ScalarId, operator: &str) -> String {
+        let Scalar { args, columns, .. } = &self.symbols[id];
+        let left_type = self.symbols[args[0]].ty;
+        let right_type = self.symbols[args[1]].ty;
+        if Encoding::of(left_type) != Encoding::of(right_type) {
+            return evaluated(id, columns);
+        }
+        let collation = collate(left_type, right_type);
+        format!("(({}{collation}) {operator} {})", self.scalar(args[0]), self.scalar(args[1]))
+    }
+
+    /// A column as a key to group or sort by.
+    pub fn collated(&self, column: ColumnId) -> String {
+        let ty = self.symbols[column].ty;
+        format!("{}{}", column_name(column), collate(ty, ty))
+    }
+
+    /// An ORDER BY clause that settles ties by the bytes of `tie_breakers`, so that any plan gives the same order.
+    pub fn order_by(&self, order: &[SortKey], tie_breakers: &ColumnSet) -> String {
         let keys = order.iter().map(|key| {
             let direction = if key.descending { "DESC" } else { "ASC" };
-            format!("{} {direction} NULLS {}", self.key(key.column), if key.nulls_first { "FIRST" } else { "LAST" })
+            let nulls = if key.nulls_first { "FIRST" } else { "LAST" };
+            format!("{} {direction} NULLS {nulls}", self.collated(key.column))
         });
-        let sorted = order.iter().map(|key| key.column).filter(|&column| ties.contains(column));
-        clause(
-            "ORDER BY",
-            keys.chain(sorted.chain(ties.iter()).unique().map(|column| format!("{} COLLATE BINARY", name(column)))),
-        )
+        let keys_first = order.iter().map(|key| key.column).filter(|&column| tie_breakers.contains(column));
+        let tie_breakers = keys_first.chain(tie_breakers.iter()).unique();
+        clause("ORDER BY", keys.chain(tie_breakers.map(|column| format!("{} COLLATE BINARY", column_name(column)))))
     }
 
     /// An aggregate over `argument`, which is the text of its first argument.
@@ -73,8 +85,14 @@ impl Printer<'_> {
         }
     }
 
-    /// A window function. Those that tell equal rows apart get `ties` in their order.
-    pub fn window_call(&self, id: ScalarId, partition: &ColumnSet, order: &[SortKey], ties: &ColumnSet) -> String {
+    /// A window function. Those that tell equal rows apart get `tie_breakers` in their order.
+    pub fn window_call(
+        &self,
+        id: ScalarId,
+        partition: &ColumnSet,
+        order: &[SortKey],
+        tie_breakers: &ColumnSet,
+    ) -> String {
         use WindowFunction::*;
         let Scalar { op: Op::Window { function, frame }, args, .. } = &self.symbols[id] else {
             return self.scalar(id);
@@ -85,9 +103,9 @@ impl Printer<'_> {
             _ => format!("{}({})", function.name(), args.join(", ")),
         };
         let ranks = matches!(function, Rank | DenseRank | PercentRank | CumeDist);
-        let ties = if ranks { &ColumnSet::new() } else { ties };
-        let order = self.order_by(order, ties);
-        let partition = clause("PARTITION BY", partition.iter().map(|column| self.key(column)));
+        let tie_breakers = if ranks { &ColumnSet::new() } else { tie_breakers };
+        let order = self.order_by(order, tie_breakers);
+        let partition = clause("PARTITION BY", partition.iter().map(|column| self.collated(column)));
         let whole_partition = Frame { start: None, end: None };
         format!("{call} OVER ({partition}{order} {})", frame.unwrap_or(whole_partition))
     }
@@ -95,7 +113,7 @@ impl Printer<'_> {
 
 /// A call of our evaluator on a scalar and the columns that it reads.
 fn evaluated(id: ScalarId, columns: &ColumnSet) -> String {
-    format!("scalar({})", std::iter::once(id.0.to_string()).chain(columns.iter().map(name)).join(", "))
+    format!("scalar({})", std::iter::once(id.0.to_string()).chain(columns.iter().map(column_name)).join(", "))
 }
 
 /// A keyword and its list, or nothing if the list is empty.
