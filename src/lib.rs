@@ -16,31 +16,40 @@
 //! [`Inputs`] reads files as the command line does, and a [`Script`] runs their statements in order. The layers below
 //! are all public: [`algebra`], [`catalog`], [`import`], [`sql`], [`rules`], [`model`] and [`report`].
 //!
+//! What a command says is a type here that serializes as its JSON and prints as its text, such as [`Explained`],
+//! [`Rewritten`] or [`simulation::Simulation`].
+//!
 //! Two features are on by default: `cli` builds the command line, and `replay` adds `spoolcast::replay` and `Replayer`,
 //! which run plans on SQLite. Plans, costs and the SQL that is offered are the same without them.
 
-// Each folder imports only from those before it: input, planner, whatif, then advice and workload. The command line,
-// in `cli`, belongs to the binary and uses only what is public here.
+#![warn(missing_docs)]
+
+// Each folder imports only from those before it: input, planner, whatif, advice, workload. The command line, in `cli`,
+// belongs to the binary and uses only what is public here, as the Python package does.
 pub mod advice;
 mod input;
 mod planner;
 mod whatif;
 mod workload;
 
-pub use input::{Error, ErrorKind, Inputs, LeftOut, Omission, Place, RealPlan, Reproduction, Result, Source};
+pub use input::{
+    Error, ErrorKind, Inputs, LeftOut, Omission, Place, RealPlan, Reproduction, Result, Source, TableFiles,
+};
 #[cfg(feature = "replay")]
-pub use planner::Replayer;
+pub use planner::{ActualSpool, ReplayedPlan, Replayer};
 pub use planner::{
-    Missing, Optimized, Planned, Planner, Script, SearchSummary, SpaceClass, SpaceMember, SpaceOutline, Statement,
-    Unread, UnreadKind,
+    Answered, Detail, Explained, FILLED_IN, Missing, Optimized, Planned, Planner, PlannerOptions, RewriteOptions,
+    Rewritten, Rules, Script, ScriptQuery, SearchSummary, SpaceClass, SpaceMember, SpaceOutline, Statement,
+    StatementStatus, Unread, UnreadKind, rule_library,
 };
 pub use spoolcast_catalog::{Catalog, System};
 pub use spoolcast_model::Plan;
 #[cfg(feature = "replay")]
 pub use spoolcast_replay as replay;
 pub use whatif::{
-    Aspect, Axis, Change, Comparison, Design, DesignOptions, Difference, Flip, Member, Migration, Progress, Proposal,
-    Region, Rerun, Risk, Scenario, Sweep, TableChange, Workload, coarser_partitionings,
+    Aspect, Axis, BeforeAndAfter, Change, Comparison, ComparisonTotals, Design, DesignOptions, Difference, Flip,
+    Member, Migration, Progress, Proposal, Region, Rerun, Risk, Scenario, Sweep, TableChange, Workload,
+    coarser_partitionings,
 };
 pub use workload::{bundle, calibration, log, simulation};
 pub use {

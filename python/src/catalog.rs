@@ -6,11 +6,11 @@ use std::sync::Arc;
 use pyo3::prelude::*;
 use serde_json::json;
 use spoolcast::import::AmpCount;
-use spoolcast::{Inputs, Migration};
+use spoolcast::{Inputs, Migration, System};
 
 use crate::change::{Change, changes};
 use crate::convert::{Object, Raise, from_json, inputs, pairs, result, to_json, to_python, warn};
-use crate::run::run;
+use crate::run::{Length, run};
 
 /// Tables, views, statistics and the system. It never changes.
 #[pyclass(frozen, module = "spoolcast")]
@@ -20,24 +20,54 @@ pub struct Catalog {
     inputs: Arc<Inputs>,
     changes: Vec<spoolcast::Change>,
     amp_count: Option<AmpCount>,
+    /// Whether the number of AMPs was given, and so overrules any exports among the statements run on it.
+    sets_amps: bool,
 }
 
 impl Catalog {
     fn load(py: Python, inputs: Inputs) -> PyResult<(Self, Vec<String>)> {
         let inputs = Arc::new(inputs);
-        run(py, true, move |_| {
+        run(py, Length::Long, move |_| {
             let mut script = Inputs::clone(&inputs).script()?;
-            script.try_for_each(|statement| statement.fault().map_or(Ok(()), Err))?;
-            let (catalog, amp_count) = (script.catalog().clone(), script.amp_count().cloned());
-            Ok((Self { catalog, inputs, changes: Vec::new(), amp_count }, script.warnings()))
+            script.run_to_end()?;
+            let catalog = Self {
+                catalog: script.catalog().clone(),
+                inputs,
+                changes: Vec::new(),
+                amp_count: script.amp_count().cloned(),
+                sets_amps: script.sets_amps(),
+            };
+            Ok((catalog, script.warnings()))
         })
     }
 
     fn changed(&self, py: Python, more: Vec<spoolcast::Change>) -> PyResult<Self> {
-        let mut catalog = self.catalog.clone();
-        py.detach(|| more.iter().try_for_each(|change| change.apply(&mut catalog))).raise(py)?;
-        let amp_count = self.amp_count.clone().filter(|count| count.amps == catalog.system.amps);
-        Ok(Self { catalog, inputs: self.inputs.clone(), changes: [&self.changes[..], &more].concat(), amp_count })
+        let catalog = py.detach(|| spoolcast::Change::apply_all(&more, &self.catalog)).raise(py)?;
+        let moves_amps = catalog.system.amps != self.catalog.system.amps;
+        Ok(Self {
+            inputs: self.inputs.clone(),
+            changes: [&self.changes[..], &more].concat(),
+            amp_count: if moves_amps { None } else { self.amp_count.clone() },
+            sets_amps: self.sets_amps || moves_amps || more.iter().any(spoolcast::Change::sets_amps),
+            catalog,
+        })
+    }
+
+    /// Statements to run on this catalog, with its script variables.
+    pub fn statements(&self, py: Python, sql: Option<&Object>, files: Option<Vec<PathBuf>>) -> PyResult<Inputs> {
+        let inputs = Inputs { variables: self.inputs.variables.clone(), ..inputs(py, files.unwrap_or_default(), sql)? };
+        // A script takes any other number of AMPs for one that was given.
+        let amps = self.catalog.system.amps;
+        if self.sets_amps && amps == System::default().amps {
+            return Ok(inputs.with_setting("amps", amps));
+        }
+        Ok(inputs)
+    }
+
+    /// Gives the warnings of statements that ran on this catalog, but for those that it has given itself.
+    pub fn warn_of_new(&self, py: Python, warnings: &[String]) -> PyResult<()> {
+        let known = self.catalog.unmatched_statistics();
+        warn(py, warnings.iter().filter(|warning| !known.contains(warning)))
     }
 }
 
@@ -54,10 +84,13 @@ impl Catalog {
         variables: Option<&Object>,
     ) -> PyResult<Self> {
         let mut inputs = inputs(py, files, sql)?;
-        inputs.settings.extend(pairs(settings)?.into_iter().chain(amps.map(|amps| ("amps".into(), amps.to_string()))));
+        inputs.settings.extend(pairs(settings)?);
+        if let Some(amps) = amps {
+            inputs = inputs.with_setting("amps", amps);
+        }
         inputs.variables.extend(pairs(variables)?);
         let (catalog, warnings) = Self::load(py, inputs)?;
-        warnings.iter().try_for_each(|warning| warn(py, warning))?;
+        warn(py, warnings)?;
         Ok(catalog)
     }
 
@@ -112,16 +145,5 @@ impl Catalog {
     fn __repr__(&self) -> String {
         let source = self.amp_count.as_ref().map_or(String::new(), |count| format!(", by {}", count.source()));
         format!("<Catalog of {} tables on {} AMPs{source}>", self.catalog.tables().count(), self.catalog.system.amps)
-    }
-}
-
-impl Catalog {
-    /// Statements to run on this catalog, with its script variables.
-    pub fn statements(&self, py: Python, sql: Option<&Object>, files: Option<Vec<PathBuf>>) -> PyResult<Inputs> {
-        let inputs = Inputs { variables: self.inputs.variables.clone(), ..inputs(py, files.unwrap_or_default(), sql)? };
-        // A number of AMPs that was given overrules the exports among the files, even if it is the default.
-        let was_given = self.inputs.settings.iter().any(|(key, _)| key == "amps");
-        let is_default = self.catalog.system.amps == spoolcast::System::default().amps;
-        Ok(if was_given && is_default { inputs.with_setting("amps", self.catalog.system.amps) } else { inputs })
     }
 }

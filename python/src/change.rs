@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyTuple};
-use spoolcast::{Inputs, LeftOut, TableChange};
+use spoolcast::{Inputs, TableChange};
 
 use crate::convert::{Object, Raise, from_json, names, pairs, text_of, to_json, warn};
 
@@ -134,10 +134,8 @@ impl Change {
     #[pyo3(signature = (*files))]
     fn files(py: Python, files: Vec<PathBuf>) -> PyResult<Self> {
         let mut inputs = Inputs::read(files).raise(py)?;
-        inputs.drop_foreign();
-        // They are given here, since a catalog takes a change without a word. What cannot be read stays an error.
-        LeftOut::warnings(&inputs.left_out).iter().try_for_each(|warning| warn(py, warning))?;
-        inputs.left_out.retain(|file| file.error().is_some());
+        // They are given here, since a catalog takes a change without a word.
+        warn(py, inputs.take_warnings())?;
         Ok(Self(spoolcast::Change::Script(inputs)))
     }
 

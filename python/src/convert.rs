@@ -21,20 +21,27 @@ impl<T, E: Into<Error>> Raise<T> for Result<T, E> {
     fn raise(self, py: Python) -> PyResult<T> {
         self.or_else(|error| {
             let error: Error = error.into();
-            let place = error.place.as_ref().map(|place| (&place.file, place.line, place.column));
-            let (file, line, column) = (place.map(|it| it.0), place.map(|it| it.1), place.map(|it| it.2));
+            let place = error.place.as_deref();
+            let file = place.map(|place| &place.file);
+            let line = place.map(|place| place.line);
+            let column = place.map(|place| place.column);
             let arguments = (error.to_string(), to_python(py, &error.kind)?, file, line, column);
             Err(PyErr::from_value(from_package(py, "SpoolcastError")?.call1(arguments)?))
         })
     }
 }
 
+/// Raises a usage error.
 pub fn refuse<T>(py: Python, message: impl std::fmt::Display) -> PyResult<T> {
     Err(Error::usage(message)).raise(py)
 }
 
-pub fn warn(py: Python, message: impl std::fmt::Display) -> PyResult<()> {
-    py.import("warnings")?.call_method1("warn", (message.to_string(), from_package(py, "SpoolcastWarning")?)).map(drop)
+/// Gives a `SpoolcastWarning` for each message.
+pub fn warn(py: Python, messages: impl IntoIterator<Item = impl std::fmt::Display>) -> PyResult<()> {
+    for message in messages {
+        py.import("warnings")?.call_method1("warn", (message.to_string(), from_package(py, "SpoolcastWarning")?))?;
+    }
+    Ok(())
 }
 
 /// A name from the package's own Python code.
@@ -67,7 +74,9 @@ fn object<'py>(py: Python<'py>, value: &Value) -> PyResult<Object<'py>> {
         }
         Value::Object(fields) => {
             let dict = PyDict::new(py);
-            fields.iter().try_for_each(|(key, value)| dict.set_item(key, object(py, value)?))?;
+            for (key, value) in fields {
+                dict.set_item(key, object(py, value)?)?;
+            }
             Ok(dict.into_any())
         }
     }
@@ -78,6 +87,7 @@ pub fn to_json(value: &impl Serialize) -> String {
     serde_json::json!(value).to_string()
 }
 
+/// Reads the state of a pickle, or options.
 pub fn from_json<T: DeserializeOwned>(py: Python, text: &str) -> PyResult<T> {
     serde_json::from_str(text).or_else(|error| refuse(py, error))
 }
@@ -101,6 +111,7 @@ pub fn items<'py>(mapping: Option<&Object<'py>>) -> PyResult<Vec<(Object<'py>, O
     mapping.map_or(Ok(Vec::new()), |mapping| mapping.cast::<PyMapping>()?.items()?.extract())
 }
 
+/// The same, as keys and values of settings.
 pub fn pairs(mapping: Option<&Object>) -> PyResult<Vec<(String, String)>> {
     items(mapping)?.iter().map(|(key, value)| Ok((key.extract()?, text_of(value)?))).collect()
 }

@@ -15,10 +15,12 @@ use spoolcast::sql::hide_passwords;
 use crate::catalog::Catalog;
 use crate::convert::{Object, Raise, from_json, from_package, items, names, refuse, to_json, to_python, warn};
 use crate::planner::{Engine, checked_rows};
+use crate::run::Length;
 
 /// The steps of one statement, with their costs. A pickled plan keeps those, but not the plan space.
 #[pyclass(frozen, module = "spoolcast")]
 pub struct Plan {
+    /// `None` once it has been pickled.
     live: Option<(Arc<Planned>, Engine)>,
     /// Made when first asked for, since that takes about as long as planning.
     described: OnceLock<Described>,
@@ -27,6 +29,7 @@ pub struct Plan {
     unmatched: Vec<Vec<String>>,
 }
 
+/// All that is left of a plan in its pickle.
 #[derive(Serialize, Deserialize)]
 struct Described {
     plan: spoolcast::Plan,
@@ -46,10 +49,12 @@ pub fn explain(
     planner: Option<&Object>,
     cardinalities: Option<&Object>,
 ) -> PyResult<Plan> {
-    let (mut engine, catalog) = (Engine::new(planner, Selection::Teradata)?, catalog.catalog.clone());
+    let mut engine = Engine::new(planner, Selection::Teradata)?;
+    let catalog = catalog.catalog.clone();
     let rows = inject(py, &mut engine, cardinalities)?;
-    let planned = engine.run(py, false, move |planner, _| planner.plan_text(&catalog, &hide_passwords(&sql)))?;
-    Plan::new(planned, &engine).reporting(py, rows)
+    let planned =
+        engine.run(py, Length::Short, move |planner, _| planner.plan_text(&catalog, &hide_passwords(&sql)))?;
+    Plan::new(planned, &engine).noting_unmatched(py, rows)
 }
 
 /// Finds equivalent SQL with a cheaper plan.
@@ -61,15 +66,22 @@ pub fn optimize<'py>(
     sql: String,
     planner: Option<&Object>,
 ) -> PyResult<Object<'py>> {
-    let (engine, catalog) = (Engine::new(planner, Selection::All)?, catalog.catalog.clone());
-    let found = engine.run(py, false, move |planner, _| planner.optimize_text(&catalog, &hide_passwords(&sql)))?;
+    let engine = Engine::new(planner, Selection::All)?;
+    let catalog = catalog.catalog.clone();
+    let found =
+        engine.run(py, Length::Short, move |planner, _| planner.optimize_text(&catalog, &hide_passwords(&sql)))?;
     let fields = json!({
-        "sql": found.sql, "gain": found.gain(), "rules": found.rules, "assumptions": found.assumptions, "notes": found.notes,
+        "sql": found.sql,
+        "gain": found.gain(),
+        "rules": found.rules,
+        "assumptions": found.assumptions,
+        "notes": found.notes,
     });
     let plans = (Plan::new(found.as_written, &engine), Plan::new(found.best, &engine));
     from_package(py, "Optimized")?.call(plans, Some(to_python(py, &fields)?.cast::<PyDict>()?))
 }
 
+/// Makes the given cardinalities the engine's estimator, and returns them.
 fn inject(py: Python, engine: &mut Engine, given: Option<&Object>) -> PyResult<Option<Cardinalities>> {
     if given.is_none() {
         return Ok(None);
@@ -90,17 +102,14 @@ impl Plan {
         Self { live: Some((planned.into(), engine.clone())), described: OnceLock::new(), unmatched: Vec::new() }
     }
 
-    fn reporting(mut self, py: Python, rows: Option<Cardinalities>) -> PyResult<Self> {
-        self.unmatched = match rows.zip(self.planned()) {
-            Some((rows, planned)) => planned.unmatched(&rows).raise(py)?,
-            None => Vec::new(),
-        };
-        if let [first, ..] = &self.unmatched[..] {
+    /// The plan with those of some injected cardinalities that match no join, and a warning if there are any.
+    fn noting_unmatched(mut self, py: Python, rows: Option<Cardinalities>) -> PyResult<Self> {
+        let (Some(rows), Some(planned)) = (rows, self.planned()) else { return Ok(self) };
+        self.unmatched = planned.unmatched(&rows).raise(py)?;
+        if let Some(first) = self.unmatched.first() {
             let count = self.unmatched.len();
-            warn(
-                py,
-                format!("{count} of the cardinalities match no join, such as ({}); see `unmatched`", first.join(", ")),
-            )?;
+            let example = first.join(", ");
+            warn(py, [format!("{count} of the cardinalities match no join, such as ({example}); see `unmatched`")])?;
         }
         Ok(self)
     }
@@ -110,17 +119,22 @@ impl Plan {
     }
 
     fn live(&self, py: Python) -> PyResult<(Arc<Planned>, Engine)> {
-        self.live
-            .clone()
-            .map_or_else(|| refuse(py, "a pickled plan has no plan space; explain the statement again"), Ok)
+        match &self.live {
+            Some(live) => Ok(live.clone()),
+            None => refuse(py, "a pickled plan has no plan space; explain the statement again"),
+        }
     }
 
     fn described(&self) -> &Described {
         self.described.get_or_init(|| {
             let planned = self.planned().expect("a plan without a space comes with its description");
-            let rules = planned.rules().into_iter().map(String::from).collect();
-            let (plan, search) = (planned.plan(), json!(planned.search()));
-            Described { plan, cost: planned.cost(), identity: planned.identity(), rules, search }
+            Described {
+                plan: planned.plan(),
+                cost: planned.cost(),
+                identity: planned.identity(),
+                rules: planned.rules().into_iter().map(String::from).collect(),
+                search: json!(planned.search()),
+            }
         })
     }
 
@@ -136,12 +150,15 @@ impl Plan {
     fn redo(
         &self,
         py: Python,
-        (planner, cardinalities): (Option<&Object>, Option<&Object>),
+        planner: Option<&Object>,
+        cardinalities: Option<&Object>,
         work: impl FnOnce(spoolcast::Planner, &Planned) -> spoolcast::Result<Planned> + Send + 'static,
     ) -> PyResult<Self> {
-        let (planned, mut engine) = (self.live(py)?.0, Engine::new(planner, Selection::Teradata)?);
+        let (planned, _) = self.live(py)?;
+        let mut engine = Engine::new(planner, Selection::Teradata)?;
         let rows = inject(py, &mut engine, cardinalities)?;
-        Self::new(engine.run(py, false, move |planner, _| work(planner, &planned))?, &engine).reporting(py, rows)
+        Self::new(engine.run(py, Length::Short, move |planner, _| work(planner, &planned))?, &engine)
+            .noting_unmatched(py, rows)
     }
 }
 
@@ -235,13 +252,7 @@ impl Plan {
 
     /// A page that works offline.
     fn html(&self) -> String {
-        let (plan, title) = (self.steps_of(), "spoolcast".into());
-        let section = Section {
-            summary: vec![report::summary(plan)],
-            plans: vec![Diagram::of_plan(plan, "Plan")],
-            ..Section::default()
-        };
-        Page { title, sections: vec![section] }.html()
+        Page::of_sections(vec![Section::of_plan(self.steps_of())]).html()
     }
 
     /// How another plan of the statement differs, in words.
@@ -262,20 +273,20 @@ impl Plan {
     /// The cheapest plans of the space, in order.
     fn alternatives(&self, py: Python, count: usize) -> PyResult<Vec<Self>> {
         let (planned, engine) = self.live(py)?;
-        let plans = engine.run(py, true, move |planner, _| planner.cheapest(&planned, count))?;
+        let plans = engine.run(py, Length::Long, move |planner, _| planner.cheapest(&planned, count))?;
         Ok(plans.into_iter().map(|planned| Self::new(planned, &engine)).collect())
     }
 
     /// A plan of the space drawn at random, whatever it costs.
     fn sample(&self, py: Python, seed: u64) -> PyResult<Self> {
         let (planned, engine) = self.live(py)?;
-        Ok(Self::new(engine.run(py, false, move |_, _| planned.sample(seed))?, &engine))
+        Ok(Self::new(engine.run(py, Length::Short, move |_, _| planned.sample(seed))?, &engine))
     }
 
     /// The cheapest plan of the same space, by another planner's estimator, cost model and forced choices.
     #[pyo3(signature = (*, planner=None, cardinalities=None))]
     fn choose_again(&self, py: Python, planner: Option<&Object>, cardinalities: Option<&Object>) -> PyResult<Self> {
-        self.redo(py, (planner, cardinalities), |planner, planned| planner.choose_again(planned))
+        self.redo(py, planner, cardinalities, |planner, planned| planner.choose_again(planned))
     }
 
     /// The same steps, priced on another catalog, or by other estimates or costs than they were chosen on.
@@ -288,7 +299,7 @@ impl Plan {
         cardinalities: Option<&Object>,
     ) -> PyResult<Self> {
         let catalog = catalog.map(|it| it.catalog.clone());
-        self.redo(py, (planner, cardinalities), move |planner, it| {
+        self.redo(py, planner, cardinalities, move |planner, it| {
             planner.price(it, catalog.as_ref().unwrap_or(&it.catalog))
         })
     }

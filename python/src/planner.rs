@@ -7,19 +7,22 @@ use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 use spoolcast::catalog::{Memory, Work};
 use spoolcast::model::{CostModel, Counts, Estimator, Force, Operation, Relation, Tally};
-use spoolcast::rules::{Budget, RuleSet, Selection};
-use spoolcast::{Planner, Progress};
+use spoolcast::rules::Selection;
+use spoolcast::{Planner, PlannerOptions, Progress};
 
 use crate::convert::{Object, Raise, choice, items, names, refuse, to_python};
+use crate::run::{Length, run};
 
 /// A planner, and the first exception that its callbacks have raised.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Engine {
     pub planner: Planner,
     raised: Arc<Mutex<Option<PyErr>>>,
-    is_slow: bool,
+    /// Of planning one statement.
+    length: Length,
 }
 
+/// Those of the package's `Planner`.
 #[derive(FromPyObject)]
 struct Fields<'py> {
     rules: Option<String>,
@@ -37,55 +40,57 @@ struct Fields<'py> {
 impl Engine {
     /// `default` is the rules where the planner names none.
     pub fn new(given: Option<&Object>, default: Selection) -> PyResult<Self> {
+        let raised = Arc::default();
         let Some(given) = given else {
-            let planner =
-                if matches!(default, Selection::Teradata) { Planner::default() } else { Planner::new(default) };
-            return Ok(Self { planner, ..Self::default() });
+            return Ok(Self { planner: Planner::new(default), raised, length: Length::Short });
         };
-        let (py, fields) = (given.py(), given.extract::<Fields>()?);
-        let mut rules = RuleSet::new(match fields.rules.as_deref() {
-            None => default,
-            Some("none") => Selection::None,
-            Some("teradata") => Selection::Teradata,
-            Some("all") => Selection::All,
-            Some(other) => return refuse(py, format!("`rules` must be none, teradata or all, not `{other}`")),
-        });
-        for name in names(&fields.enable)? {
-            rules = rules.with(RuleSet::named(&name).raise(py)?);
-        }
-        for name in names(&fields.disable)? {
-            RuleSet::named(&name).raise(py)?;
-            rules = rules.only(|rule| rule.name != name);
-        }
-        let budget = if fields.exhaustive { Budget::EXHAUSTIVE } else { Budget::DEFAULT };
-        let (mut planner, raised) = (Planner { budget, ..Planner::with_rules(rules) }, Arc::<Mutex<_>>::default());
+        let py = given.py();
+        let fields: Fields = given.extract()?;
+        let mut planner = fields.options(py)?.planner(default).raise(py)?;
         planner.options.forced = fields.forces(py)?;
-        let callback = |function| Callback { function, raised: raised.clone() };
+        let callback = |function| Callback { function, raised: Arc::clone(&raised) };
         if let Some(function) = fields.estimator {
             planner = planner.with_estimator(callback(function));
         }
         if let Some(function) = fields.cost_model {
             planner = planner.with_cost_model(callback(function));
         }
-        Ok(Self { planner, raised, is_slow: fields.exhaustive })
+        let length = if fields.exhaustive { Length::Long } else { Length::Short };
+        Ok(Self { planner, raised, length })
     }
 
-    /// See [`crate::run::run`]. An exception in a callback is raised from here.
+    /// See [`run`]. An exception in a callback is raised from here.
     pub fn run<T: Send + 'static>(
         &self,
         py: Python,
-        is_long: bool,
+        length: Length,
         work: impl FnOnce(Planner, Progress) -> spoolcast::Result<T> + Send + 'static,
     ) -> PyResult<T> {
         let planner = self.planner.clone();
-        let result = crate::run::run(py, is_long || self.is_slow, move |progress| work(planner, progress));
-        self.raised.lock().unwrap_or_else(PoisonError::into_inner).take().map_or(result, Err)
+        let result = run(py, length.max(self.length), move |progress| work(planner, progress));
+        match self.raised.lock().unwrap_or_else(PoisonError::into_inner).take() {
+            Some(exception) => Err(exception),
+            None => result,
+        }
     }
 }
 
 impl Fields<'_> {
+    fn options(&self, py: Python) -> PyResult<PlannerOptions> {
+        Ok(PlannerOptions {
+            rules: self.rules.as_ref().map(|word| choice(py, word)).transpose()?,
+            enable: names(&self.enable)?,
+            disable: names(&self.disable)?,
+            exhaustive: self.exhaustive,
+        })
+    }
+
     fn forces(&self, py: Python) -> PyResult<Vec<Force>> {
-        let mut forces = Vec::from_iter(Some(names(&self.order)?).filter(|order| !order.is_empty()).map(Force::Order));
+        let mut forces = Vec::new();
+        let order = names(&self.order)?;
+        if !order.is_empty() {
+            forces.push(Force::Order(order));
+        }
         for aliases in &self.together {
             forces.push(Force::Together(names(aliases)?));
         }
@@ -109,8 +114,16 @@ impl Callback {
     /// After an exception the function is left alone, and the built-in figures stand in until the call ends.
     fn call<T>(&self, call: impl FnOnce(&Object) -> PyResult<Option<T>>) -> Option<T> {
         let raised = || self.raised.lock().unwrap_or_else(PoisonError::into_inner);
-        raised().is_none().then_some(())?;
-        Python::try_attach(|py| call(self.function.bind(py)).map_err(|error| *raised() = Some(error)).ok())??
+        if raised().is_some() {
+            return None;
+        }
+        match Python::try_attach(|py| call(self.function.bind(py)))? {
+            Ok(answer) => answer,
+            Err(exception) => {
+                *raised() = Some(exception);
+                None
+            }
+        }
     }
 }
 
@@ -128,7 +141,9 @@ pub fn checked_rows(py: Python, rows: f64) -> PyResult<f64> {
 
 impl Estimator for Callback {
     fn rows(&self, relation: &Relation, estimate: f64) -> Option<f64> {
-        relation.is_join.then_some(())?;
+        if !relation.is_join {
+            return None;
+        }
         self.call(|function| {
             let aliases = PyTuple::new(function.py(), relation.aliases.iter().map(|alias| alias.as_str()))?;
             let rows: Option<f64> = function.call1((aliases, estimate))?.extract()?;
@@ -142,17 +157,19 @@ impl CostModel for Callback {
         let mut usual = Counts::default();
         operation.count(memory, &mut usual);
         let given = self.call(|function| {
-            let (py, tagged) = (function.py(), serde_json::json!(operation));
+            let py = function.py();
+            let tagged = serde_json::json!(operation);
             let Some((name, inputs)) = tagged.as_object().and_then(|it| it.iter().next()) else { return Ok(None) };
             let counts: HashMap<_, _> =
                 usual.iter().filter(|it| it.1 > 0.0).map(|(kind, count)| (kind.name(), count)).collect();
             let given: Option<HashMap<String, f64>> =
                 function.call1((name, to_python(py, inputs)?, counts))?.extract()?;
+            let Some(given) = given else { return Ok(None) };
             let mut own = Counts::default();
-            for (kind, count) in given.iter().flatten() {
-                own.add(choice::<Work>(py, kind)?, checked(py, "a count of work", *count)?);
+            for (kind, count) in given {
+                own.add(choice::<Work>(py, &kind)?, checked(py, "a count of work", count)?);
             }
-            Ok(given.map(|_| own))
+            Ok(Some(own))
         });
         work.add_scaled(&given.unwrap_or(usual), 1.0);
     }

@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use serde_json::json;
 use spoolcast::rules::Selection;
-use spoolcast::{Axis, Comparison, DesignOptions, Inputs, Planned, Workload};
+use spoolcast::{Axis, Comparison, DesignOptions, Difference, Inputs, Planned, Sweep, Workload};
 
 use crate::catalog::Catalog;
 use crate::change::{Change, changes};
@@ -16,9 +16,7 @@ use crate::convert::{
 };
 use crate::plan::Plan;
 use crate::planner::Engine;
-
-/// From this many statements on, the library plans on several threads.
-const MANY: usize = 4;
+use crate::run::Length;
 
 /// A weighted workload with its plans. It never changes: `with_changes` makes another.
 #[pyclass(frozen, module = "spoolcast")]
@@ -45,7 +43,8 @@ impl Scenario {
         inputs: Inputs,
         weights: Vec<(String, f64)>,
     ) -> PyResult<Self> {
-        let (py, engine) = (catalog.py(), Engine::new(planner.as_ref(), Selection::Teradata)?);
+        let py = catalog.py();
+        let engine = Engine::new(planner.as_ref(), Selection::Teradata)?;
         let origin = Arc::new(Origin {
             catalog: catalog.unbind(),
             planner: planner.map(Bound::unbind),
@@ -54,9 +53,9 @@ impl Scenario {
             weights,
         });
         let own = origin.clone();
-        let scenario = origin.engine.run(py, true, move |planner, _| {
+        let scenario = origin.engine.run(py, Length::Long, move |planner, _| {
             let workload = Workload::on(&own.catalog.get().catalog, own.inputs.clone())?.with_planner(planner);
-            own.weights.iter().try_fold(workload, |workload, (name, weight)| workload.weigh(name, *weight))?.plan()
+            workload.weigh_all(&own.weights)?.plan()
         })?;
         Ok(Self { scenario: scenario.into(), origin })
     }
@@ -64,16 +63,19 @@ impl Scenario {
     fn run<T: Send + 'static>(
         &self,
         py: Python,
-        is_long: bool,
+        length: Length,
         work: impl FnOnce(&spoolcast::Scenario, spoolcast::Progress) -> spoolcast::Result<T> + Send + 'static,
     ) -> PyResult<T> {
         let scenario = self.scenario.clone();
-        self.origin.engine.run(py, is_long || self.__len__() >= MANY, move |_, progress| work(&scenario, progress))
+        // The library's threads must be those of our pool, which a forked child starts anew.
+        let uses_threads = self.__len__() >= spoolcast::Scenario::FEWEST_FOR_THREADS;
+        let length = if uses_threads { Length::Long } else { length };
+        self.origin.engine.run(py, length, move |_, progress| work(&scenario, progress))
     }
 
     fn changed(&self, py: Python, changes: Vec<spoolcast::Change>) -> PyResult<Self> {
         Ok(Self {
-            scenario: self.run(py, false, |scenario, _| scenario.with(changes))?.into(),
+            scenario: self.run(py, Length::Short, |scenario, _| scenario.with(changes))?.into(),
             origin: self.origin.clone(),
         })
     }
@@ -88,10 +90,15 @@ impl Scenario {
 }
 
 fn comparison<'py>(py: Python<'py>, comparison: &Comparison) -> PyResult<Object<'py>> {
-    let names = |list: Vec<&spoolcast::Difference>| list.iter().map(|it| it.name.clone()).collect::<Vec<_>>();
+    let totals = comparison.totals();
+    let names = |statements: &[&Difference]| statements.iter().map(|it| it.name.clone()).collect::<Vec<_>>();
     let fields = json!({
-        "before": comparison.before(), "after": comparison.after(), "statements": comparison.statements,
-        "winners": names(comparison.winners()), "losers": names(comparison.losers()), "text": comparison.to_string(),
+        "before": totals.before,
+        "after": totals.after,
+        "winners": names(&totals.winners),
+        "losers": names(&totals.losers),
+        "statements": comparison.statements,
+        "text": comparison.to_string(),
     });
     result(py, "Comparison", fields)
 }
@@ -102,6 +109,25 @@ fn axis((key, values): &(Object, Object)) -> PyResult<Axis> {
         Ok(text) => Axis::parse(&key, &text).raise(values.py()),
         Err(_) => Ok(Axis { key, values: values.try_iter()?.map(|value| text_of(&value?)).collect::<PyResult<_>>()? }),
     }
+}
+
+/// The fields of the package's `Sweep`.
+fn sweep_fields(sweep: &Sweep) -> serde_json::Value {
+    let key_and_values = |axis: &Axis| match axis.numbers() {
+        Some(numbers) => json!([axis.key, numbers]),
+        None => json!([axis.key, axis.values]),
+    };
+    let axes: Vec<_> = [&sweep.x].into_iter().chain(&sweep.y).map(key_and_values).collect();
+    let whole = json!(sweep);
+    json!({
+        "axes": axes,
+        "costs": whole["cost"],
+        "plans": whole["plan"],
+        "regions": whole["regions"],
+        "flips": sweep.flips,
+        "text": sweep.to_string(),
+        "svg": sweep.svg(),
+    })
 }
 
 #[pymethods]
@@ -115,12 +141,11 @@ impl Scenario {
         weights: Option<&Object>,
         planner: Option<Object>,
     ) -> PyResult<Self> {
-        let inputs = catalog.get().statements(catalog.py(), sql, files)?;
+        let py = catalog.py();
+        let inputs = catalog.get().statements(py, sql, files)?;
         let weights = items(weights)?.into_iter().map(|(name, weight)| Ok((name.extract()?, weight.extract()?)));
-        let (py, planned) = (catalog.py(), Self::plan(catalog, planner, inputs, weights.collect::<PyResult<_>>()?)?);
-        let known = planned.origin.catalog.get().catalog.unmatched_statistics();
-        let warnings = planned.scenario.workload().warnings().iter();
-        warnings.filter(|warning| !known.contains(warning)).try_for_each(|warning| warn(py, warning))?;
+        let planned = Self::plan(catalog, planner, inputs, weights.collect::<PyResult<_>>()?)?;
+        planned.origin.catalog.get().warn_of_new(py, planned.scenario.workload().warnings())?;
         Ok(planned)
     }
 
@@ -128,7 +153,7 @@ impl Scenario {
     #[pyo3(signature = (*changes, **settings))]
     fn with_changes(&self, py: Python, changes: Vec<Change>, settings: Option<&Object>) -> PyResult<Self> {
         let changed = self.changed(py, self::changes(changes, settings)?)?;
-        changed.scenario.notes().iter().skip(self.scenario.notes().len()).try_for_each(|note| warn(py, note))?;
+        warn(py, changed.scenario.notes().iter().skip(self.scenario.notes().len()))?;
         Ok(changed)
     }
 
@@ -153,8 +178,8 @@ impl Scenario {
     /// One row for each statement, with its weight and costs.
     fn to_pandas<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
         let rows = self.scenario.iter().map(|(member, planned)| {
-            let (cost, rows) = (planned.physical.cost, planned.physical.rows);
-            (&member.name, member.weight, rows, cost.elapsed(), cost.cpu(), cost.ios(), cost.spool())
+            let cost = planned.physical.cost;
+            (&member.name, member.weight, planned.physical.rows, cost.elapsed(), cost.cpu(), cost.ios(), cost.spool())
         });
         from_package(py, "scenario_frame")?.call1((rows.collect::<Vec<_>>(),))
     }
@@ -167,7 +192,10 @@ impl Scenario {
     /// This scenario's plans, step for step, at what they would cost in another of the same workload.
     fn priced_in<'py>(&self, py: Python<'py>, other: &Self) -> PyResult<Bound<'py, PyDict>> {
         let other = other.scenario.clone();
-        self.by_name(py, self.run(py, false, move |scenario, _| scenario.priced_in(&other))?.into_iter().map(Arc::new))
+        self.by_name(
+            py,
+            self.run(py, Length::Short, move |scenario, _| scenario.priced_in(&other))?.into_iter().map(Arc::new),
+        )
     }
 
     /// Costs and plans over one or two keys of `Change`, each with its values or a range such as "1..1e4:50".
@@ -177,30 +205,27 @@ impl Scenario {
             [x, y] => (axis(x)?, Some(axis(y)?)),
             _ => return refuse(py, "a sweep varies one or two settings"),
         };
-        let fields = self.run(py, true, |scenario, progress| {
-            let sweep = scenario.sweep_watched(x, y, progress)?;
-            let values = |axis: &Axis| (axis.key.clone(), axis.numbers().map_or_else(|| json!(axis.values), |it| json!(it)));
-            let axes: Vec<_> = [&sweep.x].into_iter().chain(&sweep.y).map(values).collect();
-            let whole = json!(sweep);
-            Ok(json!({
-                "axes": axes, "costs": whole["cost"], "plans": whole["plan"], "regions": whole["regions"], "flips": sweep.flips,
-                "text": sweep.to_string(), "svg": sweep.svg(),
-            }))
-        })?;
+        let fields = self
+            .run(py, Length::Long, |scenario, progress| Ok(sweep_fields(&scenario.sweep_watched(x, y, progress)?)))?;
         result(py, "Sweep", fields)
     }
 
     /// Searches for the physical design under which the workload and its loads cost least.
     #[pyo3(signature = (**options))]
     fn design<'py>(&self, py: Python<'py>, options: Option<&Object<'py>>) -> PyResult<Object<'py>> {
-        let options = options
-            .map(|options| py.import("json")?.call_method1("dumps", (options,))?.extract::<String>())
-            .transpose()?;
-        let options: DesignOptions = from_json(py, options.as_deref().unwrap_or("{}"))?;
-        let design = self.run(py, true, move |scenario, progress| scenario.design_watched(&options, progress))?;
+        let options: DesignOptions = match options {
+            Some(given) => from_json(py, &py.import("json")?.call_method1("dumps", (given,))?.extract::<String>()?)?,
+            None => DesignOptions::default(),
+        };
+        let design =
+            self.run(py, Length::Long, move |scenario, progress| scenario.design_watched(&options, progress))?;
         let fields = json!({
-            "proposals": design.proposals, "loads": design.loads, "storage": design.storage, "exhaustive": design.exhaustive,
-            "notes": design.notes, "text": design.report(),
+            "proposals": design.proposals,
+            "loads": design.loads,
+            "storage": design.storage,
+            "exhaustive": design.exhaustive,
+            "notes": design.notes,
+            "text": design.report(),
         });
         let changes: Vec<_> = design.changes.iter().cloned().map(Change).collect();
         let parts = (changes, comparison(py, &design.comparison)?, result(py, "Migration", json!(design.migration))?);
@@ -215,7 +240,8 @@ impl Scenario {
     }
 
     fn __reduce__<'py>(this: &Bound<'py, Self>) -> PyResult<(Object<'py>, Pickled)> {
-        let (py, Self { scenario, origin }) = (this.py(), this.get());
+        let py = this.py();
+        let Self { scenario, origin } = this.get();
         let state = to_json(&(&origin.inputs, &origin.weights, scenario.changes()));
         let planner = origin.planner.as_ref().map(|planner| planner.clone_ref(py));
         Ok((this.get_type().getattr("_restore")?, (origin.catalog.clone_ref(py), planner, state)))

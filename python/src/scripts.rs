@@ -3,18 +3,26 @@
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
-use rand::SeedableRng;
+use serde::Serialize;
 use serde_json::json;
-use spoolcast::advice::Advisor;
-use spoolcast::model::simulate::Simulator;
+use spoolcast::advice::{Advice, Advisor};
+use spoolcast::report::TimeSpent;
 use spoolcast::rules::Selection;
-use spoolcast::simulation::{Mix, Rate, plot};
-use spoolcast::{Error, Planner, Script};
+use spoolcast::simulation::{Arrivals, SimulationOptions};
+use spoolcast::{Script, ScriptQuery};
 
 use crate::catalog::Catalog;
-use crate::convert::{Object, Raise, pairs, refuse, result, warn};
+use crate::convert::{Object, Raise, pairs, result};
 use crate::planner::Engine;
-use crate::run::run;
+use crate::run::{Length, run, unwinding_on_stop};
+
+/// The fields that advice adds to a statement's entry.
+#[derive(Serialize)]
+struct Advised {
+    time_spent: Vec<TimeSpent>,
+    #[serde(flatten)]
+    advice: Advice,
+}
 
 /// Names what is wrong with each statement, with priced fixes. `spool_limit` is the user's spool space in bytes.
 #[pyfunction]
@@ -27,26 +35,32 @@ pub fn advise<'py>(
     spool_limit: Option<f64>,
     planner: Option<&Object>,
 ) -> PyResult<Object<'py>> {
-    let (inputs, catalog) = (catalog.statements(py, sql, files)?, catalog.catalog.clone());
-    let (fields, warnings) = Engine::new(planner, Selection::All)?.run(py, true, move |planner, _| {
-        let mut script = Script::new(catalog.clone(), inputs)?;
+    let inputs = catalog.statements(py, sql, files)?;
+    let start = catalog.catalog.clone();
+    let (fields, warnings) = Engine::new(planner, Selection::All)?.run(py, Length::Long, move |planner, _| {
+        let mut script = Script::new(start, inputs)?;
         let statements: Vec<_> = script.by_ref().collect();
-        statements.iter().try_for_each(|statement| statement.read().map(drop))?;
+        // Advice takes long, and a fault would be raised after it all the same.
+        for statement in &statements {
+            statement.read()?;
+        }
+        let all = Advisor { planner, spool_limit, ..Advisor::default() }.advise(&statements);
+        let advised = |query: ScriptQuery| {
+            let advice = all[query.statement.number][query.part].clone()?;
+            Ok(Advised { time_spent: advice.time_spent(&query.catalog.system), advice })
+        };
         let mut entries = Vec::new();
-        for (statement, queries) in
-            statements.iter().zip(Advisor { planner, spool_limit, ..Advisor::default() }.advise(&statements))
-        {
-            for advice in queries {
-                let advice = advice?;
-                let mut entry = json!(advice);
-                entry["time_spent"] = json!(advice.time_spent(&statement.catalog.system));
-                (entry["file"], entry["line"]) = (statement.file().into(), statement.line.into());
+        for entry in statements.iter().flat_map(|statement| statement.answer(advised)) {
+            if let Some(error) = entry.error {
+                return Err(error);
+            }
+            if entry.answer.is_some() {
                 entries.push(entry);
             }
         }
-        Ok((json!({ "statements": entries, "unread": script.unread(&statements) }), new_warnings(&script, &catalog)))
+        Ok((json!({ "statements": entries, "unread": script.unread(&statements) }), script.warnings()))
     })?;
-    warnings.iter().try_for_each(|warning| warn(py, warning))?;
+    catalog.warn_of_new(py, &warnings)?;
     result(py, "Advice", fields)
 }
 
@@ -62,36 +76,17 @@ pub fn simulate<'py>(
     seconds: f64,
     seed: u64,
 ) -> PyResult<Object<'py>> {
-    if !(1.0..=1e8).contains(&seconds) {
-        return refuse(py, format!("`seconds` must be from 1 to 1e8, not {seconds}"));
+    let mut options = SimulationOptions { seconds: Some(seconds), seed, ..SimulationOptions::default() };
+    for (name, rate) in pairs(rates)? {
+        options.rates.push(format!("{name}={rate}").parse().raise(py)?);
     }
-    let (inputs, catalog) = (catalog.statements(py, sql, files)?, catalog.catalog.clone());
-    let rates = pairs(rates)?.into_iter().map(|(name, rate)| format!("{name}={rate}").parse::<Rate>().raise(py));
-    let mut rates: Vec<Rate> = rates.collect::<PyResult<_>>()?;
-    let (fields, warnings) = run(py, true, move |progress| {
-        let (mut script, mut mix) = (Script::new(catalog.clone(), inputs)?, Mix::default());
-        script.try_for_each(|statement| mix.add(&Planner::default(), &statement))?;
-        // The command line draws in the same way.
-        let (system, mut random) = (&script.catalog().system, rand_pcg::Pcg64::seed_from_u64(!seed));
-        if rates.is_empty() {
-            rates.push(mix.busy_rate(system)?);
-        }
-        let (mut workload, simulator) =
-            (mix.workload(&rates, seconds, system, &mut random)?, Simulator::new(system, seed));
-        workload.add_other_work(system, &mut random)?;
-        simulator.check(&workload)?;
-        // The simulator has no way to be told to stop, so an interruption unwinds it, without a panic's message.
-        let stop = || std::panic::resume_unwind(Box::new(Error::usage("interrupted")));
-        let outcome = simulator.run(&workload, |done| progress(done).continue_value().unwrap_or_else(stop));
-        let svg = plot::svg(&outcome.timeline, system.load.ordinary_awts());
-        Ok((json!({ "svg": svg, "outcome": outcome }), new_warnings(&script, &catalog)))
+    let inputs = catalog.statements(py, sql, files)?;
+    let start = catalog.catalog.clone();
+    let (fields, warnings) = run(py, Length::Long, move |progress| {
+        let mut script = Script::new(start, inputs)?;
+        let simulation = Arrivals::at_rates(&mut script, &options, Err)?.simulate(unwinding_on_stop(progress))?;
+        Ok((json!({ "svg": simulation.svg(), "outcome": simulation }), script.warnings()))
     })?;
-    warnings.iter().try_for_each(|warning| warn(py, warning))?;
+    catalog.warn_of_new(py, &warnings)?;
     result(py, "Simulation", fields)
-}
-
-/// The warnings of a script, but for those that its catalog has given already.
-fn new_warnings(script: &Script, catalog: &spoolcast::Catalog) -> Vec<String> {
-    let known = catalog.unmatched_statistics();
-    script.warnings().into_iter().filter(|warning| !known.contains(warning)).collect()
 }

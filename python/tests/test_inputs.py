@@ -41,6 +41,18 @@ def test_exports_give_the_amps_unless_they_are_set() -> None:
     assert advice.statements[0]["plan"]["amp_count"] == 100
 
 
+def test_amps_from_a_system_file_or_a_change_overrule_exports_too(tmp_path: Path) -> None:
+    (tmp_path / "site.toml").write_text("amps = 100\n")
+    for catalog in (
+        Catalog(tmp_path / "site.toml", sql=TABLE),
+        Catalog(sql=TABLE).with_changes(amps=100),
+        Catalog(sql=TABLE, amps=24).with_changes(Change.amps(100)),
+    ):
+        with pytest.warns(SpoolcastWarning, match="would be 6"):
+            advice = advise(catalog, {"sizes": SIZES, "query": "SELECT id FROM member"})
+        assert advice.statements[0]["plan"]["amp_count"] == 100
+
+
 def test_no_password_is_pickled_or_shown() -> None:
     secrets = ".LOGON prod/ann,${WORD}\nMODIFY USER ann AS PASSWORD = Kq1;\n"
     query = "SELECT id /* pwd=Kq2 */ FROM member WHERE password = 'open'"

@@ -82,6 +82,7 @@ def test_a_simulation_is_seeded(catalog: Catalog) -> None:
     queries = {"lookup": "SELECT note FROM sale WHERE id = 5", "count": "SELECT COUNT(*) FROM buyer"}
     runs = [simulate(catalog, queries, rates={"lookup": "2@tactical", "count": 0.1}, seconds=100) for _ in range(2)]
     assert runs[0] == runs[1]
+    assert runs[0].outcome["amps"] == catalog.settings["amps"]
     frame = runs[0].to_pandas().set_index("priority")
     assert 150 < frame.arrived["tactical"] < 250
     assert frame["latency_s.p50"]["tactical"] < frame["latency_s.p50"]["medium"]

@@ -3,8 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
-use spoolcast::rules::{Budget, RuleSet, Selection};
-use spoolcast::{Error, Inputs, Planner, Result};
+use rayon::{ThreadPool, ThreadPoolBuilder};
+pub use spoolcast::FILLED_IN;
+use spoolcast::rules::Selection;
+use spoolcast::{Error, Inputs, Planner, PlannerOptions, Result, Rules};
 
 /// The files of a run, and the system.
 #[derive(clap::Args)]
@@ -26,9 +28,6 @@ pub struct InputArgs {
     variables: Vec<(String, String)>,
 }
 
-/// What printed SQL assumes in a run with `--define`.
-pub const FILLED_IN: &str = "the script's variables keep the values of --define, which the SQL holds in their place";
-
 /// Reads `KEY=VALUE`.
 pub fn pair(text: &str) -> std::result::Result<(String, String), String> {
     text.split_once('=').map(|(key, value)| (key.into(), value.into())).ok_or("it has no `=`".into())
@@ -36,27 +35,21 @@ pub fn pair(text: &str) -> std::result::Result<(String, String), String> {
 
 impl InputArgs {
     pub fn read(&self) -> Result<Inputs> {
-        self.read_from(&self.files)
+        Ok(self.configure(Inputs::read(&self.files)?))
     }
 
-    /// Other files, with the same settings.
-    pub fn read_from(&self, files: &[PathBuf]) -> Result<Inputs> {
-        let mut inputs = Inputs::read(files)?;
-        let named = [("amps", &self.amps), ("objective", &self.objective)];
-        inputs.settings.extend(self.settings.iter().cloned());
-        inputs.settings.extend(named.into_iter().filter_map(|(key, value)| Some((key.into(), value.clone()?))));
-        inputs.variables.extend(self.variables.iter().cloned());
-        Ok(inputs)
+    /// Some inputs with these settings and variables.
+    pub fn configure(&self, mut inputs: Inputs) -> Inputs {
+        inputs.settings.extend_from_slice(&self.settings);
+        inputs.variables.extend_from_slice(&self.variables);
+        if let Some(amps) = &self.amps {
+            inputs = inputs.with_setting("amps", amps);
+        }
+        if let Some(objective) = &self.objective {
+            inputs = inputs.with_setting("objective", objective);
+        }
+        inputs
     }
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Rules {
-    /// Only what is needed to get a plan at all.
-    None,
-    /// The rewrites that Teradata makes itself.
-    Teradata,
-    All,
 }
 
 /// The rules and the budget.
@@ -79,23 +72,9 @@ pub struct SearchArgs {
 
 impl SearchArgs {
     pub fn planner(&self, default: Selection) -> Result<Planner> {
-        let mut rules = RuleSet::new(match self.rules {
-            Some(Rules::None) => Selection::None,
-            Some(Rules::Teradata) => Selection::Teradata,
-            Some(Rules::All) => Selection::All,
-            None => default,
-        });
-        for name in &self.enable {
-            rules = rules.with(RuleSet::named(name)?);
-        }
-        for name in &self.disable {
-            RuleSet::named(name)?;
-            rules = rules.only(|rule| rule.name != name);
-        }
-        Ok(Planner {
-            budget: if self.exhaustive { Budget::EXHAUSTIVE } else { Budget::DEFAULT },
-            ..Planner::with_rules(rules)
-        })
+        let Self { rules, exhaustive, .. } = *self;
+        PlannerOptions { rules, enable: self.enable.clone(), disable: self.disable.clone(), exhaustive }
+            .planner(default)
     }
 }
 
@@ -126,8 +105,19 @@ pub struct OutputArgs {
 impl OutputArgs {
     /// Refuses to write over one of the run's own inputs.
     pub fn check(&self, inputs: &Inputs) -> Result<()> {
-        spare(self.output.as_deref(), inputs.sources.iter().map(|source| &source.name))
+        spare_sources(self.output.as_deref(), inputs)
     }
+}
+
+/// The threads that `--jobs` asks for.
+pub fn thread_pool(jobs: Option<u16>) -> Result<ThreadPool> {
+    // To rayon, 0 is one for each core.
+    ThreadPoolBuilder::new().num_threads(jobs.unwrap_or(0).into()).build().map_err(Error::usage)
+}
+
+/// Refuses an output file that is one of the sources.
+pub fn spare_sources(output: Option<&Path>, inputs: &Inputs) -> Result<()> {
+    spare(output, inputs.sources.iter().map(|source| &source.name))
 }
 
 /// Refuses an output file that is one of these inputs.

@@ -1,34 +1,24 @@
 //! Answering for each statement of a run: on all cores, in input order, a few hundred at a time.
 
-use std::time::Duration;
-
 use itertools::Itertools;
+use rayon::ThreadPool;
 use rayon::prelude::*;
 use serde::Serialize;
-use spoolcast::algebra::{Action, Query};
-use spoolcast::report::{Diagram, Page, Section, words};
-use spoolcast::{Catalog, Error, LeftOut, Result, Script, Statement};
+use serde_json::json;
+use spoolcast::report::{Diagram, Page, Section};
+use spoolcast::{Answered, Error, Result, Scenario, Script, ScriptQuery, Statement};
 
 use super::Status;
-use super::args::{Format, OutputArgs};
+use super::args::{Format, OutputArgs, thread_pool};
 use super::output::{Output, report, report_inputs};
 
 /// Statements in flight at once, which bounds memory.
 const CHUNK: usize = 512;
 
-/// One query of a statement; a macro has several.
-pub struct Job<'a> {
-    pub statement: &'a Statement,
-    /// The catalog that the query refers to.
-    pub catalog: &'a Catalog,
-    pub query: Query,
-    /// Its place among the statement's queries.
-    pub part: usize,
-    /// The time that it took to tokenize, parse and bind.
-    pub reading: Duration,
-}
+/// One query to answer.
+pub type Job<'a> = ScriptQuery<'a>;
 
-/// What a command says of one query. Its fields join those of the statement in JSON.
+/// What a command says of one query, in each format. Its fields join those of the statement in JSON.
 pub trait Answer: Serialize {
     /// What the command keeps of it for its closing words.
     type Tally: Send;
@@ -41,8 +31,12 @@ pub trait Answer: Serialize {
     }
 
     fn text(&self, statement: &Statement) -> String;
+
     /// All but the title.
-    fn section(&self, statement: &Statement) -> Section;
+    fn section(&self, _statement: &Statement) -> Section {
+        Section::default()
+    }
+
     fn tally(&self, statement: &Statement) -> Self::Tally;
 }
 
@@ -54,22 +48,25 @@ pub struct Closing {
     pub json: serde_json::Map<String, serde_json::Value>,
 }
 
-#[derive(Serialize)]
-struct Entry<'a, A> {
-    file: &'a str,
-    line: usize,
-    status: &'static str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    error: Option<&'a Error>,
-    #[serde(skip_serializing_if = "<[_]>::is_empty")]
-    notes: &'a [String],
-    #[serde(flatten)]
-    answer: Option<&'a A>,
+impl Closing {
+    /// With one more field in JSON.
+    pub fn with(mut self, key: &str, value: impl Serialize) -> Self {
+        self.json.insert(key.into(), json!(value));
+        self
+    }
+}
+
+impl From<String> for Closing {
+    fn from(text: String) -> Self {
+        Self { text, ..Self::default() }
+    }
 }
 
 /// An entry as its format wants it.
 struct Rendered<T> {
+    /// As text or JSON.
     text: String,
+    /// For a page or a picture.
     section: Option<Section>,
     error: Option<Error>,
     tally: Option<T>,
@@ -82,123 +79,129 @@ pub fn run<A: Answer>(
     answer: impl Fn(Job) -> Result<A> + Sync,
     close: impl FnOnce(Vec<A::Tally>) -> Closing,
 ) -> Result<Status> {
-    let mut output = Output::open(args.output.as_deref())?;
-    let (mut status, mut tallies, mut sections, mut count) = (Status::Success, Vec::new(), Vec::new(), 0);
-    let mut pool = None;
-    if args.format == Format::Json {
-        output.write("{\"statements\": [")?;
-    }
+    let mut writer = EntryWriter::open(args)?;
+    let mut threads = Threads { jobs: args.jobs, pool: None };
+    let mut status = Status::Success;
+    let mut tallies = Vec::new();
+    let render_all = |statement: &Statement| {
+        statement.answer(&answer).into_iter().map(|entry| render(entry, args.format)).collect_vec()
+    };
     for chunk in &script.by_ref().chunks(CHUNK) {
-        let (chunk, render) = (chunk.collect_vec(), |statement: &Statement| render(statement, args.format, &answer));
-        // Threads cost more to start than a query or two take to plan.
-        let rendered: Vec<_> = match args.jobs == Some(1) || chunk.iter().filter(|it| it.may_have_plan()).count() < 4 {
-            true => chunk.iter().map(render).collect(),
-            false => {
-                let start = || rayon::ThreadPoolBuilder::new().num_threads(args.jobs.unwrap_or(0).into()).build();
-                let pool = pool.get_or_insert_with(start).as_ref().map_err(Error::usage)?;
-                pool.install(|| chunk.par_iter().with_max_len(1).map(render).collect())
-            }
-        };
-        for entry in rendered.into_iter().flatten() {
+        for entry in threads.map(&chunk.collect_vec(), render_all)?.into_iter().flatten() {
             if let Some(error) = entry.error {
                 report("error", error);
                 status = Status::Faulty;
             }
-            if args.format == Format::Json {
-                output.write(if count == 0 { "\n" } else { ",\n" })?;
-            }
-            output.write(entry.text)?;
+            writer.write(&entry.text, entry.section)?;
             tallies.extend(entry.tally);
-            sections.extend(entry.section);
-            count += 1;
         }
     }
     report_inputs(&script);
     if tallies.is_empty() && status == Status::Success {
         report("warning", "the input has no statement to plan");
     }
-    let mut closing = close(tallies);
-    closing.json.extend(script.amp_count().map(|count| ("amp_count".to_owned(), serde_json::json!(count))));
-    if !script.left_out().is_empty() {
-        closing.json.insert("left_out".into(), serde_json::json!(script.left_out()));
-    }
-    // A page is read away from the terminal that had the diagnostics.
-    let of_inputs = script.amp_count().map(|count| format!("Note: {count}.")).into_iter();
-    let of_inputs = of_inputs.chain(LeftOut::warnings(script.left_out())).collect_vec();
-    if !of_inputs.is_empty() {
-        sections.push(Section { title: "Inputs".into(), summary: of_inputs, ..Section::default() });
-    }
-    if !closing.text.is_empty() {
-        let (title, listings) = ("All statements".into(), vec![("Details".into(), closing.text.clone())]);
-        let summary = closing.text.lines().last().map(String::from).into_iter().collect();
-        sections.push(Section { title, summary, listings, ..Section::default() });
-    }
-    let page = Page { title: "spoolcast".into(), sections };
-    output.write(match args.format {
-        Format::Text => closing.text,
-        Format::Json => {
-            format!("\n]{}}}\n", closing.json.iter().map(|(key, value)| format!(", {key:?}: {value}")).join(""))
-        }
-        Format::Html => page.html(),
-        Format::Dot => Diagram::dot(&page.diagrams()),
-        Format::Svg => Diagram::svg(&page.diagrams()),
-    })?;
-    output.finish().map(|()| status)
+    writer.finish(&script, close(tallies))?;
+    Ok(status)
 }
 
-fn render<A: Answer>(
-    statement: &Statement,
-    format: Format,
-    answer: impl Fn(Job) -> Result<A>,
-) -> Vec<Rendered<A::Tally>> {
-    let entry = |status, notes: &[String], result: Option<Result<A>>| {
-        let (answer, error) = match result {
-            Some(Ok(answer)) => (Some(answer), None),
-            Some(Err(error)) => (None, Some(error.at(statement.place(0..0)))),
-            None => (None, None),
+fn render<A: Answer>(entry: Answered<A>, format: Format) -> Rendered<A::Tally> {
+    let statement = entry.statement;
+    let answer = entry.answer.as_ref();
+    let mut text = String::new();
+    let mut section = None;
+    match format {
+        Format::Json => text = serde_json::to_string(&entry).expect("entries have only string keys"),
+        _ if !is_shown(&entry, format) => {}
+        Format::Text => text = entry.text(A::HEADING, answer.map(|answer| answer.text(statement))),
+        Format::Html | Format::Dot | Format::Svg => {
+            section = Some(entry.section(answer.map(|answer| answer.section(statement)).unwrap_or_default()));
+        }
+    }
+    Rendered { text, section, tally: answer.map(|answer| answer.tally(statement)), error: entry.error }
+}
+
+fn is_shown<A: Answer>(entry: &Answered<A>, format: Format) -> bool {
+    match &entry.answer {
+        Some(answer) => answer.is_shown(),
+        // Text has its errors beside it, on standard error.
+        None => !entry.notes.is_empty() || (entry.error.is_some() && format != Format::Text),
+    }
+}
+
+/// A pool that is started only once there is enough work to pay for that.
+struct Threads {
+    jobs: Option<u16>,
+    pool: Option<ThreadPool>,
+}
+
+impl Threads {
+    fn map<R: Send>(&mut self, statements: &[Statement], work: impl Fn(&Statement) -> R + Sync) -> Result<Vec<R>> {
+        let to_plan = statements.iter().filter(|statement| statement.may_have_plan()).count();
+        if self.jobs == Some(1) || to_plan < Scenario::FEWEST_FOR_THREADS {
+            return Ok(statements.iter().map(work).collect());
+        }
+        let pool = match &self.pool {
+            Some(pool) => pool,
+            None => self.pool.insert(thread_pool(self.jobs)?),
         };
-        let (file, line, status) = (statement.file(), statement.line, if error.is_some() { "error" } else { status });
-        let entry = Entry { file, line, status, error: error.as_ref(), notes, answer: answer.as_ref() };
-        let (text, section) = entry.render(statement, format);
-        Rendered { text, section, tally: answer.map(|answer| answer.tally(statement)), error }
-    };
-    match statement.read_timed() {
-        (Err(error), _) => vec![entry("error", &[], Some(Err(error)))],
-        (Ok(reading), _) if reading.queries.is_empty() => {
-            vec![entry(if reading.is_skipped() { "skipped" } else { "applied" }, &reading.notes, None)]
-        }
-        (Ok(reading), took) => {
-            let catalog = reading.catalog.as_ref().unwrap_or(&statement.catalog);
-            let of_query = |(part, query): (usize, Query)| {
-                let status =
-                    if matches!(query.action, Action::CollectStatistics { .. }) { "applied" } else { "planned" };
-                entry(status, &reading.notes, Some(answer(Job { statement, catalog, query, part, reading: took })))
-            };
-            reading.queries.into_iter().enumerate().map(of_query).collect()
-        }
+        Ok(pool.install(|| statements.par_iter().with_max_len(1).map(&work).collect()))
     }
 }
 
-impl<A: Answer> Entry<'_, A> {
-    fn render(&self, statement: &Statement, format: Format) -> (String, Option<Section>) {
-        if format == Format::Json {
-            return (serde_json::to_string(self).expect("entries have only string keys"), None);
+/// Writes text and JSON as they come. A page or a picture is written whole, at the end.
+struct EntryWriter {
+    output: Output,
+    format: Format,
+    has_entries: bool,
+    sections: Vec<Section>,
+}
+
+impl EntryWriter {
+    fn open(args: &OutputArgs) -> Result<Self> {
+        let mut output = Output::open(args.output.as_deref())?;
+        if args.format == Format::Json {
+            output.write("{\"statements\": [")?;
         }
-        let is_empty = self.notes.is_empty() && (format == Format::Text || self.error.is_none());
-        if self.answer.map_or(is_empty, |answer| !answer.is_shown()) {
-            return (String::new(), None);
-        }
-        let title = format!("{}:{}  {}", self.file, self.line, words::clip(&words::brief(statement.text()), 70));
-        let notes = self.notes.iter().map(|note| format!("Note: {note}"));
-        if format == Format::Text {
-            let body = self.answer.map(|answer| answer.text(statement)).into_iter().chain(notes);
-            return (
-                format!("{} {title}\n{}\n\n", A::HEADING, body.map(|part| part.trim_end().to_owned()).join("\n")),
-                None,
-            );
-        }
-        let mut section = Section { title, ..self.answer.map(|answer| answer.section(statement)).unwrap_or_default() };
-        section.summary.extend(self.error.map(|error| format!("Error: {}", error.message)).into_iter().chain(notes));
-        (String::new(), Some(section))
+        Ok(Self { output, format: args.format, has_entries: false, sections: Vec::new() })
     }
+
+    fn write(&mut self, text: &str, section: Option<Section>) -> Result<()> {
+        if self.format == Format::Json {
+            self.output.write(if self.has_entries { ",\n" } else { "\n" })?;
+        }
+        self.has_entries = true;
+        self.sections.extend(section);
+        self.output.write(text)
+    }
+
+    fn finish(mut self, script: &Script, closing: Closing) -> Result<()> {
+        let end = match self.format {
+            Format::Text => closing.text,
+            Format::Json => end_of_json(script, closing),
+            Format::Html => page(self.sections, script, &closing).html(),
+            Format::Dot => Diagram::dot(&page(self.sections, script, &closing).diagrams()),
+            Format::Svg => Diagram::svg(&page(self.sections, script, &closing).diagrams()),
+        };
+        self.output.write(end)?;
+        self.output.finish()
+    }
+}
+
+fn end_of_json(script: &Script, mut closing: Closing) -> String {
+    if let Some(count) = script.amp_count() {
+        closing = closing.with("amp_count", count);
+    }
+    if !script.left_out().is_empty() {
+        closing = closing.with("left_out", script.left_out());
+    }
+    let fields = closing.json.iter().map(|(key, value)| format!(", {key:?}: {value}")).join("");
+    format!("\n]{fields}}}\n")
+}
+
+fn page(mut sections: Vec<Section>, script: &Script, closing: &Closing) -> Page {
+    sections.extend(script.inputs_section());
+    if !closing.text.is_empty() {
+        sections.push(Section::of_all_statements(&closing.text));
+    }
+    Page::of_sections(sections)
 }

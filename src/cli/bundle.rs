@@ -2,12 +2,11 @@
 
 use std::path::PathBuf;
 
-use spoolcast::Result;
-use spoolcast::bundle::{self, Bundle};
+use spoolcast::{Result, bundle};
 
 use super::Status;
-use super::args::{InputArgs, spare};
-use super::output::{Output, report, report_inputs};
+use super::args::{InputArgs, spare_sources};
+use super::output::{Output, report_all, report_inputs};
 
 /// Save definitions, statistics, system and queries as one file that every command reads.
 #[derive(clap::Args)]
@@ -28,33 +27,16 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Status> {
     let inputs = args.input.read()?;
-    spare(args.output.as_deref(), inputs.sources.iter().map(|source| &source.name))?;
+    spare_sources(args.output.as_deref(), &inputs)?;
     let mut script = inputs.clone().script()?;
     script.by_ref().for_each(drop);
     report_inputs(&script);
-    let bundle = bundle::pack(inputs)?;
-    let bundle = if args.redact { redacted(bundle)? } else { bundle };
-    Output::write_whole(args.output.as_deref(), bundle.to_json()).map(|()| Status::Success)
-}
-
-/// Redacts, and warns of each query whose predicted cost moves by more than 1%.
-fn redacted(bundle: Bundle) -> Result<Bundle> {
-    let (before, bundle) = (bundle::costs(&bundle)?, bundle::redact(bundle)?);
-    let after = bundle::costs(&bundle)?;
-    if before.len() != after.len() {
-        report(
-            "warning",
-            format_args!("{} queries can be planned before redaction, and {} after", before.len(), after.len()),
-        );
-        return Ok(bundle);
+    let mut packed = bundle::pack(inputs)?;
+    if args.redact {
+        let redacted = bundle::redact(packed.clone())?;
+        report_all("warning", bundle::redaction_warnings(&packed, &redacted)?);
+        packed = redacted;
     }
-    for ((place, before), (_, after)) in before.iter().zip(after) {
-        if (after.elapsed() - before.elapsed()).abs() > 0.01 * before.elapsed() {
-            report(
-                "warning",
-                format_args!("{}:{}: redaction changes the predicted cost of this query", place.file, place.line),
-            );
-        }
-    }
-    Ok(bundle)
+    Output::write_whole(args.output.as_deref(), packed.to_json())?;
+    Ok(Status::Success)
 }

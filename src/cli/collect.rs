@@ -2,14 +2,11 @@
 
 use std::path::PathBuf;
 
-use itertools::Itertools;
-use rayon::prelude::*;
-use spoolcast::import::data::{self, DataFolder};
-use spoolcast::import::write_values;
-use spoolcast::{Error, LeftOut, Result};
+use spoolcast::import::data::DataFolder;
+use spoolcast::{Error, LeftOut, Result, TableFiles};
 
-use super::args::{InputArgs, forget_left_out, spare};
-use super::output::{Output, report};
+use super::args::{InputArgs, forget_left_out, spare, spare_sources};
+use super::output::{Output, report, report_all};
 use super::{Status, progress};
 
 /// Compute statistics, with histograms and frequent values, from rows in CSV files.
@@ -29,34 +26,28 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Status> {
-    let (mut inputs, folder) = (args.input.read()?, DataFolder::open(&args.data)?);
+    let mut inputs = args.input.read()?;
+    let folder = DataFolder::open(&args.data)?;
     forget_left_out(&mut inputs, &args.data);
-    spare(args.output.as_deref(), inputs.sources.iter().map(|source| &source.name))?;
+    spare_sources(args.output.as_deref(), &inputs)?;
     let script = inputs.script()?;
-    LeftOut::warnings(script.left_out()).iter().for_each(|warning| report("warning", warning));
+    report_all("warning", LeftOut::warnings(script.left_out()));
     let catalog = script.finish()?;
-    let mut jobs = Vec::new();
-    for (_, table) in catalog.tables() {
-        match folder.file_of(table)? {
-            Some(path) => jobs.push((table, path)),
-            None => report("warning", format_args!("{} has no file in {}", table.name, args.data.display())),
-        }
+
+    let files = TableFiles::of(&catalog, &folder)?;
+    for table in &files.tables_without_file {
+        report("warning", format_args!("{} has no file in {}", table.name, args.data.display()));
     }
-    let used: std::collections::HashSet<_> = jobs.iter().map(|(_, path)| *path).collect();
-    spare(args.output.as_deref(), &used)?;
-    folder
-        .files()
-        .filter(|path| !used.contains(path))
-        .for_each(|path| report("warning", Error::in_file(path.display(), "no table has this name")));
-    if jobs.is_empty() {
+    spare(args.output.as_deref(), files.paths())?;
+    for path in &files.files_without_table {
+        report("warning", Error::in_file(path.display(), "no table has this name"));
+    }
+    if files.paths().len() == 0 {
         return Err(Error::in_file(args.data.display(), "the folder has no file for any table"));
     }
-    let bar = progress::bar("Reading rows", jobs.iter().map(|(_, path)| progress::size(path)).sum());
-    let collected = jobs.par_iter().map(|(table, path)| {
-        let statistics = data::collect(table, &path.display().to_string(), bar.wrap_read(data::open(path)?))?;
-        Ok(write_values(&table.name, &statistics))
-    });
-    let statements: Vec<_> = collected.collect::<Vec<Result<_>>>().into_iter().try_collect()?;
+    let bar = progress::of_files("Reading rows", files.paths());
+    let statistics = files.statistics_sql(|file| bar.wrap_read(file))?;
     drop(bar);
-    Output::write_whole(args.output.as_deref(), statements.join("\n")).map(|()| Status::Success)
+    Output::write_whole(args.output.as_deref(), statistics)?;
+    Ok(Status::Success)
 }

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use spoolcast::{LeftOut, Missing, Result};
 
 use super::Status;
-use super::args::{InputArgs, spare};
-use super::output::{Output, report};
+use super::args::{InputArgs, spare_sources};
+use super::output::{Output, report_all};
 
 /// Print a read-only BTEQ script that exports the definitions, statistics and AMP count which the queries still lack.
 #[derive(clap::Args)]
@@ -23,11 +23,11 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Status> {
     let inputs = args.input.read()?;
-    spare(args.output.as_deref(), inputs.sources.iter().map(|source| &source.name))?;
+    spare_sources(args.output.as_deref(), &inputs)?;
     let script = inputs.script()?;
-    LeftOut::warnings(script.left_out()).iter().for_each(|warning| report("warning", warning));
+    report_all("warning", LeftOut::warnings(script.left_out()));
     let (missing, errors) = Missing::of(script);
-    errors.iter().for_each(|error| report("error", error));
+    report_all("error", &errors);
     Output::write_whole(args.output.as_deref(), missing.bteq_script())?;
     Ok(if errors.is_empty() { Status::Success } else { Status::Faulty })
 }

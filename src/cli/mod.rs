@@ -1,4 +1,5 @@
-//! The subcommands, one to a file, and what they share.
+//! The subcommands, one to a file, and what they share. They parse arguments and choose the output; what is said, and
+//! its text and JSON, are the library's.
 
 mod advise;
 mod args;
@@ -28,6 +29,9 @@ use clap::{CommandFactory, Parser, Subcommand};
 use spoolcast::{ErrorKind, Result};
 
 use output::Output;
+
+/// The exit status that clap gives too.
+const WRONG_USAGE: u8 = 2;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -97,7 +101,8 @@ fn run(command: Command) -> Result<Status> {
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "spoolcast", &mut script);
-            Output::write_whole(None, script).map(|()| Status::Success)
+            Output::write_whole(None, script)?;
+            Ok(Status::Success)
         }
     }
 }
@@ -108,7 +113,7 @@ pub fn main() -> ExitCode {
         Ok(Status::Faulty) => ExitCode::FAILURE,
         Err(error) => {
             output::report("error", &error);
-            ExitCode::from(if error.kind == ErrorKind::Usage { 2 } else { 1 })
+            if error.kind == ErrorKind::Usage { ExitCode::from(WRONG_USAGE) } else { ExitCode::FAILURE }
         }
     }
 }

@@ -1,17 +1,14 @@
 //! `spoolcast optimize`.
 
-use itertools::Itertools;
-use serde::Serialize;
-use spoolcast::algebra::Action;
 use spoolcast::model::Cost;
-use spoolcast::report::{self, Diagram, Section, words};
+use spoolcast::report::{self, Section};
 use spoolcast::rules::Selection;
-use spoolcast::{Plan, Planner, RealPlan, Reproduction, Result, Statement};
+use spoolcast::{Planner, Result, RewriteOptions, Rewritten, Statement};
 
 use super::Status;
-use super::args::{FILLED_IN, InputArgs, OutputArgs, SearchArgs};
-use super::batch::{self, Answer, Closing, Job};
-use super::explain::{self, Detail, Explained};
+use super::args::{InputArgs, OutputArgs, SearchArgs};
+use super::batch::{self, Answer, Closing};
+use super::explain::DetailArgs;
 
 /// Find equivalent SQL with a cheaper plan, and predict the gain.
 #[derive(clap::Args)]
@@ -29,127 +26,51 @@ pub struct Args {
     #[command(flatten)]
     output: OutputArgs,
     #[command(flatten)]
-    detail: Detail,
+    detail: DetailArgs,
     /// Also print a read-only query that finds any row on which the old and the new SELECT differ.
     #[arg(long, help_heading = "Output")]
     compare: bool,
 }
 
-#[derive(Serialize)]
-struct Rewritten {
-    #[serde(flatten)]
-    best: Explained,
-    as_written: Plan,
-    sql: String,
-    rules: Vec<&'static str>,
-    /// The predicted share of the objective saved; none if the model does not reproduce the real plan.
-    gain: Option<f64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    real: Option<Reproduction>,
-    assumptions: Vec<String>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    caveats: Vec<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    comparison: Option<String>,
-}
-
 pub fn run(args: Args) -> Result<Status> {
-    let (mut inputs, planner) =
-        (args.input.read()?, Planner { trace: args.detail.trace, ..args.search.planner(Selection::All)? });
+    let mut inputs = args.input.read()?;
+    let planner = Planner { trace: args.detail.trace, ..args.search.planner(Selection::All)? };
     args.output.check(&inputs)?;
-    let real_plans = inputs.take_real_plans()?;
-    let has_variables = !inputs.variables.is_empty();
-    let answer = |job: Job| {
-        let start = std::time::Instant::now();
-        let mut found = planner.optimize(job.catalog, &job.query, job.statement.text())?;
-        found.best.seconds = (job.reading + start.elapsed()).as_secs_f64();
-        let compares = args.compare && found.is_rewritten() && matches!(job.query.action, Action::Select { .. });
-        let as_written = found.as_written.plan();
-        let real = RealPlan::compare(&real_plans, &as_written);
-        let mut comparison = None;
-        if compares {
-            match spoolcast::sql::comparison(job.catalog, job.statement.text(), &found.sql) {
-                Ok(sql) => comparison = Some(sql),
-                Err(why) => found.notes.push(why.message),
-            }
-        }
-        if has_variables && found.is_rewritten() {
-            found.assumptions.push(FILLED_IN.into());
-        }
-        Ok(Rewritten {
-            comparison,
-            gain: real.as_ref().is_none_or(Reproduction::is_reproduced).then(|| found.gain()),
-            real,
-            as_written,
-            best: Explained::new(found.best, &planner, args.detail)?,
-            sql: found.sql,
-            rules: found.rules,
-            assumptions: found.assumptions,
-            caveats: found.notes,
-        })
+    let options = RewriteOptions {
+        detail: args.detail.detail(),
+        compare: args.compare,
+        has_variables: !inputs.variables.is_empty(),
+        real_plans: inputs.take_real_plans()?,
     };
-    batch::run(inputs.script()?, &args.output, answer, total)
+    batch::run(inputs.script()?, &args.output, |job| planner.rewrite(job, &options), closing)
 }
 
-fn total(costs: Vec<[Cost; 2]>) -> Closing {
-    let written: Cost = costs.iter().map(|[written, _]| *written).sum();
-    let mut closing = explain::total(costs.iter().map(|[_, best]| *best).collect());
-    if costs.len() > 1 {
-        closing.text += &format!("As written they take {}.\n", words::seconds(written.elapsed()));
-    }
-    closing.json.insert("total_as_written".into(), serde_json::json!(written));
-    closing
+/// Of one statement.
+pub struct Costs {
+    as_written: Cost,
+    best: Cost,
 }
 
-impl Rewritten {
-    /// The gain, the rules and what they rest on.
-    fn verdict(&self) -> Vec<String> {
-        let [before, after] = [&self.as_written, &self.best.plan].map(|plan| words::seconds(plan.cost.elapsed()));
-        let mut lines = match self.rules[..] {
-            [] => vec!["No equivalent SQL is predicted to be cheaper than the statement as written.".into()],
-            _ => vec![
-                self.gain.map_or("The rewrite is equivalent, but its gain is unknown.".into(), |gain| {
-                    format!(
-                        "Predicted gain: {} (elapsed {before} as written, {after} rewritten).",
-                        words::percent(gain)
-                    )
-                }),
-                format!("Rules: {}.", self.rules.join(", ")),
-                format!("Assumes: {}.", self.assumptions.join("; ")),
-            ],
-        };
-        lines.extend(self.real.iter().map(Reproduction::verdict));
-        lines.extend(self.caveats.iter().map(|caveat| format!("Note: {caveat}.")));
-        lines
-    }
+fn closing(costs: Vec<Costs>) -> Closing {
+    let as_written: Cost = costs.iter().map(|costs| costs.as_written).sum();
+    let best: Vec<Cost> = costs.iter().map(|costs| costs.best).collect();
+    Closing::from(report::rewritten_script_total(&best, as_written))
+        .with("total", best.into_iter().sum::<Cost>())
+        .with("total_as_written", as_written)
 }
 
 impl Answer for Rewritten {
-    type Tally = [Cost; 2];
+    type Tally = Costs;
 
-    fn text(&self, statement: &Statement) -> String {
-        let (best, verdict) = (self.best.text(statement), words::wrapped(&self.verdict().join("\n")));
-        if self.rules.is_empty() {
-            return format!("{best}\n\n{verdict}");
-        }
-        let written = report::table(&Plan { notes: Vec::new(), ..self.as_written.clone() });
-        let comparison = self.comparison.iter().map(|sql| format!("-- Returns no rows if the two agree:\n{sql}"));
-        let parts = [format!("As written:\n{written}"), format!("Rewritten:\n{best}"), self.sql.clone(), verdict];
-        parts.into_iter().chain(comparison).map(|part| part.trim_end().to_owned()).join("\n\n")
+    fn text(&self, _: &Statement) -> String {
+        self.to_string()
     }
 
     fn section(&self, statement: &Statement) -> Section {
-        let mut section = self.best.section(statement);
-        section.summary.splice(0..0, self.verdict());
-        if !self.rules.is_empty() {
-            section.plans = Diagram::of_pair(&self.as_written, &self.best.plan, ["As written", "Rewritten"]);
-            section.listings.insert(1, ("Rewritten SQL".into(), self.sql.clone()));
-            section.listings.extend(self.comparison.clone().map(|sql| ("Comparison".into(), sql)));
-        }
-        section
+        Rewritten::section(self, statement.text())
     }
 
-    fn tally(&self, _: &Statement) -> [Cost; 2] {
-        [self.as_written.cost, self.best.plan.cost]
+    fn tally(&self, _: &Statement) -> Costs {
+        Costs { as_written: self.as_written.cost, best: self.best.plan.cost }
     }
 }

@@ -7,15 +7,25 @@ use std::path::Path;
 use atomic_write_file::AtomicWriteFile;
 use spoolcast::{Error, Result, Script};
 
+/// As much as a pipe holds, so that each write fills it.
+const STREAM_BUFFER_BYTES: usize = 1 << 16;
+
 /// Writes a diagnostic, such as `error: ...`. Nobody is left to tell if that fails.
 pub fn report(level: &str, message: impl Display) {
     let _ = writeln!(io::stderr(), "{level}: {message}");
 }
 
+/// Writes a diagnostic for each of some messages.
+pub fn report_all(level: &str, messages: impl IntoIterator<Item = impl Display>) {
+    for message in messages {
+        report(level, message);
+    }
+}
+
 /// Says where the number of AMPs came from, and gives the warnings of a script so far.
 pub fn report_inputs(script: &Script) {
-    script.amp_count().iter().for_each(|count| report("note", count));
-    script.warnings().iter().for_each(|warning| report("warning", warning));
+    report_all("note", script.amp_count());
+    report_all("warning", script.warnings());
 }
 
 /// Where results go. A file is replaced by [`Output::finish`], and otherwise stays as it was.
@@ -32,7 +42,8 @@ enum Sink {
 impl Output {
     /// Opens a file, or standard output for `None`.
     pub fn open(path: Option<&Path>) -> Result<Self> {
-        let stream = |stream: Box<dyn Write + Send>| Sink::Stream(BufWriter::with_capacity(1 << 16, stream));
+        let stream =
+            |stream: Box<dyn Write + Send>| Sink::Stream(BufWriter::with_capacity(STREAM_BUFFER_BYTES, stream));
         let Some(path) = path else {
             return Ok(Self { name: "standard output".into(), sink: stream(Box::new(io::stdout())) });
         };

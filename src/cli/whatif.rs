@@ -1,18 +1,14 @@
 //! `spoolcast whatif`.
 
-use std::collections::HashMap;
-
 use serde::Serialize;
-use spoolcast::report::{self, Diagram, Section};
-use spoolcast::rules::Selection;
-use spoolcast::{Change, Comparison, Difference, Error, ErrorKind, Plan, Result, Statement};
+use spoolcast::report::Section;
+use spoolcast::{BeforeAndAfter, Difference, Error, Result, Statement};
 
 use super::Status;
 use super::args::OutputArgs;
 use super::batch::{self, Answer, Closing, Job};
+use super::output::report_all;
 use super::workload::WorkloadArgs;
-
-const HEADINGS: [&str; 2] = ["Before", "After"];
 
 /// Compare plans and costs before and after a change.
 #[derive(clap::Args)]
@@ -33,11 +29,8 @@ pub struct Args {
 
 #[derive(Serialize)]
 struct Compared {
-    before: Plan,
-    after: Plan,
-    differences: Vec<String>,
-    #[serde(skip)]
-    tally: Option<Difference>,
+    #[serde(flatten)]
+    plans: BeforeAndAfter,
     #[serde(skip)]
     is_shown: bool,
 }
@@ -47,55 +40,24 @@ pub fn run(args: Args) -> Result<Status> {
     if changes.is_empty() {
         return Err(Error::usage("say what changes, with --change KEY=VALUE or --with FILE"));
     }
-    let (workload, planner) =
-        (args.workload.workload(inputs.clone())?, args.workload.search.planner(Selection::Teradata)?);
-    let before = workload.as_it_is();
-    let after = before.with(changes.clone())?;
-    after.notes().iter().for_each(|note| super::output::report("warning", note));
-    let members: HashMap<_, _> = workload.members().iter().map(|member| (member.place(), member)).collect();
-    let aliases =
-        changes.iter().filter_map(|it| if let Change::Selectivity { alias, .. } = it { Some(alias) } else { None });
-    let unread = std::sync::Mutex::new(aliases.collect::<Vec<_>>());
+    let rerun = args.workload.workload(inputs.clone())?.as_it_is().with(changes)?;
+    report_all("warning", rerun.notes());
     let answer = |job: Job| {
-        let (place, old) = ((job.statement.number, job.part), planner.plan(job.catalog, job.query)?);
-        unread.lock().expect("no holder panics").retain(|alias| !old.reads(alias));
-        let member = members.get(&place);
-        let new = member.map(|_| after.replan(&planner, place, &before, &old)).transpose()?.flatten();
-        let [first, second] = [&old, new.as_ref().unwrap_or(&old)];
-        let (before, after) = (first.plan(), second.plan());
-        Ok(Compared {
-            differences: report::differences(&before, &after),
-            tally: member.map(|member| Difference::new(member, first, second)),
-            is_shown: !args.summary && (before != after || members.len() == 1 && member.is_some()),
-            before,
-            after,
-        })
+        let plans = rerun.compare(job)?;
+        Ok(Compared { is_shown: !args.summary && plans.is_worth_showing(), plans })
     };
-    let close = |tallies: Vec<Option<Difference>>| {
-        let statements = tallies.into_iter().flatten().collect();
-        closing(&Comparison { objective: before.catalog().system.objective, statements }, args.summary)
+    let close = |differences: Vec<Option<Difference>>| {
+        let comparison = rerun.comparison(differences.into_iter().flatten().collect());
+        let text = match comparison.statements.len() {
+            0 => String::new(),
+            1 if !args.summary => comparison.summary() + "\n",
+            _ => comparison.to_string(),
+        };
+        Closing::from(text).with("comparison", comparison.totals())
     };
     let status = batch::run(inputs.script()?, &args.output, answer, close)?;
-    match unread.lock().expect("no holder panics").first() {
-        Some(alias) => Err(Error::new(ErrorKind::Name, format!("no statement reads a table or alias `{alias}`"))),
-        None => Ok(status),
-    }
-}
-
-fn closing(comparison: &Comparison, summary: bool) -> Closing {
-    let json = serde_json::json!({
-        "objective": comparison.objective,
-        "before": comparison.before(),
-        "after": comparison.after(),
-        "winners": comparison.winners(),
-        "losers": comparison.losers(),
-    });
-    let text = match comparison.statements.len() {
-        0 => String::new(),
-        1 if !summary => comparison.summary() + "\n",
-        _ => comparison.to_string(),
-    };
-    Closing { text, json: [("comparison".to_owned(), json)].into_iter().collect() }
+    rerun.check_aliases()?;
+    Ok(status)
 }
 
 impl Answer for Compared {
@@ -106,23 +68,14 @@ impl Answer for Compared {
     }
 
     fn text(&self, _: &Statement) -> String {
-        report::side_by_side(&self.before, &self.after, HEADINGS)
+        self.plans.to_string()
     }
 
     fn section(&self, statement: &Statement) -> Section {
-        let totals = HEADINGS
-            .iter()
-            .zip([&self.before, &self.after])
-            .map(|(it, plan)| format!("{it}. {}", report::summary(plan)));
-        Section {
-            summary: totals.chain(self.differences.clone()).collect(),
-            plans: Diagram::of_pair(&self.before, &self.after, HEADINGS),
-            listings: vec![("SQL".into(), statement.text().into()), ("Steps".into(), self.text(statement))],
-            ..Section::default()
-        }
+        self.plans.section(statement.text())
     }
 
     fn tally(&self, _: &Statement) -> Self::Tally {
-        self.tally.clone()
+        self.plans.difference.clone()
     }
 }

@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 use spoolcast::rules::Selection;
-use spoolcast::{Change, Error, Inputs, Result, Scenario, Workload};
+use spoolcast::{Change, Error, ErrorKind, Inputs, Result, Scenario, Workload};
 
 use super::Status;
-use super::args::{InputArgs, SearchArgs, pair, spare};
-use super::output::report;
+use super::args::{InputArgs, SearchArgs, pair, spare_sources};
+use super::output::report_all;
 
 #[derive(clap::Args)]
 pub struct WorkloadArgs {
@@ -26,7 +26,7 @@ pub struct WorkloadArgs {
     #[arg(long = "weight", value_name = "NAME=TIMES", value_parser = pair)]
     weights: Vec<(String, String)>,
     #[command(flatten)]
-    pub search: SearchArgs,
+    search: SearchArgs,
 }
 
 impl WorkloadArgs {
@@ -35,16 +35,23 @@ impl WorkloadArgs {
         let named: Vec<Change> = self.changes.iter().map(|(key, value)| Change::parse(key, value)).try_collect()?;
         let inputs = self.input.read()?;
         let with = Inputs { variables: inputs.variables.clone(), ..Inputs::read(&self.with)? };
-        spare(output, inputs.sources.iter().chain(&with.sources).map(|source| &source.name))?;
-        Ok((inputs, (!self.with.is_empty()).then_some(Change::Script(with)).into_iter().chain(named).collect()))
+        spare_sources(output, &inputs)?;
+        spare_sources(output, &with)?;
+        let mut changes = Vec::new();
+        if !self.with.is_empty() {
+            changes.push(Change::Script(with));
+        }
+        changes.extend(named);
+        Ok((inputs, changes))
     }
 
     pub fn workload(&self, inputs: Inputs) -> Result<Workload> {
-        let workload = Workload::new(inputs)?.with_planner(self.search.planner(Selection::Teradata)?);
-        self.weights.iter().try_fold(workload, |workload, (name, times)| {
+        let mut weights = Vec::new();
+        for (name, times) in &self.weights {
             let refused = |_| Error::usage(format!("the weight of `{name}` must be a number, not `{times}`"));
-            workload.weigh(name, times.trim().parse().map_err(refused)?)
-        })
+            weights.push((name.clone(), times.trim().parse().map_err(refused)?));
+        }
+        Workload::new(inputs)?.with_planner(self.search.planner(Selection::Teradata)?).weigh_all(&weights)
     }
 
     /// The statements that can be planned, with the changes made. The faults of the others are reported.
@@ -52,14 +59,14 @@ impl WorkloadArgs {
         let (inputs, changes) = self.read(output)?;
         rayon::ThreadPoolBuilder::new().num_threads(jobs.unwrap_or(0).into()).build_global().map_err(Error::usage)?;
         let (scenario, faults) = self.workload(inputs)?.plan_the_sound();
-        faults.iter().for_each(|fault| report("error", fault));
-        scenario.workload().amp_count().iter().for_each(|count| report("note", count));
-        scenario.workload().warnings().iter().for_each(|warning| report("warning", warning));
+        report_all("error", &faults);
+        report_all("note", scenario.workload().amp_count());
+        report_all("warning", scenario.workload().warnings());
         if scenario.members().is_empty() {
-            return Err(Error::new(spoolcast::ErrorKind::Input, "the input has no statement to plan"));
+            return Err(Error::new(ErrorKind::Input, "the input has no statement to plan"));
         }
         let scenario = scenario.with(changes)?;
-        scenario.notes().iter().for_each(|note| report("warning", note));
+        report_all("warning", scenario.notes());
         Ok((scenario, if faults.is_empty() { Status::Success } else { Status::Faulty }))
     }
 }

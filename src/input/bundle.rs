@@ -45,26 +45,23 @@ impl Bundle {
         struct Head {
             spoolcast_bundle: u32,
         }
-        if !(source.text.trim_start().starts_with('{') && source.text.contains("\"spoolcast_bundle\"")) {
+        let is_bundle = source.text.trim_start().starts_with('{') && source.text.contains("\"spoolcast_bundle\"");
+        if !is_bundle {
             return Ok(None);
         }
         let damaged = |error| Error::in_file(&source.name, format!("the bundle is damaged: {error}"));
-        match serde_json::from_str::<Head>(&source.text).map_err(damaged)?.spoolcast_bundle {
-            VERSION => {
-                // Earlier releases removed only the passwords of .LOGON.
-                let bundle: Self = serde_json::from_str(&source.text).map_err(damaged)?;
-                Ok(Some(Self {
-                    sources: bundle.sources.into_iter().map(Source::without_passwords).collect(),
-                    ..bundle
-                }))
-            }
-            other => Err(Error::in_file(
-                &source.name,
-                format!("the bundle has version {other}, and this release reads up to version {VERSION}"),
-            )),
+        let version = serde_json::from_str::<Head>(&source.text).map_err(damaged)?.spoolcast_bundle;
+        if version != VERSION {
+            let message = format!("the bundle has version {version}, and this release reads up to version {VERSION}");
+            return Err(Error::in_file(&source.name, message));
         }
+        let mut bundle: Self = serde_json::from_str(&source.text).map_err(damaged)?;
+        // Earlier releases removed only the passwords of .LOGON.
+        bundle.sources = bundle.sources.into_iter().map(Source::without_passwords).collect();
+        Ok(Some(bundle))
     }
 
+    /// The text of its file.
     pub fn to_json(&self) -> String {
         serde_json::to_string_pretty(self).expect("a bundle has only string keys") + "\n"
     }

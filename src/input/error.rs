@@ -1,10 +1,11 @@
 //! The one error type of the library: a cause and, where there is one, its place in a file.
 
 use std::fmt;
-use std::ops::Range;
 
 use serde::Serialize;
 use spoolcast_import::{Fault, FileFault};
+
+use super::place::Place;
 
 /// The result of anything that reads input or plans.
 pub type Result<T> = std::result::Result<T, Error>;
@@ -12,20 +13,28 @@ pub type Result<T> = std::result::Result<T, Error>;
 /// What went wrong, and where.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Error {
+    /// What sort of fault it is, for a program to act on.
     pub kind: ErrorKind,
+    /// The cause, without the place.
     pub message: String,
+    /// `None` for a fault that is in no file, such as a wrong option.
     #[serde(flatten)]
     pub place: Option<Box<Place>>,
 }
 
+/// The sorts of [`Error`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum ErrorKind {
+    /// The text is not SQL.
     Syntax,
+    /// A name is unknown or ambiguous.
     Name,
+    /// Values of these types cannot be combined or converted.
     Type,
     /// Valid SQL that cannot be planned.
     Unsupported,
+    /// The input is larger or deeper than is allowed.
     Limit,
     /// A file cannot be read or written, or is not what it should be.
     Input,
@@ -33,40 +42,8 @@ pub enum ErrorKind {
     Usage,
 }
 
-/// A place in a file.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
-pub struct Place {
-    #[serde(skip)]
-    pub file: String,
-    /// From 1; 0 for the whole file.
-    pub line: usize,
-    /// In characters, from 1.
-    pub column: usize,
-    /// The text around the place, and a line that marks it.
-    #[serde(skip)]
-    pub excerpt: Option<[String; 2]>,
-}
-
-impl Place {
-    /// The place of some bytes of a text whose byte `start` is on line `line`.
-    pub fn of(file: &str, text: &str, (start, line): (usize, usize), span: Range<usize>) -> Self {
-        const AROUND: usize = 60;
-        let (before, rest) = text.split_at(text.floor_char_boundary(span.start.max(start)));
-        let visible = |letter: char| if letter.is_control() { ' ' } else { letter };
-        let head = &before[before.rfind(['\n', '\r']).map_or(0, |at| at + 1)..];
-        let column = head.chars().count();
-        let head: String = head.chars().skip(column.saturating_sub(AROUND)).map(visible).collect();
-        let tail = rest.char_indices().take_while(|(_, letter)| !matches!(letter, '\n' | '\r')).take(AROUND);
-        let marked = tail.clone().filter(|&(at, _)| at < span.len()).count().max(1);
-        let marks = " ".repeat(head.chars().count()) + &"^".repeat(marked);
-        let excerpt = head + &tail.map(|(_, letter)| visible(letter)).collect::<String>();
-        let passed = &before[start.min(before.len())..];
-        let line = line + passed.matches(['\n', '\r']).count() - passed.matches("\r\n").count();
-        Self { file: file.into(), line, column: column + 1, excerpt: Some([excerpt, marks]) }
-    }
-}
-
 impl Error {
+    /// An error without a place.
     pub fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
         Self { kind, message: message.to_string(), place: None }
     }
@@ -102,7 +79,10 @@ impl fmt::Display for Error {
             0 => write!(f, "{}: {}", place.file, self.message)?,
             line => write!(f, "{}:{line}:{}: {}", place.file, place.column, self.message)?,
         }
-        place.excerpt.iter().flatten().try_for_each(|line| write!(f, "\n  | {}", line.trim_end()))
+        for line in place.excerpt.iter().flatten() {
+            write!(f, "\n  | {}", line.trim_end())?;
+        }
+        Ok(())
     }
 }
 

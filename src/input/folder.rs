@@ -7,7 +7,7 @@ use std::path::Path;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use spoolcast_report::words;
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 use super::error::Error;
 use super::inputs::Source;
@@ -18,7 +18,9 @@ pub(crate) const EXTENSIONS: &[&str] = &["sql", "ddl", "bteq", "btq", "csv", "ts
 /// A file or subfolder that came with a folder, and is not read.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LeftOut {
+    /// Its path, starting with the folder's.
     pub path: String,
+    /// Why it is not read.
     pub reason: Omission,
 }
 
@@ -28,7 +30,9 @@ pub struct LeftOut {
 pub enum Omission {
     /// It should have been read. This is the only omission that is an error.
     Unreadable(String),
+    /// A folder supplies no file with its extension.
     Extension,
+    /// Its name starts with a dot.
     Hidden,
     /// A folder named `data`.
     Rows,
@@ -56,49 +60,57 @@ impl fmt::Display for Omission {
 
 /// The files of a folder and its subfolders, by name, and all that is not among them.
 pub(crate) fn read(folder: &Path) -> (Vec<Source>, Vec<LeftOut>) {
-    let by_name =
-        |a: &walkdir::DirEntry, b: &walkdir::DirEntry| natord::compare(&name_of(a.path()), &name_of(b.path()));
+    let by_name = |a: &DirEntry, b: &DirEntry| natord::compare(&name_of(a.path()), &name_of(b.path()));
     let mut walk = WalkDir::new(folder).min_depth(1).follow_links(true).sort_by(by_name).into_iter();
-    let (mut sources, mut left_out) = (Vec::new(), Vec::new());
+    let mut sources = Vec::new();
+    let mut left_out = Vec::new();
+    let mut leave_out = |path: &Path, reason| left_out.push(LeftOut { path: path.display().to_string(), reason });
     while let Some(entry) = walk.next() {
-        let path = match &entry {
-            Ok(entry) => entry.path(),
-            Err(error) => error.path().unwrap_or(folder),
-        };
-        let omission = match &entry {
-            Err(error) if error.loop_ancestor().is_some() => Some(Omission::Loop),
-            _ if path == folder => None,
-            _ => omission_by_name(path),
-        };
-        let omission = match (omission, &entry) {
-            (Some(omission), _) => omission,
-            (None, Err(error)) => {
-                Omission::Unreadable(error.io_error().map_or_else(|| error.to_string(), ToString::to_string))
+        let entry = match entry {
+            Ok(entry) => entry,
+            Err(error) => {
+                leave_out(error.path().unwrap_or(folder), omission_by_error(folder, &error));
+                continue;
             }
-            (None, Ok(entry)) if entry.file_type().is_dir() => continue,
-            // Opening a pipe could wait for ever.
-            (None, Ok(entry)) if !entry.file_type().is_file() => Omission::Unreadable("this is not a file".into()),
-            (None, Ok(_)) => match Source::read(path) {
-                Ok(source) => {
-                    sources.push(source);
-                    continue;
-                }
-                Err(error) => Omission::Unreadable(error.message),
-            },
         };
-        if entry.as_ref().is_ok_and(|entry| entry.file_type().is_dir()) {
-            walk.skip_current_dir();
+        let path = entry.path();
+        if let Some(omission) = omission_by_name(path) {
+            if entry.file_type().is_dir() {
+                walk.skip_current_dir();
+            }
+            leave_out(path, omission);
+        } else if entry.file_type().is_file() {
+            match Source::read(path) {
+                Ok(source) => sources.push(source),
+                Err(error) => leave_out(path, Omission::Unreadable(error.message)),
+            }
+        } else if !entry.file_type().is_dir() {
+            // Opening a pipe could wait for ever.
+            leave_out(path, Omission::Unreadable("this is not a file".into()));
         }
-        left_out.push(LeftOut { path: path.display().to_string(), reason: omission });
     }
     (sources, left_out)
+}
+
+/// What cannot be opened is no error if it would have been left out anyway.
+fn omission_by_error(folder: &Path, error: &walkdir::Error) -> Omission {
+    if error.loop_ancestor().is_some() {
+        return Omission::Loop;
+    }
+    if let Some(path) = error.path()
+        && path != folder
+        && let Some(omission) = omission_by_name(path)
+    {
+        return omission;
+    }
+    Omission::Unreadable(error.io_error().map_or_else(|| error.to_string(), ToString::to_string))
 }
 
 fn omission_by_name(path: &Path) -> Option<Omission> {
     if name_of(path).starts_with('.') {
         Some(Omission::Hidden)
     } else if path.is_dir() {
-        (name_of(path) == "data").then_some(Omission::Rows)
+        if name_of(path) == "data" { Some(Omission::Rows) } else { None }
     } else if !EXTENSIONS.contains(&extension_of(path).as_str()) {
         Some(Omission::Extension)
     } else if extension_of(path) == "txt" && is_for_people(path) {
@@ -124,14 +136,17 @@ fn is_for_people(path: &Path) -> bool {
         "adoc", "bmp", "doc", "docx", "drawio", "gif", "htm", "html", "ico", "jpeg", "jpg", "log", "markdown", "md", "odt",
         "pdf", "png", "ppt", "pptx", "rst", "rtf", "svg", "tif", "tiff", "vsdx", "webp",
     ];
-    let (name, extension) = (name_of(path).to_lowercase(), extension_of(path));
-    DOCUMENTS.contains(&extension.as_str()) || NAMES.contains(&name.trim_end_matches(".txt"))
+    let name = name_of(path).to_lowercase();
+    DOCUMENTS.contains(&extension_of(path).as_str()) || NAMES.contains(&name.trim_end_matches(".txt"))
 }
 
 impl LeftOut {
     /// The error of a file that should have been read.
     pub fn error(&self) -> Option<Error> {
-        matches!(self.reason, Omission::Unreadable(_)).then(|| Error::in_file(&self.path, &self.reason))
+        match &self.reason {
+            Omission::Unreadable(cause) => Some(Error::in_file(&self.path, cause)),
+            _ => None,
+        }
     }
 
     /// Whether there may be SQL in it that someone runs. This looks into files; in doubt, there may.
@@ -159,6 +174,7 @@ impl LeftOut {
     /// A warning for each, or one for all that share their reason where those are many. The unreadable are left to
     /// their errors.
     pub fn warnings(all: &[Self]) -> Vec<String> {
+        /// More would scroll the other warnings off a screen.
         const MOST_WARNINGS: usize = 20;
         let mut warnings = Vec::new();
         let readable = all.iter().filter(|file| file.error().is_none());
@@ -177,6 +193,7 @@ impl LeftOut {
 
 /// The names of the files that are likeliest to matter, and a count of the rest.
 fn listed(files: &[&LeftOut]) -> String {
+    /// About a screenful.
     const MOST_NAMES: usize = 50;
     let paths = files.iter().map(|file| Path::new(&file.path));
     let mut paths = paths.sorted_by_cached_key(|path| (!is_named_as_sql(path), is_for_people(path)));
@@ -201,6 +218,7 @@ fn file_may_hold_sql(path: &Path) -> bool {
     /// Their first rows show what they hold.
     const TABLES: &[&str] = &["csv", "dat", "tsv", "txt"];
     const BINARIES: &[&str] = &["avro", "class", "db", "dll", "exe", "orc", "parquet", "pyc", "so", "xls", "xlsx"];
+    /// A larger file is not searched, but suspected.
     const SEARCHED_BYTES: usize = 1 << 20;
     let extension = extension_of(path);
     if is_for_people(path) || BINARIES.contains(&extension.as_str()) || name_of(path) == ".DS_Store" {
@@ -211,11 +229,13 @@ fn file_may_hold_sql(path: &Path) -> bool {
     }
     let mut start = Vec::new();
     let read = std::fs::File::open(path).and_then(|file| file.take(SEARCHED_BYTES as u64).read_to_end(&mut start));
-    if read.is_err() || start.len() == SEARCHED_BYTES && !TABLES.contains(&extension.as_str()) {
+    let has_unsearched_rest = start.len() == SEARCHED_BYTES && !TABLES.contains(&extension.as_str());
+    if read.is_err() || has_unsearched_rest {
         return true;
     }
     let (text, ..) = encoding_rs::UTF_8.decode(&start);
-    // Text in EBCDIC, or in UTF-16 without its mark, cannot be searched.
+    // Text in EBCDIC, or in UTF-16 without its mark, cannot be searched. The latter is half zeros, so a quarter is a
+    // safe line between it and a text with a few stray bytes.
     let is_garbled = text.matches(['\0', char::REPLACEMENT_CHARACTER]).count() > start.len() / 4;
     is_garbled || spoolcast_sql::may_hold_sql(&text)
 }

@@ -19,7 +19,9 @@ use super::log::{is_log, is_log_header};
 /// One input: a SQL script, an export or, if its name ends in `.toml`, a system description.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Source {
+    /// A file's path, or any name for a text that is in no file. Errors quote it.
     pub name: String,
+    /// The whole content.
     pub text: String,
 }
 
@@ -27,6 +29,7 @@ pub struct Source {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(default)]
 pub struct Inputs {
+    /// In the order in which their statements run.
     pub sources: Vec<Source>,
     /// System settings, which override those of the files.
     pub settings: Vec<(String, String)>,
@@ -43,7 +46,16 @@ pub struct Inputs {
 /// Scripts are held in memory whole.
 const MOST_BYTES: u64 = 1 << 30;
 
+/// Where a file goes among those of a folder, so that tables are defined before they are used.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum FolderOrder {
+    TableDefinitions,
+    OtherDefinitions,
+    Queries,
+}
+
 impl Source {
+    /// A text that is in memory already.
     pub fn new(name: impl Into<String>, text: impl Into<String>) -> Self {
         Self { name: name.into(), text: text.into() }
     }
@@ -55,17 +67,16 @@ impl Source {
             Some("-") => std::io::stdin().take(MOST_BYTES).read_to_end(&mut bytes),
             _ => std::fs::File::open(path).and_then(|file| file.take(MOST_BYTES).read_to_end(&mut bytes)),
         };
-        if read.map_err(|error| Error::in_file(path.display(), error))? as u64 == MOST_BYTES {
+        let length = read.map_err(|error| Error::in_file(path.display(), error))?;
+        if length as u64 == MOST_BYTES {
             return Err(Error::in_file(path.display(), "the file is past the limit of 1 GB"));
         }
         let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-        match text.contains('\0') {
-            true => Err(Error::in_file(
-                path.display(),
-                "this is not text; save it as UTF-8, or as UTF-16 with a byte order mark",
-            )),
-            false => Ok(Self::new(path.display().to_string(), text)),
+        if text.contains('\0') {
+            let message = "this is not text; save it as UTF-8, or as UTF-16 with a byte order mark";
+            return Err(Error::in_file(path.display(), message));
         }
+        Ok(Self::new(path.display().to_string(), text))
     }
 
     pub(crate) fn has_extension(&self, extension: &str) -> bool {
@@ -95,23 +106,39 @@ impl Source {
         self
     }
 
-    /// Where a file of a folder goes: table definitions first, then other DDL, then whatever has queries.
-    fn rank(&self) -> u8 {
-        let mut rank = 1;
+    fn folder_order(&self) -> FolderOrder {
+        /// As many as in CREATE MULTISET VOLATILE TABLE name, or CREATE SET TABLE name AS.
+        const OPENING_WORDS: usize = 5;
+        let mut order = FolderOrder::OtherDefinitions;
         for statement in spoolcast_sql::statements(&self.text) {
-            let words: Vec<String> = statement.text.split_whitespace().take(5).map(str::to_ascii_uppercase).collect();
+            let opening = statement.text.split_whitespace().take(OPENING_WORDS);
+            let words: Vec<String> = opening.map(str::to_ascii_uppercase).collect();
             let has = |wanted: &str| words.iter().any(|word| word == wanted);
             match words.first().map_or("", String::as_str) {
                 "SELECT" | "SEL" | "WITH" | "INSERT" | "INS" | "UPDATE" | "UPD" | "DELETE" | "DEL" | "MERGE" => {
-                    return 2;
+                    return FolderOrder::Queries;
                 }
-                _ if statement.is_read_only() => return 2,
-                "CT" if !has("AS") => rank = 0,
-                "CREATE" if has("TABLE") && !has("AS") => rank = 0,
+                _ if statement.is_read_only() => return FolderOrder::Queries,
+                "CT" if !has("AS") => order = FolderOrder::TableDefinitions,
+                "CREATE" if has("TABLE") && !has("AS") => order = FolderOrder::TableDefinitions,
                 _ => {}
             }
         }
-        rank
+        order
+    }
+
+    /// Why it is no input, for a file that came with a folder.
+    fn omission(&self) -> Option<Omission> {
+        if self.has_extension("toml") {
+            return if System::is_described_by(&self.text) { None } else { Some(Omission::Foreign) };
+        }
+        if !["csv", "tsv", "txt"].iter().any(|extension| self.has_extension(extension)) {
+            return None;
+        }
+        if is_log(&self.text) || spoolcast_report::is_explain(&self.text) {
+            return Some(Omission::Record);
+        }
+        if holds_input(&self.text) { None } else { Some(Omission::Foreign) }
     }
 }
 
@@ -119,7 +146,9 @@ impl Inputs {
     /// Reads files and folders, in order.
     pub fn read(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Self> {
         let mut inputs = Self::default();
-        paths.into_iter().try_for_each(|path| inputs.add(path.as_ref()))?;
+        for path in paths {
+            inputs.add(path.as_ref())?;
+        }
         Ok(inputs)
     }
 
@@ -142,7 +171,7 @@ impl Inputs {
             return Err(Error::in_file(path.display(), lines.join("\n  ")));
         }
         self.left_out.append(&mut left_out);
-        found.sort_by_cached_key(Source::rank);
+        found.sort_by_cached_key(Source::folder_order);
         self.from_folders.extend(found.iter().map(|source| source.name.clone()));
         self.sources.append(&mut found);
         Ok(())
@@ -152,20 +181,31 @@ impl Inputs {
     pub fn drop_foreign(&mut self) -> Vec<String> {
         let earlier = self.left_out.len();
         self.sources.retain(|source| {
-            let may_be_foreign = self.from_folders.contains(&source.name)
-                && ["csv", "tsv", "txt", "toml"].iter().any(|extension| source.has_extension(extension));
-            let reason = match &source.text {
-                _ if !may_be_foreign => return true,
-                text if source.has_extension("toml") && System::is_described_by(text) => return true,
-                _ if source.has_extension("toml") => Omission::Foreign,
-                text if is_log(text) || spoolcast_report::is_explain(text) => Omission::Record,
-                text if !holds_input(text) => Omission::Foreign,
-                _ => return true,
-            };
+            if !self.from_folders.contains(&source.name) {
+                return true;
+            }
+            let Some(reason) = source.omission() else { return true };
             self.left_out.push(LeftOut { path: source.name.clone(), reason });
             false
         });
         LeftOut::warnings(&self.left_out[earlier..])
+    }
+
+    /// Takes the warnings about all that is left out, so that running these inputs does not give them again. A file
+    /// that cannot be read stays an error.
+    pub fn take_warnings(&mut self) -> Vec<String> {
+        self.drop_foreign();
+        let warnings = LeftOut::warnings(&self.left_out);
+        self.left_out.retain(|file| file.error().is_some());
+        warnings
+    }
+
+    /// The error of the first file of a folder that could not be read, if there is one.
+    pub fn require_readable(&self) -> Result<()> {
+        match self.left_out.iter().find_map(LeftOut::error) {
+            Some(error) => Err(error),
+            None => Ok(()),
+        }
     }
 
     /// The value of `${name}`.
@@ -177,18 +217,22 @@ impl Inputs {
     fn without_passwords(&self) -> Self {
         let mut safe = self.clone();
         safe.drop_foreign();
-        let shows = |name: &str, value: &str| {
-            // A value that the scripts use, but only where it is removed, is an account or a password.
-            const PROBE: &str = "value_of_the_variable";
-            let variable = |other: &str| if other == name { Some(PROBE) } else { self.variable(other) };
-            let texts = || safe.sources.iter().map(|source| &source.text);
-            let is_used =
-                texts().any(|text| text.contains(&format!("${name}")) || text.contains(&format!("${{{name}}}")));
-            let is_shown = || texts().any(|text| spoolcast_sql::prepare(text, variable).contains(PROBE));
-            !is_password_variable(name, value) && hide_passwords(value) == value && (!is_used || is_shown())
-        };
-        let variables = self.variables.iter().filter(|(name, value)| shows(name, value)).cloned().collect();
-        Self { sources: safe.sources.into_iter().map(|source| source.prepared(self)).collect(), variables, ..safe }
+        let variables = self.variables.iter().filter(|(name, value)| !safe.is_secret(name, value)).cloned().collect();
+        let sources = safe.sources.into_iter().map(|source| source.prepared(self)).collect();
+        Self { sources, variables, ..safe }
+    }
+
+    /// Whether a variable may hold a password.
+    fn is_secret(&self, name: &str, value: &str) -> bool {
+        if is_password_variable(name, value) || hide_passwords(value) != value {
+            return true;
+        }
+        // A value that the scripts use, but only where it is removed, is an account or a password.
+        const PROBE: &str = "value_of_the_variable";
+        let probed = |other: &str| if other == name { Some(PROBE) } else { self.variable(other) };
+        let texts = || self.sources.iter().map(|source| &source.text);
+        let is_used = texts().any(|text| text.contains(&format!("${name}")) || text.contains(&format!("${{{name}}}")));
+        is_used && !texts().any(|text| spoolcast_sql::prepare(text, probed).contains(PROBE))
     }
 
     /// These inputs with a text more.

@@ -8,11 +8,16 @@ mod error;
 mod folder;
 mod inputs;
 mod log;
+mod place;
 mod real_plans;
+mod table_files;
 
 pub use bundle::{Bundle, VERSION};
-pub use error::{Error, ErrorKind, Place, Result};
+pub use error::{Error, ErrorKind, Result};
 pub use folder::{LeftOut, Omission};
 pub use inputs::{Inputs, Source};
-pub use log::{Entry, Filter, Log, LoggedStep, NOT_A_LOG, TaskUsage, Texts, amp_count, is_log};
+pub use log::{Entry, Filter, Log, LogFiles, LoggedStep, NOT_A_LOG, TaskUsage, Texts, amp_count, is_log};
+pub use place::Place;
+pub(crate) use place::TextPosition;
 pub use real_plans::{RealPlan, Reproduction};
+pub use table_files::TableFiles;

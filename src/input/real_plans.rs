@@ -10,6 +10,9 @@ use spoolcast_report::{differences, is_explain, likeness, read_explain};
 use super::error::{Error, Result};
 use super::inputs::{Inputs, Source};
 
+/// Two plans are taken to be of one statement if their tables are more alike than not.
+const LEAST_LIKENESS: f64 = 0.5;
+
 /// One EXPLAIN of a real system.
 #[derive(Clone, Debug)]
 pub struct RealPlan {
@@ -17,6 +20,7 @@ pub struct RealPlan {
     pub file: String,
     /// Its QueryID, in an export of DBQL.
     pub query_id: Option<String>,
+    /// Its steps, as far as they were understood.
     pub plan: Plan,
 }
 
@@ -25,6 +29,7 @@ pub struct RealPlan {
 pub struct Reproduction {
     /// The file of the real plan.
     pub file: String,
+    /// The real plan.
     #[serde(skip)]
     pub real: Plan,
     /// From the real plan to the predicted one. None means that the model reproduces the real plan.
@@ -43,18 +48,16 @@ impl RealPlan {
             let place = query_id.as_ref().map(|id| format!("QueryID {id}: ")).unwrap_or_default();
             let read = read_explain(&spoolcast_sql::hide_passwords(&text))
                 .map_err(|error| Error::in_file(&source.name, format!("{place}{error}")))?;
-            plans.extend(read.into_iter().map(|plan| Self {
-                file: source.name.clone(),
-                query_id: query_id.clone(),
-                plan,
-            }));
+            for plan in read {
+                plans.push(Self { file: source.name.clone(), query_id: query_id.clone(), plan });
+            }
         }
         Ok(plans)
     }
 
     /// The prediction beside the real plan of the same tables, if there is one: of several, the nearest.
     pub fn compare(all: &[Self], predicted: &Plan) -> Option<Reproduction> {
-        let alike = all.iter().filter(|real| likeness(&real.plan, predicted) > 0.5);
+        let alike = all.iter().filter(|real| likeness(&real.plan, predicted) > LEAST_LIKENESS);
         let (real, differences) = alike
             .map(|real| (real, differences(&real.plan, predicted)))
             .min_by_key(|(_, differences)| differences.len())?;
@@ -70,14 +73,14 @@ impl Reproduction {
 
     /// What follows from it, in a sentence.
     pub fn verdict(&self) -> String {
-        match self.is_reproduced() {
-            true => format!("The model reproduces the real plan in {}.", self.file),
-            false => format!(
-                "No saving is stated, because the model does not reproduce the real plan in {}. Real -> predicted: {}.",
-                self.file,
-                self.differences.join("; ")
-            ),
+        if self.is_reproduced() {
+            return format!("The model reproduces the real plan in {}.", self.file);
         }
+        format!(
+            "No saving is stated, because the model does not reproduce the real plan in {}. Real -> predicted: {}.",
+            self.file,
+            self.differences.join("; ")
+        )
     }
 }
 
@@ -102,19 +105,21 @@ fn logged_texts(export: &str) -> std::result::Result<Vec<(Option<String>, String
     let mut reader = Reader::new(export.as_bytes(), |header| {
         header.has("ExplainText") && header.has("QueryID") && !header.is_report()
     });
-    let (mut queries, mut places) = (Vec::new(), HashMap::new());
+    let mut queries = Vec::new();
+    let mut index_by_id = HashMap::new();
     while let Some(header) = reader.seek()? {
-        let [id, part, text] = ["QueryID", "ExpRowNo", "ExplainText"].map(|title| header.find(title));
+        let id_column = header.find("QueryID");
+        let number_column = header.find("ExpRowNo");
+        let text_column = header.find("ExplainText");
         while let Some(row) = reader.next_row()? {
-            let id = row.cell(id).text().map(str::to_owned);
-            let at = *places.entry(id.clone()).or_insert(queries.len());
-            if at == queries.len() {
+            let id = row.cell(id_column).text().map(str::to_owned);
+            let index = *index_by_id.entry(id.clone()).or_insert(queries.len());
+            if index == queries.len() {
                 queries.push((id, Vec::new()));
             }
-            queries[at].1.push((
-                row.cell(part).count()?.unwrap_or(0.0),
-                row.cell(text).verbatim().unwrap_or_default().to_owned(),
-            ));
+            let number = row.cell(number_column).count()?.unwrap_or(0.0);
+            let text = row.cell(text_column).verbatim().unwrap_or_default().to_owned();
+            queries[index].1.push((number, text));
         }
     }
     let whole = |(id, mut parts): (_, Vec<(f64, String)>)| {

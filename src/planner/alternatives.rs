@@ -45,10 +45,8 @@ impl Planner {
     /// The `count` cheapest plans in the space of `planned`, or all if there are fewer.
     pub fn cheapest(&self, planned: &Planned, count: usize) -> Result<Vec<Planned>> {
         if count > MOST_ALTERNATIVES {
-            return Err(Error::new(
-                ErrorKind::Limit,
-                format!("{count} plans are past the limit of {MOST_ALTERNATIVES}"),
-            ));
+            let message = format!("{count} plans are past the limit of {MOST_ALTERNATIVES}");
+            return Err(Error::new(ErrorKind::Limit, message));
         }
         let plans = planned.prepared.cheapest(&planned.catalog.system, &self.options, count)?;
         Ok(plans.into_iter().map(|physical| planned.with_physical(physical)).collect())
@@ -57,12 +55,11 @@ impl Planner {
     /// The same steps, as they would run on `catalog` by this planner's estimator and cost model. Statistics and the
     /// system may differ from those that the plan was chosen on; columns, primary indexes and partitioning may not.
     pub fn price(&self, planned: &Planned, catalog: &Catalog) -> Result<Planned> {
-        for (id, old) in tables_of(&planned.space).map(|id| (id, planned.catalog.table(id))) {
+        for id in tables_of(&planned.space) {
+            let old = planned.catalog.table(id);
             if !has_table(catalog, &planned.catalog, id) || catalog.table(id).columns != old.columns {
-                return Err(Error::usage(format!(
-                    "the plan cannot be priced there: `{}` is not the same table",
-                    old.name
-                )));
+                let message = format!("the plan cannot be priced there: `{}` is not the same table", old.name);
+                return Err(Error::usage(message));
             }
         }
         let prepared = self.prepare(&planned.space, catalog);
@@ -89,8 +86,13 @@ impl Planned {
     }
 
     fn with_physical(&self, physical: Physical) -> Self {
-        let Self { catalog, space, prepared, record, seconds, .. } = self;
-        let (catalog, space, prepared, record) = (catalog.clone(), space.clone(), prepared.clone(), record.clone());
-        Self { catalog, space, prepared, physical, record, seconds: *seconds }
+        Self {
+            catalog: self.catalog.clone(),
+            space: self.space.clone(),
+            prepared: self.prepared.clone(),
+            physical,
+            record: self.record.clone(),
+            seconds: self.seconds,
+        }
     }
 }

@@ -15,6 +15,7 @@ use crate::input::{Error, ErrorKind};
 pub struct Missing {
     /// Tables or views: a query does not show which.
     pub relations: BTreeSet<ObjectName>,
+    /// Macros that a statement runs.
     pub macros: BTreeSet<ObjectName>,
     /// Tables that are defined but have no statistic.
     pub statistics: BTreeSet<ObjectName>,
@@ -33,18 +34,24 @@ impl Missing {
         let knows_amps = script.sets_amps()
             || script.amp_count().is_some()
             || script.catalog().system.amps != System::default().amps;
-        let (mut missing, mut errors) = (Self { amp_count: !knows_amps, ..Self::default() }, Vec::new());
-        for statement in script.filter(|statement| statement.may_have_plan() || statement.read().is_err()) {
-            let (catalog, text) = (&statement.catalog, statement.text());
-            errors.extend(
-                statement.read().err().filter(|error| matches!(error.kind, ErrorKind::Syntax | ErrorKind::Input)),
-            );
+        let mut missing = Self { amp_count: !knows_amps, ..Self::default() };
+        let mut errors = Vec::new();
+        for statement in script {
+            match statement.read() {
+                Ok(_) if !statement.may_have_plan() => continue,
+                Err(error) if matches!(error.kind, ErrorKind::Syntax | ErrorKind::Input) => errors.push(error),
+                _ => {}
+            }
+            let catalog = &statement.catalog;
+            let text = statement.text();
             missing.cut_tables.extend(cut_table(text).map(|name| catalog.qualified(name)));
             let found = mentions(catalog, text);
-            let executes = text.get(..4).is_some_and(|word| word.eq_ignore_ascii_case("exec"));
             for name in found.missing.into_iter().filter(|name| never_created.contains(name)) {
-                let is_macro = executes && text.to_lowercase().contains(&name.name.as_str().to_lowercase());
-                if is_macro { &mut missing.macros } else { &mut missing.relations }.insert(name);
+                if executes(text, &name) {
+                    missing.macros.insert(name);
+                } else {
+                    missing.relations.insert(name);
+                }
             }
             let bare = found.tables.into_iter().filter(|&id| catalog.statistics(id).collected.is_empty());
             let permanent = bare.map(|id| catalog.table(id)).filter(|table| table.lifetime == Lifetime::Permanent);
@@ -69,19 +76,29 @@ impl Missing {
             ("statistics.sql", "OFF", each(&tables, "SHOW STATISTICS VALUES ON")),
             ("sizes.txt", "ON", select("Vproc, CurrentPerm", "TableSizeV", &tables)),
         ];
-        let exports = files.iter().filter(|(.., commands)| !commands.is_empty()).map(|(file, dashes, commands)| {
-            format!("\n.SET TITLEDASHES {dashes}\n.EXPORT REPORT FILE = {file}\n{commands}.EXPORT RESET\n")
-        });
-        match exports.collect::<String>() {
-            exports if exports.is_empty() => "-- Nothing is missing.\n".into(),
-            exports => format!("{PREAMBLE}{exports}"),
+        let mut exports = String::new();
+        for (file, dashes, commands) in files {
+            if !commands.is_empty() {
+                exports +=
+                    &format!("\n.SET TITLEDASHES {dashes}\n.EXPORT REPORT FILE = {file}\n{commands}.EXPORT RESET\n");
+            }
         }
+        if exports.is_empty() { "-- Nothing is missing.\n".into() } else { format!("{PREAMBLE}{exports}") }
     }
+}
+
+/// Whether a statement runs a macro of this name, and does not only come to it through one.
+fn executes(text: &str, name: &ObjectName) -> bool {
+    let lowercase = text.to_lowercase();
+    lowercase.starts_with("exec") && lowercase.contains(&name.name.as_str().to_lowercase())
 }
 
 /// The table of a definition that SHOW TABLE has cut short.
 fn cut_table(text: &str) -> Option<ObjectName> {
-    let (head, _) = text.split_once('(').filter(|_| is_cut_definition(text))?;
+    if !is_cut_definition(text) {
+        return None;
+    }
+    let (head, _) = text.split_once('(')?;
     Some(subject(&format!("{head} (any_column INTEGER)"))?.1)
 }
 

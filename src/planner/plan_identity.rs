@@ -12,7 +12,8 @@ use super::planning::Planned;
 fn digest(parts: impl Hash) -> u64 {
     let mut hasher = FxHasher::default();
     parts.hash(&mut hasher);
-    // Digests are added up where order must not count, so their bits have to be well mixed.
+    // Digests are added up where order must not count, so their bits have to be well mixed. The factor
+    // is 2^64 over the golden ratio, and the rotation brings its best bits down to the low end.
     let hash = hasher.finish();
     (hash ^ hash >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29)
 }
@@ -21,8 +22,10 @@ impl Planned {
     /// A number that two plans of one statement share if they read, move, join and group its tables in the same way.
     /// Estimates do not count, nor does the order of steps or of a join's inputs.
     pub fn identity(&self) -> u64 {
-        let (plan, symbols) = (&self.physical, &self.space.symbols);
-        let (mut spools, mut whole) = (vec![0u64; plan.spools.len()], 0u64);
+        let plan = &self.physical;
+        let symbols = &self.space.symbols;
+        let mut spools = vec![0u64; plan.spools.len()];
+        let mut whole = 0u64;
         for step in plan.steps.iter().filter(|step| !matches!(step.operator, Operator::Lock | Operator::End)) {
             let inputs = step.inputs.iter().map(|input| match &input.rows {
                 Rows::Spool(spool) => spools[spool.0 as usize],

@@ -7,14 +7,16 @@ use serde::Serialize;
 use spoolcast_algebra::{Id, PlanSpace, Query, Symbols, Tree};
 use spoolcast_catalog::Catalog;
 use spoolcast_model::{Estimator, Options, Physical, Plan, Prepared};
-use spoolcast_rules::{Budget, Outcome, Record, RuleSet, Search, Selection, StopReason};
+use spoolcast_rules::{Budget, Outcome, Record, Rule, RuleSet, Search, Selection, StopReason};
 
-use crate::input::{Error, ErrorKind, Place, Result};
+use crate::input::{Error, ErrorKind, Place, Result, TextPosition};
 
 /// How to plan. The default plans SQL as written, with the rewrites that Teradata makes itself.
 #[derive(Clone)]
 pub struct Planner {
+    /// The rewrites that the search may make.
     pub rules: Arc<RuleSet>,
+    /// The limits on the search.
     pub budget: Budget,
     /// Whether to record each firing of a rule.
     pub trace: bool,
@@ -27,10 +29,13 @@ pub struct Planner {
 /// A query's plan space and its cheapest plan.
 #[derive(Clone)]
 pub struct Planned {
+    /// The catalog that it was planned on.
     pub catalog: Catalog,
+    /// Every logical plan that the search found.
     pub space: Arc<PlanSpace>,
     /// The space with its estimates, to extract from again under another system.
     pub prepared: Arc<Prepared>,
+    /// The steps that were chosen. [`Planned::plan`] puts them into words.
     pub physical: Physical,
     /// What the rules did.
     pub record: Arc<Record>,
@@ -41,47 +46,85 @@ pub struct Planned {
 /// The size and result of a search.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct SearchSummary {
+    /// The sets of equivalent relations in the plan space.
     pub classes: usize,
+    /// The operators in all of those.
     pub nodes: usize,
+    /// Whether the rules ran out of matches, or met a limit.
     pub stop_reason: StopReason,
     /// False where the budget cut the join enumeration short.
     pub exhaustive: bool,
     /// The additive cost that extraction minimised.
     pub objective: f64,
+    /// The wall time from text to plan.
     pub seconds: f64,
 }
 
 impl SearchSummary {
     /// What the search left out because of a limit, in words.
     pub fn shortfall(&self) -> Option<String> {
-        let orders = "only the most promising join orders were costed (--exhaustive costs them all)";
-        let limits: Vec<&str> =
-            (!self.exhaustive).then_some(orders).into_iter().chain(self.stop_reason.limit()).collect();
-        (!limits.is_empty()).then(|| limits.join(", and "))
+        let mut limits = Vec::new();
+        if !self.exhaustive {
+            limits.push("only the most promising join orders were costed (--exhaustive costs them all)");
+        }
+        limits.extend(self.stop_reason.limit());
+        if limits.is_empty() { None } else { Some(limits.join(", and ")) }
     }
 }
 
+// These are built once. A planner that shares one is also known to have just those rules.
+static TERADATA_RULES: LazyLock<Arc<RuleSet>> = LazyLock::new(|| RuleSet::new(Selection::Teradata).into());
+static ALL_RULES: LazyLock<Arc<RuleSet>> = LazyLock::new(|| RuleSet::new(Selection::All).into());
+
 impl Default for Planner {
     fn default() -> Self {
-        static TERADATA: LazyLock<Planner> = LazyLock::new(|| Planner::new(Selection::Teradata));
-        TERADATA.clone()
+        Self::new(Selection::Teradata)
     }
 }
 
 impl Planner {
     /// A planner with a selection of the library's rules.
     pub fn new(selection: Selection) -> Self {
-        Self::with_rules(RuleSet::new(selection))
+        Self::sharing(match selection {
+            Selection::None => RuleSet::new(selection).into(),
+            Selection::Teradata => TERADATA_RULES.clone(),
+            Selection::All => ALL_RULES.clone(),
+        })
     }
 
+    /// A planner with any rules, such as the library's and one of your own.
     pub fn with_rules(rules: RuleSet) -> Self {
-        Self {
-            rules: Arc::new(rules),
-            budget: Budget::DEFAULT,
-            trace: false,
-            options: Options::default(),
-            estimator: None,
+        Self::sharing(Arc::new(rules))
+    }
+
+    fn sharing(rules: Arc<RuleSet>) -> Self {
+        Self { rules, budget: Budget::DEFAULT, trace: false, options: Options::default(), estimator: None }
+    }
+
+    /// This planner with only some of its rules.
+    pub(crate) fn keeping(&self, keep: impl Fn(&Rule) -> bool) -> Self {
+        Self { rules: self.rules.only(keep).into(), ..self.clone() }
+    }
+
+    /// This planner with only those of its rules that Teradata has itself.
+    pub(crate) fn with_teradata_rules_only(&self) -> Self {
+        if Arc::ptr_eq(&self.rules, &ALL_RULES) || Arc::ptr_eq(&self.rules, &TERADATA_RULES) {
+            return Self { rules: TERADATA_RULES.clone(), ..self.clone() };
         }
+        self.keeping(|rule| rule.teradata)
+    }
+
+    /// Whether it is sure to make the plans of [`Planner::default`].
+    pub(crate) fn is_default(&self) -> bool {
+        // Every field is named, so that a new one cannot be forgotten here.
+        let Self { rules, budget, trace, options: Options { sees_hidden_skew, model, forced }, estimator } = self;
+        Arc::ptr_eq(rules, &TERADATA_RULES)
+            && *budget == Budget::DEFAULT
+            && !trace
+            && !sees_hidden_skew
+            && model.is_none()
+            && forced.is_empty()
+            && estimator.is_none()
     }
 
     /// Plans one SELECT or DML statement.
@@ -115,13 +158,15 @@ impl Planner {
     }
 
     pub(crate) fn plan_with(&self, catalog: &Catalog, run: impl FnOnce(Search) -> Result<Outcome>) -> Result<Planned> {
+        #[cfg(test)]
+        SEARCHES.set(SEARCHES.get() + 1);
         let start = Instant::now();
         let Outcome { space, record } = self.search(catalog, run)?;
         let space = Arc::new(space);
         let prepared = self.prepare(&space, catalog);
         let physical = prepared.extract_with(&catalog.system, &self.options)?;
-        let (catalog, record) = (catalog.clone(), Arc::new(record));
-        Ok(Planned { catalog, space, prepared, physical, record, seconds: start.elapsed().as_secs_f64() })
+        let seconds = start.elapsed().as_secs_f64();
+        Ok(Planned { catalog: catalog.clone(), space, prepared, physical, record: Arc::new(record), seconds })
     }
 }
 
@@ -131,7 +176,7 @@ pub(crate) fn bind(catalog: &Catalog, text: &str) -> Result<Query> {
         // Only an error quotes the text, so only then is it searched for passwords.
         let text = spoolcast_sql::hide_passwords(text);
         let error = spoolcast_sql::query(catalog, &text).err().unwrap_or(error);
-        let place = Place::of("query", &text, (0, 1), error.span.clone());
+        let place = Place::of("query", &text, TextPosition::START, error.span.clone());
         Error::from(error).at(place)
     })
 }
@@ -157,6 +202,7 @@ impl Planned {
         self.physical.cost.of(self.catalog.system.objective)
     }
 
+    /// The size and result of the search.
     pub fn search(&self) -> SearchSummary {
         SearchSummary {
             classes: self.space.rels.classes.len(),
@@ -184,5 +230,31 @@ impl From<spoolcast_rules::SearchError> for Error {
 impl From<spoolcast_rules::UnknownRule> for Error {
     fn from(error: spoolcast_rules::UnknownRule) -> Self {
         Self::new(ErrorKind::Usage, error)
+    }
+}
+
+#[cfg(test)]
+thread_local! {
+    static SEARCHES: std::cell::Cell<usize> = const { std::cell::Cell::new(0) };
+}
+
+/// The result of some work, and how many queries it planned from scratch on this thread.
+#[cfg(test)]
+pub(crate) fn count_searches<T>(work: impl FnOnce() -> T) -> (T, usize) {
+    let before = SEARCHES.get();
+    let result = work();
+    (result, SEARCHES.get() - before)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_shared_teradata_rules_are_those_of_all_rules_that_teradata_has() {
+        let names = |planner: Planner| planner.rules.rules().iter().map(|rule| rule.name).collect::<Vec<_>>();
+        for planner in [Planner::new(Selection::All), Planner::default()] {
+            assert_eq!(names(planner.with_teradata_rules_only()), names(planner.keeping(|rule| rule.teradata)));
+        }
     }
 }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Instant;
 
-use spoolcast_algebra::{Action, Name, Query, Rel, TableId};
+use spoolcast_algebra::{Name, Query, Rel, ScalarId, TableId};
 use spoolcast_catalog::{Catalog, Object, System, calendar};
 use spoolcast_model::{Estimator, Relation};
 
@@ -16,8 +16,11 @@ use crate::input::Result;
 pub(crate) enum Reuse {
     /// A definition has changed, or the search itself read sizes that have.
     Nothing,
+    /// Statistics have changed.
     Space,
+    /// Only the costs have.
     Estimates,
+    /// Nothing that the statement reads has.
     Plan,
 }
 
@@ -31,21 +34,33 @@ impl Reuse {
 
     /// For a statement on `tables`, whose search read no sizes.
     pub fn of_tables(tables: impl Iterator<Item = TableId>, old: &Catalog, new: &Catalog) -> Self {
-        let (before, after) = (&old.system, &new.system);
-        let of_system = match () {
-            () if same(before, after) => Self::Plan,
-            () if !reads_alike(before, after) => return Self::Nothing,
-            () if (before.default_rows, before.recursion_depth) != (after.default_rows, after.recursion_depth) => {
-                Self::Space
-            }
-            () => Self::Estimates,
-        };
-        let of_table = |id: TableId| match () {
-            () if !has_table(new, old, id) || !same(old.table(id), new.table(id)) => Self::Nothing,
-            () if !same(old.statistics(id), new.statistics(id)) => Self::Space,
-            () => Self::Plan,
-        };
-        tables.map(of_table).fold(of_system, Self::min)
+        let of_system = Self::of_system(&old.system, &new.system);
+        if of_system == Self::Nothing {
+            return Self::Nothing;
+        }
+        tables.map(|id| Self::of_table(id, old, new)).fold(of_system, Self::min)
+    }
+
+    fn of_system(old: &Arc<System>, new: &Arc<System>) -> Self {
+        if same(old, new) {
+            Self::Plan
+        } else if !reads_alike(old, new) {
+            Self::Nothing
+        } else if old.default_rows != new.default_rows || old.recursion_depth != new.recursion_depth {
+            Self::Space
+        } else {
+            Self::Estimates
+        }
+    }
+
+    fn of_table(id: TableId, old: &Catalog, new: &Catalog) -> Self {
+        if !has_table(new, old, id) || !same(old.table(id), new.table(id)) {
+            Self::Nothing
+        } else if !same(old.statistics(id), new.statistics(id)) {
+            Self::Space
+        } else {
+            Self::Plan
+        }
     }
 }
 
@@ -65,36 +80,31 @@ pub(crate) fn reads_alike(a: &System, b: &System) -> bool {
 
 /// The table that a statement writes.
 pub(crate) fn target_of<Rels>(query: &Query<Rels>) -> Option<TableId> {
-    match query.action {
-        Action::Insert { table, .. } => Some(table),
-        Action::Update { target, .. } | Action::Delete { target, .. } | Action::Merge { target, .. } => {
-            Some(query.symbols[target].table)
-        }
-        Action::Select { .. } | Action::CollectStatistics { .. } => None,
-    }
+    query.target()
 }
 
 /// The tables that a statement reads or writes, some perhaps twice.
 pub(crate) fn tables_of<Rels>(query: &Query<Rels>) -> impl Iterator<Item = TableId> {
-    query.symbols.sources().iter().map(|source| source.table).chain(target_of(query))
+    query.symbols.sources().iter().map(|source| source.table).chain(query.target())
 }
 
 impl Planner {
     /// Plans on the space of `old`, which must hold.
     pub(crate) fn reuse(&self, old: &Planned, catalog: &Catalog, reuse: Reuse) -> Result<Planned> {
-        let (start, space, record) = (Instant::now(), old.space.clone(), old.record.clone());
-        let prepared = if reuse >= Reuse::Estimates { old.prepared.clone() } else { self.prepare(&space, catalog) };
+        let start = Instant::now();
+        let prepared = if reuse >= Reuse::Estimates { old.prepared.clone() } else { self.prepare(&old.space, catalog) };
         let physical = prepared.extract_with(&catalog.system, &self.options)?;
         Ok(Planned {
             catalog: catalog.clone(),
-            space,
+            space: old.space.clone(),
             prepared,
             physical,
-            record,
+            record: old.record.clone(),
             seconds: start.elapsed().as_secs_f64(),
         })
     }
 
+    /// This planner, where the conditions on some tables or aliases keep a given share of their rows.
     pub(crate) fn with_selectivities<'a>(
         &self,
         shares: impl Iterator<Item = (&'a str, f64)>,
@@ -118,13 +128,19 @@ struct Selectivities {
 }
 
 impl Selectivities {
+    /// The rows of one table under its conditions, if it has a share.
     fn own(&self, relation: &Relation) -> Option<f64> {
-        let (space, mut class) = (relation.space, relation.class);
-        (relation.is_join && relation.aliases.len() == 1).then_some(())?;
+        if !relation.is_join || relation.aliases.len() != 1 {
+            return None;
+        }
+        let space = relation.space;
+        let mut class = relation.class;
         let source = loop {
-            match &space.rels.members(class)[0] {
-                Rel::Scan(source) => break &space.symbols[*source],
-                rel => class = *rel.inputs().first().filter(|_| rel.inputs().len() == 1)?,
+            let rel = &space.rels.members(class)[0];
+            match (rel, rel.inputs()) {
+                (Rel::Scan(source), _) => break &space.symbols[*source],
+                (_, &[input]) => class = input,
+                _ => return None,
             }
         };
         let (_, share) =
@@ -138,7 +154,7 @@ impl Estimator for Selectivities {
         self.own(relation).or_else(|| self.others.as_ref()?.rows(relation, estimate))
     }
 
-    fn skew(&self, relation: &Relation, keys: &[spoolcast_algebra::ScalarId]) -> Option<f64> {
+    fn skew(&self, relation: &Relation, keys: &[ScalarId]) -> Option<f64> {
         self.others.as_ref()?.skew(relation, keys)
     }
 }

@@ -24,14 +24,17 @@ pub struct SpaceOutline {
 /// Equivalent ways to one bag of rows.
 #[derive(Clone, Debug, Serialize)]
 pub struct SpaceClass {
+    /// Its index among the classes.
     pub id: usize,
     /// Of the tables under it.
     pub aliases: Vec<String>,
     /// Whether its aliases are the key under which its rows can be injected.
     pub is_join: bool,
+    /// The estimate, which all its members share.
     pub rows: f64,
     /// Those that its readers need.
     pub columns: Vec<String>,
+    /// The operators that give these rows.
     pub members: Vec<SpaceMember>,
     /// The member in the chosen plan, if the class is in that.
     pub chosen: Option<usize>,
@@ -40,6 +43,7 @@ pub struct SpaceClass {
 /// One operator.
 #[derive(Clone, Debug, Serialize)]
 pub struct SpaceMember {
+    /// Its kind, such as `join` or `union_all`.
     pub op: &'static str,
     /// The operator with its conditions or columns.
     pub text: String,
@@ -71,7 +75,8 @@ fn kind(rel: &Rel) -> &'static str {
 impl Planned {
     /// The plan space as plain data, which serializes to JSON.
     pub fn outline(&self) -> SpaceOutline {
-        let (space, relations) = (&self.space, Relations::new(&self.space));
+        let space = &self.space;
+        let relations = Relations::new(space);
         let mut chosen = HashMap::new();
         space.extract(|class| *chosen.entry(class).or_insert(self.physical.member(class)));
         let mut plans: Vec<f64> = Vec::new();

@@ -1,11 +1,9 @@
 //! Winners and losers of a change.
 
-use std::fmt;
-
 use itertools::Itertools;
 use serde::Serialize;
 use spoolcast_catalog::Objective;
-use spoolcast_report::{Grid, words};
+use spoolcast_report::words;
 
 use super::workload::Member;
 use crate::planner::Planned;
@@ -18,16 +16,35 @@ pub(crate) const TOLERANCE: f64 = 0.005;
 pub struct Comparison {
     /// The unit of the costs.
     pub objective: Objective,
+    /// In the order of the workload.
     pub statements: Vec<Difference>,
+}
+
+/// What a [`Comparison`] comes to. It serializes as the `comparison` of `whatif`'s JSON.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct ComparisonTotals<'a> {
+    /// The unit of the costs.
+    pub objective: Objective,
+    /// The weighted total before.
+    pub before: f64,
+    /// The weighted total after.
+    pub after: f64,
+    /// The greatest saving first.
+    pub winners: Vec<&'a Difference>,
+    /// The greatest loss first.
+    pub losers: Vec<&'a Difference>,
 }
 
 /// One statement before and after.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Difference {
+    /// Its [`Member::name`].
     pub name: String,
+    /// How often it runs.
     pub weight: f64,
-    /// The cost of one run.
+    /// The cost of one run without the change.
     pub before: f64,
+    /// The cost of one run with it.
     pub after: f64,
     /// Whether it reads, moves or joins its tables in another way.
     pub plan_changed: bool,
@@ -76,41 +93,15 @@ impl Comparison {
         self.statements.iter().filter(keep).sorted_by(|a, b| b.saving().abs().total_cmp(&a.saving().abs())).collect()
     }
 
-    /// The totals in a sentence.
-    pub fn summary(&self) -> String {
-        let (before, after) = (self.before(), self.after());
-        let [old, new] = [before, after].map(|cost| amount(self.objective, cost));
-        format!("Predicted {}: {old} before, {new} after ({}).", quantity(self.objective), movement(before, after))
-    }
-
-    /// Some of the statements as a table.
-    pub(crate) fn grid(&self, heading: &str, statements: &[&Difference]) -> Grid {
-        let mut grid = Grid::new(&[heading, ">weight", ">before", ">after", ">change", "plan"]);
-        let is_weighted = self.statements.iter().any(|it| it.weight != 1.0);
-        for it in statements {
-            grid.row([
-                words::clip(&it.name, 60),
-                if is_weighted { it.weight.to_string() } else { String::new() },
-                amount(self.objective, it.before),
-                amount(self.objective, it.after),
-                movement(it.before, it.after),
-                if it.plan_changed { "changed" } else { "same" }.into(),
-            ]);
+    /// Both totals, with the winners and the losers.
+    pub fn totals(&self) -> ComparisonTotals<'_> {
+        ComparisonTotals {
+            objective: self.objective,
+            before: self.before(),
+            after: self.after(),
+            winners: self.winners(),
+            losers: self.losers(),
         }
-        grid
-    }
-}
-
-impl fmt::Display for Comparison {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let (winners, losers) = (self.winners(), self.losers());
-        for (heading, list) in [("Winners", &winners), ("Losers", &losers)].iter().filter(|(_, list)| !list.is_empty())
-        {
-            writeln!(f, "{}", self.grid(heading, list))?;
-        }
-        let (better, worse) = (winners.len(), losers.len());
-        let (all, same) = (words::plural(self.statements.len(), "statement"), self.statements.len() - better - worse);
-        writeln!(f, "Of {all}: {better} cheaper, {worse} dearer, {same} the same.\n{}", self.summary())
     }
 }
 
@@ -132,15 +123,4 @@ pub(crate) fn amount(objective: Objective, cost: f64) -> String {
         Objective::Spool => words::bytes(cost.abs()),
     };
     if cost < 0.0 { format!("-{size}") } else { size }
-}
-
-/// `-35%`, `+8%` or `12.0x`.
-fn movement(before: f64, after: f64) -> String {
-    match after / before {
-        ratio if ratio.is_nan() || (ratio - 1.0).abs() <= TOLERANCE => "no change".into(),
-        ratio @ ..1.0 => format!("-{}", words::percent(1.0 - ratio)),
-        ratio @ ..2.0 => format!("+{}", words::percent(ratio - 1.0)),
-        f64::INFINITY => "new".into(),
-        ratio => format!("{ratio:.1}x"),
-    }
 }

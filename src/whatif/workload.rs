@@ -1,18 +1,19 @@
 //! The statements that what-if questions are asked about, each with a weight.
 
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
 use itertools::Itertools;
-use spoolcast_algebra::{Action, ObjectName};
 use spoolcast_catalog::Catalog;
 use spoolcast_import::AmpCount;
-use spoolcast_sql::Verb;
 
-use super::rerun::{Rerun, Step};
-use super::scenario::{Scenario, each};
+use super::script_outline::ScriptOutline;
 use crate::input::{Error, ErrorKind, Inputs, Result};
-use crate::planner::{Planner, Script, is_costed};
+use crate::planner::{Planner, Script, Statement};
+
+/// Far more runs than any period has, and few enough for a weighted cost to stay finite.
+const MOST_WEIGHT: f64 = 1e15;
 
 /// Queries and DML in their order, with the DDL among them. COLLECT STATISTICS takes effect, but is not costed.
 ///
@@ -26,11 +27,9 @@ use crate::planner::{Planner, Script, is_costed};
 /// ```
 #[derive(Clone)]
 pub struct Workload {
-    pub(crate) script: Arc<Outline>,
-    pub(crate) members: Vec<Member>,
+    pub(super) outline: Arc<ScriptOutline>,
+    pub(super) members: Vec<Member>,
     pub(crate) planner: Planner,
-    /// Of statements that are no members.
-    faults: Vec<Error>,
     warnings: Vec<String>,
     amp_count: Option<AmpCount>,
 }
@@ -40,42 +39,14 @@ pub struct Workload {
 pub struct Member {
     /// Its file's name without the extension, and `:LINE` where the file has others.
     pub name: String,
+    /// The file, as it was named.
     pub file: String,
+    /// The line on which it starts, from 1.
     pub line: usize,
     /// How often it runs.
     pub weight: f64,
+    /// The number of its statement, and its own place among the queries of a macro.
     pub(crate) place: (usize, usize),
-}
-
-/// A script as it runs without any change.
-pub(crate) struct Outline {
-    /// The catalog before the first statement.
-    pub first: Catalog,
-    /// The number of the first statement that is costed. Those before it only set the catalog up.
-    pub start: usize,
-    pub steps: Arc<[Step]>,
-    pub roles: Vec<Role>,
-    /// The objects that are created from `start` on.
-    pub late: Vec<ObjectName>,
-}
-
-/// What one statement is to its script.
-#[derive(Default)]
-pub(crate) struct Role {
-    pub is_select: bool,
-    /// How many of its queries are costed.
-    pub queries: usize,
-    pub creates: Option<ObjectName>,
-    /// The target of a MERGE or upsert.
-    pub merges: Option<ObjectName>,
-    pub fails: bool,
-}
-
-impl Member {
-    /// The [number](crate::planner::Statement::number) of its statement, and its own place among the queries of a macro.
-    pub fn place(&self) -> (usize, usize) {
-        self.place
-    }
 }
 
 impl Workload {
@@ -92,57 +63,44 @@ impl Workload {
     /// The statements of some inputs, run on a catalog.
     pub fn on(catalog: &Catalog, inputs: Inputs) -> Result<Self> {
         let mut script = Script::new(catalog.clone(), inputs)?;
-        let first = script.catalog().clone();
-        let (mut steps, mut roles, mut members, mut faults) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        while let Some(statement) = script.next() {
-            let role = match statement.early() {
-                None => Role { is_select: true, queries: 1, ..Role::default() },
-                Some(Ok(reading)) => Role {
-                    queries: reading.queries.iter().filter(|query| is_costed(query)).count(),
-                    creates: reading.catalog.as_ref().and_then(|catalog| created(catalog, statement.text())),
-                    merges: reading.queries.iter().find_map(|query| match query.action {
-                        Action::Merge { target, .. } => Some(query.symbols[target].name.clone()),
-                        _ => None,
-                    }),
-                    ..Role::default()
-                },
-                Some(Err(error)) => {
-                    faults.push(error.clone());
-                    Role { fails: true, ..Role::default() }
-                }
-            };
-            let queries = statement
-                .early()
-                .iter()
-                .flat_map(|early| early.iter().flat_map(|it| &it.queries))
-                .positions(is_costed)
-                .collect_vec();
-            members.extend(queries.into_iter().chain(role.is_select.then_some(0)).map(|part| Member {
+        let outline = ScriptOutline::of(&mut script);
+        let mut members = Vec::new();
+        for (statement, role) in outline.statements.iter().zip(&outline.roles) {
+            members.extend(role.costed_parts.iter().map(|&part| Member {
                 name: String::new(),
                 file: statement.file().into(),
                 line: statement.line,
                 weight: 1.0,
-                place: (steps.len(), part),
+                place: (statement.number, part),
             }));
-            steps.push(Step::new(&statement, statement.early().cloned(), script.catalog()));
-            roles.push(role);
         }
         name_all(&mut members);
-        let start = members.first().map_or(steps.len(), |member| member.place.0);
-        let late = roles[start..].iter().filter_map(|role| role.creates.clone()).unique().collect();
-        let (warnings, amp_count) = (script.warnings(), script.amp_count().cloned());
-        let script = Arc::new(Outline { first, start, steps: steps.into(), roles, late });
-        Ok(Self { script, members, planner: Planner::default(), faults, warnings, amp_count })
+        Ok(Self {
+            outline: Arc::new(outline),
+            members,
+            planner: Planner::default(),
+            warnings: script.warnings(),
+            amp_count: script.amp_count().cloned(),
+        })
     }
 
     /// The workload in which the statements that `name` stands for run `weight` times. A name is a member's, a file's
     /// with or without folder and extension, any of those with `:LINE`, or a folder's.
     pub fn weigh(mut self, name: &str, weight: f64) -> Result<Self> {
-        if !(0.0..=1e15).contains(&weight) {
-            return Err(Error::usage(format!("the weight of `{name}` must be from 0 to 1e15, not {weight}")));
+        if !(0.0..=MOST_WEIGHT).contains(&weight) {
+            let message = format!("the weight of `{name}` must be from 0 to {MOST_WEIGHT:e}, not {weight}");
+            return Err(Error::usage(message));
         }
         for at in self.find(name)? {
             self.members[at].weight = weight;
+        }
+        Ok(self)
+    }
+
+    /// The workload with several weights, each as [`weigh`](Self::weigh) takes it. The last that matches counts.
+    pub fn weigh_all(mut self, weights: &[(String, f64)]) -> Result<Self> {
+        for (name, weight) in weights {
+            self = self.weigh(name, *weight)?;
         }
         Ok(self)
     }
@@ -152,6 +110,7 @@ impl Workload {
         Self { planner, ..self }
     }
 
+    /// The statements that are costed, in order.
     pub fn members(&self) -> &[Member] {
         &self.members
     }
@@ -166,48 +125,19 @@ impl Workload {
         self.amp_count.as_ref()
     }
 
-    /// Plans every statement. The first fault is an error.
-    pub fn plan(self) -> Result<Scenario> {
-        let (scenario, faults) = self.plan_the_sound();
-        faults.into_iter().next().map_or(Ok(scenario), Err)
+    /// The faults of the statements that could not be read, and so are no members.
+    pub(super) fn faults(&self) -> Vec<Error> {
+        self.outline.statements.iter().filter_map(Statement::fault).collect()
     }
 
-    /// Plans the statements that can be planned, and returns the faults of the others.
-    pub fn plan_the_sound(mut self) -> (Scenario, Vec<Error>) {
-        let (rerun, mut faults) = (self.as_it_is(), std::mem::take(&mut self.faults));
-        let results = each(&self.members, |_, member| rerun.plan(&self.planner, member.place));
-        let mut plans = Vec::new();
-        for (member, result) in std::mem::take(&mut self.members).into_iter().zip(results) {
-            match result {
-                Ok(planned) => {
-                    self.members.push(member);
-                    plans.push(Arc::new(planned));
-                }
-                Err(error) => faults.push(error),
-            }
-        }
-        (Scenario::new(self, rerun, plans), faults)
+    pub(super) fn member_at(&self, place: (usize, usize)) -> Option<&Member> {
+        let index = self.members.binary_search_by_key(&place, |member| member.place).ok()?;
+        Some(&self.members[index])
     }
 
-    /// The statements before any change, and before any is planned.
-    pub fn as_it_is(&self) -> Rerun {
-        Rerun::new(self.script.clone())
-    }
-
-    /// The places of the members that a name stands for; at least one.
-    pub(crate) fn find(&self, name: &str) -> Result<Vec<usize>> {
-        let numbered = name.rsplit_once(':').and_then(|(file, line)| Some((file, line.parse::<usize>().ok()?)));
-        let is_meant = |member: &Member| {
-            let is_file = |name: &str| {
-                let path = Path::new(&member.file);
-                !name.is_empty()
-                    && (path.ends_with(name) || path.with_extension("").ends_with(name) || path.starts_with(name))
-            };
-            member.name == name
-                || is_file(name)
-                || numbered.is_some_and(|(file, line)| line == member.line && is_file(file))
-        };
-        let found = self.members.iter().positions(is_meant).collect_vec();
+    /// The indexes of the members that a name stands for; at least one.
+    pub(super) fn find(&self, name: &str) -> Result<Vec<usize>> {
+        let found = self.members.iter().positions(|member| member.is_called(name)).collect_vec();
         if found.is_empty() {
             let near = spoolcast_catalog::nearest(name, self.members.iter().map(|member| &member.name));
             let hint = near.map_or(String::new(), |near| format!("; did you mean `{near}`?"));
@@ -217,21 +147,37 @@ impl Workload {
     }
 }
 
-fn created(catalog: &Catalog, text: &str) -> Option<ObjectName> {
-    let (verb, name) = spoolcast_sql::subject(text)?;
-    matches!(verb, Verb::CreateTable | Verb::Store).then(|| catalog.qualified(name))
+impl Member {
+    fn is_called(&self, name: &str) -> bool {
+        if self.name == name || self.is_in(name) {
+            return true;
+        }
+        name.rsplit_once(':').is_some_and(|(file, line)| line.parse() == Ok(self.line) && self.is_in(file))
+    }
+
+    /// Whether `name` is its file, with or without folder and extension, or a folder of it.
+    fn is_in(&self, name: &str) -> bool {
+        let path = Path::new(&self.file);
+        !name.is_empty() && (path.ends_with(name) || path.with_extension("").ends_with(name) || path.starts_with(name))
+    }
 }
 
 /// Gives each member the shortest name that no other has.
 fn name_all(members: &mut [Member]) {
     let stem = |file: &str| Path::new(file).file_stem().map_or(file.into(), |stem| stem.to_string_lossy().into_owned());
-    let stems = members.iter().map(|member| &member.file).unique().counts_by(|file| stem(file));
-    let in_file = members.iter().counts_by(|member| member.file.clone());
-    let mut seen = std::collections::HashMap::new();
+    let files_by_stem = members.iter().map(|member| &member.file).unique().counts_by(|file| stem(file));
+    let members_by_file = members.iter().counts_by(|member| member.file.clone());
+    let mut uses_by_name = HashMap::new();
     for member in members {
-        let file = Some(stem(&member.file)).filter(|stem| stems[stem] == 1).unwrap_or_else(|| member.file.clone());
-        let name = if in_file[&member.file] == 1 { file } else { format!("{file}:{}", member.line) };
-        let times = seen.entry(name.clone()).and_modify(|times| *times += 1).or_insert(1);
-        member.name = if *times == 1 { name } else { format!("{name}#{times}") };
+        let mut name = stem(&member.file);
+        if files_by_stem[&name] > 1 {
+            name = member.file.clone();
+        }
+        if members_by_file[&member.file] > 1 {
+            name = format!("{name}:{}", member.line);
+        }
+        let uses = uses_by_name.entry(name.clone()).or_insert(0);
+        *uses += 1;
+        member.name = if *uses == 1 { name } else { format!("{name}#{uses}") };
     }
 }

@@ -4,29 +4,34 @@ use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
 
 use itertools::Itertools;
-use spoolcast_algebra::TableId;
+use spoolcast_algebra::{ObjectName, TableId};
 use spoolcast_catalog::{Statistics, System, Table};
 use spoolcast_import::read_values;
 use spoolcast_model::Cost;
 use spoolcast_sql::{Redaction, Verb};
 
 pub use crate::input::{Bundle, VERSION};
-use crate::input::{Inputs, LeftOut, Place, Result, Source};
-use crate::planner::{Planner, Statement};
+use crate::input::{Inputs, Place, Result, Source};
+use crate::planner::{Planner, Script, Statement};
+
+/// Redaction keeps plans, but not every digit of an estimate. A cost that moves by more than this share is worth a word.
+const REDACTION_TOLERANCE: f64 = 0.01;
 
 /// Bundles inputs whose system files and exports can be read. Faulty SQL is kept: it may be the bug to report.
 pub fn pack(mut inputs: Inputs) -> Result<Bundle> {
     inputs.drop_foreign();
-    inputs.left_out.iter().find_map(LeftOut::error).map_or(Ok(()), Err)?;
+    inputs.require_readable()?;
     let script = inputs.clone().script()?;
     let mut system = BTreeMap::new();
-    for ((key, value), (_, default)) in script.catalog().system.settings().into_iter().zip(System::default().settings())
-    {
+    let settings = script.catalog().system.settings();
+    for ((key, value), (_, default)) in settings.into_iter().zip(System::default().settings()) {
         // A number of AMPs that was set overrules the exports, even if it is the default. One that an export shows
         // is found there again.
         let is_kept =
             if key == "amps" { script.sets_amps() || !inputs.amp_counts.is_empty() } else { value != default };
-        system.extend(value.filter(|_| is_kept).map(|value| (key, value)));
+        if is_kept && let Some(value) = value {
+            system.insert(key, value);
+        }
     }
     let texts = inputs.sources.iter().filter(|source| !source.has_extension("toml"));
     Ok(Bundle::new(system, texts.map(|source| source.clone().prepared(&inputs)).collect()))
@@ -34,29 +39,10 @@ pub fn pack(mut inputs: Inputs) -> Result<Bundle> {
 
 /// The same run with other names and literals, and without comments or file names. Each call draws a new secret.
 pub fn redact(mut bundle: Bundle) -> Result<Bundle> {
-    let mut script = bundle.inputs().script()?;
+    let script = bundle.inputs().script()?;
     let texts = script.sources().map(|it| it.text.clone()).filter(|text| !text.trim().is_empty()).collect_vec();
     bundle.system.extend(script.amp_count().map(|count| ("amps".to_owned(), count.amps.to_string())));
-    let mut exported = script.catalog().clone();
-    for statement in texts.iter().flat_map(|text| spoolcast_sql::statements(text)) {
-        if matches!(spoolcast_sql::subject(statement.text), Some((Verb::Statistics, _))) {
-            // Most of these have no VALUES, and a faulty one is dropped like any other.
-            read_values(&mut exported, statement.text).ok();
-        }
-    }
-
-    // Only a column's type tells a text from a number. So each table is defined once more, on the catalog as the
-    // exports left it, and its statistics are written out as SQL.
-    let (mut statistics, mut seen) = (Vec::new(), 0);
-    while script.next().is_some() {
-        let new = std::mem::replace(&mut seen, script.catalog().created())..seen;
-        for table in new.map(|id| script.catalog().table(TableId(id))) {
-            if exported.stored(&table.name).is_none() {
-                let id = exported.put_table(Table::clone(table));
-                statistics.push((table.name.clone(), Statistics::clone(exported.statistics(id))));
-            }
-        }
-    }
+    let statistics = given_statistics(script, &texts);
     let scripts = texts.iter().map(String::as_str).collect_vec();
     let redaction = Redaction::new(&scripts, &statistics, RandomState::new().hash_one(()));
     bundle.system.entry("today".into()).and_modify(|today| *today = redaction.date(today));
@@ -64,6 +50,50 @@ pub fn redact(mut bundle: Bundle) -> Result<Bundle> {
     let redacted = [statistics].into_iter().chain(scripts.iter().map(|text| redaction.script(text)));
     bundle.sources = redacted.zip(0..).map(|(text, n)| Source::new(format!("{n}.sql"), text)).collect();
     Ok(bundle)
+}
+
+/// The statistics that exports and the `texts` of a script give each table, without any that its DML implies.
+///
+/// Only a column's type tells a text from a number. So each table is defined once more, on the catalog as the exports
+/// left it.
+fn given_statistics(mut script: Script, texts: &[String]) -> Vec<(ObjectName, Statistics)> {
+    let mut exported = script.catalog().clone();
+    for statement in texts.iter().flat_map(|text| spoolcast_sql::statements(text)) {
+        if matches!(spoolcast_sql::subject(statement.text), Some((Verb::Statistics, _))) {
+            // Most of these have no VALUES, and a faulty one is dropped like any other.
+            _ = read_values(&mut exported, statement.text);
+        }
+    }
+    let mut statistics = Vec::new();
+    let mut tables_seen = 0;
+    while script.next().is_some() {
+        let catalog = script.catalog();
+        for table in (tables_seen..catalog.created()).map(|id| catalog.table(TableId(id))) {
+            if exported.stored(&table.name).is_none() {
+                let id = exported.put_table(Table::clone(table));
+                statistics.push((table.name.clone(), Statistics::clone(exported.statistics(id))));
+            }
+        }
+        tables_seen = catalog.created();
+    }
+    statistics
+}
+
+/// A warning for each query whose predicted cost redaction has moved by more than 1%.
+pub fn redaction_warnings(original: &Bundle, redacted: &Bundle) -> Result<Vec<String>> {
+    let before = costs(original)?;
+    let after = costs(redacted)?;
+    if before.len() != after.len() {
+        let warning = format!("{} queries can be planned before redaction, and {} after", before.len(), after.len());
+        return Ok(vec![warning]);
+    }
+    let mut warnings = Vec::new();
+    for ((place, before), (_, after)) in before.iter().zip(after) {
+        if (after.elapsed() - before.elapsed()).abs() > REDACTION_TOLERANCE * before.elapsed() {
+            warnings.push(format!("{}:{}: redaction changes the predicted cost of this query", place.file, place.line));
+        }
+    }
+    Ok(warnings)
 }
 
 /// The predicted cost of each query that can be planned, with its place.

@@ -36,7 +36,8 @@ fn parse(text: &str) -> spoolcast::Result<Change> {
 
 #[test]
 fn the_ddl_and_the_steps_give_the_same_tables_as_the_change() {
-    let (name, keys) = ("by_shop".into(), vec!["shop".into()]);
+    let name = "by_shop".into();
+    let keys = vec!["shop".into()];
     let mut changes = vec![
         Change::partitioning("sale", Some(MONTHS)),
         Change::charset("sale", "code", Charset::Latin),

@@ -146,7 +146,8 @@ fn faults(files: &[&str]) -> (Vec<String>, Vec<String>) {
 
 #[test]
 fn two_views_of_one_bare_name_are_ambiguous() {
-    let (first, second) = ("REPLACE VIEW v AS SEL * FROM north.fare\n", "REPLACE VIEW v AS SEL * FROM south.fare\n");
+    let first = "REPLACE VIEW v AS SEL * FROM north.fare\n";
+    let second = "REPLACE VIEW v AS SEL * FROM south.fare\n";
     let filtered = "REPLACE VIEW v AS SEL * FROM north.fare WHERE n > 0\n";
     for export in [[first, second].concat(), [first, filtered, filtered].concat()] {
         for query in ["SELECT * FROM views.v;", "DATABASE views; SELECT * FROM v;"] {

@@ -7,6 +7,7 @@ mod cli;
 mod design;
 mod exports;
 mod fixes;
+mod front_door;
 mod gains;
 mod golden;
 mod imports;

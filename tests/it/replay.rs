@@ -13,7 +13,8 @@ const ROWS: &str = "k,s\n1,a\n2,\"b,c\"\n";
 /// Replays a script over the table `t`, and checks that its file stays as it was.
 fn replay(script: &str, rows: &str, format: &str) -> Run {
     let folder = tempfile::tempdir().unwrap();
-    let (sql, data) = (folder.path().join("script.sql"), folder.path().join("t.csv"));
+    let sql = folder.path().join("script.sql");
+    let data = folder.path().join("t.csv");
     fs::write(&sql, format!("CREATE TABLE t (k INTEGER NOT NULL, s VARCHAR(5)) UNIQUE PRIMARY INDEX (k);\n{script}"))
         .unwrap();
     fs::write(&data, rows).unwrap();
@@ -67,7 +68,8 @@ fn tpch_plans_return_the_rows_of_their_queries() {
         .with_text("schema.sql", spoolcast_tpch::SCHEMA)
         .with_text("stats.csv", spoolcast_tpch::STATISTICS);
     let catalog = inputs.with_setting("amps", 8).catalog().unwrap();
-    let (mut replayer, mut with_rows) = (Replayer::new(DataFolder::open(folder.path()).unwrap()), 0);
+    let mut replayer = Replayer::new(DataFolder::open(folder.path()).unwrap());
+    let mut with_rows = 0;
     for sql in spoolcast_tpch::queries() {
         let answer = replayer.run(&Planner::new(Selection::All).plan_text(&catalog, &sql).unwrap()).unwrap().answer;
         // As written, some are products of large tables.

@@ -14,7 +14,8 @@ use crate::spoolcast;
 /// The TPC-H schema and statistics on 24 AMPs, with some of the queries.
 pub fn tpch(numbers: &[usize]) -> Inputs {
     let inputs = Inputs::default().with_text("schema.sql", spoolcast_tpch::SCHEMA).with_setting("amps", 24);
-    let (inputs, queries) = (inputs.with_text("stats.csv", spoolcast_tpch::STATISTICS), spoolcast_tpch::queries());
+    let inputs = inputs.with_text("stats.csv", spoolcast_tpch::STATISTICS);
+    let queries = spoolcast_tpch::queries();
     numbers.iter().fold(inputs, |inputs, number| inputs.with_text(&format!("q{number}.sql"), &queries[number - 1]))
 }
 
@@ -95,7 +96,9 @@ proptest! {
 
     #[test]
     fn any_changes_give_the_plans_of_a_fresh_run(texts in prop::collection::vec(prop::sample::select(CHANGES), 1..7)) {
-        let (mut scenario, mut catalog, before) = (BASE.clone(), inputs().catalog().unwrap(), plans(&BASE));
+        let mut scenario = BASE.clone();
+        let mut catalog = inputs().catalog().unwrap();
+        let before = plans(&BASE);
         for change in texts.into_iter().map(change) {
             let next = scenario.with([change.clone()]);
             prop_assert_eq!(next.is_ok(), change.apply(&mut catalog).is_ok(), "{}", change);
@@ -174,7 +177,8 @@ fn a_change_to_a_script_gives_the_plans_of_the_script_rewritten() {
 
 #[test]
 fn ddl_replaces_the_table_that_queries_mean_and_keeps_its_statistics() {
-    let (schema, query) = ("CREATE TABLE shop.t (a INTEGER, b INTEGER);", "SELECT b, COUNT(*) FROM shop.t GROUP BY b;");
+    let schema = "CREATE TABLE shop.t (a INTEGER, b INTEGER);";
+    let query = "SELECT b, COUNT(*) FROM shop.t GROUP BY b;";
     let inputs = Inputs::default().with_text("a.sql", &[schema, query].concat());
     let base = planned(inputs).with([change("t.rows=1e8"), change("t.b.distinct=1e7")]).unwrap();
     let expected = plans(&base.with([change("t.primary_index=b")]).unwrap());
@@ -233,7 +237,8 @@ fn what_is_unknown_is_named() {
 
 #[test]
 fn a_plan_can_be_forced_listed_priced_and_given_true_rows() {
-    let (base, planner) = (planned(tpch(&[3])), Planner::default());
+    let base = planned(tpch(&[3]));
+    let planner = Planner::default();
     let best = base.planned("q3").unwrap();
     let owned = |names: &[&str]| names.iter().map(ToString::to_string).collect::<Vec<_>>();
     let forces = [

@@ -46,6 +46,17 @@ fn an_error_shows_its_place_and_the_rest_still_runs() {
 }
 
 #[test]
+fn errors_on_one_long_line_each_have_their_column() {
+    let statement = "SELECT 'é', absent; ";
+    let script = Inputs::default().with_text("a.sql", &statement.repeat(2000)).script().unwrap();
+    let places: Vec<_> = script.map(|it| it.read().unwrap_err().place.unwrap()).collect();
+    assert_eq!(places.len(), 2000);
+    for (number, place) in places.iter().enumerate() {
+        assert_eq!((place.line, place.column), (1, number * statement.chars().count() + 13));
+    }
+}
+
+#[test]
 fn a_folder_puts_definitions_first_and_counts_naturally() {
     let folder = tempfile::tempdir().unwrap();
     std::fs::create_dir(folder.path().join("data")).unwrap();

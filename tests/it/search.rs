@@ -30,7 +30,8 @@ fn keys_are_derived_once_for_a_tree_of_joins() {
     let dimensions = each("CREATE TABLE d# (k INT NOT NULL PRIMARY KEY);");
     let schema = format!("CREATE MULTISET TABLE f (id INT NOT NULL PRIMARY KEY{}); {dimensions}", each(", d# INT"));
     let groups = |first_key: &str| {
-        let (joins, keys) = (each(" JOIN d# ON d#.k = f.d#"), each(", d#.k"));
+        let joins = each(" JOIN d# ON d#.k = f.d#");
+        let keys = each(", d#.k");
         let outcome =
             search(&Planner::default(), &schema, &format!("SELECT 1 FROM f{joins} GROUP BY {first_key}{keys}"));
         outcome.space.rels.members.iter().any(|member| matches!(member, Rel::Aggregate { .. }))
@@ -72,7 +73,8 @@ fn a_spent_budget_is_reported_and_still_gives_a_plan() {
 fn tpch_takes_few_nodes_and_firings() {
     let inputs = Inputs::default().with_text("schema.sql", spoolcast_tpch::SCHEMA);
     let catalog = inputs.with_text("stats.csv", spoolcast_tpch::STATISTICS).catalog().unwrap();
-    let (mut nodes, mut firings) = (0, 0);
+    let mut nodes = 0;
+    let mut firings = 0;
     for query in spoolcast_tpch::queries() {
         let planned = Planner::new(spoolcast::rules::Selection::All).plan_text(&catalog, &query).unwrap();
         assert!(planned.search().exhaustive && planned.search().stop_reason == StopReason::Saturated);

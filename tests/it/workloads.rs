@@ -7,7 +7,7 @@ use rand_pcg::Pcg64;
 use serde_json::{Value, json};
 use spoolcast::calibration::Calibrator;
 use spoolcast::catalog::Work;
-use spoolcast::log::{Log, Measure, Ranking, Shape};
+use spoolcast::log::{Log, Measure, Ranking, RequestShape};
 use spoolcast::model::steps::Op;
 use spoolcast::{Inputs, Planner, System};
 
@@ -21,8 +21,9 @@ fn json(line: &str) -> Value {
     run.json()
 }
 
-fn ranked(files: &[&str], by: Measure) -> Result<Vec<Shape>, String> {
-    let (mut log, mut ranking) = (Log::default(), Ranking::default());
+fn ranked(files: &[&str], by: Measure) -> Result<Vec<RequestShape>, String> {
+    let mut log = Log::default();
+    let mut ranking = Ranking::default();
     log.required.extend(by.columns());
     let files = files.iter().map(|text| ("log.csv".to_owned(), text.as_bytes()));
     log.read(files, |entry, log| ranking.add(entry, log))
@@ -102,7 +103,8 @@ fn a_bad_night_is_split_into_delay_work_and_wait() {
     for (rank, start, part) in
         [(0, "SELECT C.REGION", "unexplained_s"), (1, "INSERT", "delay_s"), (2, "DELETE", "work_s")]
     {
-        let (shape, change) = (&report["shapes"][rank]["shape"], &report["shapes"][rank]["change"]);
+        let shape = &report["shapes"][rank]["shape"];
+        let change = &report["shapes"][rank]["change"];
         assert!(shape.as_str().unwrap().starts_with(start), "{shape}");
         assert!(change[part].as_f64().unwrap() > 0.85 * change["total_s"].as_f64().unwrap(), "{change}");
     }
@@ -112,14 +114,14 @@ fn a_bad_night_is_split_into_delay_work_and_wait() {
 #[test]
 fn calibration_recovers_a_site_from_its_log() {
     let inputs = Inputs::read(["examples/workload/schema.sql", "examples/workload/stats.csv"]).unwrap();
-    let (catalog, planner, mut random) = (inputs.catalog().unwrap(), Planner::default(), Pcg64::seed_from_u64(3));
+    let catalog = inputs.catalog().unwrap();
+    let planner = Planner::default();
+    let mut random = Pcg64::seed_from_u64(3);
     let mut site = System::default();
     site.cost[Work::Translate] *= 3.0;
     site.io.write_block = 2.5;
-    let (mut queries, mut steps) = (
-        "QueryID|AMPCPUTime|TotalIOCount|QueryText\n".to_owned(),
-        "QueryID|StepLev1Num|StepName|CPUTime|IOCount\n".to_owned(),
-    );
+    let mut queries = "QueryID|AMPCPUTime|TotalIOCount|QueryText\n".to_owned();
+    let mut steps = "QueryID|StepLev1Num|StepName|CPUTime|IOCount\n".to_owned();
     for id in 0..192 {
         let tables = [
             "sale s",
@@ -130,7 +132,8 @@ fn calibration_recovers_a_site_from_its_log() {
         let output = ["s.sale_id", "s.*", "SUM(amount)", "DISTINCT amount"][id % 4];
         let text =
             format!("SEL {output} FROM {} WHERE sold_on >= DATE '2024-{:02}-01'", tables[id / 4 % 4], 1 + id / 16);
-        let (mut totals, wild) = ([0.0; 2], if random.random_range(0..12) == 0 { 20.0 } else { 1.0 });
+        let mut totals = [0.0; 2];
+        let wild = if random.random_range(0..12) == 0 { 20.0 } else { 1.0 };
         for (number, step) in planner.plan_text(&catalog, &text).unwrap().plan().steps.iter().enumerate() {
             let mut measure = |per: &dyn Fn(Work) -> f64| {
                 step.work.iter().map(|work| work.total * per(work.kind)).sum::<f64>()
@@ -151,7 +154,8 @@ fn calibration_recovers_a_site_from_its_log() {
         writeln!(queries, "{id}|{:.4}|{}|{text}", totals[0], totals[1]).unwrap();
     }
     for (files, by_step) in [(vec![&queries], 0), (vec![&queries, &steps], 192)] {
-        let (mut log, mut calibrator) = (Log::default(), Calibrator::new(&catalog, &planner));
+        let mut log = Log::default();
+        let mut calibrator = Calibrator::new(&catalog, &planner);
         log.read(files.iter().map(|text| (String::new(), text.as_bytes())), |entry, log| calibrator.add(entry, log))
             .unwrap();
         let found = calibrator.finish(&log).unwrap();

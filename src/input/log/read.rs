@@ -2,64 +2,41 @@
 
 use std::io::BufRead;
 
-use itertools::Itertools;
-use jiff::civil::DateTime;
 use rustc_hash::{FxHashMap, FxHashSet};
+use spoolcast_catalog::System;
 use spoolcast_import::Fault;
 use spoolcast_import::tabular::{Header, Reader, is_decoration};
 use spoolcast_sql::hide_passwords;
 
-use super::entry::{Columns, Entry, query_id};
+use super::entry::{Entry, QueryLogColumns};
+use super::filter::Filter;
+use super::texts::{Texts, required_query_id};
 use crate::input::error::{Error, ErrorKind};
 
 /// What is said of a file that was to be a log.
 pub const NOT_A_LOG: &str =
     "no row of titles has AMPCPUTime, TotalIOCount, SqlTextInfo, ExplainText, StepName or InuseMax";
 
-/// Which rows of a log count.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Filter {
-    /// Any of these, in any letter case. Empty for all.
-    pub users: Vec<String>,
-    /// Text that the query band contains, in any letter case.
-    pub query_band: Option<String>,
-    pub from: Option<DateTime>,
-    /// The first start time that is left out.
-    pub until: Option<DateTime>,
-}
-
-impl Filter {
-    fn columns(&self) -> impl Iterator<Item = &'static str> {
-        let timed = self.from.is_some() || self.until.is_some();
-        let used =
-            [("UserName", !self.users.is_empty()), ("QueryBand", self.query_band.is_some()), ("StartTime", timed)];
-        used.into_iter().filter_map(|(column, used)| used.then_some(column))
-    }
-
-    fn keeps(&self, entry: &Entry) -> bool {
-        let in_band =
-            |part: &String| entry.query_band.is_some_and(|band| band.to_lowercase().contains(&part.to_lowercase()));
-        (self.users.is_empty()
-            || self.users.iter().any(|user| entry.user.is_some_and(|name| name.eq_ignore_ascii_case(user))))
-            && self.query_band.as_ref().is_none_or(in_band)
-            && self.from.is_none_or(|from| entry.start.is_some_and(|start| start >= from))
-            && self.until.is_none_or(|until| entry.start.is_some_and(|start| start < until))
-    }
-}
+/// The titles of a log are within this many bytes of its start, even after a long preamble of BTEQ's.
+const TITLES_WITHIN_BYTES: usize = 1 << 16;
 
 /// One row of QryLogStepsV.
 #[derive(Clone, Debug, PartialEq)]
 pub struct LoggedStep {
     /// StepLev1Num and StepLev2Num.
     pub number: [u32; 2],
+    /// StepName, in capitals.
     pub name: String,
+    /// CPUTime, in seconds.
     pub cpu: f64,
+    /// IOCount.
     pub io: f64,
 }
 
 /// ResUsageSawt, summed over its rows.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct TaskUsage {
+    /// How many rows were summed.
     pub rows: u64,
     /// Of Work00 and Work01 together.
     pub in_use: f64,
@@ -69,43 +46,37 @@ pub struct TaskUsage {
     pub limit: Option<f64>,
 }
 
-/// Texts that DBQL splits over numbered rows, by QueryID.
-#[derive(Debug, Default)]
-pub struct Texts(FxHashMap<u64, Vec<(u32, Box<str>)>>);
-
-impl Texts {
-    /// The whole text, without passwords. One may lie across two rows.
-    pub fn get(&self, id: Option<u64>) -> Option<String> {
-        let text: String = self.0.get(&id?)?.iter().sorted().dedup().map(|(_, part)| &**part).collect();
-        Some(hide_passwords(&text).into_owned())
-    }
-}
-
 /// Reads exports, and keeps what the rows of QryLogV refer to. Those rows themselves are passed on, not kept.
 #[derive(Debug)]
 pub struct Log {
+    /// Which rows are passed on.
     pub filter: Filter,
     /// The length at which the logging rule cuts QueryText.
     pub text_limit: usize,
     /// Columns that QryLogV must have, beyond text, CPU and I/O.
     pub required: Vec<&'static str>,
+    /// DBQLSqlTbl.
     pub sql: Texts,
+    /// DBQLExplainTbl.
     pub explains: Texts,
+    /// QryLogStepsV by QueryID, each request's in order.
     pub steps: FxHashMap<u64, Vec<LoggedStep>>,
+    /// ResUsageSawt.
     pub task_usage: TaskUsage,
     /// Rows of QryLogV, whether the filter kept them or not.
     pub rows: u64,
+    /// Those of them that the filter kept.
     pub kept: u64,
     /// Rows left out because an earlier one had their QueryID.
     pub repeats: u64,
     /// The largest NumOfActiveAMPs.
     pub most_amps: f64,
-    seen: FxHashSet<u64>,
+    seen_ids: FxHashSet<u64>,
 }
 
-/// In the order of reading.
+/// The tables that an export can be of, in the order of reading: the rows of QryLogV refer to the others.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Kind {
+enum LogTable {
     Sql,
     Explain,
     Steps,
@@ -113,28 +84,31 @@ enum Kind {
     Queries,
 }
 
-fn kind(header: &Header) -> Option<Kind> {
+fn table_of(header: &Header) -> Option<LogTable> {
     let marks = [
-        ("StepName", Kind::Steps),
-        ("AMPCPUTime", Kind::Queries),
-        ("TotalIOCount", Kind::Queries),
-        ("SqlTextInfo", Kind::Sql),
-        ("ExplainText", Kind::Explain),
-        ("QueryText", Kind::Queries),
-        ("WorkTypeInuse00", Kind::TaskUsage),
-        ("InuseMax", Kind::TaskUsage),
+        ("StepName", LogTable::Steps),
+        ("AMPCPUTime", LogTable::Queries),
+        ("TotalIOCount", LogTable::Queries),
+        ("SqlTextInfo", LogTable::Sql),
+        ("ExplainText", LogTable::Explain),
+        ("QueryText", LogTable::Queries),
+        ("WorkTypeInuse00", LogTable::TaskUsage),
+        ("InuseMax", LogTable::TaskUsage),
     ];
-    let named = header.titles().filter(|title| !title.is_empty()).count();
-    marks.into_iter().find(|(title, _)| header.has(title) && named > 1).map(|(_, kind)| kind)
+    // A lone word on a line is no row of titles.
+    if header.titles().filter(|title| !title.is_empty()).count() < 2 {
+        return None;
+    }
+    marks.into_iter().find(|(title, _)| header.has(title)).map(|(_, table)| table)
 }
 
 pub(in crate::input) fn is_log_header(header: &Header) -> bool {
-    kind(header).is_some()
+    table_of(header).is_some()
 }
 
 /// Whether a text, of which the start is enough, is an export of DBQL or ResUsageSawt.
 pub fn is_log(text: &str) -> bool {
-    let start = &text[..text.floor_char_boundary(1 << 16)];
+    let start = &text[..text.floor_char_boundary(TITLES_WITHIN_BYTES)];
     !matches!(Reader::new(start.as_bytes(), is_log_header).seek(), Ok(None))
 }
 
@@ -145,21 +119,24 @@ impl Default for Log {
 }
 
 impl Log {
+    /// The length at which Teradata cuts QueryText unless the logging rule says otherwise.
+    pub const DEFAULT_TEXT_LIMIT: usize = 200;
+
+    /// A log that has read nothing yet.
     pub fn new(filter: Filter) -> Self {
-        let (sql, explains, steps, task_usage, seen) = Default::default();
         Self {
             filter,
-            text_limit: 200,
+            text_limit: Self::DEFAULT_TEXT_LIMIT,
             required: Vec::new(),
-            sql,
-            explains,
-            steps,
-            task_usage,
+            sql: Texts::default(),
+            explains: Texts::default(),
+            steps: FxHashMap::default(),
+            task_usage: TaskUsage::default(),
             rows: 0,
             kept: 0,
             repeats: 0,
             most_amps: 0.0,
-            seen,
+            seen_ids: FxHashSet::default(),
         }
     }
 
@@ -179,7 +156,7 @@ impl Log {
                 Err(fault) => return Err(Error::of_fault(file, fault)),
             }
         }
-        opened.sort_by_key(|(.., header)| kind(header));
+        opened.sort_by_key(|(.., header)| table_of(header));
         for (file, mut reader, header) in opened {
             self.read_file(&mut reader, header, &mut visit).map_err(|fault| Error::of_fault(file, fault))?;
         }
@@ -195,6 +172,19 @@ impl Log {
         }
     }
 
+    /// What is doubtful about the rows so far, if they are to be of `system`.
+    pub fn warnings(&self, system: &System) -> Vec<String> {
+        let mut warnings = Vec::new();
+        if self.repeats > 0 {
+            warnings.push(format!("{} rows repeat the QueryID of another and are left out", self.repeats));
+        }
+        if self.most_amps > f64::from(system.amps) {
+            let used = self.most_amps;
+            warnings.push(format!("the AMP count is {}, but a logged request used {used}; give --amps", system.amps));
+        }
+        warnings
+    }
+
     fn read_file<R: BufRead>(
         &mut self,
         reader: &mut Reader<R>,
@@ -202,34 +192,21 @@ impl Log {
         visit: &mut impl FnMut(&Entry, &Log),
     ) -> Result<(), Fault> {
         loop {
-            match kind(&header) {
-                Some(Kind::Queries) => self.read_queries(reader, &header, visit)?,
+            match table_of(&header) {
+                Some(LogTable::Queries) => self.read_queries(reader, &header, visit)?,
                 _ if self.rows > 0 => {
-                    return Err(Fault::on_line(
-                        header.line(),
-                        "this table follows QryLogV's; save it first, or in a file of its own",
-                    ));
+                    let message = "this table follows QryLogV's; save it first, or in a file of its own";
+                    return Err(Fault::on_line(header.line(), message));
                 }
-                Some(Kind::Sql) => read_texts(&mut self.sql, reader, &header, ["SqlRowNo", "SqlTextInfo"])?,
-                Some(Kind::Explain) => read_texts(&mut self.explains, reader, &header, ["ExpRowNo", "ExplainText"])?,
-                Some(Kind::Steps) => self.read_steps(reader, &header)?,
-                Some(Kind::TaskUsage) | None => self.read_task_usage(reader, &header)?,
+                Some(LogTable::Sql) => self.sql.read(reader, &header, "SqlRowNo", "SqlTextInfo")?,
+                Some(LogTable::Explain) => self.explains.read(reader, &header, "ExpRowNo", "ExplainText")?,
+                Some(LogTable::Steps) => self.read_steps(reader, &header)?,
+                Some(LogTable::TaskUsage) | None => self.read_task_usage(reader, &header)?,
             }
-            // After BTEQ's prompt come echoed commands. Any other stray line may be a broken row.
-            let mut prompted = false;
-            header = loop {
-                if let Some(next) = reader.open()? {
-                    break next;
-                }
-                let Some((number, line)) = reader.next_line()? else { return Ok(()) };
-                prompted |= line.starts_with("+---") || line.contains("BTEQ -- ");
-                if !(prompted || line.trim().is_empty() || is_decoration(&line)) {
-                    return Err(Fault::on_line(
-                        number,
-                        "the line is not a row of the table above; put quotes around texts with line ends",
-                    ));
-                }
-            };
+            match next_table(reader)? {
+                Some(next) => header = next,
+                None => return Ok(()),
+            }
         }
     }
 
@@ -239,15 +216,14 @@ impl Log {
         header: &Header,
         visit: &mut impl FnMut(&Entry, &Log),
     ) -> Result<(), Fault> {
-        let columns = Columns::of(header, !self.sql.0.is_empty())?;
-        self.filter
-            .columns()
-            .chain(self.required.iter().copied())
-            .try_for_each(|name| header.require(name).map(drop))?;
+        let columns = QueryLogColumns::of(header, &self.sql)?;
+        for title in self.filter.columns().iter().chain(&self.required) {
+            header.require(title)?;
+        }
         reader.learn_notation(columns.measured());
         while let Some(row) = reader.next_row()? {
             let Some(entry) = columns.read(row, self.text_limit)? else { continue };
-            if entry.id.is_some_and(|id| !self.seen.insert(id)) {
+            if entry.id.is_some_and(|id| !self.seen_ids.insert(id)) {
                 self.repeats += 1;
                 continue;
             }
@@ -267,22 +243,26 @@ impl Log {
     }
 
     fn read_steps<R: BufRead>(&mut self, reader: &mut Reader<R>, header: &Header) -> Result<(), Fault> {
-        let (id, name) = (header.require("QueryID")?, header.require("StepName")?);
-        let (cpu, io) = (header.require("CPUTime")?, header.require("IOCount")?);
-        let levels = [Some(header.require("StepLev1Num")?), header.find("StepLev2Num")];
+        let id = header.require("QueryID")?;
+        let name = header.require("StepName")?;
+        let cpu = header.require("CPUTime")?;
+        let io = header.require("IOCount")?;
+        let first_level = header.require("StepLev1Num")?;
+        let second_level = header.find("StepLev2Num");
         reader.learn_notation([id, cpu, io]);
         while let Some(row) = reader.next_row()? {
             let level = |column| row.cell(column).count().map(|number| number.unwrap_or(0.0) as u32);
             let step = LoggedStep {
-                number: [level(levels[0])?, level(levels[1])?],
+                number: [level(Some(first_level))?, level(second_level)?],
                 name: row.cell(name).text().unwrap_or_default().to_uppercase(),
                 cpu: row.cell(cpu).quantity()?.unwrap_or(0.0),
                 io: row.cell(io).count()?.unwrap_or(0.0),
             };
-            let id = query_id(row.cell(id))?.ok_or_else(|| row.cell(id).fault("the cell is empty"))?;
-            self.steps.entry(id).or_default().push(step);
+            self.steps.entry(required_query_id(row.cell(id))?).or_default().push(step);
         }
-        self.steps.values_mut().for_each(|steps| steps.sort_by_key(|step| step.number));
+        for steps in self.steps.values_mut() {
+            steps.sort_by_key(|step| step.number);
+        }
         Ok(())
     }
 
@@ -305,19 +285,19 @@ impl Log {
     }
 }
 
-fn read_texts<R: BufRead>(
-    texts: &mut Texts,
-    reader: &mut Reader<R>,
-    header: &Header,
-    [number, text]: [&str; 2],
-) -> Result<(), Fault> {
-    let (id, number, text) = (header.require("QueryID")?, header.find(number), header.require(text)?);
-    while let Some(row) = reader.next_row()? {
-        let parts =
-            texts.0.entry(query_id(row.cell(id))?.ok_or_else(|| row.cell(id).fault("the cell is empty"))?).or_default();
-        let number = row.cell(number).count()?.map_or(parts.len() as u32, |number| number as u32);
-        parts.reserve_exact(1);
-        parts.push((number, row.cell(text).verbatim().unwrap_or_default().into()));
+/// The titles of the file's next table. After BTEQ's prompt come echoed commands; any other stray line before the
+/// titles may be a broken row.
+fn next_table<R: BufRead>(reader: &mut Reader<R>) -> Result<Option<Header>, Fault> {
+    let mut is_after_prompt = false;
+    loop {
+        if let Some(header) = reader.open()? {
+            return Ok(Some(header));
+        }
+        let Some((number, line)) = reader.next_line()? else { return Ok(None) };
+        is_after_prompt |= line.starts_with("+---") || line.contains("BTEQ -- ");
+        if !(is_after_prompt || line.trim().is_empty() || is_decoration(&line)) {
+            let message = "the line is not a row of the table above; put quotes around texts with line ends";
+            return Err(Fault::on_line(number, message));
+        }
     }
-    Ok(())
 }

@@ -4,7 +4,9 @@
 //! rules, and only that second plan is reported: nobody can hand Teradata a plan.
 
 mod gate;
+mod rewritten;
 mod same_rows;
+mod text;
 
 use std::sync::Arc;
 
@@ -12,11 +14,12 @@ use itertools::Itertools;
 use spoolcast_algebra::{Action, Query, Rel};
 use spoolcast_catalog::{Catalog, Search, TransactionMode};
 use spoolcast_model::Options;
-use spoolcast_rules::{Printing, Record, Rewrite, Rule, Status, tidy};
+use spoolcast_rules::{Printing, Record, Rewrite, Status, tidy};
 
 use super::planning::{Planned, Planner, bind};
 use crate::input::{Error, Result};
 pub(crate) use gate::{admit, is_of_modest_size};
+pub use rewritten::{FILLED_IN, RewriteOptions, Rewritten};
 
 /// A rewrite must save this share of the cost to be worth a change of SQL.
 const LEAST_GAIN: f64 = 0.01;
@@ -26,6 +29,7 @@ const LEAST_GAIN_OF_OPENING: f64 = 0.1;
 /// The best SQL found for a statement.
 #[derive(Clone)]
 pub struct Optimized {
+    /// The plan of the statement as it was given.
     pub as_written: Planned,
     /// The plan of `sql`.
     pub best: Planned,
@@ -35,6 +39,7 @@ pub struct Optimized {
     pub rules: Vec<&'static str>,
     /// What must hold for the rewritten statement to be equivalent.
     pub assumptions: Vec<String>,
+    /// What else to know before using it, and why a cheaper plan has no SQL.
     pub notes: Vec<String>,
 }
 
@@ -44,6 +49,7 @@ impl Optimized {
         if self.is_rewritten() { 1.0 - self.best.cost() / self.as_written.cost() } else { 0.0 }
     }
 
+    /// Whether `sql` is other than the statement as written.
     pub fn is_rewritten(&self) -> bool {
         !self.rules.is_empty()
     }
@@ -57,8 +63,13 @@ impl Planner {
 
     /// Looks for better SQL than `text`, which was bound on `catalog` as `query`.
     pub fn optimize(&self, catalog: &Catalog, query: &Query, text: &str) -> Result<Optimized> {
-        let teradata = self.keeping(|rule| rule.teradata);
+        let teradata = self.with_teradata_rules_only();
         let as_written = teradata.plan(catalog, query.clone())?;
+        Ok(self.improve_on(as_written, teradata, query, text))
+    }
+
+    /// `as_written` is the plan that `teradata` gives `query`.
+    fn improve_on(&self, as_written: Planned, teradata: Planner, query: &Query, text: &str) -> Optimized {
         let found = Optimized {
             best: as_written.clone(),
             as_written,
@@ -84,11 +95,7 @@ impl Planner {
                 views.iter().map(|view| format!("`{view}`")).join(", ")
             ));
         }
-        Ok(search.finish())
-    }
-
-    fn keeping(&self, keep: impl Fn(&Rule) -> bool) -> Self {
-        Self { rules: self.rules.only(keep).into(), ..self.clone() }
+        search.finish()
     }
 }
 
@@ -145,9 +152,9 @@ impl SqlSearch<'_> {
         match self.replan(catalog, &tidy(aim.chosen())) {
             Ok((sql, best)) if best.cost() < bar => {
                 let mode = if catalog.system.mode == TransactionMode::Ansi { "ANSI" } else { "Teradata (BTET)" };
-                let own = rules.iter().filter_map(|rule| rule.assumes).map(String::from);
-                self.found.assumptions =
-                    [format!("the session runs in {mode} mode")].into_iter().chain(own).unique().collect();
+                let mut assumptions = vec![format!("the session runs in {mode} mode")];
+                assumptions.extend(rules.iter().filter_map(|rule| rule.assumes).unique().map(String::from));
+                self.found.assumptions = assumptions;
                 self.found.rules = rules.iter().sorted_by_key(|rule| rule.teradata).map(|rule| rule.name).collect();
                 self.found.sql = sql;
                 self.found.best = best;
@@ -171,8 +178,8 @@ impl SqlSearch<'_> {
     fn finish(self) -> Optimized {
         let Self { mut found, records, .. } = self;
         for record in records.iter().chain([&found.as_written.record]) {
-            if record.stop_reason > found.best.record.stop_reason || found.best.record.exhaustive && !record.exhaustive
-            {
+            let best = &found.best.record;
+            if record.stop_reason > best.stop_reason || (best.exhaustive && !record.exhaustive) {
                 let own = Arc::make_mut(&mut found.best.record);
                 own.stop_reason = own.stop_reason.max(record.stop_reason);
                 own.exhaustive &= record.exhaustive;
@@ -191,19 +198,23 @@ fn changes_a_view(query: &Query) -> bool {
     else {
         return false;
     };
-    let mut bodies =
-        query.rels.0.iter().filter(|rel| matches!(rel, Rel::View { .. })).map(|view| &query.rels[view.inputs()[0]]);
-    bodies.any(|mut rel| {
-        while let &[input] = rel.inputs() {
-            rel = &query.rels[input];
+    query.rels.0.iter().any(|rel| {
+        if !matches!(rel, Rel::View { .. }) {
+            return false;
         }
-        *rel == Rel::Scan(target)
+        let mut bottom = rel;
+        while let &[input] = bottom.inputs() {
+            bottom = &query.rels[input];
+        }
+        *bottom == Rel::Scan(target)
     })
 }
 
 fn views_of(query: &Query) -> Vec<String> {
-    let inline =
-        query.rels.0.iter().filter_map(|rel| if let Rel::View { view, .. } = rel { Some(&view.name) } else { None });
+    let inline = query.rels.0.iter().filter_map(|rel| match rel {
+        Rel::View { view, .. } => Some(&view.name),
+        _ => None,
+    });
     let shared = query.definitions.iter().filter(|definition| definition.is_view).map(|definition| &definition.name);
     inline.chain(shared).unique().map(ToString::to_string).collect()
 }
@@ -215,5 +226,8 @@ fn survives_greedy_search(found: &Optimized) -> bool {
         let physical = planned.prepared.extract(&catalog.system).ok()?;
         Some(Planned { physical, ..planned.clone() }.cost())
     };
-    cost(&found.best).zip(cost(&found.as_written)).is_none_or(|(best, written)| best < (1.0 - LEAST_GAIN) * written)
+    match (cost(&found.best), cost(&found.as_written)) {
+        (Some(best), Some(as_written)) => best < (1.0 - LEAST_GAIN) * as_written,
+        _ => true,
+    }
 }

@@ -91,9 +91,11 @@ impl SameRows {
             _ => return own,
         };
         let relation = shrunk.relations.of(class);
-        let as_written =
-            shrunk.as_written.get(relation.aliases).filter(|_| !relation.is_ambiguous).unwrap_or(&f64::INFINITY);
-        let rows = (own * shrunk.factor).min(most).min(*as_written).max(own);
+        let as_written = match shrunk.as_written.get(relation.aliases) {
+            Some(&rows) if !relation.is_ambiguous => rows,
+            _ => f64::INFINITY,
+        };
+        let rows = (own * shrunk.factor).min(most).min(as_written).max(own);
         self.rows.insert(class, rows);
         rows
     }

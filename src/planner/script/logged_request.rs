@@ -3,7 +3,7 @@
 use spoolcast_catalog::Catalog;
 use spoolcast_model::Plan;
 
-use super::{Script, Statement};
+use super::Script;
 use crate::input::{Inputs, Result};
 use crate::planner::planning::Planner;
 
@@ -15,16 +15,12 @@ pub fn script_of(catalog: &Catalog, database: Option<&str>, text: &str) -> Resul
 }
 
 impl Planner {
-    /// The plan of each query of a statement: none for most DDL, several for a macro.
-    pub fn plans_of(&self, statement: &Statement) -> Result<Vec<Plan>> {
-        let reading = statement.read()?;
-        let catalog = reading.catalog.as_ref().unwrap_or(&statement.catalog);
-        reading.queries.into_iter().map(|query| Ok(self.plan(catalog, query)?.plan())).collect()
-    }
-
     /// The plans of all the statements of a logged request.
     pub fn plans_of_request(&self, catalog: &Catalog, database: Option<&str>, text: &str) -> Result<Vec<Plan>> {
-        let each = script_of(catalog, database, text)?.map(|statement| self.plans_of(&statement));
-        itertools::Itertools::flatten_ok(each).collect()
+        let mut plans = Vec::new();
+        for statement in script_of(catalog, database, text)? {
+            plans.extend(self.plans_of(&statement)?);
+        }
+        Ok(plans)
     }
 }

@@ -1,28 +1,32 @@
 //! Running statements in order, each on the catalog that those before it leave.
 
 mod logged_request;
+mod queries;
 mod rival_views;
 mod rows_after_dml;
 mod setup;
+mod statement;
 mod table_texts;
+mod text;
 mod unread;
 mod unread_code;
 
 use std::collections::VecDeque;
-use std::ops::Range;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use spoolcast_algebra::{Action, Query};
 use spoolcast_catalog::Catalog;
 use spoolcast_import::{AmpCount, Importer};
 use spoolcast_sql::Reading;
 
-use crate::input::{Error, ErrorKind, Inputs, LeftOut, Place, Result, Source};
+use crate::input::{Error, Inputs, LeftOut, Result, Source, TextPosition};
 pub use logged_request::script_of;
-use rival_views::Rivals;
+pub use queries::{Answered, ScriptQuery, StatementStatus};
+use rival_views::RivalViews;
 pub(crate) use rows_after_dml::estimate_rows_after;
-use setup::{DICTIONARY, Loaded};
+use setup::Loaded;
+pub use statement::Statement;
 pub use unread::{Unread, UnreadKind};
 pub(crate) use unread_code::UnreadCode;
 
@@ -32,29 +36,21 @@ pub struct Script {
     catalog: Catalog,
     /// Each file of a folder that cannot be read comes first, as a statement that fails.
     unreadable: VecDeque<Error>,
-    scripts: VecDeque<Arc<Source>>,
-    /// What is left of the first script: each statement's bytes, its line, and whether it is a SELECT.
-    statements: std::vec::IntoIter<(Range<usize>, usize, bool)>,
-    current: Option<Arc<Source>>,
-    count: usize,
-    rivals: Rivals,
+    /// The files that have not been started on.
+    files: VecDeque<Arc<Source>>,
+    current_file: Option<Arc<Source>>,
+    /// What is left of the current file.
+    upcoming: std::vec::IntoIter<Upcoming>,
+    next_number: usize,
+    rivals: RivalViews,
     loaded: Loaded,
 }
 
-/// One statement, with the catalog that it meets.
-#[derive(Clone, Debug)]
-pub struct Statement {
-    pub catalog: Catalog,
-    /// From 1.
-    pub line: usize,
-    /// Its place among all statements of the run, from 0.
-    pub number: usize,
-    source: Arc<Source>,
-    bytes: Range<usize>,
-    /// The reading of a statement that had to be read for its effect, and how long that took.
-    early: Option<Arc<(Result<Reading>, Duration)>>,
-    /// The catalog that such a statement leaves.
-    after: Option<Catalog>,
+/// Where a statement stands in its file.
+struct Upcoming {
+    start: TextPosition,
+    length: usize,
+    is_select: bool,
 }
 
 impl Script {
@@ -68,25 +64,29 @@ impl Script {
 
     /// The same for a change. Its statistics say nothing of the AMPs: they would differ only after the change.
     pub(crate) fn load(mut catalog: Catalog, inputs: Inputs) -> Result<Self> {
-        let (mut loaded, mut importer) = (Loaded::default(), Importer::default());
-        let scripts: VecDeque<_> =
-            loaded.load(&mut catalog, inputs, &mut importer)?.into_iter().map(Arc::new).collect();
-        let start = |catalog, loaded: Loaded| Self {
-            catalog,
-            unreadable: loaded.left_out.iter().filter_map(LeftOut::error).collect(),
-            scripts: scripts.clone(),
-            statements: Vec::new().into_iter(),
-            current: None,
-            count: 0,
-            rivals: Rivals::default(),
-            loaded,
-        };
-        let mut rehearsal = start(catalog.clone(), Loaded::default());
+        let mut loaded = Loaded::default();
+        let mut importer = Importer::default();
+        let files: VecDeque<_> = loaded.load(&mut catalog, inputs, &mut importer)?.into_iter().map(Arc::new).collect();
+        // An export that names no table belongs to one that only running the scripts will show.
+        let mut rehearsal = Self::start(catalog.clone(), files.clone(), Loaded::default());
         loaded.warnings.extend(importer.attach_unnamed(&mut catalog, || {
             rehearsal.by_ref().for_each(drop);
             rehearsal.catalog
         }));
-        Ok(start(catalog, loaded))
+        Ok(Self::start(catalog, files, loaded))
+    }
+
+    fn start(catalog: Catalog, files: VecDeque<Arc<Source>>, loaded: Loaded) -> Self {
+        Self {
+            catalog,
+            unreadable: loaded.left_out.iter().filter_map(LeftOut::error).collect(),
+            files,
+            current_file: None,
+            upcoming: Vec::new().into_iter(),
+            next_number: 0,
+            rivals: RivalViews::default(),
+            loaded,
+        }
     }
 
     /// The catalog after the statements so far.
@@ -96,7 +96,7 @@ impl Script {
 
     /// The SQL that has not been started on: files without their exports, and the DDL of dictionary views.
     pub(crate) fn sources(&self) -> impl Iterator<Item = &Source> {
-        self.scripts.iter().map(|source| &**source)
+        self.files.iter().map(|source| &**source)
     }
 
     /// What was left out, what the exports gave cause to say, and the statistics that no table or column has matched
@@ -115,8 +115,8 @@ impl Script {
         self.loaded.amp_count.as_ref()
     }
 
-    /// Whether a system file or a setting gave the number of AMPs.
-    pub(crate) fn sets_amps(&self) -> bool {
+    /// Whether a system file or a setting gave the number of AMPs, even as the default.
+    pub fn sets_amps(&self) -> bool {
         self.loaded.sets_amps
     }
 
@@ -134,25 +134,67 @@ impl Script {
     }
 
     /// Runs the rest for its effect on the catalog. The first fault in any but a SELECT is an error.
-    pub fn finish(mut self) -> Result<Catalog> {
+    pub fn run_to_end(&mut self) -> Result<()> {
         match self.find_map(|statement| statement.fault()) {
             Some(error) => Err(error),
-            None => Ok(self.catalog),
+            None => Ok(()),
         }
     }
 
-    fn statement(&mut self, source: Arc<Source>, bytes: Range<usize>, line: usize) -> Statement {
-        self.count += 1;
-        Statement {
-            catalog: self.catalog.clone(),
-            line,
-            number: self.count - 1,
-            source,
-            bytes,
-            early: None,
-            after: None,
-        }
+    /// The catalog after [`run_to_end`](Self::run_to_end).
+    pub fn finish(mut self) -> Result<Catalog> {
+        self.run_to_end()?;
+        Ok(self.catalog)
     }
+
+    fn statement(&mut self, source: Arc<Source>, start: TextPosition, length: usize) -> Statement {
+        let number = self.next_number;
+        self.next_number += 1;
+        Statement::new(self.catalog.clone(), number, source, start, length)
+    }
+
+    /// The next statement of this file, or else of the next file that has one.
+    fn next_upcoming(&mut self) -> Option<Upcoming> {
+        while self.upcoming.len() == 0 {
+            let file = self.current_file.insert(self.files.pop_front()?);
+            let statements = split(&file.text);
+            self.rivals.is_in_script = statements.iter().any(|statement| statement.is_select);
+            self.upcoming = statements.into_iter();
+        }
+        self.upcoming.next()
+    }
+
+    /// Reads any statement but a SELECT, and gives the catalog its effect.
+    fn run(&mut self, mut statement: Statement) -> Statement {
+        let (mut reading, took) = statement.read_timed();
+        if let Ok(Reading { catalog: Some(after), .. }) = &mut reading
+            && statement.stores_text()
+        {
+            self.loaded.warnings.extend(self.rivals.define(&statement, after));
+        }
+        self.catalog = statement.define(&reading);
+        if let Ok(reading) = &mut reading
+            && !reading.is_explained
+        {
+            if reading.queries.iter().any(is_costed) {
+                self.rivals.forget();
+            }
+            let notes = statement.estimate_rows(reading, &mut self.catalog);
+            reading.notes.extend(notes);
+        }
+        statement.read_as(reading, took).leaving(&self.catalog)
+    }
+}
+
+fn split(text: &str) -> Vec<Upcoming> {
+    let mut start = TextPosition::START;
+    let mut statements = Vec::new();
+    for statement in spoolcast_sql::statements(text) {
+        let column = start.column_of(text, statement.offset);
+        start = TextPosition { offset: statement.offset, line: statement.line, column };
+        statements.push(Upcoming { start, length: statement.text.len(), is_select: statement.is_read_only() });
+    }
+    statements
 }
 
 // Running statements takes the planner, which estimates the rows that DML leaves.
@@ -174,156 +216,17 @@ impl Iterator for Script {
     fn next(&mut self) -> Option<Statement> {
         if let Some(error) = self.unreadable.pop_front() {
             let file = error.place.as_ref().map_or("", |place| &place.file);
-            let statement = self.statement(Arc::new(Source::new(file, "")), 0..0, 0);
-            return Some(Statement { early: Some(Arc::new((Err(error), Duration::ZERO))), ..statement });
+            let whole_file = TextPosition { line: 0, ..TextPosition::START };
+            let statement = self.statement(Arc::new(Source::new(file, "")), whole_file, 0);
+            return Some(statement.read_as(Err(error), Duration::ZERO));
         }
-        while self.statements.len() == 0 {
-            let source = self.current.insert(self.scripts.pop_front()?);
-            let found = spoolcast_sql::statements(&source.text);
-            let found: Vec<_> =
-                found.map(|it| (it.offset..it.offset + it.text.len(), it.line, it.is_read_only())).collect();
-            self.rivals.is_in_script = found.iter().any(|&(.., is_read_only)| is_read_only);
-            self.statements = found.into_iter();
-        }
-        let (bytes, line, is_read_only) = self.statements.next()?;
-        let mut statement = self.statement(self.current.clone()?, bytes, line);
-        if is_read_only {
+        let Upcoming { start, length, is_select } = self.next_upcoming()?;
+        let statement = self.statement(self.current_file.clone()?, start, length);
+        if is_select {
             self.rivals.forget();
             return Some(statement);
         }
-        let (mut reading, took) = statement.read_timed();
-        if let Ok(Reading { catalog: Some(after), .. }) = &mut reading
-            && statement.stores_text()
-        {
-            self.loaded.warnings.extend(self.rivals.define(&statement, after));
-        }
-        self.catalog = statement.define(&reading);
-        if let Ok(Reading { queries, notes, is_explained: false, .. }) = &mut reading {
-            if queries.iter().any(is_costed) {
-                self.rivals.forget();
-            }
-            notes.extend(
-                queries.iter().filter_map(|query| estimate_rows_after(&mut self.catalog, query)).map(String::from),
-            );
-        }
-        statement.after = Some(self.catalog.clone());
-        statement.early = Some(Arc::new((reading, took)));
-        Some(statement)
-    }
-}
-
-impl Statement {
-    /// The file, as it was named.
-    pub fn file(&self) -> &str {
-        &self.source.name
-    }
-
-    pub fn text(&self) -> &str {
-        &self.source.text[self.bytes.clone()]
-    }
-
-    /// `job.sql:12`.
-    pub fn file_and_line(&self) -> String {
-        format!("{}:{}", self.file(), self.line)
-    }
-
-    /// Whether BTEQ sends it in one request with others, as it does where a line goes on after a semicolon.
-    pub(crate) fn shares_request(&self) -> bool {
-        let before = self.source.text[..self.bytes.start].trim_end_matches([' ', '\t']);
-        let after = self.source.text[self.bytes.end..].trim_start_matches([' ', '\t']);
-        before.ends_with(';') || after.starts_with(|next: char| next.is_alphabetic() || next == '(')
-    }
-
-    /// Whether it creates or replaces a view or a macro.
-    pub(crate) fn stores_text(&self) -> bool {
-        spoolcast_sql::Statement { text: self.text(), offset: self.bytes.start, line: self.line }.stores_text()
-    }
-
-    /// The same statement, not yet read, as it meets another catalog.
-    pub(crate) fn on(&self, catalog: &Catalog) -> Self {
-        let Self { line, number, ref source, ref bytes, .. } = *self;
-        // A file that could not be read has no text to read again.
-        let early = self.early.clone().filter(|_| bytes.is_empty());
-        Self {
-            catalog: catalog.clone(),
-            line,
-            number,
-            source: source.clone(),
-            bytes: bytes.clone(),
-            early,
-            after: None,
-        }
-    }
-
-    /// Its catalog with what it defines, given its reading. Row counts stay as they are.
-    pub(crate) fn define(&self, reading: &Result<Reading>) -> Catalog {
-        let mut catalog = self.catalog.clone();
-        match reading {
-            Ok(Reading { is_explained: true, .. }) => {}
-            Ok(Reading { catalog: Some(after), replaces_table, .. }) => {
-                catalog = after.clone();
-                if *replaces_table {
-                    table_texts::doubt_if_rivalled(&mut catalog, self);
-                }
-            }
-            Ok(_) => spoolcast_sql::attach(&mut catalog, self.text()),
-            Err(_) => table_texts::doubt_if_altered(&mut catalog, self),
-        }
-        catalog
-    }
-
-    /// The catalog that it leaves.
-    pub(crate) fn after(&self) -> &Catalog {
-        self.after.as_ref().unwrap_or(&self.catalog)
-    }
-
-    /// The reading that a script has made of any statement but a SELECT.
-    pub(crate) fn early(&self) -> Option<&Result<Reading>> {
-        self.early.as_ref().map(|early| &early.0)
-    }
-
-    /// What is wrong with any statement but a SELECT, which has not been read yet.
-    pub fn fault(&self) -> Option<Error> {
-        self.early()?.as_ref().err().cloned()
-    }
-
-    /// Whether there may be a query in it; false once it is known that there is none.
-    pub fn may_have_plan(&self) -> bool {
-        self.early.as_ref().is_none_or(|early| early.0.as_ref().is_ok_and(|reading| !reading.queries.is_empty()))
-    }
-
-    /// What the statement does. Its queries refer to the reading's catalog if it has one, and else to the statement's.
-    pub fn read(&self) -> Result<Reading> {
-        self.read_timed().0
-    }
-
-    /// The same, with the time that reading took.
-    pub fn read_timed(&self) -> (Result<Reading>, Duration) {
-        if let Some(early) = &self.early {
-            return (**early).clone();
-        }
-        let start = Instant::now();
-        let mut reading = spoolcast_sql::read(&self.catalog, self.text());
-        let took = start.elapsed();
-        if self.source.name == DICTIONARY
-            && let Ok(Reading { catalog: Some(catalog), .. }) = &mut reading
-        {
-            table_texts::disown(catalog, self.text());
-        }
-        // Bytes that are not UTF-8 do no harm in a comment, but would change a name or a literal.
-        let reading = match spoolcast_sql::find_in_code(self.text(), char::REPLACEMENT_CHARACTER) {
-            Some(at) => {
-                Err(Error::new(ErrorKind::Syntax, "the file is not UTF-8; save it as UTF-8").at(self.place(at..at + 1)))
-            }
-            None => reading.map_err(|error| Error::from(error.clone()).at(self.place(error.span))),
-        };
-        (reading, took)
-    }
-
-    /// The place of some bytes of the statement's text.
-    pub fn place(&self, span: Range<usize>) -> Place {
-        let start = self.bytes.start;
-        Place::of(self.file(), &self.source.text, (start, self.line), start + span.start..start + span.end)
+        Some(self.run(statement))
     }
 }
 

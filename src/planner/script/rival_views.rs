@@ -11,14 +11,14 @@ use spoolcast_sql::mentions;
 use super::Statement;
 
 #[derive(Clone, Default)]
-pub(crate) struct Rivals {
+pub(crate) struct RivalViews {
     /// Where each bare name has been defined since the last query.
     unused: FxHashMap<Name, String>,
     /// Whether the current file has a SELECT, as no export does.
     pub is_in_script: bool,
 }
 
-impl Rivals {
+impl RivalViews {
     /// A query runs, and may use any definition so far.
     pub fn forget(&mut self) {
         self.unused.clear();
@@ -30,7 +30,8 @@ impl Rivals {
         if name.database.is_some() {
             return None;
         }
-        let (before, text) = (&statement.catalog, statement.text());
+        let before = &statement.catalog;
+        let text = statement.text();
         let place = statement.file_and_line();
         let earlier_place = self.unused.insert(name.name.clone(), place.clone());
         let (Some(Object::View(earlier) | Object::Macro(earlier)), Some(earlier_place)) =
@@ -40,7 +41,7 @@ impl Rivals {
             return None;
         };
         let reads_the_same = || mentions(before, &earlier.text) == mentions(before, text);
-        if is_same_definition(&earlier.text, text) || self.is_in_script && reads_the_same() {
+        if is_same_definition(&earlier.text, text) || (self.is_in_script && reads_the_same()) {
             return None;
         }
         after.contest(name.name.clone());

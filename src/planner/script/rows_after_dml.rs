@@ -1,106 +1,142 @@
 //! What DML leaves behind for the statements after it: row counts, and the statistics that could be collected.
 
-use spoolcast_algebra::{Action, Assignment, Origin, Query, Rel, TableId};
+use spoolcast_algebra::{Action, Assignment, ColumnId, Op, Origin, Query, Rel, TableId, Value};
 use spoolcast_catalog::{Catalog, Lifetime, Statistic, Subject};
 
 use crate::planner::copied_columns::{listed_values, may_be_padded};
-use crate::planner::planning::Planner;
+use crate::planner::planning::{Planned, Planner};
 
-/// Changes the target's row count by the statement's estimate, and returns a note on what that assumes, if anything.
-pub(crate) fn estimate_rows_after(catalog: &mut Catalog, query: &Query) -> Option<&'static str> {
-    let table = match query.action {
-        Action::Insert { table, .. } => table,
-        Action::Delete { target, .. } => query.symbols[target].table,
-        Action::Merge { target, ref unmatched, upsert: false, .. } if !unmatched.is_empty() => {
-            query.symbols[target].table
-        }
-        _ => return None,
-    };
-    let before = catalog.statistics(table).row_count();
-    let changed = || Planner::default().plan(catalog, query.clone()).ok().map(|planned| planned.physical.rows);
-    let (mut latent, mut note) = (None, None);
-    let rows = match &query.action {
-        Action::Delete { .. } if matches!(query.rels[query.root], Rel::Scan(_)) => 0.0,
-        Action::Delete { .. } => (before? - changed()?).max(0.0),
-        // Statistics given for a table that the script creates are of its finished rows.
-        Action::Insert { creates: true, .. } if before.is_some() => return None,
-        // One row says nothing of the size of a table that may have been there before the script.
-        Action::Insert { creates: false, .. }
-            if before.is_none() && query.symbols.sources().is_empty() && is_lasting(catalog, table) =>
-        {
-            return None;
-        }
+const MERGE_NOTE: &str = "later statements assume that as many rows as possible matched, and the rest were inserted";
+
+/// What came of estimating the rows that a statement leaves.
+#[derive(Default)]
+pub(crate) struct RowEstimate {
+    /// What the new row count assumes.
+    pub note: Option<&'static str>,
+    /// The default planner's plan of the statement, if the estimate took one.
+    pub planned: Option<Planned>,
+}
+
+/// Changes the row count of a statement's target by the statement's estimate.
+pub(crate) fn estimate_rows_after(catalog: &mut Catalog, query: &Query) -> RowEstimate {
+    let Some(table) = query.target() else { return RowEstimate::default() };
+    if matches!(query.action, Action::Delete { .. }) && matches!(query.rels[query.root], Rel::Scan(_)) {
+        set_rows(catalog, table, 0.0);
+        return RowEstimate::default();
+    }
+    if !changes_row_count(catalog, query, table) {
+        return RowEstimate::default();
+    }
+    // Whoever asks for the statement's plan is told why there is none.
+    let Ok(planned) = Planner::default().plan(catalog, query.clone()) else { return RowEstimate::default() };
+    let before = catalog.statistics(table).row_count().unwrap_or(0.0);
+    let changed = planned.physical.rows;
+    let mut note = None;
+    match &query.action {
+        Action::Delete { .. } => set_rows(catalog, table, (before - changed).max(0.0)),
         Action::Insert { values, .. } => {
-            let added = changed()?;
-            latent = (before.unwrap_or(0.0) == 0.0).then(|| inherited(catalog, query, table, values, added));
-            before.unwrap_or(0.0) + added
+            if before == 0.0 {
+                let latent = values.iter().filter_map(|it| inherited(catalog, query, table, it, changed)).collect();
+                catalog.change_statistics(table, |statistics| statistics.latent = latent);
+            }
+            set_rows(catalog, table, before + changed);
         }
         _ => {
-            note = Some("later statements assume that as many rows as possible matched, and the rest were inserted");
-            before.unwrap_or(0.0).max(changed()?)
+            note = Some(MERGE_NOTE);
+            set_rows(catalog, table, before.max(changed));
         }
-    };
+    }
+    RowEstimate { note, planned: Some(planned) }
+}
+
+/// Whether the statement's estimate tells anything of the rows that `table` has afterwards.
+fn changes_row_count(catalog: &Catalog, query: &Query, table: TableId) -> bool {
+    let has_row_count = catalog.statistics(table).row_count().is_some();
+    match &query.action {
+        Action::Delete { .. } => has_row_count,
+        // Statistics given for a table that the script creates are of its finished rows.
+        Action::Insert { creates: true, .. } => !has_row_count,
+        Action::Insert { creates: false, .. } => {
+            // One row says nothing of the size of a table that may have been there before the script.
+            let is_one_row = query.symbols.sources().is_empty();
+            has_row_count || !is_one_row || catalog.table(table).lifetime != Lifetime::Permanent
+        }
+        Action::Merge { unmatched, upsert, .. } => !upsert && !unmatched.is_empty(),
+        Action::Update { .. } | Action::Select { .. } | Action::CollectStatistics { .. } => false,
+    }
+}
+
+fn set_rows(catalog: &mut Catalog, table: TableId, rows: f64) {
     catalog.change_statistics(table, |statistics| {
-        (statistics.rows, statistics.rows_estimated) = (Some(rows), true);
-        statistics.latent = latent.unwrap_or_else(|| std::mem::take(&mut statistics.latent));
+        statistics.rows = Some(rows);
+        statistics.rows_estimated = true;
     });
-    note
 }
 
-fn is_lasting(catalog: &Catalog, table: TableId) -> bool {
-    catalog.table(table).lifetime == Lifetime::Permanent
-}
-
-/// The statistics of the columns that are constants or copies of a column with statistics, scaled to `rows`.
-fn inherited(catalog: &Catalog, query: &Query, table: TableId, values: &[Assignment], rows: f64) -> Vec<Statistic> {
+/// The statistic of a column of `table` that is filled with `rows` constants, or copies of a column with statistics.
+fn inherited(
+    catalog: &Catalog,
+    query: &Query,
+    table: TableId,
+    assignment: &Assignment,
+    rows: f64,
+) -> Option<Statistic> {
     let symbols = &query.symbols;
-    let of = |assignment: &Assignment| {
-        let subject = Subject::Columns(vec![catalog.table(table).columns[assignment.position].name.clone()]);
-        let empty = Statistic { rows: Some(rows), ..Statistic::new(subject) };
-        let mut column = assignment.value;
-        while let Origin::Computed(scalar) = symbols[column].origin {
-            if symbols[scalar].columns.is_empty() {
-                let value =
-                    symbols.eval_constant(scalar, catalog.system.today).ok().filter(|value| !value.is_null())?;
-                let (min, max, mode) = (Some(value.clone()), Some(value.clone()), Some(value));
-                return Some(Statistic {
-                    distinct: Some(1.0),
-                    nulls: Some(0.0),
-                    mode_frequency: Some(rows),
-                    min,
-                    max,
-                    mode,
-                    ..empty
-                });
-            }
-            let is_cast = matches!(symbols[scalar].op, spoolcast_algebra::Op::Cast { .. });
-            column = symbols.column(if is_cast { symbols[scalar].args[0] } else { scalar })?;
+    let subject = Subject::Columns(vec![catalog.table(table).columns[assignment.position].name.clone()]);
+    let blank = Statistic { rows: Some(rows), ..Statistic::new(subject) };
+    let mut column = assignment.value;
+    while let Origin::Computed(scalar) = symbols[column].origin {
+        if symbols[scalar].columns.is_empty() {
+            return of_constant(symbols.eval_constant(scalar, catalog.system.today).ok()?, blank);
         }
-        let (source, position) = symbols.position(column)?;
-        let statistics = catalog.statistics(symbols[source].table);
-        let known =
-            statistics.on(&[position]).or_else(|| statistics.latent.iter().find(|it| it.positions == [position]))?;
-        let share = rows / known.rows.or(statistics.row_count())?.max(1.0);
-        let is_required = !catalog.table(symbols[source].table).columns[position].nullable;
-        let nulls = if may_be_padded(query, column) {
-            None
-        } else if is_required {
-            Some(0.0)
-        } else {
-            known.nulls.map(|nulls| nulls * share)
-        };
-        if let Some(values) = listed_values(query, column) {
-            return Some(Statistic { distinct: Some((values as f64).min(rows)), nulls, ..empty });
-        }
-        Some(Statistic {
-            distinct: known.distinct.map(|distinct| distinct.min(rows)),
-            nulls,
-            mode_frequency: known.mode_frequency.map(|frequency| (frequency * share).max(1.0)),
-            mode: known.mode.clone(),
-            min: known.min.clone(),
-            max: known.max.clone(),
-            ..empty
-        })
+        let is_cast = matches!(symbols[scalar].op, Op::Cast { .. });
+        column = symbols.column(if is_cast { symbols[scalar].args[0] } else { scalar })?;
+    }
+    of_copy(catalog, query, column, blank)
+}
+
+/// `blank` has the subject and the rows.
+fn of_constant(value: Value, blank: Statistic) -> Option<Statistic> {
+    if value.is_null() {
+        return None;
+    }
+    Some(Statistic {
+        distinct: Some(1.0),
+        nulls: Some(0.0),
+        mode_frequency: blank.rows,
+        min: Some(value.clone()),
+        max: Some(value.clone()),
+        mode: Some(value),
+        ..blank
+    })
+}
+
+/// The statistic of the table's column that `column` is, scaled to the rows of `blank`.
+fn of_copy(catalog: &Catalog, query: &Query, column: ColumnId, blank: Statistic) -> Option<Statistic> {
+    let rows = blank.rows?;
+    let (source, position) = query.symbols.position(column)?;
+    let table = query.symbols[source].table;
+    let statistics = catalog.statistics(table);
+    let known =
+        statistics.on(&[position]).or_else(|| statistics.latent.iter().find(|it| it.positions == [position]))?;
+    let share = rows / known.rows.or(statistics.row_count())?.max(1.0);
+    let nulls = if may_be_padded(query, column) {
+        None
+    } else if catalog.table(table).columns[position].nullable {
+        known.nulls.map(|nulls| nulls * share)
+    } else {
+        Some(0.0)
     };
-    values.iter().filter_map(of).collect()
+    if let Some(values) = listed_values(query, column) {
+        return Some(Statistic { distinct: Some((values as f64).min(rows)), nulls, ..blank });
+    }
+    Some(Statistic {
+        distinct: known.distinct.map(|distinct| distinct.min(rows)),
+        nulls,
+        mode_frequency: known.mode_frequency.map(|frequency| (frequency * share).max(1.0)),
+        mode: known.mode.clone(),
+        min: known.min.clone(),
+        max: known.max.clone(),
+        ..blank
+    })
 }

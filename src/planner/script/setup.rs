@@ -115,5 +115,8 @@ fn configure(system: &mut System, files: &[Source], settings: &[(String, String)
             error => Error::in_file(name, error),
         })?;
     }
-    Ok(settings.iter().try_for_each(|(key, value)| system.set(key, value))?)
+    for (key, value) in settings {
+        system.set(key, value)?;
+    }
+    Ok(())
 }

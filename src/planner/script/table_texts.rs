@@ -17,11 +17,13 @@ pub(crate) fn disown(catalog: &mut Catalog, statement: &str) {
 pub(crate) fn doubt_if_rivalled(after: &mut Catalog, statement: &Statement) {
     let Some(id) = created_by(after, statement.text()) else { return };
     let later = after.table(id);
-    let earlier = statement.catalog.find_table(&later.name).map(|id| statement.catalog.table(id));
-    let Some(earlier) = earlier.ok().filter(|it| it.name == later.name && it.lifetime != Lifetime::Volatile) else {
+    let Ok(earlier) = statement.catalog.find_table(&later.name) else { return };
+    let earlier = statement.catalog.table(earlier);
+    if earlier.name != later.name || earlier.lifetime == Lifetime::Volatile {
         return;
-    };
-    if earlier.text.doubt.is_some() || !earlier.text.statements.is_empty() && earlier != later {
+    }
+    let has_other_text = !earlier.text.statements.is_empty() && earlier != later;
+    if earlier.text.doubt.is_some() || has_other_text {
         let place = statement.file_and_line();
         doubt(after, id, format!("has several definitions, the last at {place}; give only that of the real table"));
     }

@@ -15,16 +15,21 @@ use crate::input::LeftOut;
 /// Code that was given, and was not read or not planned in full.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Unread {
+    /// What sort of code it is.
     pub kind: UnreadKind,
+    /// The file, as it was named.
     pub file: String,
     /// From 1; 0 for the whole file.
     pub line: usize,
+    /// Why it was not examined.
     pub reason: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+/// The sorts of [`Unread`] code, as `--allow-unread` names them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, strum::Display)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum UnreadKind {
     /// A faulty statement.
     #[cfg_attr(feature = "cli", value(skip))]
@@ -45,12 +50,6 @@ pub enum UnreadKind {
     Approximation,
 }
 
-impl fmt::Display for UnreadKind {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.serialize(f)
-    }
-}
-
 impl fmt::Display for Unread {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self.line {
@@ -61,6 +60,7 @@ impl fmt::Display for Unread {
 }
 
 impl Unread {
+    /// A whole statement that was not examined.
     pub fn at(statement: &Statement, kind: UnreadKind, reason: impl Into<String>) -> Self {
         Self { kind, file: statement.file().into(), line: statement.line, reason: reason.into() }
     }
@@ -90,15 +90,21 @@ impl Unread {
             };
             unread.extend(Self::of_reading(statement, &reading).into_iter().map(|it| (statement, it)));
             if let Some(name) = stored_by(statement, &reading) {
-                let replaced = unused.insert(name.clone(), statement).filter(|it| it.text() != statement.text());
-                unread.extend(replaced.and_then(|it| Some((it, Self::of_unused(it, &name, &statement.catalog)?))));
-            } else if !(reading.queries.is_empty() || unused.is_empty()) {
+                if let Some(replaced) = unused.insert(name.clone(), statement)
+                    && replaced.text() != statement.text()
+                    && let Some(why) = Self::of_unused(replaced, &name, &statement.catalog)
+                {
+                    unread.push((replaced, why));
+                }
+            } else if !reading.queries.is_empty() && !unused.is_empty() {
                 for used in mentions(&statement.catalog, statement.text()).stored {
                     unused.remove(&used);
                 }
             }
         }
-        unread.extend(unused.iter().filter_map(|(name, &it)| Some((it, Self::of_unused(it, name, end)?))));
+        for (name, definition) in unused {
+            unread.extend(Self::of_unused(definition, &name, end).map(|why| (definition, why)));
+        }
         unread
     }
 
@@ -120,13 +126,18 @@ impl Unread {
         }
         let catalog = if catalog.stored(name).is_some() { catalog } else { &own };
         let whole = spoolcast_sql::query(catalog, &format!("SELECT * FROM {}", spoolcast_sql::object_name(name)));
-        let is_plain = whole.is_ok_and(|query| query.symbols.sources().len() <= 1);
-        (!is_plain).then(|| Self::at(definition, UnreadKind::View, "no statement reads this view"))
+        if whole.is_ok_and(|query| query.symbols.sources().len() <= 1) {
+            return None;
+        }
+        Some(Self::at(definition, UnreadKind::View, "no statement reads this view"))
     }
 }
 
 /// The view or macro that a statement of the user's has stored.
 fn stored_by(statement: &Statement, reading: &Reading) -> Option<ObjectName> {
-    let catalog = reading.catalog.as_ref().filter(|_| statement.stores_text() && statement.file() != DICTIONARY)?;
+    let catalog = reading.catalog.as_ref()?;
+    if !statement.stores_text() || statement.file() == DICTIONARY {
+        return None;
+    }
     Some(catalog.qualified(spoolcast_sql::subject(statement.text())?.1))
 }

@@ -36,13 +36,15 @@ pub(super) fn changed(catalog: &Catalog, id: TableId, change: &TableChange) -> R
             let at = find_index(&table, columns)?;
             table.secondary_indexes[at].hidden = true;
         }
-        TableChange::DropIndex(columns) => drop(table.secondary_indexes.remove(find_index(&table, columns)?)),
+        TableChange::DropIndex(columns) => {
+            table.secondary_indexes.remove(find_index(&table, columns)?);
+        }
         TableChange::JoinIndex { name, columns, primary_index } => {
             add_join_index(&mut table, name, columns, primary_index)?;
         }
         TableChange::Columns(columns) => table = retyped(catalog, id, columns)?,
         TableChange::Multiset(multiset) => table.multiset = *multiset,
-        _ => {}
+        _ => unreachable!("{change:?} is no change of design"),
     }
     check(&table).map_err(illegal)?;
     check_refusals(catalog, catalog.table(id), &table)?;
@@ -101,16 +103,23 @@ fn partition(catalog: &Catalog, table: &mut Table, by: Option<&str>) -> Result<(
         let Error { kind, message, .. } = error.into();
         Error::new(kind, format!("in the partitioning of `{}`: {message}", table.name))
     };
-    table.partitioning = by.map(|by| sql::partitioning(catalog, table, by)).transpose().map_err(refused)?.flatten();
-    let mut levels = by.unwrap_or_default().split(['(', ',']);
-    table.column_partitioned = levels.any(|level| {
-        level.split([' ', ')']).find(|word| !word.is_empty()).is_some_and(|word| word.eq_ignore_ascii_case("COLUMN"))
-    });
+    table.partitioning = match by {
+        Some(by) => sql::partitioning(catalog, table, by).map_err(refused)?,
+        None => None,
+    };
+    table.column_partitioned = by.is_some_and(has_column_level);
     if !may_be_unique(table) {
         release_key(table);
     }
     absorb_key(table);
     Ok(())
+}
+
+/// Whether a level of what follows PARTITION BY starts with COLUMN.
+fn has_column_level(by: &str) -> bool {
+    let mut first_words =
+        by.split(['(', ',']).filter_map(|level| level.split([' ', ')']).find(|word| !word.is_empty()));
+    first_words.any(|word| word.eq_ignore_ascii_case("COLUMN"))
 }
 
 /// Whether the primary index holds every partitioning column.
@@ -142,7 +151,10 @@ fn absorb_key(table: &mut Table) {
 fn add_index(table: &mut Table, new: Index) {
     let is_same = |old: &&mut Index| old.ordered_by.is_none() && same_columns(&old.columns, &new.columns);
     match table.secondary_indexes.iter_mut().find(is_same) {
-        Some(old) => (old.unique, old.hidden) = (old.unique || new.unique, false),
+        Some(old) => {
+            old.unique |= new.unique;
+            old.hidden = false;
+        }
         None => table.secondary_indexes.push(new),
     }
 }
@@ -172,14 +184,16 @@ fn add_join_index(table: &mut Table, name: &str, columns: &[String], primary_ind
 
 /// Goes through ALTER TABLE, which reads types and binds the partitioning again.
 fn retyped(catalog: &Catalog, id: TableId, columns: &[(String, String)]) -> Result<Table> {
-    let (old, mut catalog) = (catalog.table(id), catalog.clone());
+    let old = catalog.table(id);
+    let mut catalog = catalog.clone();
     let names = columns.iter().map(|(name, _)| name.clone()).collect_vec();
     let positions = some_positions(old, &names)?;
     for (&at, (name, definition)) in positions.iter().zip(columns) {
         let refused = |why: &dyn std::fmt::Display| {
             Error::new(ErrorKind::Type, format!("column `{name}` of `{}` cannot be `{definition}`: {why}", old.name))
         };
-        let (table, column) = (sql::object_name(&old.name), sql::name(&old.columns[at].name));
+        let table = sql::object_name(&old.name);
+        let column = sql::name(&old.columns[at].name);
         let reading = sql::read(&catalog, &format!("ALTER TABLE {table} ADD {column} {definition}"));
         catalog = reading.map_err(|error| refused(&error))?.catalog.unwrap_or(catalog);
         let is_text = catalog.table(id).columns.get(at).is_some_and(|column| column.ty.text().is_some());

@@ -1,30 +1,43 @@
-//! Changes as `KEY=VALUE`, and in words.
+//! Changes as `KEY=VALUE`.
 
-use std::fmt;
-
-use itertools::Itertools;
 use spoolcast_catalog::{System, nearest};
-use spoolcast_report::words;
+use strum::{EnumString, VariantNames};
 
 use super::{Change, TableChange, owned};
 use crate::input::{Error, Result};
 
-const OF_TABLES: &[&str] = &[
-    "rows",
-    "selectivity",
-    "primary_index",
-    "unique_primary_index",
-    "partitioning",
-    "partitions",
-    "kind",
-    "index",
-    "unique_index",
-    "hide_index",
-    "drop_index",
-    "collect_statistics",
-    "drop_statistics",
-];
-const OF_COLUMNS: &[&str] = &["type", "charset", "distinct", "skew", "nulls"];
+/// The last part of a key `TABLE.PROPERTY`.
+#[derive(Clone, Copy, EnumString, VariantNames)]
+#[strum(serialize_all = "snake_case")]
+enum TableProperty {
+    Rows,
+    Selectivity,
+    PrimaryIndex,
+    UniquePrimaryIndex,
+    Partitioning,
+    Partitions,
+    Kind,
+    Index,
+    UniqueIndex,
+    HideIndex,
+    DropIndex,
+    CollectStatistics,
+    DropStatistics,
+}
+
+/// The last part of a key `TABLE.COLUMN.PROPERTY`.
+#[derive(Clone, Copy, EnumString, VariantNames)]
+#[strum(serialize_all = "snake_case")]
+enum ColumnProperty {
+    Type,
+    Charset,
+    Distinct,
+    Skew,
+    Nulls,
+}
+
+/// What may stand before the last dot in the key of a system setting.
+const SETTING_SECTIONS: [&str; 6] = ["", "memory", "joins", "load", "io", "cost"];
 
 impl Change {
     /// Reads a change as `--change` takes it. The key is a system setting, `TABLE.PROPERTY` or
@@ -38,107 +51,108 @@ impl Change {
     /// # Ok::<(), spoolcast::Error>(())
     /// ```
     pub fn parse(key: &str, value: &str) -> Result<Self> {
-        let (key, value) = (key.trim(), value.trim());
-        let (owner, property) = key.rsplit_once('.').unwrap_or(("", key));
-        let property = &*property.to_ascii_lowercase();
-        let number = |text: &str| {
-            let (digits, parts) = text.strip_suffix('%').map_or((text, 1.0), |digits| (digits, 100.0));
-            let number = digits.trim().replace('_', "").parse::<f64>().map(|number| number / parts);
-            number.map_err(|_| Error::usage(format!("`{key}` must be a number, not `{value}`")))
-        };
-        if !owner.is_empty() && OF_COLUMNS.contains(&property) {
-            let lacking = || Error::usage(format!("`{key}` lacks a table or column: write TABLE.COLUMN.{property}"));
-            let (table, columns) = owner.rsplit_once('.').ok_or_else(lacking)?;
-            let each = |definition: &str| list(columns).into_iter().map(|name| (name, definition.to_owned())).collect();
-            let change = match property {
-                "type" => TableChange::Columns(each(value)),
-                "charset" => TableChange::Columns(each(&format!("CHARACTER SET {}", value.to_ascii_uppercase()))),
-                "distinct" => TableChange::Distinct(list(columns), number(value)?),
-                "skew" => TableChange::Skew(list(columns), number(value)?),
-                _ => TableChange::Nulls(list(columns), number(value)?),
-            };
-            return Ok(Self::table(table, change));
+        let given = KeyValue { key: key.trim(), value: value.trim() };
+        let (owner, property) = given.key.rsplit_once('.').unwrap_or(("", given.key));
+        let property = property.to_ascii_lowercase();
+        if owner.is_empty() {
+            return given.setting(owner, &property);
         }
-        let unless = |word: &str| if value.eq_ignore_ascii_case(word) { Vec::new() } else { list(value) };
-        let unique = property.starts_with("unique");
-        let change = match property {
-            _ if owner.is_empty() || !OF_TABLES.contains(&property) => return setting(key, owner, property, value),
-            "selectivity" => return Ok(Self::Selectivity { alias: owner.into(), share: number(value)? }),
-            "rows" => match value.strip_suffix(['x', 'X']) {
-                Some(factor) => TableChange::Scale(number(factor)?),
-                None => TableChange::Rows(number(value)?),
-            },
-            "primary_index" | "unique_primary_index" => TableChange::PrimaryIndex { columns: unless("none"), unique },
-            "partitioning" => TableChange::Partitioning((!value.eq_ignore_ascii_case("none")).then(|| value.into())),
-            "partitions" => TableChange::Partitions(number(value)?.round() as u64),
-            "kind" if value.eq_ignore_ascii_case("set") => TableChange::Multiset(false),
-            "kind" if value.eq_ignore_ascii_case("multiset") => TableChange::Multiset(true),
-            "kind" => return Err(Error::usage(format!("`{key}` must be `set` or `multiset`, not `{value}`"))),
-            "index" | "unique_index" => TableChange::Index { columns: list(value), unique },
-            "hide_index" => TableChange::HideIndex(list(value)),
-            "drop_index" => TableChange::DropIndex(list(value)),
-            "collect_statistics" => TableChange::CollectStatistics(list(value)),
-            _ => TableChange::DropStatistics(unless("all")),
-        };
-        Ok(Self::table(owner, change))
+        if let Ok(of_column) = property.parse() {
+            let Some((table, columns)) = owner.rsplit_once('.') else {
+                let key = given.key;
+                return Err(Error::usage(format!("`{key}` lacks a table or column: write TABLE.COLUMN.{property}")));
+            };
+            return Ok(Self::table(table, given.of_columns(list(columns), of_column)?));
+        }
+        match property.parse() {
+            Ok(of_table) => given.of_table(owner, of_table),
+            Err(_) => given.setting(owner, &property),
+        }
     }
 }
 
-/// A system setting, unless the key is more likely a slip for a table's property.
-fn setting(key: &str, owner: &str, property: &str, value: &str) -> Result<Change> {
-    let sections = ["", "memory", "joins", "load", "io", "cost"];
-    if sections.iter().any(|section| owner.eq_ignore_ascii_case(section)) {
-        System::default().set(key, value)?;
-        return Ok(Change::set(key, value));
+struct KeyValue<'a> {
+    key: &'a str,
+    value: &'a str,
+}
+
+impl KeyValue<'_> {
+    fn of_columns(&self, columns: Vec<String>, property: ColumnProperty) -> Result<TableChange> {
+        let redefined =
+            |definition: &str| TableChange::Columns(columns.iter().map(|it| (it.clone(), definition.into())).collect());
+        Ok(match property {
+            ColumnProperty::Type => redefined(self.value),
+            ColumnProperty::Charset => redefined(&format!("CHARACTER SET {}", self.value.to_ascii_uppercase())),
+            ColumnProperty::Distinct => TableChange::Distinct(columns, self.number(self.value)?),
+            ColumnProperty::Skew => TableChange::Skew(columns, self.number(self.value)?),
+            ColumnProperty::Nulls => TableChange::Nulls(columns, self.number(self.value)?),
+        })
     }
-    let hint = match nearest(property, OF_TABLES.iter().chain(OF_COLUMNS)) {
-        Some(near) => format!("did you mean `{owner}.{near}`?"),
-        None => format!("a table has {}; a column has {}", OF_TABLES.join(", "), OF_COLUMNS.join(", ")),
-    };
-    Err(Error::usage(format!("there is no setting `{key}`; {hint}")))
+
+    fn of_table(&self, table: &str, property: TableProperty) -> Result<Change> {
+        let Self { key, value } = *self;
+        let is = |word: &str| value.eq_ignore_ascii_case(word);
+        let list_unless = |word: &str| if is(word) { Vec::new() } else { list(value) };
+        let change = match property {
+            TableProperty::Selectivity => {
+                return Ok(Change::Selectivity { alias: table.into(), share: self.number(value)? });
+            }
+            TableProperty::Rows => match value.strip_suffix(['x', 'X']) {
+                Some(factor) => TableChange::Scale(self.number(factor)?),
+                None => TableChange::Rows(self.number(value)?),
+            },
+            TableProperty::PrimaryIndex => TableChange::PrimaryIndex { columns: list_unless("none"), unique: false },
+            TableProperty::UniquePrimaryIndex => {
+                TableChange::PrimaryIndex { columns: list_unless("none"), unique: true }
+            }
+            TableProperty::Partitioning if is("none") => TableChange::Partitioning(None),
+            TableProperty::Partitioning => TableChange::Partitioning(Some(value.into())),
+            TableProperty::Partitions => TableChange::Partitions(self.number(value)?.round() as u64),
+            TableProperty::Kind if is("set") => TableChange::Multiset(false),
+            TableProperty::Kind if is("multiset") => TableChange::Multiset(true),
+            TableProperty::Kind => {
+                return Err(Error::usage(format!("`{key}` must be `set` or `multiset`, not `{value}`")));
+            }
+            TableProperty::Index => TableChange::Index { columns: list(value), unique: false },
+            TableProperty::UniqueIndex => TableChange::Index { columns: list(value), unique: true },
+            TableProperty::HideIndex => TableChange::HideIndex(list(value)),
+            TableProperty::DropIndex => TableChange::DropIndex(list(value)),
+            TableProperty::CollectStatistics => TableChange::CollectStatistics(list(value)),
+            TableProperty::DropStatistics => TableChange::DropStatistics(list_unless("all")),
+        };
+        Ok(Change::table(table, change))
+    }
+
+    /// A system setting, unless the key is more likely a slip for a table's property.
+    fn setting(&self, owner: &str, property: &str) -> Result<Change> {
+        let Self { key, value } = *self;
+        if SETTING_SECTIONS.iter().any(|section| owner.eq_ignore_ascii_case(section)) {
+            System::default().set(key, value)?;
+            return Ok(Change::set(key, value));
+        }
+        let of_tables = TableProperty::VARIANTS;
+        let of_columns = ColumnProperty::VARIANTS;
+        let hint = match nearest(property, of_tables.iter().chain(of_columns)) {
+            Some(near) => format!("did you mean `{owner}.{near}`?"),
+            None => format!("a table has {}; a column has {}", of_tables.join(", "), of_columns.join(", ")),
+        };
+        Err(Error::usage(format!("there is no setting `{key}`; {hint}")))
+    }
+
+    /// Reads the value or a part of it, such as `1_000`, `1e9` or `30%`.
+    fn number(&self, text: &str) -> Result<f64> {
+        let (digits, parts) = match text.strip_suffix('%') {
+            Some(digits) => (digits, 100.0),
+            None => (text, 1.0),
+        };
+        match digits.trim().replace('_', "").parse::<f64>() {
+            Ok(number) => Ok(number / parts),
+            Err(_) => Err(Error::usage(format!("`{}` must be a number, not `{}`", self.key, self.value))),
+        }
+    }
 }
 
 /// The names in `a, b` or `(a, b)`.
 fn list(text: &str) -> Vec<String> {
     owned(text.trim_matches(['(', ')']).split(',').map(|name| name.trim().trim_matches('"')))
-}
-
-impl fmt::Display for Change {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Setting { key, value } => write!(f, "{key} = {value}"),
-            Self::Table { table, change } => write!(f, "{table}: {change}"),
-            Self::Selectivity { alias, share } => write!(f, "{alias}: selectivity {share}"),
-            Self::Script(inputs) => inputs.sources.iter().map(|source| &source.name).format(", ").fmt(f),
-        }
-    }
-}
-
-impl fmt::Display for TableChange {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let on = |columns: &[String]| format!("({})", columns.join(", "));
-        let kind = |unique: &bool| if *unique { "unique " } else { "" };
-        match self {
-            Self::Rows(rows) => f.write_str(&words::rows(*rows)),
-            Self::Scale(factor) => write!(f, "{factor} times the rows"),
-            Self::Distinct(columns, values) => write!(f, "{} values in {}", words::short(*values), on(columns)),
-            Self::Skew(columns, share) => write!(f, "one value in {} of {}", words::percent(*share), on(columns)),
-            Self::Nulls(columns, share) => write!(f, "NULL in {} of {}", words::percent(*share), on(columns)),
-            Self::CollectStatistics(columns) => write!(f, "statistics on {}", on(columns)),
-            Self::DropStatistics(columns) if columns.is_empty() => f.write_str("no statistics"),
-            Self::DropStatistics(columns) => write!(f, "no statistics on {}", on(columns)),
-            Self::PrimaryIndex { columns, .. } if columns.is_empty() => f.write_str("no primary index"),
-            Self::PrimaryIndex { columns, unique } => write!(f, "{}primary index {}", kind(unique), on(columns)),
-            Self::Partitioning(Some(by)) => write!(f, "partition by {by}"),
-            Self::Partitioning(None) => f.write_str("no partitioning"),
-            Self::Partitions(count) => write!(f, "about {count} partitions"),
-            Self::Index { columns, unique } => write!(f, "{}secondary index {}", kind(unique), on(columns)),
-            Self::HideIndex(columns) => write!(f, "hide the index on {}", on(columns)),
-            Self::DropIndex(columns) => write!(f, "drop the index on {}", on(columns)),
-            Self::JoinIndex { name, primary_index, .. } => write!(f, "join index {name} on {}", on(primary_index)),
-            Self::Multiset(true) => f.write_str("MULTISET"),
-            Self::Multiset(false) => f.write_str("SET"),
-            Self::Columns(columns) => columns.iter().map(|(name, ty)| format!("{name} {ty}")).format(", ").fmt(f),
-        }
-    }
 }

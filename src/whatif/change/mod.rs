@@ -6,6 +6,7 @@ mod partitioning;
 pub(crate) mod script;
 mod spread;
 mod statistics;
+mod text;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -34,12 +35,27 @@ pub(crate) use spread::{Spread, TOLERATED_SKEW, spreads_result};
 #[serde(rename_all = "snake_case")]
 pub enum Change {
     /// Any system setting, by its key.
-    Setting { key: String, value: String },
-    /// A change to `table` or `database.table`.
-    Table { table: String, change: TableChange },
+    Setting {
+        /// Such as `amps` or `load.awt_busy`.
+        key: String,
+        /// As `--set` takes it.
+        value: String,
+    },
+    /// A change to one table.
+    Table {
+        /// `table` or `database.table`.
+        table: String,
+        /// What happens to it.
+        change: TableChange,
+    },
     /// The conditions on each table of this name or alias keep this share of its rows. It is a change to estimates,
     /// which only a [`Scenario`](crate::whatif::Scenario) can make.
-    Selectivity { alias: String, share: f64 },
+    Selectivity {
+        /// An alias, or a table's name without its database.
+        alias: String,
+        /// From 0 to 1.
+        share: f64,
+    },
     /// DDL, statistics exports or a system description. CREATE TABLE replaces a table and keeps its statistics.
     Script(Inputs),
 }
@@ -65,7 +81,9 @@ pub enum TableChange {
     DropStatistics(Vec<String>),
     /// Without columns, NO PRIMARY INDEX. A key that the old one enforced is kept by a unique secondary index.
     PrimaryIndex {
+        /// Those that rows are hashed on.
         columns: Vec<String>,
+        /// Whether it is to enforce a key. It does anyway where the columns are one already.
         unique: bool,
     },
     /// What follows PARTITION BY, or `None` for none. A unique primary index that lacks a partitioning column becomes
@@ -75,16 +93,22 @@ pub enum TableChange {
     Partitions(u64),
     /// A secondary index.
     Index {
+        /// Those that it finds rows by.
         columns: Vec<String>,
+        /// Whether it is a USI.
         unique: bool,
     },
     /// A secondary index is kept up, and still enforced, but no plan reads it.
     HideIndex(Vec<String>),
+    /// DROP INDEX, by the columns of a secondary index or by its one name.
     DropIndex(Vec<String>),
     /// A single-table join index: a copy of `columns`, hashed on `primary_index`.
     JoinIndex {
+        /// It replaces one of this name.
         name: String,
+        /// Those that are copied.
         columns: Vec<String>,
+        /// Those that the copy is hashed on, which it has too.
         primary_index: Vec<String>,
     },
     /// Each column with what changes about it, as SQL: `BIGINT`, `CHARACTER SET LATIN`, `NOT NULL`,
@@ -104,6 +128,7 @@ impl Change {
         Self::Setting { key: key.to_string(), value: value.to_string() }
     }
 
+    /// The number of AMPs.
     pub fn amps(amps: u32) -> Self {
         Self::set("amps", amps)
     }
@@ -113,6 +138,7 @@ impl Change {
         Self::set("load.awt_busy", awt_busy)
     }
 
+    /// The workload's place in the queue for worker tasks.
     pub fn priority(priority: Priority) -> Self {
         Self::set("load.priority", priority.name())
     }
@@ -177,6 +203,7 @@ impl Change {
         Self::table(table, TableChange::Columns(vec![(column.to_string(), ty.to_string())]))
     }
 
+    /// Another character set for a CHAR or VARCHAR column.
     pub fn charset(table: impl ToString, column: impl ToString, charset: Charset) -> Self {
         Self::column_type(table, column, format!("CHARACTER SET {charset}"))
     }
@@ -192,9 +219,8 @@ impl Change {
             Self::Setting { key, value } => catalog.system_mut().set(key, value)?,
             Self::Table { table, change } => change.apply(catalog, catalog.find_table(&table.as_str().into())?)?,
             Self::Selectivity { alias, .. } => {
-                return Err(Error::usage(format!(
-                    "the selectivity of `{alias}` is a change to a scenario, not to a catalog"
-                )));
+                let message = format!("the selectivity of `{alias}` is a change to a scenario, not to a catalog");
+                return Err(Error::usage(message));
             }
             Self::Script(inputs) => {
                 let mut changed = catalog.clone();
@@ -207,14 +233,32 @@ impl Change {
         }
         Ok(())
     }
+
+    /// A catalog with some changes [made](Self::apply), in order.
+    pub fn apply_all(changes: &[Self], catalog: &Catalog) -> Result<Catalog> {
+        let mut changed = catalog.clone();
+        for change in changes {
+            change.apply(&mut changed)?;
+        }
+        Ok(changed)
+    }
+
+    /// Whether it gives the number of AMPs as a setting.
+    pub fn sets_amps(&self) -> bool {
+        matches!(self, Self::Setting { key, .. } if key.trim().eq_ignore_ascii_case("amps"))
+    }
 }
 
 impl TableChange {
     pub(crate) fn apply(&self, catalog: &mut Catalog, id: TableId) -> Result<()> {
-        match self.is_design() {
-            true => design::changed(catalog, id, self).map(|table| catalog.alter_table(id, table)),
-            false => statistics::changed(catalog, id, self).map(|new| catalog.change_statistics(id, |old| *old = new)),
+        if self.is_design() {
+            let table = design::changed(catalog, id, self)?;
+            catalog.alter_table(id, table);
+        } else {
+            let changed = statistics::changed(catalog, id, self)?;
+            catalog.change_statistics(id, |statistics| *statistics = changed);
         }
+        Ok(())
     }
 
     /// Whether it changes the table's definition, as against its statistics.

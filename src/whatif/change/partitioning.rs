@@ -16,7 +16,10 @@ const LAST_DAY_OF_EVERY_MONTH: i8 = 28;
 /// larger steps (week, month, quarter, year; or tenfold), each level left out, and last none at all.
 pub fn coarser_partitionings(catalog: &Catalog, id: TableId) -> Vec<Change> {
     let table = catalog.table(id);
-    let Some(old) = table.partitioning.as_ref().filter(|_| !table.column_partitioned) else { return Vec::new() };
+    let Some(old) = &table.partitioning else { return Vec::new() };
+    if table.column_partitioned {
+        return Vec::new();
+    }
     let mut texts = Vec::new();
     if let Ok(text) = PartitioningText::of(old) {
         for (at, level) in old.levels.iter().enumerate() {

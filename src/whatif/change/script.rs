@@ -5,8 +5,7 @@
 
 use std::collections::HashSet;
 
-use itertools::Itertools;
-use spoolcast_algebra::{Action, Name, ObjectName};
+use spoolcast_algebra::{Action, Name, ObjectName, Query};
 use spoolcast_catalog::{Catalog, Table};
 use spoolcast_sql::Verb;
 
@@ -38,16 +37,7 @@ impl Ddl {
             let subject = spoolcast_sql::subject(statement.text()).map(|(verb, name)| (verb, qualified(name)));
             Self { statement, subject, database }
         };
-        let (all, mut created) = (script.map(of).collect_vec(), HashSet::new());
-        let kept = all.into_iter().rev().filter(|ddl| match &ddl.subject {
-            Some((Verb::DropTable, name)) => !created.contains(name),
-            Some((Verb::CreateTable, name)) => {
-                created.insert(name.clone());
-                true
-            }
-            _ => true,
-        });
-        Ok(kept.collect_vec().into_iter().rev().collect())
+        Ok(without_drops_before_creates(script.map(of).collect()))
     }
 
     /// Whether every name stands for what it did before.
@@ -61,7 +51,7 @@ impl Ddl {
 
     /// Runs the statement, and returns what there is to say of it.
     pub fn run(&self, catalog: &mut Catalog) -> Result<Vec<String>> {
-        let refused = |kind, message: &str| Error::new(kind, message).at(self.statement.place(0..0));
+        let refused = |kind, message: &str| self.statement.locate(Error::new(kind, message));
         if self.statement.early().is_none() {
             return Err(refused(ErrorKind::Input, "a change is made of DDL and statistics; give queries as inputs"));
         }
@@ -71,43 +61,77 @@ impl Ddl {
         if let Some(note) = reading.notes.iter().find(|note| note.starts_with("nothing is dropped")) {
             return Err(refused(ErrorKind::Name, note));
         }
-        let (mut after, mut notes) = (reading.catalog.unwrap_or_else(|| before.clone()), reading.notes);
+        let mut after = reading.catalog.unwrap_or_else(|| before.clone());
+        let mut notes = reading.notes;
+        // Replacing a table is what a change is for.
         notes.retain(|note| !note.contains("was defined before"));
-        let replaced = match &self.subject {
-            Some((Verb::CreateTable, name)) => before.find_table(name).ok(),
+
+        let created = match &self.subject {
+            Some((Verb::CreateTable, name)) => Some(name),
             _ => None,
         };
-        // A table that CREATE TABLE AS replaces keeps its statistics too.
-        for query in reading.queries.iter().filter(|_| replaced.is_none()) {
-            estimate_rows_after(&mut after, query);
-            if let Action::CollectStatistics { target, .. } = query.action {
-                let id = query.symbols[target].table;
-                notes.extend(
-                    (before.statistics(id) == after.statistics(id)).then(|| nothing_collected(after.table(id))),
-                );
-            }
-        }
-        if let Some((Verb::CreateTable, name)) = &self.subject {
-            match replaced {
-                Some(old) if before.table(old).name != before.qualified(name.clone()) => {
-                    let new = after.tables().last().map(|(_, table)| Table::clone(table)).unwrap_or_default();
-                    after = before.clone();
-                    after.alter_table(old, Table { name: before.table(old).name.clone(), ..new });
-                }
-                None if reading.queries.is_empty() => notes.push(format!("`{name}` is a new table, and replaces none")),
-                _ => {}
-            }
-        }
-        if let Some((Verb::CreateTable | Verb::Alter, name)) = &self.subject
-            && let Ok(id) = after.find_table(name)
+        if let Some(name) = created
+            && let Ok(old) = before.find_table(name)
         {
-            let old = before.find_table(name).map(|old| before.table(old).clone()).unwrap_or_default();
-            check_refusals(&after, &old, after.table(id)).map_err(|error| error.at(self.statement.place(0..0)))?;
+            // The table keeps its statistics, so the query of a CREATE TABLE AS does not run.
+            if before.table(old).name != before.qualified(name.clone()) {
+                // The name has found a table of another database, and the statement has made a second one.
+                let new = after.tables().last().map(|(_, table)| Table::clone(table)).unwrap_or_default();
+                after = before.clone();
+                after.alter_table(old, Table { name: before.table(old).name.clone(), ..new });
+            }
+        } else if let Some(name) = created
+            && reading.queries.is_empty()
+        {
+            notes.push(format!("`{name}` is a new table, and replaces none"));
+        } else {
+            notes.extend(run_queries(&reading.queries, &before, &mut after));
         }
+
+        self.check_design(&before, &after)?;
         after.database = catalog.database.take();
         *catalog = after;
         Ok(notes.iter().map(|note| format!("{}: {note}", self.statement.file_and_line())).collect())
     }
+
+    /// Refuses a table that Teradata would refuse, unless it was so before.
+    fn check_design(&self, before: &Catalog, after: &Catalog) -> Result<()> {
+        let Some((Verb::CreateTable | Verb::Alter, name)) = &self.subject else { return Ok(()) };
+        let Ok(id) = after.find_table(name) else { return Ok(()) };
+        let old = before.find_table(name).map(|old| before.table(old).clone()).unwrap_or_default();
+        check_refusals(after, &old, after.table(id)).map_err(|error| self.statement.locate(error))
+    }
+}
+
+/// The statements but for each DROP TABLE of a table that a later one creates.
+fn without_drops_before_creates(statements: Vec<Ddl>) -> Vec<Ddl> {
+    let mut created_later = HashSet::new();
+    let mut kept = Vec::new();
+    for ddl in statements.into_iter().rev() {
+        match &ddl.subject {
+            Some((Verb::DropTable, name)) if created_later.contains(name) => continue,
+            Some((Verb::CreateTable, name)) => _ = created_later.insert(name.clone()),
+            _ => {}
+        }
+        kept.push(ddl);
+    }
+    kept.reverse();
+    kept
+}
+
+/// Gives `after` the rows that DML leaves, and returns a note on each COLLECT STATISTICS that found nothing.
+fn run_queries(queries: &[Query], before: &Catalog, after: &mut Catalog) -> Vec<String> {
+    let mut notes = Vec::new();
+    for query in queries {
+        estimate_rows_after(after, query);
+        if let Action::CollectStatistics { target, .. } = query.action {
+            let id = query.symbols[target].table;
+            if before.statistics(id) == after.statistics(id) {
+                notes.push(nothing_collected(after.table(id)));
+            }
+        }
+    }
+    notes
 }
 
 pub(crate) fn nothing_collected(table: &Table) -> String {
@@ -120,6 +144,8 @@ pub(crate) fn nothing_collected(table: &Table) -> String {
 /// Refuses statistics that have come for a table or column that is not there.
 pub(crate) fn check_statistics(before: &Catalog, after: &Catalog) -> Result<()> {
     let known: HashSet<String> = before.unmatched_statistics().into_iter().collect();
-    let new = after.unmatched_statistics().into_iter().find(|warning| !known.contains(warning));
-    new.map_or(Ok(()), |warning| Err(Error::new(ErrorKind::Name, warning)))
+    match after.unmatched_statistics().into_iter().find(|warning| !known.contains(warning)) {
+        Some(warning) => Err(Error::new(ErrorKind::Name, warning)),
+        None => Ok(()),
+    }
 }

@@ -30,22 +30,27 @@ impl Spread {
         }
         let statistics = catalog.statistics(id);
         let amps = f64::from(catalog.system.amps);
-        let collected = statistics.collected.iter().map(|statistic| (statistic, true));
-        let latent = statistics.latent.iter().map(|statistic| (statistic, false));
-        let relevant = collected.chain(latent).filter(|(statistic, _)| is_among(&statistic.positions));
-        let spreads = relevant.filter_map(|(statistic, is_collected)| {
-            let rows = statistic.rows.or(statistics.row_count())?;
-            let is_nullable = statistic.positions.iter().any(|&at| table.columns[at].nullable);
-            let has_null_count = statistic.nulls.is_some() || !is_nullable;
-            // An estimate lacks one where an outer join may have filled the column with NULLs.
-            if !is_collected && !has_null_count {
+        let spread_by = |statistic: &Statistic| {
+            if !is_among(&statistic.positions) {
                 return None;
             }
-            let is_measured = is_collected && has_null_count && statistic.mode_frequency.is_some();
+            let rows = statistic.rows.or(statistics.row_count())?;
             let rows_per_value = rows / statistic.distinct?.max(1.0);
-            Some(Self { skew: skew(statistic, rows, amps)?, rows_per_value, is_measured })
+            Some(Self { skew: skew(statistic, rows, amps)?, rows_per_value, is_measured: false })
+        };
+        let knows_nulls = |statistic: &Statistic| {
+            statistic.nulls.is_some() || statistic.positions.iter().all(|&at| !table.columns[at].nullable)
+        };
+        let collected = statistics.collected.iter().filter_map(|statistic| {
+            let spread = spread_by(statistic)?;
+            Some(Self { is_measured: knows_nulls(statistic) && statistic.mode_frequency.is_some(), ..spread })
         });
-        spreads.min_by(|a, b| a.skew.total_cmp(&b.skew))
+        // An estimate has no count of NULLs where an outer join may have filled the column with them.
+        let latent = statistics.latent.iter().filter_map(|statistic| {
+            let spread = spread_by(statistic)?;
+            if knows_nulls(statistic) { Some(spread) } else { None }
+        });
+        collected.chain(latent).min_by(|a, b| a.skew.total_cmp(&b.skew))
     }
 
     pub fn is_surely_even(self) -> bool {

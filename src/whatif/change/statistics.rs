@@ -10,126 +10,169 @@ use crate::input::{Error, ErrorKind, Result};
 
 /// A column with this many values for each row is taken for a key, or part of one, that grows with its table.
 const KEY_LIKE: f64 = 0.1;
+/// Far past any real table, and within a 64-bit count.
 const MOST_ROWS: f64 = 1e18;
 
 /// The table's statistics after a change to them.
 pub(super) fn changed(catalog: &Catalog, id: TableId, change: &TableChange) -> Result<Statistics> {
-    let (table, mut statistics) = (catalog.table(id), Statistics::clone(catalog.statistics(id)));
+    let table = catalog.table(id);
+    let mut statistics = Statistics::clone(catalog.statistics(id));
     let rows = statistics.row_count().unwrap_or(catalog.system.default_rows);
-    let within = |what: &str, value: f64, range: RangeInclusive<f64>| match range.contains(&value) {
-        true => Ok(value),
-        false => {
-            let (name, (low, high)) = (&table.name, range.into_inner());
-            Err(Error::usage(format!("the {what} of `{name}` must be from {low} to {high}, not {value}")))
-        }
-    };
+    let mut edit = StatisticsEdit { table, statistics: &mut statistics, rows };
     match change {
-        &TableChange::Rows(new) => resize(&mut statistics, rows, within("rows", new, 0.0..=MOST_ROWS)?),
-        &TableChange::Scale(factor) => resize(&mut statistics, rows, within("rows", rows * factor, 0.0..=MOST_ROWS)?),
-        TableChange::Distinct(columns, distinct) => {
-            let distinct = within("distinct values", *distinct, 1.0..=rows.max(1.0))?;
-            restate(table, &mut statistics, columns, rows, |statistic| {
-                let filled = rows - statistic.nulls.unwrap_or(0.0);
-                (statistic.distinct, statistic.mode_frequency) = (Some(distinct), Some((filled / distinct).ceil()));
-            })?;
-        }
-        TableChange::Skew(columns, share) => {
-            let frequency = (within("share of the most frequent value", *share, 0.0..=1.0)? * rows).ceil().max(1.0);
-            refuse_key(table, columns, frequency)?;
-            restate(table, &mut statistics, columns, rows, |statistic| {
-                statistic.nulls = statistic.nulls.map(|nulls| nulls.min(rows - frequency).max(0.0));
-                statistic.distinct = statistic.distinct.map(|distinct| distinct.min(rows - frequency + 1.0).max(1.0));
-                statistic.mode_frequency = Some(frequency);
-            })?;
-        }
-        TableChange::Nulls(columns, share) => {
-            let nulls = (within("share of NULLs", *share, 0.0..=1.0)? * rows).round();
-            refuse_key(table, columns, nulls)?;
-            if nulls > 0.0 && some_positions(table, columns)?.iter().all(|&at| !table.columns[at].nullable) {
-                return Err(Error::usage(format!("`{}` of `{}` is NOT NULL", columns.join(", "), table.name)));
-            }
-            restate(table, &mut statistics, columns, rows, |statistic| {
-                let kept = (rows - nulls) / (rows - statistic.nulls.unwrap_or(0.0)).max(1.0);
-                statistic.mode_frequency = statistic.mode_frequency.map(|frequency| (frequency * kept).ceil());
-                statistic.distinct = statistic.distinct.map(|distinct| distinct.min(rows - nulls));
-                statistic.nulls = Some(nulls);
-            })?;
-        }
+        TableChange::Rows(new) => edit.resize(*new)?,
+        TableChange::Scale(factor) => edit.resize(rows * factor)?,
+        TableChange::Distinct(columns, values) => edit.set_distinct(columns, *values)?,
+        TableChange::Skew(columns, share) => edit.set_skew(columns, *share)?,
+        TableChange::Nulls(columns, share) => edit.set_nulls(columns, *share)?,
         TableChange::CollectStatistics(columns) => statistics.collect(&subject(table, columns)?),
-        TableChange::DropStatistics(columns) => {
-            let subject = (!columns.is_empty()).then(|| subject(table, columns)).transpose()?;
-            if let Some(subject) = subject.as_ref().filter(|subject| statistics.about(subject).is_none()) {
-                return Err(Error::new(ErrorKind::Name, format!("`{}` has no statistics on ({subject})", table.name)));
-            }
-            // What was dropped stays latent, so that collecting it again brings it back.
-            let is_dropped = |it: &mut Statistic| subject.as_ref().is_none_or(|subject| subject.is_same(&it.subject));
-            statistics.rows = statistics.row_count();
-            let dropped: Vec<_> = statistics.collected.extract_if(.., is_dropped).collect();
-            statistics.latent.retain(|old| !dropped.iter().any(|new| new.subject.is_same(&old.subject)));
-            statistics.latent.extend(dropped);
-        }
-        _ => {}
+        TableChange::DropStatistics(columns) => edit.drop_statistics(columns)?,
+        _ => unreachable!("{change:?} is no change of statistics"),
     }
     Ok(statistics)
+}
+
+/// The statistics of one table, while they are changed.
+struct StatisticsEdit<'a> {
+    table: &'a Table,
+    statistics: &'a mut Statistics,
+    /// Before the change.
+    rows: f64,
+}
+
+impl StatisticsEdit<'_> {
+    fn resize(&mut self, new_rows: f64) -> Result<()> {
+        self.check_range("rows", new_rows, 0.0..=MOST_ROWS)?;
+        let factor = new_rows / self.rows.max(1.0);
+        let statistics = &mut *self.statistics;
+        statistics.rows = Some(new_rows.round());
+        statistics.bytes = statistics.bytes.map(|bytes| bytes * factor);
+        for statistic in statistics.collected.iter_mut().chain(&mut statistics.latent) {
+            scale(statistic, factor, statistic.rows.unwrap_or(self.rows));
+        }
+        Ok(())
+    }
+
+    fn set_distinct(&mut self, columns: &[String], values: f64) -> Result<()> {
+        let rows = self.rows;
+        self.check_range("distinct values", values, 1.0..=rows.max(1.0))?;
+        self.restate(columns, |statistic| {
+            let filled = rows - statistic.nulls.unwrap_or(0.0);
+            statistic.distinct = Some(values);
+            statistic.mode_frequency = Some((filled / values).ceil());
+        })
+    }
+
+    fn set_skew(&mut self, columns: &[String], share: f64) -> Result<()> {
+        let rows = self.rows;
+        self.check_range("share of the most frequent value", share, 0.0..=1.0)?;
+        let frequency = (share * rows).ceil().max(1.0);
+        self.refuse_key(columns, frequency)?;
+        self.restate(columns, |statistic| {
+            statistic.nulls = statistic.nulls.map(|nulls| nulls.min(rows - frequency).max(0.0));
+            statistic.distinct = statistic.distinct.map(|distinct| distinct.min(rows - frequency + 1.0).max(1.0));
+            statistic.mode_frequency = Some(frequency);
+        })
+    }
+
+    fn set_nulls(&mut self, columns: &[String], share: f64) -> Result<()> {
+        let Self { table, rows, .. } = *self;
+        self.check_range("share of NULLs", share, 0.0..=1.0)?;
+        let nulls = (share * rows).round();
+        self.refuse_key(columns, nulls)?;
+        if nulls > 0.0 && some_positions(table, columns)?.iter().all(|&at| !table.columns[at].nullable) {
+            return Err(Error::usage(format!("`{}` of `{}` is NOT NULL", columns.join(", "), table.name)));
+        }
+        self.restate(columns, |statistic| {
+            let kept = (rows - nulls) / (rows - statistic.nulls.unwrap_or(0.0)).max(1.0);
+            statistic.mode_frequency = statistic.mode_frequency.map(|frequency| (frequency * kept).ceil());
+            statistic.distinct = statistic.distinct.map(|distinct| distinct.min(rows - nulls));
+            statistic.nulls = Some(nulls);
+        })
+    }
+
+    /// What is dropped stays latent, so that collecting it again brings it back.
+    fn drop_statistics(&mut self, columns: &[String]) -> Result<()> {
+        let statistics = &mut *self.statistics;
+        statistics.rows = statistics.row_count();
+        let dropped: Vec<_> = if columns.is_empty() {
+            std::mem::take(&mut statistics.collected)
+        } else {
+            let subject = subject(self.table, columns)?;
+            if statistics.about(&subject).is_none() {
+                let message = format!("`{}` has no statistics on ({subject})", self.table.name);
+                return Err(Error::new(ErrorKind::Name, message));
+            }
+            statistics.collected.extract_if(.., |statistic| subject.is_same(&statistic.subject)).collect()
+        };
+        statistics.latent.retain(|old| !dropped.iter().any(|new| new.subject.is_same(&old.subject)));
+        statistics.latent.extend(dropped);
+        Ok(())
+    }
+
+    /// Changes the statistic on some columns, or a new one. Its histogram would contradict the change, and goes.
+    fn restate(&mut self, columns: &[String], change: impl FnOnce(&mut Statistic)) -> Result<()> {
+        let subject = subject(self.table, columns)?;
+        let mut statistic = self.statistics.about(&subject).cloned().unwrap_or_else(|| Statistic::new(subject));
+        let counted = statistic.rows.unwrap_or(self.rows);
+        scale(&mut statistic, self.rows / counted.max(1.0), counted);
+        statistic.rows = Some(self.rows);
+        statistic.frequent.clear();
+        statistic.intervals.clear();
+        change(&mut statistic);
+        self.statistics.insert(statistic);
+        // So would the skew that was measured for the table, if these columns place its rows.
+        let positions = some_positions(self.table, columns)?;
+        if self.table.primary_index.as_ref().is_some_and(|index| same_columns(&index.columns, &positions)) {
+            self.statistics.skew = None;
+        }
+        Ok(())
+    }
+
+    fn check_range(&self, what: &str, value: f64, range: RangeInclusive<f64>) -> Result<()> {
+        if range.contains(&value) {
+            return Ok(());
+        }
+        let (low, high) = range.into_inner();
+        Err(Error::usage(format!("the {what} of `{}` must be from {low} to {high}, not {value}", self.table.name)))
+    }
+
+    /// A unique index allows one row for each value.
+    fn refuse_key(&self, columns: &[String], rows_alike: f64) -> Result<()> {
+        let positions = some_positions(self.table, columns)?;
+        if rows_alike > 1.0 && self.table.keys().any(|key| same_columns(key, &positions)) {
+            return Err(Error::usage(format!("`{}` is a unique key of `{}`", columns.join(", "), self.table.name)));
+        }
+        Ok(())
+    }
 }
 
 fn subject(table: &Table, columns: &[String]) -> Result<Subject> {
     Ok(Subject::Columns(some_positions(table, columns)?.iter().map(|&at| table.columns[at].name.clone()).collect()))
 }
 
-/// A unique index allows one row for each value.
-fn refuse_key(table: &Table, columns: &[String], alike: f64) -> Result<()> {
-    let positions = some_positions(table, columns)?;
-    match alike > 1.0 && table.keys().any(|key| same_columns(key, &positions)) {
-        true => Err(Error::usage(format!("`{}` is a unique key of `{}`", columns.join(", "), table.name))),
-        false => Ok(()),
-    }
-}
-
-/// Changes the statistic on some columns, or a new one. Its histogram would contradict the change, and goes.
-fn restate(
-    table: &Table,
-    statistics: &mut Statistics,
-    columns: &[String],
-    rows: f64,
-    change: impl FnOnce(&mut Statistic),
-) -> Result<()> {
-    let subject = subject(table, columns)?;
-    let mut statistic = statistics.about(&subject).cloned().unwrap_or_else(|| Statistic::new(subject));
-    let counted = statistic.rows.unwrap_or(rows);
-    scale(&mut statistic, rows / counted.max(1.0), counted);
-    (statistic.rows, statistic.frequent, statistic.intervals) = (Some(rows), Vec::new(), Vec::new());
-    change(&mut statistic);
-    statistics.insert(statistic);
-    let positions = some_positions(table, columns)?;
-    statistics.skew.take_if(|_| table.primary_index.as_ref().is_some_and(|it| same_columns(&it.columns, &positions)));
-    Ok(())
-}
-
-fn resize(statistics: &mut Statistics, old: f64, new: f64) {
-    let factor = new / old.max(1.0);
-    (statistics.rows, statistics.bytes) = (Some(new.round()), statistics.bytes.map(|bytes| bytes * factor));
-    for statistic in statistics.collected.iter_mut().chain(&mut statistics.latent) {
-        scale(statistic, factor, statistic.rows.unwrap_or(old));
-    }
-}
-
 /// Makes a statistic of `rows` rows one of `factor` times as many.
 fn scale(statistic: &mut Statistic, factor: f64, rows: f64) {
     let distinct = statistic.distinct.unwrap_or(0.0);
     let is_key = distinct >= KEY_LIKE * rows && statistic.subject != Subject::Partition;
-    let values = if is_key { factor } else { (rows * factor / distinct.max(1.0)).min(1.0) };
-    let each = if values > 0.0 { factor / values } else { 0.0 };
-    let times = |count: &mut f64, by: f64| *count = (*count * by).round().max(count.min(1.0).min(factor.ceil()));
-    statistic.rows.iter_mut().chain(&mut statistic.nulls).for_each(|count| *count = (*count * factor).round());
-    statistic.distinct.iter_mut().for_each(|count| times(count, values));
-    let frequent = statistic.frequent.iter_mut().map(|(_, frequency)| frequency);
-    statistic.mode_frequency.iter_mut().chain(frequent).for_each(|count| times(count, each));
+    // Any other column keeps its values, for as long as there is a row for each.
+    let values_factor = if is_key { factor } else { (rows * factor / distinct.max(1.0)).min(1.0) };
+    let frequency_factor = if values_factor > 0.0 { factor / values_factor } else { 0.0 };
+    // Rounding must not take a count to 0, unless the table is emptied.
+    let scaled = |count: f64, by: f64| (count * by).round().max(count.min(1.0).min(factor.ceil()));
+
+    statistic.rows = statistic.rows.map(|rows| (rows * factor).round());
+    statistic.nulls = statistic.nulls.map(|nulls| (nulls * factor).round());
+    statistic.distinct = statistic.distinct.map(|distinct| scaled(distinct, values_factor));
+    statistic.mode_frequency = statistic.mode_frequency.map(|frequency| scaled(frequency, frequency_factor));
+    for (_, frequency) in &mut statistic.frequent {
+        *frequency = scaled(*frequency, frequency_factor);
+    }
     for interval in &mut statistic.intervals {
         // The rows that a key's mode does not gain go to the new values beside it.
-        interval.other_rows = ((interval.other_rows + interval.mode_frequency) * factor).round();
-        interval.other_values = ((interval.other_values + 1.0) * values - 1.0).round().max(0.0);
-        times(&mut interval.mode_frequency, each);
-        interval.other_rows = (interval.other_rows - interval.mode_frequency).max(0.0);
+        let all_rows = ((interval.other_rows + interval.mode_frequency) * factor).round();
+        interval.other_values = ((interval.other_values + 1.0) * values_factor - 1.0).round().max(0.0);
+        interval.mode_frequency = scaled(interval.mode_frequency, frequency_factor);
+        interval.other_rows = (all_rows - interval.mode_frequency).max(0.0);
     }
 }

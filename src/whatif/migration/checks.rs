@@ -5,14 +5,14 @@ use spoolcast_algebra::DataType;
 use spoolcast_catalog::Level;
 use spoolcast_sql::{self as sql, Decline, PartitioningText};
 
-use super::script::{COUNT, count_of};
+use super::bteq::{COUNT, count_of};
 use super::{Redesign, Risk, table_name};
 use crate::whatif::change::{Spread, same_columns};
 
 /// The greatest number that a partitioning expression other than RANGE_N and CASE_N may give (documented).
 const LAST_PARTITION: u32 = 65_535;
 
-pub(super) struct Check {
+pub(super) struct RowCheck {
     message: String,
     /// Without a lock or a semicolon.
     pub query: String,
@@ -20,7 +20,7 @@ pub(super) struct Check {
     pub is_binding: bool,
 }
 
-impl Check {
+impl RowCheck {
     fn binding(message: &str, query: String) -> Self {
         Self { message: format!("{message} The check must count no rows."), query, is_binding: true }
     }
@@ -31,10 +31,10 @@ impl Check {
 }
 
 /// Those for conversions come first: the others convert too, and could fail on the rows that these find.
-pub(super) fn of(redesign: &Redesign) -> Result<Vec<Check>, Decline> {
+pub(super) fn of(redesign: &Redesign) -> Result<Vec<RowCheck>, Decline> {
     let losses = redesign.conversions.iter().flat_map(|conversion| &conversion.losses);
     let mut checks =
-        losses.map(|loss| Check::binding(&loss.message, count_where(redesign, &loss.condition))).collect_vec();
+        losses.map(|loss| RowCheck::binding(&loss.message, count_where(redesign, &loss.condition))).collect_vec();
     checks.extend(keys(redesign));
     checks.extend(duplicate_rows(redesign)?);
     checks.extend(partitions(redesign)?);
@@ -77,7 +77,7 @@ fn count_duplicates(redesign: &Redesign, columns: &[usize]) -> String {
     count_of(&format!("SELECT {COUNT} AS repeats FROM {table}{grouping} HAVING {COUNT} > 1"))
 }
 
-fn keys(redesign: &Redesign) -> Vec<Check> {
+fn keys(redesign: &Redesign) -> Vec<RowCheck> {
     let new_keys = redesign.new.keys().filter(|key| !is_key(redesign, key));
     let check = |key: &[usize]| {
         let message = format!(
@@ -85,13 +85,13 @@ fn keys(redesign: &Redesign) -> Vec<Check> {
             table_name(redesign.old),
             super::column_list(redesign.new, key)
         );
-        Check::binding(&message, count_duplicates(redesign, key))
+        RowCheck::binding(&message, count_duplicates(redesign, key))
     };
     new_keys.map(check).collect()
 }
 
 /// A SET table drops duplicate rows without an error, and a MULTISET table keeps them without one.
-fn duplicate_rows(redesign: &Redesign) -> Result<Option<Check>, Decline> {
+fn duplicate_rows(redesign: &Redesign) -> Result<Option<RowCheck>, Decline> {
     let Redesign { old, new, .. } = *redesign;
     let all = (0..new.columns.len()).collect_vec();
     let merges_values = all.iter().any(|&at| becomes_case_blind(redesign, at));
@@ -104,7 +104,7 @@ fn duplicate_rows(redesign: &Redesign) -> Result<Option<Check>, Decline> {
             "As a MULTISET table, {table} keeps any row that a load repeats. The check must still count no rows once \
              the loads have run."
         );
-        return Ok(Some(Check { message, query: count_duplicates(redesign, &comparable), is_binding: false }));
+        return Ok(Some(RowCheck { message, query: count_duplicates(redesign, &comparable), is_binding: false }));
     }
     if !may_lose_rows {
         return Ok(None);
@@ -113,15 +113,16 @@ fn duplicate_rows(redesign: &Redesign) -> Result<Option<Check>, Decline> {
         return Err(Decline::Unsafe(format!("`{}` could lose duplicate rows, which its large objects hide", old.name)));
     }
     let message = format!("As a SET table, {table} loses the rows that it takes for duplicates.");
-    Ok(Some(Check::binding(&message, count_duplicates(redesign, &all))))
+    Ok(Some(RowCheck::binding(&message, count_duplicates(redesign, &all))))
 }
 
 /// Ranges that follow CURRENT_DATE move when the table is created again, even though their text stays.
-fn partitions(redesign: &Redesign) -> Result<Vec<Check>, Decline> {
+fn partitions(redesign: &Redesign) -> Result<Vec<RowCheck>, Decline> {
     let Redesign { old, new, .. } = *redesign;
-    let Some(partitioning) = new.partitioning.as_ref().filter(|_| !redesign.is_in_place()) else {
+    let Some(partitioning) = &new.partitioning else { return Ok(Vec::new()) };
+    if redesign.is_in_place() {
         return Ok(Vec::new());
-    };
+    }
     let text = PartitioningText::of(partitioning)?;
     let mut checks = Vec::new();
     for (at, level) in partitioning.levels.iter().enumerate() {
@@ -142,12 +143,12 @@ fn partitions(redesign: &Redesign) -> Result<Vec<Check>, Decline> {
             Level::Expression(_) => format!("COALESCE({number}, 0) NOT BETWEEN 1 AND {LAST_PARTITION}"),
         };
         let message = format!("A row that fits no partition of {} fails its load, now or later.", table_name(old));
-        checks.push(Check::binding(&message, count_where(redesign, &condition)));
+        checks.push(RowCheck::binding(&message, count_where(redesign, &condition)));
     }
     Ok(checks)
 }
 
-fn spread(redesign: &Redesign) -> Option<Check> {
+fn spread(redesign: &Redesign) -> Option<RowCheck> {
     let Redesign { old, new, after, id, .. } = *redesign;
     let columns = &new.primary_index.as_ref()?.columns;
     let hashed: Vec<usize> = columns.iter().map(|&at| redesign.old_position(at)).collect::<Option<_>>()?;
@@ -168,5 +169,5 @@ fn spread(redesign: &Redesign) -> Option<Check> {
         "SELECT HASHAMP(HASHBUCKET(HASHROW({values}))), {COUNT} FROM {} GROUP BY 1 ORDER BY 2 DESC",
         table_name(old)
     );
-    Some(Check { message, query, is_binding: false })
+    Some(RowCheck { message, query, is_binding: false })
 }

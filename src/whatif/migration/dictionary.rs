@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use spoolcast_algebra::{Name, ObjectName, Value};
 
-use super::script::Script;
+use super::bteq::BteqScript;
 
 /// What two columns must share to be the same.
 const COLUMN_FACTS: &str = "ColumnName, ColumnType, ColumnLength, DecimalTotalDigits, DecimalFractionalDigits, \
@@ -24,13 +24,13 @@ fn literal(name: &Name) -> String {
     Value::text(name.as_str()).to_string()
 }
 
-pub(super) fn require_free_names(script: &mut Script, names: [&ObjectName; 2]) {
+pub(super) fn require_free_names(script: &mut BteqScript, names: [&ObjectName; 2]) {
     let rows = names.map(|name| format!("SELECT TableName {}", about_table("TablesV", name)));
     script.require_of_dictionary("A name that this script needs is taken.", &rows.join("\n  UNION ALL "));
 }
 
 /// These would stay with the retired table, or keep it from being retired.
-pub(super) fn require_no_dependents(script: &mut Script, table: &ObjectName) {
+pub(super) fn require_no_dependents(script: &mut BteqScript, table: &ObjectName) {
     let triggers = about("TriggersV", ["SubjectTableDatabaseName", "TableName"], table);
     let indexes = about_table("IndicesV", table);
     let references = about("All_RI_ParentsV", ["ParentDB", "ParentTable"], table);
@@ -48,7 +48,7 @@ pub(super) fn require_no_dependents(script: &mut Script, table: &ObjectName) {
 }
 
 /// Finds a column that the DDL lacks, and one that the defaults in force now make otherwise than when it was created.
-pub(super) fn require_same_columns(script: &mut Script, old: &ObjectName, new: &ObjectName, changed: &[&Name]) {
+pub(super) fn require_same_columns(script: &mut BteqScript, old: &ObjectName, new: &ObjectName, changed: &[&Name]) {
     let mut rows = format!("SELECT {COLUMN_FACTS}\n  {}", about_table("ColumnsV", old));
     if !changed.is_empty() {
         let names = changed.iter().map(|name| format!("UPPER(ColumnName) <> UPPER({})", literal(name)));
@@ -59,7 +59,7 @@ pub(super) fn require_same_columns(script: &mut Script, old: &ObjectName, new: &
 }
 
 /// Rights on the database cover the new table too. A creator's own pass only if the same user runs this.
-pub(super) fn require_same_rights(script: &mut Script, old: &ObjectName, new: &ObjectName) {
+pub(super) fn require_same_rights(script: &mut BteqScript, old: &ObjectName, new: &ObjectName) {
     let rights = |table: &ObjectName| {
         format!(
             "(SELECT UserName, AccessRight, GrantAuthority, ColumnName\n    {}\n  \

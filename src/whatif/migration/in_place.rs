@@ -5,8 +5,8 @@ use spoolcast_algebra::{Name, ObjectName};
 use spoolcast_catalog::{Catalog, Index, Table};
 use spoolcast_sql::{self as sql, Decline, TableDefinition, TableTraits};
 
-use super::checks::Check;
-use super::script::Script;
+use super::bteq::BteqScript;
+use super::checks::RowCheck;
 use super::{Redesign, column_list, table_name};
 use crate::whatif::change::{Change, TableChange};
 
@@ -22,9 +22,9 @@ pub(super) fn changes_indexes(redesign: &Redesign) -> bool {
 
 pub(super) fn indexes(
     redesign: &Redesign,
-    checks: &[Check],
-    ddl: &mut Script,
-    steps: &mut Script,
+    checks: &[RowCheck],
+    ddl: &mut BteqScript,
+    steps: &mut BteqScript,
 ) -> Result<(), Decline> {
     let Redesign { old, new, .. } = *redesign;
     let table = table_name(old);

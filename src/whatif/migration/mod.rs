@@ -1,11 +1,11 @@
 //! From one design to another on a real system: the DDL, the steps, and what to check first.
 
+mod bteq;
 mod checks;
 mod dictionary;
 mod in_place;
 mod obstacles;
 mod rebuild;
-mod script;
 
 use std::sync::Arc;
 
@@ -17,8 +17,8 @@ use spoolcast_sql::{self as sql, Conversion, Decline, TableDefinition, column_li
 
 use super::change::Change;
 use crate::input::{Error, ErrorKind, Result};
-use script::Script;
-pub(crate) use script::comment;
+use bteq::BteqScript;
+pub(crate) use bteq::comment;
 
 /// What it takes to make some changes. Settings, row counts and hidden indexes have no DDL, and leave it empty.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -29,6 +29,7 @@ pub struct Migration {
     /// A BTEQ script that takes the tables with their rows to the new design. Each step is a statement, a comment, or
     /// a command to BTEQ, which starts with a dot. Whatever runs them must stop at the first error.
     pub steps: Vec<String>,
+    /// What to check before running the steps.
     pub risks: Vec<Risk>,
 }
 
@@ -47,22 +48,20 @@ impl Migration {
     /// It is an error, of the kind [`ErrorKind::Unsupported`], if a table has to be rebuilt and either its own CREATE
     /// TABLE is not known or something could be lost on the way.
     pub fn of(before: &Catalog, changes: &[Change]) -> Result<Self> {
+        let after = Change::apply_all(changes, before)?;
         let declined = |decline| Error::new(ErrorKind::Unsupported, format!("there is no migration: {decline}"));
-        Self::unless_declined(before, changes)?.map_err(declined)
+        Self::between(before, &after, changes).map_err(declined)
     }
 
     /// The outer error is for changes that are illegal.
     pub(crate) fn unless_declined(before: &Catalog, changes: &[Change]) -> Result<std::result::Result<Self, Decline>> {
-        let mut after = before.clone();
-        for change in changes {
-            change.apply(&mut after)?;
-        }
-        Ok(Self::between(before, &after, changes))
+        Ok(Self::between(before, &Change::apply_all(changes, before)?, changes))
     }
 
-    fn between(before: &Catalog, after: &Catalog, changes: &[Change]) -> std::result::Result<Self, Decline> {
-        let mut ddl = Script::default();
-        let mut steps = Script::default();
+    /// The same for changes that are known to be legal, and to give `after`.
+    pub(crate) fn between(before: &Catalog, after: &Catalog, changes: &[Change]) -> std::result::Result<Self, Decline> {
+        let mut ddl = BteqScript::default();
+        let mut steps = BteqScript::default();
         let mut risks = Vec::new();
         for id in changed_tables(before, after, changes) {
             let redesign = Redesign::new(before, after, id, changes)?;
@@ -74,7 +73,7 @@ impl Migration {
                 ddl.define(definition.sql());
                 rebuild::steps(&redesign, &definition, &checks, &mut steps)?;
             }
-            risks.extend(checks.iter().map(checks::Check::risk));
+            risks.extend(checks.iter().map(checks::RowCheck::risk));
         }
         for statement in changes.iter().filter_map(|change| in_place::statement(after, change)) {
             ddl.define(statement.clone());

@@ -5,8 +5,8 @@ use spoolcast_algebra::{DataType, Name, ObjectName};
 use spoolcast_catalog::{Catalog, Lifetime, Subject, TransactionMode};
 use spoolcast_sql::{self as sql, Decline, TableDefinition};
 
-use super::checks::Check;
-use super::script::{COUNT, Script, count_of};
+use super::bteq::{BteqScript, COUNT, count_of};
+use super::checks::RowCheck;
 use super::{Redesign, column_list, dictionary, table_name};
 
 /// In characters (documented).
@@ -15,8 +15,8 @@ const LONGEST_NAME: usize = 128;
 pub(super) fn steps(
     redesign: &Redesign,
     definition: &TableDefinition,
-    checks: &[Check],
-    script: &mut Script,
+    checks: &[RowCheck],
+    script: &mut BteqScript,
 ) -> Result<(), Decline> {
     let Redesign { before, old, new, .. } = *redesign;
     let table = table_name(old);
@@ -80,7 +80,7 @@ fn free_name(catalog: &Catalog, table: &ObjectName, role: &str) -> ObjectName {
 
 /// Checks, copies and proves in the transaction that then retires the table. Its read lock keeps writers out from the
 /// first check on.
-fn copy(redesign: &Redesign, checks: &[Check], fresh: &str, script: &mut Script) {
+fn copy(redesign: &Redesign, checks: &[RowCheck], fresh: &str, script: &mut BteqScript) {
     let Redesign { old, conversions, .. } = redesign;
     let table = table_name(old);
     script.explain(&format!("One transaction copies and proves the rows. Until it ends, nothing can write {table}."));

@@ -13,9 +13,15 @@
 
 mod baseline;
 mod ranking;
+mod report;
+mod shape;
+mod text;
+mod trend;
 
-pub use baseline::{Difference, compare};
-pub use ranking::{Elapsed, Example, Flags, Growth, Measure, Ranking, Shape};
+pub use baseline::{ShapeChange, compare};
+pub use ranking::Ranking;
+pub use report::{ComparedPeriods, DiagnosedShape, LogTotals, RankedLog, WorstShapes};
+pub use shape::{Elapsed, FlaggedRuns, Growth, LoggedRun, Measure, RequestShape};
 
-pub use crate::input::{Entry, Filter, Log, LoggedStep, NOT_A_LOG, TaskUsage, Texts, amp_count, is_log};
+pub use crate::input::{Entry, Filter, Log, LogFiles, LoggedStep, NOT_A_LOG, TaskUsage, Texts, amp_count, is_log};
 pub use crate::planner::script_of;

@@ -8,71 +8,108 @@ use spoolcast_catalog::{Catalog, Priority, Work};
 use spoolcast_model::simulate::{Arrival, Demand, Request, StepLoad, Workload};
 use spoolcast_report::words;
 
-use super::request_of;
+use super::options::priority_named;
+use super::request::request_of;
 use crate::input::{Entry, Error, ErrorKind, Result};
-use crate::planner::{Planner, script_of};
+use crate::planner::script_of;
+
+/// The characters of a shape that name its request. Two names share a line of the report.
+const NAME_WIDTH: usize = 50;
 
 /// Turns logged requests into arrivals, each with the CPU and I/O that it used.
 ///
 /// A shape that the catalog can plan gets the steps of its plan. Any other runs as one step.
-pub struct LoggedWorkload<'a> {
+pub(super) struct LoggedWorkload<'a> {
     catalog: &'a Catalog,
-    planner: &'a Planner,
-    /// A user, a workload's name or a part of a query band, with its priority. The first that matches counts.
+    /// See [`SimulationOptions::priorities`](super::SimulationOptions::priorities).
     priorities: &'a [(String, Priority)],
-    /// Each shape's request, with the CPU seconds and I/Os of an unscaled run.
-    shapes: FxHashMap<String, (usize, [f64; 2])>,
+    /// The index of each shape's request in the workload, and what one run of that takes.
+    shapes: FxHashMap<String, (usize, Consumption)>,
     workload: Workload,
     origin: Option<DateTime>,
     /// How many shapes have the steps of a plan.
-    pub planned: usize,
+    planned: usize,
     /// CALLs, whose statements have rows of their own, and rows without a start time.
-    pub left_out: usize,
+    left_out: usize,
+}
+
+/// What a request takes, before it is scaled to a logged run.
+#[derive(Clone, Copy)]
+struct Consumption {
+    cpu_s: f64,
+    io: f64,
+}
+
+impl Consumption {
+    const UNIT: Self = Self { cpu_s: 1.0, io: 1.0 };
 }
 
 impl<'a> LoggedWorkload<'a> {
-    pub fn new(catalog: &'a Catalog, planner: &'a Planner, priorities: &'a [(String, Priority)]) -> Self {
-        let (shapes, workload) = Default::default();
-        Self { catalog, planner, priorities, shapes, workload, origin: None, planned: 0, left_out: 0 }
+    pub fn new(catalog: &'a Catalog, priorities: &'a [(String, Priority)]) -> Self {
+        Self {
+            catalog,
+            priorities,
+            shapes: FxHashMap::default(),
+            workload: Workload::default(),
+            origin: None,
+            planned: 0,
+            left_out: 0,
+        }
     }
 
     pub fn add(&mut self, entry: &Entry) {
-        let Some(start) = entry.start.filter(|_| !entry.is_call()) else {
-            self.left_out += 1;
-            return;
+        let start = match entry.start {
+            Some(start) if !entry.is_call() => start,
+            _ => {
+                self.left_out += 1;
+                return;
+            }
         };
-        let shape = entry.shape();
-        let (request, unscaled) = self.shapes.get(&shape).copied().unwrap_or_else(|| {
-            let name = words::clip(&shape, 50);
-            let (request, unscaled) = self.planned(&name, entry).unwrap_or_else(|| self.measured(name, entry));
-            self.workload.requests.push(request);
-            *self.shapes.entry(shape).or_insert((self.workload.requests.len() - 1, unscaled))
-        });
+        let (request, unscaled) = self.request_for(entry);
         let scale = |measured: f64, unscaled: f64| if unscaled > 0.0 { measured / unscaled } else { 1.0 };
         self.workload.arrivals.push(Arrival {
             time: start.duration_since(*self.origin.get_or_insert(start)).as_secs_f64() + entry.delay.unwrap_or(0.0),
             request,
             priority: self.priority(entry),
-            scale: [scale(entry.cpu, unscaled[0]), scale(entry.io, unscaled[1])],
+            scale: [scale(entry.cpu, unscaled.cpu_s), scale(entry.io, unscaled.io)],
             cache_key: FxBuildHasher.hash_one(entry.text),
         });
     }
 
-    fn planned(&mut self, name: &str, entry: &Entry) -> Option<(Request, [f64; 2])> {
-        let script = script_of(self.catalog, entry.database, Some(entry.text).filter(|_| !entry.cut_off)?).ok()?;
-        let requests: Result<Vec<_>> = script.map(|statement| request_of(self.planner, name, &statement)).collect();
-        let request = requests.ok()?.into_iter().reduce(Request::then)?;
-        if request.stages.is_empty() {
-            let (measured, unscaled) = self.measured(name.into(), entry);
-            return Some((request.then(measured), unscaled));
+    /// The request of an entry's shape, which the first entry of that shape makes.
+    fn request_for(&mut self, entry: &Entry) -> (usize, Consumption) {
+        let shape = entry.shape();
+        if let Some(&known) = self.shapes.get(&shape) {
+            return known;
         }
-        self.planned += 1;
-        let Demand { cpu, disk, .. } = request.demand();
-        Some((request, [cpu, disk / self.catalog.system.cost[Work::ReadBlock]]))
+        let name = words::clip(&shape, NAME_WIDTH);
+        let (request, consumption) = match self.plan(&name, entry) {
+            Some(request) if !request.stages.is_empty() => {
+                self.planned += 1;
+                let Demand { cpu, disk, .. } = request.demand();
+                (request, Consumption { cpu_s: cpu, io: disk / self.catalog.system.cost[Work::ReadBlock] })
+            }
+            // DDL has no steps, but may spoil the caches.
+            Some(request) => (request.then(self.one_step(name, entry)), Consumption::UNIT),
+            None => (self.one_step(name, entry), Consumption::UNIT),
+        };
+        let known = (self.workload.requests.len(), consumption);
+        self.workload.requests.push(request);
+        self.shapes.insert(shape, known);
+        known
+    }
+
+    fn plan(&self, name: &str, entry: &Entry) -> Option<Request> {
+        if entry.cut_off {
+            return None;
+        }
+        let script = script_of(self.catalog, entry.database, entry.text).ok()?;
+        let requests: Result<Vec<_>> = script.map(|statement| request_of(name, &statement)).collect();
+        requests.ok()?.into_iter().reduce(Request::then)
     }
 
     /// One step of one CPU second and one I/O, on as many AMPs and as skewed as this run.
-    fn measured(&self, name: String, entry: &Entry) -> (Request, [f64; 2]) {
+    fn one_step(&self, name: String, entry: &Entry) -> Request {
         let system = &self.catalog.system;
         let amps = entry.amps.unwrap_or(f64::MAX).clamp(1.0, system.amps.into());
         let [cpu, io] = entry.on_busiest_amp(amps);
@@ -80,30 +117,43 @@ impl<'a> LoggedWorkload<'a> {
         let total = Demand { cpu: 1.0, disk: system.cost[Work::ReadBlock], unshared: 0.0 };
         let fullest = Demand { cpu: share(cpu, entry.cpu), disk: total.disk * share(io, entry.io), unshared: 0.0 };
         let stages = vec![vec![StepLoad::skewed(amps as u32, 0, total, fullest)]];
-        (Request { name, stages, cacheable: true, ..Request::default() }, [1.0; 2])
+        Request { name, stages, cacheable: true, ..Request::default() }
     }
 
     fn priority(&self, entry: &Entry) -> Priority {
-        let contains = |text: Option<&str>, part: &str| {
-            text.is_some_and(|text| text.to_lowercase().contains(&part.to_lowercase()))
-        };
-        let is = |text: Option<&str>, name: &str| text.is_some_and(|text| text.eq_ignore_ascii_case(name));
-        let given = self
-            .priorities
-            .iter()
-            .find(|(name, _)| is(entry.user, name) || is(entry.workload, name) || contains(entry.query_band, name));
+        for (name, priority) in self.priorities {
+            let is_of_workload = entry.workload.is_some_and(|workload| workload.eq_ignore_ascii_case(name));
+            if entry.is_of_user(name) || is_of_workload || entry.has_in_query_band(name) {
+                return *priority;
+            }
+        }
         // The default workloads are called WD-Tactical, WD-High and so on.
-        let named = || entry.workload?.split(['-', '_', ' ']).find_map(|word| super::priority_named(word).ok());
-        given.map(|(_, priority)| *priority).or_else(named).unwrap_or(self.catalog.system.load.priority)
+        let mut words = entry.workload.unwrap_or_default().split(['-', '_', ' ']);
+        words.find_map(|word| priority_named(word).ok()).unwrap_or(self.catalog.system.load.priority)
+    }
+
+    /// How the rows so far have become requests.
+    pub fn notes(&self) -> Vec<String> {
+        let shapes = words::plural(self.workload.requests.len(), "shape");
+        let mut notes =
+            vec![format!("{} of {shapes} have the steps of a plan; any other runs as one step", self.planned)];
+        if self.left_out > 0 {
+            let rows = words::plural(self.left_out, "row");
+            notes.push(format!("left out as a CALL or for lack of a start time: {rows}"));
+        }
+        notes
     }
 
     /// The arrivals from the first on, `speedup` times as close together as they were logged.
     pub fn finish(self, speedup: f64) -> Result<Workload> {
         let mut workload = self.workload;
-        let first = workload.arrivals.iter().map(|arrival| arrival.time).reduce(f64::min);
-        let first =
-            first.ok_or_else(|| Error::new(ErrorKind::Input, "every row of the log is a CALL or has no StartTime"))?;
-        workload.arrivals.iter_mut().for_each(|arrival| arrival.time = (arrival.time - first) / speedup);
+        let Some(first) = workload.arrivals.iter().map(|arrival| arrival.time).reduce(f64::min) else {
+            return Err(Error::new(ErrorKind::Input, "every row of the log is a CALL or has no StartTime"));
+        };
+        for arrival in &mut workload.arrivals {
+            arrival.time = (arrival.time - first) / speedup;
+        }
+        // A throughput needs a period, even if all arrive at once.
         workload.seconds = workload.arrivals.iter().map(|arrival| arrival.time).fold(1.0, f64::max);
         Ok(workload)
     }

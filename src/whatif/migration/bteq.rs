@@ -14,11 +14,11 @@ pub(crate) fn comment(text: &str) -> String {
 }
 
 #[derive(Default)]
-pub(super) struct Script {
-    steps: Vec<Step>,
+pub(super) struct BteqScript {
+    steps: Vec<BteqStep>,
 }
 
-enum Step {
+enum BteqStep {
     Comment(String),
     Command(&'static str),
     /// DDL, which has to be the last statement of its transaction.
@@ -38,53 +38,53 @@ enum Step {
     Begin,
 }
 
-impl Script {
+impl BteqScript {
     /// BTEQ goes on after an error unless told not to. After a deadlock it would send the one request again, outside
     /// the transaction that was rolled back.
     pub fn stop_on_errors(&mut self) {
-        self.steps.push(Step::Command(".SET MAXERROR 1"));
-        self.steps.push(Step::Command(".SET RETRY OFF"));
+        self.steps.push(BteqStep::Command(".SET MAXERROR 1"));
+        self.steps.push(BteqStep::Command(".SET RETRY OFF"));
     }
 
     /// Stops after an error in the last statement even where a site has lowered its severity.
     pub fn quit_if_failed(&mut self) {
-        self.steps.push(Step::Command(".IF ERRORCODE <> 0 THEN .QUIT 12"));
+        self.steps.push(BteqStep::Command(".IF ERRORCODE <> 0 THEN .QUIT 12"));
     }
 
     pub fn explain(&mut self, sentences: &str) {
-        self.steps.push(Step::Comment(words::wrapped(sentences)));
+        self.steps.push(BteqStep::Comment(words::wrapped(sentences)));
     }
 
     /// Statements that the reader may need, but that the script does not run.
     pub fn quote(&mut self, statements: &[String]) {
-        self.steps.push(Step::Comment(statements.iter().map(|statement| format!("    {statement}")).join("\n")));
+        self.steps.push(BteqStep::Comment(statements.iter().map(|statement| format!("    {statement}")).join("\n")));
     }
 
     pub fn define(&mut self, statement: String) {
-        self.steps.push(Step::Define(statement));
+        self.steps.push(BteqStep::Define(statement));
     }
 
     pub fn insert(&mut self, statement: String) {
-        self.steps.push(Step::Insert(statement));
+        self.steps.push(BteqStep::Insert(statement));
     }
 
     pub fn begin(&mut self) {
-        self.steps.push(Step::Begin);
+        self.steps.push(BteqStep::Begin);
     }
 
     pub fn require(&mut self, message: &'static str, count: String) {
-        self.steps.push(Step::Require { message, count });
+        self.steps.push(BteqStep::Require { message, count });
     }
 
     pub fn require_of_dictionary(&mut self, message: &'static str, rows: &str) {
-        self.steps.push(Step::RequireOfDictionary { message, count: count_of(rows) });
+        self.steps.push(BteqStep::RequireOfDictionary { message, count: count_of(rows) });
     }
 
     /// Reads each statement on the catalog that those before it leave.
     pub fn verify(&self, catalog: &Catalog) -> sql::Result<()> {
         let mut catalog = catalog.clone();
         for step in &self.steps {
-            if let Step::Define(text) | Step::Insert(text) | Step::Require { count: text, .. } = step {
+            if let BteqStep::Define(text) | BteqStep::Insert(text) | BteqStep::Require { count: text, .. } = step {
                 catalog = sql::read_strictly(&catalog, text)?.catalog.unwrap_or(catalog);
             }
         }
@@ -96,19 +96,19 @@ impl Script {
         let mut is_open = false;
         for step in self.steps {
             match step {
-                Step::Comment(text) => lines.push(comment(&text)),
-                Step::Command(command) => lines.push(command.to_owned()),
-                Step::Insert(statement) => lines.push(statement),
-                Step::Require { message, count } | Step::RequireOfDictionary { message, count } => {
+                BteqStep::Comment(text) => lines.push(comment(&text)),
+                BteqStep::Command(command) => lines.push(command.to_owned()),
+                BteqStep::Insert(statement) => lines.push(statement),
+                BteqStep::Require { message, count } | BteqStep::RequireOfDictionary { message, count } => {
                     lines.push(format!("ABORT '{message}'\nFROM ({count}) AS counted (n) WHERE n > 0;"));
                 }
                 // In ANSI mode a transaction is always open.
-                Step::Begin if mode == TransactionMode::Ansi => {}
-                Step::Begin => {
+                BteqStep::Begin if mode == TransactionMode::Ansi => {}
+                BteqStep::Begin => {
                     lines.push("BEGIN TRANSACTION;".to_owned());
                     is_open = true;
                 }
-                Step::Define(statement) => {
+                BteqStep::Define(statement) => {
                     lines.push(statement);
                     if mode == TransactionMode::Ansi {
                         lines.push("COMMIT;".to_owned());

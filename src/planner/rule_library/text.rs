@@ -1,0 +1,90 @@
+//! The list of rules, and the result of checking them, as text.
+
+use spoolcast_report::Grid;
+use spoolcast_rules::{Rule, Status, library};
+
+use super::status_name;
+
+/// Every rule, as a table for a terminal.
+pub fn text() -> String {
+    let mut grid = Grid::new(&["Rule", "Family", "Tag", "What it does"]);
+    for rule in library() {
+        grid.row([rule.name.into(), rule.family.into(), tag(&rule), summary(&rule)]);
+    }
+    grid.to_string()
+}
+
+/// Every rule, as the table of the manual.
+pub fn markdown() -> String {
+    let mut table = String::from("| Rule | Family | Tag | What it does |\n|---|---|---|---|\n");
+    for rule in library() {
+        table += &format!("| `{}` | {} | {} | {} |\n", rule.name, rule.family, tag(&rule), summary(&rule));
+    }
+    table
+}
+
+fn tag(rule: &Rule) -> String {
+    let origin = if rule.teradata { "Teradata" } else { "beyond" };
+    if rule.status == Status::Default { origin.into() } else { format!("{origin}, {}", status_name(rule.status)) }
+}
+
+fn summary(rule: &Rule) -> String {
+    match rule.assumes {
+        Some(assumption) => format!("{} Assumes that {assumption}.", rule.summary),
+        None => rule.summary.into(),
+    }
+}
+
+#[cfg(feature = "replay")]
+mod of_check {
+    use std::fmt;
+
+    use spoolcast_report::Grid;
+
+    use crate::planner::rule_library::{Mutant, RuleCheck};
+
+    impl fmt::Display for RuleCheck {
+        fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+            write!(f, "{}", self.verdict_grid())?;
+            for verdict in self.verdicts() {
+                if let Some(counterexample) = &verdict.counterexample {
+                    writeln!(f, "\n-- A counterexample to {}\n{counterexample}", verdict.name)?;
+                }
+            }
+            let passed = self.verdicts().filter(|verdict| verdict.passed()).count();
+            writeln!(f, "\n{passed} of {} passed.", self.verdicts().count())?;
+            if !self.mutants.is_empty() {
+                let caught = self.mutants.iter().filter(|mutant| mutant.is_caught()).count();
+                writeln!(f, "\n{}", self.mutant_grid())?;
+                writeln!(f, "{caught} of {} caught; --format json has each counterexample.", self.mutants.len())?;
+            }
+            Ok(())
+        }
+    }
+
+    impl RuleCheck {
+        fn verdict_grid(&self) -> Grid {
+            let mut grid = Grid::new(&["Rule or property", ">Fired", ">With rows", "Result"]);
+            for verdict in self.verdicts() {
+                let result = match &verdict.counterexample {
+                    Some(_) => "COUNTEREXAMPLE",
+                    None if verdict.passed() => "ok",
+                    None => "NEVER FIRED ON ROWS",
+                };
+                let with_rows = verdict.fired_with_rows.to_string();
+                grid.row([verdict.name.into(), verdict.fired.to_string(), with_rows, result.into()]);
+            }
+            grid
+        }
+
+        fn mutant_grid(&self) -> Grid {
+            let mut grid = Grid::new(&["Rule", "Made wrong by", "Result"]);
+            for mutant @ Mutant { rule, dropped_guard, .. } in &self.mutants {
+                let how = dropped_guard.map_or("design".into(), |guard| format!("assuming that {guard}"));
+                let result = if mutant.is_caught() { "caught" } else { "SURVIVED" };
+                grid.row([rule.to_string(), how, result.into()]);
+            }
+            grid
+        }
+    }
+}
