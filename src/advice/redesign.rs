@@ -28,7 +28,8 @@ pub(super) fn fix(case: &Case, kind: FixKind, changes: Vec<Change>) -> Result<Fi
             check_spread(Spread::of(case.catalog, id, &positions))?;
         }
     }
-    let migration = Migration::unless_declined(catalog, &changes).map_err(|it| Decline::Unsafe(it.message))??;
+    let after = Change::apply_all(&changes, catalog).map_err(|it| Decline::Unsafe(it.message))?;
+    let migration = Migration::between(catalog, &after, &changes)?;
     let Migration { ddl, steps, risks } = migration;
     let summary = if kind == FixKind::Ddl { changes.iter().join("; ") } else { "collect statistics".into() };
     Ok(Fix { kind, permanent: is_permanent, changes, migration: steps, risks, ..Fix::rewrite(summary, ddl) })

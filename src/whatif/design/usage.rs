@@ -80,7 +80,8 @@ impl Used {
     ) -> Result<std::result::Result<Migration, Decline>> {
         let name = self.table().name.to_string();
         let is_own = |change: &&Change| matches!(change, Change::Table { table, .. } if *table == name);
-        Migration::unless_declined(&self.to_migrate, &changes.into_iter().filter(is_own).cloned().collect_vec())
+        let own = changes.into_iter().filter(is_own).cloned().collect_vec();
+        Ok(Migration::between(&self.to_migrate, &Change::apply_all(&own, &self.to_migrate)?, &own))
     }
 
     pub fn names(&self, columns: &[usize]) -> Vec<String> {

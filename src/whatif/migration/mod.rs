@@ -53,11 +53,6 @@ impl Migration {
         Self::between(before, &after, changes).map_err(declined)
     }
 
-    /// The outer error is for changes that are illegal.
-    pub(crate) fn unless_declined(before: &Catalog, changes: &[Change]) -> Result<std::result::Result<Self, Decline>> {
-        Ok(Self::between(before, &Change::apply_all(changes, before)?, changes))
-    }
-
     /// The same for changes that are known to be legal, and to give `after`.
     pub(crate) fn between(before: &Catalog, after: &Catalog, changes: &[Change]) -> std::result::Result<Self, Decline> {
         let mut ddl = BteqScript::default();
