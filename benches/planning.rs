@@ -32,7 +32,8 @@ fn phases(criterion: &mut Criterion) {
     let planner = Planner::new(Selection::All);
     let bind = || texts.iter().map(|text| sql::query(&catalog, text).unwrap()).collect::<Vec<_>>();
     let plan = || texts.iter().map(|text| planner.plan_text(&catalog, text).unwrap()).collect::<Vec<_>>();
-    let (planned, larger) = (plan(), System { amps: 1_000, ..System::default() });
+    let planned = plan();
+    let larger = System { amps: 1_000, ..System::default() };
 
     let mut group = criterion.benchmark_group("phases");
     group.bench_function("parse and bind", |bencher| bencher.iter(bind));
@@ -55,7 +56,8 @@ fn phases(criterion: &mut Criterion) {
 }
 
 fn shapes(criterion: &mut Criterion) {
-    let (mut group, planner) = (criterion.benchmark_group("shapes"), Planner::new(Selection::All));
+    let mut group = criterion.benchmark_group("shapes");
+    let planner = Planner::new(Selection::All);
     group.sample_size(10);
     for tables in [10, 30, 128] {
         let catalog = catalog(&Shape::schema(tables), &Shape::statistics(tables));

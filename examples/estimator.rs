@@ -7,14 +7,15 @@ struct Optimist;
 
 impl Estimator for Optimist {
     fn rows(&self, relation: &Relation, estimate: f64) -> Option<f64> {
-        (relation.is_join && relation.aliases.len() > 1).then_some(estimate / 100.0)
+        if relation.is_join && relation.aliases.len() > 1 { Some(estimate / 100.0) } else { None }
     }
 }
 
 fn main() -> Result<()> {
     let inputs = Inputs::default().with_text("schema.sql", spoolcast_tpch::SCHEMA);
     let catalog = inputs.with_text("stats.csv", spoolcast_tpch::STATISTICS).catalog()?;
-    let (honest, optimist) = (Planner::default(), Planner::default().with_estimator(Optimist));
+    let honest = Planner::default();
+    let optimist = Planner::default().with_estimator(Optimist);
 
     for (number, query) in (1..).zip(spoolcast_tpch::queries()) {
         let misled = honest.price(&optimist.plan_text(&catalog, &query)?, &catalog)?;

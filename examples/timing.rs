@@ -29,10 +29,12 @@ fn main() -> Result<()> {
     };
     let catalog = Inputs::read(["schema.sql", "stats.csv"].map(|name| folder.join(name)))?.catalog()?;
     let text = |name: &str| Source::read(&folder.join("queries").join(name)).map(|source| source.text);
-    let (q6, q8) = (text("q06.sql")?, text("q08.sql")?);
+    let q6 = text("q06.sql")?;
+    let q8 = text("q08.sql")?;
     let one = Workload::of_text(&catalog, &q8)?.plan()?;
     let all = Workload::on(&catalog, Inputs::read([folder.join("queries")])?)?.plan()?;
-    let (grown, moved) = (Change::rows("orders", 1e9), Change::primary_index("lineitem", ["l_partkey"]));
+    let grown = Change::rows("orders", 1e9);
+    let moved = Change::primary_index("lineitem", ["l_partkey"]);
 
     time("explain Q6", 2000, || Planner::default().plan_text(&catalog, &q6))?;
     time("explain Q8", 2000, || Planner::default().plan_text(&catalog, &q8))?;
@@ -42,6 +44,7 @@ fn main() -> Result<()> {
     time("Q8, primary index", 2000, || one.with([moved.clone()]))?;
     time("22 queries, AMP count", 500, || all.with([Change::amps(500)]))?;
     time("22 queries, primary index", 500, || all.with([moved.clone()]))?;
-    let (amps, rows) = (Axis::parse("amps", "1..10000:100")?, Axis::parse("lineitem.rows", "0.01x..100x:100")?);
+    let amps = Axis::parse("amps", "1..10000:100")?;
+    let rows = Axis::parse("lineitem.rows", "0.01x..100x:100")?;
     time("Q8, 100 x 100 sweep", 5, || one.sweep(amps.clone(), Some(rows.clone())))
 }
