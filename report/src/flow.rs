@@ -19,28 +19,26 @@ impl<'a> Flow<'a> {
     pub fn new(plan: &'a Plan) -> Flow<'a> {
         let mut flow = Flow { steps: &plan.steps, writers: HashMap::new(), readers: HashMap::new() };
         for (at, step) in plan.steps.iter().enumerate() {
-            step.outputs().for_each(|output| flow.writers.entry(output.spool).or_default().push((at, output)));
-            step.inputs
-                .iter()
-                .filter_map(|input| input.spool)
-                .for_each(|spool| flow.readers.entry(spool).or_default().push(at));
+            for output in step.outputs() {
+                flow.writers.entry(output.spool).or_default().push((at, output));
+            }
+            for spool in step.inputs.iter().filter_map(|input| input.spool) {
+                flow.readers.entry(spool).or_default().push(at);
+            }
         }
         flow
     }
 
     /// The steps before step `at` that write one of its inputs, each by its index and with what it writes.
     pub fn writers(&self, at: usize, input: &Input) -> &[(usize, &'a Output)] {
-        let all = input.spool.and_then(|spool| self.writers.get(&spool)).map_or(&[][..], Vec::as_slice);
-        &all[..all.partition_point(|writer| writer.0 < at)]
+        let Some(all) = input.spool.and_then(|spool| self.writers.get(&spool)) else { return &[] };
+        &all[..all.partition_point(|&(writer, _)| writer < at)]
     }
 
     /// The spool that step `at` finds in one of its inputs, as it was last written.
     pub fn spool(&self, at: usize, input: &Input) -> Option<&'a Output> {
-        self.writers(at, input)
-            .iter()
-            .rev()
-            .map(|writer| writer.1)
-            .find(|output| output.rows.is_some() || output.geography.is_some())
+        let mut latest_first = self.writers(at, input).iter().rev().map(|&(_, output)| output);
+        latest_first.find(|output| output.rows.is_some() || output.geography.is_some())
     }
 
     /// The first step that reads what step `at` writes.
@@ -51,13 +49,17 @@ impl<'a> Flow<'a> {
 
     /// The tables whose rows reach an input of step `at`, each with the index of the step that reads it.
     pub fn tables(&self, at: usize, input: &'a Input) -> Vec<(usize, &'a Input)> {
-        let (mut tables, mut seen, mut pending) = (Vec::new(), BTreeSet::new(), vec![(at, input)]);
+        let mut tables = Vec::new();
+        let mut seen = BTreeSet::new();
+        let mut pending = vec![(at, input)];
         while let Some((at, input)) = pending.pop() {
             if input.table.is_some() {
                 tables.push((at, input));
             }
-            for &(writer, _) in self.writers(at, input).iter().filter(|writer| seen.insert(writer.0)) {
-                pending.extend(self.steps[writer].inputs.iter().rev().map(|input| (writer, input)));
+            for &(writer, _) in self.writers(at, input) {
+                if seen.insert(writer) {
+                    pending.extend(self.steps[writer].inputs.iter().rev().map(|input| (writer, input)));
+                }
             }
         }
         tables
@@ -66,6 +68,6 @@ impl<'a> Flow<'a> {
 
 /// Whether a step only locks, commits or tidies up.
 pub(crate) fn is_bookkeeping(step: &Step) -> bool {
-    let idle = step.inputs.is_empty() && step.output.is_none();
-    step.op == Op::Lock || step.op == Op::Other && idle && !step.not_understood
+    let is_idle = step.inputs.is_empty() && step.output.is_none();
+    step.op == Op::Lock || (step.op == Op::Other && is_idle && !step.not_understood)
 }

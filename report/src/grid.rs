@@ -5,12 +5,17 @@ use std::fmt;
 use itertools::Itertools;
 use textwrap::core::display_width;
 
+use crate::words;
+
+/// A phrase in a cell is cut at about this many lines.
+const MOST_LINES_OF_A_PHRASE: usize = 3;
+
 /// A table for a terminal. A cell may hold several lines, and a column with no content is left out.
 #[derive(Clone, Debug)]
 pub struct Grid {
     /// The headings first.
     rows: Vec<Vec<String>>,
-    right: Vec<bool>,
+    is_right_aligned: Vec<bool>,
 }
 
 impl Grid {
@@ -18,29 +23,30 @@ impl Grid {
     pub fn new(headings: &[&str]) -> Grid {
         Grid {
             rows: vec![headings.iter().map(|heading| heading.trim_start_matches('>').to_owned()).collect()],
-            right: headings.iter().map(|heading| heading.starts_with('>')).collect(),
+            is_right_aligned: headings.iter().map(|heading| heading.starts_with('>')).collect(),
         }
     }
 
     /// Adds a row.
     pub fn row(&mut self, cells: impl IntoIterator<Item = String>) {
-        self.rows.push(cells.into_iter().pad_using(self.right.len(), |_| String::new()).collect());
+        self.rows.push(cells.into_iter().pad_using(self.is_right_aligned.len(), |_| String::new()).collect());
     }
 }
 
 impl fmt::Display for Grid {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let width = |column: usize| self.rows.iter().flat_map(|row| row[column].lines()).map(display_width).max();
-        let columns = (0..self.right.len())
+        let columns = (0..self.is_right_aligned.len())
             .filter(|&column| self.rows[1..].iter().any(|row| !row[column].is_empty()))
             .map(|column| (column, width(column).unwrap_or(0)))
             .collect_vec();
         for row in &self.rows {
-            for line in 0..row.iter().map(|cell| cell.lines().count()).max().unwrap_or(0) {
+            let height = row.iter().map(|cell| cell.lines().count()).max().unwrap_or(0);
+            for line in 0..height {
                 let mut cells = columns.iter().map(|&(column, width)| {
                     let text = row[column].lines().nth(line).unwrap_or_default();
                     let padding = " ".repeat(width - display_width(text));
-                    if self.right[column] { padding + text } else { format!("{text}{padding}") }
+                    if self.is_right_aligned[column] { padding + text } else { format!("{text}{padding}") }
                 });
                 writeln!(f, "{}", cells.join("  ").trim_end())?;
             }
@@ -55,5 +61,8 @@ pub(crate) fn cell(phrases: impl IntoIterator<Item = String>, width: usize) -> S
         .subsequent_indent(" ")
         .break_words(false)
         .word_separator(textwrap::WordSeparator::AsciiSpace);
-    phrases.into_iter().map(|phrase| textwrap::fill(&crate::words::clip(&phrase, width * 3), &options)).join("\n")
+    phrases
+        .into_iter()
+        .map(|phrase| textwrap::fill(&words::clip(&phrase, width * MOST_LINES_OF_A_PHRASE), &options))
+        .join("\n")
 }

@@ -1,4 +1,7 @@
-//! Plans as text and pictures, and real EXPLAIN text as plans.
+//! All text, tables and pictures, and real EXPLAIN text as plans.
+//!
+//! A plan is drawn from the model's steps. What this crate cannot know, such as a sweep or a finding, comes as a view:
+//! a struct of plain data that the library fills in.
 //!
 //! ```
 //! use spoolcast_report::{prose, read_explain, table};
@@ -11,6 +14,8 @@
 //! # Ok::<(), spoolcast_report::NoSteps>(())
 //! ```
 
+#![warn(missing_docs)]
+
 /// A regular expression that is compiled on first use.
 macro_rules! regex {
     ($pattern:expr) => {{
@@ -20,28 +25,42 @@ macro_rules! regex {
     }};
 }
 
+pub mod advice;
+pub mod chart;
 mod compare;
 mod csv;
+pub mod design;
+mod egraph;
 mod flow;
 mod grid;
+mod join_methods;
+mod markup;
+mod page;
 mod picture;
 mod prose;
 mod query_map;
 mod read;
+mod side_by_side;
+pub mod sweep;
 mod symptoms;
 mod table;
 mod time_spent;
+pub mod timeline;
 mod why;
 pub mod words;
 
-pub use compare::{differences, likeness, side_by_side};
+pub use compare::{differences, likeness};
 pub use csv::csv;
+pub use egraph::egraph_dot;
 pub use flow::Flow;
 pub use grid::Grid;
-pub use picture::{Diagram, Note, Page, Section, escape};
+pub use markup::escape;
+pub use page::{Note, Page, Section};
+pub use picture::Diagram;
 pub use prose::prose;
 pub use query_map::{MapTable, QueryMap, Term, TermKind};
 pub use read::{NoSteps, is_explain, read_explain};
+pub use side_by_side::side_by_side;
 pub use symptoms::{Symptom, symptoms};
 pub use table::{summary, table};
 pub use time_spent::{TimeSpent, time_spent};

@@ -67,9 +67,9 @@ impl QueryMap {
         for edge in self.graph.edge_references() {
             parts.union(edge.source(), edge.target());
         }
-        let heads = self.by_size().unique_by(|&table| self.graph[table].block);
-        let main = heads.map(|table| parts.find(table)).collect_vec();
-        let apart = self.graph.node_indices().filter(|&table| !main.contains(&parts.find(table)));
+        let largest_of_blocks = self.by_size().unique_by(|&table| self.graph[table].block);
+        let main_parts = largest_of_blocks.map(|table| parts.find(table)).collect_vec();
+        let apart = self.graph.node_indices().filter(|&table| !main_parts.contains(&parts.find(table)));
         apart.into_group_map_by(|&table| parts.find(table)).into_values().sorted().collect()
     }
 
@@ -86,7 +86,9 @@ impl fmt::Display for QueryMap {
         for table in self.graph.node_weights() {
             let facts = table.rows.map(words::rows).into_iter().chain(table.indexes.iter().cloned());
             writeln!(f, "{}: {}", table.label(), facts.format(", "))?;
-            table.filters.iter().try_for_each(|filter| writeln!(f, "    where {filter}"))?;
+            for filter in &table.filters {
+                writeln!(f, "    where {filter}")?;
+            }
         }
         for edge in self.graph.edge_references() {
             let line = match edge.weight().kind {
@@ -94,7 +96,8 @@ impl fmt::Display for QueryMap {
                 TermKind::Other => "-----",
                 TermKind::Implied => "- - -",
             };
-            let (from, to) = (self.graph[edge.source()].label(), self.graph[edge.target()].label());
+            let from = self.graph[edge.source()].label();
+            let to = self.graph[edge.target()].label();
             writeln!(f, "{from} {line} {to}: {}", edge.weight().text)?;
         }
         for part in self.disconnected() {

@@ -1,52 +1,53 @@
 //! The compact table of steps.
 
 use itertools::Itertools;
-use spoolcast_model::steps::{Amps, Confidence, Input, Plan, Step};
+use spoolcast_model::steps::{Amps, Output, Plan, Step};
 
 use crate::flow::is_bookkeeping;
 use crate::grid::{Grid, cell};
 use crate::words;
 
+// Characters to a line of the columns that wrap, so that the table is about as wide as the page.
+const OPERATION_WIDTH: usize = 20;
+const READS_WIDTH: usize = 24;
+const GEOGRAPHY_WIDTH: usize = 28;
+/// The characters of a remark, which may hold a whole query or a step that was not understood.
+const LONGEST_REMARK: usize = 2000;
+
+const HEADINGS: [&str; 10] =
+    ["step", "operation", "reads", ">spool", "geography", ">rows", ">size", ">skew", ">time", "confidence"];
+
 /// One row for each spool or changed table, then the totals and the notes. Locks and the end of the transaction are
-/// left to [`prose`](crate::prose).
+/// left to [`prose`](crate::prose()).
 pub fn table(plan: &Plan) -> String {
-    let mut grid = Grid::new(&[
-        "step",
-        "operation",
-        "reads",
-        ">spool",
-        "geography",
-        ">rows",
-        ">size",
-        ">skew",
-        ">time",
-        "confidence",
-    ]);
-    let all_bookkeeping = plan.steps.iter().all(is_bookkeeping);
-    for step in plan.steps.iter().filter(|step| all_bookkeeping || !is_bookkeeping(step)) {
-        let mut lead = [words::number(step), cell(operation(step), 20), cell(step.inputs.iter().flat_map(reads), 24)];
-        let mut time = step.cost.elapsed_s.map(words::seconds);
-        for output in step.outputs().map(Some).pad_using(1, |_| None) {
-            let rest = [
-                output.map(|output| output.spool.to_string()),
-                output.map(|output| cell(words::geography(output).into_iter().chain(words::arrangement(output)), 28)),
-                output.map_or(step.rows, |output| output.rows).map(words::short),
-                output.and_then(|output| output.bytes).map(words::bytes),
-                output.and_then(|output| output.skew).map(|skew| format!("{skew:.1}")),
-                time.take(),
-                output.map_or(step.confidence, |output| output.confidence).map(confidence),
-            ];
-            grid.row(std::mem::take(&mut lead).into_iter().chain(rest.map(Option::unwrap_or_default)));
-        }
+    let mut grid = Grid::new(&HEADINGS);
+    let is_all_bookkeeping = plan.steps.iter().all(is_bookkeeping);
+    for step in plan.steps.iter().filter(|step| is_all_bookkeeping || !is_bookkeeping(step)) {
+        add_step(&mut grid, step);
     }
-    let totals = Some(summary(plan)).filter(|totals| !totals.is_empty());
-    let remarks = totals.into_iter().chain(plan.steps.iter().flat_map(remarks)).chain(plan.notes.iter().cloned());
+
+    let mut remarks = Vec::new();
+    remarks.extend(totals(plan).map(|_| summary(plan)));
+    for step in &plan.steps {
+        remarks.extend(step_remarks(step).iter().map(|remark| format!("Step {}: {remark}", words::number(step))));
+    }
+    remarks.extend_from_slice(&plan.notes);
+
+    let mut text = grid.to_string();
     let options = textwrap::Options::new(words::PAGE_WIDTH).subsequent_indent("  ");
-    remarks.fold(grid.to_string(), |text, remark| text + &textwrap::fill(&words::clip(&remark, 2000), &options) + "\n")
+    for remark in &remarks {
+        text += &format!("{}\n", textwrap::fill(&words::clip(remark, LONGEST_REMARK), &options));
+    }
+    text
 }
 
 /// A plan's totals in one sentence, or nothing if it states none.
 pub fn summary(plan: &Plan) -> String {
+    totals(plan).map(|totals| format!("Estimated: {totals}.")).unwrap_or_default()
+}
+
+/// The totals that a plan states, as a list.
+pub(crate) fn totals(plan: &Plan) -> Option<String> {
     let figures = [
         plan.cost.elapsed_s.map(|s| format!("{} elapsed", words::seconds(s))),
         plan.cost.cpu_s.map(|s| format!("{} CPU", words::seconds(s))),
@@ -55,36 +56,65 @@ pub fn summary(plan: &Plan) -> String {
         plan.rows.map(words::rows),
         plan.amp_count.map(|amps| words::plural(amps as usize, "AMP")),
     ];
-    let figures = figures.into_iter().flatten().join(", ");
-    if figures.is_empty() { figures } else { format!("Estimated: {figures}.") }
+    let list = figures.into_iter().flatten().join(", ");
+    if list.is_empty() { None } else { Some(list) }
 }
 
-pub(crate) fn confidence(confidence: Confidence) -> String {
-    confidence.name().replace('_', " ")
+/// A row for each spool that the step writes, or one if it writes none.
+fn add_step(grid: &mut Grid, step: &Step) {
+    // These are taken by the first row, and left empty in the others.
+    let mut lead = [words::number(step), operation_cell(step), reads_cell(step)];
+    let mut time = step.cost.elapsed_s.map(words::seconds);
+    for output in step.outputs().map(Some).pad_using(1, |_| None) {
+        let rest = [
+            output.map(|output| output.spool.to_string()),
+            output.map(geography_cell),
+            output.map_or(step.rows, |output| output.rows).map(words::short),
+            output.and_then(|output| output.bytes).map(words::bytes),
+            output.and_then(|output| output.skew).map(|skew| format!("{skew:.1}")),
+            time.take(),
+            output.map_or(step.confidence, |output| output.confidence).map(words::confidence),
+        ];
+        grid.row(std::mem::take(&mut lead).into_iter().chain(rest.map(Option::unwrap_or_default)));
+    }
 }
 
-fn operation(step: &Step) -> impl Iterator<Item = String> {
+fn operation_cell(step: &Step) -> String {
     let amps = match step.amps {
         Some(Amps::One) => "single-AMP ",
         Some(Amps::Two) => "two-AMP ",
         Some(Amps::Group) => "group-AMP ",
         Some(Amps::All) | None => "",
     };
-    let repeats = step.repeats.map(|n| format!("{} times", words::count(n)));
-    std::iter::once(format!("{amps}{}", words::operation(step))).chain(repeats)
+    let mut phrases = vec![format!("{amps}{}", words::operation(step))];
+    phrases.extend(step.repeats.map(|times| format!("{} times", words::count(times))));
+    cell(phrases, OPERATION_WIDTH)
 }
 
-fn reads(input: &Input) -> impl Iterator<Item = String> {
-    let source = words::source(input) + if input.last_use { " (Last Use)" } else { "" };
-    std::iter::once(source).chain(words::access(input).map(|access| format!(" {access}")))
+fn reads_cell(step: &Step) -> String {
+    let mut phrases = Vec::new();
+    for input in &step.inputs {
+        phrases.push(words::source_and_last_use(input));
+        phrases.extend(words::access(input).map(|access| format!(" {access}")));
+    }
+    cell(phrases, READS_WIDTH)
 }
 
-fn remarks(step: &Step) -> Vec<String> {
-    let unread = step.text.iter().filter(|_| step.not_understood).map(|text| format!("not understood: {text}"));
-    let ranges = step.outputs().filter_map(|output| {
-        let range = output.skew_range.as_ref()?;
-        Some(format!("skew lies between {:.1} and {:.1}; to settle it, run {}", range.low, range.high, range.query))
-    });
-    let remarks = unread.chain(step.notes.iter().cloned()).chain(ranges);
-    remarks.map(|remark| format!("Step {}: {remark}", words::number(step))).collect()
+fn geography_cell(output: &Output) -> String {
+    cell(words::geography(output).into_iter().chain(words::arrangement(output)), GEOGRAPHY_WIDTH)
+}
+
+fn step_remarks(step: &Step) -> Vec<String> {
+    let mut remarks = Vec::new();
+    if step.not_understood {
+        remarks.extend(step.text.as_ref().map(|text| format!("not understood: {text}")));
+    }
+    remarks.extend_from_slice(&step.notes);
+    for range in step.outputs().filter_map(|output| output.skew_range.as_ref()) {
+        remarks.push(format!(
+            "skew lies between {:.1} and {:.1}; to settle it, run {}",
+            range.low, range.high, range.query
+        ));
+    }
+    remarks
 }

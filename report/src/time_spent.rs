@@ -13,6 +13,7 @@ use crate::words;
 const SLOW_SECONDS: f64 = 1.0;
 /// A step that takes less of the time is named only if it is the dearest.
 const NOTABLE_SHARE: f64 = 0.1;
+/// More would only repeat the table of steps.
 const MOST_STEPS: usize = 3;
 
 /// One step's part of a plan's time.
@@ -22,6 +23,7 @@ pub struct TimeSpent {
     pub step: String,
     /// What the step does, and to what.
     pub operation: String,
+    /// The step's own time.
     pub elapsed_s: f64,
     /// Of the time of all steps together.
     pub share: f64,
@@ -38,7 +40,8 @@ pub fn time_spent(plan: &Plan, system: &System) -> Vec<TimeSpent> {
     let total: f64 = plan.steps.iter().map(|step| step.cost.elapsed()).sum();
     let dearest = plan.steps.iter().sorted_by(|a, b| b.cost.elapsed().total_cmp(&a.cost.elapsed()));
     let mut spent = dearest.take(MOST_STEPS).map(|step| TimeSpent::of(step, total, system));
-    spent.next().into_iter().chain(spent.filter(|spent| spent.share >= NOTABLE_SHARE)).collect()
+    let first = spent.next();
+    first.into_iter().chain(spent.filter(|spent| spent.share >= NOTABLE_SHARE)).collect()
 }
 
 impl TimeSpent {
@@ -64,7 +67,8 @@ impl TimeSpent {
 
 impl fmt::Display for TimeSpent {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let (seconds, share) = (words::seconds(self.elapsed_s), words::percent(self.share));
+        let seconds = words::seconds(self.elapsed_s);
+        let share = words::percent(self.share);
         write!(f, "Step {} takes {seconds} ({share}): {}.", self.step, self.operation)?;
         match self.main_work {
             Some(work) => write!(f, " Its dearest work is `{work}`."),

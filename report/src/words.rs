@@ -1,12 +1,21 @@
 //! Figures and parts of steps in the few words that every report uses for them.
 
 use itertools::Itertools;
+use spoolcast_catalog::Objective;
 use spoolcast_model::steps::{
-    Access, Geography, Input, Join, JoinKind, JoinMethod, Op, Order, Output, SkewCause, Sort, Step,
+    Access, Confidence, Geography, Input, Join, JoinKind, JoinMethod, Op, Order, Output, SkewCause, Sort, Step,
 };
+
+use crate::join_methods;
 
 /// Running text is wrapped at this many characters.
 pub const PAGE_WIDTH: usize = 110;
+/// A phrase of unbounded length, such as a condition or a change, is cut at this many characters.
+pub const PHRASE_WIDTH: usize = 160;
+/// A sentence of unbounded length, such as one that lists tables, is cut at this many characters.
+pub const SENTENCE_WIDTH: usize = 400;
+/// A spool's skew is mentioned from this ratio of its fullest AMP to the mean.
+pub(crate) const NOTABLE_SKEW: f64 = 1.5;
 
 /// A whole number with thousands separators: `12,380,063`.
 pub fn count(n: f64) -> String {
@@ -36,12 +45,13 @@ pub fn bytes(n: f64) -> String {
 
 /// A time in the unit that suits it: `12.0 ms`, `21.9 s`, `3.50 h`.
 pub fn seconds(s: f64) -> String {
+    // A unit lasts until the next has a figure that reads well: 10 minutes, 2 hours, and 100 hours in days.
     match s {
         0.0 => "0 s".to_owned(),
-        ..0.9995 => format!("{} ms", figures(s * 1e3)),
-        ..600.0 => format!("{} s", figures(s)),
-        ..7200.0 => format!("{} min", figures(s / 60.0)),
-        ..360_000.0 => format!("{} h", figures(s / 3600.0)),
+        ..0.9995 => format!("{} ms", three_figures(s * 1e3)),
+        ..600.0 => format!("{} s", three_figures(s)),
+        ..7200.0 => format!("{} min", three_figures(s / 60.0)),
+        ..360_000.0 => format!("{} h", three_figures(s / 3600.0)),
         _ => format!("{} days", short(s / 86_400.0)),
     }
 }
@@ -55,27 +65,57 @@ pub fn percent(share: f64) -> String {
     }
 }
 
-fn scaled(n: f64, units: &[&str]) -> String {
-    let unit = units.iter().zip(0..).find(|&(_, power)| n < 999.5 * 1e3_f64.powi(power));
-    unit.map_or_else(
-        || format!("{n:.1e}{}", units[0]),
-        |(unit, power)| format!("{}{unit}", figures(n / 1e3_f64.powi(power))),
-    )
+/// What an objective measures: `elapsed time`.
+pub fn quantity(objective: Objective) -> &'static str {
+    match objective {
+        Objective::Elapsed => "elapsed time",
+        Objective::Cpu => "CPU time",
+        Objective::Io => "I/O",
+        Objective::Spool => "spool",
+    }
 }
 
-fn figures(n: f64) -> String {
-    let decimals = usize::from(n < 99.95) + usize::from(n < 9.995);
-    format!("{n:.decimals$}")
+/// A cost in the unit of an objective, with its sign if it is negative.
+pub fn amount(objective: Objective, cost: f64) -> String {
+    let size = match objective {
+        Objective::Elapsed | Objective::Cpu => seconds(cost.abs()),
+        Objective::Io => short(cost.abs()),
+        Objective::Spool => bytes(cost.abs()),
+    };
+    if cost < 0.0 { format!("-{size}") } else { size }
+}
+
+/// A number rounded to this many significant figures.
+pub fn to_figures(number: f64, figures: usize) -> f64 {
+    let decimals = figures.saturating_sub(1);
+    format!("{number:.decimals$e}").parse().unwrap_or(number)
+}
+
+/// A number in the first unit in which it rounds to under 1000. Each unit is 1000 times the one before.
+fn scaled(n: f64, units: &[&str]) -> String {
+    for (unit, power) in units.iter().zip(0..) {
+        let size = 1e3_f64.powi(power);
+        if n < 999.5 * size {
+            return format!("{}{unit}", three_figures(n / size));
+        }
+    }
+    format!("{n:.1e}{}", units[0])
+}
+
+/// A number under 1000, with trailing zeros: `5.40`.
+fn three_figures(n: f64) -> String {
+    match n {
+        ..9.995 => format!("{n:.2}"),
+        ..99.95 => format!("{n:.1}"),
+        _ => format!("{n:.0}"),
+    }
 }
 
 /// At most `width` characters of the text, on one line.
 pub fn clip(text: &str, width: usize) -> String {
-    let mut chars = text.chars().map(|c| if c.is_control() { ' ' } else { c });
-    if text.chars().nth(width).is_none() {
-        chars.collect()
-    } else {
-        chars.by_ref().take(width - 1).chain(['…']).collect()
-    }
+    let one_line = text.chars().map(|character| if character.is_control() { ' ' } else { character });
+    let is_too_long = text.chars().nth(width).is_some();
+    if is_too_long { one_line.take(width - 1).chain(['…']).collect() } else { one_line.collect() }
 }
 
 /// Each line of a text, wrapped to the page.
@@ -103,15 +143,23 @@ pub fn number(step: &Step) -> String {
 
 /// What a step does: `left outer merge join`, `global sum`.
 pub fn operation(step: &Step) -> String {
-    let what = match (&step.join, step.aggregation, &step.detail) {
-        (Some(how), ..) => join(how),
-        _ if step.not_understood => "NOT UNDERSTOOD".to_owned(),
-        (_, Some(aggregation), _) => format!("{aggregation} sum"),
-        (.., Some(detail)) => detail.to_lowercase(),
-        _ if step.op == Op::Stat => "stat function".to_owned(),
-        _ => step.op.to_string(),
+    let action = if let Some(how) = &step.join {
+        join(how)
+    } else if step.not_understood {
+        "NOT UNDERSTOOD".to_owned()
+    } else if let Some(aggregation) = step.aggregation {
+        format!("{aggregation} sum")
+    } else if let Some(detail) = &step.detail {
+        detail.to_lowercase()
+    } else if step.op == Op::Stat {
+        "stat function".to_owned()
+    } else {
+        step.op.to_string()
     };
-    step.target.as_ref().map_or(what.clone(), |target| format!("{what} {target}"))
+    match &step.target {
+        Some(target) => format!("{action} {target}"),
+        None => action,
+    }
 }
 
 /// `inclusion hash join`.
@@ -126,13 +174,12 @@ pub fn join(join: &Join) -> String {
 
 /// A join method as EXPLAIN names it.
 pub fn method(method: JoinMethod) -> &'static str {
-    match method {
-        JoinMethod::RowkeyMerge => "rowkey-based merge",
-        JoinMethod::SlidingWindowMerge => "sliding-window merge",
-        JoinMethod::DynamicHash => "dynamic hash",
-        JoinMethod::RowId => "row id",
-        plain => plain.name(),
-    }
+    join_methods::wording(method).name
+}
+
+/// A confidence as EXPLAIN names it: `index join`.
+pub(crate) fn confidence(confidence: Confidence) -> String {
+    confidence.name().replace('_', " ")
 }
 
 /// `Spool 2`, or a table with its alias.
@@ -144,12 +191,16 @@ pub fn source(input: &Input) -> String {
     }
 }
 
+/// The same, with `(Last Use)` after a spool that no later step reads.
+pub(crate) fn source_and_last_use(input: &Input) -> String {
+    source(input) + if input.last_use { " (Last Use)" } else { "" }
+}
+
 /// The alias, unless it only repeats the table's name.
 pub(crate) fn own_alias(input: &Input) -> Option<&String> {
-    input
-        .alias
-        .as_ref()
-        .filter(|alias| !input.table.as_ref().is_some_and(|table| bare(table).eq_ignore_ascii_case(alias)))
+    let alias = input.alias.as_ref()?;
+    let repeats_name = input.table.as_ref().is_some_and(|table| bare(table).eq_ignore_ascii_case(alias));
+    if repeats_name { None } else { Some(alias) }
 }
 
 /// How a table is read, unless by a plain scan: `primary index, 3 of 84 partitions`.
@@ -161,12 +212,22 @@ pub fn access(input: &Input) -> Option<String> {
         Some(Access::SecondaryIndex) => Some(if input.covering { "covering NUSI" } else { "NUSI" }),
         Some(Access::RowId) => Some("row id"),
     };
-    let partitions = input.partitions.and_then(|n| match input.defined_partitions {
-        Some(defined) if defined == n => path.map(|_| format!("all {}", plural(n as usize, "partition"))),
-        Some(defined) => Some(format!("{} of {}", count(n as f64), plural(defined as usize, "partition"))),
-        None => Some(plural(n as usize, "partition")),
-    });
-    path.map(str::to_owned).into_iter().chain(partitions).reduce(|path, partitions| format!("{path}, {partitions}"))
+    let partitions = match (input.partitions, input.defined_partitions) {
+        (None, _) => None,
+        // That a plain scan reads them all goes without saying.
+        (Some(read), Some(defined)) if read == defined => {
+            path.map(|_| format!("all {}", plural(read as usize, "partition")))
+        }
+        (Some(read), Some(defined)) => {
+            Some(format!("{} of {}", count(read as f64), plural(defined as usize, "partition")))
+        }
+        (Some(read), None) => Some(plural(read as usize, "partition")),
+    };
+    match (path, partitions) {
+        (Some(path), Some(partitions)) => Some(format!("{path}, {partitions}")),
+        (Some(path), None) => Some(path.to_owned()),
+        (None, partitions) => partitions,
+    }
 }
 
 /// `built locally`, `redistributed by o.cust_id` or `duplicated`.

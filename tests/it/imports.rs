@@ -12,7 +12,7 @@ use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use walkdir::WalkDir;
 
 /// The folders of the crates that are checked.
-const CRATES: &[&str] = &[".", "experiments", "import", "python", "tpch"];
+const CRATES: &[&str] = &[".", "experiments", "import", "python", "report", "tpch"];
 
 /// A file's path under `src/`, with `/` between its parts, and its text.
 type SourceFile = (String, String);

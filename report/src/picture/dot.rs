@@ -1,8 +1,7 @@
 //! Prints diagrams for Graphviz.
 
-use itertools::Itertools;
-
-use super::{Diagram, Stroke};
+use super::{Diagram, Edge, Node, Stroke};
+use crate::markup::escape_dot;
 
 impl Diagram {
     /// One Graphviz graph, with a cluster for each diagram.
@@ -10,29 +9,14 @@ impl Diagram {
         let mut dot = String::from(
             "digraph spoolcast {\n  node [shape=box, style=\"rounded,filled\", fontname=monospace, fontsize=10];\n",
         );
-        for (d, diagram) in diagrams.iter().enumerate() {
-            dot += &format!("  subgraph cluster_{d} {{\n    label=\"{}\";\n", escape(&diagram.title));
-            for (n, node) in diagram.nodes.iter().enumerate() {
-                let flags = node.flags.iter().map(|flag| &flag.1);
-                let lines =
-                    flags.chain([&node.title]).chain(&node.lines).chain(node.bands.iter().flat_map(|band| &band.1));
-                let label = lines.filter(|line| !line.is_empty()).map(|line| escape(line) + "\\l").join("");
-                let (line, fill) = node.bands.first().map_or(node.tone, |band| band.0).colours();
-                let (line, width) =
-                    node.flags.first().map_or((line, u8::from(!node.title.is_empty())), |flag| (flag.0.colours().0, 3));
-                dot += &format!(
-                    "    n{d}_{n} [label=\"{label}\", color=\"{line}\", fillcolor=\"{fill}\", penwidth={width}];\n"
-                );
+        for (cluster, diagram) in diagrams.iter().enumerate() {
+            dot += &format!("  subgraph cluster_{cluster} {{\n    label=\"{}\";\n", escape_dot(&diagram.title));
+            for (index, node) in diagram.nodes.iter().enumerate() {
+                dot += &format!("    n{cluster}_{index} [{}];\n", node_attributes(node));
             }
             for edge in &diagram.edges {
-                let style = match edge.stroke {
-                    Stroke::Arrow => "",
-                    Stroke::Solid => ", dir=none",
-                    Stroke::Dashed => ", dir=none, style=dashed",
-                };
-                let (from, to, colour) = (edge.from, edge.to, edge.tone.colours().0);
                 dot +=
-                    &format!("    n{d}_{from} -> n{d}_{to} [color=\"{colour}\", penwidth={:.1}{style}];\n", edge.width);
+                    &format!("    n{cluster}_{} -> n{cluster}_{} [{}];\n", edge.from, edge.to, edge_attributes(edge));
             }
             dot += "  }\n";
         }
@@ -40,7 +24,26 @@ impl Diagram {
     }
 }
 
-/// Graphviz reads backslash escapes and HTML entities even in quoted strings.
-fn escape(text: &str) -> String {
-    text.replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;").replace(char::is_control, " ")
+fn node_attributes(node: &Node) -> String {
+    let flags = node.flags.iter().map(|flag| &flag.text);
+    let bands = node.bands.iter().flat_map(|band| &band.lines);
+    let lines = flags.chain([&node.title]).chain(&node.lines).chain(bands).filter(|line| !line.is_empty());
+    // `\l` ends a line that is aligned to the left.
+    let label: String = lines.map(|line| escape_dot(line) + "\\l").collect();
+    let tone = node.bands.first().map_or(node.tone, |band| band.tone);
+    let (outline, pen_width) = match node.flags.first() {
+        Some(flag) => (flag.tone, 3),
+        None if node.title.is_empty() => (tone, 0),
+        None => (tone, 1),
+    };
+    format!("label=\"{label}\", color=\"{}\", fillcolor=\"{}\", penwidth={pen_width}", outline.line(), tone.fill())
+}
+
+fn edge_attributes(edge: &Edge) -> String {
+    let style = match edge.stroke {
+        Stroke::Arrow => "",
+        Stroke::Solid => ", dir=none",
+        Stroke::Dashed => ", dir=none, style=dashed",
+    };
+    format!("color=\"{}\", penwidth={:.1}{style}", edge.tone.line(), edge.width)
 }

@@ -3,10 +3,24 @@
 //! A row holds a few boxes at most and nothing strays beyond the widest row, so a large plan grows downwards, the
 //! way that a page scrolls.
 
+/// As many as fit a screen.
 const BOXES_IN_A_ROW: usize = 4;
-const GAP: f64 = 22.0;
-const LANE: f64 = 10.0;
+// In pixels: between two boxes of a row, for an edge that crosses a row, between rows, and at most between two edges
+// that meet one box.
+const BOX_GAP: f64 = 22.0;
+const LANE_WIDTH: f64 = 10.0;
 const ROW_GAP: f64 = 34.0;
+const WIDEST_EDGE_GAP: f64 = 36.0;
+/// How often the rows are gone through, up and then down, to straighten the edges.
+const STRAIGHTENING_ROUNDS: usize = 6;
+/// Orders the inputs of one box among themselves, and is too small to pass those of the next box.
+const INPUT_TIEBREAK: f64 = 1e-4;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct BoxSize {
+    pub width: f64,
+    pub height: f64,
+}
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Rect {
@@ -26,7 +40,7 @@ pub(super) struct Layout {
 
 /// A box, or the lane in which a long edge crosses a row.
 #[derive(Default)]
-struct Cell {
+struct LayoutCell {
     row: usize,
     /// With the space around it.
     width: f64,
@@ -35,60 +49,71 @@ struct Cell {
     below: Vec<usize>,
 }
 
-/// Lays out boxes of the given widths and heights. Every edge leads from a lower index to a higher one.
-pub(super) fn arrange(sizes: &[(f64, f64)], edges: &[(usize, usize)]) -> Layout {
-    let mut cells: Vec<Cell> = (rows_of(sizes.len(), edges).into_iter().zip(sizes))
-        .map(|(row, size)| Cell { row, width: size.0 + GAP, ..Cell::default() })
-        .collect();
-    let chains: Vec<Vec<usize>> = edges.iter().map(|&edge| thread(&mut cells, edge)).collect();
-    let rows = order(&cells);
-    let width = spread(&mut cells, &rows);
+/// Lays out boxes of the given sizes. Every edge leads from a lower index to a higher one.
+pub(super) fn arrange(sizes: &[BoxSize], edges: &[(usize, usize)]) -> Layout {
+    // The boxes come first, so that each has the same index as a cell.
+    let box_cell =
+        |(row, size): (usize, &BoxSize)| LayoutCell { row, width: size.width + BOX_GAP, ..LayoutCell::default() };
+    let mut cells: Vec<LayoutCell> = assign_rows(sizes.len(), edges).into_iter().zip(sizes).map(box_cell).collect();
+    let chains: Vec<Vec<usize>> = edges.iter().map(|&edge| link_through_lanes(&mut cells, edge)).collect();
+    let rows = order_rows(&cells);
+    let width = straighten(&mut cells, &rows);
 
-    let tallest = |row: &Vec<usize>| row.iter().filter_map(|&cell| sizes.get(cell)).fold(0.0, |h, size| size.1.max(h));
-    let heights: Vec<f64> = rows.iter().map(tallest).collect();
-    let mut tops = vec![0.0];
-    for (row, height) in heights.iter().enumerate() {
-        tops.push(tops[row] + height + ROW_GAP);
+    let mut row_spans = Vec::new();
+    let mut top = 0.0;
+    for row in &rows {
+        let height = row.iter().filter_map(|&cell| sizes.get(cell)).map(|size| size.height).fold(0.0, f64::max);
+        row_spans.push(RowSpan { top, height });
+        top = top + height + ROW_GAP;
     }
-    let boxes: Vec<Rect> = (cells.iter().zip(sizes))
-        .map(|(cell, &(width, height))| Rect {
-            x: cell.centre - width / 2.0,
-            y: tops[cell.row] + (heights[cell.row] - height) / 2.0,
-            width,
-            height,
-        })
-        .collect();
+    let place_box = |(cell, &BoxSize { width, height }): (&LayoutCell, &BoxSize)| {
+        let row = row_spans[cell.row];
+        Rect { x: cell.centre - width / 2.0, y: row.top + (row.height - height) / 2.0, width, height }
+    };
+    let boxes: Vec<Rect> = cells.iter().zip(sizes).map(place_box).collect();
+    let routes = chains.iter().map(|chain| route(chain, &cells, &boxes, &row_spans)).collect();
+    Layout { boxes, routes, width, height: (top - ROW_GAP).max(0.0) }
+}
 
+#[derive(Clone, Copy)]
+struct RowSpan {
+    top: f64,
+    height: f64,
+}
+
+/// The points of an edge through a chain of cells. It is upright within rows, and bends only between them.
+fn route(chain: &[usize], cells: &[LayoutCell], boxes: &[Rect], row_spans: &[RowSpan]) -> Vec<(f64, f64)> {
+    let &[from, ref lanes @ .., to] = chain else { unreachable!("an edge has two ends") };
     // Edges meet a box side by side, in the order of their other ends.
-    let port = |cell: usize, others: &[usize], other: usize| {
-        let place = others.iter().filter(|&&o| (cells[o].centre, o) < (cells[other].centre, other)).count();
-        let pitch = (sizes[cell].0 / (others.len() + 1) as f64).min(36.0);
-        cells[cell].centre + pitch * (place as f64 - (others.len() - 1) as f64 / 2.0)
+    let meeting_x = |own: usize, neighbours: &[usize], neighbour: usize| {
+        let order = |cell: usize| (cells[cell].centre, cell);
+        let rank = neighbours.iter().filter(|&&other| order(other) < order(neighbour)).count();
+        let gap = (boxes[own].width / (neighbours.len() + 1) as f64).min(WIDEST_EDGE_GAP);
+        cells[own].centre + gap * (rank as f64 - (neighbours.len() - 1) as f64 / 2.0)
     };
-    let route = |chain: &Vec<usize>| {
-        let (from, to) = (chain[0], chain[chain.len() - 1]);
-        let (start, end) =
-            (port(from, &cells[from].below, chain[1]), port(to, &cells[to].above, chain[chain.len() - 2]));
-        let bottom = |cell: usize| tops[cells[cell].row] + heights[cells[cell].row];
-        let mut points = vec![(start, boxes[from].y + boxes[from].height), (start, bottom(from))];
-        for &lane in &chain[1..chain.len() - 1] {
-            points.extend([(cells[lane].centre, tops[cells[lane].row]), (cells[lane].centre, bottom(lane))]);
-        }
-        points.extend([(end, tops[cells[to].row]), (end, boxes[to].y)]);
-        points.dedup();
-        points
-    };
-    let routes = chains.iter().map(route).collect();
-    Layout { boxes, routes, width, height: (tops[rows.len()] - ROW_GAP).max(0.0) }
+    let row_top = |cell: usize| row_spans[cells[cell].row].top;
+    let row_bottom = |cell: usize| row_top(cell) + row_spans[cells[cell].row].height;
+
+    let start = meeting_x(from, &cells[from].below, *lanes.first().unwrap_or(&to));
+    let end = meeting_x(to, &cells[to].above, *lanes.last().unwrap_or(&from));
+    let mut points = vec![(start, boxes[from].y + boxes[from].height), (start, row_bottom(from))];
+    for &lane in lanes {
+        points.extend([(cells[lane].centre, row_top(lane)), (cells[lane].centre, row_bottom(lane))]);
+    }
+    points.extend([(end, row_top(to)), (end, boxes[to].y)]);
+    points.dedup();
+    points
 }
 
 /// Puts each box in the lowest row that has room and is above all that it leads to.
-fn rows_of(count: usize, edges: &[(usize, usize)]) -> Vec<usize> {
+fn assign_rows(count: usize, edges: &[(usize, usize)]) -> Vec<usize> {
     let mut sources = vec![Vec::new(); count];
     for &(from, to) in edges {
         sources[to].push(from);
     }
-    let (mut level, mut filled) = (vec![0; count], vec![0; count + 1]);
+    // Levels count from the bottom.
+    let mut level = vec![0; count];
+    let mut filled = vec![0; count + 1];
     for node in (0..count).rev() {
         while filled[level[node]] == BOXES_IN_A_ROW {
             level[node] += 1;
@@ -103,11 +128,11 @@ fn rows_of(count: usize, edges: &[(usize, usize)]) -> Vec<usize> {
 }
 
 /// Links two boxes through a lane in each row between them.
-fn thread(cells: &mut Vec<Cell>, (from, to): (usize, usize)) -> Vec<usize> {
+fn link_through_lanes(cells: &mut Vec<LayoutCell>, (from, to): (usize, usize)) -> Vec<usize> {
     let mut chain = vec![from];
     for row in cells[from].row + 1..cells[to].row {
         chain.push(cells.len());
-        cells.push(Cell { row, width: LANE, ..Cell::default() });
+        cells.push(LayoutCell { row, width: LANE_WIDTH, ..LayoutCell::default() });
     }
     chain.push(to);
     for pair in chain.windows(2) {
@@ -118,7 +143,7 @@ fn thread(cells: &mut Vec<Cell>, (from, to): (usize, usize)) -> Vec<usize> {
 }
 
 /// Orders each row by the places of its cells' neighbours in the row below, which draws a tree with no crossing.
-fn order(cells: &[Cell]) -> Vec<Vec<usize>> {
+fn order_rows(cells: &[LayoutCell]) -> Vec<Vec<usize>> {
     let mut rows = vec![Vec::new(); cells.iter().map(|cell| cell.row + 1).max().unwrap_or(0)];
     for (id, cell) in cells.iter().enumerate() {
         rows[cell.row].push(id);
@@ -127,44 +152,67 @@ fn order(cells: &[Cell]) -> Vec<Vec<usize>> {
     for row in rows.iter_mut().rev() {
         let key = |id: usize| {
             let among_inputs = |below: usize| cells[below].above.iter().position(|&other| other == id).unwrap_or(0);
-            mean(cells[id].below.iter().map(|&below| place[below] + among_inputs(below) as f64 * 1e-4))
+            mean(cells[id].below.iter().map(|&below| place[below] + among_inputs(below) as f64 * INPUT_TIEBREAK))
                 .unwrap_or(f64::MAX)
         };
         let mut keyed: Vec<(f64, usize)> = row.iter().map(|&id| (key(id), id)).collect();
         keyed.sort_by(|a, b| a.0.total_cmp(&b.0));
         for (at, (_, id)) in keyed.into_iter().enumerate() {
-            (row[at], place[id]) = (id, at as f64);
+            row[at] = id;
+            place[id] = at as f64;
         }
     }
     rows
 }
 
 /// Moves each cell towards its neighbours, keeping the order of its row. Returns the width of the whole.
-fn spread(cells: &mut [Cell], rows: &[Vec<usize>]) -> f64 {
+fn straighten(cells: &mut [LayoutCell], rows: &[Vec<usize>]) -> f64 {
     let width = rows.iter().map(|row| row.iter().map(|&id| cells[id].width).sum()).fold(0.0, f64::max);
-    cells.iter_mut().for_each(|cell| cell.centre = width / 2.0);
-    for row in (0..6).flat_map(|_| rows.iter().rev().chain(rows.iter())) {
-        // Cells that would overlap are pooled into blocks: the sum of their wishes for the shift, and their count.
-        let mut blocks: Vec<(f64, usize)> = Vec::new();
-        let mut packed = 0.0;
-        for cell in row.iter().map(|&id| &cells[id]) {
-            let wish = mean(cell.above.iter().chain(&cell.below).map(|&id| cells[id].centre)).unwrap_or(cell.centre);
-            let mut block = (wish - packed - cell.width / 2.0, 1);
-            while let Some(last) = blocks.pop_if(|last| last.0 / last.1 as f64 > block.0 / block.1 as f64) {
-                block = (block.0 + last.0, block.1 + last.1);
-            }
-            blocks.push(block);
-            packed += cell.width;
-        }
-        let slack = (width - packed).max(0.0);
-        let shifts = blocks.iter().flat_map(|&(sum, n)| std::iter::repeat_n((sum / n as f64).clamp(0.0, slack), n));
-        let mut left = 0.0;
-        for (&id, shift) in row.iter().zip(shifts) {
-            cells[id].centre = left + shift + cells[id].width / 2.0;
-            left += cells[id].width;
+    for cell in cells.iter_mut() {
+        cell.centre = width / 2.0;
+    }
+    for _ in 0..STRAIGHTENING_ROUNDS {
+        for row in rows.iter().rev().chain(rows) {
+            straighten_row(cells, row, width);
         }
     }
     width
+}
+
+/// Neighbouring cells that would overlap, and so are shifted together from where they lie when packed to the left.
+#[derive(Clone, Copy)]
+struct Pool {
+    sum_of_wanted_shifts: f64,
+    cells: usize,
+}
+
+impl Pool {
+    fn shift(self) -> f64 {
+        self.sum_of_wanted_shifts / self.cells as f64
+    }
+}
+
+/// The least-squares places of a row's cells, by pooling adjacent violators.
+fn straighten_row(cells: &mut [LayoutCell], row: &[usize], width: f64) {
+    let mut pools: Vec<Pool> = Vec::new();
+    let mut packed_width = 0.0;
+    for cell in row.iter().map(|&id| &cells[id]) {
+        let wanted = mean(cell.above.iter().chain(&cell.below).map(|&id| cells[id].centre)).unwrap_or(cell.centre);
+        let mut pool = Pool { sum_of_wanted_shifts: wanted - packed_width - cell.width / 2.0, cells: 1 };
+        while let Some(overlapping) = pools.pop_if(|last| last.shift() > pool.shift()) {
+            pool.sum_of_wanted_shifts += overlapping.sum_of_wanted_shifts;
+            pool.cells += overlapping.cells;
+        }
+        pools.push(pool);
+        packed_width += cell.width;
+    }
+    let slack = (width - packed_width).max(0.0);
+    let shifts = pools.iter().flat_map(|pool| std::iter::repeat_n(pool.shift().clamp(0.0, slack), pool.cells));
+    let mut left = 0.0;
+    for (&id, shift) in row.iter().zip(shifts) {
+        cells[id].centre = left + shift + cells[id].width / 2.0;
+        left += cells[id].width;
+    }
 }
 
 fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {

@@ -1,13 +1,12 @@
-//! Pictures of plans and query maps: one [`Diagram`], printed as SVG or DOT, or placed on a [`Page`].
+//! Pictures of plans and query maps: one [`Diagram`], printed as SVG or DOT, or placed on a [`Page`](crate::Page).
 
 mod dot;
 mod layout;
 mod of_plan;
 mod of_query;
-mod page;
 mod svg;
 
-pub use page::{Note, Page, Section};
+use crate::words;
 
 /// Boxes and lines, not yet placed.
 #[derive(Clone, Debug, Default)]
@@ -24,12 +23,26 @@ struct Node {
     /// A node with no title is a bare label.
     title: String,
     lines: Vec<String>,
-    /// The coloured lower part: the spools that a step writes, each with its lines.
-    bands: Vec<(Tone, Vec<String>)>,
+    bands: Vec<Band>,
     tone: Tone,
-    /// What makes it stand out.
-    flags: Vec<(Tone, String)>,
+    /// The first also colours the outline.
+    flags: Vec<Flag>,
+    /// Names and values, shown on a click or as a tooltip.
     details: Vec<(&'static str, String)>,
+}
+
+/// A coloured lower part of a box, such as a spool that a step writes.
+#[derive(Clone, Debug)]
+struct Band {
+    tone: Tone,
+    lines: Vec<String>,
+}
+
+/// What makes a box stand out.
+#[derive(Clone, Debug)]
+struct Flag {
+    tone: Tone,
+    text: String,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -48,6 +61,7 @@ enum Stroke {
     Dashed,
 }
 
+/// What a colour means.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 enum Tone {
     #[default]
@@ -61,8 +75,16 @@ enum Tone {
 }
 
 impl Tone {
-    /// Line and fill. The three geographies stay apart under the common kinds of colour blindness.
-    fn colours(self) -> (&'static str, &'static str) {
+    fn line(self) -> &'static str {
+        self.line_and_fill().0
+    }
+
+    fn fill(self) -> &'static str {
+        self.line_and_fill().1
+    }
+
+    /// The three geographies stay apart under the common kinds of colour blindness.
+    fn line_and_fill(self) -> (&'static str, &'static str) {
         match self {
             Tone::Plain => ("#66707a", "#ffffff"),
             Tone::Table => ("#66707a", "#eceff2"),
@@ -81,7 +103,8 @@ const MOST_EDGES: usize = 2000;
 impl Diagram {
     /// A diagram that has grown too large, as a box that says so.
     fn too_large(self) -> Diagram {
-        let lines = fit(&format!("It is past the limit of {MOST_EDGES} lines; the text and JSON have all of it."), 3);
+        let lines =
+            box_lines(&format!("It is past the limit of {MOST_EDGES} lines; the text and JSON have all of it."), 3);
         Diagram {
             title: self.title,
             nodes: vec![Node { title: "Not drawn".to_owned(), lines, ..Node::default() }],
@@ -91,38 +114,20 @@ impl Diagram {
 }
 
 /// Characters to a line of a box.
-const LINE: usize = 32;
+const BOX_WIDTH: usize = 32;
 
 /// A condition as it is shown in its table's own box.
 fn unqualified(condition: &str) -> String {
-    regex!(r"('[^']*')|\b[[:alpha:]_][\w$#]*\.").replace_all(&crate::words::brief(condition), "$1").into_owned()
+    regex!(r"('[^']*')|\b[[:alpha:]_][\w$#]*\.").replace_all(&words::brief(condition), "$1").into_owned()
 }
 
-/// Breaks text into at most `most` lines of a box. The details hold all of it.
-fn fit(text: &str, most: usize) -> Vec<String> {
-    let text = crate::words::clip(text, LINE * (most + 1));
-    let mut lines: Vec<String> = textwrap::wrap(&text, LINE).into_iter().map(String::from).collect();
-    if lines.len() > most {
-        lines[most - 1] = crate::words::clip(&lines[most - 1..].join(" "), LINE);
-        lines.truncate(most);
+/// Breaks text into at most `most_lines` lines of a box. The details hold all of it.
+fn box_lines(text: &str, most_lines: usize) -> Vec<String> {
+    let text = words::clip(text, BOX_WIDTH * (most_lines + 1));
+    let mut lines: Vec<String> = textwrap::wrap(&text, BOX_WIDTH).into_iter().map(String::from).collect();
+    if lines.len() > most_lines {
+        lines[most_lines - 1] = words::clip(&lines[most_lines - 1..].join(" "), BOX_WIDTH);
+        lines.truncate(most_lines);
     }
     lines
-}
-
-/// Text as it must be written inside HTML or XML. Characters that XML forbids become U+FFFD.
-pub fn escape(text: &str) -> String {
-    let mut escaped = String::with_capacity(text.len());
-    for c in text.chars() {
-        match c {
-            '&' => escaped.push_str("&amp;"),
-            '<' => escaped.push_str("&lt;"),
-            '>' => escaped.push_str("&gt;"),
-            '"' => escaped.push_str("&quot;"),
-            '\'' => escaped.push_str("&#39;"),
-            '\n' | '\r' | '\t' => escaped.push(c),
-            '\0'..='\x1f' | '\u{fffe}' | '\u{ffff}' => escaped.push('\u{fffd}'),
-            _ => escaped.push(c),
-        }
-    }
-    escaped
 }

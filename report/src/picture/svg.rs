@@ -3,27 +3,67 @@
 use itertools::Itertools;
 use textwrap::core::display_width;
 
-use super::layout::{self, Rect};
-use super::{Diagram, Edge, Node, Stroke, escape};
+use super::layout::{self, BoxSize, Rect};
+use super::{Diagram, Edge, Node, Stroke};
+use crate::markup::escape;
 
-const CHAR: f64 = 7.3;
-const LEADING: f64 = 15.0;
-const PAD: f64 = 7.0;
+// Lengths are in pixels, for type of 12.
+const CHARACTER_WIDTH: f64 = 7.3;
+const LINE_HEIGHT: f64 = 15.0;
+/// Between a box's outline and its text.
+const PADDING: f64 = 7.0;
 const MARGIN: f64 = 12.0;
-/// Room for the title and the legend.
-const HEAD: f64 = 62.0;
+
+/// Room for the title and the legend, with the baseline of each.
+const HEADING_HEIGHT: f64 = 62.0;
+const TITLE_BASELINE: f64 = 22.0;
+const LEGEND_BASELINE: f64 = 41.0;
+/// The side of a square of colour in the legend, and the gaps after it and after its text.
+const SWATCH: f64 = 11.0;
+const SWATCH_GAP: f64 = 4.0;
+const LEGEND_GAP: f64 = 12.0;
+
+/// Between a flag's ends and its text, and between it and what follows.
+const FLAG_PADDING: f64 = 6.0;
+const FLAG_GAP: f64 = 3.0;
+/// From the corner of a box to its first flag, and from the top of a flag to its baseline.
+const FLAG_OFFSET: (f64, f64) = (5.0, 4.0);
+const FLAG_BASELINE: f64 = 11.5;
+
+const SWATCH_RADIUS: f64 = 2.0;
+const BOX_RADIUS: f64 = 5.0;
+const BAND_RADIUS: f64 = 4.0;
+const FLAG_RADIUS: f64 = 7.0;
+const OUTLINE: f64 = 1.0;
+const FLAGGED_OUTLINE: f64 = 2.5;
+
+const ARROW_LENGTH: f64 = 9.0;
+/// How far an arrowhead juts out on each side of its line.
+const ARROW_BARB: f64 = 4.0;
+
+/// A page may shrink a picture to this share of its size, under which its type is too small to read.
+const LEAST_SCALE: f64 = 0.75;
+const BOLD: &str = "font-weight=\"bold\"";
+
+/// A diagram's elements, and the room that they take.
+struct Drawing {
+    svg: String,
+    width: f64,
+    height: f64,
+}
 
 impl Diagram {
     /// One SVG picture of the diagrams, side by side.
     pub fn svg(diagrams: &[Diagram]) -> String {
-        let (mut body, mut width, mut height) = (String::new(), 0.0, 0.0_f64);
-        for diagram in diagrams {
-            let (drawing, w, h) = diagram.draw();
-            body += &format!("<g transform=\"translate({width:.0} 0)\">\n{drawing}</g>\n");
-            (width, height) = (width + w, height.max(h));
+        let mut body = String::new();
+        let mut width = 0.0;
+        let mut height = 0.0_f64;
+        for drawing in diagrams.iter().map(Diagram::draw) {
+            body += &format!("<g transform=\"translate({width:.0} 0)\">\n{}</g>\n", drawing.svg);
+            width += drawing.width;
+            height = height.max(drawing.height);
         }
-        // A page may shrink the picture, but not until its type is too small to read.
-        let least = 0.75 * width;
+        let least = LEAST_SCALE * width;
         format!(
             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{width:.0}\" height=\"{height:.0}\" \
              viewBox=\"0 0 {width:.0} {height:.0}\" style=\"min-width:{least:.0}px\" font-size=\"12\" fill=\"#1c2228\" \
@@ -32,82 +72,104 @@ impl Diagram {
         )
     }
 
-    fn draw(&self) -> (String, f64, f64) {
-        let sizes = self.nodes.iter().map(Node::size).collect_vec();
-        let layout = layout::arrange(&sizes, &self.edges.iter().map(|edge| (edge.from, edge.to)).collect_vec());
-        let mut svg = text(MARGIN, 22.0, "font-weight=\"bold\"", &self.title);
+    fn draw(&self) -> Drawing {
+        let mut svg = text(MARGIN, TITLE_BASELINE, BOLD, &self.title);
         let mut x = MARGIN;
         for (tone, meaning) in &self.legend {
-            svg += &rect(Rect { x, y: 31.0, width: 11.0, height: 11.0 }, 2.0, tone.colours(), 1.0);
-            svg += &text(x + 15.0, 41.0, "", meaning);
-            x += 27.0 + span(meaning);
+            let swatch = Rect { x, y: LEGEND_BASELINE + OUTLINE - SWATCH, width: SWATCH, height: SWATCH };
+            svg += &rect(swatch, SWATCH_RADIUS, tone.fill(), tone.line(), OUTLINE);
+            svg += &text(x + (SWATCH + SWATCH_GAP), LEGEND_BASELINE, "", meaning);
+            x += SWATCH + SWATCH_GAP + LEGEND_GAP + text_width(meaning);
         }
-        let inner = layout.width.max(x - MARGIN).max(span(&self.title));
-        svg += &format!("<g transform=\"translate({:.0} {HEAD})\">\n", MARGIN + (inner - layout.width) / 2.0);
+
+        let sizes = self.nodes.iter().map(Node::size).collect_vec();
+        let layout = layout::arrange(&sizes, &self.edges.iter().map(|edge| (edge.from, edge.to)).collect_vec());
+        let inner_width = layout.width.max(x - MARGIN).max(text_width(&self.title));
+        let indent = MARGIN + (inner_width - layout.width) / 2.0;
+        svg += &format!("<g transform=\"translate({indent:.0} {HEADING_HEIGHT})\">\n");
         svg.extend(self.edges.iter().zip(&layout.routes).map(|(edge, route)| edge.draw(route)));
         svg.extend(self.nodes.iter().zip(&layout.boxes).map(|(node, place)| node.draw(*place)));
-        (svg + "</g>\n", inner + 2.0 * MARGIN, HEAD + layout.height + MARGIN)
+        svg += "</g>\n";
+        Drawing { svg, width: inner_width + 2.0 * MARGIN, height: HEADING_HEIGHT + layout.height + MARGIN }
     }
 }
 
 impl Node {
-    fn size(&self) -> (f64, f64) {
-        let lines = self.lines.iter().chain([&self.title]).chain(self.bands.iter().flat_map(|band| &band.1));
-        let flags: f64 = self.flags.iter().map(|(_, flag)| flag_width(flag) + 3.0).sum();
-        let bands: f64 = self.bands.iter().map(|band| block_height(band.1.len())).sum();
-        (lines.map(|line| span(line)).fold(flags, f64::max) + 2.0 * PAD, self.top_height() + bands)
+    fn size(&self) -> BoxSize {
+        let lines = self.lines.iter().chain([&self.title]).chain(self.bands.iter().flat_map(|band| &band.lines));
+        let flags_width: f64 = self.flags.iter().map(|flag| flag_width(&flag.text) + FLAG_GAP).sum();
+        let bands_height: f64 = self.bands.iter().map(|band| paragraph_height(band.lines.len())).sum();
+        BoxSize {
+            width: lines.map(|line| text_width(line)).fold(flags_width, f64::max) + 2.0 * PADDING,
+            height: self.height_above_bands() + bands_height,
+        }
     }
 
-    fn top_height(&self) -> f64 {
-        block_height(self.lines.len() + usize::from(!self.title.is_empty())) + self.flag_room()
+    fn height_above_bands(&self) -> f64 {
+        let title_lines = if self.title.is_empty() { 0 } else { 1 };
+        paragraph_height(title_lines + self.lines.len()) + self.flags_height()
     }
 
-    fn flag_room(&self) -> f64 {
-        if self.flags.is_empty() { 0.0 } else { LEADING + 3.0 }
+    fn flags_height(&self) -> f64 {
+        if self.flags.is_empty() { 0.0 } else { LINE_HEIGHT + FLAG_GAP }
     }
 
     fn draw(&self, place: Rect) -> String {
-        let details = self.details.iter().map(|(name, value)| format!("{name}\t{}", value.replace(['\n', '\t'], " ")));
-        let mut svg =
-            format!("<g class=\"node\" tabindex=\"0\"><title>{}</title>\n", escape(&details.format("\n").to_string()));
-        let (line, fill) = self.tone.colours();
-        svg += &rect(place, 5.0, ("none", fill), 0.0);
-        let (x, mut y) = (place.x + PAD, place.y + self.flag_room());
+        // The page's script splits this at the tabs, into a list of details.
+        let mut details =
+            self.details.iter().map(|(name, value)| format!("{name}\t{}", value.replace(['\n', '\t'], " ")));
+        let mut svg = format!("<g class=\"node\" tabindex=\"0\"><title>{}</title>\n", escape(&details.join("\n")));
+        svg += &filled(place, BOX_RADIUS, self.tone.fill());
+
+        let x = place.x + PADDING;
+        let mut y = place.y + self.flags_height();
         if !self.title.is_empty() {
-            y += LEADING;
-            svg += &text(x, y, "font-weight=\"bold\"", &self.title);
+            y += LINE_HEIGHT;
+            svg += &text(x, y, BOLD, &self.title);
         }
         svg += &paragraph(x, y, &self.lines);
-        y = place.y + self.top_height();
-        for (tone, lines) in &self.bands {
-            let height = block_height(lines.len());
-            svg += &rect(Rect { y, height, ..place }, 4.0, ("none", tone.colours().1), 0.0);
-            svg += &paragraph(x, y, lines);
+        y = place.y + self.height_above_bands();
+        for band in &self.bands {
+            let height = paragraph_height(band.lines.len());
+            svg += &filled(Rect { y, height, ..place }, BAND_RADIUS, band.tone.fill());
+            svg += &paragraph(x, y, &band.lines);
             y += height;
         }
-        let mut x = x - 2.0;
-        for (tone, flag) in &self.flags {
-            let pill = Rect { x, y: place.y + 4.0, width: flag_width(flag), height: LEADING };
-            svg += &rect(pill, 7.0, ("none", tone.colours().0), 0.0);
-            svg += &text(x + 6.0, pill.y + 11.5, "fill=\"#fff\" font-weight=\"bold\"", flag);
-            x += pill.width + 3.0;
-        }
+        svg += &self.draw_flags(place);
         if !self.title.is_empty() {
-            let (line, width) = self.flags.first().map_or((line, 1.0), |(tone, _)| (tone.colours().0, 2.5));
-            svg += &rect(place, 5.0, (line, "none"), width);
+            svg += &match self.flags.first() {
+                Some(flag) => rect(place, BOX_RADIUS, "none", flag.tone.line(), FLAGGED_OUTLINE),
+                None => rect(place, BOX_RADIUS, "none", self.tone.line(), OUTLINE),
+            };
         }
         svg + "</g>\n"
+    }
+
+    fn draw_flags(&self, place: Rect) -> String {
+        let mut svg = String::new();
+        let mut x = place.x + FLAG_OFFSET.0;
+        let y = place.y + FLAG_OFFSET.1;
+        for flag in &self.flags {
+            let width = flag_width(&flag.text);
+            svg += &filled(Rect { x, y, width, height: LINE_HEIGHT }, FLAG_RADIUS, flag.tone.line());
+            svg += &text(x + FLAG_PADDING, y + FLAG_BASELINE, &format!("fill=\"#fff\" {BOLD}"), &flag.text);
+            x += width + FLAG_GAP;
+        }
+        svg
     }
 }
 
 impl Edge {
     fn draw(&self, route: &[(f64, f64)]) -> String {
-        let (colour, mut points) = (self.tone.colours().0, route.to_vec());
+        let colour = self.tone.line();
+        let mut points = route.to_vec();
         let mut head = String::new();
         if let (Stroke::Arrow, Some((x, y))) = (self.stroke, points.last_mut()) {
-            let half = 4.0 + self.width / 2.0;
-            head = format!("<path d=\"M{x:.1} {y:.1}l-{half:.1} -9h{:.1}z\" fill=\"{colour}\"/>\n", 2.0 * half);
-            *y -= 8.0;
+            let half = ARROW_BARB + self.width / 2.0;
+            let base = 2.0 * half;
+            head = format!("<path d=\"M{x:.1} {y:.1}l-{half:.1} -{ARROW_LENGTH}h{base:.1}z\" fill=\"{colour}\"/>\n");
+            // The line ends just inside the head, so that no gap shows and the tip stays sharp.
+            *y -= ARROW_LENGTH - 1.0;
         }
         let mut path = format!("M{:.1} {:.1}", points[0].0, points[0].1);
         for ((x0, y0), (x1, y1)) in points.into_iter().tuple_windows() {
@@ -126,29 +188,33 @@ impl Edge {
     }
 }
 
-fn span(text: &str) -> f64 {
-    CHAR * display_width(text) as f64
+fn text_width(text: &str) -> f64 {
+    CHARACTER_WIDTH * display_width(text) as f64
 }
 
 fn flag_width(flag: &str) -> f64 {
-    span(flag) + 12.0
+    text_width(flag) + 2.0 * FLAG_PADDING
 }
 
-fn block_height(lines: usize) -> f64 {
-    LEADING * lines as f64 + PAD
+fn paragraph_height(lines: usize) -> f64 {
+    LINE_HEIGHT * lines as f64 + PADDING
 }
 
 fn paragraph(x: f64, top: f64, lines: &[String]) -> String {
-    lines.iter().zip(1..).map(|(line, n)| text(x, top + LEADING * f64::from(n), "", line)).collect()
+    lines.iter().zip(1..).map(|(line, n)| text(x, top + LINE_HEIGHT * f64::from(n), "", line)).collect()
 }
 
 fn text(x: f64, y: f64, attributes: &str, content: &str) -> String {
     format!("<text x=\"{x:.1}\" y=\"{y:.1}\" {attributes}>{}</text>\n", escape(content))
 }
 
-fn rect(Rect { x, y, width, height }: Rect, radius: f64, (line, fill): (&str, &str), stroke: f64) -> String {
+fn filled(place: Rect, radius: f64, fill: &str) -> String {
+    rect(place, radius, fill, "none", 0.0)
+}
+
+fn rect(Rect { x, y, width, height }: Rect, radius: f64, fill: &str, line: &str, line_width: f64) -> String {
     format!(
         "<rect x=\"{x:.1}\" y=\"{y:.1}\" width=\"{width:.1}\" height=\"{height:.1}\" rx=\"{radius}\" fill=\"{fill}\" \
-         stroke=\"{line}\" stroke-width=\"{stroke}\"/>\n"
+         stroke=\"{line}\" stroke-width=\"{line_width}\"/>\n"
     )
 }

@@ -11,28 +11,37 @@ pub(super) struct Masked<'a> {
     pieces: Vec<&'a str>,
 }
 
+/// What a hidden piece is, which says how it ends.
+#[derive(Clone, Copy, PartialEq)]
+enum PieceKind {
+    /// `(a, b)`, after a phrase such as "hash code of".
+    List,
+    /// `("a = 1")`.
+    Condition,
+    /// `"a name"`.
+    Name,
+}
+
 impl<'a> Masked<'a> {
     pub fn new(step: &'a str) -> Masked<'a> {
         let opening = regex!(r#"(?i)(?P<list>(?:hash code of|rowkey of|field ?1|field_id list) ?\()|\( ?"|""#);
         let mut masked = Masked { text: String::new(), pieces: Vec::new() };
         let mut rest = step;
-        while let Some(found) = opening.captures(rest).filter(|_| masked.pieces.len() < MOST_PIECES) {
-            let (start, inside) = (found.get_match().start(), &rest[found.get_match().end()..]);
-            let is_list = found.name("list").is_some();
-            let kept = if is_list { found.get_match().end() - 1 } else { start };
-            let is_condition = !is_list && found[0].starts_with('(');
-            let end = is_condition.then(|| condition_end(inside)).flatten().unwrap_or_else(|| {
-                // What is not closed before Teradata's own words go on was cut off, or has lost its last mark.
-                let resumed =
-                    regex!(r"(?i) (?:into spool|the result goes|to all amps|(?:are )?joined using)|, which is");
-                let inside = &inside[..resumed.find(inside).map_or(inside.len(), |next| next.start())];
-                let close = match (is_list, is_condition) {
-                    (true, _) => unnested(inside, ')').next().map(|end| end..end + 1),
-                    (_, true) => regex!(r#"" ?\)"#).find(inside).map(|end| end.range()),
-                    _ => inside.find('"').map(|end| end..end + 1),
-                };
-                close.unwrap_or(inside.len()..inside.len())
-            });
+        while masked.pieces.len() < MOST_PIECES
+            && let Some(found) = opening.captures(rest)
+        {
+            let whole = found.get_match();
+            let kind = if found.name("list").is_some() {
+                PieceKind::List
+            } else if whole.as_str().starts_with('(') {
+                PieceKind::Condition
+            } else {
+                PieceKind::Name
+            };
+            // The phrase before a list stays, without its parenthesis.
+            let kept = if kind == PieceKind::List { whole.end() - 1 } else { whole.start() };
+            let inside = &rest[whole.end()..];
+            let end = closing_mark(kind, inside);
             masked.text += &format!("{}⟦{}⟧", &rest[..kept], masked.pieces.len());
             masked.pieces.push(inside[..end.start].trim());
             rest = &inside[end.end..];
@@ -52,11 +61,33 @@ impl<'a> Masked<'a> {
     /// The members of a hidden list.
     pub fn list(&self, part: &str) -> Vec<String> {
         let list = self.reveal(part);
+        let mut members = Vec::new();
         let mut start = 0;
-        let members =
-            unnested(&list, ',').chain([list.len()]).map(|end| &list[std::mem::replace(&mut start, end + 1)..end]);
-        members.map(str::trim).filter(|member| !member.is_empty()).map(str::to_owned).collect()
+        for end in unnested(&list, ',').chain([list.len()]) {
+            members.push(list[start..end].trim().to_owned());
+            start = end + 1;
+        }
+        members.retain(|member| !member.is_empty());
+        members
     }
+}
+
+/// The mark that closes a piece, in the text after its opening one. The range is empty if the mark is lost.
+fn closing_mark(kind: PieceKind, inside: &str) -> Range<usize> {
+    if kind == PieceKind::Condition
+        && let Some(end) = condition_end(inside)
+    {
+        return end;
+    }
+    // What is not closed before Teradata's own words go on was cut off, or has lost its last mark.
+    let resumed = regex!(r"(?i) (?:into spool|the result goes|to all amps|(?:are )?joined using)|, which is");
+    let inside = &inside[..resumed.find(inside).map_or(inside.len(), |next| next.start())];
+    let mark = match kind {
+        PieceKind::List => unnested(inside, ')').next().map(|end| end..end + 1),
+        PieceKind::Condition => regex!(r#"" ?\)"#).find(inside).map(|end| end.range()),
+        PieceKind::Name => inside.find('"').map(|end| end..end + 1),
+    };
+    mark.unwrap_or(inside.len()..inside.len())
 }
 
 /// The conditions in a text that are whole, which no step starts inside.
@@ -74,7 +105,8 @@ fn condition_end(inside: &str) -> Option<Range<usize>> {
 
 /// The places of a character outside parentheses and literals.
 fn unnested(text: &str, wanted: char) -> impl Iterator<Item = usize> {
-    let (mut depth, mut in_literal) = (0, false);
+    let mut depth = 0;
+    let mut in_literal = false;
     text.char_indices().filter_map(move |(at, c)| {
         let found = c == wanted && depth == 0 && !in_literal;
         match c {

@@ -2,7 +2,7 @@
 
 use spoolcast_model::steps::{Access, Input};
 
-use super::count;
+use super::figures::count;
 use super::masked::Masked;
 
 /// The input that `text`, a part of `step`, starts with.
@@ -21,6 +21,7 @@ pub(super) fn read(step: &Masked, text: &str) -> Option<Input> {
     .captures(text)?;
     let rest = &text[found.get_match().end()..];
     let name = |group| found.name(group).map(|name| step.reveal(name.as_str()));
+    // "A single" has no digits.
     let partitions = found.name("partitions").map(|n| count(n.as_str()).unwrap_or(1.0) as u64);
     let conditions =
         regex!(r"(?i)(?:condition|constraint) of ?(⟦\d+⟧)").captures_iter(rest).map(|found| step.reveal(&found[1]));
@@ -31,7 +32,7 @@ pub(super) fn read(step: &Masked, text: &str) -> Option<Input> {
         alias: name("alias"),
         view: name("view"),
         partitions,
-        defined_partitions: partitions.filter(|_| found.name("all").is_some()),
+        defined_partitions: if found.name("all").is_some() { partitions } else { None },
         column_partitions: found.name("columns").and_then(|n| n.as_str().parse().ok()),
         contexts: name("detail").and_then(|detail| regex!(r"(?i)(\d+) context").captures(&detail)?[1].parse().ok()),
         // A residual condition repeats the one that eliminates partitions.
@@ -47,13 +48,13 @@ pub(super) fn read(step: &Masked, text: &str) -> Option<Input> {
 
 fn read_access(step: &Masked, text: &str, input: &mut Input) {
     let index = regex!(
-        r"(?i)by way of (?:an? |the )?(?:traversal of |bit map .*?)?(unique )?(primary (?:AMP )?)?index ?(# ?\d+)? ?(⟦\d+⟧)?"
+        r"(?i)by way of (?:an? |the )?(?:traversal of |bit map .*?)?(?P<unique>unique )?(?P<primary>primary (?:AMP )?)?index ?(?P<number># ?\d+)? ?(?P<key>⟦\d+⟧)?"
     );
     input.access = if let Some(found) = index.captures(text) {
-        input.unique = found.get(1).is_some();
-        input.index = found.get(4).or(found.get(3)).map(|index| step.reveal(index.as_str()));
+        input.unique = found.name("unique").is_some();
+        input.index = found.name("key").or(found.name("number")).map(|index| step.reveal(index.as_str()));
         input.covering = regex!(r"(?i)without accessing the base table").is_match(text);
-        Some(match (found.get(2), input.unique) {
+        Some(match (found.name("primary"), input.unique) {
             (Some(_), _) => Access::PrimaryIndex,
             (None, true) => Access::UniqueIndex,
             (None, false) => Access::SecondaryIndex,

@@ -3,7 +3,7 @@
 use regex::Captures;
 use spoolcast_model::steps::{Confidence, Geography, Order, Output, SkewCause, Sort, Step};
 
-use super::count;
+use super::figures::count;
 use super::masked::Masked;
 use crate::words;
 
@@ -21,26 +21,29 @@ pub(super) fn read(masked: &Masked, step: &mut Step) {
         | fullest\ AMP\ holds\ (?P<skew>\d+\.\d)\ times(?P<cause>[^.]*)"
     );
     let mut outputs: Vec<Output> = Vec::new();
-    let (mut current, mut result) = (0, 0);
+    // Indexes into those: the spool that was named last, and the main one.
+    let mut current = 0;
+    let mut result = 0;
     for found in phrases.captures_iter(&masked.text) {
         let text = |group| found.name(group).map(|part| part.as_str());
         let named = ["into", "placed", "sorted", "sized"].into_iter().find_map(text).and_then(|n| n.parse().ok());
         if named.is_none() && outputs.is_empty() && text("rows").is_some() {
-            (step.rows, step.confidence) = (text("rows").and_then(count), confidence(&found));
+            step.rows = text("rows").and_then(count);
+            step.confidence = confidence(&found);
             continue;
         }
-        current = select(&mut outputs, current, named);
+        current = output_meant(&mut outputs, current, named);
         // One spool may be filled twice, as by the two halves of a partial redistribution.
-        if text("place").is_some() && outputs[current].geography.is_some()
-            || text("rows").is_some() && outputs[current].rows.is_some()
-        {
+        let is_placed_again = text("place").is_some() && outputs[current].geography.is_some();
+        let is_sized_again = text("rows").is_some() && outputs[current].rows.is_some();
+        if is_placed_again || is_sized_again {
             outputs.push(Output { spool: outputs[current].spool, ..Output::default() });
             current = outputs.len() - 1;
         }
         if text("result").is_some() {
             result = current;
         }
-        record(masked, &found, &mut outputs[current]);
+        record_phrase(masked, &found, &mut outputs[current]);
     }
     if !outputs.is_empty() {
         step.output = Some(outputs.remove(result));
@@ -49,10 +52,11 @@ pub(super) fn read(masked: &Masked, step: &mut Step) {
 }
 
 /// The index of the output that a phrase is about. Spool 0 stands for one whose name was cut off.
-fn select(outputs: &mut Vec<Output>, current: usize, named: Option<u32>) -> usize {
+fn output_meant(outputs: &mut Vec<Output>, current: usize, named: Option<u32>) -> usize {
     let known = match named {
         Some(spool) => outputs.iter().rposition(|output| output.spool == spool || output.spool == 0),
-        None => (!outputs.is_empty()).then_some(current),
+        None if outputs.is_empty() => None,
+        None => Some(current),
     };
     let at = known.unwrap_or_else(|| {
         outputs.push(Output::default());
@@ -62,24 +66,21 @@ fn select(outputs: &mut Vec<Output>, current: usize, named: Option<u32>) -> usiz
     at
 }
 
-fn record(masked: &Masked, found: &Captures, output: &mut Output) {
+fn record_phrase(masked: &Masked, found: &Captures, output: &mut Output) {
     let text = |group| found.name(group).map(|part| part.as_str());
     if let Some(partitions) = text("fan") {
         output.hash_partitions = partitions.parse().ok();
     } else if let Some(place) = text("place") {
-        output.geography = Some(
-            Geography::ALL
-                .iter()
-                .copied()
-                .find(|each| place.eq_ignore_ascii_case(each.name()))
-                .unwrap_or(Geography::Local),
-        );
+        let moves = [Geography::Redistributed, Geography::Duplicated];
+        let moved = moves.into_iter().find(|geography| place.eq_ignore_ascii_case(geography.name()));
+        output.geography = Some(moved.unwrap_or(Geography::Local));
         output.hash_by = text("keys").map(|keys| masked.list(keys)).unwrap_or_default();
     } else if let Some(order) = text("order") {
         output.sort = Some(sort(masked, order));
     } else if let Some(rows) = text("rows") {
-        (output.rows, output.bytes, output.confidence) =
-            (count(rows), text("bytes").and_then(count), confidence(found));
+        output.rows = count(rows);
+        output.bytes = text("bytes").and_then(count);
+        output.confidence = confidence(found);
     } else if let Some(skew) = text("skew") {
         output.skew = skew.parse().ok();
         output.skew_cause =
@@ -88,8 +89,8 @@ fn record(masked: &Masked, found: &Captures, output: &mut Output) {
 }
 
 fn confidence(found: &Captures) -> Option<Confidence> {
-    let level = found.name("confidence")?.as_str().to_lowercase().replace(' ', "_");
-    Confidence::ALL.iter().copied().find(|confidence| confidence.name() == level)
+    let level = found.name("confidence")?.as_str();
+    Confidence::ALL.iter().copied().find(|&confidence| words::confidence(confidence).eq_ignore_ascii_case(level))
 }
 
 fn sort(masked: &Masked, by: &str) -> Sort {

@@ -1,12 +1,14 @@
 //! Reads one step.
 
 use spoolcast_model::steps::{
-    Access, Aggregation, Amps, Join, JoinKind, JoinMethod, Lock, LockLevel, Op, Severity, Step,
+    Access, Aggregation, Amps, Input, Join, JoinKind, JoinMethod, Lock, LockLevel, Op, Severity, Step,
 };
 
+use super::figures::{count, duration};
 use super::masked::Masked;
 use super::outline::Paragraph;
-use super::{count, duration, source, spools};
+use super::{source, spools};
+use crate::join_methods::described_method;
 
 /// The verbs of steps, each before any that it contains, with the detail that it implies.
 const VERBS: [(&str, Op, Option<&str>); 15] = [
@@ -36,24 +38,8 @@ const CHORES: [(&str, &str); 5] = [
     ("we drop the table header", "drop table header"),
 ];
 
-/// Words in a join's description, with the method that the first one found names. The set operations are merges.
-const METHODS: [(&str, JoinMethod); 13] = [
-    ("nested", JoinMethod::Nested),
-    ("row id", JoinMethod::RowId),
-    ("rowid", JoinMethod::RowId),
-    ("window", JoinMethod::SlidingWindowMerge),
-    ("rowkey", JoinMethod::RowkeyMerge),
-    ("merge", JoinMethod::Merge),
-    ("dynamic", JoinMethod::DynamicHash),
-    ("hash", JoinMethod::Hash),
-    ("product", JoinMethod::Product),
-    ("exists", JoinMethod::Product),
-    ("cartesian", JoinMethod::Product),
-    ("minus", JoinMethod::Merge),
-    ("intersect", JoinMethod::Merge),
-];
-
-const KINDS: [(&str, JoinKind); 9] = [
+/// Words in a join's description, with the kind that the first one found names.
+const JOIN_KINDS: [(&str, JoinKind); 9] = [
     ("exclusion", JoinKind::Exclusion),
     ("minus", JoinKind::Exclusion),
     ("inclusion", JoinKind::Inclusion),
@@ -75,9 +61,11 @@ pub(super) fn read(paragraph: &Paragraph) -> Step {
         ..Step::default()
     };
     if regex!(r"(?i)^(?:\w+,? )?we lock\b").is_match(text) {
-        (step.op, step.locks) = (Op::Lock, locks(&masked));
+        step.op = Op::Lock;
+        step.locks =
+            regex!(r"(?i)\bwe lock ").split(text).skip(1).filter_map(|clause| read_lock(&masked, clause)).collect();
     } else if !read_action(&masked, &mut step) {
-        step.detail = first_in(text, &CHORES).map(str::to_owned);
+        step.detail = first_meaning(text, &CHORES).map(str::to_owned);
         step.not_understood = step.detail.is_none();
         step.target = regex!(r"(?i)cache for the table (\S+)\.").captures(text).map(|found| masked.reveal(&found[1]));
     }
@@ -87,18 +75,20 @@ pub(super) fn read(paragraph: &Paragraph) -> Step {
         step.aggregation =
             Some(if found[1].eq_ignore_ascii_case("locally") { Aggregation::Local } else { Aggregation::Global });
     }
-    let after = |phrase: &regex::Regex| phrase.captures(text).and_then(|found| found.get(1)).map(|part| part.as_str());
-    step.group_by = after(regex!(r"(?i)(?:grouping|partitioning) by field ?1 ?(⟦\d+⟧)"))
+    let captured =
+        |phrase: &regex::Regex| phrase.captures(text).and_then(|found| found.get(1)).map(|part| part.as_str());
+    step.group_by = captured(regex!(r"(?i)(?:grouping|partitioning) by field ?1 ?(⟦\d+⟧)"))
         .map(|keys| masked.list(keys))
         .unwrap_or_default();
-    step.condition =
-        after(regex!(r"(?i)keeping the results with a condition of (⟦\d+⟧)")).map(|condition| masked.reveal(condition));
-    step.repeats = after(regex!(r"(?i)step runs about ([\d,]+) times")).and_then(count);
-    step.cost.elapsed_s = after(regex!(r"(?i)estimated time for this step is (.*)")).and_then(duration);
+    step.condition = captured(regex!(r"(?i)keeping the results with a condition of (⟦\d+⟧)"))
+        .map(|condition| masked.reveal(condition));
+    step.repeats = captured(regex!(r"(?i)step runs about ([\d,]+) times")).and_then(count);
+    step.cost.elapsed_s = captured(regex!(r"(?i)estimated time for this step is (.*)")).and_then(duration);
     step
 }
 
-fn first_in<T: Copy>(text: &str, table: &[(&str, T)]) -> Option<T> {
+/// The meaning of the first of some phrases that the text has.
+fn first_meaning<T: Copy>(text: &str, table: &[(&str, T)]) -> Option<T> {
     let text = text.to_lowercase();
     table.iter().find(|(phrase, _)| text.contains(phrase)).map(|&(_, meaning)| meaning)
 }
@@ -119,25 +109,33 @@ fn read_action(masked: &Masked, step: &mut Step) -> bool {
     let verb =
         VERBS.iter().find(|(verb, ..)| rest.get(..verb.len()).is_some_and(|start| start.eq_ignore_ascii_case(verb)));
     let sentence = rest.split(". ").next().unwrap_or(rest);
-    let sources = regex!(r"(?i)^[a-z ]*?\bof ((?:a single|\d+) partitions? .*)|^.*?\bfrom (.*)|^sort to \w+ (spool.*)")
-        .captures(sentence);
-    if let Some(sources) = sources.and_then(|found| found.iter().skip(1).flatten().next()) {
-        step.inputs = sources.as_str().split(", and from ").filter_map(|text| source::read(masked, text)).collect();
-    }
+    step.inputs = read_inputs(masked, sentence);
     let Some(&(verb, op, detail)) = verb else { return false };
     let stated = regex!(r"(?i)^ step \((.*?)\)(?: from| to| into|,|\.|$)")
         .captures(&rest[verb.len()..])
         .map(|found| masked.reveal(&found[1]));
     let upsert = regex!(r"(?i)cannot be found, then we do an insert").is_match(rest).then_some("UPSERT");
-    (step.op, step.detail) = (op, stated.or(upsert.or(detail).map(str::to_owned)));
+    step.op = op;
+    step.detail = stated.or(upsert.or(detail).map(str::to_owned));
     if matches!(op, Op::Merge | Op::Update | Op::Delete) || verb == "COLLECT STATISTICS" {
-        let before_source = regex!(r"(?i)\bfrom\b").split(sentence).next().unwrap_or(sentence);
-        let target = regex!(r"(?i)\b(?:into|to) (.*)")
-            .captures(before_source)
-            .and_then(|found| source::read(masked, &found[1])?.table);
-        step.target = target.or_else(|| step.inputs.first()?.table.clone());
+        step.target = read_target(masked, sentence).or_else(|| step.inputs.first()?.table.clone());
     }
     true
+}
+
+/// The inputs that a step's first sentence names, from its verb on. The right one of a join is not among them.
+fn read_inputs(masked: &Masked, sentence: &str) -> Vec<Input> {
+    let lead = regex!(r"(?i)^[a-z ]*?\bof ((?:a single|\d+) partitions? .*)|^.*?\bfrom (.*)|^sort to \w+ (spool.*)");
+    let Some(found) = lead.captures(sentence) else { return Vec::new() };
+    let (_, [inputs]) = found.extract();
+    inputs.split(", and from ").filter_map(|text| source::read(masked, text)).collect()
+}
+
+/// The table in "MERGE step into t from ...".
+fn read_target(masked: &Masked, sentence: &str) -> Option<String> {
+    let before_inputs = regex!(r"(?i)\bfrom\b").split(sentence).next()?;
+    let found = regex!(r"(?i)\b(?:into|to) (.*)").captures(before_inputs)?;
+    source::read(masked, &found[1])?.table
 }
 
 fn read_join(masked: &Masked, step: &mut Step) {
@@ -147,7 +145,7 @@ fn read_join(masked: &Masked, step: &mut Step) {
     }
     let described = regex!(r"(?i)(?:(?:left|right|full) outer )?joined using an? [^.,]*?join(?: of (\d+) partitions)?");
     let Some(found) = described.captures(text) else { return };
-    let Some(method) = first_in(&found[0], &METHODS) else {
+    let Some(method) = described_method(&found[0]) else {
         step.not_understood = true;
         return;
     };
@@ -158,7 +156,7 @@ fn read_join(masked: &Masked, step: &mut Step) {
         condition: conditions.map(|found| masked.reveal(&found[1])),
         hash_partitions: found.get(1).and_then(|n| n.as_str().parse().ok()).or(single),
         dynamic_elimination: regex!(r"(?i)dynamic (?:row )?partition elimination").is_match(text),
-        ..Join::new(method, first_in(&found[0], &KINDS).unwrap_or(JoinKind::Inner))
+        ..Join::new(method, first_meaning(&found[0], &JOIN_KINDS).unwrap_or(JoinKind::Inner))
     });
     if let (JoinMethod::RowId, [_, right]) = (method, &mut step.inputs[..])
         && right.table.is_some()
@@ -167,21 +165,28 @@ fn read_join(masked: &Masked, step: &mut Step) {
     }
 }
 
-fn locks(masked: &Masked) -> Vec<Lock> {
-    let lock = |clause: &str| {
-        let found = regex!(r"(?i)^(?:a distinct )?(\S+).*? for (?:single )?(access|read|write|exclusive)(.*?)(?:deadlock for (\S+).*)?$").captures(clause)?;
-        let levels = [
-            ("deadlock", LockLevel::Proxy),
-            ("to prevent", LockLevel::Proxy),
-            ("partition", LockLevel::Partition),
-            ("hash", LockLevel::RowHash),
-        ];
-        let table = found.get(4).map_or(&found[1], |table| table.as_str());
-        Some(Lock {
-            table: masked.reveal(table.trim_end_matches(['.', ','])),
-            severity: Severity::ALL.iter().copied().find(|severity| found[2].eq_ignore_ascii_case(severity.name()))?,
-            level: first_in(&found[3], &levels).unwrap_or(LockLevel::Table),
-        })
-    };
-    regex!(r"(?i)\bwe lock ").split(&masked.text).skip(1).filter_map(lock).collect()
+/// Reads what follows "we lock".
+fn read_lock(masked: &Masked, clause: &str) -> Option<Lock> {
+    const LEVELS: [(&str, LockLevel); 4] = [
+        ("deadlock", LockLevel::Proxy),
+        ("to prevent", LockLevel::Proxy),
+        ("partition", LockLevel::Partition),
+        ("hash", LockLevel::RowHash),
+    ];
+    let found = regex!(
+        r"(?ix) ^ (?:a\ distinct\ )? (?P<locked>\S+) .*?
+        \ for\ (?:single\ )? (?P<severity>access|read|write|exclusive) (?P<level>.*?)
+        (?: deadlock\ for\ (?P<guarded>\S+) .* )? $"
+    )
+    .captures(clause)?;
+    // A lock on a pseudo table counts as one on the table that it guards.
+    let table = found.name("guarded").map_or(&found["locked"], |table| table.as_str());
+    Some(Lock {
+        table: masked.reveal(table.trim_end_matches(['.', ','])),
+        severity: Severity::ALL
+            .iter()
+            .copied()
+            .find(|severity| found["severity"].eq_ignore_ascii_case(severity.name()))?,
+        level: first_meaning(&found["level"], &LEVELS).unwrap_or(LockLevel::Table),
+    })
 }

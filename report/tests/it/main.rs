@@ -1,3 +1,4 @@
+mod charts;
 mod output;
 mod pictures;
 mod reading;

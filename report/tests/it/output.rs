@@ -1,4 +1,5 @@
-use spoolcast_model::steps::{Geography, Op};
+use itertools::iproduct;
+use spoolcast_model::steps::{Geography, Join, JoinKind, JoinMethod, Op};
 use spoolcast_report::{differences, prose, side_by_side, words};
 
 use crate::{EXPLAINS, steps_of};
@@ -19,7 +20,7 @@ fn two_plans_side_by_side() {
     let scan = after.steps.remove(1);
     let join = after.steps.iter_mut().find(|step| step.op == Op::Join).unwrap();
     join.inputs[0] = scan.inputs[0].clone();
-    join.join.as_mut().unwrap().method = spoolcast_model::steps::JoinMethod::DynamicHash;
+    join.join.as_mut().unwrap().method = JoinMethod::DynamicHash;
     insta::assert_snapshot!(side_by_side(&before, &after, ["before", "after"]));
 }
 
@@ -45,4 +46,14 @@ fn figures_round_into_the_next_unit() {
     assert_eq!([0.0, 0.0123, 0.9999, 7200.0].map(words::seconds), ["0 s", "12.3 ms", "1.00 s", "2.00 h"]);
     assert_eq!([1.0, 123_456.0, 2.93e9].map(words::rows), ["1 row", "123,456 rows", "2.93bn rows"]);
     assert_eq!([0.5, 0.99999, 1.0].map(words::percent), ["50%", "99.9%", "100%"]);
+}
+
+#[test]
+fn every_join_method_and_kind_reads_back() {
+    let mut plan = steps_of(EXPLAINS[0].1);
+    let at = plan.steps.iter().position(|step| step.op == Op::Join).unwrap();
+    for (&method, &kind) in iproduct!(JoinMethod::ALL, JoinKind::ALL) {
+        plan.steps[at].join = Some(Join::new(method, kind));
+        assert_eq!(steps_of(&prose(&plan)).steps[at].join, plan.steps[at].join, "{}", prose(&plan));
+    }
 }

@@ -1,6 +1,8 @@
 //! One self-contained HTML page.
 
-use super::{Diagram, escape};
+use crate::markup::escape;
+use crate::picture::Diagram;
+use crate::words;
 
 /// A report that works offline: it loads nothing.
 #[derive(Clone, Debug, Default)]
@@ -68,10 +70,11 @@ impl Section {
         html.extend(self.summary.iter().map(|sentence| element("p", sentence)));
         html.extend(self.notes.iter().map(Note::html));
         for row in [&self.plans[..], self.query.as_slice()].into_iter().filter(|row| !row.is_empty()) {
-            html +=
-                &format!("<div class=\"pictures\">\n{}</div>\n", row.chunks(1).map(Diagram::svg).collect::<String>());
+            // Each is a picture of its own, so that a narrow window can put one under the other.
+            let pictures: String = row.chunks(1).map(Diagram::svg).collect();
+            html += &format!("<div class=\"pictures\">\n{pictures}</div>\n");
         }
-        html.extend(self.listings.iter().map(|listing| folded(listing, false)));
+        html.extend(self.listings.iter().map(|listing| details(listing, Fold::Closed)));
         html + "</section>\n"
     }
 }
@@ -80,13 +83,15 @@ impl Note {
     fn html(&self) -> String {
         let mut html = format!("<div class=\"note\">\n{}", element("h3", &self.heading));
         html.extend(self.paragraphs.iter().map(|paragraph| element("p", paragraph)));
-        html.extend(self.listings.iter().enumerate().map(|(at, listing)| folded(listing, at == 0)));
+        for (at, listing) in self.listings.iter().enumerate() {
+            html += &details(listing, if at == 0 { Fold::Open } else { Fold::Closed });
+        }
         html + "</div>\n"
     }
 
     /// The note for a terminal: the heading, then the rest indented.
     pub fn text(&self) -> String {
-        let options = textwrap::Options::new(crate::words::PAGE_WIDTH).initial_indent("   ").subsequent_indent("   ");
+        let options = textwrap::Options::new(words::PAGE_WIDTH).initial_indent("   ").subsequent_indent("   ");
         let options = options.word_splitter(textwrap::WordSplitter::NoHyphenation).break_words(false);
         let mut text = format!("{}\n", self.heading);
         text.extend(self.paragraphs.iter().map(|paragraph| textwrap::fill(paragraph, &options) + "\n"));
@@ -101,7 +106,14 @@ fn element(tag: &str, text: &str) -> String {
     format!("<{tag}>{}</{tag}>\n", escape(text))
 }
 
-fn folded((caption, text): &(String, String), open: bool) -> String {
-    let open = if open { " open" } else { "" };
+/// How a listing is when the page loads.
+#[derive(PartialEq)]
+enum Fold {
+    Open,
+    Closed,
+}
+
+fn details((caption, text): &(String, String), fold: Fold) -> String {
+    let open = if fold == Fold::Open { " open" } else { "" };
     format!("<details{open}>{}{}</details>\n", element("summary", caption), element("pre", text))
 }
