@@ -1,4 +1,4 @@
-//! One query under examination, and what the families ask of it.
+//! One query under examination, and what the checks ask of it.
 
 use std::cell::OnceCell;
 
@@ -10,30 +10,41 @@ use spoolcast_model::physical::{Destination, Input, Join, Operator, Route, Rows,
 use spoolcast_report::words;
 use spoolcast_sql as sql;
 
+use super::actuals::Actuals;
 use super::finding::Fix;
-use super::query_map::column_list;
-use super::session::Position;
-use super::shape::Shape;
-use super::{Advisor, actuals, edit};
-use crate::input::Result;
+use super::measured::Measured;
+use super::query::{QueryGraph, column_list, edit};
+use super::session::SessionPosition;
+use crate::input::{RealPlan, Result};
 use crate::planner::{Optimized, Planned, Planner, Statement, admit, is_of_modest_size};
+use crate::whatif::Change;
 
-/// Below this many rows, how a table is read or moved does not matter.
-pub(super) const MANY_ROWS: f64 = 1e5;
+/// The characters of a spool's geography in a sentence.
+const GEOGRAPHY_WIDTH: usize = 120;
 
-pub(super) struct Case<'a> {
-    pub advisor: &'a Advisor,
-    pub subject: Subject,
+/// What all the queries of a run are examined with.
+pub(super) struct RunContext<'a> {
+    /// Finds rewrites, with all the rules that were asked for.
+    pub optimizer: &'a Planner,
     /// Plans with Teradata's own rules.
     pub teradata: &'a Planner,
+    pub actuals: &'a Actuals,
+    pub real_plans: &'a [RealPlan],
+    pub spool_limit: Option<f64>,
+    /// The catalog after the last statement.
+    pub last_catalog: &'a Catalog,
+}
+
+pub(super) struct TuningCase<'a> {
+    pub context: &'a RunContext<'a>,
+    pub origin: QueryOrigin,
     pub catalog: &'a Catalog,
-    /// The catalog after the last statement of the run.
-    pub end: &'a Catalog,
-    pub shape: Shape,
+    pub graph: QueryGraph,
     /// As Teradata would choose it, and priced with the actuals.
     pub planned: Planned,
+    /// The steps of `planned`.
     pub plan: Plan,
-    pub measured: actuals::Measured,
+    pub measured: Measured,
     /// The optimizer's rewrite, if it has one.
     pub optimized: Option<Optimized>,
     /// What the search for that rewrite left out because of a limit.
@@ -41,97 +52,92 @@ pub(super) struct Case<'a> {
     /// The space that SQL for a part of the plan is printed from, once that is asked for.
     pub printable: OnceCell<Option<PlanSpace>>,
     /// For each spool, the tables whose rows are in it.
-    contents: Vec<Vec<SourceId>>,
+    spool_sources: Vec<Vec<SourceId>>,
 }
 
-/// What it takes to plan a query again.
+/// Where a query comes from, which is what it takes to plan it again.
 #[derive(Clone)]
-pub(super) struct Subject {
+pub(super) struct QueryOrigin {
     pub statement: Statement,
-    pub position: Position,
+    pub position: SessionPosition,
     /// Its place among the statement's queries.
-    pub nth: usize,
+    nth: usize,
     /// Knows the measured rows, if there are any.
-    pub truth: Option<Planner>,
+    pub informed_planner: Option<Planner>,
 }
 
-impl Subject {
+impl QueryOrigin {
     /// The plan of the query on another catalog, unless it no longer runs there, as a MERGE on another primary index.
     pub fn plan_on(&self, planner: &Planner, catalog: &Catalog) -> Option<Planned> {
         let reading = sql::read(catalog, self.statement.text()).ok()?;
-        if !reading.refusals.is_empty() && self.statement.read().ok()?.refusals.is_empty() {
+        let is_newly_refused = !reading.refusals.is_empty() && self.statement.read().ok()?.refusals.is_empty();
+        if is_newly_refused {
             return None;
         }
         let query = reading.queries.into_iter().nth(self.nth)?;
-        Some(self.priced(planner.plan(reading.catalog.as_ref().unwrap_or(catalog), query).ok()?))
+        let planned = planner.plan(reading.catalog.as_ref().unwrap_or(catalog), query).ok()?;
+        Some(self.priced(planned))
     }
 
     /// A plan that was chosen on estimates, at the cost that the measured rows give it.
     pub fn priced(&self, planned: Planned) -> Planned {
-        self.truth.as_ref().and_then(|truth| truth.price(&planned, &planned.catalog).ok()).unwrap_or(planned)
+        let Some(informed) = &self.informed_planner else { return planned };
+        informed.price(&planned, &planned.catalog).unwrap_or(planned)
     }
 }
 
-impl<'a> Case<'a> {
+impl<'a> TuningCase<'a> {
+    /// Plans the `nth` query of a statement as it is written, and looks for a rewrite.
     pub fn new(
-        advisor: &'a Advisor,
-        teradata: &'a Planner,
-        (statement, position): (&'a Statement, Position),
+        context: &'a RunContext,
+        statement: &Statement,
+        position: SessionPosition,
         nth: usize,
-        [catalog, end]: [&'a Catalog; 2],
+        catalog: &'a Catalog,
         query: Query,
     ) -> Result<Self> {
-        let optimized = advisor.planner.optimize(catalog, &query, statement.text())?;
-        let measured = advisor.actuals.of(statement, &optimized.as_written.plan());
-        let subject = Subject {
-            statement: statement.clone(),
-            position,
-            nth,
-            truth: measured.truth.clone().map(|truth| teradata.clone().with_estimator(truth)),
-        };
-        let planned = subject.priced(optimized.as_written.clone());
+        let optimized = context.optimizer.optimize(catalog, &query, statement.text())?;
+        let measured = Measured::of(context.actuals, statement, &optimized.as_written.plan());
+        let informed_planner = measured.truth.clone().map(|truth| context.teradata.clone().with_estimator(truth));
+        let origin = QueryOrigin { statement: statement.clone(), position, nth, informed_planner };
+        let case = Self::of_plan(context, origin, catalog, query, optimized.as_written.clone());
         let shortfall = optimized.best.search().shortfall();
-        let optimized = Some(optimized).filter(Optimized::is_rewritten);
-        let (plan, contents) = (planned.plan(), contents(&planned));
-        Ok(Self {
-            advisor,
-            subject,
-            teradata,
-            catalog,
-            end,
-            shape: Shape::new(query),
-            planned,
-            plan,
-            measured,
-            optimized,
-            shortfall,
-            printable: OnceCell::new(),
-            contents,
-        })
+        Ok(Self { measured, shortfall, optimized: optimized.is_rewritten().then_some(optimized), ..case })
     }
 
     /// The optimizer's rewrite as a case of its own, to see which faults it still has.
-    pub fn rewritten(&self) -> Option<Case<'a>> {
+    pub fn rewritten(&self) -> Option<Self> {
         let optimized = self.optimized.as_ref()?;
-        let query = sql::read(&self.subject.statement.catalog, &optimized.sql).ok()?.queries.pop()?;
-        let planned = self.subject.priced(optimized.best.clone());
-        let (plan, contents, subject) = (planned.plan(), contents(&planned), self.subject.clone());
-        Some(Case {
-            subject,
-            shape: Shape::new(query),
+        let query = sql::read(&self.origin.statement.catalog, &optimized.sql).ok()?.queries.pop()?;
+        Some(Self::of_plan(self.context, self.origin.clone(), self.catalog, query, optimized.best.clone()))
+    }
+
+    fn of_plan(
+        context: &'a RunContext,
+        origin: QueryOrigin,
+        catalog: &'a Catalog,
+        query: Query,
+        chosen: Planned,
+    ) -> Self {
+        let planned = origin.priced(chosen);
+        Self {
+            context,
+            origin,
+            catalog,
+            graph: QueryGraph::new(query),
+            plan: planned.plan(),
+            spool_sources: spool_sources(&planned),
             planned,
-            plan,
-            measured: Default::default(),
+            measured: Measured::default(),
             optimized: None,
             shortfall: None,
             printable: OnceCell::new(),
-            contents,
-            ..*self
-        })
+        }
     }
 
+    /// Those of the query as it was bound. The plan's own have more.
     pub fn symbols(&self) -> &Symbols {
-        self.shape.symbols()
+        self.graph.symbols()
     }
 
     /// The plan may have more sources than the query, as rules copy them.
@@ -143,6 +149,7 @@ impl<'a> Case<'a> {
         self.catalog.statistics(self.planned.space.symbols[source].table)
     }
 
+    /// The rows of a whole table.
     pub fn rows(&self, source: SourceId) -> f64 {
         self.statistics(source).row_count().unwrap_or(self.catalog.system.default_rows)
     }
@@ -152,8 +159,13 @@ impl<'a> Case<'a> {
         format!("{} {}", self.table(source).name, column_list(self.table(source), positions))
     }
 
-    pub fn names(&self, source: SourceId, positions: &[usize]) -> Vec<String> {
+    pub fn column_names(&self, source: SourceId, positions: &[usize]) -> Vec<String> {
         positions.iter().map(|&at| self.table(source).columns[at].name.to_string()).collect()
+    }
+
+    /// The change that hashes a table on these columns.
+    pub fn rehashing(&self, source: SourceId, positions: &[usize]) -> Change {
+        Change::primary_index(&self.table(source).name, self.column_names(source, positions))
     }
 
     /// The names of some tables, in an order that does not depend on the query.
@@ -163,11 +175,12 @@ impl<'a> Case<'a> {
 
     /// A scalar of the query, for a message.
     pub fn show(&self, scalar: ScalarId) -> String {
-        words::clip(&self.symbols().show(scalar).to_string(), 160)
+        words::clip(&self.symbols().show(scalar).to_string(), words::PHRASE_WIDTH)
     }
 
+    /// The statement as it is written.
     pub fn text(&self) -> &str {
-        self.subject.statement.text()
+        self.origin.statement.text()
     }
 
     /// An edited query as a fix, if its SQL may be offered.
@@ -177,7 +190,7 @@ impl<'a> Case<'a> {
 
     /// Other SQL for the statement as a fix, if it may be offered.
     pub fn offer(&self, summary: impl Into<String>, sql: String) -> Option<Fix> {
-        admit(self.catalog, &self.shape.query, &sql).ok()?;
+        admit(self.catalog, &self.graph.query, &sql).ok()?;
         Some(Fix::rewrite(summary, sql))
     }
 
@@ -186,7 +199,7 @@ impl<'a> Case<'a> {
         /// The labels and counts around the rows that are asked about.
         const FRAME_BYTES: usize = 1_000;
         let sql = sql::inquiry(self.text(), select, self.catalog).ok()?;
-        is_of_modest_size(&self.shape.query, sql.len().saturating_sub(FRAME_BYTES)).then_some(sql)
+        is_of_modest_size(&self.graph.query, sql.len().saturating_sub(FRAME_BYTES)).then_some(sql)
     }
 
     /// The same for a SELECT that is given as text.
@@ -220,16 +233,19 @@ impl<'a> Case<'a> {
         (0..).map(SpoolId).zip(&self.planned.physical.spools)
     }
 
+    /// The step that writes a spool.
     pub fn writer(&self, spool: SpoolId) -> Option<&Step> {
         self.planned.physical.steps.iter().find(|step| step.destination == Destination::Spool(spool))
     }
 
+    /// The tables whose rows are in a spool.
     pub fn sources_in(&self, spool: SpoolId) -> &[SourceId] {
-        &self.contents[spool.0 as usize]
+        &self.spool_sources[spool.0 as usize]
     }
 
+    /// The same for an input of a step.
     pub fn sources_of(&self, input: &Input) -> Vec<SourceId> {
-        sources_of(&self.contents, input)
+        sources_of(&self.spool_sources, input)
     }
 
     /// The rows of one copy of a spool.
@@ -247,33 +263,29 @@ impl<'a> Case<'a> {
         }
     }
 
-    /// The largest spool that holds one table's rows alone.
+    /// The largest spool that holds one table's rows alone, other than the result.
     pub fn spool_of(&self, source: SourceId) -> Option<(SpoolId, &Spool)> {
-        let own = self
-            .spools()
-            .filter(|&(id, _)| self.sources_in(id) == [source] && Some(id) != self.planned.physical.result);
-        own.max_by(|a, b| a.1.rows.total_cmp(&b.1.rows))
+        let is_own = |id: SpoolId| self.sources_in(id) == [source] && Some(id) != self.planned.physical.result;
+        self.spools().filter(|&(id, _)| is_own(id)).max_by(|(_, a), (_, b)| a.rows.total_cmp(&b.rows))
     }
 
     /// What the plan says of a spool, as a sentence.
-    pub fn describe(&self, spool: SpoolId) -> Option<String> {
+    pub fn describe_spool(&self, spool: SpoolId) -> Option<String> {
         let number = self.planned.physical.spool_number(spool);
-        let (step, output) = self
-            .plan
-            .steps
-            .iter()
-            .find_map(|step| Some((step, step.outputs().find(|output| output.spool == number)?)))?;
-        let place = words::geography(output).map(|place| words::clip(&place, 120));
-        let facts = [output.rows.map(words::rows), output.bytes.map(words::bytes), place]
-            .into_iter()
-            .flatten()
-            .chain(words::arrangement(output));
-        Some(format!(
-            "Step {} writes Spool {number} in {}: {}.",
-            words::number(step),
-            self.share(step.cost.elapsed()),
-            facts.format(", ")
-        ))
+        let mut outputs = self.plan.steps.iter().flat_map(|step| step.outputs().map(move |output| (step, output)));
+        let (step, output) = outputs.find(|(_, output)| output.spool == number)?;
+        let mut facts = Vec::new();
+        facts.extend(output.rows.map(words::rows));
+        facts.extend(output.bytes.map(words::bytes));
+        facts.extend(words::geography(output).map(|geography| words::clip(&geography, GEOGRAPHY_WIDTH)));
+        facts.extend(words::arrangement(output));
+        let time = self.share(step.cost.elapsed());
+        Some(format!("Step {} writes Spool {number} in {time}: {}.", words::number(step), facts.join(", ")))
+    }
+
+    /// That a step scans a whole table, as a sentence.
+    pub fn describe_scan(&self, step: &Step, source: SourceId) -> String {
+        format!("Step {} scans {} in {}.", step.number, words::rows(self.rows(source)), self.share(step.cost.elapsed()))
     }
 
     /// `12.0 s of 30.5 s`.
@@ -281,31 +293,32 @@ impl<'a> Case<'a> {
         format!("{} of {}", words::seconds(seconds), words::seconds(self.seconds()))
     }
 
+    /// The elapsed time of the whole plan.
     pub fn seconds(&self) -> f64 {
         self.planned.physical.cost.elapsed()
     }
 }
 
-fn sources_of(contents: &[Vec<SourceId>], input: &Input) -> Vec<SourceId> {
+fn sources_of(spool_sources: &[Vec<SourceId>], input: &Input) -> Vec<SourceId> {
     match &input.rows {
-        Rows::Spool(spool) => contents[spool.0 as usize].clone(),
+        Rows::Spool(spool) => spool_sources[spool.0 as usize].clone(),
         Rows::Table(read) => vec![read.source],
         Rows::Unit | Rows::Empty(_) => Vec::new(),
     }
 }
 
-fn contents(planned: &Planned) -> Vec<Vec<SourceId>> {
+fn spool_sources(planned: &Planned) -> Vec<Vec<SourceId>> {
     let physical = &planned.physical;
-    let mut contents = vec![Vec::new(); physical.spools.len()];
+    let mut spool_sources = vec![Vec::new(); physical.spools.len()];
     for step in &physical.steps {
         let Destination::Spool(spool) = step.destination else { continue };
-        let read = step.inputs.iter().flat_map(|input| sources_of(&contents, input)).collect_vec();
+        let read = step.inputs.iter().flat_map(|input| sources_of(&spool_sources, input)).collect_vec();
         for written in [spool].into_iter().chain(physical[spool].split.as_ref().map(|split| split.spool)) {
-            let sources = &mut contents[written.0 as usize];
+            let sources = &mut spool_sources[written.0 as usize];
             sources.extend(&read);
             sources.sort();
             sources.dedup();
         }
     }
-    contents
+    spool_sources
 }

@@ -1,80 +1,150 @@
-//! Faults and their remedies, and the findings that they become once priced.
+//! What the advisor says of a statement: its findings, their fixes, and probes.
 
-use std::fmt;
+use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use serde::Serialize;
+use spoolcast_catalog::System;
 use spoolcast_model::Plan;
-use spoolcast_report::{Note, words};
+use spoolcast_report::{QueryMap, TimeSpent};
+use strum::VariantArray;
 
+use crate::input::Reproduction;
 use crate::whatif::{Change, Risk};
 
-/// Declares the codes together with their spelling.
-macro_rules! codes {
-    ($($(#[$doc:meta])* $variant:ident $name:literal,)*) => {
-        /// A kind of fault.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-        pub enum Code { $($(#[$doc])* #[serde(rename = $name)] $variant,)* }
-
-        impl Code {
-            pub const ALL: &[Code] = &[$(Code::$variant),*];
-
-            /// As in JSON and on the command line.
-            pub fn name(self) -> &'static str {
-                match self { $(Self::$variant => $name,)* }
-            }
-        }
-    };
+/// All that is said of one query.
+#[derive(Clone, Debug, Serialize)]
+pub struct Advice {
+    /// As written, and priced with the actuals if there are any.
+    pub plan: Plan,
+    /// Fixes to the query or a volatile table, then to permanent tables, each by seconds saved; then the unpriced.
+    pub findings: Vec<Finding>,
+    /// Queries that measure the suspect spools.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub probes: Vec<Probe>,
+    /// How the plan compares with the real one, if that was given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub real: Option<Reproduction>,
+    /// How the actuals were used, and what was left unpriced.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub caveats: Vec<String>,
+    /// The query's tables, and the terms between them.
+    #[serde(skip)]
+    pub map: QueryMap,
 }
 
-codes! {
-    AliasMisuse "alias-misuse",
-    CartesianProduct "cartesian-product",
-    LargeProductJoin "large-product-join",
-    CharsetMismatch "charset-mismatch",
-    TypeMismatch "type-mismatch",
-    JoinExpression "join-expression",
-    SkewedRedistribution "skewed-redistribution",
-    SpoolLimit "spool-limit",
-    /// A step whose measured rows are far from its estimate.
-    WrongEstimate "wrong-estimate",
-    VolatileSplit "volatile-split",
-    PartitionProbing "partition-probing",
-    LostPartitionElimination "lost-partition-elimination",
-    PartlyUsedIndex "partly-used-index",
-    LargeTableMoved "large-table-moved",
-    NotInNullable "not-in-nullable",
-    MissingTransitiveTerm "missing-transitive-term",
-    RedundantTable "redundant-table",
-    RepeatedJoin "repeated-join",
-    /// A rewrite that pays and cures none of the other faults.
-    CheaperSql "cheaper-sql",
-    MissingStatistics "missing-statistics",
-    StaleStatistics "stale-statistics",
-    SkewedTable "skewed-table",
-    DuplicateRowChecks "duplicate-row-checks",
+impl Advice {
+    /// The dearest steps of a slow statement that has no finding. `system` is the one that it was planned on.
+    pub fn time_spent(&self, system: &System) -> Vec<TimeSpent> {
+        if self.findings.is_empty() { spoolcast_report::time_spent(&self.plan, system) } else { Vec::new() }
+    }
 }
 
-impl fmt::Display for Code {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.pad(self.name())
+/// A read-only query whose one row gives a spool's real size and distribution. [`Actuals`](super::Actuals) reads it.
+#[derive(Clone, Debug, Serialize)]
+pub struct Probe {
+    /// The spool's number in the plan.
+    pub spool: u32,
+    /// Why the spool is suspect.
+    pub reason: &'static str,
+    /// The query to run on the real system.
+    pub sql: String,
+}
+
+/// A kind of fault. `docs/advice.md` says when each is reported.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    strum::Display,
+    strum::IntoStaticStr,
+    VariantArray,
+)]
+#[serde(into = "&'static str")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Code {
+    /// A table has an alias, and is also named without it.
+    AliasMisuse,
+    /// No term connects some tables to the rest.
+    CartesianProduct,
+    /// A join tests its condition on very many pairs of rows.
+    LargeProductJoin,
+    /// A join compares LATIN with UNICODE.
+    CharsetMismatch,
+    /// Join columns hash differently, or text is compared with a number.
+    TypeMismatch,
+    /// A join key is an expression.
+    JoinExpression,
+    /// A redistribution piles rows on one AMP.
+    SkewedRedistribution,
+    /// The fullest AMP needs more than its share of the user's spool space.
+    SpoolLimit,
+    /// A step's measured rows are far from its estimate.
+    WrongEstimate,
+    /// Storing a misjudged spool in a volatile table lets the rest be planned better.
+    VolatileSplit,
+    /// Access by the primary index looks in many partitions.
+    PartitionProbing,
+    /// An expression hides a partitioning column.
+    LostPartitionElimination,
+    /// The query fixes or joins only some columns of an index.
+    PartlyUsedIndex,
+    /// A large table is moved to meet a small one.
+    LargeTableMoved,
+    /// NOT IN compares a value that can be NULL.
+    NotInNullable,
+    /// A condition holds for the other side of a join too, and Teradata does not carry it over.
+    MissingTransitiveTerm,
+    /// A table cannot affect the result.
+    RedundantTable,
+    /// Several statements make the same join.
+    RepeatedJoin,
+    /// A rewrite pays, and cures none of the other faults.
+    CheaperSql,
+    /// A column that is joined or filtered on has no statistics.
+    MissingStatistics,
+    /// A table has changed since its statistics were collected.
+    StaleStatistics,
+    /// A table's rows are spread unevenly.
+    SkewedTable,
+    /// A SET table compares each new row with many others.
+    DuplicateRowChecks,
+}
+
+impl Code {
+    /// Every code.
+    pub const ALL: &[Code] = Self::VARIANTS;
+
+    /// As in JSON and on the command line.
+    pub fn name(self) -> &'static str {
+        self.into()
     }
 }
 
 /// One thing wrong with a statement. A fault with several cures gives a finding for each.
 #[derive(Clone, Debug, Serialize)]
 pub struct Finding {
+    /// The kind of fault.
     pub code: Code,
     /// The tables or columns at fault. Findings with the same code and cause have one cure.
     pub cause: String,
+    /// The fault, in a sentence or two.
     pub message: String,
     /// What the plan shows, and the fixes that were tried and refused.
     pub evidence: Vec<String>,
     /// The share of the statement's elapsed time that the fix is predicted to save.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub saving: Option<f64>,
+    /// The same in seconds.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub saving_s: Option<f64>,
+    /// The cure, if one pays or needs no price.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fix: Option<Fix>,
 }
@@ -82,6 +152,7 @@ pub struct Finding {
 /// A cure that is ready to run.
 #[derive(Clone, Debug, Serialize)]
 pub struct Fix {
+    /// What it changes.
     pub kind: FixKind,
     /// What it does, in a few words.
     pub summary: String,
@@ -98,6 +169,7 @@ pub struct Fix {
     /// How it could change results, lose data or fail a load, with the query to run first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub risks: Vec<Risk>,
+    /// What it does to all the statements that it affects.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub workload: Option<WorkloadEffect>,
     /// The statement's plan with the fix.
@@ -108,17 +180,22 @@ pub struct Fix {
     pub keeps_rows: bool,
 }
 
+/// What a fix changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum FixKind {
+    /// The statement's own SQL.
     Query,
+    /// A table's definition.
     Ddl,
+    /// The statistics that are collected.
     Statistics,
 }
 
 /// What a change to a table does to all the statements that use the table.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct WorkloadEffect {
+    /// How many those are.
     pub statements: usize,
     /// How many of them it slows down.
     pub slower: usize,
@@ -129,7 +206,9 @@ pub struct WorkloadEffect {
 /// The findings of a workload that share a code and a cause.
 #[derive(Clone, Debug, Serialize)]
 pub struct Cause {
+    /// The kind of fault.
     pub code: Code,
+    /// The tables or columns at fault.
     pub cause: String,
     /// Where each statement starts.
     pub statements: Vec<String>,
@@ -139,7 +218,7 @@ pub struct Cause {
 
 /// Groups the findings of statements, each given with its place, by cause: most seconds saved first.
 pub fn causes<'a>(statements: impl IntoIterator<Item = (String, &'a [Finding])>) -> Vec<Cause> {
-    let mut all = std::collections::BTreeMap::new();
+    let mut all = BTreeMap::new();
     for (place, findings) in statements {
         for ((code, cause), cures) in findings.iter().into_group_map_by(|finding| (finding.code, &finding.cause)) {
             let empty = || Cause { code, cause: cause.clone(), statements: Vec::new(), saving_s: 0.0 };
@@ -156,25 +235,26 @@ pub fn causes<'a>(statements: impl IntoIterator<Item = (String, &'a [Finding])>)
 impl Fix {
     /// Other SQL in place of the statement.
     pub(super) fn rewrite(summary: impl Into<String>, sql: String) -> Self {
-        let (changes, migration, risks, workload, plan) = Default::default();
         Self {
             kind: FixKind::Query,
             summary: summary.into(),
             sql,
             permanent: false,
-            changes,
-            migration,
-            risks,
-            workload,
-            plan,
+            changes: Vec::new(),
+            migration: Vec::new(),
+            risks: Vec::new(),
+            workload: None,
+            plan: None,
             keeps_rows: true,
         }
     }
 
+    /// The same fix, as one that is meant to change the result.
     pub(super) fn changing_rows(self) -> Self {
         Self { keeps_rows: false, ..self }
     }
 
+    /// The same fix, with one more risk and the query that checks it.
     pub(super) fn risking(mut self, message: impl Into<String>, check: String) -> Self {
         self.risks.push(Risk { message: message.into(), check });
         self
@@ -182,93 +262,16 @@ impl Fix {
 }
 
 impl Finding {
-    /// The finding in words, as the `number`th of its statement.
-    pub fn note(&self, number: usize) -> Note {
-        let saves = self
-            .saving
-            .zip(self.saving_s)
-            .map(|(share, s)| format!(": saves {} ({})", words::seconds(s), words::percent(share)));
-        let mut note = Note {
-            heading: format!("{number}. {}{}", self.code, saves.unwrap_or_default()),
-            paragraphs: [&self.message].into_iter().chain(&self.evidence).cloned().collect(),
-            listings: Vec::new(),
-        };
-        let Some(fix) = &self.fix else { return note };
-        note.paragraphs.extend(fix.workload.filter(|effect| effect.statements > 1).map(|effect| {
-            let (statements, saving) = (effect.statements, words::seconds(effect.saving_s));
-            format!(
-                "Over the {statements} statements that it affects the fix saves {saving}, and slows {} of them.",
-                effect.slower
-            )
-        }));
-        note.paragraphs.extend(fix.risks.iter().map(|risk| format!("Risk: {}", risk.message)));
-        note.listings.push((format!("Fix ({})", fix.summary), fix.sql.clone()));
-        let checks = fix.risks.iter().map(|risk| &risk.check).unique().join("\n");
-        note.listings.extend((!checks.is_empty()).then(|| ("Check first".into(), checks)));
-        let steps = fix.migration.join("\n");
-        // A volatile table is migrated by creating it as the fix says.
-        if let Some(comment) = steps.strip_suffix(&fix.sql).and_then(|before| before.strip_prefix("-- ")) {
-            note.paragraphs.push(comment.trim_end().into());
-            return note;
-        }
-        note.listings.extend((!steps.is_empty() && steps != fix.sql).then(|| ("Migration".into(), steps)));
-        note
+    /// The same for the findings of each cure of one fault.
+    pub(super) fn fault_id(&self) -> FaultId {
+        (self.code, self.cause.clone())
+    }
+
+    /// The finding with a fix that saves some of the seconds that its statement takes.
+    pub(super) fn fixed_by(self, fix: Fix, saving_s: f64, statement_s: f64) -> Self {
+        Self { saving: Some(saving_s / statement_s), saving_s: Some(saving_s), fix: Some(fix), ..self }
     }
 }
 
-/// What a family reports.
-pub(super) struct Fault {
-    /// Without a fix.
-    pub finding: Finding,
-    /// The ways to cure it. Each lists variants, of which the first that does nearly as well as any is offered.
-    pub cures: Vec<Vec<Remedy>>,
-    /// Whether it is worth reporting even if no cure pays.
-    pub stands_alone: bool,
-}
-
-/// A fix that has yet to be priced.
-pub(super) enum Remedy {
-    Rewrite(Box<Fix>),
-    Change(Change),
-}
-
-impl From<Fix> for Remedy {
-    fn from(fix: Fix) -> Self {
-        Self::Rewrite(Box::new(fix))
-    }
-}
-
-impl From<Change> for Remedy {
-    fn from(change: Change) -> Self {
-        Self::Change(change)
-    }
-}
-
-impl Fault {
-    pub fn new(code: Code, cause: impl ToString, message: String) -> Self {
-        let finding = Finding {
-            code,
-            cause: cause.to_string(),
-            message,
-            evidence: Vec::new(),
-            saving: None,
-            saving_s: None,
-            fix: None,
-        };
-        Self { finding, cures: Vec::new(), stands_alone: true }
-    }
-
-    pub fn evidence(mut self, sentences: impl IntoIterator<Item = String>) -> Self {
-        self.finding.evidence.extend(sentences);
-        self
-    }
-
-    pub fn cure(mut self, variants: impl IntoIterator<Item = impl Into<Remedy>>) -> Self {
-        self.cures.push(variants.into_iter().map(Into::into).collect());
-        self
-    }
-
-    pub fn only_if_cured(self) -> Self {
-        Self { stands_alone: false, ..self }
-    }
-}
+/// A code and a cause.
+pub(super) type FaultId = (Code, String);

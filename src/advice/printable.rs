@@ -3,12 +3,14 @@
 //! A plan has the current date in place of CURRENT_DATE, and rests on the ASCII order of texts. SQL must not, so it
 //! comes from a second search.
 
+use std::mem::discriminant;
+
 use spoolcast_algebra::{ColumnId, Id, PlanSpace, Query, ScalarId};
 use spoolcast_model::physical::SpoolId;
 use spoolcast_rules::{Printing, Search};
 
-use super::case::Case;
-use super::edit;
+use super::case::TuningCase;
+use super::query::edit;
 
 /// A statement's operators, and the one among them whose rows a spool holds.
 pub(super) struct Subtree {
@@ -18,22 +20,24 @@ pub(super) struct Subtree {
     pub needed: Vec<ColumnId>,
 }
 
-impl Case<'_> {
+impl TuningCase<'_> {
     fn printable_space(&self) -> Option<&PlanSpace> {
         let search =
-            |search: Search| Search { printing: Printing::OpeningViews, ..search }.run(self.shape.query.clone());
-        self.printable.get_or_init(|| Some(self.teradata.search(self.catalog, search).ok()?.space)).as_ref()
+            |search: Search| Search { printing: Printing::OpeningViews, ..search }.run(self.graph.query.clone());
+        self.printable.get_or_init(|| Some(self.context.teradata.search(self.catalog, search).ok()?.space)).as_ref()
     }
 
+    /// `None` if the second search has nothing like the spool.
     pub fn subtree(&self, spool: SpoolId) -> Option<Subtree> {
         let space = self.printable_space()?;
-        let (planned, class) = (&self.planned.space.rels, self.planned.physical[spool].class);
-        let is_same = |&other: &Id| {
-            space.rels[other].facts.columns == planned[class].facts.columns
-                && std::mem::discriminant(&space.rels.members(other)[0])
-                    == std::mem::discriminant(&planned.members(class)[0])
+        let planned = &self.planned.space.rels;
+        let spooled = self.planned.physical[spool].class;
+        // The two spaces number their classes differently, so one is known by its columns and its kind of operator.
+        let is_counterpart = |&other: &Id| {
+            space.rels[other].facts.columns == planned[spooled].facts.columns
+                && discriminant(&space.rels.members(other)[0]) == discriminant(&planned.members(spooled)[0])
         };
-        let class = space.rels.ids().find(is_same)?;
+        let class = space.rels.ids().find(is_counterpart)?;
 
         // For each class, the first member through which the spool's class is reached.
         let mut leading: Vec<Option<usize>> = Vec::new();
@@ -55,9 +59,9 @@ impl Case<'_> {
 
 impl Subtree {
     /// The counterpart here of a scalar of the plan, if that holds no folded date.
-    pub fn counterpart(&self, case: &Case, scalar: ScalarId) -> Option<ScalarId> {
+    pub fn counterpart(&self, case: &TuningCase, scalar: ScalarId) -> Option<ScalarId> {
         let symbols = &self.query.symbols;
-        let exists = |column: ColumnId| Some(column).filter(|column| (column.0 as usize) < symbols.column_count());
+        let exists = |column: ColumnId| ((column.0 as usize) < symbols.column_count()).then_some(column);
         symbols.find(&case.planned.space.symbols, scalar, &exists)
     }
 }

@@ -8,7 +8,7 @@ use crate::planner::{Statement, target_of};
 
 /// A statement's place in its session.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Position {
+pub(super) struct SessionPosition {
     /// Statements with the same number run in one session, the later only after the earlier, and with no unseen write
     /// between them.
     pub stretch: usize,
@@ -20,10 +20,12 @@ pub(super) struct Position {
     pub allows_ddl: bool,
 }
 
-pub(super) fn positions(statements: &[Statement], readings: &[Result<Reading>]) -> Vec<Position> {
+pub(super) fn positions(statements: &[Statement], readings: &[Result<Reading>]) -> Vec<SessionPosition> {
     let mut positions = Vec::with_capacity(statements.len());
-    let (mut stretch, mut definitions) = (0, 0);
+    let mut stretch = 0;
+    let mut definitions = 0;
     let mut open_transactions = 0_usize;
+    // Whether the statement before, such as `.IF` or `.REPEAT`, decides how often this one runs.
     let mut is_governed = false;
     for (at, (statement, reading)) in statements.iter().zip(readings).enumerate() {
         if at > 0 && statements[at - 1].file() != statement.file() {
@@ -41,7 +43,12 @@ pub(super) fn positions(statements: &[Statement], readings: &[Result<Reading>]) 
         let is_own_transaction = open_transactions == 0
             && statement.catalog.system.mode == TransactionMode::Teradata
             && !statement.shares_request();
-        positions.push(Position { stretch, definitions, runs_once, allows_ddl: runs_once && is_own_transaction });
+        positions.push(SessionPosition {
+            stretch,
+            definitions,
+            runs_once,
+            allows_ddl: runs_once && is_own_transaction,
+        });
 
         if is_governed || flow == Flow::Breaks || reading.is_none_or(|reading| may_write_unseen(statement, reading)) {
             stretch += 1;

@@ -265,3 +265,18 @@ fn edited_queries_return_the_same_rows() {
         assert_eq!(rows(&fix.sql), rows(script.split(';').next().unwrap()), "{}", fix.sql);
     }
 }
+
+#[test]
+fn the_manual_has_a_row_for_each_code() {
+    let manual = include_str!("../../docs/advice.md");
+    for code in Code::ALL {
+        assert!(
+            manual.contains(&format!(
+                "
+| `{code}` |"
+            )),
+            "{code}"
+        );
+        assert_eq!(serde_json::json!(code), code.name());
+    }
+}

@@ -1,0 +1,133 @@
+//! Partitioning that works against the query.
+
+use itertools::Itertools;
+use spoolcast_algebra::{Name, Op, ScalarId, SourceId, Symbols};
+use spoolcast_catalog::Table;
+use spoolcast_model::steps::Access;
+use spoolcast_report::words;
+use spoolcast_sql as sql;
+
+use crate::advice::case::TuningCase;
+use crate::advice::fault::Fault;
+use crate::advice::finding::{Code, Fix};
+use crate::advice::query::{column_list, edit};
+use crate::advice::thresholds::MANY_ROWS;
+use crate::whatif::{Change, coarser_partitionings};
+
+/// Probing up to this many partitions is cheap (documented).
+const FEW_PARTITIONS: u64 = 100;
+/// The coarser partitionings that are tried, the finest first.
+const MOST_PARTITIONINGS: usize = 4;
+
+/// Primary index access that has to look in every partition.
+pub(super) fn probing(case: &TuningCase) -> Vec<Fault> {
+    case.graph.tables().filter_map(|(item, source)| probed_table(case, item, source)).collect()
+}
+
+fn probed_table(case: &TuningCase, item: usize, source: SourceId) -> Option<Fault> {
+    let (step, read) = case.read_of(source)?;
+    let partitions = read.partitions?;
+    if read.access != Access::PrimaryIndex || partitions <= FEW_PARTITIONS {
+        return None;
+    }
+    let table = case.table(source);
+    let index = &table.primary_index.as_ref()?.columns;
+    let partitioning = table.partitioning.as_ref()?.columns();
+    let message = format!(
+        "The lookup by the primary index of {} does not fix {}, so one AMP probes each of {} partitions in turn.",
+        table.name,
+        column_list(table, &partitioning),
+        words::count(partitions as f64)
+    );
+    let names = case.column_names(source, index);
+    let statistic = case.statistics(source).on(&index.iter().copied().sorted().collect_vec());
+    let looks_unique = statistic.and_then(|statistic| statistic.distinct) >= Some(case.rows(source));
+    let coarser = coarser_partitionings(case.catalog, case.symbols()[source].table);
+    let fault = Fault::new(Code::PartitionProbing, case.columns(source, index), message)
+        .evidence([format!("Step {} takes {}.", step.number, case.share(step.cost.elapsed()))])
+        .cure(passing_the_partition(case, item, index, &partitioning))
+        .cure(looks_unique.then(|| Change::unique_index(&table.name, &names)))
+        .cure([Change::index(&table.name, &names)])
+        .cure(coarser.into_iter().take(MOST_PARTITIONINGS));
+    Some(fault)
+}
+
+/// The query with a parameter for each partitioning column.
+fn passing_the_partition(case: &TuningCase, item: usize, index: &[usize], partitioning: &[usize]) -> Option<Fix> {
+    let item = &case.graph.items[item];
+    if item.nesting.is_in_view {
+        return None;
+    }
+    let source = item.source?;
+    let table = case.table(source);
+    let mut query = case.graph.query.clone();
+    let mut parameters = Vec::new();
+    let mut terms = Vec::new();
+    for &position in partitioning {
+        let column = &table.columns[position];
+        let stored = edit::read_column(&mut query.symbols, case.catalog, source, position);
+        let passed = query.symbols.add(Op::Parameter(Name::new(format!(":{}", column.name))), &[], column.ty);
+        terms.push(query.symbols.equal(stored, passed));
+        parameters.push((column.name.clone(), column.ty));
+    }
+    let condition = query.symbols.and(terms);
+    let declared = sql::declaring(case.text(), &parameters).ok()?;
+    let text = sql::rewritten(&declared, &edit::filter(&query, item.node, condition), case.catalog).ok()?;
+
+    let columns = sql::column_list(table, partitioning);
+    let fix = case.offer(format!("pass {columns} too"), text)?;
+    let risk = format!(
+        "The caller must know {columns}, and rows with another value are no longer returned. The check lists the keys \
+         that have several."
+    );
+    Some(fix.changing_rows().risking(risk, case.inquiry_of(&keys_in_several_partitions(table, index, partitioning))?))
+}
+
+/// A SELECT of the primary index values that have more than one value of the partitioning columns.
+fn keys_in_several_partitions(table: &Table, index: &[usize], partitioning: &[usize]) -> String {
+    let keys = sql::column_list(table, index);
+    let both = sql::column_list(table, &index.iter().chain(partitioning).copied().unique().collect_vec());
+    let name = sql::object_name(&table.name);
+    format!(
+        "SELECT {keys} FROM (SELECT DISTINCT {both} FROM {name}) AS d GROUP BY {keys} HAVING CAST(COUNT(*) AS BIGINT) > 1"
+    )
+}
+
+/// Conditions that hide a partitioning column in an expression. The optimizer's rules supply the cure.
+pub(super) fn lost_elimination(case: &TuningCase) -> Vec<Fault> {
+    case.graph.tables().filter_map(|(item, source)| scanned_table(case, item, source)).collect()
+}
+
+fn scanned_table(case: &TuningCase, item: usize, source: SourceId) -> Option<Fault> {
+    let table = case.table(source);
+    let partitioning = table.partitioning.as_ref()?;
+    let (step, read) = case.read_of(source)?;
+    let reads_all = read.access == Access::AllRows && read.partitions >= Some(partitioning.count());
+    if !reads_all || case.rows(source) < MANY_ROWS {
+        return None;
+    }
+    let columns = partitioning.columns();
+    let mut terms = case.graph.filters(item).map(|term| term.scalar);
+    let (term, expression) = terms.find_map(|term| Some((term, hiding_expression(case.symbols(), term, &columns)?)))?;
+    let message = format!(
+        "{} hides the partitioning column inside {}, so all {} partitions of {} are read. Compare the column itself \
+         with a range.",
+        case.show(term),
+        case.show(expression),
+        words::count(partitioning.count() as f64),
+        table.name
+    );
+    let fault = Fault::new(Code::LostPartitionElimination, case.columns(source, &columns), message);
+    Some(fault.evidence([case.describe_scan(step, source)]))
+}
+
+/// What a term compares with constants, if that is an expression of the partitioning columns alone.
+fn hiding_expression(symbols: &Symbols, term: ScalarId, partitioning: &[usize]) -> Option<ScalarId> {
+    let test = &symbols[term];
+    let (Op::Compare(_) | Op::In | Op::Like) = test.op else { return None };
+    let (&subject, others) = test.args.split_first()?;
+    let is_partitioning = |column| symbols.position(column).is_some_and(|(_, at)| partitioning.contains(&at));
+    let hides = symbols.column(subject).is_none() && symbols[subject].columns.iter().all(is_partitioning);
+    let are_constants = others.iter().all(|&other| symbols[other].columns.is_empty());
+    (hides && are_constants).then_some(subject)
+}

@@ -1,0 +1,14 @@
+//! The thresholds that several parts of the advisor share. All are assumed.
+
+/// Below this many rows, how a table is read or moved does not matter.
+pub(super) const MANY_ROWS: f64 = 1e5;
+/// Nobody tunes for less than this.
+pub(super) const NOTABLE_SECONDS: f64 = 1.0;
+/// A fix must save this share of its statement's time.
+pub(super) const LEAST_SAVING: f64 = 0.05;
+
+/// The seconds that a fix must save, of some that statements take, if it cures no named fault.
+pub(super) fn large_saving(seconds: f64) -> f64 {
+    const LARGE_SHARE: f64 = 0.2;
+    NOTABLE_SECONDS.max(LARGE_SHARE * seconds)
+}

@@ -1,0 +1,92 @@
+//! Plans a statement with a remedy, to see how long it then takes.
+
+use spoolcast_algebra::Action;
+use spoolcast_catalog::Catalog;
+use spoolcast_model::Plan;
+
+use super::case::TuningCase;
+use super::fault::Remedy;
+use super::finding::Fix;
+use super::redesign;
+use crate::input::Inputs;
+use crate::planner::{Planned, Planner, Script};
+use crate::whatif::Change;
+
+/// A statement with a remedy.
+pub(super) struct RemedyTrial {
+    /// Of all that replaces the statement.
+    pub seconds: f64,
+    /// Of its last query.
+    pub plan: Plan,
+}
+
+/// `None` if the statement would not run with the remedy.
+pub(super) fn of_remedy(case: &TuningCase, remedy: &Remedy) -> Option<RemedyTrial> {
+    match remedy {
+        Remedy::Rewrite(fix) => of_rewrite(case, fix),
+        Remedy::Change(change) => of_changes(case, &redesign::completed(case, change)),
+    }
+}
+
+fn of_rewrite(case: &TuningCase, fix: &Fix) -> Option<RemedyTrial> {
+    let teradata = case.context.teradata;
+    let priced = |planned| case.origin.priced(planned);
+    let PlannedScript { earlier_seconds, mut last } =
+        plan_script(teradata, &case.origin.statement.catalog, &fix.sql, priced)?;
+    if fix.keeps_rows {
+        let pricer = case.origin.informed_planner.as_ref().unwrap_or(teradata);
+        last = pricer.price_on_rows_of(&case.planned, last).ok()?;
+    }
+    Some(RemedyTrial { seconds: earlier_seconds + last.physical.cost.elapsed(), plan: last.plan() })
+}
+
+pub(super) fn of_changes(case: &TuningCase, changes: &[Change]) -> Option<RemedyTrial> {
+    let catalog = changed_catalog(&case.origin.statement.catalog, changes)?;
+    let plan = case.origin.plan_on(case.context.teradata, &catalog)?.plan();
+    Some(RemedyTrial { seconds: plan.cost.elapsed(), plan })
+}
+
+/// `None` if a change cannot be made, as to a table that does not exist yet.
+pub(super) fn changed_catalog(catalog: &Catalog, changes: &[Change]) -> Option<Catalog> {
+    let mut catalog = catalog.clone();
+    for change in changes {
+        change.apply(&mut catalog).ok()?;
+    }
+    Some(catalog)
+}
+
+pub(super) struct PlannedScript {
+    /// What the queries before the last take.
+    pub earlier_seconds: f64,
+    pub last: Planned,
+}
+
+/// Plans the queries of a script in turn. `None` if it has none, or if Teradata would refuse a statement.
+pub(super) fn plan_script(
+    planner: &Planner,
+    catalog: &Catalog,
+    script: &str,
+    price: impl Fn(Planned) -> Planned,
+) -> Option<PlannedScript> {
+    let mut earlier_seconds = 0.0;
+    let mut last: Option<Planned> = None;
+    let mut rows_of_created_table: Option<Change> = None;
+    for statement in Script::new(catalog.clone(), Inputs::default().with_text("fix", script)).ok()? {
+        let reading = statement.read().ok().filter(|reading| reading.refusals.is_empty())?;
+        let mut catalog = reading.catalog.unwrap_or(statement.catalog);
+        for query in reading.queries {
+            if let Some(rows) = &rows_of_created_table {
+                rows.apply(&mut catalog).ok()?;
+            }
+            let planned = price(planner.plan(&catalog, query).ok()?);
+            // A table that the script creates has the rows that were measured, not those that were estimated.
+            if let Action::Insert { name, creates: true, .. } = &planned.space.action {
+                rows_of_created_table = Some(Change::rows(name, planned.physical.rows));
+            }
+            if let Some(earlier) = last.replace(planned) {
+                earlier_seconds += earlier.physical.cost.elapsed();
+            }
+        }
+    }
+    Some(PlannedScript { earlier_seconds, last: last? })
+}
