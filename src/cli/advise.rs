@@ -6,7 +6,8 @@ use clap::builder::PossibleValuesParser;
 use itertools::Itertools;
 use serde::Serialize;
 use spoolcast::advice::{self, Actuals, Advice, Advisor, Cause, Code, Finding};
-use spoolcast::report::{self, Diagram, Grid, Note, Section, TimeSpent, words};
+use spoolcast::report::advice::{AdviceView, RunView, UnreadView, unread_list};
+use spoolcast::report::{Section, TimeSpent, words};
 use spoolcast::rules::Selection;
 use spoolcast::{Error, Result, Source, Statement, Unread, UnreadKind};
 
@@ -31,7 +32,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     actuals: Vec<PathBuf>,
     /// The user's spool space over all AMPs, such as 500GB.
-    #[arg(long, value_name = "BYTES", value_parser = size)]
+    #[arg(long, value_name = "BYTES", value_parser = parse_size)]
     spool_limit: Option<f64>,
     /// Exit with status 1 if there is a finding with one of these codes, or `any`, or if some code was not read.
     #[arg(long, value_name = "CODE", value_delimiter = ',', hide_possible_values = true,
@@ -46,26 +47,20 @@ pub struct Args {
     output: OutputArgs,
 }
 
-fn size(text: &str) -> std::result::Result<f64, String> {
+/// Reads a number of bytes, with a decimal unit or none.
+fn parse_size(text: &str) -> std::result::Result<f64, &'static str> {
+    const EXPECTED: &str = "expected a size such as 500GB or 2e12";
+    const PREFIXES: [(&str, f64); 6] = [("", 1.0), ("K", 1e3), ("M", 1e6), ("G", 1e9), ("T", 1e12), ("P", 1e15)];
     let digits = text.trim_end_matches(char::is_alphabetic);
     let unit = text[digits.len()..].to_uppercase();
-    let power =
-        ["", "K", "M", "G", "T", "P"].iter().position(|prefix| *prefix == unit.strip_suffix('B').unwrap_or(&unit));
-    let bytes = digits.trim().parse::<f64>().ok().zip(power).map(|(number, power)| number * 1e3_f64.powi(power as i32));
-    bytes.filter(|bytes| bytes.is_finite() && *bytes > 0.0).ok_or("expected a size such as 500GB or 2e12".into())
+    let prefix = unit.strip_suffix('B').unwrap_or(&unit);
+    let (_, factor) = PREFIXES.iter().find(|(known, _)| *known == prefix).ok_or(EXPECTED)?;
+    let bytes = digits.trim().parse::<f64>().map_err(|_| EXPECTED)? * factor;
+    if bytes.is_finite() && bytes > 0.0 { Ok(bytes) } else { Err(EXPECTED) }
 }
 
-#[derive(Serialize)]
-struct Advised {
-    #[serde(flatten)]
-    advice: Advice,
-    /// Of a slow statement without a finding.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    time_spent: Vec<TimeSpent>,
-    /// What is said if there is no finding.
-    #[serde(skip)]
-    verdict: &'static str,
-}
+/// For each statement, the advice on each of its queries.
+type AdviceByStatement = [Vec<Result<Advice>>];
 
 pub fn run(args: Args) -> Result<Status> {
     let mut inputs = args.input.read()?;
@@ -75,185 +70,127 @@ pub fn run(args: Args) -> Result<Status> {
         forget_left_out(&mut inputs, used);
     }
     let mut actuals = Actuals::default();
-    args.actuals.iter().try_for_each(|path| actuals.read(&Source::read(path)?))?;
-    let (planner, real_plans) = (args.search.planner(Selection::All)?, inputs.take_real_plans()?);
-    let advisor = Advisor { planner, spool_limit: args.spool_limit, actuals, real_plans };
+    for path in &args.actuals {
+        actuals.read(&Source::read(path)?)?;
+    }
+    let planner = args.search.planner(Selection::All)?;
+    let advisor = Advisor { planner, spool_limit: args.spool_limit, actuals, real_plans: inputs.take_real_plans()? };
 
     // A fix to a table is priced over all statements, so the advice on each is known before the first is written.
     let mut script = inputs.clone().script()?;
     let statements = script.by_ref().collect_vec();
-    let pool = rayon::ThreadPoolBuilder::new()
-        .num_threads(args.output.jobs.unwrap_or(0).into())
-        .build()
-        .map_err(Error::usage)?;
-    let mut all = pool.install(|| advisor.advise(&statements));
+    let threads = args.output.jobs.unwrap_or(0).into();
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().map_err(Error::usage)?;
+    let mut advice = pool.install(|| advisor.advise(&statements));
     if !inputs.variables.is_empty() {
-        let findings = all.iter_mut().flatten().flatten().flat_map(|advice| &mut advice.findings);
-        for finding in findings.filter(|finding| finding.fix.is_some()) {
-            finding.evidence.push(format!("The fix assumes that {FILLED_IN}."));
-        }
+        note_filled_in_variables(&mut advice);
     }
     for place in advisor.actuals.unmatched(&statements) {
         report("warning", format!("the actuals name {place}, where no statement starts"));
     }
     let mut unread = script.unread(&statements);
-    for (statement, queries) in statements.iter().zip(&all) {
-        let errors = queries.iter().filter_map(|advice| advice.as_ref().err());
-        unread.extend(errors.map(|error| Unread::at(statement, UnreadKind::Error, &error.message)));
-    }
-    let compared = all.iter().flatten().flatten().filter_map(|advice| Some(&advice.real.as_ref()?.file)).collect_vec();
-    for file in advisor.real_plans.iter().map(|real| &real.file).dedup().filter(|file| !compared.contains(file)) {
+    unread.extend(failed_queries(&statements, &advice));
+    for file in unused_real_plans(&advisor, &advice) {
         report("warning", format!("{file}: no statement reads the tables of this plan, so it is not used"));
         let reason = "it is taken for a real plan, and any SQL in it is not read".into();
         unread.push(Unread { kind: UnreadKind::File, file: file.clone(), line: 0, reason });
     }
-    let fails = |finding: &&Finding| args.fail_on.iter().any(|code| code == "any" || code == finding.code.name());
-    let failures = all.iter().flatten().flatten().flat_map(|advice| &advice.findings).filter(fails).count();
 
-    let verdict = if unread.is_empty() { "No advice." } else { "No finding here, but not all code was examined." };
     let answer = |job: Job| {
-        let advice = all[job.statement.number][job.part].clone()?;
-        Ok(Advised { time_spent: advice.time_spent(&job.catalog.system), advice, verdict })
+        let advice = advice[job.statement.number][job.part].clone()?;
+        Ok(Advised { time_spent: advice.time_spent(&job.catalog.system), advice, is_run_examined: unread.is_empty() })
     };
-    let status = batch::run(inputs.script()?, &args.output, answer, |tallies| closing(tallies, &unread))?;
-    if failures > 0 {
-        report("error", format!("--fail-on matches {}", words::plural(failures, "finding")));
-    }
-    unread.retain(|unread| !args.fail_on.is_empty() && !args.allow_unread.contains(&unread.kind));
-    if !unread.is_empty() {
-        report("error", format!("--fail-on does not pass code that was not examined:\n{}", listed(&unread).trim_end()));
-    }
-    Ok(if failures > 0 || !unread.is_empty() { Status::Faulty } else { status })
+    let status = batch::run(inputs.script()?, &args.output, answer, |tallies| closing(&tallies, &unread))?;
+    Ok(if args.report_failures(&advice, &unread) { Status::Faulty } else { status })
 }
 
-/// A line for each, by kind. JSON has them all.
-fn listed(unread: &[Unread]) -> String {
-    const MOST_OF_A_KIND: usize = 20;
-    let mut text = String::new();
-    for alike in unread.iter().sorted_by_key(|unread| unread.kind).collect_vec().chunk_by(|a, b| a.kind == b.kind) {
-        let kind = alike[0].kind;
-        for unread in alike.iter().take(MOST_OF_A_KIND) {
-            text += &format!("  [{kind}] {}\n", words::clip(&unread.to_string(), 400));
-        }
-        if alike.len() > MOST_OF_A_KIND {
-            text += &format!("  [{kind}] and {} more\n", words::count((alike.len() - MOST_OF_A_KIND) as f64));
-        }
+fn note_filled_in_variables(advice: &mut AdviceByStatement) {
+    let findings = advice.iter_mut().flatten().flatten().flat_map(|advice| &mut advice.findings);
+    for finding in findings.filter(|finding| finding.fix.is_some()) {
+        finding.evidence.push(format!("The fix assumes that {FILLED_IN}."));
     }
-    text
 }
 
-fn closing(statements: Vec<(String, Vec<Finding>)>, unread: &[Unread]) -> Closing {
+fn failed_queries(statements: &[Statement], advice: &AdviceByStatement) -> Vec<Unread> {
+    let mut failed = Vec::new();
+    for (statement, queries) in statements.iter().zip(advice) {
+        let errors = queries.iter().filter_map(|advice| advice.as_ref().err());
+        failed.extend(errors.map(|error| Unread::at(statement, UnreadKind::Error, &error.message)));
+    }
+    failed
+}
+
+/// The files of real plans that no statement was compared with.
+fn unused_real_plans<'a>(advisor: &'a Advisor, advice: &AdviceByStatement) -> Vec<&'a String> {
+    let compared =
+        advice.iter().flatten().flatten().flat_map(|advice| &advice.real).map(|real| &real.file).collect_vec();
+    advisor.real_plans.iter().map(|real| &real.file).dedup().filter(|file| !compared.contains(file)).collect()
+}
+
+impl Args {
+    /// Reports what `--fail-on` does not let pass, and returns whether there is any.
+    fn report_failures(&self, advice: &AdviceByStatement, unread: &[Unread]) -> bool {
+        if self.fail_on.is_empty() {
+            return false;
+        }
+        let fails = |finding: &&Finding| self.fail_on.iter().any(|code| code == "any" || code == finding.code.name());
+        let failures = advice.iter().flatten().flatten().flat_map(|advice| &advice.findings).filter(fails).count();
+        if failures > 0 {
+            report("error", format!("--fail-on matches {}", words::plural(failures, "finding")));
+        }
+        let refused = unread_by_kind(unread.iter().filter(|unread| !self.allow_unread.contains(&unread.kind)));
+        if !refused.is_empty() {
+            let list = unread_list(&refused);
+            report("error", format!("--fail-on does not pass code that was not examined:\n{}", list.trim_end()));
+        }
+        failures > 0 || !refused.is_empty()
+    }
+}
+
+fn unread_by_kind<'a>(unread: impl Iterator<Item = &'a Unread>) -> Vec<UnreadView> {
+    let view = |unread: &Unread| UnreadView { kind: unread.kind.to_string(), description: unread.to_string() };
+    unread.sorted_by_key(|unread| unread.kind).map(view).collect()
+}
+
+fn closing(statements: &[(String, Vec<Finding>)], unread: &[Unread]) -> Closing {
     let causes = advice::causes(statements.iter().map(|(place, findings)| (place.clone(), &findings[..])));
-    let mut grid = Grid::new(&["finding", "cause", ">statements", ">saves", "first at"]);
-    for Cause { code, cause, statements, saving_s } in &causes {
-        let saving = if *saving_s > 0.0 { words::seconds(*saving_s) } else { String::new() };
-        grid.row([
-            code.to_string(),
-            words::clip(cause, 60),
-            statements.len().to_string(),
-            saving,
-            statements[0].clone(),
-        ]);
-    }
-    let clean = statements.iter().filter(|(_, findings)| findings.is_empty()).count();
-    let planned = statements.len();
-    let totals = match unread.len() {
-        0 if planned <= 1 => String::new(),
-        0 => format!("{clean} of {} draw no advice.\n", words::plural(planned, "statement")),
-        places => format!(
-            "Not examined:\n{}Statements planned: {planned}, without a finding: {clean}. Places not examined: {places}.\n",
-            listed(unread)
-        ),
-    };
-    let text = if statements.len() > 1 && !causes.is_empty() {
-        format!("Findings by cause. Savings are predicted, and those of one statement do not add up.\n{grid}{totals}")
-    } else {
-        totals
+    let run = RunView {
+        planned: statements.len(),
+        clean: statements.iter().filter(|(_, findings)| findings.is_empty()).count(),
+        causes: causes.iter().map(Cause::view).collect(),
+        unread: unread_by_kind(unread.iter()),
     };
     let json = [("causes", serde_json::json!(causes)), ("unread", serde_json::json!(unread))];
-    Closing { text, json: json.into_iter().map(|(key, value)| (key.to_owned(), value)).collect() }
+    Closing { text: run.text(), json: json.into_iter().map(|(key, value)| (key.to_owned(), value)).collect() }
+}
+
+#[derive(Serialize)]
+struct Advised {
+    #[serde(flatten)]
+    advice: Advice,
+    /// Of a slow statement without a finding.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    time_spent: Vec<TimeSpent>,
+    #[serde(skip)]
+    is_run_examined: bool,
 }
 
 impl Advised {
-    fn summary(&self) -> Vec<String> {
-        let advice = &self.advice;
-        let mut sentences = advice.real.iter().map(|real| real.verdict()).chain(advice.caveats.clone()).collect_vec();
-        if advice.findings.is_empty() {
-            let more = if self.time_spent.is_empty() { "" } else { " This is where the time goes:" };
-            sentences.push(format!("{}{more}", self.verdict));
-            sentences.extend(self.time_spent.iter().map(ToString::to_string));
-        }
-        sentences
-    }
-
-    fn notes(&self) -> Vec<Note> {
-        let mut notes: Vec<Note> = Vec::new();
-        for (at, finding) in self.advice.findings.iter().enumerate() {
-            let sql = |finding: &Finding| finding.fix.as_ref().map(|fix| fix.sql.clone());
-            let mut note = finding.note(at + 1);
-            if let Some(same) = self.advice.findings[..at]
-                .iter()
-                .position(|earlier| finding.fix.is_some() && sql(earlier) == sql(finding))
-            {
-                note.listings.clear();
-                note.paragraphs.push(format!("The fix of finding {} cures this too.", same + 1));
-            }
-            if let Some(same) = self.advice.findings[..at].iter().position(|earlier| earlier.message == finding.message)
-            {
-                let shared = 1 + finding.evidence.len();
-                note.paragraphs.splice(..shared, [format!("Another cure for finding {}.", same + 1)]);
-            }
-            notes.push(note);
-        }
-        let probes = self
-            .advice
-            .probes
-            .iter()
-            .map(|probe| (format!("Spool {}, as {}", probe.spool, probe.reason), probe.sql.clone()));
-        notes.extend((!self.advice.probes.is_empty()).then(|| Note {
-            heading: "Probes".into(),
-            paragraphs: vec![
-                    "Run these on the real system to measure the suspect spools, and pass their answers to --actuals."
-                        .into(),
-                ],
-            listings: probes.collect(),
-        }));
-        notes
+    fn view(&self) -> AdviceView<'_> {
+        AdviceView { is_run_examined: self.is_run_examined, ..self.advice.view(&self.time_spent) }
     }
 }
 
 impl Answer for Advised {
+    /// Where the statement starts, and its findings without their fixes.
     type Tally = (String, Vec<Finding>);
 
     fn text(&self, _: &Statement) -> String {
-        let advice = &self.advice;
-        let is_unremarkable = advice.findings.is_empty() && self.time_spent.is_empty();
-        let plan = if is_unremarkable { report::summary(&advice.plan) + "\n" } else { report::table(&advice.plan) };
-        let summary = self.summary().iter().map(|sentence| words::wrapped(sentence) + "\n").join("");
-        [plan + &summary].into_iter().chain(self.notes().iter().map(Note::text)).join("\n")
+        self.view().text()
     }
 
     fn section(&self, statement: &Statement) -> Section {
-        let advice = &self.advice;
-        let fixed =
-            advice.findings.iter().zip(1..).find_map(|(finding, n)| Some((finding.fix.as_ref()?.plan.as_ref()?, n)));
-        let plans = match (advice.real.as_ref().filter(|real| !real.is_reproduced()), fixed) {
-            (Some(real), _) => Diagram::of_pair(&real.real, &advice.plan, ["Real", "Predicted"]),
-            (_, Some((after, n))) => Diagram::of_pair(&advice.plan, after, ["As written", &format!("With fix {n}")]),
-            _ => vec![Diagram::of_plan(&advice.plan, "As written")],
-        };
-        Section {
-            summary: [report::summary(&advice.plan)]
-                .into_iter()
-                .chain(advice.plan.notes.clone())
-                .chain(self.summary())
-                .collect(),
-            notes: self.notes(),
-            plans,
-            query: (advice.map.graph.node_count() > 0).then(|| Diagram::of_query(&advice.map)),
-            listings: vec![("SQL".into(), statement.text().into()), ("EXPLAIN".into(), report::prose(&advice.plan))],
-            ..Section::default()
-        }
+        self.view().section(statement.text())
     }
 
     fn tally(&self, statement: &Statement) -> Self::Tally {

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use spoolcast::report::{Note, Page, Section};
-use spoolcast::{Aspect, Design, DesignOptions, Result};
+use spoolcast::{Aspect, DesignOptions, Result};
+use strum::VariantNames;
 
 use super::output::Output;
 use super::workload::WorkloadArgs;
@@ -55,8 +55,7 @@ pub struct Args {
 }
 
 fn aspect() -> impl TypedValueParser<Value = Aspect> {
-    let words = ["primary-index", "partitioning", "secondary-index", "character-set", "statistics"];
-    PossibleValuesParser::new(words).try_map(|word| serde_json::from_value(word.into()))
+    PossibleValuesParser::new(Aspect::VARIANTS).try_map(|word| word.parse::<Aspect>())
 }
 
 pub fn run(args: Args) -> Result<Status> {
@@ -65,33 +64,12 @@ pub fn run(args: Args) -> Result<Status> {
     let aspects = if only.is_empty() { DesignOptions::default().aspects } else { only };
     let options = DesignOptions { aspects, keep, churn, storage, skew, least_gain, exhaustive_up_to };
     let design = scenario.design_watched(&options, &mut progress::of_shares("Designing"))?;
-    let content = match (&args.format[..], args.migrate) {
-        ("json", _) => serde_json::to_string(&design).expect("a design has only string keys") + "\n",
-        ("html", _) => page(&design).html(),
-        (_, true) => design.script(&design.migration.steps.join("\n")),
+    let content = match args.format.as_str() {
+        "json" => serde_json::to_string(&design).expect("a design has only string keys") + "\n",
+        "html" => design.page().html(),
+        _ if args.migrate => design.script(&design.migration.steps.join("\n")),
         _ => design.to_string(),
     };
-    Output::write_whole(args.output.as_deref(), content).map(|()| status)
-}
-
-fn page(design: &Design) -> Page {
-    let listing = |caption: &str, text: String| (caption.to_owned(), text);
-    let report =
-        Note { heading: "Gains".into(), listings: vec![listing("Report", design.report())], ..Note::default() };
-    let risks = design.migration.risks.iter().map(|risk| Note {
-        heading: "Check first".into(),
-        paragraphs: vec![risk.message.clone()],
-        listings: vec![listing("Check", risk.check.clone())],
-    });
-    let section = Section {
-        title: "Physical design".into(),
-        summary: vec![design.comparison.summary()],
-        notes: [report].into_iter().chain(risks).collect(),
-        listings: vec![
-            listing("DDL", design.migration.ddl.clone()),
-            listing("Migration", design.migration.steps.join("\n")),
-        ],
-        ..Section::default()
-    };
-    Page { title: "spoolcast".into(), sections: vec![section] }
+    Output::write_whole(args.output.as_deref(), content)?;
+    Ok(status)
 }

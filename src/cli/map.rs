@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 use serde::Serialize;
-use spoolcast::report::{self, Diagram, Note, Page, Section, Symptom, words};
-use spoolcast::{Error, Inputs, Plan, Planner, RealPlan, Result};
+use spoolcast::report::{self, Diagram, Page, RealPlanView, Symptom, words};
+use spoolcast::{Error, Inputs, Plan, Planner, RealPlan, Result, Statement};
 
 use super::Status;
 use super::args::{Format, InputArgs, OutputArgs};
@@ -23,6 +23,10 @@ pub struct Args {
     output: OutputArgs,
 }
 
+/// The characters of a QueryID in a title.
+const QUERY_ID_WIDTH: usize = 40;
+
+/// A real plan, with the fields that JSON has for any statement.
 #[derive(Serialize)]
 struct Mapped {
     file: String,
@@ -38,6 +42,7 @@ struct Mapped {
     /// From this plan to the predicted one, or else from the first of two EXPLAINs to this one.
     #[serde(skip_serializing_if = "Option::is_none")]
     differences: Option<Vec<String>>,
+    /// The first of two EXPLAINs, if this is the second.
     #[serde(skip)]
     earlier: Option<Plan>,
 }
@@ -58,44 +63,52 @@ pub fn run(args: Args) -> Result<Status> {
         second.differences = Some(report::differences(&first.plan, &second.plan));
         second.earlier = Some(first.plan.clone());
     }
-    let page = || Page { title: "spoolcast".into(), sections: all.iter().map(Mapped::section).collect() };
+    let page =
+        || Page { title: "spoolcast".into(), sections: all.iter().map(|mapped| mapped.view().section()).collect() };
     let text = match args.output.format {
-        Format::Text => all.iter().map(Mapped::text).join("\n"),
+        Format::Text => all.iter().map(|mapped| mapped.view().text()).join("\n"),
         Format::Json => format!("{}\n", serde_json::json!({ "statements": all })),
         Format::Html => page().html(),
         Format::Dot => Diagram::dot(&page().diagrams()),
         Format::Svg => Diagram::svg(&page().diagrams()),
     };
-    Output::write_whole(args.output.output.as_deref(), text).map(|()| status)
+    Output::write_whole(args.output.output.as_deref(), text)?;
+    Ok(status)
 }
 
 /// The model's plans for the SQL among the inputs.
 fn predict(inputs: Inputs) -> Result<(Vec<Plan>, Status)> {
-    let (mut plans, mut status) = (Vec::new(), Status::Success);
+    let mut plans = Vec::new();
+    let mut status = Status::Success;
     let mut script = inputs.script()?;
     for statement in script.by_ref() {
-        let planned = statement.read().and_then(|reading| {
-            let catalog = reading.catalog.as_ref().unwrap_or(&statement.catalog);
-            reading
-                .queries
-                .into_iter()
-                .try_for_each(|query| Planner::default().plan(catalog, query).map(|planned| plans.push(planned.plan())))
-        });
-        if let Err(error) = planned {
+        if let Err(error) = add_plans(&statement, &mut plans) {
             report("error", Error::at(error, statement.place(0..0)));
             status = Status::Faulty;
         }
     }
     // The real plans say for themselves how many AMPs they show.
     if plans.is_empty() {
-        script.warnings().iter().for_each(|warning| report("warning", warning));
+        for warning in script.warnings() {
+            report("warning", warning);
+        }
     } else {
         report_inputs(&script);
     }
     Ok((plans, status))
 }
 
+fn add_plans(statement: &Statement, plans: &mut Vec<Plan>) -> Result<()> {
+    let reading = statement.read()?;
+    let catalog = reading.catalog.as_ref().unwrap_or(&statement.catalog);
+    for query in reading.queries {
+        plans.push(Planner::default().plan(catalog, query)?.plan());
+    }
+    Ok(())
+}
+
 impl Mapped {
+    /// Pairs a real plan with the predicted one that reads most nearly the same tables.
     fn new(RealPlan { file, query_id, plan }: RealPlan, predicted: &[Plan]) -> Self {
         let predicted =
             predicted.iter().max_by(|a, b| report::likeness(&plan, a).total_cmp(&report::likeness(&plan, b))).cloned();
@@ -113,47 +126,16 @@ impl Mapped {
         }
     }
 
-    fn title(&self) -> String {
-        self.query_id
-            .as_ref()
-            .map_or_else(|| self.file.clone(), |id| format!("{}, QueryID {}", self.file, words::clip(id, 40)))
-    }
-
-    fn pair(&self) -> Option<(&Plan, &Plan, [&str; 2])> {
-        let with_model = self.predicted.as_ref().map(|predicted| (&self.plan, predicted, ["Real", "Predicted"]));
-        with_model.or(self.earlier.as_ref().map(|earlier| (earlier, &self.plan, ["First", "Second"])))
-    }
-
-    fn notes(&self) -> impl Iterator<Item = Note> {
-        self.findings.iter().zip(1..).map(|(found, n)| Note {
-            heading: format!("{n}. {} at step {}", found.code, found.step),
-            paragraphs: vec![found.message.clone()],
-            listings: Vec::new(),
-        })
-    }
-
-    fn text(&self) -> String {
-        let head = format!("-- {}\n{}", self.title(), report::table(&self.plan));
-        let pair = self.pair().map(|(a, b, headings)| report::side_by_side(a, b, headings));
-        [head].into_iter().chain(self.notes().map(|note| note.text())).chain(pair).join("\n")
-    }
-
-    fn section(&self) -> Section {
-        let differences = self.differences.iter().flatten().map(|difference| format!("Differs: {difference}"));
-        Section {
-            title: self.title(),
-            summary: [report::summary(&self.plan)]
-                .into_iter()
-                .chain(self.plan.notes.clone())
-                .chain(differences)
-                .collect(),
-            notes: self.notes().collect(),
-            plans: self.pair().map_or_else(
-                || vec![Diagram::of_plan(&self.plan, "Real plan")],
-                |(a, b, titles)| Diagram::of_pair(a, b, titles),
-            ),
-            query: None,
-            listings: vec![("Steps".into(), report::table(&self.plan)), ("EXPLAIN".into(), report::prose(&self.plan))],
-        }
+    fn view(&self) -> RealPlanView<'_> {
+        let title = match &self.query_id {
+            Some(id) => format!("{}, QueryID {}", self.file, words::clip(id, QUERY_ID_WIDTH)),
+            None => self.file.clone(),
+        };
+        let comparison = match (&self.predicted, &self.earlier) {
+            (Some(predicted), _) => Some(([&self.plan, predicted], ["Real", "Predicted"])),
+            (None, Some(earlier)) => Some(([earlier, &self.plan], ["First", "Second"])),
+            (None, None) => None,
+        };
+        RealPlanView { title, plan: &self.plan, symptoms: &self.findings, comparison }
     }
 }

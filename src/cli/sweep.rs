@@ -49,14 +49,9 @@ pub fn run(args: Args) -> Result<Status> {
         Some("json") => serde_json::to_string(&sweep).expect("a sweep has only string keys") + "\n",
         Some("csv") => sweep.csv(),
         Some("svg") => sweep.svg(),
-        Some("html") => {
-            let text = spoolcast::report::escape(&sweep.to_string());
-            format!(
-                "<!DOCTYPE html>\n<meta charset=\"utf-8\">\n<title>spoolcast sweep</title>\n{}<pre>{text}</pre>\n",
-                sweep.svg()
-            )
-        }
+        Some("html") => sweep.html(),
         _ => sweep.to_string(),
     };
-    Output::write_whole(args.output.as_deref(), content).map(|()| status)
+    Output::write_whole(args.output.as_deref(), content)?;
+    Ok(status)
 }

@@ -146,9 +146,12 @@ fn the_system_calendar_is_not_redesigned() {
     assert!(run.code == 0 && !run.stdout.contains("CALDATES"), "{}{}", run.stdout, run.stderr);
 }
 
+const STATISTICS_HEADER: &str =
+    "TableName,ColumnName,RowCount,UniqueValueCount,NullCount,HighModeFreq,MinValue,MaxValue\n";
+
 fn designed(sql: &str, statistics: &str, options: &DesignOptions) -> Design {
-    let header = "TableName,ColumnName,RowCount,UniqueValueCount,NullCount,HighModeFreq,MinValue,MaxValue\n";
-    let inputs = Inputs::default().with_text("a.sql", sql).with_text("stats.csv", &[header, statistics].concat());
+    let inputs =
+        Inputs::default().with_text("a.sql", sql).with_text("stats.csv", &[STATISTICS_HEADER, statistics].concat());
     checked(&planned(inputs.with_setting("today", "2031-11-20")), options)
 }
 
@@ -235,4 +238,18 @@ fn a_table_that_cannot_be_rebuilt_is_left_alone_and_one_without_its_text_gets_no
     assert_eq!(summaries(&design), ["loan: primary index (reader)"]);
     assert!(design.migration.ddl.is_empty() && design.migration.steps.is_empty());
     assert!(design.notes.iter().any(|note| note.contains("SHOW TABLE loan")), "{design}");
+}
+
+#[test]
+fn the_script_warns_only_where_it_defines_a_table_that_exists() {
+    let warns = |design: &Design| design.to_string().contains("Do not drop those");
+    let statistics = [STATISTICS_HEADER, LOAN_ROWS, EVEN_READERS].concat();
+    for mode in ["teradata", "ansi"] {
+        let inputs = Inputs::default().with_setting("mode", mode);
+        let scenario = planned(inputs.with_text("loans.sql", LOANS).with_text("stats.csv", &statistics));
+        let rehashed = scenario.design(&only(Aspect::PrimaryIndex)).unwrap();
+        assert!(!rehashed.changes.is_empty() && warns(&rehashed), "{rehashed}");
+    }
+    let indexed = shop([1.0; 4]).design(&DesignOptions { churn: 0.0, ..only(Aspect::SecondaryIndex) }).unwrap();
+    assert!(!indexed.migration.steps.is_empty() && !warns(&indexed), "{indexed}");
 }

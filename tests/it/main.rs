@@ -5,6 +5,7 @@ mod amps;
 mod change;
 mod cli;
 mod design;
+mod egraph;
 mod exports;
 mod fixes;
 mod gains;

@@ -72,3 +72,13 @@ fn the_command_draws_a_diagram_in_which_text_stays_text() {
     let svg = std::fs::read_to_string(svg).unwrap_or_else(|_| panic!("{}", run.stderr));
     assert!(svg.starts_with("<svg") && svg.contains("&lt;t&amp;&gt;.rows") && !svg.contains("<t&"));
 }
+
+#[test]
+fn a_grid_of_one_point_or_of_one_cost_is_drawn() {
+    let base = planned(tpch(&[6]));
+    let same_cost = || Axis::new("load.priority", ["low", "high"]);
+    for (x, y) in [(Axis::new("amps", [4]), None), (same_cost(), None), (Axis::new("amps", [4]), Some(same_cost()))] {
+        let svg = base.sweep(x, y).unwrap().svg();
+        assert!(svg.contains("P1 (100%)") && !svg.contains("NaN"), "{svg}");
+    }
+}

@@ -241,7 +241,9 @@ fn a_log_is_replayed_with_its_priorities_and_plotted() {
         .map(|each| json!([each["priority"], each["completed"]]))
         .collect();
     assert_eq!(json!(arrived), json!([["tactical", 3], ["medium", 3], ["low", 11]]));
-    assert_eq!(std::fs::read_to_string(plot).unwrap().matches("<polyline").count(), 5);
+    // An axis or a tick is a line of two points.
+    let is_curve = |line: &&str| line.starts_with("<polyline") && line.matches(',').count() > 2;
+    assert_eq!(std::fs::read_to_string(plot).unwrap().lines().filter(is_curve).count(), 5);
 }
 
 #[test]

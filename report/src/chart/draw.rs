@@ -36,6 +36,7 @@ const SHORT_LABEL: u32 = 5;
 /// A square of colour in a legend or key, and the distance from its left edge to its text.
 const SWATCH: u32 = 12;
 const SWATCH_PITCH: u32 = 19;
+const TICK_LENGTH: u32 = 4;
 const DOT_RADIUS: u32 = 3;
 
 impl Chart {
@@ -136,6 +137,7 @@ impl Panel {
             mesh.disable_mesh();
         }
         mesh.bold_line_style(BLACK.mix(0.1)).axis_style(rgb(Colour::INK)).label_style(plain());
+        mesh.set_all_tick_mark_size(TICK_LENGTH);
         mesh.x_desc(&self.x.caption).y_desc(&self.y.caption).draw()?;
 
         let plot = chart.plotting_area();

@@ -36,7 +36,7 @@ const PLAN_COLOURS: [u32; SHOWN_REGIONS] = [
     0x6655aa,
 ];
 /// For the regions that the key leaves out, in turn.
-const MUTED_COLOURS: [u32; 7] = [0xb87a7a, 0x9cc9a9, 0xd4bddb, 0xb8b07a, 0x9cbfc9, 0xdbbdcb, 0x8c8cbf];
+const MUTED_COLOURS: [u32; 7] = [0x8c8c8c, 0xc5d6c5, 0x7d94a6, 0xc9b8a0, 0x9488ad, 0xdddddd, 0x7fa39b];
 /// From cheap to dear.
 const COST_SHADES: [u32; 9] =
     [0xfff7ec, 0xfee8c8, 0xfdd49e, 0xfdbb84, 0xfc8d59, 0xef6548, 0xd7301f, 0xb30000, 0x7f0000];

@@ -6,8 +6,8 @@ use itertools::Itertools;
 use petgraph::unionfind::UnionFind;
 use spoolcast_algebra::{Charset, DataType};
 
-use super::ranges::{self, Need};
-use super::usage::{Key, Members, Usage, Use, Used};
+use super::ranges::{self, PartitionNeed};
+use super::usage::{ColumnUse, Members, TableColumns, Usage, UsedTable};
 use super::{Aspect, DesignOptions};
 use crate::whatif::change::{Change, Spread, TableChange, coarser_partitionings, same_columns, with_prerequisites};
 
@@ -18,14 +18,18 @@ const MOST_PARTITIONED: usize = 3;
 /// A SET table without a key compares each new row with all of its primary index value, which should be few (assumed).
 const MOST_ROWS_TO_CHECK: f64 = 100.0;
 
-/// One thing to decide. Its first option leaves all as it is.
+/// The first alternative of every decision, which leaves all as it is.
+pub(super) const UNCHANGED: usize = 0;
+
+/// One thing to decide.
 pub(super) struct Decision {
     pub aspect: Aspect,
+    /// The tables that it changes, as indexes into [`Usage::tables`].
     pub tables: Vec<usize>,
-    pub options: Vec<Choice>,
+    pub alternatives: Vec<Alternative>,
 }
 
-pub(super) struct Choice {
+pub(super) struct Alternative {
     pub changes: Vec<Change>,
     /// The members that could gain by it.
     pub members: Members,
@@ -33,92 +37,127 @@ pub(super) struct Choice {
     pub hashed: Vec<usize>,
 }
 
-/// All decisions, in the order in which their changes are made.
-pub(super) fn decisions(usage: &Usage, options: &DesignOptions) -> Vec<Decision> {
-    let mut all = character_sets(usage);
-    let cost = |table: &usize| usage.cost(&usage.tables[*table].members);
-    let tables = (0..usage.tables.len()).filter(|&at| !usage.tables[at].is_ambiguous);
-    for table in tables.sorted_by(|a, b| cost(b).total_cmp(&cost(a))) {
-        let of = OfTable { usage, table, used: &usage.tables[table], most_skew: options.skew };
-        if !of.used.is_merged && !of.used.table().column_partitioned {
-            all.extend([of.primary_index(), of.partitioning()]);
-        }
-        all.extend(of.secondary_indexes());
-    }
-    let is_kept = |&table: &usize| options.keeps(usage.tables[table].table());
-    all.retain(|it| it.options.len() > 1 && options.aspects.contains(&it.aspect) && !it.tables.iter().any(is_kept));
-    all
+/// A statistic that the workload's joins or conditions lack.
+pub(super) struct LackingStatistic {
+    pub collection: Change,
+    /// Whether its figures are known without it, so that it can be priced.
+    pub is_known: bool,
 }
 
-/// The statistics that the workload's joins and conditions lack, each with whether its figures are known.
-pub(super) fn statistics(usage: &Usage, options: &DesignOptions) -> Vec<(Change, bool)> {
-    let mut found = Vec::new();
+/// All decisions, in the order in which their changes are made: the tables of the dearest statements first.
+pub(super) fn decisions(usage: &Usage, options: &DesignOptions) -> Vec<Decision> {
+    let mut decisions = character_sets(usage);
+    let cost = |table: &usize| usage.cost(&usage.tables[*table].members);
+    let tables = usage.tables.iter().positions(|used| !used.is_ambiguous);
+    for table in tables.sorted_by(|a, b| cost(b).total_cmp(&cost(a))) {
+        let used = &usage.tables[table];
+        let candidates = TableCandidates { usage, table, used, most_skew: options.skew };
+        if !used.is_merged && !used.table().column_partitioned {
+            decisions.extend([candidates.primary_index(), candidates.partitioning()]);
+        }
+        decisions.extend(candidates.secondary_indexes());
+    }
+    let is_kept = |&table: &usize| options.keeps(usage.tables[table].table());
+    let is_allowed =
+        |decision: &Decision| options.aspects.contains(&decision.aspect) && !decision.tables.iter().any(is_kept);
+    decisions.retain(|decision| decision.alternatives.len() > 1 && is_allowed(decision));
+    decisions
+}
+
+pub(super) fn lacking_statistics(usage: &Usage, options: &DesignOptions) -> Vec<LackingStatistic> {
+    if !options.aspects.contains(&Aspect::Statistics) {
+        return Vec::new();
+    }
+    let mut lacking = Vec::new();
     for (table, used) in usage.tables.iter().enumerate().filter(|(_, used)| !options.keeps(used.table())) {
-        for (Key { columns, .. }, _) in usage.ranked(table, &[Use::Join, Use::Equal, Use::Range]) {
+        for (TableColumns { columns, .. }, _) in
+            usage.ranked(table, &[ColumnUse::Join, ColumnUse::Equal, ColumnUse::Range])
+        {
+            // A key has as many values as the table has rows.
             let is_counted =
                 used.statistics().row_count().is_some() && used.table().keys().any(|key| same_columns(key, columns));
-            let is_large = matches!(used.table().columns[columns[0]].ty, DataType::Large(_));
+            let is_large_object = matches!(used.table().columns[columns[0]].ty, DataType::Large(_));
+            if is_counted || is_large_object || used.statistics().on(columns).is_some() {
+                continue;
+            }
             let is_known = used.statistic(columns).is_some();
-            if (is_known || columns.len() == 1) && !is_counted && !is_large && used.statistics().on(columns).is_none() {
-                found.push((Change::collect_statistics(&used.table().name, used.names(columns)), is_known));
+            if is_known || columns.len() == 1 {
+                let collection = Change::collect_statistics(&used.table().name, used.names(columns));
+                lacking.push(LackingStatistic { collection, is_known });
             }
         }
     }
-    found.retain(|_| options.aspects.contains(&Aspect::Statistics));
-    found
+    lacking
 }
 
-/// For each set of text columns that are joined across character sets: all LATIN, or all UNICODE.
+/// `None` unless it is one column of text.
+fn charset_of(usage: &Usage, key: &TableColumns) -> Option<Charset> {
+    let &[position] = &key.columns[..] else { return None };
+    Some(usage.tables[key.table].table().columns[position].ty.text()?.charset)
+}
+
+/// A decision for each set of text columns that are joined across character sets.
 fn character_sets(usage: &Usage) -> Vec<Decision> {
-    let charset = |key: &Key| Some(usage.tables[key.table].table().columns[key.columns[0]].ty.text()?.charset);
-    let is_text = |key: &Key| key.columns.len() == 1 && charset(key).is_some();
-    let joins = usage.joins.keys().filter(|keys| keys.iter().all(is_text)).collect_vec();
+    let joins = usage.joins.keys().filter(|keys| keys.iter().all(|key| charset_of(usage, key).is_some())).collect_vec();
     let keys = joins.iter().copied().flatten().sorted().dedup().collect_vec();
-    let (mut sets, place) = (UnionFind::new(keys.len()), |key: &Key| keys.partition_point(|it| *it < key));
+    let index_of = |key: &TableColumns| keys.partition_point(|other| *other < key);
+    let mut joined = UnionFind::new(keys.len());
     for [a, b] in joins {
-        sets.union(place(a), place(b));
+        joined.union(index_of(a), index_of(b));
     }
-    let mut groups = BTreeMap::<usize, Vec<&Key>>::new();
-    keys.iter().enumerate().for_each(|(at, key)| groups.entry(sets.find(at)).or_default().push(key));
-    let decision = |keys: Vec<&Key>| {
-        let tables = keys.iter().map(|key| key.table).dedup().collect_vec();
-        let members: Members = tables.iter().flat_map(|&table| &usage.tables[table].members).copied().collect();
-        let options = [None, Some(Charset::Latin), Some(Charset::Unicode)].map(|wanted| {
-            let change = |key: &&Key| {
-                let (used, wanted) = (&usage.tables[key.table], wanted.filter(|&it| charset(key) != Some(it))?);
-                Some(Change::charset(&used.table().name, &used.names(&key.columns)[0], wanted))
-            };
-            Choice { changes: keys.iter().filter_map(change).collect(), members: members.clone(), hashed: Vec::new() }
-        });
-        Decision { aspect: Aspect::CharacterSet, tables, options: options.into() }
-    };
-    groups.into_values().filter(|keys| !keys.iter().map(|key| charset(key)).all_equal()).map(decision).collect()
+    let mut groups = BTreeMap::<usize, Vec<&TableColumns>>::new();
+    for (index, key) in keys.iter().enumerate() {
+        groups.entry(joined.find(index)).or_default().push(key);
+    }
+    let mixed = groups.into_values().filter(|keys| !keys.iter().map(|key| charset_of(usage, key)).all_equal());
+    mixed.map(|keys| one_character_set(usage, &keys)).collect()
 }
 
-struct OfTable<'a> {
+/// The columns as they are, all LATIN, or all UNICODE.
+fn one_character_set(usage: &Usage, keys: &[&TableColumns]) -> Decision {
+    let tables = keys.iter().map(|key| key.table).dedup().collect_vec();
+    let members: Members = tables.iter().flat_map(|&table| &usage.tables[table].members).copied().collect();
+    let changes_to = |wanted: Charset| {
+        let change = |key: &&TableColumns| {
+            let used = &usage.tables[key.table];
+            Change::charset(&used.table().name, &used.names(&key.columns)[0], wanted)
+        };
+        keys.iter().filter(|key| charset_of(usage, key) != Some(wanted)).map(change).collect()
+    };
+    let alternative = |changes| Alternative { changes, members: members.clone(), hashed: Vec::new() };
+    let alternatives = [Vec::new(), changes_to(Charset::Latin), changes_to(Charset::Unicode)].map(alternative);
+    Decision { aspect: Aspect::CharacterSet, tables, alternatives: alternatives.into() }
+}
+
+/// Makes the decisions that are about one table.
+struct TableCandidates<'a> {
     usage: &'a Usage,
     table: usize,
-    used: &'a Used,
+    used: &'a UsedTable,
     most_skew: f64,
 }
 
-impl OfTable<'_> {
-    fn decision(&self, aspect: Aspect, others: impl IntoIterator<Item = Choice>) -> Decision {
+impl TableCandidates<'_> {
+    /// A decision between the table as it is and some `others`.
+    fn decision(&self, aspect: Aspect, others: impl IntoIterator<Item = Alternative>) -> Decision {
         let hashed = self.used.table().primary_index.iter().flat_map(|index| index.columns.clone()).sorted().collect();
-        let unchanged = Choice { hashed, ..self.choice([], &self.used.members) };
-        Decision { aspect, tables: vec![self.table], options: [unchanged].into_iter().chain(others).collect() }
+        let unchanged = Alternative { hashed, ..self.alternative([], &self.used.members) };
+        Decision { aspect, tables: vec![self.table], alternatives: [unchanged].into_iter().chain(others).collect() }
     }
 
-    fn choice(&self, changes: impl IntoIterator<Item = TableChange>, members: &Members) -> Choice {
+    fn alternative(&self, changes: impl IntoIterator<Item = TableChange>, members: &Members) -> Alternative {
         let changes = changes.into_iter().map(|change| Change::table(&self.used.table().name, change));
         let changes = changes.flat_map(|change| with_prerequisites(&self.used.catalog, change)).collect();
-        Choice { changes, members: members.clone(), hashed: Vec::new() }
+        Alternative { changes, members: members.clone(), hashed: Vec::new() }
     }
 
     /// A unique index, if the statistics count as many values as rows, no index says so yet, and no statement of the
     /// workload could break it.
     fn unique_index(&self, columns: &[usize]) -> Option<TableChange> {
-        let statistic = self.used.statistics().on(columns).filter(|_| !self.used.is_written)?;
+        if self.used.is_written {
+            return None;
+        }
+        let statistic = self.used.statistics().on(columns)?;
         let is_key = self.used.table().keys().any(|key| key.iter().all(|at| columns.contains(at)));
         let rows = statistic.rows.or(self.used.statistics().row_count())?;
         let is_unique = statistic.distinct == Some(rows) && statistic.mode_frequency.is_none_or(|most| most <= 1.0);
@@ -133,63 +172,87 @@ impl OfTable<'_> {
         spread.skew <= self.most_skew && !(checks_duplicates && spread.rows_per_value > MOST_ROWS_TO_CHECK)
     }
 
-    fn primary_index(&self) -> Decision {
-        let (table, statistics) = (self.used.table(), self.used.statistics());
-        let used = self.usage.ranked(self.table, &[Use::Join, Use::Equal, Use::Group]).into_iter();
-        let used = used
-            .filter(|(key, _)| self.spreads(&key.columns))
-            .take(MOST_PRIMARY)
-            .map(|(key, members)| (key.columns.clone(), members));
+    /// The columns to try as the primary index, each with the members that could gain by them.
+    fn primary_index_columns(&self) -> Vec<(Vec<usize>, Members)> {
+        let ranked = self.usage.ranked(self.table, &[ColumnUse::Join, ColumnUse::Equal, ColumnUse::Group]);
+        let used = ranked.into_iter().filter(|(key, _)| self.spreads(&key.columns)).take(MOST_PRIMARY);
+        let mut candidates = used.map(|(key, members)| (key.columns.clone(), members)).collect_vec();
         // A key, or the column with the most values, cures a skew that no join does.
-        let singles = statistics.collected.iter().filter(|statistic| statistic.positions.len() == 1);
-        let finest = singles.min_by(|a, b| b.distinct.unwrap_or(0.0).total_cmp(&a.distinct.unwrap_or(0.0)));
-        let even = table.keys().chain(finest.map(|statistic| &statistic.positions[..]));
-        let even = even.filter(|columns| self.spreads(columns));
-        let even = even.map(|columns| (columns.iter().copied().sorted().collect_vec(), self.used.members.clone()));
-        let mut options = Vec::new();
-        for (columns, members) in used.chain(even).unique_by(|(columns, _)| columns.clone()) {
-            let is_present = table.primary_index.as_ref().is_some_and(|index| same_columns(&index.columns, &columns));
-            let hashed =
-                (!is_present).then(|| TableChange::PrimaryIndex { columns: self.used.names(&columns), unique: false });
-            let unique = self.unique_index(&columns).map(|unique| hashed.clone().into_iter().chain([unique]).collect());
-            for changes in hashed.map(|hashed| vec![hashed]).into_iter().chain(unique) {
-                options.push(Choice { hashed: columns.clone(), ..self.choice(changes, &members) });
+        let single_columns = self.used.statistics().collected.iter().filter(|statistic| statistic.positions.len() == 1);
+        let finest = single_columns.min_by(|a, b| b.distinct.unwrap_or(0.0).total_cmp(&a.distinct.unwrap_or(0.0)));
+        for columns in self.used.table().keys().chain(finest.map(|statistic| &statistic.positions[..])) {
+            if self.spreads(columns) {
+                candidates.push((columns.iter().copied().sorted().collect(), self.used.members.clone()));
             }
         }
-        self.decision(Aspect::PrimaryIndex, options)
+        candidates.into_iter().unique_by(|(columns, _)| columns.clone()).collect()
     }
 
+    /// Each candidate as it is, and with a unique index where that would hold.
+    fn primary_index(&self) -> Decision {
+        let mut alternatives = Vec::new();
+        for (columns, members) in self.primary_index_columns() {
+            let hashing = |changes: &[TableChange]| Alternative {
+                hashed: columns.clone(),
+                ..self.alternative(changes.to_vec(), &members)
+            };
+            let mut changes = Vec::new();
+            if !self.used.is_hashed_on(&columns) {
+                changes.push(TableChange::PrimaryIndex { columns: self.used.names(&columns), unique: false });
+                alternatives.push(hashing(&changes));
+            }
+            if let Some(unique) = self.unique_index(&columns) {
+                changes.push(unique);
+                alternatives.push(hashing(&changes));
+            }
+        }
+        self.decision(Aspect::PrimaryIndex, alternatives)
+    }
+
+    /// Coarser partitions than the table has, then ranges of the columns that the dearest statements test.
     fn partitioning(&self) -> Decision {
-        let ranked = self.usage.ranked(self.table, &[Use::Range, Use::Equal, Use::Join]);
-        let is_filtered =
-            |key: &Key| [Use::Range, Use::Equal].iter().any(|&way| self.usage.uses.contains_key(&(key.clone(), way)));
-        let cuts = ranked.iter().filter_map(|(key, members)| {
-            let &[at] = &key.columns[..] else { return None };
-            let need = if is_filtered(key) { Need::Filter } else { Need::JoinOnly };
-            Some((ranges::partitionings(self.used, at, need), members))
-        });
-        let cuts = cuts.filter(|(texts, _)| !texts.is_empty());
-        let new = cuts.take(MOST_PARTITIONED).flat_map(|(texts, members)| {
-            texts.into_iter().map(move |text| self.choice([TableChange::Partitioning(Some(text))], members))
-        });
-        let coarser = coarser_partitionings(&self.used.catalog, self.used.id).into_iter();
-        let coarser = coarser.map(|change| Choice { changes: vec![change], ..self.choice([], &self.used.members) });
-        self.decision(Aspect::Partitioning, coarser.chain(new))
+        let mut alternatives = Vec::new();
+        for change in coarser_partitionings(&self.used.catalog, self.used.id) {
+            alternatives.push(Alternative { changes: vec![change], ..self.alternative([], &self.used.members) });
+        }
+        let ranked = self.usage.ranked(self.table, &[ColumnUse::Range, ColumnUse::Equal, ColumnUse::Join]);
+        let by_column = ranked.iter().map(|(key, members)| (self.range_partitionings(key), members));
+        for (texts, members) in by_column.filter(|(texts, _)| !texts.is_empty()).take(MOST_PARTITIONED) {
+            alternatives.extend(
+                texts.into_iter().map(|text| self.alternative([TableChange::Partitioning(Some(text))], members)),
+            );
+        }
+        self.decision(Aspect::Partitioning, alternatives)
+    }
+
+    fn range_partitionings(&self, key: &TableColumns) -> Vec<String> {
+        let &[position] = &key.columns[..] else { return Vec::new() };
+        let is_used_for = |way| self.usage.uses.contains_key(&(key.clone(), way));
+        let is_filtered = is_used_for(ColumnUse::Range) || is_used_for(ColumnUse::Equal);
+        ranges::partitionings(
+            self.used,
+            position,
+            if is_filtered { PartitionNeed::Filter } else { PartitionNeed::JoinOnly },
+        )
     }
 
     /// One decision for each index that could be added, and each that could go without the loss of a key.
     fn secondary_indexes(&self) -> Vec<Decision> {
         let existing = &self.used.table().secondary_indexes;
-        let is_new = |key: &Key| !existing.iter().any(|index| same_columns(&index.columns, &key.columns));
-        let wanted = self.usage.ranked(self.table, &[Use::Equal, Use::Join]).into_iter().filter(|(key, _)| is_new(key));
+        let is_new = |key: &TableColumns| !existing.iter().any(|index| same_columns(&index.columns, &key.columns));
+        let wanted = self
+            .usage
+            .ranked(self.table, &[ColumnUse::Equal, ColumnUse::Join])
+            .into_iter()
+            .filter(|(key, _)| is_new(key));
         let added = wanted.take(MOST_SECONDARY).map(|(key, members)| {
             let plain = TableChange::Index { columns: self.used.names(&key.columns), unique: false };
-            let options = [plain].into_iter().chain(self.unique_index(&key.columns));
-            self.decision(Aspect::SecondaryIndex, options.map(|change| self.choice([change], &members)))
+            let changes = [plain].into_iter().chain(self.unique_index(&key.columns));
+            self.decision(Aspect::SecondaryIndex, changes.map(|change| self.alternative([change], &members)))
         });
         let dropped = existing.iter().filter(|index| !index.unique).map(|index| {
             let change = TableChange::DropIndex(self.used.names(&index.columns));
-            self.decision(Aspect::SecondaryIndex, [self.choice([change], &self.used.members)])
+            self.decision(Aspect::SecondaryIndex, [self.alternative([change], &self.used.members)])
         });
         dropped.chain(added).collect()
     }

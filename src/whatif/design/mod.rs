@@ -1,11 +1,14 @@
 //! The design advisor: primary indexes, partitioning, secondary indexes, character sets and statistics for a workload.
 
 mod candidates;
+mod notes;
+mod pricing;
 mod ranges;
 mod search;
-mod text;
 mod upkeep;
 mod usage;
+mod usage_reader;
+mod view;
 
 use std::ops::ControlFlow;
 
@@ -13,6 +16,8 @@ use itertools::{Itertools, izip};
 use serde::{Deserialize, Serialize};
 use spoolcast_algebra::ObjectName;
 use spoolcast_catalog::{Lifetime, Table};
+use spoolcast_report::words;
+use strum::VariantArray;
 
 use super::change::{Change, TOLERATED_SKEW};
 use super::comparison::{Comparison, Difference, TOLERANCE};
@@ -21,17 +26,27 @@ use super::progress::{Progress, tell};
 use super::scenario::Scenario;
 use crate::input::{Error, ErrorKind, Result};
 use crate::planner::{Planned, UnreadCode};
-use search::{Priced, Search};
+use candidates::{LackingStatistic, UNCHANGED};
+use pricing::{DesignPricer, PricedDesign};
+use search::DesignSearch;
 use usage::Usage;
 
-/// A part of a physical design.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// A part of a physical design. It is written in kebab case: `primary-index`.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::EnumString, strum::VariantNames, VariantArray,
+)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Aspect {
+    /// The columns that a table's rows are hashed on.
     PrimaryIndex,
+    /// Its PARTITION BY.
     Partitioning,
+    /// The indexes that are added or dropped.
     SecondaryIndex,
+    /// LATIN or UNICODE, for text columns that are joined.
     CharacterSet,
+    /// The statistics that are collected.
     Statistics,
 }
 
@@ -39,6 +54,7 @@ pub enum Aspect {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct DesignOptions {
+    /// The parts of the design that may change.
     pub aspects: Vec<Aspect>,
     /// Tables to leave alone.
     pub keep: Vec<String>,
@@ -56,10 +72,8 @@ pub struct DesignOptions {
 
 impl Default for DesignOptions {
     fn default() -> Self {
-        use Aspect::*;
-        let aspects = vec![PrimaryIndex, Partitioning, SecondaryIndex, CharacterSet, Statistics];
         Self {
-            aspects,
+            aspects: Aspect::VARIANTS.to_vec(),
             keep: Vec::new(),
             churn: 0.01,
             storage: 0.5,
@@ -83,19 +97,23 @@ pub struct Design {
     pub loads: [f64; 2],
     /// The permanent space of the workload's tables in bytes, before and after.
     pub storage: [f64; 2],
+    /// The DDL of the design, and the script that takes the tables there.
     #[serde(flatten)]
     pub migration: Migration,
     /// Whether every design among the candidates was tried.
     pub exhaustive: bool,
     /// How many plans the search made.
     pub plans: usize,
+    /// What the search left out or assumed.
     pub notes: Vec<String>,
 }
 
 /// One decision of a design.
 #[derive(Clone, Debug, Serialize)]
 pub struct Proposal {
+    /// The part of the design that it is about.
     pub aspect: Aspect,
+    /// In the order in which to make them.
     pub changes: Vec<Change>,
     /// The changes in words.
     pub summary: String,
@@ -112,7 +130,7 @@ pub struct Proposal {
 
 impl DesignOptions {
     fn keeps(&self, table: &Table) -> bool {
-        let is_system = table.name.database.as_ref().is_some_and(|it| it.is("Sys_Calendar"));
+        let is_system = table.name.database.as_ref().is_some_and(|database| database.is("Sys_Calendar"));
         is_system || self.keep.iter().any(|name| is_called(table, name))
     }
 
@@ -147,6 +165,15 @@ impl Proposal {
         let summary = changes.iter().join("; ");
         Self { aspect, changes, summary, gain: None, gain_alone: None, bytes: 0.0, worse: Vec::new() }
     }
+
+    /// What proposals are sorted by, the greatest first. One that others depend on leads, and unpriced statistics trail.
+    fn importance(&self) -> f64 {
+        match self.gain {
+            Some(gain) => gain,
+            None if self.aspect == Aspect::Statistics => f64::MIN,
+            None => f64::MAX,
+        }
+    }
 }
 
 impl Scenario {
@@ -159,46 +186,55 @@ impl Scenario {
     pub fn design_watched(&self, options: &DesignOptions, progress: Progress) -> Result<Design> {
         let statements = self.rerun.statements();
         let unread = UnreadCode::of(&statements);
-        let blind = Usage::of(self, &unread);
-        options.check(&blind)?;
-        let statistics = candidates::statistics(&blind, options);
-        let known = statistics.iter().filter(|(_, is_known)| *is_known).map(|(change, _)| change.clone()).collect_vec();
+        let present_usage = Usage::of(self, &unread);
+        options.check(&present_usage)?;
+        let lacking = candidates::lacking_statistics(&present_usage, options);
+        let known = lacking
+            .iter()
+            .filter(|statistic| statistic.is_known)
+            .map(|statistic| statistic.collection.clone())
+            .collect_vec();
 
         // Designs are compared on all that is known of the rows, whether Teradata has been told it or not.
         let informed = self.with(known.clone())?;
         let usage = Usage::of(&informed, &unread);
-        let mut search = Search::new(&informed, &usage, options)?;
-        let (unchanged, exhaustive) = (search.unchanged(), search.size() <= options.exhaustive_up_to as f64);
+        let decisions = candidates::decisions(&usage, options);
+        let mut search = DesignSearch::new(DesignPricer::new(&informed, &usage, &decisions, options)?);
+        let exhaustive = search.design_count() <= options.exhaustive_up_to as f64;
         let best = if exhaustive { search.exhaustive(progress)? } else { search.local(progress)? };
+        let unchanged = search.pricer.unchanged();
 
-        let mut changes = search.changes(&best.state).cloned().collect_vec();
+        let mut changes = search.pricer.changes(&best.choices).cloned().collect_vec();
         let after = informed.with(changes.clone())?;
-        let taken = (0..best.state.len()).filter(|&at| best.state[at] > 0);
-        let mut proposals = taken.map(|at| informed.attribute(&mut search, at, &best)).collect_vec();
-        for (change, is_known) in &statistics {
+        let taken = best.choices.iter().positions(|&choice| choice != UNCHANGED);
+        let mut proposals = taken.map(|decision| informed.proposal(&mut search.pricer, decision, &best)).collect_vec();
+        for LackingStatistic { collection, is_known } in &lacking {
             tell(progress, 1.0)?;
-            let others = known.iter().filter(|other| *other != change).chain(&changes).cloned();
-            let without = is_known.then(|| self.with(others)?.priced_in(&after)).transpose()?;
-            let gain = without.map(|plans| compare(&plans, &after)).map(|it| it.before() - it.after());
-            proposals.push(Proposal { gain, ..Proposal::new(Aspect::Statistics, vec![change.clone()]) });
+            let mut proposal = Proposal::new(Aspect::Statistics, vec![collection.clone()]);
+            if *is_known {
+                let without = self.with(known.iter().filter(|other| *other != collection).chain(&changes).cloned())?;
+                let comparison = compare(&without.priced_in(&after)?, &after);
+                proposal.gain = Some(comparison.before() - comparison.after());
+            }
+            proposals.push(proposal);
         }
-        let rank = |it: &Proposal| it.gain.unwrap_or(if it.aspect == Aspect::Statistics { f64::MIN } else { f64::MAX });
-        proposals.sort_by(|a, b| rank(b).total_cmp(&rank(a)));
-        changes.extend(statistics.into_iter().map(|(change, _)| change));
-        let mut notes = text::notes(&usage, options, &changes, &unread);
-        if search.is_short_of_space && best.state == unchanged.state {
-            let share = spoolcast_report::words::percent(options.storage);
+        proposals.sort_by(|a, b| b.importance().total_cmp(&a.importance()));
+        changes.extend(lacking.into_iter().map(|statistic| statistic.collection));
+
+        let mut notes = notes::of(&usage, options, &changes, &unread);
+        if search.is_short_of_space && best.choices == unchanged.choices {
+            let share = words::percent(options.storage);
             notes.push(format!("designs that take over {share} more space were not tried (`storage`)"));
         }
         notes.extend(search.declined.iter().map(|why| format!("a change that would pay is not proposed: {why}")));
-        let migration = migration(&blind, &changes, &mut notes)?;
+        let migration = migration(&present_usage, &changes, &mut notes)?;
         Ok(Design {
             comparison: compare(&self.priced_in(&informed)?, &after),
             loads: [unchanged.load, best.load],
             storage: [unchanged.bytes, best.bytes],
             migration,
             notes,
-            plans: search.plans,
+            plans: search.pricer.plans_made,
             proposals,
             changes,
             exhaustive,
@@ -206,21 +242,23 @@ impl Scenario {
     }
 
     /// What one decision of the best design is worth.
-    fn attribute(&self, search: &mut Search, at: usize, best: &Priced) -> Proposal {
-        let (unchanged, decision) = (search.unchanged(), &search.decisions[at]);
-        let proposal = Proposal::new(decision.aspect, decision.options[best.state[at]].changes.clone());
-        let (mut alone, mut without) = (unchanged.state.clone(), best.state.clone());
-        (alone[at], without[at]) = (best.state[at], 0);
-        let (alone, without) = (search.price(alone), search.price(without));
-        let costs = without.iter().flat_map(|without| izip!(self.members(), &without.costs, &best.costs));
-        let worse = costs.filter(|&(_, without, with)| *with > (1.0 + TOLERANCE) * without);
-        Proposal {
-            worse: worse.map(|(member, ..)| member.name.clone()).collect(),
-            gain: without.as_ref().map(|without| without.total() - best.total()),
-            gain_alone: alone.map(|alone| unchanged.total() - alone.total()),
-            bytes: without.map_or(0.0, |without| best.bytes - without.bytes),
-            ..proposal
+    fn proposal(&self, pricer: &mut DesignPricer, decision: usize, best: &PricedDesign) -> Proposal {
+        let step = (decision, best.choices[decision]);
+        let mut proposal = Proposal::new(pricer.decisions[decision].aspect, pricer.alternative(step).changes.clone());
+        let unchanged = pricer.unchanged();
+        if let Some(alone) = pricer.price(unchanged.choices_after(&[step])) {
+            proposal.gain_alone = Some(unchanged.total() - alone.total());
         }
+        if let Some(without) = pricer.price(best.choices_after(&[(decision, UNCHANGED)])) {
+            proposal.gain = Some(without.total() - best.total());
+            proposal.bytes = best.bytes - without.bytes;
+            for (member, &cost_without, &cost_with) in izip!(self.members(), &without.costs, &best.costs) {
+                if cost_with > (1.0 + TOLERANCE) * cost_without {
+                    proposal.worse.push(member.name.clone());
+                }
+            }
+        }
+        proposal
     }
 }
 

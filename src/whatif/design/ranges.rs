@@ -1,10 +1,11 @@
 //! The RANGE_N partitionings to try on one column.
 
 use itertools::Itertools;
+use jiff::civil::Date;
 use spoolcast_algebra::{DataType, Value};
 use spoolcast_catalog::{Level, RangeSpec};
 
-use super::usage::Used;
+use super::usage::UsedTable;
 use crate::whatif::change::finer_partitionings;
 
 /// How many partitions the rows that are there now may fill (assumed).
@@ -16,21 +17,25 @@ const YEARS_AHEAD: i16 = 3;
 /// Dates over more than two centuries hold a marker such as 9999-12-31, which hides where the rows lie (assumed).
 const LONGEST_SPAN_IN_DAYS: f64 = 200.0 * 365.25;
 const LAST_YEAR: i16 = 9999;
+/// Each interval, with about how many days it has.
 const DATE_STEPS: [(&str, f64); 5] =
     [("'1' YEAR", 365.0), ("'3' MONTH", 91.0), ("'1' MONTH", 30.0), ("'7' DAY", 7.0), ("'1' DAY", 1.0)];
 /// Into how many partitions the present values of an integer column are cut.
 const INTEGER_CUTS: [f64; 3] = [12.0, 60.0, 400.0];
+/// A join eliminates partitions only where its key, like a calendar's, has few values in a long table (assumed).
+const MOST_JOIN_VALUES: f64 = 10_000.0;
+const ROWS_FOR_A_JOIN_VALUE: f64 = 100.0;
 
 /// How a workload uses the column.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Need {
+pub(super) enum PartitionNeed {
     Filter,
     JoinOnly,
 }
 
 /// What could follow PARTITION BY. New ranges cover the present values, the present ranges and room ahead, and any
 /// other value has a partition too.
-pub(super) fn partitionings(used: &Used, at: usize, need: Need) -> Vec<String> {
+pub(super) fn partitionings(used: &UsedTable, at: usize, need: PartitionNeed) -> Vec<String> {
     let present = present_ranges(used, at);
     if let Some((level, ranges)) = present
         && used.table().columns[at].ty == DataType::Date
@@ -43,7 +48,7 @@ pub(super) fn partitionings(used: &Used, at: usize, need: Need) -> Vec<String> {
 }
 
 /// The level that is a RANGE_N of the bare column, with its ranges.
-fn present_ranges(used: &Used, at: usize) -> Option<(usize, &[RangeSpec])> {
+fn present_ranges(used: &UsedTable, at: usize) -> Option<(usize, &[RangeSpec])> {
     let partitioning = used.table().partitioning.as_ref()?;
     partitioning.levels.iter().enumerate().find_map(|(number, level)| match level {
         Level::Range { subject, ranges, .. }
@@ -55,33 +60,56 @@ fn present_ranges(used: &Used, at: usize) -> Option<(usize, &[RangeSpec])> {
     })
 }
 
-fn new_ranges(used: &Used, at: usize, need: Need, present: &[RangeSpec]) -> Option<Vec<String>> {
+/// How far new ranges would reach, and what could follow their EACH, each with its length in values.
+struct RangeOutline {
+    ends: [Value; 2],
+    steps: Vec<(String, f64)>,
+}
+
+fn date_outline(first: Date, last: Date, today: Option<Date>) -> Option<RangeOutline> {
+    let latest = today.map_or(last, |today| today.max(last));
+    let year = (latest.year() + YEARS_AHEAD).min(LAST_YEAR);
+    let end = latest.last_of_year().with().year(year).build().ok()?;
+    let steps = DATE_STEPS.iter().map(|&(each, days)| (format!("INTERVAL {each}"), days)).collect();
+    Some(RangeOutline { ends: [first.first_of_year(), end].map(Value::Date), steps })
+}
+
+/// The ranges go on for as many values again, or as far as the type goes.
+fn integer_outline(first: i64, last: i64, span: f64, ty: DataType) -> RangeOutline {
+    let end = last.saturating_add(span as i64).min(greatest_integer(ty));
+    let lengths = INTEGER_CUTS.iter().map(|count| (span / count).ceil()).dedup();
+    RangeOutline {
+        ends: [first, end].map(Value::Integer),
+        steps: lengths.map(|length| (length.to_string(), length)).collect(),
+    }
+}
+
+fn greatest_integer(ty: DataType) -> i64 {
+    match ty {
+        DataType::ByteInt => i8::MAX.into(),
+        DataType::SmallInt => i16::MAX.into(),
+        DataType::Integer => i32::MAX.into(),
+        _ => i64::MAX,
+    }
+}
+
+fn new_ranges(used: &UsedTable, at: usize, need: PartitionNeed, present: &[RangeSpec]) -> Option<Vec<String>> {
     let column = &used.table().columns[at];
     let statistic = used.statistic(&[at])?;
     let least = statistic.min.as_ref()?;
     let greatest = statistic.max.as_ref()?;
     let span = greatest.position()? - least.position()? + 1.0;
-    let (ahead, steps) = match (least, greatest) {
-        (Value::Date(first), Value::Date(last)) if span <= LONGEST_SPAN_IN_DAYS => {
-            let latest = used.catalog.system.today.map_or(*last, |today| today.max(*last));
-            let year = (latest.year() + YEARS_AHEAD).min(LAST_YEAR);
-            let end = latest.last_of_year().with().year(year).build().ok()?;
-            let steps = DATE_STEPS.map(|(each, days)| (format!("INTERVAL {each}"), days));
-            ([first.first_of_year(), end].map(Value::Date), steps.to_vec())
+    let suits_a_join = statistic.rows.is_some_and(|rows| span <= (rows / ROWS_FOR_A_JOIN_VALUE).min(MOST_JOIN_VALUES));
+    let RangeOutline { ends, steps } = match (least, greatest) {
+        (&Value::Date(first), &Value::Date(last)) if span <= LONGEST_SPAN_IN_DAYS => {
+            date_outline(first, last, used.catalog.system.today)?
         }
-        // A join eliminates partitions only where its key, like a calendar's, has few values in a long table.
-        (&Value::Integer(first), &Value::Integer(last))
-            if need == Need::Filter || span <= (statistic.rows? / 100.0).min(10_000.0) =>
-        {
-            // As many values again, or as far as the type goes.
-            let greatest_of_type = i64::MAX >> (64 - 8 * column.ty.max_bytes().min(8));
-            let end = last.saturating_add(span as i64).min(greatest_of_type);
-            let steps = INTEGER_CUTS.map(|count| (span / count).ceil());
-            ([first, end].map(Value::Integer), steps.iter().dedup().map(|&step| (step.to_string(), step)).collect())
+        (&Value::Integer(first), &Value::Integer(last)) if need == PartitionNeed::Filter || suits_a_join => {
+            integer_outline(first, last, span, column.ty)
         }
         _ => return None,
     };
-    let bounds = present.iter().flat_map(|range| range.start.iter().chain(&range.end)).chain(&ahead);
+    let bounds = present.iter().flat_map(|range| range.start.iter().chain(&range.end)).chain(&ends);
     let placed: Vec<_> = bounds.map(|bound| Some((bound.position()?, bound))).collect::<Option<_>>()?;
     let ((start, first), (end, last)) = placed.into_iter().minmax_by(|a, b| a.0.total_cmp(&b.0)).into_option()?;
     // Steps of months and years start with the year.
@@ -92,5 +120,5 @@ fn new_ranges(used: &Used, at: usize, need: Need, present: &[RangeSpec]) -> Opti
     let suits = |step: f64| FILLED_PARTITIONS.contains(&(span / step)) && (end - start) / step <= MOST_PARTITIONS;
     let steps = steps.into_iter().filter(|(_, step)| suits(*step));
     let texts = steps.map(|(each, _)| format!("RANGE_N({name} BETWEEN {first} AND {last} EACH {each}, {rest})"));
-    Some(texts.filter(|text| used.table().partitioning.as_ref().is_none_or(|it| it.text != *text)).collect())
+    Some(texts.filter(|text| used.table().partitioning.as_ref().is_none_or(|present| present.text != *text)).collect())
 }

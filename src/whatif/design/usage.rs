@@ -1,27 +1,28 @@
 //! How a workload uses each table's columns.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use itertools::Itertools;
-use spoolcast_algebra::{Action, ColumnId, Comparison, ObjectName, Origin, Rel, ScalarId, SourceId, TableId};
+use spoolcast_algebra::{Action, ObjectName, TableId};
 use spoolcast_catalog::{Catalog, Statistic, Statistics, Table};
 use spoolcast_sql::Decline;
 
+use super::usage_reader;
 use crate::input::Result;
 use crate::planner::{Planned, UnreadCode, tables_of, target_of};
-use crate::whatif::change::Change;
+use crate::whatif::change::{Change, same_columns};
 use crate::whatif::migration::{Migration, catalog_to_migrate};
 use crate::whatif::scenario::Scenario;
 
-/// Some columns of one table: its place in [`Usage::tables`], and their positions, ascending.
+/// Some columns of one table: its index in [`Usage::tables`], and their positions, ascending.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Key {
+pub(super) struct TableColumns {
     pub table: usize,
     pub columns: Vec<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Use {
+pub(super) enum ColumnUse {
     Join,
     /// Compared for equality with constants or parameters.
     Equal,
@@ -29,11 +30,11 @@ pub(super) enum Use {
     Group,
 }
 
-/// Places among the workload's members.
+/// Indexes of the workload's members.
 pub(super) type Members = BTreeSet<usize>;
 
 /// A table that the workload reads or writes.
-pub(super) struct Used {
+pub(super) struct UsedTable {
     /// As a statement meets it when it is fullest.
     pub catalog: Catalog,
     pub id: TableId,
@@ -49,17 +50,18 @@ pub(super) struct Used {
 
 #[derive(Default)]
 pub(super) struct Usage {
-    pub tables: Vec<Used>,
+    pub tables: Vec<UsedTable>,
     /// For each member, its tables.
     pub tables_of: Vec<Vec<usize>>,
-    pub uses: BTreeMap<(Key, Use), Members>,
+    /// The members that use some columns in some way.
+    pub uses: BTreeMap<(TableColumns, ColumnUse), Members>,
     /// The keys on which two tables are joined.
-    pub joins: BTreeMap<[Key; 2], Members>,
+    pub joins: BTreeMap<[TableColumns; 2], Members>,
     /// Each member's weighted cost.
     costs: Vec<f64>,
 }
 
-impl Used {
+impl UsedTable {
     pub fn table(&self) -> &Table {
         self.catalog.table(self.id)
     }
@@ -70,7 +72,9 @@ impl Used {
 
     /// What is, or could be, collected on some columns.
     pub fn statistic(&self, columns: &[usize]) -> Option<&Statistic> {
-        self.statistics().on(columns).or_else(|| self.statistics().latent.iter().find(|it| it.positions == columns))
+        self.statistics()
+            .on(columns)
+            .or_else(|| self.statistics().latent.iter().find(|latent| latent.positions == columns))
     }
 
     /// What it takes to make those of some changes that are to this table.
@@ -83,6 +87,11 @@ impl Used {
         Migration::unless_declined(&self.to_migrate, &changes.into_iter().filter(is_own).cloned().collect_vec())
     }
 
+    /// Whether its primary index is on exactly these columns.
+    pub fn is_hashed_on(&self, columns: &[usize]) -> bool {
+        self.table().primary_index.as_ref().is_some_and(|index| same_columns(&index.columns, columns))
+    }
+
     pub fn names(&self, columns: &[usize]) -> Vec<String> {
         columns.iter().map(|&at| self.table().columns[at].name.to_string()).collect()
     }
@@ -90,18 +99,19 @@ impl Used {
 
 impl Usage {
     pub fn of(scenario: &Scenario, unread: &UnreadCode) -> Self {
-        let (mut usage, mut places) = (Self::default(), HashMap::<ObjectName, usize>::new());
+        let mut usage = Self::default();
+        let mut index_by_name = HashMap::<ObjectName, usize>::new();
         for (at, (member, planned)) in scenario.iter().enumerate() {
             let catalog = scenario.rerun.catalog_of(member.place.0);
             let mut tables = HashMap::new();
             for id in tables_of(&planned.space).unique() {
-                let place = *places.entry(catalog.table(id).name.clone()).or_insert(usage.tables.len());
+                let place = *index_by_name.entry(catalog.table(id).name.clone()).or_insert(usage.tables.len());
                 usage.meet(place, catalog, id, at, planned);
                 tables.insert(id, place);
             }
             usage.tables_of.push(tables.values().copied().sorted().collect());
             usage.costs.push(member.weight * planned.cost());
-            Reader { usage: &mut usage, planned, tables, member: at }.read();
+            usage_reader::read(&mut usage, at, planned, &tables);
         }
         for used in &mut usage.tables {
             used.is_merged |= unread.merging_into(used.table()).is_some();
@@ -112,9 +122,10 @@ impl Usage {
         usage
     }
 
+    /// Notes that a member uses the table at index `place`, which is new if it is one past the last.
     fn meet(&mut self, place: usize, catalog: &Catalog, id: TableId, member: usize, planned: &Planned) {
         if place == self.tables.len() {
-            self.tables.push(Used {
+            self.tables.push(UsedTable {
                 catalog: catalog.clone(),
                 id,
                 to_migrate: catalog.clone(),
@@ -124,16 +135,23 @@ impl Usage {
                 is_ambiguous: false,
             });
         }
-        let (used, is_target) = (&mut self.tables[place], target_of(&planned.space) == Some(id));
+        let used = &mut self.tables[place];
+        let is_target = target_of(&planned.space) == Some(id);
         used.is_ambiguous |= used.table().columns != catalog.table(id).columns;
         used.is_written |= is_target;
         used.is_merged |= is_target && matches!(planned.space.action, Action::Merge { .. });
         used.members.insert(member);
         if catalog.statistics(id).row_count() >= used.statistics().row_count() {
-            (used.catalog, used.id) = (catalog.clone(), id);
+            used.catalog = catalog.clone();
+            used.id = id;
         }
     }
 
+    pub fn member_count(&self) -> usize {
+        self.costs.len()
+    }
+
+    /// The weighted cost of some members.
     pub fn cost(&self, members: &Members) -> f64 {
         members.iter().map(|&at| self.costs[at]).sum()
     }
@@ -149,118 +167,14 @@ impl Usage {
     }
 
     /// The keys of a table that are used in one of these ways, those of the dearest statements first.
-    pub fn ranked(&self, table: usize, ways: &[Use]) -> Vec<(&Key, Members)> {
-        let mut keys = BTreeMap::<&Key, Members>::new();
-        let first = (Key { table, columns: Vec::new() }, Use::Join);
+    pub fn ranked(&self, table: usize, ways: &[ColumnUse]) -> Vec<(&TableColumns, Members)> {
+        let mut keys = BTreeMap::<&TableColumns, Members>::new();
+        let first = (TableColumns { table, columns: Vec::new() }, ColumnUse::Join);
         for ((key, way), members) in self.uses.range(first..).take_while(|((key, _), _)| key.table == table) {
             if ways.contains(way) {
                 keys.entry(key).or_default().extend(members);
             }
         }
         keys.into_iter().sorted_by(|a, b| self.cost(&b.1).total_cmp(&self.cost(&a.1))).collect()
-    }
-}
-
-/// Reads one member's plan space.
-struct Reader<'a> {
-    usage: &'a mut Usage,
-    planned: &'a Planned,
-    tables: HashMap<TableId, usize>,
-    member: usize,
-}
-
-/// A column of one reference to a table.
-type Place = (SourceId, usize);
-
-impl Reader<'_> {
-    fn read(&mut self) {
-        let mut seen = HashSet::new();
-        for rel in &self.planned.space.rels.members {
-            let keys = match rel {
-                Rel::Aggregate { grouping, .. } => Some(&grouping.keys),
-                Rel::Window { window, .. } => Some(&window.partition),
-                _ => None,
-            };
-            self.note_all(Use::Group, keys.iter().flat_map(|keys| keys.iter()).map(|key| self.place(key)).collect());
-            if let Some(condition) = rel.condition().filter(|&condition| seen.insert(condition)) {
-                self.condition(condition);
-            }
-        }
-    }
-
-    fn condition(&mut self, condition: ScalarId) {
-        let symbols = &self.planned.space.symbols;
-        let (mut equal, mut joined) = (Vec::new(), Vec::new());
-        for term in symbols.conjuncts(condition) {
-            let bare = |scalar| symbols.column(scalar).and_then(|column| self.place(column));
-            match (symbols.ranges(term), symbols.comparison(term)) {
-                (Some((subject, ranges)), _) if ranges.points().is_some() => equal.push(bare(subject)),
-                (Some((subject, ranges)), _) if !ranges.is_unbounded() => {
-                    self.note_all(Use::Range, vec![bare(subject)])
-                }
-                (None, Some((a, Comparison::Eq, b))) if symbols[b].columns.is_empty() => equal.push(bare(a)),
-                (None, Some((a, _, b))) if symbols[b].columns.is_empty() => self.note_all(Use::Range, vec![bare(a)]),
-                (None, Some((a, Comparison::Eq, b))) => joined.push([a, b].map(|side| self.converted(side))),
-                _ => {}
-            }
-        }
-        self.note_all(Use::Equal, equal);
-        (0..2).for_each(|side| self.note_all(Use::Join, joined.iter().map(|pair| pair[side]).collect()));
-        let pairs = joined.iter().filter_map(|&[a, b]| Some((a?.min(b?), a?.max(b?)))).filter(|(a, b)| a.0 != b.0);
-        for pairs in pairs.into_group_map_by(|(a, b)| (a.0, b.0)).into_values() {
-            for pairs in pairs.chunks(1).chain([&pairs[..]]) {
-                let keys = [self.key(pairs.iter().map(|pair| pair.0)), self.key(pairs.iter().map(|pair| pair.1))];
-                keys.iter().for_each(|key| self.note(key.clone(), Use::Join));
-                self.usage.joins.entry(keys).or_default().insert(self.member);
-            }
-        }
-    }
-
-    /// Notes each column, and a few of one reference together.
-    fn note_all(&mut self, way: Use, places: Vec<Option<Place>>) {
-        for places in places.into_iter().flatten().into_group_map_by(|place| place.0).into_values() {
-            for places in places.chunks(1).chain((places.len() <= 4).then_some(&places[..])) {
-                self.note(self.key(places.iter().copied()), way);
-            }
-        }
-    }
-
-    fn note(&mut self, key: Key, way: Use) {
-        self.usage.uses.entry((key, way)).or_default().insert(self.member);
-    }
-
-    /// `places` are of one reference, and at least one.
-    fn key(&self, places: impl Iterator<Item = Place>) -> Key {
-        let places = places.sorted().dedup().collect_vec();
-        let table = self.tables[&self.planned.space.symbols[places[0].0].table];
-        Key { table, columns: places.iter().map(|place| place.1).collect() }
-    }
-
-    /// The table column that a join key is, but for the conversions that make it hash like the other side.
-    fn converted(&self, mut scalar: ScalarId) -> Option<Place> {
-        use spoolcast_algebra::Op::{Cast, Translate};
-        let symbols = &self.planned.space.symbols;
-        while let Cast { implicit: true, .. } | Translate { implicit: true, .. } = symbols[scalar].op {
-            scalar = symbols[scalar].args[0];
-        }
-        self.place(symbols.column(scalar)?)
-    }
-
-    /// The table column that a column is or copies.
-    fn place(&self, mut column: ColumnId) -> Option<Place> {
-        let space = &self.planned.space;
-        loop {
-            column = match space.symbols[column].origin {
-                Origin::Table { source, position, .. } => return Some((source, position)),
-                Origin::Computed(scalar) => space.symbols.column(scalar).filter(|&read| read < column)?,
-                _ if space.definitions.is_empty() => return None,
-                _ => space.rels.members.iter().find_map(|rel| match rel {
-                    Rel::Shared(reader) => {
-                        reader.columns.iter().find(|it| it.0 == column && it.1 < column).map(|it| it.1)
-                    }
-                    _ => None,
-                })?,
-            };
-        }
     }
 }
