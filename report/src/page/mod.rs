@@ -96,10 +96,28 @@ impl Note {
         let mut text = format!("{}\n", self.heading);
         text.extend(self.paragraphs.iter().map(|paragraph| textwrap::fill(paragraph, &options) + "\n"));
         for (caption, sql) in &self.listings {
-            text += &format!("   {caption}:\n{}\n", textwrap::indent(sql.trim_end(), "      "));
+            text += &format!("   {caption}:\n{}\n", indent_sql(sql.trim_end(), "      "));
         }
         text
     }
+}
+
+/// Indents each line that has any text, unless it starts within quotation marks: that would change a literal or a name.
+fn indent_sql(sql: &str, indent: &str) -> String {
+    let tokens = regex!(r#"--[^\r\n]*|/\*(?s:.*?)\*/|('[^']*'|"[^"]*")"#);
+    let mut quoted = tokens.captures_iter(sql).filter_map(|found| Some(found.get(1)?.range())).peekable();
+    let mut indented = String::new();
+    let mut start = 0;
+    for line in sql.split_inclusive('\n') {
+        while quoted.next_if(|range| range.end <= start).is_some() {}
+        let starts_quoted = quoted.peek().is_some_and(|range| range.start < start);
+        if !starts_quoted && !line.trim().is_empty() {
+            indented += indent;
+        }
+        indented += line;
+        start += line.len();
+    }
+    indented
 }
 
 fn element(tag: &str, text: &str) -> String {

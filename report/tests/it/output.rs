@@ -1,6 +1,6 @@
 use itertools::iproduct;
 use spoolcast_model::steps::{Geography, Join, JoinKind, JoinMethod, Op};
-use spoolcast_report::{differences, prose, side_by_side, words};
+use spoolcast_report::{Note, differences, prose, side_by_side, words};
 
 use crate::{EXPLAINS, steps_of};
 
@@ -56,4 +56,13 @@ fn every_join_method_and_kind_reads_back() {
         plan.steps[at].join = Some(Join::new(method, kind));
         assert_eq!(steps_of(&prose(&plan)).steps[at].join, plan.steps[at].join, "{}", prose(&plan));
     }
+}
+
+#[test]
+fn indenting_a_listing_changes_no_literal() {
+    let sql = "SELECT \"it's\" -- who's\nFROM t /* it's\n*/ WHERE a = 'one\ntwo''s\n' OR b =\n'c';";
+    let note = Note { heading: "1.".into(), listings: vec![("Fix".into(), sql.into())], ..Note::default() };
+    let indented =
+        "      SELECT \"it's\" -- who's\n      FROM t /* it's\n      */ WHERE a = 'one\ntwo''s\n' OR b =\n      'c';";
+    assert_eq!(note.text(), format!("1.\n   Fix:\n{indented}\n"));
 }
