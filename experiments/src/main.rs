@@ -71,7 +71,11 @@ fn run(Args { names, workloads, output, system, seed, quick, once, python }: Arg
 }
 
 fn main() -> ExitCode {
-    run(Args::parse())
-        .inspect_err(|error| eprintln!("error: {error:#}"))
-        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    match run(Args::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
 }

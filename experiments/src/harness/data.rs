@@ -29,7 +29,8 @@ const SKEWED: [(&str, &[&[&str]]); 5] = [
 
 /// The tables with foreign keys and filtered columns drawn again from their own values, by Zipf's law with exponent 1.
 pub fn skewed(tables: &Tables, seed: u64) -> Result<Tables> {
-    let (groups, mut random) = (HashMap::from(SKEWED), Pcg64::seed_from_u64(seed));
+    let groups = HashMap::from(SKEWED);
+    let mut random = Pcg64::seed_from_u64(seed);
     tables
         .iter()
         .map(|(name, rows)| Ok((*name, redrawn(rows, groups.get(name).copied().unwrap_or_default(), &mut random)?)))
@@ -50,10 +51,10 @@ fn redrawn(text: &str, groups: &[&[&str]], random: &mut impl Rng) -> Result<Stri
         values.shuffle(random);
         let ranks = Zipf::new(values.len() as f64, 1.0)?;
         for row in &mut rows {
-            places
-                .iter()
-                .zip(&values[ranks.sample(random) as usize - 1])
-                .for_each(|(&at, value)| row[at].clone_from(value));
+            let drawn = &values[ranks.sample(random) as usize - 1];
+            for (&at, value) in places.iter().zip(drawn) {
+                row[at].clone_from(value);
+            }
         }
     }
     let mut writer = csv::Writer::from_writer(Vec::new());
@@ -67,7 +68,8 @@ pub fn database(catalog: &Catalog, tables: &Tables) -> Result<Database> {
     let mut database = Database::default();
     for (name, text) in tables {
         let (id, table) = table_named(catalog, name)?;
-        let (mut reader, mut rows) = (DataReader::new(text.as_bytes(), &table)?, Vec::new());
+        let mut reader = DataReader::new(text.as_bytes(), &table)?;
+        let mut rows = Vec::new();
         while let Some(row) = reader.next_row()? {
             rows.push(row.to_vec());
         }

@@ -14,7 +14,7 @@ use anyhow::Result;
 use spoolcast::{Catalog, Inputs, Script, System};
 
 pub use observed::Observed;
-pub use plot::{Plot, Scale};
+pub use plot::{Plot, PlotAxis};
 pub use report::Report;
 pub use suite::Suite;
 pub(crate) use table::row;
@@ -24,16 +24,20 @@ pub use table::{Cell, Table};
 pub struct Experiment {
     /// Its name on the command line, and that of its folder.
     pub name: &'static str,
+    /// What it sets out to answer, as the heading of its page.
     pub question: &'static str,
     /// Whether cost coefficients take part. If so, it is run again with the assumed ones halved and doubled.
     pub uses_costs: bool,
+    /// Carries it out once.
     pub run: fn(&Setup, &mut Findings) -> Result<()>,
 }
 
 /// All that an experiment is given.
 #[derive(Clone)]
 pub struct Setup {
+    /// The system to plan on, with its coefficients.
     pub system: System,
+    /// The seed of all that is random.
     pub seed: u64,
     /// Asks for the smallest sizes that still run all the code.
     pub quick: bool,
@@ -41,6 +45,7 @@ pub struct Setup {
     pub once: bool,
     /// The folder of the TPC-DS and JOB workloads.
     pub workloads: Option<PathBuf>,
+    /// The Python that runs DuckDB.
     pub python: PathBuf,
 }
 
@@ -57,7 +62,8 @@ impl Setup {
 }
 
 /// What a result rests on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Basis {
     /// The cost model or the simulator alone.
     Modelled,
@@ -70,15 +76,19 @@ pub enum Basis {
 }
 
 impl Basis {
+    /// The word for it in results.
     pub fn name(self) -> &'static str {
-        ["modelled", "replayed", "published", "measured"][self as usize]
+        self.into()
     }
 }
 
 /// A statement that an experiment tests, and may find false.
 pub struct Claim {
+    /// What the verdict rests on.
     pub basis: Basis,
+    /// What is claimed, with its thresholds.
     pub statement: String,
+    /// The verdict.
     pub holds: bool,
     /// The figures behind the verdict.
     pub evidence: String,
@@ -87,9 +97,11 @@ pub struct Claim {
 /// What one run of an experiment found.
 #[derive(Default)]
 pub struct Findings {
+    /// What it was run on, for the stamp.
     pub inputs: Vec<String>,
     /// What could not be run, and why.
     pub missing: Vec<String>,
+    /// In the order in which they were tested.
     pub claims: Vec<Claim>,
     /// CSV and SVG, each with its file's name.
     pub files: Vec<(String, Basis, String)>,
@@ -106,11 +118,12 @@ impl Findings {
         self.claims.push(Claim { basis, statement: statement.into(), holds, evidence });
     }
 
-    pub fn table(&mut self, name: &str, basis: Basis, table: &Table) -> Result<()> {
+    /// Adds `NAME.csv`.
+    pub fn table(&mut self, name: &str, basis: Basis, table: &Table) {
         self.files.push((format!("{name}.csv"), basis, table.csv()));
-        Ok(())
     }
 
+    /// Adds `NAME.svg`.
     pub fn picture(&mut self, name: &str, basis: Basis, svg: String) {
         self.files.push((format!("{name}.svg"), basis, svg));
     }

@@ -9,6 +9,9 @@ use spoolcast::model::steps::JoinMethod;
 use spoolcast::model::{Estimator, Relation};
 use spoolcast::replay::{Database, Replayed};
 
+/// Two estimates of the same rows differ by less than this share.
+const ROUNDING: f64 = 1e-6;
+
 /// Counts from one replay. As an [`Estimator`], it gives the rows that were seen.
 #[derive(Clone)]
 pub struct Observed {
@@ -20,6 +23,7 @@ pub struct Observed {
 }
 
 impl Observed {
+    /// Counts what a plan did on the rows of `database`.
     pub fn of(plan: &Planned, replayed: &Replayed, database: &Database) -> Self {
         let amps = f64::from(plan.catalog.system.amps);
         let spooled = |spool: SpoolId| replayed.spools[spool.0 as usize].rows as f64;
@@ -36,7 +40,7 @@ impl Observed {
         };
         let whole = plan.physical.spools.iter().zip(&replayed.spools).filter_map(|(spool, real)| {
             let copies = if spool.route == Route::Duplicated { amps } else { 1.0 };
-            let is_whole = (spool.rows / copies / plan.prepared.rows(spool.class) - 1.0).abs() < 1e-6;
+            let is_whole = (spool.rows / copies / plan.prepared.rows(spool.class) - 1.0).abs() < ROUNDING;
             is_whole.then_some((spool.class, (real.rows as f64 / copies).max(1.0)))
         });
         Self { work: plan.physical.steps.iter().map(work).sum(), rows: whole.collect() }

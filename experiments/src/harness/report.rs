@@ -19,6 +19,7 @@ const RERUNS: [(&str, f64); 2] = [("halved", 0.5), ("doubled", 2.0)];
 pub struct Report<'a> {
     experiment: &'a Experiment,
     setup: &'a Setup,
+    /// Of the run with the coefficients as they were set up.
     pub findings: Findings,
     /// One for each of [`RERUNS`], or none.
     reruns: Vec<Findings>,
@@ -28,18 +29,20 @@ impl<'a> Report<'a> {
     /// Runs the experiment as set up, and with the assumed coefficients halved and doubled.
     pub fn of(experiment: &'a Experiment, setup: &'a Setup) -> Result<Self> {
         let run = |factor: f64| {
-            let (mut setup, mut findings) = (setup.clone(), Findings::default());
+            let mut setup = setup.clone();
+            let mut findings = Findings::default();
             for work in Work::ALL.into_iter().filter(|work| matches!(work.origin(), Origin::Assumed(_))) {
                 setup.system.cost[work] *= factor;
             }
             (experiment.run)(&setup, &mut findings).map(|()| findings)
         };
         let findings = run(1.0)?;
-        let reruns = RERUNS
-            .iter()
-            .filter(|_| experiment.uses_costs && !setup.once)
-            .map(|&(_, factor)| run(factor))
-            .try_collect()?;
+        let mut reruns = Vec::new();
+        if experiment.uses_costs && !setup.once {
+            for (_, factor) in RERUNS {
+                reruns.push(run(factor)?);
+            }
+        }
         Ok(Self { experiment, setup, findings, reruns })
     }
 
@@ -52,6 +55,7 @@ impl<'a> Report<'a> {
         let stamp = self.stamp();
         for (name, basis, text) in &self.findings.files {
             let label = r##"<text x="99%" y="100%" dy="-4" text-anchor="end" font-family="sans-serif" font-size="10" fill="#777">"##;
+            // A picture is shown far from its page, so it carries the stamp in its corner.
             match text.rsplit_once("</svg>") {
                 Some((svg, _)) => write(name, &format!("{svg}{label}{}; {stamp}</text></svg>\n", basis.name()))?,
                 None => write(name, text)?,
@@ -66,8 +70,8 @@ impl<'a> Report<'a> {
         let git = Command::new("git").args(["-C", env!("CARGO_MANIFEST_DIR"), "rev-parse", "--short", "HEAD"]).output();
         let commit = git.ok().filter(|git| git.status.success());
         let commit = commit.map_or(String::new(), |git| format!(" ({})", String::from_utf8_lossy(&git.stdout).trim()));
-        let (build, sizes) =
-            (if cfg!(debug_assertions) { ", debug build" } else { "" }, self.setup.size("", ", quick sizes"));
+        let build = if cfg!(debug_assertions) { ", debug build" } else { "" };
+        let sizes = self.setup.size("", ", quick sizes");
         format!("spoolcast {}{commit}, seed {}{build}{sizes}", env!("CARGO_PKG_VERSION"), self.setup.seed)
     }
 
@@ -78,14 +82,16 @@ impl<'a> Report<'a> {
 
     /// Whether the verdict is the same in the reruns.
     fn survival(&self, claim: &Claim) -> String {
+        if !self.experiment.uses_costs {
+            return "no coefficient takes part".into();
+        }
+        if self.setup.once {
+            return "not rerun".into();
+        }
         let differs = |other: &Option<&Claim>| other.is_none_or(|other| other.holds != claim.holds);
         let changed = RERUNS.iter().zip(self.reruns_of(claim)).filter(|(_, other)| differs(other));
-        match changed.map(|((name, _), _)| name).join(" or ") {
-            _ if !self.experiment.uses_costs => "no coefficient takes part".into(),
-            _ if self.setup.once => "not rerun".into(),
-            names if names.is_empty() => "survives halving and doubling".into(),
-            names => format!("changes when {names}"),
-        }
+        let names = changed.map(|((name, _), _)| name).join(" or ");
+        if names.is_empty() { "survives halving and doubling".into() } else { format!("changes when {names}") }
     }
 
     fn claims(&self) -> Table {
@@ -93,7 +99,8 @@ impl<'a> Report<'a> {
         for claim in &self.findings.claims {
             let reruns = self.reruns_of(claim);
             let evidence = |at: usize| reruns.get(at).copied().flatten().map_or("", |other| &other.evidence);
-            let (basis, survival) = (claim.basis.name(), self.survival(claim));
+            let basis = claim.basis.name();
+            let survival = self.survival(claim);
             table.push(row![
                 &claim.statement,
                 basis,
@@ -113,7 +120,9 @@ impl<'a> Report<'a> {
         missing.iter().try_for_each(|what| writeln!(page, "**Not run:** {what}\n"))?;
         writeln!(page, "| Claim | Basis | Verdict | Evidence | Assumed coefficients |\n|---|---|---|---|---|")?;
         for claim @ Claim { statement, basis, evidence, .. } in claims {
-            let (basis, verdict, survival) = (basis.name(), verdict(claim), self.survival(claim));
+            let basis = basis.name();
+            let verdict = verdict(claim);
+            let survival = self.survival(claim);
             writeln!(page, "| {statement} | {basis} | {verdict} | {evidence} | {survival} |")?;
         }
         for (name, basis, _) in files {

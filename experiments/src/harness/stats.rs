@@ -7,18 +7,22 @@ pub fn quantile(values: &[f64], share: f64) -> f64 {
     let sorted = values.iter().copied().sorted_by(f64::total_cmp).collect_vec();
     let Some(last) = sorted.len().checked_sub(1) else { return f64::NAN };
     let place = share * last as f64;
-    let (below, above) = (sorted[place.floor() as usize], sorted[place.ceil() as usize]);
+    let below = sorted[place.floor() as usize];
+    let above = sorted[place.ceil() as usize];
     below + (above - below) * place.fract()
 }
 
+/// The middle value, or the mean of the two middle ones.
 pub fn median(values: &[f64]) -> f64 {
     quantile(values, 0.5)
 }
 
+/// The greatest value.
 pub fn largest(values: &[f64]) -> f64 {
     quantile(values, 1.0)
 }
 
+/// The mean for ratios, in which a doubling and a halving cancel.
 pub fn geometric_mean(values: &[f64]) -> f64 {
     mean(&values.iter().map(|value| value.ln()).collect_vec()).exp()
 }
@@ -50,7 +54,8 @@ pub fn rank_correlation(x: &[f64], y: &[f64]) -> f64 {
         let rank = |&value: &f64| above(values, value) + values.iter().filter(|&&other| other >= value).count();
         values.iter().map(|value| rank(value) as f64).collect_vec()
     };
-    let (x, y) = (ranks(x), ranks(y));
+    let x = ranks(x);
+    let y = ranks(y);
     covariance(&x, &y) / (covariance(&x, &x) * covariance(&y, &y)).sqrt()
 }
 
@@ -59,6 +64,7 @@ fn mean(values: &[f64]) -> f64 {
 }
 
 fn covariance(x: &[f64], y: &[f64]) -> f64 {
-    let (mean_x, mean_y) = (mean(x), mean(y));
+    let mean_x = mean(x);
+    let mean_y = mean(y);
     x.iter().zip(y).map(|(x, y)| (x - mean_x) * (y - mean_y)).sum()
 }

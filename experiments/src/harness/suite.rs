@@ -9,9 +9,14 @@ use spoolcast::{Catalog, Inputs, Source};
 use super::data::table_named;
 use super::{Findings, Setup};
 
+/// The queries of each workload in a quick run.
+const QUICK_QUERIES: usize = 4;
+
 /// A catalog with its queries.
 pub struct Suite {
+    /// As results call it.
     pub name: &'static str,
+    /// Its tables and statistics, on the setup's system.
     pub catalog: Catalog,
     /// One SELECT each, named by its file without the extension.
     pub queries: Vec<Source>,
@@ -22,7 +27,8 @@ pub struct Suite {
 impl Suite {
     /// TPC-H, and those of TPC-DS and JOB that are there.
     pub fn all(setup: &Setup, findings: &mut Findings) -> Result<Vec<Self>> {
-        let (tpch, tpcds) = (Self::tpch(setup, findings)?, Self::read("TPC-DS", "tpcds", setup, findings)?);
+        let tpch = Self::tpch(setup, findings)?;
+        let tpcds = Self::read("TPC-DS", "tpcds", setup, findings)?;
         Ok([Some(tpch), tpcds, Self::job(setup, findings)?].into_iter().flatten().collect())
     }
 
@@ -82,7 +88,7 @@ impl Suite {
         setup: &Setup,
         findings: &mut Findings,
     ) -> Result<Self> {
-        queries.truncate(setup.size(usize::MAX, 4));
+        queries.truncate(setup.size(usize::MAX, QUICK_QUERIES));
         let texts: String = definitions.sources.iter().chain(&queries).map(|source| &source.text[..]).collect();
         let checksum = crc32fast::hash(texts.as_bytes());
         findings.input(format!("{name}: {} queries; CRC-32 of all its text {checksum:08x}", queries.len()));

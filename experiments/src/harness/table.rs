@@ -3,11 +3,14 @@
 use std::fmt;
 
 use itertools::Itertools;
+use spoolcast::report::words;
 
 /// One value of a table.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Cell {
+    /// A name or a word.
     Text(String),
+    /// A count or a measure. NaN stands for none.
     Number(f64),
 }
 
@@ -24,20 +27,51 @@ macro_rules! row {
 }
 pub(crate) use row;
 
-macro_rules! cells {
-    ($($from:ty),* => |$value:ident| $cell:expr) => {
-        $(impl From<$from> for Cell {
-            fn from($value: $from) -> Self {
-                $cell
-            }
-        })*
-    };
+impl Cell {
+    /// `None` for a text.
+    pub fn number(&self) -> Option<f64> {
+        match *self {
+            Cell::Number(number) => Some(number),
+            Cell::Text(_) => None,
+        }
+    }
 }
 
-cells!(&str, &String, bool => |value| Cell::Text(value.to_string()));
-cells!(String => |value| Cell::Text(value));
-cells!(f64 => |value| Cell::Number(value));
-cells!(usize, u32, u64 => |value| Cell::Number(value as f64));
+impl From<String> for Cell {
+    fn from(text: String) -> Self {
+        Cell::Text(text)
+    }
+}
+
+impl From<&str> for Cell {
+    fn from(text: &str) -> Self {
+        Cell::Text(text.into())
+    }
+}
+
+impl From<&String> for Cell {
+    fn from(text: &String) -> Self {
+        Cell::Text(text.clone())
+    }
+}
+
+impl From<f64> for Cell {
+    fn from(number: f64) -> Self {
+        Cell::Number(number)
+    }
+}
+
+impl From<u32> for Cell {
+    fn from(count: u32) -> Self {
+        Cell::Number(count.into())
+    }
+}
+
+impl From<usize> for Cell {
+    fn from(count: usize) -> Self {
+        Cell::Number(count as f64)
+    }
+}
 
 /// Whole numbers in full, and others to five figures. NaN is empty.
 impl fmt::Display for Cell {
@@ -46,16 +80,18 @@ impl fmt::Display for Cell {
             Cell::Text(ref text) => f.write_str(text),
             Cell::Number(number) if number.is_nan() => Ok(()),
             Cell::Number(number) if number.fract() == 0.0 => write!(f, "{number}"),
-            Cell::Number(number) => write!(f, "{}", format!("{number:.4e}").parse().unwrap_or(number)),
+            Cell::Number(number) => write!(f, "{}", words::to_figures(number, 5)),
         }
     }
 }
 
 impl Table {
+    /// A table with these columns, and no rows.
     pub fn new(columns: &[&'static str]) -> Self {
         Self { columns: columns.into(), rows: Vec::new() }
     }
 
+    /// Adds a row, which must have a cell for each column.
     pub fn push(&mut self, row: Vec<Cell>) {
         assert_eq!(row.len(), self.columns.len(), "a row of {:?}", self.columns);
         self.rows.push(row);
@@ -63,7 +99,8 @@ impl Table {
 
     /// The rows with this value in a column.
     pub fn only(&self, column: &str, value: impl Into<Cell>) -> Self {
-        let (at, value) = (self.place(column), value.into());
+        let at = self.index_of(column);
+        let value = value.into();
         Self { columns: self.columns.clone(), rows: self.rows.iter().filter(|row| row[at] == value).cloned().collect() }
     }
 
@@ -73,30 +110,33 @@ impl Table {
         values.map(|value| (value.to_string(), self.only(column, value.clone()))).collect()
     }
 
+    /// The cells of a column, from the top down.
     pub fn cells(&self, column: &str) -> impl Iterator<Item = &Cell> + use<'_> {
-        let at = self.place(column);
+        let at = self.index_of(column);
         self.rows.iter().map(move |row| &row[at])
     }
 
     /// The numbers of a column, without its texts and NaNs.
     pub fn numbers(&self, column: &str) -> Vec<f64> {
-        let number = |cell: &Cell| if let Cell::Number(number) = *cell { Some(number) } else { None };
-        self.cells(column).filter_map(number).filter(|number| !number.is_nan()).collect()
+        self.cells(column).filter_map(Cell::number).filter(|number| !number.is_nan()).collect()
     }
 
+    /// The titles and the rows.
     pub fn csv(&self) -> String {
         let titles = self.columns.iter().map(|title| title.to_string()).collect_vec();
         let rows = self.rows.iter().map(|row| row.iter().map(Cell::to_string).collect_vec());
         spoolcast::report::csv([titles].into_iter().chain(rows))
     }
 
-    fn place(&self, column: &str) -> usize {
+    fn index_of(&self, column: &str) -> usize {
         self.columns.iter().position(|&own| own == column).unwrap_or_else(|| panic!("no column `{column}`"))
     }
 }
 
 impl Extend<Vec<Cell>> for Table {
     fn extend<I: IntoIterator<Item = Vec<Cell>>>(&mut self, rows: I) {
-        rows.into_iter().for_each(|row| self.push(row));
+        for row in rows {
+            self.push(row);
+        }
     }
 }

@@ -6,7 +6,7 @@ use spoolcast::Planner;
 use spoolcast::rules::{Selection, Status};
 
 use crate::harness::stats::{above, geometric_mean, largest};
-use crate::harness::{Basis::Modelled, Experiment, Findings, Plot, Scale, Setup, Suite, Table, row};
+use crate::harness::{Basis::Modelled, Experiment, Findings, Plot, PlotAxis, Setup, Suite, Table, row};
 
 pub const EXPERIMENT: Experiment = Experiment {
     name: "ablation",
@@ -16,7 +16,8 @@ pub const EXPERIMENT: Experiment = Experiment {
 };
 
 fn run(setup: &Setup, findings: &mut Findings) -> Result<()> {
-    let (suites, planner) = (Suite::all(setup, findings)?, Planner::new(Selection::All));
+    let suites = Suite::all(setup, findings)?;
+    let planner = Planner::new(Selection::All);
     families(findings, &suites, &planner)?;
     gains(findings, &suites, &planner)
 }
@@ -36,12 +37,14 @@ fn families(findings: &mut Findings, suites: &[Suite], all: &Planner) -> Result<
         // The sum over steps, which is what extraction minimises.
         let costs =
             |planner: &Planner| suite.map(|query| Ok(planner.plan_text(&suite.catalog, &query.text)?.physical.priced));
-        let (best, mut losses) = (costs(all)?, Vec::new());
+        let best = costs(all)?;
+        let mut losses = Vec::new();
         for &family in &families {
             let without =
                 Planner::with_rules(all.rules.only(|rule| rule.family != family || rule.status == Status::Required));
             let ratios = costs(&without)?.iter().zip(&best).map(|(cost, best)| cost / best).collect_vec();
-            let (mean, faster) = (geometric_mean(&ratios), ratios.len() - above(&ratios, 0.99));
+            let mean = geometric_mean(&ratios);
+            let faster = ratios.len() - above(&ratios, 0.99);
             table.push(row![
                 suite.name,
                 family,
@@ -62,20 +65,18 @@ fn families(findings: &mut Findings, suites: &[Suite], all: &Planner) -> Result<
     let faster = table.numbers("faster").iter().sum::<f64>();
     let evidence = format!(
         "in {faster} of {} trials, a query is over 1% cheaper without a family",
-        families.len() * suites.iter().map(|it| it.queries.len()).sum::<usize>()
+        families.len() * suites.iter().map(|suite| suite.queries.len()).sum::<usize>()
     );
     findings.claim(Modelled, "No family makes any query dearer", faster == 0.0, evidence);
 
     let (x, y) = (
-        ("percent_more", Scale::Log, "% more cost without it (geometric mean; no point: under 0.1%)"),
-        ("family", Scale::Names, ""),
+        PlotAxis::log("percent_more", "% more cost without it (geometric mean; no point: under 0.1%)"),
+        PlotAxis::names("family"),
     );
-    findings.picture(
-        "families",
-        Modelled,
-        Plot { title: "What each family of rules buys", x, y, series: "workload" }.points(&table)?,
-    );
-    findings.table("families", Modelled, &table)
+    let plot = Plot { title: "What each family of rules buys", x, y, series: "workload" };
+    findings.picture("families", Modelled, plot.points(&table));
+    findings.table("families", Modelled, &table);
+    Ok(())
 }
 
 fn gains(findings: &mut Findings, suites: &[Suite], planner: &Planner) -> Result<()> {
@@ -93,11 +94,12 @@ fn gains(findings: &mut Findings, suites: &[Suite], planner: &Planner) -> Result
             ])
         })?);
         let rows = table.only("workload", suite.name);
-        let ([before, after], gains) =
-            (["as_written_s", "optimized_s"].map(|it| rows.numbers(it).iter().sum::<f64>()), rows.numbers("gain"));
-        let (total, most) = (100.0 * (1.0 - after / before), 100.0 * largest(&gains));
+        let [before, after] = ["as_written_s", "optimized_s"].map(|column| rows.numbers(column).iter().sum::<f64>());
+        let gains = rows.numbers("gain");
+        let total = 100.0 * (1.0 - after / before);
+        let best_gain = 100.0 * largest(&gains);
         let evidence = format!(
-            "{total:.1}% in all; {} of {} queries are rewritten, the best by {most:.0}%",
+            "{total:.1}% in all; {} of {} queries are rewritten, the best by {best_gain:.0}%",
             above(&gains, 0.0),
             gains.len()
         );
@@ -108,11 +110,10 @@ fn gains(findings: &mut Findings, suites: &[Suite], planner: &Planner) -> Result
             evidence,
         );
     }
-    let (x, y) = (("as_written_s", Scale::Log, "seconds as written"), ("gain", Scale::Linear, "share saved"));
-    findings.picture(
-        "gains",
-        Modelled,
-        Plot { title: "What optimize gains on each query", x, y, series: "workload" }.points(&table)?,
-    );
-    findings.table("gains", Modelled, &table)
+    let x = PlotAxis::log("as_written_s", "seconds as written");
+    let y = PlotAxis::linear("gain", "share saved");
+    let plot = Plot { title: "What optimize gains on each query", x, y, series: "workload" };
+    findings.picture("gains", Modelled, plot.points(&table));
+    findings.table("gains", Modelled, &table);
+    Ok(())
 }

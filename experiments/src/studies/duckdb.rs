@@ -1,4 +1,4 @@
-//! Outside evidence for the rewrites: DuckDB runs TPC-H as specified, and as spoolcast rewrites it.
+//! Outside evidence for the rewrites: DuckDB runs TPC-H as specified, and as spoolcast rewrites column.
 
 use std::fs;
 use std::path::Path;
@@ -13,7 +13,7 @@ use spoolcast::rules::{Selection, tidy};
 use spoolcast::sql::{self, Dialect};
 
 use crate::harness::stats::{above, geometric_mean, largest, quantile};
-use crate::harness::{Basis::Replayed, Experiment, Findings, Plot, Scale, Setup, Suite, Table, row};
+use crate::harness::{Basis::Replayed, Experiment, Findings, Plot, PlotAxis, Setup, Suite, Table, row};
 
 pub const EXPERIMENT: Experiment = Experiment {
     name: "duckdb",
@@ -30,9 +30,11 @@ fn run(setup: &Setup, findings: &mut Findings) -> Result<()> {
             .push("DuckDB, whose Python package is missing; `pip install duckdb`, or pass `--python`".into());
         return Ok(());
     };
-    let (scale, version) = (setup.size(0.1, 0.001), String::from_utf8(version.stdout)?);
+    let scale = setup.size(0.1, 0.001);
+    let version = String::from_utf8(version.stdout)?;
     findings.input(format!("DuckDB {} on one thread, scale factor {scale}, the best of 3 wall times", version.trim()));
-    let (suite, folder) = (Suite::tpch(setup, findings)?, tempfile::tempdir()?);
+    let suite = Suite::tpch(setup, findings)?;
+    let folder = tempfile::tempdir()?;
     write_queries(&suite, folder.path())?;
     write_tables(&suite, scale, folder.path())?;
     let output =
@@ -44,7 +46,8 @@ fn run(setup: &Setup, findings: &mut Findings) -> Result<()> {
         let (query, form, outcome, rows, seconds, original): (String, String, String, usize, f64, f64) = record?;
         table.push(row![query, form.replace('-', " "), outcome, rows, seconds, original, seconds / original]);
     }
-    let (all, same) = (table.numbers("rows"), table.only("outcome", "same").numbers("rows"));
+    let all = table.numbers("rows");
+    let same = table.only("outcome", "same").numbers("rows");
     let evidence =
         format!("{} of {} do; {} of those results are empty", same.len(), all.len(), same.len() - above(&same, 0.0));
     findings.claim(
@@ -61,18 +64,18 @@ fn run(setup: &Setup, findings: &mut Findings) -> Result<()> {
     let evidence = format!("time over the original's: {}", table.groups("form").iter().map(summary).join(", "));
     let is_faster = geometric_mean(&table.only("form", "all rules").numbers("ratio")) < 0.9;
     findings.claim(Replayed, "With all rules, the queries are over 10% faster on DuckDB too", is_faster, evidence);
-    let (x, y) = (("ratio", Scale::Log, "time / time of the original"), ("query", Scale::Names, ""));
-    findings.picture(
-        "times",
-        Replayed,
-        Plot { title: "Rewritten TPC-H on DuckDB", x, y, series: "form" }.points(&table)?,
-    );
-    findings.table("queries", Replayed, &table)
+    let x = PlotAxis::log("ratio", "time / time of the original");
+    let y = PlotAxis::names("query");
+    let plot = Plot { title: "Rewritten TPC-H on DuckDB", x, y, series: "form" };
+    findings.picture("times", Replayed, plot.points(&table));
+    findings.table("queries", Replayed, &table);
+    Ok(())
 }
 
 /// Writes QUERY.FORM.sql. The original never passes through spoolcast, so it checks the binder and printer too.
 fn write_queries(suite: &Suite, folder: &Path) -> Result<()> {
-    let (catalog, all) = (&suite.catalog, Planner::new(Selection::All));
+    let catalog = &suite.catalog;
+    let all = Planner::new(Selection::All);
     suite.map(|query| {
         let write = |form: &str, text: &str| fs::write(folder.join(format!("{}.{form}.sql", query.name)), text);
         // DuckDB knows no precision on an interval.
@@ -98,11 +101,11 @@ fn write_tables(suite: &Suite, scale: f64, folder: &Path) -> Result<()> {
         fs::write(folder.join(format!("{name}.csv")), rows)?;
     }
     let mut tables = suite.catalog.tables().map(|(_, table)| {
-        let column = |it: &TableColumn| match it.ty {
-            DataType::Text(_) => format!("{} TEXT", it.name),
-            ty => format!("{} {ty}", it.name),
+        let definition = |column: &TableColumn| match column.ty {
+            DataType::Text(_) => format!("{} TEXT", column.name),
+            ty => format!("{} {ty}", column.name),
         };
-        format!("CREATE TABLE {} ({});", table.name, table.columns.iter().map(column).join(", "))
+        format!("CREATE TABLE {} ({});", table.name, table.columns.iter().map(definition).join(", "))
     });
     Ok(fs::write(folder.join("tables.ddl"), tables.join("\n"))?)
 }

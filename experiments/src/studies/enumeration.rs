@@ -1,16 +1,16 @@
 //! Two ways to fill the e-graph with join orders: rules that commute and associate, and the enumerator.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use itertools::Itertools;
 use spoolcast::algebra::Rel;
-use spoolcast::rules::{Budget, RuleSet, StopReason};
+use spoolcast::rules::{Budget, Outcome, RuleSet, StopReason};
 use spoolcast::{Inputs, Planner, sql};
 use spoolcast_tpch::Shape;
 
 use crate::harness::stats::{geometric_mean, largest, quantile};
-use crate::harness::{Basis::Measured, Experiment, Findings, Plot, Scale, Setup, Table, row};
+use crate::harness::{Basis::Measured, Experiment, Findings, Plot, PlotAxis, Setup, Table, row};
 
 pub const EXPERIMENT: Experiment = Experiment {
     name: "enumeration",
@@ -39,32 +39,53 @@ fn run(setup: &Setup, findings: &mut Findings) -> Result<()> {
         for (tables, (way, planner)) in
             (3..=setup.size(most, 5)).cartesian_product([("rules", &rules), ("enumerator", &enumerator)])
         {
-            let inputs = Inputs::default().with_text("schema.sql", &Shape::schema(tables));
-            let catalog = setup.catalog(inputs.with_text("stats.csv", &Shape::statistics(tables)))?;
-            let query = sql::query(&catalog, &shape.query(tables))?;
-            let timed = |_| {
-                let start = Instant::now();
-                planner.search(&catalog, |search| search.run(query.clone())).map(|outcome| (start.elapsed(), outcome))
-            };
-            let runs: Vec<_> = (0..3).map(timed).try_collect()?;
-            let (time, outcome) = runs.iter().min_by_key(|(time, _)| *time).expect("there are three runs");
+            let (time, outcome) = fastest_search(setup, planner, shape, tables)?;
             ensure!(
                 outcome.record.stop_reason == StopReason::Saturated && outcome.record.exhaustive,
                 "{shape:?} {tables} was cut short"
             );
-            let (space, shape) = (&outcome.space.rels, format!("{shape:?}").to_lowercase());
+            let space = &outcome.space.rels;
+            let shape = format!("{shape:?}").to_lowercase();
             let joins = space.members.iter().filter(|member| matches!(member, Rel::Join { .. }));
             let joins = joins.unique_by(|join| join.inputs().iter().sorted().collect_vec()).count();
             let firings: u32 = outcome.record.fired.iter().map(|(_, times)| times).sum();
-            let (classes, nodes, series) = (space.classes.len(), space.members.len(), format!("{shape}, {way}"));
+            let classes = space.classes.len();
+            let nodes = space.members.len();
+            let series = format!("{shape}, {way}");
             table.push(row![shape, tables, way, classes, nodes, joins, firings, 1e3 * time.as_secs_f64(), series]);
         }
     }
+    claims(findings, &table);
+
+    let x = PlotAxis::linear("tables", "tables");
+    let y = PlotAxis::log("milliseconds", "milliseconds");
+    let plot = Plot { title: "Time to fill the e-graph", x, y, series: "series" };
+    findings.picture("time", Measured, plot.lines(&table));
+    findings.table("graphs", Measured, &table);
+    Ok(())
+}
+
+/// The best of three times to fill the e-graph of one join graph, and what that gives.
+fn fastest_search(setup: &Setup, planner: &Planner, shape: Shape, tables: usize) -> Result<(Duration, Outcome)> {
+    let inputs = Inputs::default().with_text("schema.sql", &Shape::schema(tables));
+    let catalog = setup.catalog(inputs.with_text("stats.csv", &Shape::statistics(tables)))?;
+    let query = sql::query(&catalog, &shape.query(tables))?;
+    let mut runs = Vec::new();
+    for _ in 0..3 {
+        let start = Instant::now();
+        let outcome = planner.search(&catalog, |search| search.run(query.clone()))?;
+        runs.push((start.elapsed(), outcome));
+    }
+    Ok(runs.into_iter().min_by_key(|(time, _)| *time).expect("there are three runs"))
+}
+
+fn claims(findings: &mut Findings, table: &Table) {
     let ratios = |table: &Table, column: &str| {
         let [rules, enumerator] = ["rules", "enumerator"].map(|way| table.only("way", way).numbers(column));
         rules.iter().zip(enumerator).map(|(rules, enumerator)| rules / enumerator).collect_vec()
     };
-    let (joins, nodes) = (ratios(&table, "joins"), ratios(&table, "nodes"));
+    let joins = ratios(table, "joins");
+    let nodes = ratios(table, "nodes");
     let same = joins.iter().filter(|&&ratio| ratio == 1.0).count();
     findings.claim(
         Measured,
@@ -86,15 +107,7 @@ fn run(setup: &Setup, findings: &mut Findings) -> Result<()> {
     findings.claim(
         Measured,
         "The enumerator is over 10 times faster on the largest graph of each shape",
-        speedups.iter().all(|it| it.2 > 10.0),
+        speedups.iter().all(|&(.., speedup)| speedup > 10.0),
         evidence,
     );
-
-    let (x, y) = (("tables", Scale::Linear, "tables"), ("milliseconds", Scale::Log, "milliseconds"));
-    findings.picture(
-        "time",
-        Measured,
-        Plot { title: "Time to fill the e-graph", x, y, series: "series" }.lines(&table)?,
-    );
-    findings.table("graphs", Measured, &table)
 }

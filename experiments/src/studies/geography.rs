@@ -7,7 +7,7 @@ use spoolcast::report::words::short;
 use spoolcast::{Axis, Change, Inputs, Scenario, Workload};
 
 use crate::harness::stats::exponent;
-use crate::harness::{Basis::Modelled, Experiment, Findings, Plot, Scale, Setup, Table, row};
+use crate::harness::{Basis::Modelled, Experiment, Findings, Plot, PlotAxis, Setup, Table, row};
 
 pub const EXPERIMENT: Experiment = Experiment {
     name: "geography",
@@ -40,19 +40,8 @@ fn run(setup: &Setup, findings: &mut Findings) -> Result<()> {
 fn crossover(base: &Scenario, findings: &mut Findings) -> Result<()> {
     let mut table = Table::new(&["sales", "amps", "most_rows_duplicated", "copies_per_sale"]);
     for (sales, amps) in [1e7, 1e8, 1e9].into_iter().cartesian_product([10, 20, 50, 100, 200, 500, 1000, 2000]) {
-        let system = base.with([Change::amps(amps), Change::rows("sale", sales)])?;
-        let (mut low, mut high) = (10.0, sales);
-        while high > 1.01 * low {
-            let rows = f64::sqrt(low * high).round();
-            let plan = system.with([Change::rows("buyer", rows)])?.planned("query")?.plan();
-            let duplicates = plan
-                .steps
-                .iter()
-                .flat_map(|step| step.outputs())
-                .any(|spool| spool.geography == Some(Geography::Duplicated));
-            if duplicates { low = rows.max(1.001 * low) } else { high = rows.min(0.999 * high) }
-        }
-        table.push(row![short(sales), amps, low.round(), low * f64::from(amps) / sales]);
+        let rows = most_rows_duplicated(&base.with([Change::amps(amps), Change::rows("sale", sales)])?, sales)?;
+        table.push(row![short(sales), amps, rows.round(), rows * f64::from(amps) / sales]);
     }
     let middle = table.only("sales", short(1e8));
     let slope = exponent(&middle.numbers("amps"), &middle.numbers("most_rows_duplicated"));
@@ -68,10 +57,30 @@ fn crossover(base: &Scenario, findings: &mut Findings) -> Result<()> {
         format!("the flip is at {least:.2} to {most:.2} copies for each sale"),
     );
 
-    let (x, y) = (("amps", Scale::Log, "AMPs"), ("most_rows_duplicated", Scale::Log, "rows of buyer"));
+    let x = PlotAxis::log("amps", "AMPs");
+    let y = PlotAxis::log("most_rows_duplicated", "rows of buyer");
     let plot = Plot { title: "The largest table that is duplicated, by rows of sale", x, y, series: "sales" };
-    findings.picture("crossover", Modelled, plot.lines(&table)?);
-    findings.table("crossover", Modelled, &table)
+    findings.picture("crossover", Modelled, plot.lines(&table));
+    findings.table("crossover", Modelled, &table);
+    Ok(())
+}
+
+/// Bisects the rows of `buyer`, to within 1%, for the most at which the plan duplicates a table.
+fn most_rows_duplicated(scenario: &Scenario, sales: f64) -> Result<f64> {
+    let mut low = 10.0;
+    let mut high = sales;
+    while high > 1.01 * low {
+        let rows = f64::sqrt(low * high).round();
+        let plan = scenario.with([Change::rows("buyer", rows)])?.planned("query")?.plan();
+        let mut spools = plan.steps.iter().flat_map(|step| step.outputs());
+        // Rounding may give an end itself, so that end moves by a little at least.
+        if spools.any(|spool| spool.geography == Some(Geography::Duplicated)) {
+            low = rows.max(1.001 * low);
+        } else {
+            high = rows.min(0.999 * high);
+        }
+    }
+    Ok(low)
 }
 
 fn partitions(base: &Scenario, findings: &mut Findings) -> Result<()> {
@@ -92,8 +101,10 @@ fn partitions(base: &Scenario, findings: &mut Findings) -> Result<()> {
     let statement = "32 times the default 2 MB of hash table saves under 10% of the time";
     findings.claim(Modelled, statement, best < 1.0 / 0.9, format!("at most {:.1}%", 100.0 - 100.0 / best));
 
-    let (x, y) = (("hash_table_kb", Scale::Log, "hash table (KB)"), ("partitions", Scale::Log, "hash join partitions"));
+    let x = PlotAxis::log("hash_table_kb", "hash table (KB)");
+    let y = PlotAxis::log("partitions", "hash join partitions");
     let plot = Plot { title: "Hash partitions, by rows of buyer", x, y, series: "buyers" };
-    findings.picture("partitions", Modelled, plot.lines(&table)?);
-    findings.table("partitions", Modelled, &table)
+    findings.picture("partitions", Modelled, plot.lines(&table));
+    findings.table("partitions", Modelled, &table);
+    Ok(())
 }

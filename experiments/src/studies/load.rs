@@ -10,7 +10,7 @@ use spoolcast::model::simulate::{self, Request, Simulator};
 use spoolcast::{Axis, Change, Planner, Scenario, Workload};
 
 use crate::harness::stats::{above, factor, largest};
-use crate::harness::{Basis::Modelled, Cell, Experiment, Findings, Plot, Scale, Setup, Suite, Table, row};
+use crate::harness::{Basis::Modelled, Cell, Experiment, Findings, Plot, PlotAxis, Setup, Suite, Table, row};
 
 pub const EXPERIMENT: Experiment = Experiment {
     name: "load",
@@ -20,6 +20,8 @@ pub const EXPERIMENT: Experiment = Experiment {
 };
 
 const LOADS: [f64; 8] = [0.3, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95];
+/// A plan that costs up to this many times another ties with it, and does not count as a change.
+const TIE: f64 = 1.0001;
 const SHORT: &str = "SELECT n_name, COUNT(*) FROM supplier JOIN nation ON s_nationkey = n_nationkey GROUP BY 1";
 const JOIN: &str = "SELECT s_name, c_name FROM supplier JOIN customer ON s_phone = c_phone";
 
@@ -49,8 +51,10 @@ fn latency(setup: &Setup, findings: &mut Findings, query: &Scenario) -> Result<(
         "Latency: `{SHORT}` on 4 AMPs with 10,000 suppliers, once in 10 s at each priority for {seconds} s"
     ));
     let at_load = |&load: &f64| -> Result<Vec<Vec<Cell>>> {
-        let (scenario, mut random) = (query.with([Change::load(load)])?, Pcg64::seed_from_u64(setup.seed));
-        let (system, mut arrivals) = (&scenario.catalog().system, simulate::Workload::lasting(seconds));
+        let scenario = query.with([Change::load(load)])?;
+        let mut random = Pcg64::seed_from_u64(setup.seed);
+        let system = &scenario.catalog().system;
+        let mut arrivals = simulate::Workload::lasting(seconds);
         // All priorities run the idle system's plan, so that only the queueing differs.
         let idle = query.planned("query")?;
         arrivals.add_other_work(system, &mut random)?;
@@ -82,61 +86,50 @@ fn latency(setup: &Setup, findings: &mut Findings, query: &Scenario) -> Result<(
     let statement = "The latency that the planner charges is within a factor of 1.5 of the simulated mean";
     findings.claim(Modelled, statement, miss < 1.5, format!("worst factor {miss:.2}"));
 
-    let (x, y) = (
-        ("load", Scale::Linear, "share of worker tasks that other work holds"),
-        ("mean_s", Scale::Log, "mean latency (s)"),
-    );
-    findings.picture(
-        "latency",
-        Modelled,
-        Plot { title: "Simulated latency of a short query", x, y, series: "priority" }.lines(&table)?,
-    );
-    findings.table("latency", Modelled, &table)
+    let x = PlotAxis::linear("load", "share of worker tasks that other work holds");
+    let y = PlotAxis::log("mean_s", "mean latency (s)");
+    let plot = Plot { title: "Simulated latency of a short query", x, y, series: "priority" };
+    findings.picture("latency", Modelled, plot.lines(&table));
+    findings.table("latency", Modelled, &table);
+    Ok(())
 }
 
 /// Plans each query again under load, and prices the idle system's plan there.
 fn changes(findings: &mut Findings, suites: &[Suite]) -> Result<()> {
-    let (planner, mut table) =
-        (Planner::default(), Table::new(&["workload", "load", "plans_changed", "share_changed", "worst_regret"]));
+    let planner = Planner::default();
+    let mut table = Table::new(&["workload", "load", "plans_changed", "share_changed", "worst_regret"]);
     for suite in suites {
         let idle = suite.map(|query| Ok(planner.plan_text(&suite.catalog, &query.text)?))?;
         for load in LOADS {
             let mut loaded = suite.catalog.clone();
-            [Change::load(load), Change::priority(Priority::Low)]
-                .iter()
-                .try_for_each(|change| change.apply(&mut loaded))?;
+            Change::load(load).apply(&mut loaded)?;
+            Change::priority(Priority::Low).apply(&mut loaded)?;
             let regret = |idle| -> Result<f64> {
                 let kept = planner.price(idle, &loaded)?;
                 let best = planner.choose_again(&kept)?;
                 Ok(if best.identity() == kept.identity() { 1.0 } else { kept.physical.priced / best.physical.priced })
             };
             let regrets: Vec<f64> = idle.par_iter().map(regret).collect::<Result<_>>()?;
-            // Plans that tie do not count.
-            let changed = above(&regrets, 1.0001);
+            let changed = above(&regrets, TIE);
             table.push(row![suite.name, load, changed, changed as f64 / regrets.len() as f64, largest(&regrets)]);
         }
     }
-    for (load, statement, is_harmless) in [
-        (0.6, "At 60% load, the idle system's plan is within 1% of the best for every query", true),
-        (0.95, "At 95% load and low priority, the idle system's plan loses over 10% on some query", false),
-    ] {
-        let rows = table.only("load", load);
-        let regret = largest(&rows.numbers("worst_regret"));
-        let counts = suites
-            .iter()
-            .zip(rows.numbers("plans_changed"))
-            .map(|(it, count)| format!("{} {count} of {}", it.name, it.queries.len()));
-        let evidence = format!("plans changed: {}; worst loss {:.1}%", { counts }.join(", "), 100.0 * (regret - 1.0));
-        findings.claim(Modelled, statement, if is_harmless { regret < 1.01 } else { regret > 1.1 }, evidence);
-    }
-    let (x, y) = (
-        ("load", Scale::Linear, "share of worker tasks that other work holds"),
-        ("share_changed", Scale::Linear, "share of queries"),
-    );
-    findings.picture(
-        "changes",
-        Modelled,
-        Plot { title: "Queries whose best plan changes, at low priority", x, y, series: "workload" }.lines(&table)?,
-    );
-    findings.table("changes", Modelled, &table)
+    let worst_regret = |load: f64| largest(&table.only("load", load).numbers("worst_regret"));
+    let evidence = |load: f64| {
+        let changed = suites.iter().zip(table.only("load", load).numbers("plans_changed"));
+        let counts =
+            changed.map(|(suite, count)| format!("{} {count} of {}", suite.name, suite.queries.len())).join(", ");
+        format!("plans changed: {counts}; worst loss {:.1}%", 100.0 * (worst_regret(load) - 1.0))
+    };
+    let statement = "At 60% load, the idle system's plan is within 1% of the best for every query";
+    findings.claim(Modelled, statement, worst_regret(0.6) < 1.01, evidence(0.6));
+    let statement = "At 95% load and low priority, the idle system's plan loses over 10% on some query";
+    findings.claim(Modelled, statement, worst_regret(0.95) > 1.1, evidence(0.95));
+
+    let x = PlotAxis::linear("load", "share of worker tasks that other work holds");
+    let y = PlotAxis::linear("share_changed", "share of queries");
+    let plot = Plot { title: "Queries whose best plan changes, at low priority", x, y, series: "workload" };
+    findings.picture("changes", Modelled, plot.lines(&table));
+    findings.table("changes", Modelled, &table);
+    Ok(())
 }

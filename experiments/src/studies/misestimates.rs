@@ -8,7 +8,7 @@ use spoolcast::model::{Cardinalities, Estimator, Relation, Relations};
 use spoolcast::{Planned, Planner, Source};
 
 use crate::harness::stats::{above, factor, geometric_mean, largest, median, quantile};
-use crate::harness::{Basis, Experiment, Findings, Plot, Scale, Setup, Suite, Table, row};
+use crate::harness::{Basis, Experiment, Findings, Plot, PlotAxis, Setup, Suite, Table, row};
 
 pub const EXPERIMENT: Experiment =
     Experiment { name: "misestimates", question: "What do wrong estimates cost on JOB?", uses_costs: true, run };
@@ -21,7 +21,8 @@ fn run(setup: &Setup, findings: &mut Findings) -> Result<()> {
         let truth =
             true_rows(&path, &estimated).with_context(|| format!("cannot read the true rows in {}", path.display()))?;
         let informed = Planner::default().with_estimator(truth.clone());
-        let (best, paid) = (informed.choose_again(&estimated)?, informed.price(&estimated, &job.catalog)?);
+        let best = informed.choose_again(&estimated)?;
+        let paid = informed.price(&estimated, &job.catalog)?;
 
         // The enumerator also joins tables that only a derived equality links. Those joins keep an estimate.
         let relations = Relations::new(&estimated.space);
@@ -31,7 +32,8 @@ fn run(setup: &Setup, findings: &mut Findings) -> Result<()> {
             Some((join.aliases.len(), estimated.prepared.rows(join.class).max(1.0) / truth.rows(join, 0.0)?.max(1.0)))
         };
         let ratios = joins.iter().filter_map(ratio).collect_vec();
-        let (known, regret) = (ratios.len() as f64 / joins.len() as f64, paid.physical.priced / best.physical.priced);
+        let known = ratios.len() as f64 / joins.len() as f64;
+        let regret = paid.physical.priced / best.physical.priced;
         Ok((
             row![
                 "JOB",
@@ -46,43 +48,42 @@ fn run(setup: &Setup, findings: &mut Findings) -> Result<()> {
         ))
     })?;
     let (rows, ratios): (Vec<_>, Vec<_>) = results.into_iter().unzip();
-    errors(findings, &ratios.concat())?;
+    errors(findings, &ratios.concat());
 
     let mut table =
         Table::new(&["workload", "query", "share_of_joins_known", "expected_s", "paid_s", "best_s", "regret"]);
     table.extend(rows);
-    let (regrets, modelled) = (table.numbers("regret"), Basis::Modelled);
+    let regrets = table.numbers("regret");
     let evidence = format!("median {:.2}, geometric mean {:.2}", median(&regrets), geometric_mean(&regrets));
-    findings.claim(modelled, "The median plan takes under 1.5 times the best", median(&regrets) < 1.5, evidence);
+    findings.claim(Basis::Modelled, "The median plan takes under 1.5 times the best", median(&regrets) < 1.5, evidence);
     let evidence = format!(
         "{} of {} take over twice, the worst {:.1} times",
         above(&regrets, 2.0),
         regrets.len(),
         largest(&regrets)
     );
-    findings.claim(modelled, "No plan takes over 10 times the best", largest(&regrets) <= 10.0, evidence);
-    let (x, y) = (
-        ("best_s", Scale::Log, "seconds, planned on true rows"),
-        ("paid_s", Scale::Log, "seconds, planned on estimates"),
-    );
-    findings.picture(
-        "regret",
-        modelled,
-        Plot { title: "Each query, priced on its true rows", x, y, series: "workload" }.agreement(&table)?,
-    );
-    findings.table("regret", modelled, &table)
+    findings.claim(Basis::Modelled, "No plan takes over 10 times the best", largest(&regrets) <= 10.0, evidence);
+    let x = PlotAxis::log("best_s", "seconds, planned on true rows");
+    let y = PlotAxis::log("paid_s", "seconds, planned on estimates");
+    let plot = Plot { title: "Each query, priced on its true rows", x, y, series: "workload" };
+    findings.picture("regret", Basis::Modelled, plot.agreement(&table));
+    findings.table("regret", Basis::Modelled, &table);
+    Ok(())
 }
 
 /// Summarises estimated over true rows by the number of tables joined.
-fn errors(findings: &mut Findings, ratios: &[(usize, f64)]) -> Result<()> {
+fn errors(findings: &mut Findings, ratios: &[(usize, f64)]) {
     let mut table = Table::new(&["tables", "joins", "percentile", "estimated_over_true"]);
     for (tables, ratios) in ratios.iter().copied().into_group_map().into_iter().sorted_by_key(|(tables, _)| *tables) {
-        table.extend(
-            [95, 50, 5]
-                .map(|it| row![tables, ratios.len(), format!("{it}th"), quantile(&ratios, f64::from(it) / 100.0)]),
-        );
+        for percentile in [95, 50, 5] {
+            let ratio = quantile(&ratios, f64::from(percentile) / 100.0);
+            table.push(row![tables, ratios.len(), format!("{percentile}th"), ratio]);
+        }
     }
-    let error = |tables| median(&ratios.iter().filter(|it| it.0 == tables).map(|it| factor(it.1, 1.0)).collect_vec());
+    let error = |wanted| {
+        let of_that_size = ratios.iter().filter(|&&(tables, _)| tables == wanted);
+        median(&of_that_size.map(|&(_, ratio)| factor(ratio, 1.0)).collect_vec())
+    };
     let evidence =
         format!("median q-error {:.1} for 1 table, {:.1} for 3 and {:.1} for 6", error(1), error(3), error(6));
     findings.claim(
@@ -91,14 +92,11 @@ fn errors(findings: &mut Findings, ratios: &[(usize, f64)]) -> Result<()> {
         error(3) < 2.0,
         evidence,
     );
-    let (x, y) =
-        (("tables", Scale::Linear, "tables joined"), ("estimated_over_true", Scale::Log, "estimated / true rows"));
-    findings.picture(
-        "errors",
-        Basis::Published,
-        Plot { title: "Estimates of JOB's joins, by percentile", x, y, series: "percentile" }.lines(&table)?,
-    );
-    findings.table("errors", Basis::Published, &table)
+    let x = PlotAxis::linear("tables", "tables joined");
+    let y = PlotAxis::log("estimated_over_true", "estimated / true rows");
+    let plot = Plot { title: "Estimates of JOB's joins, by percentile", x, y, series: "percentile" };
+    findings.picture("errors", Basis::Published, plot.lines(&table));
+    findings.table("errors", Basis::Published, &table);
 }
 
 /// Reads a line of counts, a line of aliases, a line of edges, and then lines of a set of aliases as bits and its rows.
@@ -115,7 +113,8 @@ fn true_rows(path: &Path, planned: &Planned) -> Result<Cardinalities> {
             .with_context(|| format!("the query has no alias `{alias}`"))
     };
     let aliases: Vec<String> = aliases.split_whitespace().map(own).try_collect()?;
-    let (mut truth, mut sets) = (Cardinalities::default(), 0usize);
+    let mut truth = Cardinalities::default();
+    let mut sets = 0usize;
     for (line, number) in lines {
         let parsed = line.split_whitespace().map(str::parse::<u64>).collect_tuple();
         let Some((Ok(set @ 1..), Ok(rows))) = parsed else { bail!("line {number} is not a set and its rows") };

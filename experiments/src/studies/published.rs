@@ -7,7 +7,7 @@ use spoolcast::model::steps::JoinMethod;
 use spoolcast::{Change, Inputs, Plan, Planner};
 
 use crate::harness::stats::{above, factor, largest, median};
-use crate::harness::{Basis::Published, Experiment, Findings, Plot, Scale, Setup, Table, row};
+use crate::harness::{Basis::Published, Experiment, Findings, Plot, PlotAxis, Setup, Table, row};
 
 pub const EXPERIMENT: Experiment = Experiment {
     name: "published",
@@ -35,8 +35,10 @@ fn run(setup: &Setup, findings: &mut Findings) -> Result<()> {
     for record in csv::Reader::from_reader(&include_bytes!("../../inputs/figures.csv")[..]).deserialize() {
         let (case, figure, published, source, fitted): (String, String, f64, String, bool) = record?;
         let modelled = figure_of(plans.get(&case).with_context(|| format!("no case `{case}`"))?, &figure)?;
-        let (role, label) = (if fitted { "fitted" } else { "held out" }, format!("{case}: {figure}"));
-        let (ratio, miss) = (modelled / published, factor(modelled, published));
+        let role = if fitted { "fitted" } else { "held out" };
+        let label = format!("{case}: {figure}");
+        let ratio = modelled / published;
+        let miss = factor(modelled, published);
         table.push(row![case, figure, source, role, published, modelled, ratio, miss, label]);
     }
 
@@ -79,13 +81,12 @@ fn run(setup: &Setup, findings: &mut Findings) -> Result<()> {
         );
     }
 
-    let (x, y) = (("ratio", Scale::Log, "modelled / published"), ("label", Scale::Names, ""));
-    findings.picture(
-        "figures",
-        Published,
-        Plot { title: "Modelled against published figures", x, y, series: "role" }.points(&table)?,
-    );
-    findings.table("figures", Published, &table)
+    let x = PlotAxis::log("ratio", "modelled / published");
+    let y = PlotAxis::names("label");
+    let plot = Plot { title: "Modelled against published figures", x, y, series: "role" };
+    findings.picture("figures", Published, plot.points(&table));
+    findings.table("figures", Published, &table);
+    Ok(())
 }
 
 /// The plan of each case in figures.csv.

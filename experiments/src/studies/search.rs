@@ -10,7 +10,7 @@ use spoolcast::model::{Estimator, Prepared, Relation};
 use spoolcast::{Planned, Planner, System};
 
 use crate::harness::stats::{above, geometric_mean, largest};
-use crate::harness::{Basis::Modelled, Experiment, Findings, Plot, Scale, Setup, Suite, Table, row};
+use crate::harness::{Basis::Modelled, Experiment, Findings, Plot, PlotAxis, Setup, Suite, Table, row};
 
 pub const EXPERIMENT: Experiment = Experiment {
     name: "search",
@@ -30,10 +30,13 @@ fn run(setup: &Setup, findings: &mut Findings) -> Result<()> {
     for suite in Suite::all(setup, findings)? {
         let rows = suite.map(|query| {
             let exact = Planner::default().plan_text(&suite.catalog, &query.text)?;
-            let (best, exhaustive) = (exact.physical.objective, exact.search().exhaustive);
+            let best = exact.physical.objective;
+            let exhaustive = exact.search().exhaustive;
             RIVALS
                 .iter()
-                .map(|(rival, cost)| Ok(row![suite.name, &query.name, exhaustive, *rival, best, cost(&exact)? / best]))
+                .map(|(rival, cost)| {
+                    Ok(row![suite.name, &query.name, exhaustive.to_string(), *rival, best, cost(&exact)? / best])
+                })
                 .collect::<Result<Vec<_>>>()
         })?;
         table.extend(rows.concat());
@@ -64,13 +67,12 @@ fn run(setup: &Setup, findings: &mut Findings) -> Result<()> {
         format!("{beaten} of {} plans do", ratios.len()),
     );
 
-    let (x, y) = (("ratio", Scale::Log, "cost / cost of the exact plan"), ("rival", Scale::Names, ""));
-    findings.picture(
-        "rivals",
-        Modelled,
-        Plot { title: "Each query under cheaper searches", x, y, series: "workload" }.points(&table)?,
-    );
-    findings.table("rivals", Modelled, &table)
+    let x = PlotAxis::log("ratio", "cost / cost of the exact plan");
+    let y = PlotAxis::names("rival");
+    let plot = Plot { title: "Each query under cheaper searches", x, y, series: "workload" };
+    findings.picture("rivals", Modelled, plot.points(&table));
+    findings.table("rivals", Modelled, &table);
+    Ok(())
 }
 
 fn greedy(exact: &Planned) -> Result<f64> {
@@ -79,7 +81,9 @@ fn greedy(exact: &Planned) -> Result<f64> {
 
 /// The order whose joins give the fewest rows in all. This is a whole extractor over the public plan space.
 fn fewest_rows(exact: &Planned) -> Result<f64> {
-    let (classes, mut best) = (&exact.space.rels, Vec::<(usize, f64)>::new());
+    let classes = &exact.space.rels;
+    // For each class so far, its best member and the rows of all the joins in that.
+    let mut best: Vec<(usize, f64)> = Vec::new();
     for class in classes.ids() {
         let total = |member: &Rel| {
             let own = if matches!(member, Rel::Join { .. }) { exact.prepared.rows(class) } else { 0.0 };
@@ -100,9 +104,12 @@ fn one_amp(exact: &Planned) -> Result<f64> {
 
 /// The cost of one member of each class, under the best geographies and methods.
 fn placed(exact: &Planned, member: impl Fn(Id) -> usize) -> Result<f64> {
-    let (all, mut space) = (&exact.space.rels, PlanSpace::clone(&exact.space));
+    let all = &exact.space.rels;
+    let mut space = PlanSpace::clone(&exact.space);
     space.rels.members = all.ids().map(|class| all.members(class)[member(class)].clone()).collect();
-    space.rels.classes.iter_mut().enumerate().for_each(|(at, class)| class.members = at..at + 1);
+    for (at, class) in space.rels.classes.iter_mut().enumerate() {
+        class.members = at..at + 1;
+    }
     let prepared = Prepared::with_estimator(Arc::new(space), &exact.catalog, Arc::new(RowsOf(exact.prepared.clone())));
     Ok(prepared.extract(&exact.catalog.system)?.objective)
 }

@@ -67,8 +67,14 @@ fn reruns_scale_only_the_assumed_coefficients() {
         findings.claim(Basis::Modelled, "fitted grew", grew(false), "f".into());
         Ok(())
     };
-    let (system, python) = Default::default();
-    let setup = Setup { system, python, seed: 1, quick: true, once: false, workloads: None };
+    let setup = Setup {
+        system: Default::default(),
+        python: Default::default(),
+        seed: 1,
+        quick: true,
+        once: false,
+        workloads: None,
+    };
     let text = Report::of(&Experiment { name: "", question: "", uses_costs: true, run }, &setup).unwrap().to_string();
     assert!(text.contains("a (modelled; changes when doubled)") && text.contains("f (modelled; survives"), "{text}");
 }
