@@ -1,8 +1,8 @@
 //! Prints the error tables of `docs/workloads.md`: `cargo run --release -p spoolcast-model --example queue_errors`.
 
 use spoolcast_catalog::Load;
-use spoolcast_model::simulate::TooLarge;
-use spoolcast_model::simulate::validation::{Comparison, against_extraction, against_theory};
+use spoolcast_model::queue::simulate::TooLarge;
+use spoolcast_model::queue::simulate::validation::{Comparison, against_extraction, against_theory};
 
 /// The steps simulated for each row. At low loads few of them wait, so a steady mean takes millions.
 const STEPS: f64 = 8e6;

@@ -58,6 +58,5 @@ pub use cost::{Amount, CostModel, Counts, Operation, Tally};
 pub use estimate::{Cardinalities, Estimator, Relation, Relations, rows_of};
 pub use physical::Physical;
 pub use prepare::Prepared;
-pub use queue::simulate;
 pub use search::{Force, Options, PlanError};
 pub use steps::{Cost, Plan, Step};

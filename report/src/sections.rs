@@ -2,7 +2,8 @@
 
 use spoolcast_model::Plan;
 
-use crate::picture::{Diagram, Page, Section};
+use crate::page::{Page, Section};
+use crate::picture::Diagram;
 use crate::table::summary;
 
 impl Section {

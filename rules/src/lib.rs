@@ -25,7 +25,6 @@
 
 // Imports run one way. `library`, `normalize` and `joins` use only `rule`. `egraph` builds on the last two, and
 // `search` drives them.
-mod dot;
 mod egraph;
 mod joins;
 mod library;
@@ -33,7 +32,6 @@ mod normalize;
 mod rule;
 mod search;
 
-pub use dot::dot;
 pub use egraph::budget::{Budget, StopReason};
 pub use egraph::record::{Outcome, Record};
 pub use library::{Selection, UnknownRule, library};

@@ -12,7 +12,20 @@ use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use walkdir::WalkDir;
 
 /// The folders of the crates that are checked.
-const CRATES: &[&str] = &[".", "algebra", "catalog", "experiments", "import", "python", "replay", "rules", "tpch"];
+const CRATES: &[&str] = &[
+    ".",
+    "algebra",
+    "catalog",
+    "experiments",
+    "import",
+    "model",
+    "python",
+    "replay",
+    "report",
+    "rules",
+    "sql",
+    "tpch",
+];
 
 /// A file's path under `src/`, with `/` between its parts, and its text.
 type SourceFile = (String, String);

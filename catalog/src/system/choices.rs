@@ -63,22 +63,8 @@ pub enum Policy {
 }
 
 /// A workload's place in the queue for worker tasks, lowest first.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-    Display,
-    EnumCount,
-    IntoStaticStr,
-    VariantArray,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Serialize, Deserialize, Display, EnumCount, IntoStaticStr, VariantArray)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Priority {
@@ -90,14 +76,4 @@ pub enum Priority {
     High,
     /// Ahead of all other new work. With [`expedited_reserve`](super::Load::expedited_reserve) it has tasks of its own.
     Tactical,
-}
-
-impl Priority {
-    /// Every priority, lowest first.
-    pub const ALL: &[Priority] = Self::VARIANTS;
-
-    /// The word that selects it.
-    pub fn name(self) -> &'static str {
-        self.into()
-    }
 }

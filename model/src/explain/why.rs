@@ -124,7 +124,9 @@ impl<'a> Comparer<'a> {
         }
         let input = |place: usize| self.input_summary(&candidate.inputs[place].rows);
         match candidate.algorithm.role() {
-            Role::Join(method) => format!("{} join of {} and {}", method.name().replace('_', " "), input(0), input(1)),
+            Role::Join(method) => {
+                format!("{} join of {} and {}", method.to_string().replace('_', " "), input(0), input(1))
+            }
             Role::Step(words) => format!("{words} {}", input(0)),
             Role::Distinct => format!("sort eliminating duplicates of {}", input(0)),
             Role::Union => format!("union of {} branches", candidate.inputs.len()),
@@ -144,7 +146,7 @@ impl<'a> Comparer<'a> {
             (None, Some(number)) => format!(" ({})", index_name(table, &table.secondary_indexes[number])),
             (None, None) => String::new(),
         };
-        format!("{} by {}{index}", self.aliases(class), read.access.name().replace('_', " "))
+        format!("{} by {}{index}", self.aliases(class), read.access.to_string().replace('_', " "))
     }
 
     fn input_summary(&self, rows: &RowSet) -> String {

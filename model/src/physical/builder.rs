@@ -105,7 +105,8 @@ impl<'a> Builder<'a> {
         let definitions = vec![None; choices.definitions.len()];
         // A step is large to move, and nearly every one takes two choices: to read its rows, and to write them.
         let steps = choices.iter().len() / 2 + 2;
-        let plan = Physical { steps: Vec::with_capacity(steps), spools: Vec::with_capacity(steps), ..Physical::default() };
+        let plan =
+            Physical { steps: Vec::with_capacity(steps), spools: Vec::with_capacity(steps), ..Physical::default() };
         Builder { costing, choices, plan, ledger: Ledger::with_capacity(steps), definitions }
     }
 

@@ -47,7 +47,8 @@ impl Costing<'_> {
     /// The estimated skew of a class that lies hashed on `key`.
     pub fn key_skew(&self, class: Id, key: HashKey) -> Skew {
         let estimates = &self.prepared.estimates;
-        let spread = self.keys.with_terms(key, |terms| estimates.key_spread(self.query, class, terms, self.hidden_skew));
+        let spread =
+            self.keys.with_terms(key, |terms| estimates.key_spread(self.query, class, terms, self.hidden_skew));
         Skew { hot_share: self.hot_share(&spread), cause: spread.cause }
     }
 

@@ -65,7 +65,8 @@ impl Extractor<'_> {
     /// Whether a member is a join whose inputs alone cost more than the limit.
     pub(super) fn exceeds_limit(&mut self, member: MemberId) -> bool {
         let Rel::Join { inputs: [left, right], .. } = *self.costing.prepared.rel(member) else { return false };
-        self.cost_limit < f64::INFINITY && self.least_cost_as_input(left) + self.least_cost_as_input(right) > self.cost_limit
+        self.cost_limit < f64::INFINITY
+            && self.least_cost_as_input(left) + self.least_cost_as_input(right) > self.cost_limit
     }
 
     /// A join reads its input where it is stored, or from a local spool, or after it has been sent.
@@ -87,7 +88,8 @@ fn members_of_first_plan(prepared: &Prepared) -> Vec<Option<MemberId>> {
     let space = prepared.space();
     let mut leanest: Vec<(MemberId, f64)> = Vec::with_capacity(space.rels.classes.len());
     for class in space.rels.ids() {
-        let bytes_below = |member| prepared.rel(member).inputs().iter().map(|&input| leanest[usize::from(input)].1).sum::<f64>();
+        let bytes_below =
+            |member| prepared.rel(member).inputs().iter().map(|&input| leanest[usize::from(input)].1).sum::<f64>();
         let members = prepared.members(class).map(|member| (member, bytes_below(member)));
         let (member, below) = members.min_by(|a, b| a.1.total_cmp(&b.1)).expect("a class has a member");
         let size = prepared.class(class);

@@ -54,7 +54,15 @@ struct KeyWinners<'a> {
 impl<'a> ClassWinners<'a> {
     fn new(costing: &'a Costing, own: Winners<'a>) -> ClassWinners<'a> {
         let by_key = ArenaVec::new_in(&costing.arena);
-        ClassWinners { least_cost_as_input: None, own: Some(own), local: None, sent: None, duplicated: None, duplicated_subquery: None, by_key }
+        ClassWinners {
+            least_cost_as_input: None,
+            own: Some(own),
+            local: None,
+            sent: None,
+            duplicated: None,
+            duplicated_subquery: None,
+            by_key,
+        }
     }
 
     #[inline(always)]

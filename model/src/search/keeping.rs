@@ -43,7 +43,13 @@ impl Keeping {
 
     /// The least of `limit` and the costs of kept candidates that pipe rows at least as useful. Only a search for the best prunes.
     #[inline(always)]
-    pub(super) fn cost_to_beat(&self, kept: &[&Candidate], placement: &Placement, order: Option<Order>, limit: f64) -> f64 {
+    pub(super) fn cost_to_beat(
+        &self,
+        kept: &[&Candidate],
+        placement: &Placement,
+        order: Option<Order>,
+        limit: f64,
+    ) -> f64 {
         if !matches!(self, Keeping::Best) {
             return f64::INFINITY;
         }

@@ -2,12 +2,17 @@ use itertools::Itertools;
 use regex::Regex;
 use spoolcast_model::steps::{Geography, Input, Op, Output, Plan, Step};
 use spoolcast_report::{Diagram, MapTable, Note, Page, QueryMap, Section, Term, TermKind};
+use strum::VariantArray;
 
 const MARKUP: &str = "</text><script>x</script>\"\\&\u{1}";
 
 fn step(number: u32, op: Op, inputs: Vec<Input>, spool: u32) -> Step {
-    let output =
-        Output { spool, geography: Some(Geography::ALL[spool as usize % 3]), rows: Some(1e6), ..Output::default() };
+    let output = Output {
+        spool,
+        geography: Some(Geography::VARIANTS[spool as usize % 3]),
+        rows: Some(1e6),
+        ..Output::default()
+    };
     Step { number, op, inputs, output: Some(output), ..Step::default() }
 }
 

@@ -140,7 +140,7 @@ impl Change {
 
     /// The workload's place in the queue for worker tasks.
     pub fn priority(priority: Priority) -> Self {
-        Self::set("load.priority", priority.name())
+        Self::set("load.priority", priority)
     }
 
     /// The seconds that one unit of some work takes.

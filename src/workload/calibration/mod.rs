@@ -10,6 +10,7 @@ use serde::Serialize;
 use spoolcast_catalog::{Catalog, Resource, System, Work};
 use spoolcast_model::calibrate::{Fit, Observation, fit};
 use spoolcast_model::steps::{Op, Step};
+use strum::VariantArray;
 
 use super::log::FlaggedRuns;
 use crate::input::{Entry, Error, ErrorKind, Log, LoggedStep, Result};
@@ -140,7 +141,7 @@ impl<'a> Calibrator<'a> {
         let (spooling, mut rest): (Vec<&Step>, Vec<&Step>) =
             steps.iter().partition(|step| step_name(step.op).is_some());
         let logged =
-            logged.iter().filter(|step| Op::ALL.iter().any(|&op| step_name(op) == Some(&step.name))).collect_vec();
+            logged.iter().filter(|step| Op::VARIANTS.iter().any(|&op| step_name(op) == Some(&step.name))).collect_vec();
         let predicted_names = spooling.iter().filter_map(|step| step_name(step.op));
         if !logged.is_empty() && logged.iter().map(|step| step.name.as_str()).eq(predicted_names) {
             self.usage.by_step += 1;

@@ -7,7 +7,7 @@ use rand::SeedableRng;
 use rand_pcg::Pcg64;
 use serde::Serialize;
 use spoolcast_catalog::{Catalog, System};
-use spoolcast_model::simulate::{Outcome, Simulator, TooLarge, Workload};
+use spoolcast_model::queue::simulate::{Outcome, Simulator, TooLarge, Workload};
 
 use super::logged::LoggedWorkload;
 use super::options::SimulationOptions;

@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use jiff::civil::DateTime;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use spoolcast_catalog::{Catalog, Priority, Work};
-use spoolcast_model::simulate::{Arrival, Demand, Request, StepLoad, Workload};
+use spoolcast_model::queue::simulate::{Arrival, Demand, Request, StepLoad, Workload};
 use spoolcast_report::words;
 
 use super::options::priority_named;

@@ -5,7 +5,8 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 use spoolcast_catalog::Priority;
-use spoolcast_model::simulate::Parsers;
+use spoolcast_model::queue::simulate::Parsers;
+use strum::VariantArray;
 
 use crate::input::{Error, Result};
 
@@ -140,6 +141,6 @@ pub fn seconds_of(unit: &str) -> Option<f64> {
 
 /// The priority that a word selects.
 pub fn priority_named(word: &str) -> Result<Priority> {
-    let found = Priority::ALL.iter().find(|priority| priority.name().eq_ignore_ascii_case(word.trim()));
+    let found = Priority::VARIANTS.iter().find(|priority| priority.to_string().eq_ignore_ascii_case(word.trim()));
     found.copied().ok_or_else(|| Error::usage(format!("`{word}` is not a priority: low, medium, high or tactical")))
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use itertools::Itertools;
 use rand::Rng;
 use spoolcast_catalog::System;
-use spoolcast_model::simulate::{Request, Workload};
+use spoolcast_model::queue::simulate::{Request, Workload};
 
 use super::options::Rate;
 use super::request::request_of;

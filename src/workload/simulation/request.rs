@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use spoolcast_model::simulate::Request;
+use spoolcast_model::queue::simulate::Request;
 
 use crate::input::Result;
 use crate::planner::{Planner, Statement};

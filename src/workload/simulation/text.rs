@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use spoolcast_model::simulate::{CacheCounts, Contender, Service};
+use spoolcast_model::queue::simulate::{CacheCounts, Contender, Service};
 use spoolcast_report::{Grid, words};
 
 use super::arrivals::Simulation;
@@ -79,7 +79,7 @@ fn priorities(services: &[Service]) -> Grid {
     for service in services {
         let unfinished = service.arrived - service.completed;
         let counts = [
-            service.priority.name().into(),
+            service.priority.to_string(),
             count(service.arrived as u64),
             if unfinished > 0 { count(unfinished as u64) } else { String::new() },
             format!("{:.1}", 60.0 * service.throughput),
@@ -109,7 +109,7 @@ fn write_caches(f: &mut fmt::Formatter, caches: &CacheCounts) -> fmt::Result {
 }
 
 fn contender(request: &Contender) -> String {
-    format!("{} ({}, arrived at {:.1} s)", request.name, request.priority.name(), request.arrived_s)
+    format!("{} ({}, arrived at {:.1} s)", request.name, request.priority, request.arrived_s)
 }
 
 fn count(number: u64) -> String {
