@@ -43,6 +43,10 @@
 
 #![warn(missing_docs)]
 
+// The unit tests draw their cases from `tests/`, which knows the crate by its name.
+#[cfg(test)]
+extern crate self as spoolcast_model;
+
 pub mod calibrate;
 mod cost;
 mod estimate;

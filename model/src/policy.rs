@@ -36,8 +36,8 @@ bitflags! {
         /// Of two spools that are hashed alike, a hash or product join holds the one with fewer bytes in memory, as
         /// the manual describes those joins.
         const HOLD_SMALLER_INPUT = 1 << 6;
-        /// The subquery of an inclusion or exclusion join loses its duplicates before it is duplicated or merged, as
-        /// in published plans of IN and NOT IN.
+        /// The subquery of an inclusion or exclusion join loses its duplicates before it is duplicated or merged, and
+        /// only then, as in published plans of IN and NOT IN.
         const DEDUPLICATE_SUBQUERY = 1 << 7;
         /// Groups that each lie on one AMP already are finished there, as in published plans that group by a primary
         /// index.
@@ -45,6 +45,15 @@ bitflags! {
         /// The skew of expression keys and outer-join padding plays no part in a choice, as in the published CASE
         /// study. The plan's price includes it all the same.
         const OVERLOOK_HIDDEN_SKEW = 1 << 9;
+        /// Inputs that must both move are redistributed on all the keys of their join, as in every published plan at
+        /// hand. Fewer keys could leave the result hashed for the next step.
+        const REDISTRIBUTE_ON_ALL_KEYS = 1 << 10;
+        /// Rows that an index finds are spooled before they meet a duplicated input. No published plan at hand shows a
+        /// join step reading them through the index.
+        const SPOOL_INDEXED_ROWS = 1 << 11;
+        /// A spool that is merged with a duplicated one is sorted for that, whatever order its rows came in. Every
+        /// published plan at hand sorts both.
+        const SORT_BESIDE_DUPLICATE = 1 << 12;
 
         /// The choices that would keep a forced join method out.
         const JOIN_METHOD = Self::MERGE_IN_PLACE.bits() | Self::MERGE_SUBQUERY.bits();
@@ -69,5 +78,10 @@ impl FixedChoices {
     /// Whether a join may read one of its inputs in place, if that is a table.
     pub fn lets_read_in_place(self, join: &LogicalJoin, side: Side) -> bool {
         join.translations[side] == 0 || !self.contains(FixedChoices::SPOOL_TRANSLATED_KEYS)
+    }
+
+    /// Whether a join with a duplicated input may read its other input in place by this path.
+    pub fn lets_meet_duplicate(self, join: &LogicalJoin, side: Side, path: &AccessPath) -> bool {
+        (path.is_scan() || !self.contains(FixedChoices::SPOOL_INDEXED_ROWS)) && self.lets_read_in_place(join, side)
     }
 }

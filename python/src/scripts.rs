@@ -3,10 +3,8 @@
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
-use serde::Serialize;
 use serde_json::json;
-use spoolcast::advice::{Advice, Advisor};
-use spoolcast::report::TimeSpent;
+use spoolcast::advice::Advisor;
 use spoolcast::rules::Selection;
 use spoolcast::simulation::{Arrivals, SimulationOptions};
 use spoolcast::{Script, ScriptQuery};
@@ -15,14 +13,6 @@ use crate::catalog::Catalog;
 use crate::convert::{Object, Raise, pairs, result};
 use crate::planner::Engine;
 use crate::run::{Length, run, unwinding_on_stop};
-
-/// The fields that advice adds to a statement's entry.
-#[derive(Serialize)]
-struct Advised {
-    time_spent: Vec<TimeSpent>,
-    #[serde(flatten)]
-    advice: Advice,
-}
 
 /// Names what is wrong with each statement, with priced fixes. `spool_limit` is the user's spool space in bytes.
 #[pyfunction]
@@ -45,10 +35,7 @@ pub fn advise<'py>(
             statement.read()?;
         }
         let all = Advisor { planner, spool_limit, ..Advisor::default() }.advise(&statements);
-        let advised = |query: ScriptQuery| {
-            let advice = all[query.statement.number][query.part].clone()?;
-            Ok(Advised { time_spent: advice.time_spent(&query.catalog.system), advice })
-        };
+        let advised = |query: ScriptQuery| all[query.statement.number][query.part].clone();
         let mut entries = Vec::new();
         for entry in statements.iter().flat_map(|statement| statement.answer(advised)) {
             if let Some(error) = entry.error {

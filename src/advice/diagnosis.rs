@@ -68,6 +68,7 @@ impl Diagnosis {
             probes: probes::of(case),
             real: RealPlan::compare(case.context.real_plans, &case.plan),
             caveats,
+            time_spent: spoolcast_report::time_spent(&case.plan, &case.catalog.system),
             map: case.graph.map(case.catalog),
         };
         Self {
@@ -97,6 +98,9 @@ impl Diagnosis {
             .filter(|finding| is_priced(finding) || stands_uncured(finding.fault_id()))
             .unique_by(|finding| (finding.fault_id(), finding.fix.as_ref().map(|fix| fix.sql.clone())))
             .collect();
+        if !advice.findings.is_empty() {
+            advice.time_spent.clear();
+        }
         let seconds = |finding: &Finding| finding.saving_s.unwrap_or(0.0);
         advice
             .findings

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use serde::Serialize;
-use spoolcast_catalog::System;
 use spoolcast_model::Plan;
 use spoolcast_report::{QueryMap, TimeSpent};
 use strum::VariantArray;
@@ -28,16 +27,11 @@ pub struct Advice {
     /// How the actuals were used, and what was left unpriced.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub caveats: Vec<String>,
+    /// The dearest steps of a slow statement that has no finding.
+    pub time_spent: Vec<TimeSpent>,
     /// The query's tables, and the terms between them.
     #[serde(skip)]
     pub map: QueryMap,
-}
-
-impl Advice {
-    /// The dearest steps of a slow statement that has no finding. `system` is the one that it was planned on.
-    pub fn time_spent(&self, system: &System) -> Vec<TimeSpent> {
-        if self.findings.is_empty() { spoolcast_report::time_spent(&self.plan, system) } else { Vec::new() }
-    }
 }
 
 /// A read-only query whose one row gives a spool's real size and distribution. [`Actuals`](super::Actuals) reads it.

@@ -77,7 +77,7 @@ impl Advisor {
     /// for a macro. The statements are the workload over which a change to a table is priced.
     pub fn advise(&self, statements: &[Statement]) -> Vec<Vec<Result<Advice>>> {
         let Some(last) = statements.last() else { return Vec::new() };
-        let teradata = Planner { rules: self.planner.rules.only(|rule| rule.teradata).into(), ..self.planner.clone() };
+        let teradata = self.planner.with_teradata_rules_only();
         let context = RunContext {
             optimizer: &self.planner,
             teradata: &teradata,

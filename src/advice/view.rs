@@ -1,13 +1,13 @@
 //! Advice as the plain data that `report` lays out.
 
+use spoolcast_report::Note;
 use spoolcast_report::advice::{AdviceView, CauseView, FindingView, FixView, ProbeView, RiskView, WorkloadEffectView};
-use spoolcast_report::{Note, TimeSpent};
 
 use super::finding::{Advice, Cause, Finding, Fix, Probe, WorkloadEffect};
 
 impl Advice {
-    /// The advice as text or a page shows it, with what [`Advice::time_spent`] gave.
-    pub fn view<'a>(&'a self, time_spent: &'a [TimeSpent]) -> AdviceView<'a> {
+    /// The advice as text or a page shows it.
+    pub fn view<'a>(&'a self) -> AdviceView<'a> {
         let probe = |Probe { spool, reason, sql }: &'a Probe| ProbeView { spool: *spool, reason, sql };
         AdviceView {
             plan: &self.plan,
@@ -15,7 +15,7 @@ impl Advice {
             caveats: self.real.iter().map(|real| real.verdict()).chain(self.caveats.clone()).collect(),
             findings: self.findings.iter().map(Finding::view).collect(),
             probes: self.probes.iter().map(probe).collect(),
-            time_spent,
+            time_spent: &self.time_spent,
             is_run_examined: true,
             map: &self.map,
         }

@@ -7,13 +7,13 @@ use itertools::Itertools;
 use serde::Serialize;
 use spoolcast::advice::{self, Actuals, Advice, Advisor, Cause, Code, Finding};
 use spoolcast::report::advice::{AdviceView, RunView, UnreadView, unread_list};
-use spoolcast::report::{Section, TimeSpent, words};
+use spoolcast::report::{Section, words};
 use spoolcast::rules::Selection;
-use spoolcast::{Error, Result, Source, Statement, Unread, UnreadKind};
+use spoolcast::{Error, Result, ScriptQuery, Source, Statement, Unread, UnreadKind};
 
 use super::Status;
 use super::args::{FILLED_IN, InputArgs, OutputArgs, SearchArgs, forget_left_out, spare};
-use super::batch::{self, Answer, Closing, Job};
+use super::batch::{self, Answer, Closing};
 use super::output::report;
 
 /// Say what is wrong with each statement, with fixes that are priced by planning them.
@@ -96,9 +96,9 @@ pub fn run(args: Args) -> Result<Status> {
         unread.push(Unread { kind: UnreadKind::File, file: file.clone(), line: 0, reason });
     }
 
-    let answer = |job: Job| {
-        let advice = advice[job.statement.number][job.part].clone()?;
-        Ok(Advised { time_spent: advice.time_spent(&job.catalog.system), advice, is_run_examined: unread.is_empty() })
+    let answer = |query: ScriptQuery| {
+        let advice = advice[query.statement.number][query.part].clone()?;
+        Ok(Advised { advice, is_run_examined: unread.is_empty() })
     };
     let status = batch::run(inputs.script()?, &args.output, answer, |tallies| closing(&tallies, &unread))?;
     Ok(if args.report_failures(&advice, &unread) { Status::Faulty } else { status })
@@ -168,16 +168,13 @@ fn closing(statements: &[(String, Vec<Finding>)], unread: &[Unread]) -> Closing 
 struct Advised {
     #[serde(flatten)]
     advice: Advice,
-    /// Of a slow statement without a finding.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    time_spent: Vec<TimeSpent>,
     #[serde(skip)]
     is_run_examined: bool,
 }
 
 impl Advised {
     fn view(&self) -> AdviceView<'_> {
-        AdviceView { is_run_examined: self.is_run_examined, ..self.advice.view(&self.time_spent) }
+        AdviceView { is_run_examined: self.is_run_examined, ..self.advice.view() }
     }
 }
 

@@ -15,9 +15,6 @@ use super::output::{Output, report, report_inputs};
 /// Statements in flight at once, which bounds memory.
 const CHUNK: usize = 512;
 
-/// One query to answer.
-pub type Job<'a> = ScriptQuery<'a>;
-
 /// What a command says of one query, in each format. Its fields join those of the statement in JSON.
 pub trait Answer: Serialize {
     /// What the command keeps of it for its closing words.
@@ -76,7 +73,7 @@ struct Rendered<T> {
 pub fn run<A: Answer>(
     mut script: Script,
     args: &OutputArgs,
-    answer: impl Fn(Job) -> Result<A> + Sync,
+    answer: impl Fn(ScriptQuery) -> Result<A> + Sync,
     close: impl FnOnce(Vec<A::Tally>) -> Closing,
 ) -> Result<Status> {
     let mut writer = EntryWriter::open(args)?;

@@ -4,11 +4,11 @@ use serde::Serialize;
 use spoolcast::model::Cost;
 use spoolcast::report::{self, Section};
 use spoolcast::rules::Selection;
-use spoolcast::{Detail, Explained, Planner, Result, Statement};
+use spoolcast::{Detail, Explained, Planner, Result, ScriptQuery, Statement};
 
 use super::Status;
 use super::args::{InputArgs, OutputArgs, SearchArgs};
-use super::batch::{self, Answer, Closing, Job};
+use super::batch::{self, Answer, Closing};
 
 /// Predict the plan of each statement as it is written.
 #[derive(clap::Args)]
@@ -57,14 +57,14 @@ pub fn run(args: Args) -> Result<Status> {
     let planner = Planner { trace: args.detail.trace, ..args.search.planner(Selection::Teradata)? };
     args.output.check(&inputs)?;
     if args.egraph {
-        let draw = |job: Job| {
-            let planned = planner.plan_query(job)?;
+        let draw = |query: ScriptQuery| {
+            let planned = planner.plan_query(query)?;
             let added_by = |member| planned.record.added_by(member).map(|rule| &*rule.name);
             Ok(EGraph { dot: report::egraph_dot(&planned.space, added_by) })
         };
         return batch::run(inputs.script()?, &args.output, draw, |_| Closing::default());
     }
-    batch::run(inputs.script()?, &args.output, |job| planner.explain(job, args.detail.detail()), closing)
+    batch::run(inputs.script()?, &args.output, |query| planner.explain(query, args.detail.detail()), closing)
 }
 
 fn closing(costs: Vec<Cost>) -> Closing {

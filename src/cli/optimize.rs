@@ -42,7 +42,7 @@ pub fn run(args: Args) -> Result<Status> {
         has_variables: !inputs.variables.is_empty(),
         real_plans: inputs.take_real_plans()?,
     };
-    batch::run(inputs.script()?, &args.output, |job| planner.rewrite(job, &options), closing)
+    batch::run(inputs.script()?, &args.output, |query| planner.rewrite(query, &options), closing)
 }
 
 /// Of one statement.

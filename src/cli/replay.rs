@@ -6,11 +6,11 @@ use std::sync::{Mutex, PoisonError};
 use clap::ValueEnum;
 use spoolcast::import::data::DataFolder;
 use spoolcast::rules::Selection;
-use spoolcast::{Error, ReplayedPlan, Replayer, Result, Statement};
+use spoolcast::{Error, ReplayedPlan, Replayer, Result, ScriptQuery, Statement};
 
 use super::Status;
 use super::args::{Format, InputArgs, OutputArgs, SearchArgs, forget_left_out, spare, spare_sources};
-use super::batch::{self, Answer, Closing, Job};
+use super::batch::{self, Answer, Closing};
 use super::output::{Output, report, report_inputs};
 
 /// Run each plan's steps over rows in CSV files, and compare its estimates with what each spool holds.
@@ -70,7 +70,7 @@ pub fn run(args: Args) -> Result<Status> {
     // Each statement needs the rows that those before it leave.
     let output = OutputArgs { format, output: args.output, jobs: Some(1) };
     let replayer = Mutex::new(replayer);
-    let answer = |job: Job| replayer.lock().unwrap_or_else(PoisonError::into_inner).compare(&planner, job);
+    let answer = |query: ScriptQuery| replayer.lock().unwrap_or_else(PoisonError::into_inner).compare(&planner, query);
     batch::run(script, &output, answer, |_| Closing::default())
 }
 

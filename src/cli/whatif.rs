@@ -2,11 +2,11 @@
 
 use serde::Serialize;
 use spoolcast::report::Section;
-use spoolcast::{BeforeAndAfter, Difference, Error, Result, Statement};
+use spoolcast::{BeforeAndAfter, Difference, Error, Result, ScriptQuery, Statement};
 
 use super::Status;
 use super::args::OutputArgs;
-use super::batch::{self, Answer, Closing, Job};
+use super::batch::{self, Answer, Closing};
 use super::output::report_all;
 use super::workload::WorkloadArgs;
 
@@ -42,8 +42,8 @@ pub fn run(args: Args) -> Result<Status> {
     }
     let rerun = args.workload.workload(inputs.clone())?.as_it_is().with(changes)?;
     report_all("warning", rerun.notes());
-    let answer = |job: Job| {
-        let plans = rerun.compare(job)?;
+    let answer = |query: ScriptQuery| {
+        let plans = rerun.compare(query)?;
         Ok(Compared { is_shown: !args.summary && plans.is_worth_showing(), plans })
     };
     let close = |differences: Vec<Option<Difference>>| {

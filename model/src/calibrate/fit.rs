@@ -76,9 +76,17 @@ pub struct TooFewStatements(
     pub usize,
 );
 
+/// What becomes of the coefficients that a fit cannot tell apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Confounded {
+    /// They keep their values.
+    Kept,
+    /// They are multiplied by [`Fit::rest_factor`].
+    Scaled,
+}
+
 /// Fits coefficients that are now `prior`. Runs that measured nothing, or for which nothing is predicted, are left out.
-/// With `scale_rest`, the confounded coefficients are not left alone but multiplied by [`Fit::rest_factor`].
-pub fn fit(observations: &[Observation], prior: &[f64], scale_rest: bool) -> Result<Fit, TooFewStatements> {
+pub fn fit(observations: &[Observation], prior: &[f64], confounded: Confounded) -> Result<Fit, TooFewStatements> {
     let SplitRuns { fitted, held_out } = split(observations, prior.len())?;
     let prior = Array1::from(prior.to_vec());
     // The system may be faster or slower throughout, so start from the prior times the typical ratio.
@@ -105,7 +113,9 @@ pub fn fit(observations: &[Observation], prior: &[f64], scale_rest: bool) -> Res
     let share_of_confounded = |values: &Array1<f64>| (fitted.counts.dot(&(values * &is_confounded)) / &predicted).sum();
     let factor = share_of_confounded(&joint.coefficients) / share_of_confounded(&prior);
     let rest_factor = factor.is_normal().then_some(factor);
-    if scale_rest && let Some(factor) = rest_factor {
+    if confounded == Confounded::Scaled
+        && let Some(factor) = rest_factor
+    {
         coefficients += &(&prior * &is_confounded * (factor - 1.0));
     }
 
@@ -194,7 +204,7 @@ mod tests {
     #[test]
     fn known_coefficients_are_recovered_despite_noise_and_outliers() {
         for seed in 0..3 {
-            let fit = fit(&log(seed, |_| ()), &PRIOR, false).unwrap();
+            let fit = fit(&log(seed, |_| ()), &PRIOR, Confounded::Kept).unwrap();
             for (found, truth) in fit.coefficients.iter().zip(TRUTH) {
                 assert!((found / truth - 1.0).abs() < 0.15, "seed {seed}: {fit:?}");
             }
@@ -209,7 +219,7 @@ mod tests {
             counts[2] = 100.0 * counts[1];
             counts[5] = 0.0;
         });
-        let fit = fit(&observations, &PRIOR, false).unwrap();
+        let fit = fit(&observations, &PRIOR, Confounded::Kept).unwrap();
         assert_eq!(
             [1, 2, 5].map(|each| fit.verdicts[each]),
             [Verdict::Confounded, Verdict::Confounded, Verdict::Unused]
@@ -220,7 +230,7 @@ mod tests {
 
     #[test]
     fn confounded_coefficients_can_be_scaled_together() {
-        let fit = fit(&log(0, |counts| counts[4] = counts[0]), &PRIOR, true).unwrap();
+        let fit = fit(&log(0, |counts| counts[4] = counts[0]), &PRIOR, Confounded::Scaled).unwrap();
         assert!(
             (fit.coefficients[0] / 3.5e-6 - 1.0).abs() < 0.1 && fit.coefficients[0] == fit.coefficients[4],
             "{fit:?}"
@@ -230,6 +240,6 @@ mod tests {
 
     #[test]
     fn three_statements_are_too_few() {
-        assert_eq!(fit(&log(0, |_| ())[..3], &PRIOR, false), Err(TooFewStatements(3)));
+        assert_eq!(fit(&log(0, |_| ())[..3], &PRIOR, Confounded::Kept), Err(TooFewStatements(3)));
     }
 }

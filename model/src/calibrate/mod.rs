@@ -7,4 +7,4 @@ mod fit;
 mod least_squares;
 mod regression;
 
-pub use fit::{Fit, Observation, TooFewStatements, Verdict, fit};
+pub use fit::{Confounded, Fit, Observation, TooFewStatements, Verdict, fit};

@@ -162,8 +162,11 @@ impl<'a> Costing<'a> {
         Some(self.keys.of(terms))
     }
 
-    /// Whether rows that agree on the scalars of `grouping` lie on one AMP, by how they are hashed.
+    /// Whether rows that agree on the scalars of `grouping` lie on one AMP: all rows do, or they are hashed so.
     pub fn lie_together(&self, placement: &Placement, grouping: HashKey) -> bool {
+        if placement.is_on_one_amp() {
+            return true;
+        }
         let Some(key) = placement.key() else { return false };
         let grouped = self.keys.terms(grouping);
         self.keys.all(key, |term: ScalarId| grouped.contains(&term) || self.query.is_constant(term))

@@ -43,7 +43,9 @@ impl Costing<'_> {
     pub fn read(&self, meter: &mut Meter, rows: &RowSet) {
         match rows.storage {
             Storage::NewSpool(_) => read_spool(meter, &rows.volume),
-            Storage::Spool(held) => read_spool(meter, &self.volume(held, &rows.placement)),
+            Storage::Spool(held) | Storage::DistinctSpool(held) => {
+                read_spool(meter, &self.volume(held, &rows.placement))
+            }
             Storage::Table(path) => self.read_table(meter, path),
             Storage::Constants => {}
             Storage::Piped => unreachable!("piped rows are not read"),

@@ -31,6 +31,8 @@ pub(crate) enum Storage {
     Table(PathId),
     /// Read a spool that holds this class, which may have more rows and columns than are wanted.
     Spool(Id),
+    /// The same, where a sort has removed the duplicates. Unlike other spools it can be a statement's result.
+    DistinctSpool(Id),
     /// Read a spool that is written for this reader, who may therefore have it sorted.
     NewSpool(Geography),
 }
@@ -45,7 +47,7 @@ impl RowSet {
     }
 
     pub fn is_spool(&self) -> bool {
-        matches!(self.storage, Storage::Spool(_) | Storage::NewSpool(_))
+        matches!(self.storage, Storage::Spool(_) | Storage::DistinctSpool(_) | Storage::NewSpool(_))
     }
 
     pub fn is_new_spool(&self) -> bool {

@@ -1,9 +1,61 @@
-//! Random designs, statistics and statements over three tables.
+//! Inputs for tests: from text, and random designs, statistics and statements over three tables.
+
+use std::sync::{Arc, LazyLock};
 
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
-use spoolcast_catalog::Catalog;
+use spoolcast_algebra::{Id, PlanSpace, Symbols, Tree};
+use spoolcast_catalog::{Catalog, System};
+use spoolcast_import::Importer;
+use spoolcast_model::{Prepared, rows_of};
+use spoolcast_rules::{RuleSet, Search, Selection};
+
+const HEADER: &str =
+    "TableName,ColumnName,RowCount,UniqueValueCount,NullCount,HighModeFreq,ModeValue,MinValue,MaxValue";
+
+/// A catalog from DDL and rows of statistics, whose empty last cells may be left out.
+pub fn catalog(ddl: &str, statistics: &str) -> Catalog {
+    let mut catalog = spoolcast_sql::catalog(ddl).unwrap_or_else(|error| panic!("{error}: {ddl}"));
+    let padded = statistics.lines().map(str::trim).filter(|row| !row.is_empty()).map(|row| {
+        let commas = row.split('"').step_by(2).map(|part| part.matches(',').count()).sum::<usize>();
+        format!("{row}{}\n", ",".repeat(8 - commas))
+    });
+    let text = format!("{HEADER}\n{}", padded.collect::<String>());
+    Importer::default().read(&mut catalog, "stats.csv", &text).unwrap();
+    catalog
+}
+
+/// The plans of a statement under Teradata's own rules.
+pub fn space(catalog: &Catalog, sql: &str) -> Arc<PlanSpace> {
+    static RULES: LazyLock<RuleSet> = LazyLock::new(|| RuleSet::new(Selection::Teradata));
+    let query = spoolcast_sql::query(catalog, sql).unwrap_or_else(|error| panic!("{error}: {sql}"));
+    let sizes = |symbols: &Symbols, tree: &Tree, id: Id| rows_of(catalog, symbols, tree, id);
+    Arc::new(Search::new(catalog, &RULES, &sizes).run(query).unwrap().space)
+}
+
+pub fn prepare(catalog: &Catalog, sql: &str) -> Prepared {
+    Prepared::new(space(catalog, sql), catalog)
+}
+
+/// The default system with settings such as `amps=4 joins.hash=false`.
+pub fn system(settings: &str) -> System {
+    let mut system = System::default();
+    for (key, value) in settings.split_whitespace().map(|setting| setting.split_once('=').unwrap()) {
+        system.set(key, value).unwrap();
+    }
+    system
+}
+
+pub fn is_close(a: f64, b: f64) -> bool {
+    (a - b).abs() <= 1e-9 * a.max(b)
+}
+
+pub fn settings() -> impl Strategy<Value = String> {
+    let goal =
+        select(&["", "", "objective=cpu", "objective=io", "objective=spool", "load.awt_busy=0.95", "joins.hash=false"]);
+    (select(&[1, 4, 100, 3000]), goal).prop_map(|(amps, goal)| format!("amps={amps} {goal}"))
+}
 
 /// So many cases, the same in every run. `PROPTEST_CASES` asks for more.
 pub fn config(cases: u32) -> Config {
@@ -63,7 +115,7 @@ impl Case {
                 statistics += &format!("{name},{column},{rows},{distinct},0,{mode},7,1,1000\n");
             }
         }
-        crate::catalog(&ddl, &statistics)
+        catalog(&ddl, &statistics)
     }
 }
 

@@ -7,18 +7,8 @@ use proptest::sample::select;
 use spoolcast_model::steps::{Geography, JoinKind};
 use spoolcast_model::{Options, Physical, Prepared};
 
-use crate::cases::{Table, case, config, counted};
+use crate::cases::{Table, case, config, counted, is_close, settings};
 use crate::{catalog, prepare, system};
-
-fn is_close(a: f64, b: f64) -> bool {
-    (a - b).abs() <= 1e-9 * a.max(b)
-}
-
-fn settings() -> impl Strategy<Value = String> {
-    let goal =
-        select(&["", "", "objective=cpu", "objective=io", "objective=spool", "load.awt_busy=0.95", "joins.hash=false"]);
-    (select(&[1, 4, 100, 3000]), goal).prop_map(|(amps, goal)| format!("amps={amps} {goal}"))
-}
 
 fn costs(plan: &Physical) -> [f64; 4] {
     [plan.cost.elapsed(), plan.cost.cpu(), plan.cost.ios(), plan.cost.spool()]
@@ -33,7 +23,7 @@ proptest! {
 
     /// Every plan is built and priced step by step, apart from the sums that extraction keeps.
     #[test]
-    fn extraction_equals_brute_force(case in case(9.0), settings in settings()) {
+    fn each_plan_is_priced_as_the_search_summed_it(case in case(9.0), settings in settings()) {
         let (prepared, system) = (prepare(&case.catalog(), &case.sql), system(&settings));
         let options = Options { sees_hidden_skew: true, ..Options::default() };
         let best = prepared.extract_with(&system, &options).unwrap();

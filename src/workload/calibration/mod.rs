@@ -8,7 +8,7 @@ use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::Serialize;
 use spoolcast_catalog::{Catalog, Resource, System, Work};
-use spoolcast_model::calibrate::{Fit, Observation, fit};
+use spoolcast_model::calibrate::{Confounded, Fit, Observation, fit};
 use spoolcast_model::steps::{Op, Step};
 use strum::VariantArray;
 
@@ -220,7 +220,8 @@ impl<'a> Calibrator<'a> {
     /// Fits some settings, given by key and value, and gives `system` the new values if they are better.
     fn fit(&self, observations: &[Observation], settings: Vec<(String, f64)>, system: &mut System) -> Result<Fitted> {
         let (settings, before): (Vec<_>, Vec<_>) = settings.into_iter().unzip();
-        let fit = fit(observations, &before, self.scale_rest)
+        let confounded = if self.scale_rest { Confounded::Scaled } else { Confounded::Kept };
+        let fit = fit(observations, &before, confounded)
             .map_err(|error| Error::new(ErrorKind::Input, format!("{error}. {}", self.usage.why_unused())))?;
         for (key, value, before) in itertools::izip!(&settings, &fit.coefficients, &before) {
             if fit.improves && value != before {

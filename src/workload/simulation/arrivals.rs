@@ -11,7 +11,6 @@ use spoolcast_model::queue::simulate::{Outcome, Simulator, TooLarge, Workload};
 
 use super::logged::LoggedWorkload;
 use super::options::SimulationOptions;
-use super::plot;
 use super::rates::StatementMix;
 use crate::input::{Error, ErrorKind, Log, LogFiles, Result};
 use crate::planner::Script;
@@ -121,7 +120,7 @@ impl Arrivals {
 impl Simulation {
     /// The worker tasks in use and the backlog over time.
     pub fn svg(&self) -> String {
-        plot::svg(&self.outcome.timeline, self.ordinary_awts)
+        spoolcast_report::timeline::svg(&self.outcome.timeline, self.ordinary_awts)
     }
 }
 

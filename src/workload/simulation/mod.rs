@@ -14,7 +14,6 @@
 mod arrivals;
 mod logged;
 mod options;
-pub mod plot;
 mod rates;
 mod request;
 mod text;

@@ -6,7 +6,6 @@ use spoolcast_model::queue::simulate::{CacheCounts, Contender, Service};
 use spoolcast_report::{Grid, words};
 
 use super::arrivals::Simulation;
-use super::plot;
 
 impl fmt::Display for Simulation {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -44,7 +43,7 @@ impl Simulation {
             "Worker tasks in use: at most {} on an AMP; Work00 and Work01 together may hold {}.",
             outcome.peak_awts, self.ordinary_awts
         )?;
-        writeln!(f, "  {}", plot::sparkline(&outcome.timeline, self.ordinary_awts))?;
+        writeln!(f, "  {}", spoolcast_report::timeline::sparkline(&outcome.timeline, self.ordinary_awts))?;
         if outcome.refusals > 0 {
             writeln!(f, "Flow control refused a step {} times.", count(outcome.refusals))?;
         }

@@ -11,7 +11,7 @@ use crate::physical::hash_key::HashKey;
 use crate::physical::memo::{Memo, Required};
 use crate::physical::route::Route;
 use crate::policy::FixedChoices;
-use crate::steps::Order;
+use crate::steps::{Amps, Order};
 
 /// Works out the winners of a solved class for a requirement. [`Memo::winners`] remembers them.
 pub(crate) fn enforce<'a>(memo: &mut impl Memo<'a>, class: Id, required: Required) -> Winners<'a> {
@@ -28,7 +28,7 @@ pub(crate) fn enforce<'a>(memo: &mut impl Memo<'a>, class: Id, required: Require
         Required::Redistributed(key) => moved(memo, class, Route::Hashed(key)),
         Required::Hashed(key) => {
             let spools = hashed_spools(memo, class, key);
-            memo.best_of(spools)
+            best_spools(memo, spools)
         }
         Required::HashedAndSorted(key) => {
             let sorted = hashed_spools(memo, class, key).filter_map(|spool| {
@@ -40,7 +40,7 @@ pub(crate) fn enforce<'a>(memo: &mut impl Memo<'a>, class: Id, required: Require
                     None
                 }
             });
-            memo.best_of(sorted)
+            best_spools(memo, sorted)
         }
     }
 }
@@ -81,7 +81,25 @@ fn hashed_spools<'a, M: Memo<'a>>(
 pub(crate) fn sorted_afresh<'a>(memo: &mut impl Memo<'a>, class: Id, key: HashKey, sort: Sort) -> Winners<'a> {
     let costing = memo.costing();
     let new_spools = hashed_spools(memo, class, key).filter(|spool| spool.rows.is_new_spool());
-    memo.best_of(new_spools.map(|spool| sort.apply(costing, spool)))
+    best_spools(memo, new_spools.map(|spool| sort.apply(costing, spool)))
+}
+
+/// The best of some spools with one hash key. One that only a few AMPs have is no rival of the others, since it
+/// changes what its reader does.
+fn best_spools<'a>(memo: &mut impl Memo<'a>, spools: impl Iterator<Item = &'a Candidate<'a>>) -> Winners<'a> {
+    let mut on_few_amps = Vec::new();
+    let best = memo.best_of(spools.filter(|&spool| {
+        let is_on_all_amps = spool.rows.placement.amps() == Amps::All;
+        if !is_on_all_amps {
+            on_few_amps.push(spool);
+        }
+        is_on_all_amps
+    }));
+    if on_few_amps.is_empty() {
+        return best;
+    }
+    on_few_amps.extend(best);
+    memo.costing().arena.alloc_slice_copy(&on_few_amps)
 }
 
 /// New spools in which rows that agree on some columns lie on one AMP. Without columns, rows stay where they are.

@@ -21,7 +21,7 @@ pub(crate) struct IndexedInput {
 
 impl IndexedInput {
     /// Each index of the table on one side, if there is a table.
-    pub(super) fn each<'a>(
+    pub fn each<'a>(
         costing: &'a Costing,
         join: &LogicalJoin,
         side: Side,
@@ -45,7 +45,7 @@ impl IndexedInput {
     }
 
     /// The other input's scalars, or the constants, that fix each column of the index.
-    pub(super) fn values(&self, costing: &Costing, join: &LogicalJoin) -> Option<Scalars> {
+    pub fn values(&self, costing: &Costing, join: &LogicalJoin) -> Option<Scalars> {
         let value =
             |column| join.partner(self.side, column).or_else(|| costing.query.is_constant(column).then_some(column));
         self.columns(costing, join).into_iter().map(value).collect()

@@ -107,7 +107,7 @@ pub(super) fn is_partitioned_scan(costing: &Costing, rows: &RowSet) -> bool {
 }
 
 /// What a join equates with each partitioning column of the table on one side, if it equates them all.
-pub(super) fn partition_partners(costing: &Costing, join: &LogicalJoin, side: Side) -> Option<Scalars> {
+pub(crate) fn partition_partners(costing: &Costing, join: &LogicalJoin, side: Side) -> Option<Scalars> {
     let class = join.inputs[side];
     let columns = costing.prepared.table(class)?.partitioned_on.as_ref()?;
     columns.iter().map(|&column| join.partner(side, costing.prepared.estimates.canonical(class, column))).collect()

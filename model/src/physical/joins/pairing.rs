@@ -3,6 +3,7 @@
 //! Rows that may match must lie on one AMP. Either both inputs are hashed alike, or one is duplicated and the other
 //! stays where it is.
 
+use itertools::Itertools;
 use smallvec::SmallVec;
 use spoolcast_algebra::{Id, JoinKind};
 
@@ -19,6 +20,9 @@ use crate::physical::placement::Placement;
 use crate::policy::FixedChoices;
 use crate::prepare::{LogicalJoin, MemberId, NullKeys, Side};
 use crate::steps::Order;
+
+/// All those of six keys. Their number doubles with each key, so of more keys only the smallest subsets are tried.
+const MOST_SUBSETS_OF_KEYS: usize = 63;
 
 /// Proposes each of `methods` on each pair of inputs that it applies to.
 #[inline]
@@ -66,7 +70,7 @@ struct Target {
 }
 
 impl<'a, M: Memo<'a>> Pairing<'_, 'a, M> {
-    /// What the inputs may be hashed on to meet: some keys that one is hashed on already, or else all of them.
+    /// What the inputs may be hashed on to meet: some keys that one is hashed on already, or all of them.
     fn common_keys(&mut self) -> SmallVec<[[HashKey; 2]; 2]> {
         let all_keys = match *self.join.keys {
             // Only one AMP can tell which rows of a full join have no match.
@@ -89,7 +93,20 @@ impl<'a, M: Memo<'a>> Pairing<'_, 'a, M> {
         if let Some(keys) = all_keys {
             found.push(keys);
         }
+        if !self.fixed.contains(FixedChoices::REDISTRIBUTE_ON_ALL_KEYS) {
+            self.add_subsets_of_keys(&mut found);
+        }
         found
+    }
+
+    fn add_subsets_of_keys(&self, found: &mut SmallVec<[[HashKey; 2]; 2]>) {
+        let nonempty_subsets = self.join.keys.iter().powerset().skip(1);
+        for subset in nonempty_subsets.take(MOST_SUBSETS_OF_KEYS) {
+            let keys = Side::BOTH.map(|side| self.costing.keys.of(subset.iter().map(|key| key[side]).collect()));
+            if !found.contains(&keys) {
+                found.push(keys);
+            }
+        }
     }
 
     /// The keys of both inputs, if the other can be hashed to meet rows of `side` that lie so.
@@ -116,7 +133,14 @@ impl<'a, M: Memo<'a>> Pairing<'_, 'a, M> {
         let mut merges_in_place = false;
         for side in Side::BOTH {
             for table in self.tables_hashed_on(side, keys[side]) {
-                merges_in_place |= self.pair_with_table(side, table, keys[side.other()]);
+                if is_in_hash_order(self.costing, table) {
+                    merges_in_place |= self.merge_with_table(side, table, keys[side.other()]);
+                }
+                if !self.fixed.contains(FixedChoices::SPOOL_UNLESS_MERGED) && !self.join.is_subquery(side) {
+                    for &other in self.spools(side.other(), keys[side.other()]) {
+                        self.show(side.pair(table, other), side.other(), InputOrder::Any);
+                    }
+                }
             }
         }
         let has_keys = self.join.has_keys();
@@ -140,8 +164,8 @@ impl<'a, M: Memo<'a>> Pairing<'_, 'a, M> {
 
     /// Unsorted spools.
     fn pair_spools(&mut self, keys: [HashKey; 2]) {
-        let lefts = self.memo.winners(self.join.inputs[0], Required::Hashed(keys[0]));
-        let rights = self.memo.winners(self.join.inputs[1], Required::Hashed(keys[1]));
+        let lefts = self.spools(Side::Left, keys[0]);
+        let rights = self.spools(Side::Right, keys[1]);
         for &left in lefts {
             for &right in rights {
                 let bytes = |input: &Candidate| input.rows.volume.on(Amp::Mean).bytes;
@@ -161,8 +185,8 @@ impl<'a, M: Memo<'a>> Pairing<'_, 'a, M> {
         }
     }
 
-    /// Pairs a table in place with the other input, hashed on `other_key`. Tells whether some merge needs no window.
-    fn pair_with_table(&mut self, side: Side, table: &'a Candidate<'a>, other_key: HashKey) -> bool {
+    /// Pairs a table in place with the other input, sorted on `other_key`. Tells whether some merge needs no window.
+    fn merge_with_table(&mut self, side: Side, table: &'a Candidate<'a>, other_key: HashKey) -> bool {
         let first = side.other();
         let mut others: SmallVec<[&Candidate; 4]> = SmallVec::new();
         if self.join.has_keys() {
@@ -175,7 +199,7 @@ impl<'a, M: Memo<'a>> Pairing<'_, 'a, M> {
                 others.extend_from_slice(self.sorted_spools(first, other_key, Order::RowHash));
             }
         }
-        others.extend(self.tables_hashed_on(first, other_key));
+        others.extend(self.tables_hashed_on(first, other_key).filter(|other| is_in_hash_order(self.costing, other)));
 
         let mut needs_no_window = false;
         for other in others {
@@ -183,39 +207,52 @@ impl<'a, M: Memo<'a>> Pairing<'_, 'a, M> {
             self.show(inputs, first, InputOrder::Sorted);
             needs_no_window |= !SlidingWindowMergeJoin.applies(&self.pair(inputs, first));
         }
-        if !self.fixed.contains(FixedChoices::SPOOL_UNLESS_MERGED) && !self.join.is_subquery(side) {
-            for &other in self.memo.winners(self.join.inputs[first], Required::Hashed(other_key)) {
-                self.show(side.pair(table, other), first, InputOrder::Any);
-            }
-        }
         needs_no_window
     }
 
-    /// The ways to read an input in place, in the order of the row hash of `key`.
+    /// The ways to read an input in place, if it is a table that is hashed on `key`.
     #[inline]
     fn tables_hashed_on(&mut self, side: Side, key: HashKey) -> impl Iterator<Item = &'a Candidate<'a>> + use<'a, M> {
-        let costing = self.costing;
         let class = self.join.inputs[side];
-        let may_be_in_place = costing.prepared.table(class).is_some() && self.fixed.lets_read_in_place(self.join, side);
+        let may_be_in_place =
+            self.costing.prepared.table(class).is_some() && self.fixed.lets_read_in_place(self.join, side);
         let local = if may_be_in_place { self.memo.winners(class, Required::Local) } else { &[] };
-        local.iter().copied().filter(move |input| {
-            input.rows.placement.key() == Some(key)
-                && costing.path_of(&input.rows).is_some_and(|path| path.is_in_hash_order())
-        })
+        local
+            .iter()
+            .copied()
+            .filter(move |input| input.rows.placement.key() == Some(key) && input.rows.table().is_some())
+    }
+
+    /// The spools of an input in any order. A subquery's may have been sorted to drop its duplicates.
+    #[inline]
+    fn spools(&mut self, side: Side, key: HashKey) -> Winners<'a> {
+        let spools = self.memo.winners(self.join.inputs[side], Required::Hashed(key));
+        if self.fixed.contains(FixedChoices::DEDUPLICATE_SUBQUERY) || !self.may_lose_duplicates(side) {
+            return spools;
+        }
+        self.costing.arena.alloc_slice_copy(&[spools, self.deduplicated(side, key, Order::RowHash)].concat())
     }
 
     /// The spools of an input for a merge join. The sort of a subquery's may also drop its duplicates.
     #[inline]
     fn sorted_spools(&mut self, side: Side, key: HashKey, order: Order) -> Winners<'a> {
         let class = self.join.inputs[side];
-        if !self.join.is_subquery(side) || !self.costing.prepared.distinct_rows.contains_key(&class) {
+        if !self.may_lose_duplicates(side) {
             return self.sorted_with_duplicates(class, key, order);
         }
-        let deduplicated = sorted_afresh(self.memo, class, key, Sort { order, duplicates: Duplicates::Dropped });
+        let deduplicated = self.deduplicated(side, key, order);
         if self.fixed.contains(FixedChoices::DEDUPLICATE_SUBQUERY) {
             return deduplicated;
         }
         self.costing.arena.alloc_slice_copy(&[deduplicated, self.sorted_with_duplicates(class, key, order)].concat())
+    }
+
+    fn may_lose_duplicates(&self, side: Side) -> bool {
+        self.join.is_subquery(side) && self.costing.prepared.distinct_rows.contains_key(&self.join.inputs[side])
+    }
+
+    fn deduplicated(&mut self, side: Side, key: HashKey, order: Order) -> Winners<'a> {
+        sorted_afresh(self.memo, self.join.inputs[side], key, Sort { order, duplicates: Duplicates::Dropped })
     }
 
     #[inline]
@@ -238,7 +275,7 @@ impl<'a, M: Memo<'a>> Pairing<'_, 'a, M> {
             }
             for &local in locals {
                 let path = self.costing.path_of(&local.rows);
-                if path.is_some_and(|path| !path.is_scan() || !self.fixed.lets_read_in_place(self.join, big)) {
+                if path.is_some_and(|path| !self.fixed.lets_meet_duplicate(self.join, big, path)) {
                     continue;
                 }
                 let inputs = small.pair(copy, local);
@@ -255,17 +292,25 @@ impl<'a, M: Memo<'a>> Pairing<'_, 'a, M> {
         }
     }
 
-    /// An input that stays where it is, for a merge with copies: a table whose primary index is joined, or a new spool.
+    /// An input that stays where it is, for a merge with copies: as it is if its hash key is joined, or sorted.
     fn sorted_on_join_keys(&self, side: Side, local: &'a Candidate<'a>) -> Option<&'a Candidate<'a>> {
-        if let Some(path) = self.costing.path_of(&local.rows) {
-            let key = local.rows.placement.key()?;
-            let is_joined = self.costing.keys.all(key, |term| self.join.partner(side, term).is_some());
-            return (is_joined && path.is_in_hash_order()).then_some(local);
-        }
-        if !self.join.has_keys() || !local.rows.is_new_spool() {
+        if !self.join.has_keys() {
             return None;
         }
-        Some(sorted_by_row_hash(self.costing, local))
+        let has_usable_order = match local.rows.table() {
+            Some(_) => is_in_hash_order(self.costing, local),
+            None => {
+                !self.fixed.contains(FixedChoices::SORT_BESIDE_DUPLICATE) && local.rows.order == Some(Order::RowHash)
+            }
+        };
+        let is_joined = |key| self.costing.keys.all(key, |term| self.join.partner(side, term).is_some());
+        if has_usable_order && local.rows.placement.key().is_some_and(is_joined) {
+            Some(local)
+        } else if local.rows.is_new_spool() {
+            Some(sorted_by_row_hash(self.costing, local))
+        } else {
+            None
+        }
     }
 
     fn pair<'p>(&'p self, inputs: Inputs<'a>, first: Side) -> Pair<'p> {
@@ -307,6 +352,10 @@ impl<'a, M: Memo<'a>> Pairing<'_, 'a, M> {
             }
         }
     }
+}
+
+fn is_in_hash_order(costing: &Costing, table: &Candidate) -> bool {
+    costing.path_of(&table.rows).is_some_and(|path| path.is_in_hash_order())
 }
 
 /// Every method reads its spools in full.

@@ -105,7 +105,7 @@ impl JoinStep {
         for side in Side::BOTH.into_iter().filter(|&side| inputs[side].rows.is_new_spool()) {
             let spool = builder.spool(inputs[side].source.spool());
             spool.hash_partitions = join.hash_partitions;
-            if sorts_by_join_keys {
+            if sorts_by_join_keys && spool.sort.is_some() {
                 spool.sort = Some((Order::RowHash, logical.keys_of(side)));
             }
         }

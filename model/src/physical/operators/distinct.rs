@@ -42,7 +42,7 @@ impl Algorithm for SortDistinct {
         let class = costing.prepared.class_of(self.0);
         // Skew in the input comes of duplicates, which are gone.
         let placement = costing.carry(Placement::new(spool.key(), spool.amps(), 0.0), class);
-        costing.row_set(class, Storage::Spool(class), placement)
+        costing.row_set(class, Storage::DistinctSpool(class), placement)
     }
 
     fn charge(&self, costing: &Costing, meter: &mut Meter, inputs: &[&RowSet], output: &RowSet) {

@@ -43,7 +43,7 @@ pub(super) fn propose<'a>(memo: &mut impl Memo<'a>, member: MemberId, input: Id,
     let key = keys.map(|keys| costing.key_of(input, keys));
     for &local in memo.winners(input, Required::Local) {
         let placement = &local.rows.placement;
-        if key.is_some_and(|key| placement.is_on_one_amp() || costing.lie_together(placement, key)) {
+        if key.is_some_and(|key| costing.lie_together(placement, key)) {
             memo.propose(Sum { member, gathering: Gathering::Local }, &[local]);
             if memo.fixed_choices().contains(FixedChoices::AGGREGATE_IN_PLACE) {
                 continue;

@@ -47,7 +47,13 @@ pub(super) fn propose<'a>(memo: &mut impl Memo<'a>, member: MemberId, union: &Un
 }
 
 /// What a branch with these `columns` is hashed on, if the union's readers can name it.
-fn key_in_union(costing: &Costing, class: Id, union: &Union, columns: &[ColumnId], branch: &RowSet) -> Option<HashKey> {
+pub(crate) fn key_in_union(
+    costing: &Costing,
+    class: Id,
+    union: &Union,
+    columns: &[ColumnId],
+    branch: &RowSet,
+) -> Option<HashKey> {
     let symbols = costing.query.symbols;
     let in_union = |term| {
         let mut needed = renaming(costing, class, union, columns);

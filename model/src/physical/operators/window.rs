@@ -31,7 +31,7 @@ pub(super) fn propose<'a>(memo: &mut impl Memo<'a>, member: MemberId, input: Id,
     let costing = memo.costing();
     let key = costing.key_of(input, partition);
     for &local in memo.winners(input, Required::Local) {
-        if local.rows.placement.is_on_one_amp() || costing.lie_together(&local.rows.placement, key) {
+        if costing.lie_together(&local.rows.placement, key) {
             memo.propose(WindowStep { member, is_global: false }, &[local]);
         }
     }
