@@ -59,7 +59,7 @@ pub use edit::{
 pub use error::{Error, ErrorKind, Result};
 pub use language::formats::{ResultColumn, result_columns};
 pub use passwords::{REMOVED, hide_passwords, is_password_variable};
-pub use print::{Dialect, column_ddl, column_list, index_ddl, print, scalar, table_ddl};
+pub use print::{Dialect, column_ddl, column_list, index_ddl, print, table_ddl};
 pub use read::mentions::{Mentions, mentions};
 pub use read::prepare::{fill_in, prepare};
 pub use read::subject::{Verb, subject};

@@ -116,8 +116,7 @@ pub(super) fn check_order(ranges: &[RangeSpec], collation: Collation, span: Span
 
 /// One level of a partitioning whose scalars are in `symbols`, as SQL.
 pub fn level_text(level: &Level, symbols: &Symbols, system: &System) -> String {
-    let qualified = false;
-    let show = |scalar| print::scalar(symbols, scalar, system, qualified);
+    let show = |scalar| print::scalar(symbols, scalar, system);
     match level {
         Level::Expression(scalar) => show(*scalar),
         Level::Case { conditions, rest } => {

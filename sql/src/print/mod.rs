@@ -36,7 +36,7 @@ use crate::text::names::{name, object_name};
 use block::{ListEntry, ValueUsage};
 use layout::lay_out;
 
-pub use scalar::scalar;
+pub(crate) use scalar::scalar;
 pub use table::{column_ddl, column_list, index_ddl, table_ddl};
 
 /// The SQL to print.

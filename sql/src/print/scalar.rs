@@ -12,19 +12,15 @@ use super::{SqlPrinter, cannot, portable};
 use crate::error::Result;
 use crate::text::names::name;
 
-/// A scalar as Teradata SQL, with each table's column `qualified` by its alias or not. A computed column stands for
-/// what it computes.
-pub fn scalar(symbols: &Symbols, scalar: ScalarId, system: &System, qualified: bool) -> String {
+/// A scalar as Teradata SQL, with no column qualified. A computed column stands for what it computes.
+pub(crate) fn scalar(symbols: &Symbols, scalar: ScalarId, system: &System) -> String {
     let mut symbols = symbols.clone();
     let scalar = with_computed_columns(&mut symbols, scalar);
     let scalar =
         Lowering { symbols: &mut symbols, system, origins: None, fault: None }.lower(scalar, ValueUsage::Operand);
-    write(&symbols, scalar, Precedence::Or, &|column| match symbols[column].origin {
-        Origin::Table { source, .. } if qualified => {
-            format!("{}.{}", name(symbols[source].label()), name(&symbols[column].name))
-        }
-        _ if symbols[column].name.as_str().is_empty() => symbols.show_column(column).to_string(),
-        _ => name(&symbols[column].name),
+    write(&symbols, scalar, Precedence::Or, &|column| match &symbols[column].name {
+        unnamed if unnamed.as_str().is_empty() => symbols.show_column(column).to_string(),
+        named => name(named),
     })
 }
 
