@@ -222,7 +222,7 @@ fn column_type(
     let Some(letters) = row.cell(code).text().map(str::to_uppercase) else { return Ok(None) };
     // NUMBER shows -128 for a precision or scale that was not declared.
     let figure = |column| {
-        Ok::<_, Fault>(row.cell(column).numeral(true)?.and_then(|n| n.parse::<f64>().ok()).filter(|&n| n >= 0.0))
+        Ok::<_, Fault>(row.cell(column).whole_numeral()?.and_then(|n| n.parse::<f64>().ok()).filter(|&n| n >= 0.0))
     };
     let (bytes, digits, fraction) = (figure(length)?.unwrap_or(1.0), figure(digits)?, figure(fraction)?);
     let seconds = fraction.unwrap_or(6.0);

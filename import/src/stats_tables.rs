@@ -86,7 +86,7 @@ fn insert(statistics: &mut Statistics, statistic: Statistic, cell: Cell) -> Resu
 /// A minimum, maximum or mode. Its table may not be defined yet, so it is put in the notation that the catalog converts.
 fn bound(cell: Cell) -> Option<Value> {
     let (text, verbatim) = (cell.text()?, cell.verbatim()?);
-    Some(match (cell.numeral(false).or_else(|_| cell.numeral(true)), cell.timestamp()) {
+    Some(match (cell.numeral().or_else(|_| cell.whole_numeral()), cell.timestamp()) {
         (Ok(Some(numeral)), _) => {
             Value::text(if text.contains(['.', ',', ' ', '\u{a0}']) { &numeral } else { verbatim })
         }

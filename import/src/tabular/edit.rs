@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 
-use super::layout::Layout;
 use super::{Header, Reader, Row};
 use crate::fault::Fault;
 
@@ -16,32 +15,35 @@ pub fn edit(
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let lines: Vec<&str> = text.split_inclusive('\n').collect();
     let mut reader = Reader::new(text.as_bytes(), wanted);
-    let (mut edited, mut copied) = (String::new(), 0);
+    let mut edited = String::new();
+    let mut lines_done = 0;
     while reader.seek()?.is_some() {
         while let Some(row) = reader.next_row()? {
-            let first = row.line() - 1;
-            edited += &change(&lines[copied..first].concat());
+            let first_line = row.line() - 1;
+            edited += &change(&lines[lines_done..first_line].concat());
             edited += &edit_row(row, &change);
             edited.push('\n');
-            copied = first + row.record.source.split('\n').count();
+            lines_done = first_line + row.record.source.split('\n').count();
         }
     }
-    Ok(edited + &change(&lines[copied..].concat()))
+    Ok(edited + &change(&lines[lines_done..].concat()))
 }
 
 fn edit_row(row: Row, change: impl Fn(&str) -> Cow<str>) -> String {
-    let (source, spans) = (&row.record.source, &row.record.spans);
-    let is_aligned = matches!(row.header.layout, Layout::Report { .. } | Layout::Delimited { padded: true, .. });
-    let mut edited = source[..spans.first().map_or(0, |first| first.at)].to_owned();
+    let source = &row.record.source;
+    let spans = &row.record.spans;
+    let mut edited = source[..spans.first().map_or(0, |first| first.source_start)].to_owned();
     for (column, span) in spans.iter().enumerate() {
         let next = spans.get(column + 1);
-        let written = &source[span.at..next.map_or(source.len(), |next| next.at)];
-        let (old, new) = (row.record.value(column), change(row.record.value(column)));
+        let written = &source[span.source_start..next.map_or(source.len(), |next| next.source_start)];
+        let old = row.record.value(column);
+        let new = change(old);
         if new == old {
             edited += written;
         } else if span.quoted {
             edited += &written.replacen(&old.replace('"', "\"\""), &new.replace('"', "\"\""), 1);
-        } else if is_aligned && next.is_some() {
+        } else if row.header.layout.is_aligned() && next.is_some() {
+            // The cells after this one must stay in their places.
             let width = old.chars().count();
             edited += &written.replacen(old, &format!("{new:width$.width$}"), 1);
         } else {

@@ -1,14 +1,15 @@
 use super::*;
+use crate::fault::Fault;
 
 /// The cells of the first table that has a column `a`, or the fault.
 fn cells(text: &str) -> Result<Vec<String>, String> {
     let read = || {
         let mut reader = Reader::new(text.as_bytes(), |header| header.has("a"));
         let header = reader.seek()?.expect("a table");
-        let (a, b) = (header.require("a")?, header.require("b_c")?);
+        let columns = [header.require("a")?, header.require("b_c")?];
         let mut rows = Vec::new();
         while let Some(row) = reader.next_row()? {
-            rows.push([a, b].map(|column| row.cell(column).text().unwrap_or("NULL")).join("/"));
+            rows.push(columns.map(|column| row.cell(column).text().unwrap_or("NULL")).join("/"));
         }
         Ok(rows)
     };
@@ -83,7 +84,7 @@ fn numbers_are_read_in_any_notation() {
         assert!(column(&format!("a|b\n{text}|\n"), |cell| cell.quantity()).is_err(), "{text}");
     }
     assert_eq!(
-        column("a|b\n(1.50)|\n7.|\n.5|\n3-|\n", |cell| Ok(cell.numeral(false)?.map(String::from))).unwrap(),
+        column("a|b\n(1.50)|\n7.|\n.5|\n3-|\n", |cell| Ok(cell.numeral()?.map(String::from))).unwrap(),
         ["-1.50", "7", "0.5", "-3"]
     );
 }
