@@ -10,6 +10,7 @@ pub struct Fault {
     pub line: usize,
     /// In characters, counted from 1.
     pub column: usize,
+    /// What is wrong, without its place.
     pub message: String,
 }
 

@@ -4,7 +4,8 @@
 //! use spoolcast_catalog::Catalog;
 //! use spoolcast_import::Importer;
 //!
-//! let (mut catalog, mut importer) = (Catalog::default(), Importer::default());
+//! let mut catalog = Catalog::default();
+//! let mut importer = Importer::default();
 //! assert!(importer.read(&mut catalog, "stats.csv", "TableName,RowCount\norders,1500000\n")?.is_some());
 //! assert!(importer.read(&mut catalog, "query.sql", "SELECT 1;")?.is_none());
 //! # Ok::<(), spoolcast_import::Fault>(())
@@ -13,6 +14,10 @@
 //! An [`Importer`] reads exports of definitions and statistics, [`data`] reads the rows of tables, and [`tabular`]
 //! finds the rows and cells of any of them. The SQL reader builds on this crate, so nothing here parses a query.
 
+#![warn(missing_docs)]
+
+// Imports run one way. `importer` uses `dictionary` and `statistics`. Those, `values` and `data` use `tabular` and the
+// loose files, of which `tabular` uses only `fault`.
 mod amps;
 pub mod data;
 mod dictionary;
@@ -20,8 +25,7 @@ mod fault;
 mod importer;
 mod names;
 mod pattern;
-mod prose;
-mod stats_tables;
+mod statistics;
 pub mod tabular;
 mod values;
 

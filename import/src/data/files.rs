@@ -12,9 +12,12 @@ use super::collector::Collector;
 use super::reader::DataReader;
 use crate::fault::FileFault;
 
+/// Files of rows are large, so they are read in fewer pieces than the default of 8 KiB would take.
+const BUFFER_BYTES: usize = 64 * 1024;
+
 /// A stream of bytes as UTF-8, which it is taken to be unless a byte order mark says otherwise.
 pub fn decoded(bytes: impl Read) -> impl BufRead {
-    BufReader::with_capacity(1 << 16, encoding_rs_io::DecodeReaderBytes::new(bytes))
+    BufReader::with_capacity(BUFFER_BYTES, encoding_rs_io::DecodeReaderBytes::new(bytes))
 }
 
 /// Opens a file for reading. An error names it.
@@ -29,6 +32,7 @@ pub struct DataFolder {
 }
 
 impl DataFolder {
+    /// Lists the folder. No file is read yet.
     pub fn open(folder: &Path) -> Result<Self, FileFault> {
         let entries = std::fs::read_dir(folder).and_then(|entries| entries.map_ok(|entry| entry.path()).collect());
         let paths: Vec<PathBuf> = entries.map_err(|error| FileFault::of_whole_file(folder.display(), error))?;
@@ -50,7 +54,8 @@ impl DataFolder {
                 first.display(),
                 format!("{} holds rows of the same table", second.display()),
             )),
-            found => Ok(found.and_then(<[_]>::first).map(PathBuf::as_path)),
+            Some([only]) => Ok(Some(only)),
+            Some([]) | None => Ok(None),
         }
     }
 
@@ -63,7 +68,8 @@ impl DataFolder {
 /// The statistics of a table's rows, which are read from the bytes of the file named.
 pub fn collect(table: &Table, file: &str, bytes: impl Read) -> Result<Statistics, FileFault> {
     let read = || {
-        let (mut reader, mut collector) = (DataReader::new(decoded(bytes), table)?, Collector::new(table));
+        let mut reader = DataReader::new(decoded(bytes), table)?;
+        let mut collector = Collector::new(table);
         while let Some(row) = reader.next_row()? {
             collector.add(row);
         }

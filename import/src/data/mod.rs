@@ -2,8 +2,11 @@
 
 mod collector;
 mod files;
+mod histogram;
 mod reader;
+mod tally;
 
-pub use collector::{Collector, EXACT_VALUES};
+pub use collector::Collector;
 pub use files::{DataFolder, collect, decoded, open};
 pub use reader::DataReader;
+pub use tally::EXACT_VALUES;

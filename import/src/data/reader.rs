@@ -4,10 +4,13 @@ use std::io::BufRead;
 
 use itertools::Itertools;
 use spoolcast_algebra::{DataType, Value};
+use spoolcast_catalog::Table;
 
 use crate::fault::Fault;
 use crate::tabular::{Header, Reader};
-use spoolcast_catalog::Table;
+
+/// One name may be a word of prose, so a row of titles has to have two, if the table has.
+const MIN_TITLES: usize = 2;
 
 /// Streams rows as typed values, in the order of the table's columns.
 ///
@@ -15,6 +18,7 @@ use spoolcast_catalog::Table;
 pub struct DataReader<'a, R> {
     reader: Reader<'a, R>,
     table: &'a Table,
+    /// For each column of the table, its column in the file.
     places: Vec<usize>,
     values: Vec<Value>,
     line: usize,
@@ -23,21 +27,14 @@ pub struct DataReader<'a, R> {
 impl<'a, R: BufRead> DataReader<'a, R> {
     /// Finds the titles, which must name every column of `table`.
     pub fn new(input: R, table: &'a Table) -> Result<Self, Fault> {
-        let names: Vec<_> = table.columns.iter().map(|column| column.name.clone()).collect();
-        let needed = names.len().min(2).max(names.len() / 2);
-        let names_columns = move |header: &Header| {
-            header.titles().count() >= needed && names.iter().filter(|name| header.has(name.as_str())).count() >= needed
-        };
-        let mut reader = Reader::new(input, names_columns).of_data();
+        let mut reader = Reader::new(input, |header| is_header_of(table, header)).of_data();
         let header = reader.seek()?.ok_or_else(|| {
             let names = table.columns.iter().map(|column| &column.name).join(", ");
             Fault::on_line(1, format!("no row of titles names the columns of {}: {names}", table.name))
         })?;
         let places: Vec<_> = table.columns.iter().map(|column| header.require(column.name.as_str())).try_collect()?;
-        let measured = |ty: DataType| ty.is_numeric() || matches!(ty, DataType::Date | DataType::Timestamp { .. });
-        reader.learn_notation(
-            places.iter().zip(&table.columns).filter(|(_, column)| measured(column.ty)).map(|(&at, _)| at),
-        );
+        let with_notation = table.columns.iter().positions(|column| has_notation(column.ty));
+        reader.learn_notation(with_notation.map(|column| places[column]));
         Ok(Self { reader, table, places, values: Vec::new(), line: header.line() })
     }
 
@@ -66,4 +63,19 @@ impl<'a, R: BufRead> DataReader<'a, R> {
     pub fn line(&self) -> usize {
         self.line
     }
+}
+
+/// Half of the names are enough, so that a column that is missing can be named in the error.
+fn is_header_of(table: &Table, header: &Header) -> bool {
+    let columns = table.columns.len();
+    let needed = (columns / 2).max(MIN_TITLES).min(columns);
+    if header.titles().count() < needed {
+        return false;
+    }
+    table.columns.iter().filter(|column| header.has(column.name.as_str())).count() >= needed
+}
+
+/// Whether values of this type are written differently from one country to another.
+fn has_notation(ty: DataType) -> bool {
+    ty.is_numeric() || matches!(ty, DataType::Date | DataType::Timestamp { .. })
 }

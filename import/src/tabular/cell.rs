@@ -88,6 +88,16 @@ impl<'a> Cell<'a> {
         if is_null { None } else { Some(text) }
     }
 
+    /// The text of a cell that may not be NULL.
+    pub(crate) fn required_text(&self) -> Result<&'a str, Fault> {
+        self.text().ok_or_else(|| self.fault("the cell is empty"))
+    }
+
+    /// A one-letter code of the dictionary, such as `Y` or `N`, in upper case.
+    pub(crate) fn flag(&self) -> Option<char> {
+        self.text()?.chars().next().map(|letter| letter.to_ascii_uppercase())
+    }
+
     /// The cell as a number in plain notation, with every digit kept.
     pub fn numeral(&self) -> Result<Option<Cow<'a, str>>, Fault> {
         self.numeral_among(Numbers::Any)

@@ -29,7 +29,8 @@ fn small_tables_are_counted_exactly() {
     let distinct: Vec<_> = statistics.collected.iter().map(|statistic| statistic.distinct.unwrap()).collect();
     assert_eq!(distinct, [2000.0, 3.0, 4.0, 901.0, 3.0, 2000.0], "five columns, case-blind, and the index");
     assert!(statistics.collected[..5].iter().all(|statistic| rows_accounted_for(statistic) == 2000.0));
-    let (id, price) = (&statistics.collected[0], &statistics.collected[3]);
+    let id = &statistics.collected[0];
+    let price = &statistics.collected[3];
     assert_eq!((id.intervals.len(), &id.intervals[124].max), (250, &Value::Integer(999)));
     assert_eq!(price.frequent, [(Value::Decimal(Decimal { units: -7, scale: 2 }), 200.0)]);
 }
@@ -39,7 +40,8 @@ fn large_tables_are_estimated_closely() {
     let rows = 3 * EXACT_VALUES as i64 / 20 * 20;
     let statistics = collected(rows);
     let near = |found: f64, share: f64| (found / (share * rows as f64) - 1.0).abs() < 0.02;
-    let (id, price) = (&statistics.collected[0], &statistics.collected[3]);
+    let id = &statistics.collected[0];
+    let price = &statistics.collected[3];
     assert_eq!((id.distinct, &id.max), (Some(rows as f64), &Some(Value::Integer(rows - 1))));
     assert!(near(id.intervals[124].max.position().unwrap(), 0.5));
     assert!(near(price.distinct.unwrap(), 0.45) && near(rows_accounted_for(price), 1.0), "{:?}", price.distinct);

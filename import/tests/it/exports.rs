@@ -150,7 +150,8 @@ fn new_help_statistics_has_a_row_count_and_finds_its_table() {
     let mut catalog = Catalog::default();
     let id = catalog.put_table(sale());
     let text = "Date\tTime\tUnique Values\tColumn Names\tColumn SQL Name\n24/05/11\t15:24:24\t1,000\t*\t\"*\"\n24/05/11\t15:24:24\t7\tsto\tstore\n";
-    let (mut importer, defined) = (Importer::default(), catalog.clone());
+    let mut importer = Importer::default();
+    let defined = catalog.clone();
     importer.read(&mut catalog, "pasted.txt", text).unwrap();
     assert!(importer.attach_unnamed(&mut catalog, || defined)[0].ends_with("taken to be of shop.sale"));
     assert_eq!(
@@ -256,7 +257,8 @@ proptest! {
             let at = place.index(letters.len());
             letters.splice(at..letters.len().min(at + removed), inserted.chars());
         }
-        let (text, mut catalog) = (String::from_iter(letters), Catalog::default());
+        let text = String::from_iter(letters);
+        let mut catalog = Catalog::default();
         catalog.put_table(sale());
         let faults = [Importer::default().read(&mut catalog, "a.csv", &text).err(), read_values(&mut catalog, &text).err()];
         prop_assert!(faults.iter().flatten().all(|fault| (1..=text.lines().count() + 1).contains(&fault.line)));

@@ -24,7 +24,8 @@ fn sale() -> Table {
 /// The statistics of `sale` after `read`, which must be the same whether the table is defined before or after.
 #[track_caller]
 fn statistics_after(read: impl Fn(&mut Catalog)) -> Statistics {
-    let [mut before, mut after] = [(); 2].map(|()| Catalog::default());
+    let mut before = Catalog::default();
+    let mut after = Catalog::default();
     let id = before.put_table(sale());
     read(&mut before);
     read(&mut after);
