@@ -141,7 +141,8 @@ fn collection_time(cell: Cell, warnings: &mut Vec<Fault>) -> Option<DateTime> {
     })
 }
 
-/// A minimum, maximum or mode. Its table may not be defined yet, so it is put in the notation that the catalog converts.
+/// A minimum, maximum or mode. Its table may not be defined yet, so it is put in the notation that the catalog
+/// converts.
 fn column_value(cell: Cell) -> Option<Value> {
     let text = cell.text()?;
     let verbatim = cell.verbatim()?;
