@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::error::{Error, Result};
-use super::inputs::{Inputs, Source};
+use super::source::Source;
 
 /// The version that is written. Every earlier one is read.
 pub const VERSION: u32 = 1;
@@ -32,11 +32,6 @@ impl Bundle {
     pub(crate) fn new(system: BTreeMap<String, String>, sources: Vec<Source>) -> Self {
         let written_by = concat!("spoolcast ", env!("CARGO_PKG_VERSION")).into();
         Self { version: VERSION, written_by, system, sources }
-    }
-
-    /// The run, as inputs.
-    pub fn inputs(&self) -> Inputs {
-        Inputs { sources: self.clone().into_sources().collect(), ..Inputs::default() }
     }
 
     /// The bundle in a file, if that is what the file is.

@@ -6,11 +6,14 @@ use std::path::Path;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
+use spoolcast_catalog::System;
+use spoolcast_import::holds_input;
 use spoolcast_report::words;
 use walkdir::{DirEntry, WalkDir};
 
 use super::error::Error;
-use super::inputs::Source;
+use super::log::is_log;
+use super::source::Source;
 
 /// The extensions of the files that a folder supplies.
 pub(crate) const EXTENSIONS: &[&str] = &["sql", "ddl", "bteq", "btq", "csv", "tsv", "txt", "toml"];
@@ -238,4 +241,49 @@ fn file_may_hold_sql(path: &Path) -> bool {
     // safe line between it and a text with a few stray bytes.
     let is_garbled = text.matches(['\0', char::REPLACEMENT_CHARACTER]).count() > start.len() / 4;
     is_garbled || spoolcast_sql::may_hold_sql(&text)
+}
+
+/// Where a file goes among those of a folder, so that tables are defined before they are used.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum FolderOrder {
+    TableDefinitions,
+    OtherDefinitions,
+    Queries,
+}
+
+impl Source {
+    pub(super) fn folder_order(&self) -> FolderOrder {
+        /// As many as in CREATE MULTISET VOLATILE TABLE name, or CREATE SET TABLE name AS.
+        const OPENING_WORDS: usize = 5;
+        let mut order = FolderOrder::OtherDefinitions;
+        for statement in spoolcast_sql::statements(&self.text) {
+            let opening = statement.text.split_whitespace().take(OPENING_WORDS);
+            let words: Vec<String> = opening.map(str::to_ascii_uppercase).collect();
+            let has = |wanted: &str| words.iter().any(|word| word == wanted);
+            match words.first().map_or("", String::as_str) {
+                "SELECT" | "SEL" | "WITH" | "INSERT" | "INS" | "UPDATE" | "UPD" | "DELETE" | "DEL" | "MERGE" => {
+                    return FolderOrder::Queries;
+                }
+                _ if statement.is_read_only() => return FolderOrder::Queries,
+                "CT" if !has("AS") => order = FolderOrder::TableDefinitions,
+                "CREATE" if has("TABLE") && !has("AS") => order = FolderOrder::TableDefinitions,
+                _ => {}
+            }
+        }
+        order
+    }
+
+    /// Why it is no input, for a file that came with a folder.
+    pub(super) fn omission(&self) -> Option<Omission> {
+        if self.has_extension("toml") {
+            return if System::is_described_by(&self.text) { None } else { Some(Omission::Foreign) };
+        }
+        if !["csv", "tsv", "txt"].iter().any(|extension| self.has_extension(extension)) {
+            return None;
+        }
+        if is_log(&self.text) || spoolcast_report::is_explain(&self.text) {
+            return Some(Omission::Record);
+        }
+        if holds_input(&self.text) { None } else { Some(Omission::Foreign) }
+    }
 }

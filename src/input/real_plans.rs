@@ -8,7 +8,8 @@ use spoolcast_model::Plan;
 use spoolcast_report::{differences, is_explain, likeness, read_explain};
 
 use super::error::{Error, Result};
-use super::inputs::{Inputs, Source};
+use super::inputs::Inputs;
+use super::source::Source;
 
 /// Two plans are taken to be of one statement if their tables are more alike than not.
 const LEAST_LIKENESS: f64 = 0.5;

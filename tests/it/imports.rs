@@ -2,13 +2,13 @@
 //!
 //! The source is read as tokens, so paths in expressions and macro calls count, and those in comments do not.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use itertools::Itertools;
 use petgraph::algo::tarjan_scc;
 use petgraph::graphmap::DiGraphMap;
-use proc_macro2::{Delimiter, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Ident, TokenStream, TokenTree};
 use walkdir::WalkDir;
 
 /// The folders of the crates that are checked.
@@ -44,82 +44,97 @@ fn source_files(crate_folder: &str) -> Vec<SourceFile> {
 }
 
 /// The path of a file's module, which is empty for a crate's root.
-fn module_of(file: &str) -> Vec<&str> {
+fn module_of(file: &str) -> ItemPath {
     match file.trim_end_matches(".rs").trim_end_matches("/mod") {
-        "lib" | "main" => Vec::new(),
-        module => module.split('/').collect(),
+        "" | "lib" | "main" => Vec::new(),
+        module => module.split('/').map(String::from).collect(),
     }
 }
 
-/// Adds the names that some code takes from its crate's root. Its module is `depth` levels below that root.
-fn find_root_names(code: TokenStream, depth: usize, names: &mut BTreeSet<String>) {
+/// A path from a crate's root.
+type ItemPath = Vec<String>;
+
+/// Adds the paths that some code in `module` starts with `crate` or `super`.
+fn find_paths(code: TokenStream, module: &[String], paths: &mut BTreeSet<ItemPath>) {
     let tokens = code.into_iter().collect_vec();
     for (at, token) in tokens.iter().enumerate() {
-        let (before, rest) = tokens.split_at(at);
-        match token {
-            TokenTree::Group(group) => {
-                let is_module = matches!(before, [.., TokenTree::Ident(keyword), _] if keyword == "mod");
-                find_root_names(group.stream(), depth + usize::from(is_module), names);
+        match (&tokens[..at], token) {
+            ([.., TokenTree::Ident(keyword), name], TokenTree::Group(group)) if keyword == "mod" => {
+                find_paths(group.stream(), &[module, &[name.to_string()]].concat(), paths);
             }
             // `$crate` is for other crates, which can reach only what the root exports.
-            _ if matches!(before, [.., TokenTree::Punct(mark)] if mark.as_char() == '$') => {}
-            TokenTree::Ident(word) if word == "crate" || word == "super" => follow_path(rest, depth, names),
+            ([.., TokenTree::Punct(mark)], _) if mark.as_char() == '$' => {}
+            // The rest of a path that has been followed.
+            ([.., TokenTree::Ident(word), _, _], _) if is_path_start(word) && is_separator(&tokens[at - 2..]) => {}
+            (_, TokenTree::Group(group)) => find_paths(group.stream(), module, paths),
+            (_, TokenTree::Ident(word)) if is_path_start(word) && is_separator(&tokens[at + 1..]) => {
+                follow_path(&tokens[at..], module.to_vec(), paths);
+            }
             _ => {}
         }
     }
 }
 
-/// Follows a path or a tree of `use` from a module at `depth`, and adds the names that it takes from the root.
-fn follow_path(path: &[TokenTree], depth: usize, names: &mut BTreeSet<String>) {
-    match path {
-        [TokenTree::Ident(word), TokenTree::Punct(first), TokenTree::Punct(second), rest @ ..]
-            if (word == "crate" || word == "super") && first.as_char() == ':' && second.as_char() == ':' =>
-        {
-            let depth = if word == "crate" { 0 } else { depth.saturating_sub(1) };
-            follow_path(rest, depth, names);
-        }
-        // As in `pub(crate)`.
-        [TokenTree::Ident(word), ..] if word == "crate" || word == "super" => {}
-        [TokenTree::Group(group), ..] if group.delimiter() == Delimiter::Brace => {
-            let tokens = group.stream().into_iter().collect_vec();
-            for branch in tokens.split(|token| matches!(token, TokenTree::Punct(mark) if mark.as_char() == ',')) {
-                follow_path(branch, depth, names);
+fn is_path_start(word: &Ident) -> bool {
+    word == "crate" || word == "super"
+}
+
+/// Whether some tokens start with `::`.
+fn is_separator(tokens: &[TokenTree]) -> bool {
+    matches!(tokens, [TokenTree::Punct(a), TokenTree::Punct(b), ..] if a.as_char() == ':' && b.as_char() == ':')
+}
+
+/// Follows a path or a tree of `use` onwards from `path`, and adds where it ends.
+fn follow_path(tokens: &[TokenTree], mut path: ItemPath, paths: &mut BTreeSet<ItemPath>) {
+    let Some((first, rest)) = tokens.split_first() else { return };
+    match first {
+        TokenTree::Group(group) if group.delimiter() == Delimiter::Brace => {
+            let inner = group.stream().into_iter().collect_vec();
+            for branch in inner.split(|token| matches!(token, TokenTree::Punct(mark) if mark.as_char() == ',')) {
+                follow_path(branch, path.clone(), paths);
             }
+            return;
         }
-        [name, ..] if depth == 0 => {
-            names.insert(name.to_string());
-        }
-        _ => {}
+        TokenTree::Ident(word) if word == "crate" => path.clear(),
+        TokenTree::Ident(word) if word == "super" => _ = path.pop(),
+        name => path.push(name.to_string()),
+    }
+    if is_separator(rest) {
+        follow_path(&rest[2..], path, paths);
+    } else {
+        paths.insert(path);
     }
 }
 
 /// What is wrong with the imports of one crate.
 fn faults(files: &[SourceFile]) -> Vec<String> {
-    let modules: BTreeSet<&str> = files.iter().filter_map(|(file, _)| module_of(file).first().copied()).collect();
-    let folders: BTreeSet<&str> = files.iter().filter_map(|(file, _)| Some(file.split_once('/')?.0)).collect();
+    let paths = files.iter().flat_map(|(file, _)| Path::new(file).ancestors());
+    let modules: BTreeSet<ItemPath> = paths.map(|path| module_of(path.to_str().unwrap())).collect();
+    let is_folder = |module: &str| files.iter().any(|(file, _)| file.starts_with(&format!("{module}/")));
     let mut faults = Vec::new();
-    // Each edge has the first file that makes it.
-    let mut imports = DiGraphMap::<&str, &str>::new();
+    // An import joins the two modules side by side in which its ends lie. Each has the first file that makes it.
+    let mut imports = BTreeMap::<(String, String), &str>::new();
     for (file, text) in files {
         let module = module_of(file);
-        let Some(&importer) = module.first() else { continue };
-        let mut names = BTreeSet::new();
-        find_root_names(text.parse().unwrap(), module.len(), &mut names);
-        let mut through_root = Vec::new();
-        for name in names {
-            match modules.get(name.as_str()) {
-                None => through_root.push(name),
-                Some(&imported) if imported == importer || imports.contains_edge(importer, imported) => {}
-                Some(&imported) => _ = imports.add_edge(importer, imported, file),
+        let mut paths = BTreeSet::new();
+        find_paths(text.parse().unwrap(), &module, &mut paths);
+        let mut through_root = BTreeSet::new();
+        for path in paths {
+            let Some(fork) = module.iter().zip(&path).position(|(own, other)| own != other) else { continue };
+            if modules.contains(&path[..=fork]) {
+                imports.entry((module[..=fork].join("/"), path[..=fork].join("/"))).or_insert(file);
+            } else if fork == 0 {
+                through_root.insert(path[0].clone());
             }
         }
         if !through_root.is_empty() {
-            faults.push(format!("{file} imports through the crate's root: {}", through_root.join(", ")));
+            faults.push(format!("{file} imports through the crate's root: {}", through_root.iter().join(", ")));
         }
     }
-    for circle in tarjan_scc(&imports) {
-        if circle.len() > 1 && circle.iter().any(|module| folders.contains(module)) {
-            let edges = imports.all_edges().filter(|(from, to, _)| circle.contains(from) && circle.contains(to));
+    let graph: DiGraphMap<&str, &str> = imports.iter().map(|((from, to), &file)| (&from[..], &to[..], file)).collect();
+    for circle in tarjan_scc(&graph) {
+        if circle.len() > 1 && circle.iter().any(|module| is_folder(module)) {
+            let edges = graph.all_edges().filter(|(from, to, _)| circle.contains(from) && circle.contains(to));
             let edges = edges.map(|(_, to, file)| format!("{file} -> {to}")).sorted().join(", ");
             faults.push(format!("a circle crosses a folder: {edges}"));
         }
@@ -155,6 +170,13 @@ fn a_circle_through_a_folder_is_found_however_it_is_written() {
         let circle = "a circle crosses a folder: bind/mod.rs -> parse, parse/words.rs -> print, print.rs -> bind";
         assert_eq!(faults_of(&files), [circle], "{import}");
     }
+}
+
+#[test]
+fn a_circle_within_a_folder_is_found_if_it_crosses_another() {
+    let files = [("sql/parse/words.rs", "use crate::sql::print::Page;"), ("sql/print.rs", "use super::parse::Word;")];
+    let circle = "a circle crosses a folder: sql/parse/words.rs -> sql/print, sql/print.rs -> sql/parse";
+    assert_eq!(faults_of(&files), [circle]);
 }
 
 #[test]

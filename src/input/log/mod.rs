@@ -2,14 +2,12 @@
 
 mod amps;
 mod entry;
-mod files;
 mod filter;
 mod read;
 mod texts;
 
 pub use amps::amp_count;
 pub use entry::Entry;
-pub use files::LogFiles;
 pub use filter::Filter;
 pub(super) use read::is_log_header;
 pub use read::{Log, LoggedStep, NOT_A_LOG, TaskUsage, is_log};

@@ -6,11 +6,10 @@ use std::path::{Path, PathBuf};
 
 use spoolcast_import::data;
 
-use super::amps::amp_count;
-use super::entry::Entry;
-use super::read::{Log, is_log};
-use crate::input::error::Result;
-use crate::input::inputs::{Inputs, Source};
+use super::error::Result;
+use super::inputs::Inputs;
+use super::log::{Entry, Log, amp_count, is_log};
+use super::source::Source;
 
 /// Enough of a file to tell a log by, and some thousand rows to see its AMPs in.
 const SAMPLED_BYTES: u64 = 1 << 20;
