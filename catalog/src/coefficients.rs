@@ -9,7 +9,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use strum::{EnumString, IntoStaticStr, VariantArray};
 
 /// What a kind of work keeps busy. Only `Cpu` counts towards CPU time; all count towards elapsed time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::EnumCount)]
 #[serde(rename_all = "snake_case")]
 pub enum Resource {
     /// The processors of an AMP's node.

@@ -233,9 +233,9 @@ fn join_clause(join: &Join) -> String {
     };
     let method = words::method(join.method);
     text += &match join.hash_partitions {
-        Some(1) if join.method == JoinMethod::Hash => format!(" single partition {method} join"),
-        Some(partitions) if join.method == JoinMethod::Hash => format!(" {method} join of {partitions} partitions"),
-        _ => format!(" {method} join"),
+        Some(1) => format!(" single partition {method} join"),
+        Some(partitions) => format!(" {method} join of {partitions} partitions"),
+        None => format!(" {method} join"),
     };
     if let Some(condition) = &join.condition {
         text += &format!(", with a join condition of (\"{condition}\")");

@@ -58,7 +58,9 @@ impl Collation {
 
     /// Orders two texts, the shorter padded with blanks.
     pub fn compare(self, a: &str, b: &str) -> Ordering {
-        let pairs = a.chars().zip_longest(b.chars()).map(|pair| pair.or(' ', ' '));
+        // What both start with needs no folding, and is often all of them.
+        let alike = a.floor_char_boundary(a.bytes().zip(b.bytes()).take_while(|(a, b)| a == b).count());
+        let pairs = a[alike..].chars().zip_longest(b[alike..].chars()).map(|pair| pair.or(' ', ' '));
         pairs.map(|(a, b)| self.fold(a).cmp(&self.fold(b))).find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
     }
 }

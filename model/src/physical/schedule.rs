@@ -1,9 +1,11 @@
 //! What follows from a plan's steps: which run in parallel, the peak spool, and the cost.
 
 use itertools::Itertools;
-use spoolcast_catalog::{Resource, System, Work};
+use spoolcast_catalog::{Resource, System};
+use strum::EnumCount;
 
 use super::plan::{Destination, Physical, Step};
+use crate::cost::Counts;
 use crate::queue::Waits;
 use crate::steps::Cost;
 
@@ -40,25 +42,18 @@ fn can_join_group(plan: &Physical, group_start: usize, index: usize) -> bool {
 
 /// Works out the cost of each step from its work, and that of the plan.
 pub(super) fn add_up_costs(plan: &mut Physical, system: &System) {
-    let seconds_of = |resource| Work::ALL.map(|work| if work.resource() == resource { system.cost[work] } else { 0.0 });
-    let shared_seconds = SHARED_RESOURCES.map(seconds_of);
-    let cpu_seconds = seconds_of(Resource::Cpu);
-    let latency_seconds = seconds_of(Resource::Latency);
-    let ios = Work::ALL.map(|work| system.io.per(work));
     let waits = Waits::under(&system.load);
     let written_bytes = written_bytes(plan);
-
     for (step, spool_bytes) in plan.steps.iter_mut().zip(written_bytes) {
         if step.repeats != 1.0 {
             step.total.scale(step.repeats);
             step.fullest.scale(step.repeats);
         }
         step.wait = step.repeats * waits.of(step.tasks);
-        let busy: f64 = shared_seconds.iter().map(|seconds| step.fullest.weighed(seconds)).sum();
         step.cost = Cost {
-            elapsed_s: Some(busy + step.fullest.weighed(&latency_seconds) + step.wait),
-            cpu_s: Some(step.total.weighed(&cpu_seconds)),
-            io: Some(step.total.weighed(&ios)),
+            elapsed_s: Some(seconds_by_resource(&step.fullest, system).iter().sum::<f64>() + step.wait),
+            cpu_s: Some(seconds_by_resource(&step.total, system)[Resource::Cpu as usize]),
+            io: Some(step.total.iter().map(|(work, count)| count * system.io.per(work)).sum()),
             spool_bytes: Some(spool_bytes),
         };
     }
@@ -69,8 +64,12 @@ pub(super) fn add_up_costs(plan: &mut Physical, system: &System) {
         if group.len() == 1 {
             return longest;
         }
-        let busy = |seconds| group.iter().map(|step| step.fullest.weighed(seconds)).sum();
-        shared_seconds.iter().map(busy).fold(longest, f64::max)
+        let mut together = Counts::default();
+        for step in group {
+            together.add_scaled(&step.fullest, 1.0);
+        }
+        let busy = seconds_by_resource(&together, system);
+        SHARED_RESOURCES.map(|resource| busy[resource as usize]).into_iter().fold(longest, f64::max)
     };
     plan.cost = Cost {
         elapsed_s: Some(plan.steps.chunk_by(|a, b| a.number == b.number).map(elapsed).sum()),
@@ -78,6 +77,15 @@ pub(super) fn add_up_costs(plan: &mut Physical, system: &System) {
         io: Some(plan.steps.iter().map(|step| step.cost.ios()).sum()),
         spool_bytes: Some(peak_spool(plan)),
     };
+}
+
+/// Indexed by [`Resource`].
+fn seconds_by_resource(counts: &Counts, system: &System) -> [f64; Resource::COUNT] {
+    let mut seconds = [0.0; Resource::COUNT];
+    for (work, count) in counts.iter() {
+        seconds[work.resource() as usize] += count * system.cost[work];
+    }
+    seconds
 }
 
 /// The spool that each step writes. Steps that write one spool are taken to write equal parts of it.

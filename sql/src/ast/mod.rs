@@ -35,10 +35,13 @@ impl Ident<'_> {
     /// Whether `text` spells this name. The lengths settle most comparisons.
     #[inline]
     pub fn is(&self, text: &str) -> bool {
+        self.text.len() == text.len() && self.has_the_letters_of(text)
+    }
+
+    fn has_the_letters_of(&self, text: &str) -> bool {
         // Names in one table tend to share a prefix, and to differ at the end.
         let end = |text: &str| text.as_bytes().last().map(u8::to_ascii_lowercase).filter(u8::is_ascii);
-        self.text.len() == text.len()
-            && end(self.text) == end(text)
+        end(self.text) == end(text)
             && (self.text.eq_ignore_ascii_case(text) || (!text.is_ascii() && self.name().is(text)))
     }
 }

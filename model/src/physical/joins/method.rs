@@ -83,6 +83,11 @@ impl<'a> Pair<'a> {
         if self.amps() == Amps::One { 1.0 } else { self.costing.amps }
     }
 
+    /// The estimated rows of the join's result, over all AMPs.
+    pub fn result_rows(&self) -> f64 {
+        self.costing.prepared.rows(self.join.class)
+    }
+
     /// The path of the second input, if it is a table that is read in place.
     pub fn second_table(&self) -> Option<&'a AccessPath> {
         self.costing.path_of(self.second)

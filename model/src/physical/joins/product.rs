@@ -65,8 +65,7 @@ pub(super) fn charge_comparisons(pair: &Pair, meter: &mut Meter, narrowing: Narr
 
 /// In an inclusion or exclusion join a left row stops at its first match, halfway through the others on average.
 fn share_compared(pair: &Pair) -> f64 {
-    let prepared = pair.costing.prepared;
-    let returned = || (prepared.rows(pair.join.class) / prepared.rows(pair.join.inputs[Side::Left])).min(1.0);
+    let returned = || (pair.result_rows() / pair.costing.prepared.rows(pair.join.inputs[Side::Left])).min(1.0);
     match pair.join.kind {
         JoinKind::Semi => 1.0 - returned() / 2.0,
         JoinKind::Anti => (1.0 + returned()) / 2.0,
