@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use spoolcast_model::steps::{
-    Access, Aggregation, Amps, Confidence, Geography, Input, Join, JoinKind, JoinMethod, Lock, LockLevel, Op, Order,
+    Access, Aggregation, Amps, Confidence, Geography, Input, Join, JoinKind, Lock, LockLevel, Op, Order,
     Output, Plan, Sort, Step,
 };
 

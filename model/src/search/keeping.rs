@@ -104,7 +104,7 @@ impl Keeping {
             Keeping::Random(generator) => rivals.choose(generator),
             Keeping::Cheapest(count) => return arena.alloc_slice_fill_iter(rivals.sorted_by(by_cost).take(*count)),
         };
-        arena.alloc_slice_copy(winner.as_slice())
+        arena.alloc(winner).as_slice()
     }
 
     /// The cheapest ways to take one candidate from each list.

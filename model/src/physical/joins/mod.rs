@@ -42,7 +42,7 @@ pub(crate) const METHODS: &[&dyn JoinAlgorithm] = &[
 pub(super) fn propose<'a>(memo: &mut impl Memo<'a>, member: MemberId) {
     let join = memo.costing().prepared.join(member);
     partial_redistribution::propose(memo, member, &join);
-    pairing::propose(memo, member, &join, METHODS);
+    pairing::propose(memo, member, &join);
     remote_nested::propose(memo, member, &join);
     nested::propose(memo, member, &join);
 }

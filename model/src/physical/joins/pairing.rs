@@ -7,6 +7,7 @@ use itertools::Itertools;
 use smallvec::SmallVec;
 use spoolcast_algebra::{Id, JoinKind};
 
+use super::METHODS;
 use super::method::{InputOrder, JoinAlgorithm, Pair, is_partitioned_scan, partition_partners};
 use super::sliding_window::SlidingWindowMergeJoin;
 use super::step::{JoinStep, charge_start, kept_order, result_placement};
@@ -24,15 +25,9 @@ use crate::steps::Order;
 /// All those of six keys. Their number doubles with each key, so of more keys only the smallest subsets are tried.
 const MOST_SUBSETS_OF_KEYS: usize = 63;
 
-/// Proposes each of `methods` on each pair of inputs that it applies to.
-#[inline]
-pub(super) fn propose<'a>(
-    memo: &mut impl Memo<'a>,
-    member: MemberId,
-    join: &LogicalJoin,
-    methods: &'static [&'static dyn JoinAlgorithm],
-) {
-    let mut pairing = Pairing { costing: memo.costing(), fixed: memo.fixed_choices(), memo, member, join, methods };
+/// Proposes each of [`METHODS`] on each pair of inputs that it applies to.
+pub(super) fn propose<'a>(memo: &mut impl Memo<'a>, member: MemberId, join: &LogicalJoin) {
+    let mut pairing = Pairing { costing: memo.costing(), fixed: memo.fixed_choices(), memo, member, join };
     if join.null_keys != NullKeys::MatchEverywhere {
         for keys in pairing.common_keys() {
             pairing.pair_hashed_alike(keys);
@@ -58,7 +53,6 @@ struct Pairing<'m, 'a, M> {
     fixed: FixedChoices,
     member: MemberId,
     join: &'m LogicalJoin<'m>,
-    methods: &'static [&'static dyn JoinAlgorithm],
 }
 
 /// Where the result of some pairs would lie, and what they must cost less than to be of use.
@@ -337,7 +331,7 @@ impl<'a, M: Memo<'a>> Pairing<'_, 'a, M> {
     fn try_methods(&mut self, inputs: Inputs<'a>, first: Side, order: InputOrder, target: &mut Target) {
         let pair = Pair::new(self.costing, self.join, [&inputs[0].rows, &inputs[1].rows], first);
         let started = inputs[0].cost + inputs[1].cost + self.costing.price(|meter| charge_start(&pair, meter));
-        for &method in self.methods {
+        for &method in METHODS {
             if started >= target.cost_to_beat {
                 return;
             }
