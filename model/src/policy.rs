@@ -13,7 +13,8 @@ use crate::steps::Amps;
 const MOST_VALUES_ALWAYS_PROBED: f64 = 100.0;
 
 bitflags! {
-    /// The fixed choices in force. None is documented as a rule: each is assumed from the source that it names.
+    /// The fixed choices in force. None is documented as a rule: each is assumed, from the source or for the
+    /// reason that it names.
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
     pub(crate) struct FixedChoices: u16 {
         /// Equality on a whole primary index or USI is answered through that index. Published plans do so on tables
@@ -54,9 +55,15 @@ bitflags! {
         /// A spool that is merged with a duplicated one is sorted for that, whatever order its rows came in. Every
         /// published plan at hand sorts both.
         const SORT_BESIDE_DUPLICATE = 1 << 12;
+        /// A window's rows are spread by ranges of values if it has fewer partitions than there are AMPs, and are
+        /// otherwise hashed, so that no AMP is left idle.
+        const SPREAD_FEW_PARTITIONS = 1 << 13;
+        /// A table that can be changed as it is read or merged into is never changed through a spool of
+        /// ROWIDs, which would read its rows twice.
+        const CHANGE_IN_PLACE = 1 << 14;
 
         /// The choices that would keep a forced join method out.
-        const JOIN_METHOD = Self::MERGE_IN_PLACE.bits() | Self::MERGE_SUBQUERY.bits();
+        const JOIN_METHOD = Self::MERGE_IN_PLACE.bits() | Self::MERGE_SUBQUERY.bits() | Self::MERGE_BY_ROWKEY.bits();
     }
 }
 

@@ -21,7 +21,7 @@ class Planner:
     """Join the tables of each set to each other before joining any to another."""
     methods: Mapping[
         Any,
-        Literal["merge", "rowkey_merge", "sliding_window_merge", "hash", "dynamic_hash", "product", "nested", "row_id"],
+        Literal["merge", "rowkey_merge", "sliding_window_merge", "hash", "dynamic_hash", "product", "nested"],
     ] = field(default_factory=dict)
     """By a tuple of aliases, the method that finishes their join."""
     geographies: Mapping[Any, Literal["local", "redistributed", "duplicated"]] = field(default_factory=dict)

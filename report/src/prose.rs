@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 use spoolcast_model::steps::{
-    Access, Aggregation, Amps, Confidence, Geography, Input, Join, JoinKind, Lock, LockLevel, Op, Order,
-    Output, Plan, Sort, Step,
+    Access, Aggregation, Amps, Confidence, Geography, Input, Join, JoinKind, Lock, LockLevel, Op, Order, Output, Plan,
+    Sort, Step,
 };
 
 use crate::join_methods;

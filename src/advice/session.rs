@@ -4,7 +4,7 @@ use spoolcast_catalog::{Attachment, TransactionMode};
 use spoolcast_sql::{Flow, Reading, Verb, subject};
 
 use crate::input::Result;
-use crate::planner::{Statement, target_of};
+use crate::planner::Statement;
 
 /// A statement's place in its session.
 #[derive(Clone, Copy, Debug, Default)]
@@ -63,7 +63,8 @@ pub(super) fn positions(statements: &[Statement], readings: &[Result<Reading>]) 
 
 fn may_write_unseen(statement: &Statement, reading: &Reading) -> bool {
     let catalog = reading.catalog.as_ref().unwrap_or(&statement.catalog);
-    let mut attachments = reading.queries.iter().filter_map(target_of).flat_map(|id| &catalog.table(id).attachments);
+    let mut attachments =
+        reading.queries.iter().filter_map(|query| query.target()).flat_map(|id| &catalog.table(id).attachments);
     !reading.unplanned.is_empty() || attachments.any(|attachment| matches!(attachment, Attachment::Trigger(_)))
 }
 

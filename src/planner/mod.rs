@@ -28,7 +28,7 @@ pub use options::{PlannerOptions, Rules};
 #[cfg(test)]
 pub(crate) use planning::count_searches;
 pub use planning::{Planned, Planner, SearchSummary};
-pub(crate) use recost::{Reuse, reads_alike, tables_of, target_of};
+pub(crate) use recost::{Reuse, reads_alike, tables_of};
 #[cfg(feature = "replay")]
 pub use replay::{ActualSpool, ReplayedPlan, Replayer};
 pub use script::{Answered, Script, ScriptQuery, Statement, StatementStatus, Unread, UnreadKind, script_of};

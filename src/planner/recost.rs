@@ -78,11 +78,6 @@ pub(crate) fn reads_alike(a: &System, b: &System) -> bool {
     (a.mode, a.charset, a.today) == (b.mode, b.charset, b.today)
 }
 
-/// The table that a statement writes.
-pub(crate) fn target_of<Rels>(query: &Query<Rels>) -> Option<TableId> {
-    query.target()
-}
-
 /// The tables that a statement reads or writes, some perhaps twice.
 pub(crate) fn tables_of<Rels>(query: &Query<Rels>) -> impl Iterator<Item = TableId> {
     query.symbols.sources().iter().map(|source| source.table).chain(query.target())

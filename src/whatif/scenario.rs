@@ -19,7 +19,7 @@ use crate::planner::Planned;
 #[derive(Clone)]
 pub struct Scenario {
     workload: Arc<Workload>,
-    pub(crate) rerun: ChangedScript,
+    pub(crate) script: ChangedScript,
     /// One for each member. The catalog of one that no change touched is an earlier one, alike in all that it reads.
     pub(crate) plans: Vec<Arc<Planned>>,
 }
@@ -44,8 +44,8 @@ impl Workload {
 
     /// Plans the statements that can be planned, and returns the faults of the others.
     pub fn plan_the_sound(mut self) -> (Scenario, Vec<Error>) {
-        let rerun = ChangedScript::new(self.outline.clone());
-        let results = each(&self.members, |_, member| rerun.plan(&self.planner, member.place));
+        let script = ChangedScript::new(self.outline.clone());
+        let results = each(&self.members, |_, member| script.plan(&self.planner, member.place));
         let mut faults = self.faults();
         let mut plans = Vec::new();
         for (member, result) in std::mem::take(&mut self.members).into_iter().zip(results) {
@@ -57,7 +57,7 @@ impl Workload {
                 Err(error) => faults.push(error),
             }
         }
-        (Scenario { workload: Arc::new(self), rerun, plans }, faults)
+        (Scenario { workload: Arc::new(self), script, plans }, faults)
     }
 }
 
@@ -68,16 +68,16 @@ impl Scenario {
     /// The scenario with more changes, made in order. A change of the system costs each plan space again; one of
     /// statistics estimates it again; one of a definition plans from the text. Other statements keep their plans.
     pub fn with(&self, changes: impl IntoIterator<Item = Change>) -> Result<Self> {
-        let rerun = self.rerun.with(changes)?;
-        rerun.check_aliases(|alias| self.plans.iter().any(|planned| planned.reads(alias)))?;
-        let replan = |at: usize, _: &Member| self.replan(&rerun, at);
+        let script = self.script.with(changes)?;
+        script.check_aliases(|alias| self.plans.iter().any(|planned| planned.reads(alias)))?;
+        let replan = |at: usize, _: &Member| self.replan(&script, at);
         let plans = each(self.members(), replan).into_iter().collect::<Result<_>>()?;
-        Ok(Self { workload: self.workload.clone(), rerun, plans })
+        Ok(Self { workload: self.workload.clone(), script, plans })
     }
 
-    /// The plan of the member at an index, under the changes of `rerun`.
-    pub(crate) fn replan(&self, rerun: &ChangedScript, at: usize) -> Result<Arc<Planned>> {
-        let planned = rerun.replan(&self.workload.planner, self.members()[at].place, &self.rerun, &self.plans[at])?;
+    /// The plan of the member at an index, under the changes of `script`.
+    pub(crate) fn replan(&self, script: &ChangedScript, at: usize) -> Result<Arc<Planned>> {
+        let planned = script.replan(&self.workload.planner, self.members()[at].place, &self.script, &self.plans[at])?;
         Ok(planned.map_or_else(|| self.plans[at].clone(), Arc::new))
     }
 
@@ -93,17 +93,17 @@ impl Scenario {
 
     /// All the changes since the workload was planned, in order.
     pub fn changes(&self) -> &[Change] {
-        self.rerun.changes()
+        self.script.changes()
     }
 
     /// What the changes gave cause to say, such as that one can have no effect.
     pub fn notes(&self) -> &[String] {
-        self.rerun.notes()
+        self.script.notes()
     }
 
     /// The catalog once all statements have run.
     pub fn catalog(&self) -> &Catalog {
-        self.rerun.catalog()
+        self.script.catalog()
     }
 
     /// Each member with its plan.
@@ -153,8 +153,8 @@ impl Scenario {
             return Err(Error::usage("plans can be priced only in a scenario of the same workload"));
         }
         let price = |at: usize, member: &Member| {
-            let catalog = other.rerun.catalog_of(member.place.0);
-            let planner = self.workload.planner.with_selectivities(other.rerun.selectivities(), catalog);
+            let catalog = other.script.catalog_of(member.place.0);
+            let planner = self.workload.planner.with_selectivities(other.script.selectivities(), catalog);
             planner.price(&self.plans[at], catalog)
         };
         each(self.members(), price).into_iter().collect()

@@ -125,7 +125,11 @@ impl<'a> Comparer<'a> {
         let input = |place: usize| self.input_summary(&candidate.inputs[place].rows);
         match candidate.algorithm.role() {
             Role::Join(method) => {
-                format!("{} join of {} and {}", method.to_string().replace('_', " "), input(0), input(1))
+                let join = format!("{} join of {} and {}", method.to_string().replace('_', " "), input(0), input(1));
+                match candidate.algorithm.refinement() {
+                    Some(refinement) => format!("{join}, {refinement}"),
+                    None => join,
+                }
             }
             Role::Step(words) => format!("{words} {}", input(0)),
             Role::Distinct => format!("sort eliminating duplicates of {}", input(0)),

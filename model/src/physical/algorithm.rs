@@ -19,6 +19,11 @@ use crate::steps::JoinMethod;
 pub(crate) trait Algorithm: BoxedCopy + Debug + Send + Sync + 'static {
     fn role(&self) -> Role;
 
+    /// The words by which `--why` tells it from another algorithm with its role.
+    fn refinement(&self) -> Option<&'static str> {
+        None
+    }
+
     /// The rows that it gives.
     fn output(&self, costing: &Costing, inputs: &[&RowSet]) -> RowSet;
 

@@ -5,7 +5,8 @@ use crate::steps::Amps;
 
 /// Where some rows lie. A join or an aggregation is right only if this is, and `replay` tests it on real rows.
 ///
-/// The fields are private, so that they cannot be made to disagree.
+/// One AMP may find the rows by itself ([`Placement::is_on_one_amp`]). Rows that all AMPs gather on one are instead
+/// hashed on [`HashKey::EMPTY`], since a step that reads them still runs on all.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Placement {
     /// What decides the AMP of each row, if it is something that a reader can name.
@@ -23,6 +24,8 @@ pub(crate) struct Placement {
 impl Placement {
     /// Spread evenly over all AMPs, by nothing that a reader can rely on.
     pub const ANYWHERE: Placement = Placement::new(None, Amps::All, 0.0);
+    /// Each on the AMP of the target table's row that it came from.
+    pub const WITH_TARGET: Placement = Placement { is_with_target: true, ..Placement::ANYWHERE };
     pub const DUPLICATED: Placement = Placement { is_duplicated: true, ..Placement::ANYWHERE };
 
     /// On these AMPs, by the hash of `key` if there is one.
@@ -37,7 +40,7 @@ impl Placement {
 
     /// The same place under another name: by a key that hashes alike, or by none if readers cannot name one.
     pub fn renamed(self, key: Option<HashKey>, hot_share: f64) -> Placement {
-        Placement::new(key, self.amps, hot_share).with_target(self.is_with_target)
+        Placement { key, hot_share, ..self }
     }
 
     pub fn key(&self) -> Option<HashKey> {

@@ -33,7 +33,8 @@ pub struct Physical {
     pub rows: f64,
     /// With parallel steps overlapped, and the peak spool.
     pub cost: Cost,
-    /// The additive cost that extraction minimised, as the choosing estimator saw it.
+    /// The additive cost that extraction minimised, as the choosing estimator saw it. A plan that was drawn at
+    /// random or priced again has its `priced` here.
     pub objective: f64,
     /// The same measure as priced, with the skew that the chooser did not see.
     pub priced: f64,
@@ -41,7 +42,8 @@ pub struct Physical {
 }
 
 impl Physical {
-    /// The place among a class's members of the one that this plan uses; 0 for a class that it does not use.
+    /// The place among a class's members of the one that this plan uses. For a class that it does not use,
+    /// such as that of a definition which nothing reads, any member will do, and this gives the first.
     pub fn member(&self, class: Id) -> usize {
         self.choices.member(class).unwrap_or(0)
     }

@@ -31,7 +31,8 @@ pub(crate) enum Storage {
     Table(PathId),
     /// Read a spool that holds this class, which may have more rows and columns than are wanted.
     Spool(Id),
-    /// The same, where a sort has removed the duplicates. Unlike other spools it can be a statement's result.
+    /// The same, where a sort has removed the duplicates. That spool can be a statement's result as it is, so a cheaper
+    /// one of another kind does not make it needless.
     DistinctSpool(Id),
     /// Read a spool that is written for this reader, who may therefore have it sorted.
     NewSpool(Geography),

@@ -28,6 +28,11 @@ impl Side {
             Side::Right => [other, own],
         }
     }
+
+    /// This side's and the other's, from the left and the right.
+    pub fn own_and_other<T>(self, [left, right]: [T; 2]) -> [T; 2] {
+        self.pair(left, right)
+    }
 }
 
 impl<T> Index<Side> for [T; 2] {

@@ -5,8 +5,6 @@ use spoolcast_algebra::{Action, Assignment, ColumnId, Id, Op, Origin, Query, Rel
 use spoolcast_catalog::{Catalog, Lifetime};
 use spoolcast_sql::ColumnTraits;
 
-use crate::planner::target_of;
-
 #[derive(Clone, Copy)]
 pub(in crate::advice) struct TableWrite {
     pub table: TableId,
@@ -29,7 +27,7 @@ pub(in crate::advice) enum WriteKind {
 impl TableWrite {
     /// `None` for a query that changes no table.
     pub fn of(catalog: &Catalog, query: &Query) -> Option<Self> {
-        let table = target_of(query)?;
+        let table = query.target()?;
         let kind = match &query.action {
             Action::Insert { values, creates, .. } if inserts_distinct_rows(catalog, query, table, values) => {
                 if *creates {

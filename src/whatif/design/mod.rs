@@ -193,7 +193,7 @@ impl Scenario {
 
     /// The same, with reports of its progress.
     pub fn design_watched(&self, options: &DesignOptions, progress: Progress) -> Result<Design> {
-        let statements = self.rerun.statements();
+        let statements = self.script.statements();
         let unread = UnreadCode::of(&statements);
         let present_usage = Usage::of(self, &unread);
         options.check(&present_usage)?;

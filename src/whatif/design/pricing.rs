@@ -161,9 +161,9 @@ impl<'a> DesignPricer<'a> {
         if !unknown.is_empty() {
             let picks = unknown.iter().flat_map(|(_, picks)| picks).copied().sorted().dedup().collect_vec();
             let scenario = self.scenario;
-            let rerun = scenario.rerun.with(self.changes_of_picks(&picks).cloned());
+            let script = scenario.script.with(self.changes_of_picks(&picks).cloned());
             let cost = |member: usize| {
-                let planned = scenario.replan(rerun.as_ref().ok()?, member).ok()?;
+                let planned = scenario.replan(script.as_ref().ok()?, member).ok()?;
                 Some(scenario.members()[member].weight * planned.cost())
             };
             let costs = each(&unknown, |_, &(member, _)| cost(member).unwrap_or(f64::INFINITY));

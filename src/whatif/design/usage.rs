@@ -9,7 +9,7 @@ use spoolcast_sql::Decline;
 
 use super::usage_reader;
 use crate::input::Result;
-use crate::planner::{Planned, UnreadCode, tables_of, target_of};
+use crate::planner::{Planned, UnreadCode, tables_of};
 use crate::whatif::change::{Change, same_columns};
 use crate::whatif::migration::{Migration, catalog_to_migrate};
 use crate::whatif::scenario::Scenario;
@@ -103,7 +103,7 @@ impl Usage {
         let mut usage = Self::default();
         let mut index_by_name = HashMap::<ObjectName, usize>::new();
         for (at, (member, planned)) in scenario.iter().enumerate() {
-            let catalog = scenario.rerun.catalog_of(member.place.0);
+            let catalog = scenario.script.catalog_of(member.place.0);
             let mut tables = HashMap::new();
             for id in tables_of(&planned.space).unique() {
                 let place = *index_by_name.entry(catalog.table(id).name.clone()).or_insert(usage.tables.len());
@@ -137,7 +137,7 @@ impl Usage {
             });
         }
         let used = &mut self.tables[place];
-        let is_target = target_of(&planned.space) == Some(id);
+        let is_target = planned.space.target() == Some(id);
         used.is_ambiguous |= used.table().columns != catalog.table(id).columns;
         used.is_written |= is_target;
         used.is_merged |= is_target && matches!(planned.space.action, Action::Merge { .. });

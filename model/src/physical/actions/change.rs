@@ -13,6 +13,7 @@ use crate::physical::memo::{Memo, Required};
 use crate::physical::plan::Destination;
 use crate::physical::route::Route;
 use crate::physical::row_set::{RowSet, Storage};
+use crate::policy::FixedChoices;
 use crate::steps::Order;
 
 /// Changes the target within the step that makes or reads its input.
@@ -71,17 +72,17 @@ pub(super) fn changes_of_rows<'a>(
         rows.storage == Storage::Constants || (rows.placement.is_with_target() && (is_merge || rows.table().is_some()))
     };
     let candidates = memo.winners(root, Required::Nothing);
-    if candidates.iter().any(|input| needs_no_spool(&input.rows)) {
-        return candidates
-            .iter()
-            .filter(|input| needs_no_spool(&input.rows))
-            .map(|input| changing(costing, input))
-            .collect();
+    let unspooled = candidates.iter().filter(|input| needs_no_spool(&input.rows));
+    let mut endings: Vec<&Candidate> = unspooled.map(|input| changing(costing, input)).collect();
+    if !endings.is_empty() && memo.fixed_choices().contains(FixedChoices::CHANGE_IN_PLACE) {
+        return endings;
     }
     let with_target = candidates.iter().filter(|input| input.rows.placement.is_with_target());
     let staying = with_target.map(|input| local_spool(costing, input));
     let sent_back = moved(memo, root, Route::Owner { source: target, row: Some(row) }).iter().copied();
-    staying.chain(sent_back).map(|spool| changing(costing, Sort::by(Order::RowId).apply(costing, spool))).collect()
+    endings
+        .extend(staying.chain(sent_back).map(|spool| changing(costing, Sort::by(Order::RowId).apply(costing, spool))));
+    endings
 }
 
 impl Algorithm for ChangeTable {

@@ -63,7 +63,7 @@ impl Algorithm for WriteSpool {
             }
             Route::Duplicated => costing.row_set(input.class, storage, Placement::DUPLICATED),
             Route::Scattered => costing.row_set(input.class, storage, Placement::ANYWHERE),
-            Route::Owner { .. } => costing.row_set(input.class, storage, Placement::ANYWHERE.with_target(true)),
+            Route::Owner { .. } => costing.row_set(input.class, storage, Placement::WITH_TARGET),
         }
     }
 

@@ -15,6 +15,10 @@ impl JoinAlgorithm for EliminatingProductJoin {
         JoinMethod::Product
     }
 
+    fn refinement(&self) -> Option<&'static str> {
+        Some("with dynamic partition elimination")
+    }
+
     fn input_order(&self) -> InputOrder {
         InputOrder::Any
     }

@@ -61,8 +61,7 @@ impl IndexedInput {
 
     /// The inputs as a nested join's step has them: first the rows to look up, then the table, read through the index.
     pub(super) fn step_inputs(&self, costing: &Costing, join: &LogicalJoin, inputs: [Built; 2]) -> [Built; 2] {
-        let [left, right] = inputs;
-        let [mut table, outer] = self.side.pair(left, right);
+        let [mut table, outer] = self.side.own_and_other(inputs);
         let index = self.index(costing, join);
         let access = match index.secondary {
             None => Access::PrimaryIndex,

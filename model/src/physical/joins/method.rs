@@ -19,6 +19,11 @@ pub(crate) trait JoinAlgorithm: Debug + Sync {
     /// What a plan calls it.
     fn method(&self) -> JoinMethod;
 
+    /// The words by which `--why` tells it from another that is called the same.
+    fn refinement(&self) -> Option<&'static str> {
+        None
+    }
+
     /// Whether it is shown sorted pairs or unsorted ones.
     fn input_order(&self) -> InputOrder;
 

@@ -12,7 +12,7 @@ use crate::physical::enforcers::{charge_sending, charge_sort, charge_writing, so
 use crate::physical::memo::{Memo, Required};
 use crate::physical::placement::Placement;
 use crate::physical::plan::{Destination, Input, Join, Operator, Probe, Rows};
-use crate::physical::reading::{fetch_rows, read_spool};
+use crate::physical::reading::{fetch_rows, read_spool, translate};
 use crate::physical::route::Route;
 use crate::physical::row_set::{RowSet, Storage};
 use crate::prepare::{LogicalJoin, MemberId, Side, TableRead};
@@ -106,6 +106,7 @@ impl Algorithm for NestedJoin {
 
         costing.start_step_on_all_amps(meter);
         costing.read(meter, outer);
+        translate(meter, &outer.volume, join.translations[self.indexed.side.other()]);
         let index_bytes = costing.query.table_rows(table.source) * index.width / costing.amps;
         meter.charge(costing.amps, |amp| Operation::ReadTable {
             found: Amount::new(outer.volume.rows(amp) + row_ids.rows(amp), index.width),

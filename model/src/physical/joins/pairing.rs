@@ -55,8 +55,8 @@ struct Pairing<'m, 'a, M> {
     join: &'m LogicalJoin<'m>,
 }
 
-/// Where the result of some pairs would lie, and what they must cost less than to be of use.
-struct Target {
+/// The bar that some pairs must clear: where their result would lie, and what it must cost less than to be of use.
+struct Bar {
     placement: Placement,
     /// The most useful order that any method could leave.
     order: Option<Order>,
@@ -132,7 +132,7 @@ impl<'a, M: Memo<'a>> Pairing<'_, 'a, M> {
                 }
                 if !self.fixed.contains(FixedChoices::SPOOL_UNLESS_MERGED) && !self.join.is_subquery(side) {
                     for &other in self.spools(side.other(), keys[side.other()]) {
-                        self.show(side.pair(table, other), side.other(), InputOrder::Any);
+                        self.try_pair(side.pair(table, other), side.other(), InputOrder::Any);
                     }
                 }
             }
@@ -150,7 +150,7 @@ impl<'a, M: Memo<'a>> Pairing<'_, 'a, M> {
             let rights = self.sorted_spools(Side::Right, keys[1], Order::RowHash);
             for &left in self.sorted_spools(Side::Left, keys[0], Order::RowHash) {
                 for &right in rights {
-                    self.show([left, right], Side::Left, InputOrder::Sorted);
+                    self.try_pair([left, right], Side::Left, InputOrder::Sorted);
                 }
             }
         }
@@ -173,7 +173,7 @@ impl<'a, M: Memo<'a>> Pairing<'_, 'a, M> {
                     &[Side::Left]
                 };
                 for &first in held {
-                    self.show([left, right], first, InputOrder::Any);
+                    self.try_pair([left, right], first, InputOrder::Any);
                 }
             }
         }
@@ -198,7 +198,7 @@ impl<'a, M: Memo<'a>> Pairing<'_, 'a, M> {
         let mut needs_no_window = false;
         for other in others {
             let inputs = side.pair(table, other);
-            self.show(inputs, first, InputOrder::Sorted);
+            self.try_pair(inputs, first, InputOrder::Sorted);
             needs_no_window |= !SlidingWindowMergeJoin.applies(&self.pair(inputs, first));
         }
         needs_no_window
@@ -273,13 +273,13 @@ impl<'a, M: Memo<'a>> Pairing<'_, 'a, M> {
                     continue;
                 }
                 let inputs = small.pair(copy, local);
-                // Sorting moves no row and only adds to the cost, so one target serves for both orders.
-                let Some(mut target) = self.target(inputs, small, InputOrder::Any) else { continue };
-                self.try_methods(inputs, small, InputOrder::Any, &mut target);
+                // Sorting moves no row and only adds to the cost, so one bar serves for both orders.
+                let Some(mut bar) = self.bar(inputs, small, InputOrder::Any) else { continue };
+                self.try_methods(inputs, small, InputOrder::Any, &mut bar);
                 if let Some(sorted) = self.sorted_on_join_keys(big, local) {
                     let inputs = small.pair(sorted_by_row_hash(self.costing, copy), sorted);
-                    if least_cost(inputs) < target.cost_to_beat {
-                        self.try_methods(inputs, small, InputOrder::Sorted, &mut target);
+                    if least_cost(inputs) < bar.cost_to_beat {
+                        self.try_methods(inputs, small, InputOrder::Sorted, &mut bar);
                     }
                 }
             }
@@ -312,37 +312,38 @@ impl<'a, M: Memo<'a>> Pairing<'_, 'a, M> {
     }
 
     /// Shows a pair to the methods that take inputs in this order.
-    fn show(&mut self, inputs: Inputs<'a>, first: Side, order: InputOrder) {
-        if let Some(mut target) = self.target(inputs, first, order) {
-            self.try_methods(inputs, first, order, &mut target);
+    fn try_pair(&mut self, inputs: Inputs<'a>, first: Side, order: InputOrder) {
+        if let Some(mut bar) = self.bar(inputs, first, order) {
+            self.try_methods(inputs, first, order, &mut bar);
         }
     }
 
     /// `None` if the inputs alone cost too much for any method to be of use. Most pairs end here.
     #[inline(always)]
-    fn target(&self, inputs: Inputs<'a>, first: Side, order: InputOrder) -> Option<Target> {
+    fn bar(&self, inputs: Inputs<'a>, first: Side, order: InputOrder) -> Option<Bar> {
         let pair = self.pair(inputs, first);
         let placement = result_placement(&pair);
         let order = if order == InputOrder::Sorted { placement.key().and(kept_order(&pair)) } else { None };
         let cost_to_beat = self.memo.cost_to_beat(&placement, order);
-        (least_cost(inputs) < cost_to_beat).then_some(Target { placement, order, cost_to_beat })
+        (least_cost(inputs) < cost_to_beat).then_some(Bar { placement, order, cost_to_beat })
     }
 
-    fn try_methods(&mut self, inputs: Inputs<'a>, first: Side, order: InputOrder, target: &mut Target) {
+    /// Prices each method as [`JoinStep`] charges it, with the start that they share priced once.
+    fn try_methods(&mut self, inputs: Inputs<'a>, first: Side, order: InputOrder, bar: &mut Bar) {
         let pair = Pair::new(self.costing, self.join, [&inputs[0].rows, &inputs[1].rows], first);
         let started = inputs[0].cost + inputs[1].cost + self.costing.price(|meter| charge_start(&pair, meter));
         for &method in METHODS {
-            if started >= target.cost_to_beat {
+            if started >= bar.cost_to_beat {
                 return;
             }
             if method.input_order() != order || !method.applies(&pair) {
                 continue;
             }
             let cost = started + self.costing.price(|meter| method.charge(&pair, meter));
-            if cost < target.cost_to_beat {
+            if cost < bar.cost_to_beat {
                 let step = JoinStep { member: self.member, method, first };
-                self.memo.propose_priced(step, &inputs, step.result(&pair, target.placement), cost);
-                target.cost_to_beat = self.memo.cost_to_beat(&target.placement, target.order);
+                self.memo.propose_priced(step, &inputs, step.result(&pair, bar.placement), cost);
+                bar.cost_to_beat = self.memo.cost_to_beat(&bar.placement, bar.order);
             }
         }
     }

@@ -25,7 +25,7 @@ use crate::prepare::{LogicalJoin, MemberId, NullKeys, Prepared, Side};
 use crate::steps::{Amps, Geography, JoinMethod};
 
 /// A value is split off if it has this many AMPs' share of the rows (assumed).
-const LEAST_SKEW: f64 = 2.0;
+const LEAST_SPLIT_SKEW: f64 = 2.0;
 /// It must also have this many times the rows of the mean value, or the key merely has few values (assumed).
 const LEAST_FREQUENCY: f64 = 2.0;
 
@@ -67,7 +67,7 @@ pub(super) fn propose<'a>(memo: &mut impl Memo<'a>, member: MemberId, join: &Log
     for &skewed in sides {
         // This is known from the other methods, and rules out most joins quickly.
         let redistributed = memo.winners(join.inputs[skewed], Required::Redistributed(keys[skewed]));
-        if !redistributed.iter().any(|spool| spool.rows.placement.hot_share() * costing.amps >= LEAST_SKEW) {
+        if !redistributed.iter().any(|spool| spool.rows.placement.hot_share() * costing.amps >= LEAST_SPLIT_SKEW) {
             continue;
         }
         let Some(partial) = PartialJoin::new(costing, member, skewed) else { continue };
@@ -91,7 +91,8 @@ impl PartialJoin {
         let join = prepared.join(member);
         let values_of = |side: Side| prepared.estimates.values(query, join.inputs[side], join.keys[0][side]);
         let own_values = values_of(skewed);
-        if own_values.mode * costing.amps < LEAST_SKEW || own_values.mode * own_values.present <= LEAST_FREQUENCY {
+        if own_values.mode * costing.amps < LEAST_SPLIT_SKEW || own_values.mode * own_values.present <= LEAST_FREQUENCY
+        {
             return None;
         }
         let value = query.mode_value(&own_values)?;
@@ -141,6 +142,10 @@ impl PartialJoin {
 impl Algorithm for PartialJoin {
     fn role(&self) -> Role {
         Role::Join(JoinMethod::Hash)
+    }
+
+    fn refinement(&self) -> Option<&'static str> {
+        Some("with partial redistribution")
     }
 
     fn output(&self, costing: &Costing, _: &[&RowSet]) -> RowSet {

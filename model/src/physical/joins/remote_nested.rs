@@ -10,7 +10,7 @@ use crate::physical::costing::Costing;
 use crate::physical::memo::{Memo, Required};
 use crate::physical::placement::Placement;
 use crate::physical::plan::{Join, Operator, Probe};
-use crate::physical::reading::PROBES_BY_UNIQUE_INDEX;
+use crate::physical::reading::{PROBES_BY_UNIQUE_INDEX, translate};
 use crate::physical::row_set::{RowSet, Storage};
 use crate::prepare::{JoinableIndex, LogicalJoin, MemberId, NullKeys, Side};
 use crate::steps::{Amps, JoinMethod};
@@ -60,7 +60,7 @@ impl Algorithm for RemoteNestedJoin {
 
     fn output(&self, costing: &Costing, inputs: &[&RowSet]) -> RowSet {
         let join = costing.prepared.join(self.member);
-        let [table, outer] = self.indexed.side.pair(inputs[0], inputs[1]);
+        let [table, outer] = self.indexed.side.own_and_other([inputs[0], inputs[1]]);
         let is_secondary = self.indexed.index(costing, &join).secondary.is_some();
         let amps = if is_secondary { Amps::Two } else { outer.placement.amps() };
         let placement = Placement::new(None, amps, 0.0).with_target(table.placement.is_with_target());
@@ -75,6 +75,7 @@ impl Algorithm for RemoteNestedJoin {
             costing.read(meter, outer);
             meter.charge(1.0, |_| Operation::Receive(outer.volume.on(Amp::Mean)));
         }
+        translate(meter, &outer.volume, join.translations[self.indexed.side.other()]);
         let scan = costing.prepared.path(self.indexed.table(costing, &join).scan());
         let (probes, rows) = match self.indexed.index(costing, &join).secondary {
             Some(_) => (PROBES_BY_UNIQUE_INDEX, 1.0),

@@ -118,12 +118,17 @@ impl Algorithm for JoinStep {
         Role::Join(self.method.method())
     }
 
+    fn refinement(&self) -> Option<&'static str> {
+        self.method.refinement()
+    }
+
     fn output(&self, costing: &Costing, inputs: &[&RowSet]) -> RowSet {
         let join = costing.prepared.join(self.member);
         let pair = self.pair(costing, &join, inputs);
         self.result(&pair, result_placement(&pair))
     }
 
+    /// Add no work here: `pairing.rs` prices these two parts by themselves, since the first is the same for all methods.
     fn charge(&self, costing: &Costing, meter: &mut Meter, inputs: &[&RowSet], _: &RowSet) {
         let join = costing.prepared.join(self.member);
         let pair = self.pair(costing, &join, inputs);

@@ -24,26 +24,54 @@ pub(crate) struct UnionAll {
     pub key: Option<HashKey>,
 }
 
-/// Proposes the cheapest branches, and for each key on which all can be hashed, the cheapest that are.
+/// One way to get the rows of a branch.
+struct Branch<'a> {
+    piped: &'a Candidate<'a>,
+    /// What it is hashed on, in the union's own columns.
+    key: Option<HashKey>,
+    excess_rows: f64,
+}
+
+/// Proposes the cheapest branches, those that are all hashed on one key, and those that keep within each level of skew.
 pub(super) fn propose<'a>(memo: &mut impl Memo<'a>, member: MemberId, union: &Union, inputs: &[Id]) {
     let costing = memo.costing();
     let class = costing.prepared.class_of(member);
-    let mut branches: Vec<Vec<(Option<HashKey>, &Candidate)>> = Vec::with_capacity(inputs.len());
+    let mut branches: Vec<Vec<Branch>> = Vec::with_capacity(inputs.len());
     for (&input, columns) in inputs.iter().zip(&union.branches) {
-        let candidates = memo.winners(input, Required::Nothing).iter();
-        let keyed =
-            candidates.map(|input| (key_in_union(costing, class, union, columns, &input.rows), piped(costing, input)));
-        branches.push(keyed.collect());
+        let ways = memo.winners(input, Required::Nothing).iter().map(|input| Branch {
+            piped: piped(costing, input),
+            key: key_in_union(costing, class, union, columns, &input.rows),
+            excess_rows: excess_rows(costing, &input.rows),
+        });
+        branches.push(ways.collect());
     }
-    let keys = branches.iter().take(1).flatten().filter_map(|&(key, _)| key).sorted().dedup();
-    for key in keys.map(Some).chain([None]) {
-        let fitting = |branch: &Vec<(Option<HashKey>, &'a Candidate<'a>)>| {
-            branch.iter().filter(|(own, _)| key.is_none() || *own == key).map(|&(_, input)| input).collect()
-        };
+    let mut propose_fitting = |key, fits: &dyn Fn(&Branch) -> bool| {
+        let fitting = |ways: &Vec<Branch<'a>>| ways.iter().filter(|way| fits(way)).map(|way| way.piped).collect();
         for combination in memo.best_combinations(&branches.iter().map(fitting).collect_vec()) {
             memo.propose(UnionAll { member, key }, &combination);
         }
+    };
+    for key in branches.iter().take(1).flatten().filter_map(|way| way.key).sorted().dedup() {
+        propose_fitting(Some(key), &|way| way.key == Some(key));
     }
+    for level in levels_of_skew(&branches) {
+        propose_fitting(None, &|way| way.excess_rows <= level);
+    }
+}
+
+/// The excess rows that the most skewed branch can have, from the most down.
+fn levels_of_skew(branches: &[Vec<Branch>]) -> Vec<f64> {
+    let least_of = |ways: &Vec<Branch>| ways.iter().map(|way| way.excess_rows).fold(f64::INFINITY, f64::min);
+    let unavoidable = branches.iter().map(least_of).fold(0.0, f64::max);
+    let levels = branches.iter().flatten().map(|way| way.excess_rows).filter(|&level| level >= unavoidable);
+    levels.sorted_by(|a, b| b.total_cmp(a)).dedup().collect()
+}
+
+/// The rows that skew puts on the fullest AMP, beyond its even share.
+fn excess_rows(costing: &Costing, branch: &RowSet) -> f64 {
+    let rows = branch.volume.total();
+    let hot_share = if branch.placement.is_on_one_amp() { 1.0 } else { branch.placement.hot_share() };
+    (rows * hot_share - (rows / costing.amps).max(1.0)).max(0.0)
 }
 
 /// What a branch with these `columns` is hashed on, if the union's readers can name it.
@@ -80,9 +108,12 @@ impl Algorithm for UnionAll {
         Role::Union
     }
 
-    fn output(&self, costing: &Costing, _: &[&RowSet]) -> RowSet {
+    /// No row moves, so the result is as skewed as its worst branch. Others are taken to be skewed on other AMPs.
+    fn output(&self, costing: &Costing, inputs: &[&RowSet]) -> RowSet {
         let class = costing.prepared.class_of(self.member);
-        costing.row_set(class, Storage::Piped, costing.carry(Placement::new(self.key, Amps::All, 0.0), class))
+        let excess_rows = inputs.iter().map(|branch| excess_rows(costing, branch)).fold(0.0, f64::max);
+        let hot_share = costing.if_notable(1.0 / costing.amps + excess_rows / costing.prepared.rows(class));
+        costing.row_set(class, Storage::Piped, costing.carry(Placement::new(self.key, Amps::All, hot_share), class))
     }
 
     fn charge(&self, _: &Costing, _: &mut Meter, _: &[&RowSet], _: &RowSet) {}

@@ -15,6 +15,7 @@ use crate::physical::plan::Operator;
 use crate::physical::reading::read_spool;
 use crate::physical::route::Route;
 use crate::physical::row_set::{RowSet, Storage};
+use crate::policy::FixedChoices;
 use crate::prepare::MemberId;
 use crate::steps::Geography;
 
@@ -25,8 +26,8 @@ pub(crate) struct WindowStep {
     pub is_global: bool,
 }
 
-/// Rows stay where they are if each partition lies together. They may also be hashed on the PARTITION BY if that has
-/// a value for every AMP, and otherwise spread by ranges of values.
+/// Rows stay where they are if each partition lies together. They may also be hashed on the PARTITION BY, or spread by
+/// ranges of values.
 pub(super) fn propose<'a>(memo: &mut impl Memo<'a>, member: MemberId, input: Id, partition: &ColumnSet) {
     let costing = memo.costing();
     let key = costing.key_of(input, partition);
@@ -37,9 +38,15 @@ pub(super) fn propose<'a>(memo: &mut impl Memo<'a>, member: MemberId, input: Id,
     }
     let terms = costing.keys.terms(key);
     let partitions = costing.prepared.estimates.key_spread(costing.query, input, &terms, HiddenSkew::Ignored).values;
-    let is_global = partitions < costing.amps;
-    for &spool in moved(memo, input, if is_global { Route::Scattered } else { Route::Hashed(key) }) {
-        memo.propose(WindowStep { member, is_global }, &[spool]);
+    let has_few_partitions = partitions < costing.amps;
+    let goes_by_partitions = memo.fixed_choices().contains(FixedChoices::SPREAD_FEW_PARTITIONS);
+    for (route, is_global) in [(Route::Hashed(key), false), (Route::Scattered, true)] {
+        if goes_by_partitions && is_global != has_few_partitions {
+            continue;
+        }
+        for &spool in moved(memo, input, route) {
+            memo.propose(WindowStep { member, is_global }, &[spool]);
+        }
     }
 }
 

@@ -4,7 +4,6 @@ use itertools::Itertools;
 use spoolcast_algebra::{ColumnSet, Id, Rel, ScalarId, Union};
 
 use super::{BruteForce, Plans};
-use crate::estimate::HiddenSkew;
 use crate::physical::enforcers::piped;
 use crate::physical::operators::constants::Constants;
 use crate::physical::operators::distinct::SortDistinct;
@@ -82,16 +81,12 @@ impl<'a> BruteForce<'a> {
     }
 
     fn windows(&self, member: MemberId, input: Id, partition: &ColumnSet) -> Plans<'a> {
-        let costing = self.costing;
-        let key = costing.key_of(input, partition);
-        let terms = costing.keys.terms(key);
-        let values = costing.prepared.estimates.key_spread(costing.query, input, &terms, HiddenSkew::Ignored).values;
-        let is_global = values < costing.amps;
-
-        let in_place = self.in_place(input).into_iter().filter(|plan| self.has_groups_together(plan, partition));
-        let moved = self.spools(input, if is_global { Route::Scattered } else { Route::Hashed(key) });
-        let ways = in_place.map(|plan| (plan, false)).chain(moved.into_iter().map(|plan| (plan, is_global)));
-        ways.map(|(plan, is_global)| self.apply(WindowStep { member, is_global }, &[plan])).collect()
+        let hashed = self.spools(input, Route::Hashed(self.costing.key_of(input, partition)));
+        let together = self.in_place(input).into_iter().chain(hashed);
+        let together = together.filter(|plan| self.has_groups_together(plan, partition));
+        let local = together.map(|plan| self.apply(WindowStep { member, is_global: false }, &[plan]));
+        let spread = self.spools(input, Route::Scattered).into_iter();
+        local.chain(spread.map(|plan| self.apply(WindowStep { member, is_global: true }, &[plan]))).collect()
     }
 
     fn unions(&self, member: MemberId, union: &Union, inputs: &[Id]) -> Plans<'a> {
