@@ -10,8 +10,29 @@ use crate::steps::{Amps, Tasks};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct StepId(pub usize);
 
-/// Steps that handle some rows between them, as the branches of a union do, each with its share of the rows.
-pub(crate) type StepShares = SmallVec<[(StepId, f64); 1]>;
+/// Steps that handle some rows between them, as the branches of a union do.
+pub(crate) type StepShares = SmallVec<[StepShare; 1]>;
+
+/// One step's part in handling some rows.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct StepShare {
+    pub step: StepId,
+    /// Its share of all the rows.
+    pub of_total: f64,
+    /// Its share of those on the fullest AMP.
+    pub of_fullest: f64,
+}
+
+impl StepShare {
+    pub fn whole(step: StepId) -> StepShare {
+        StepShare::even(step, 1.0)
+    }
+
+    /// The same share on every AMP.
+    pub fn even(step: StepId, share: f64) -> StepShare {
+        StepShare { step, of_total: share, of_fullest: share }
+    }
+}
 
 /// What one step does.
 #[derive(Clone, Debug, Default)]
@@ -50,24 +71,24 @@ impl Ledger {
 
     /// Adds a step, which is charged from now on.
     pub(super) fn start_step(&mut self, amps: Amps) {
-        self.open = smallvec![(StepId(self.steps.len()), 1.0)];
+        self.open = smallvec![StepShare::whole(StepId(self.steps.len()))];
         self.steps.push(StepWork::default());
         self.amps.push(amps);
     }
 
-    /// Calls `count` with each step that is charged now, and its share.
-    pub(super) fn charge(&mut self, mut count: impl FnMut(&mut StepWork, f64)) {
+    /// Calls `count` with each step that is charged now, and its shares of the total and of the fullest AMP's work.
+    pub(super) fn charge(&mut self, mut count: impl FnMut(&mut StepWork, f64, f64)) {
         if self.open.is_empty() {
-            count(self.deferred.get_or_insert_default(), 1.0);
+            count(self.deferred.get_or_insert_default(), 1.0, 1.0);
         }
-        for &(step, share) in &self.open {
-            count(&mut self.steps[step.0], share);
+        for share in &self.open {
+            count(&mut self.steps[share.step.0], share.of_total, share.of_fullest);
         }
     }
 
     /// The tasks of the last open step. Steps that write one spool share their receivers.
     pub(super) fn tasks(&mut self) -> &mut Tasks {
-        let &(step, _) = self.open.last().expect("only a step holds worker tasks");
+        let &StepShare { step, .. } = self.open.last().expect("only a step holds worker tasks");
         &mut self.steps[step.0].tasks
     }
 }

@@ -62,9 +62,9 @@ impl<'a> Meter<'a> {
     fn charge_in_general(&mut self, amps: f64, mean: &Operation, fullest: &Operation) {
         let rates = self.rates;
         if let Some(ledger) = &mut self.ledger {
-            return ledger.charge(|step, share| {
-                rates.count(mean, &mut Scaled { counts: &mut step.total, times: amps * share });
-                rates.count(fullest, &mut Scaled { counts: &mut step.fullest, times: share });
+            return ledger.charge(|step, of_total, of_fullest| {
+                rates.count(mean, &mut Scaled { counts: &mut step.total, times: amps * of_total });
+                rates.count(fullest, &mut Scaled { counts: &mut step.fullest, times: of_fullest });
             });
         }
         let (operation, times) = match rates.amp {

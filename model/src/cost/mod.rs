@@ -14,7 +14,7 @@ mod volume;
 pub use counts::{Counts, Tally};
 pub use formulas::CostModel;
 pub(crate) use formulas::hash_partitions;
-pub(crate) use ledger::{Ledger, StepId, StepShares, StepWork};
+pub(crate) use ledger::{Ledger, StepId, StepShare, StepShares, StepWork};
 pub(crate) use meter::{Meter, SpawnedTask};
 pub use operation::{Amount, Operation};
 pub(crate) use rates::Rates;

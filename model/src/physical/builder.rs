@@ -12,7 +12,7 @@ use super::costing::Costing;
 use super::plan::{Destination, Input, Operator, Physical, Rows, Spool, SpoolId, Stage, Step};
 use super::route::Route;
 use super::row_set::RowSet;
-use crate::cost::{Ledger, Meter, StepId, StepShares, StepWork, Volume};
+use crate::cost::{Ledger, Meter, StepId, StepShare, StepShares, StepWork, Volume};
 use crate::prepare::MemberId;
 
 /// Where a reader finds rows in the plan that is being built.
@@ -30,7 +30,7 @@ pub(crate) enum Source {
 
 impl Source {
     pub fn step(step: StepId) -> Source {
-        Source::Steps(smallvec![(step, 1.0)])
+        Source::Steps(smallvec![StepShare::whole(step)])
     }
 
     pub fn stored(rows: Rows) -> Source {
@@ -140,7 +140,7 @@ impl<'a> Builder<'a> {
         match inputs {
             [Built { source: Source::Steps(steps), .. }] => steps.clone(),
             // A spool is sorted by the last step that writes it, which has just been built.
-            [input] if input.rows.is_new_spool() => smallvec![(StepId(self.plan.steps.len() - 1), 1.0)],
+            [input] if input.rows.is_new_spool() => smallvec![StepShare::whole(StepId(self.plan.steps.len() - 1))],
             _ => StepShares::new(),
         }
     }
@@ -196,7 +196,7 @@ impl<'a> Builder<'a> {
         match source {
             Source::Stored { input, .. } => input.stages.push(stage),
             Source::Steps(steps) => {
-                for &(step, _) in steps.iter() {
+                for &StepShare { step, .. } in steps.iter() {
                     self.step(step).stages.push(stage.clone());
                 }
             }
@@ -229,7 +229,7 @@ impl<'a> Builder<'a> {
 
     /// Sends piped rows to their destination.
     pub fn direct(&mut self, piped: &Source, destination: Destination) {
-        for &(step, _) in piped.steps() {
+        for &StepShare { step, .. } in piped.steps() {
             self.step(step).destination = destination;
         }
     }

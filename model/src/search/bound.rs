@@ -9,7 +9,7 @@ use super::keeping::Keeping;
 use crate::physical::{Memo, Required, Storage, actions};
 use crate::prepare::{MemberId, Prepared};
 
-/// With fewer members to spare than this, finding a first plan takes longer than it saves (measured on TPC-H).
+/// With fewer members to spare than this, a first plan saves no time. On TPC-H and TPC-DS, 8 to 32 do about as well.
 const LEAST_SPARE_MEMBERS: usize = 16;
 /// The same costs may be summed in another order the second time.
 const ROUNDING: f64 = 1e-9;

@@ -108,3 +108,20 @@ fn a_nested_join_pays_for_translating_its_outer_keys() {
     };
     assert!(seconds("LATIN") > seconds("UNICODE"));
 }
+
+#[test]
+fn the_skewed_branches_of_a_union_bear_its_time() {
+    let ddl = "CREATE MULTISET TABLE z (g INTEGER, v INTEGER) PRIMARY INDEX (g);
+        CREATE MULTISET TABLE even (id INTEGER, v INTEGER) PRIMARY INDEX (id);";
+    let catalog = catalog(ddl, "z,,100000000\nz,g,100000000,2\neven,,100000000");
+    let seconds_of_reads = |sql| {
+        let steps = plan(&catalog, sql, "").steps;
+        steps.iter().filter(|step| step.output.is_some()).map(|step| step.cost.elapsed()).collect::<Vec<_>>()
+    };
+    let skewed = seconds_of_reads("SELECT v FROM z")[0];
+    let even = seconds_of_reads("SELECT v FROM even")[0];
+    let united = seconds_of_reads("SELECT v FROM z UNION ALL SELECT v FROM even UNION ALL SELECT v FROM z");
+    for (together, alone) in united.into_iter().zip([skewed, even, skewed]) {
+        assert!((together / alone - 1.0).abs() < 0.02, "{together} in the union, {alone} alone");
+    }
+}

@@ -9,7 +9,7 @@ use spoolcast_algebra::{JoinKind, ScalarId, Scalars, Value};
 
 use super::hash::HashJoin;
 use super::step::JoinStep;
-use crate::cost::{Meter, Volume};
+use crate::cost::{Meter, StepShare, Volume};
 use crate::physical::algorithm::{Algorithm, BoxedCopy, Role};
 use crate::physical::builder::{Builder, Built, Charged, Source};
 use crate::physical::candidate::Candidate;
@@ -176,7 +176,10 @@ impl Algorithm for PartialJoin {
         let ordinary_rows = self.ordinary[self.skewed].total();
         let frequent_rows = self.frequent[self.skewed].total();
         let all_rows = ordinary_rows + frequent_rows;
-        Source::Steps(smallvec![(ordinary_step, ordinary_rows / all_rows), (frequent_step, frequent_rows / all_rows)])
+        Source::Steps(smallvec![
+            StepShare::even(ordinary_step, ordinary_rows / all_rows),
+            StepShare::even(frequent_step, frequent_rows / all_rows)
+        ])
     }
 
     fn carried_over(&self, _: &Prepared, new: &Costing) -> Option<Box<dyn Algorithm>> {

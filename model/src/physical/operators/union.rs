@@ -1,11 +1,13 @@
 //! UNION ALL. It has no step of its own: the last step of each branch writes to the same spool.
 
+use std::ptr;
+
 use itertools::Itertools;
 use spoolcast_algebra::{ColumnId, Id, Rel, Union};
 
-use crate::cost::{Meter, StepShares};
+use crate::cost::{Meter, StepShare, StepShares};
 use crate::physical::algorithm::{Algorithm, Role};
-use crate::physical::builder::{Builder, Charged, Source};
+use crate::physical::builder::{Builder, Built, Charged, Source};
 use crate::physical::candidate::Candidate;
 use crate::physical::costing::Costing;
 use crate::physical::enforcers::piped;
@@ -29,7 +31,8 @@ struct Branch<'a> {
     piped: &'a Candidate<'a>,
     /// What it is hashed on, in the union's own columns.
     key: Option<HashKey>,
-    excess_rows: f64,
+    /// Its excess rows beyond those of the least skewed way.
+    avoidable_rows: f64,
 }
 
 /// Proposes the cheapest branches, those that are all hashed on one key, and those that keep within each level of skew.
@@ -38,33 +41,37 @@ pub(super) fn propose<'a>(memo: &mut impl Memo<'a>, member: MemberId, union: &Un
     let class = costing.prepared.class_of(member);
     let mut branches: Vec<Vec<Branch>> = Vec::with_capacity(inputs.len());
     for (&input, columns) in inputs.iter().zip(&union.branches) {
-        let ways = memo.winners(input, Required::Nothing).iter().map(|input| Branch {
+        let candidates = memo.winners(input, Required::Nothing);
+        let least_excess = candidates.iter().map(|way| excess_rows(costing, &way.rows)).fold(f64::INFINITY, f64::min);
+        let ways = candidates.iter().map(|input| Branch {
             piped: piped(costing, input),
             key: key_in_union(costing, class, union, columns, &input.rows),
-            excess_rows: excess_rows(costing, &input.rows),
+            avoidable_rows: excess_rows(costing, &input.rows) - least_excess,
         });
         branches.push(ways.collect());
     }
-    let mut propose_fitting = |key, fits: &dyn Fn(&Branch) -> bool| {
-        let fitting = |ways: &Vec<Branch<'a>>| ways.iter().filter(|way| fits(way)).map(|way| way.piped).collect();
-        for combination in memo.best_combinations(&branches.iter().map(fitting).collect_vec()) {
-            memo.propose(UnionAll { member, key }, &combination);
+    let keys = branches.iter().take(1).flatten().filter_map(|way| way.key).sorted().dedup();
+    for key in keys {
+        for combination in best_fitting(memo, &branches, |way| way.key == Some(key)) {
+            memo.propose(UnionAll { member, key: Some(key) }, &combination);
         }
-    };
-    for key in branches.iter().take(1).flatten().filter_map(|way| way.key).sorted().dedup() {
-        propose_fitting(Some(key), &|way| way.key == Some(key));
     }
-    for level in levels_of_skew(&branches) {
-        propose_fitting(None, &|way| way.excess_rows <= level);
+    let levels = branches.iter().flatten().map(|way| way.avoidable_rows).sorted_by(|a, b| b.total_cmp(a)).dedup();
+    let within_levels = levels.flat_map(|level| best_fitting(memo, &branches, |way| way.avoidable_rows <= level));
+    let identity = |combination: &Vec<&Candidate<'a>>| combination.iter().map(|&way| ptr::from_ref(way)).collect_vec();
+    for combination in within_levels.unique_by(identity).collect_vec() {
+        memo.propose(UnionAll { member, key: None }, &combination);
     }
 }
 
-/// The excess rows that the most skewed branch can have, from the most down.
-fn levels_of_skew(branches: &[Vec<Branch>]) -> Vec<f64> {
-    let least_of = |ways: &Vec<Branch>| ways.iter().map(|way| way.excess_rows).fold(f64::INFINITY, f64::min);
-    let unavoidable = branches.iter().map(least_of).fold(0.0, f64::max);
-    let levels = branches.iter().flatten().map(|way| way.excess_rows).filter(|&level| level >= unavoidable);
-    levels.sorted_by(|a, b| b.total_cmp(a)).dedup().collect()
+/// The best combinations of one way for each branch, of the ways that fit.
+fn best_fitting<'a>(
+    memo: &impl Memo<'a>,
+    branches: &[Vec<Branch<'a>>],
+    fits: impl Fn(&Branch) -> bool,
+) -> Vec<Vec<&'a Candidate<'a>>> {
+    let fitting = |ways: &Vec<Branch<'a>>| ways.iter().filter(|way| fits(way)).map(|way| way.piped).collect();
+    memo.best_combinations(&branches.iter().map(fitting).collect_vec())
 }
 
 /// The rows that skew puts on the fullest AMP, beyond its even share.
@@ -72,6 +79,21 @@ fn excess_rows(costing: &Costing, branch: &RowSet) -> f64 {
     let rows = branch.volume.total();
     let hot_share = if branch.placement.is_on_one_amp() { 1.0 } else { branch.placement.hot_share() };
     (rows * hot_share - (rows / costing.amps).max(1.0)).max(0.0)
+}
+
+/// The same for all branches together. Like tables are skewed by the same values and so on the same AMP, but look-ups
+/// go to different ones (assumed).
+fn excess_rows_of_all(costing: &Costing, branches: &[&RowSet]) -> f64 {
+    let mut of_hashed = 0.0;
+    let mut of_largest_look_up = 0.0f64;
+    for branch in branches {
+        if branch.placement.is_on_one_amp() {
+            of_largest_look_up = of_largest_look_up.max(excess_rows(costing, branch));
+        } else {
+            of_hashed += excess_rows(costing, branch);
+        }
+    }
+    of_largest_look_up.max(of_hashed)
 }
 
 /// What a branch with these `columns` is hashed on, if the union's readers can name it.
@@ -108,10 +130,10 @@ impl Algorithm for UnionAll {
         Role::Union
     }
 
-    /// No row moves, so the result is as skewed as its worst branch. Others are taken to be skewed on other AMPs.
+    /// No row moves, so the branches' skew stays.
     fn output(&self, costing: &Costing, inputs: &[&RowSet]) -> RowSet {
         let class = costing.prepared.class_of(self.member);
-        let excess_rows = inputs.iter().map(|branch| excess_rows(costing, branch)).fold(0.0, f64::max);
+        let excess_rows = excess_rows_of_all(costing, inputs);
         let hot_share = costing.if_notable(1.0 / costing.amps + excess_rows / costing.prepared.rows(class));
         costing.row_set(class, Storage::Piped, costing.carry(Placement::new(self.key, Amps::All, hot_share), class))
     }
@@ -123,13 +145,19 @@ impl Algorithm for UnionAll {
         let Rel::UnionAll { union, .. } = costing.prepared.rel(self.member) else {
             unreachable!("the member is a union")
         };
-        let all_rows: f64 = charged.inputs.iter().map(|branch| costing.prepared.rows(branch.rows.class)).sum();
+        let rows_of = |branch: &Built| costing.prepared.rows(branch.rows.class);
+        let fullest_of = |branch: &Built| rows_of(branch) / costing.amps + excess_rows(costing, &branch.rows);
+        let all_rows: f64 = charged.inputs.iter().map(rows_of).sum();
+        let all_fullest: f64 = charged.inputs.iter().map(fullest_of).sum();
         let mut steps = StepShares::new();
         for (mut branch, columns) in charged.inputs.into_iter().zip(&union.branches) {
             let renaming = renaming(costing, charged.output.class, union, columns).collect();
             builder.add_stage(&mut branch.source, Stage::Rename(renaming));
-            let part = costing.prepared.rows(branch.rows.class) / all_rows;
-            steps.extend(branch.source.steps().iter().map(|&(step, share)| (step, share * part)));
+            steps.extend(branch.source.steps().iter().map(|share| StepShare {
+                step: share.step,
+                of_total: share.of_total * rows_of(&branch) / all_rows,
+                of_fullest: share.of_fullest * fullest_of(&branch) / all_fullest,
+            }));
         }
         Source::Steps(steps)
     }
