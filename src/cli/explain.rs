@@ -59,7 +59,7 @@ pub fn run(args: Args) -> Result<Status> {
     if args.egraph {
         let draw = |query: ScriptQuery| {
             let planned = planner.plan_query(query)?;
-            let added_by = |member| planned.record.added_by(member).map(|rule| &*rule.name);
+            let added_by = |member| planned.record.added_by(member).map(|rule| rule.name);
             Ok(EGraph { dot: report::egraph_dot(&planned.space, added_by) })
         };
         return batch::run(inputs.script()?, &args.output, draw, |_| Closing::default());

@@ -52,10 +52,8 @@ pub(super) fn propose<'a>(memo: &mut impl Memo<'a>, member: MemberId, join: &Log
     let costing = memo.costing();
     let settings = &costing.system.joins;
     let &[key] = join.keys else { return };
-    if !costing.prepared.names_frequent_values
-        || !(settings.partial_redistribution && settings.hash)
-        || join.null_keys != NullKeys::Ordinary
-    {
+    let is_allowed = settings.partial_redistribution && settings.hash;
+    if !is_allowed || !costing.prepared.names_frequent_values || join.null_keys != NullKeys::Ordinary {
         return;
     }
     let sides: &[Side] = match join.kind {
