@@ -19,6 +19,9 @@ use crate::physical::row_set::{RowSet, Storage};
 use crate::prepare::MemberId;
 use crate::steps::Amps;
 
+/// Each level takes a pass over all branches, and each branch may add a level. This keeps a long union's time linear.
+const MOST_LEVELS_OF_SKEW: usize = 32;
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct UnionAll {
     pub member: MemberId,
@@ -56,12 +59,19 @@ pub(super) fn propose<'a>(memo: &mut impl Memo<'a>, member: MemberId, union: &Un
             memo.propose(UnionAll { member, key: Some(key) }, &combination);
         }
     }
-    let levels = branches.iter().flatten().map(|way| way.avoidable_rows).sorted_by(|a, b| b.total_cmp(a)).dedup();
+    let levels = levels_to_try(branches.iter().flatten().map(|way| way.avoidable_rows));
     let within_levels = levels.flat_map(|level| best_fitting(memo, &branches, |way| way.avoidable_rows <= level));
     let identity = |combination: &Vec<&Candidate<'a>>| combination.iter().map(|&way| ptr::from_ref(way)).collect_vec();
     for combination in within_levels.unique_by(identity).collect_vec() {
         memo.propose(UnionAll { member, key: None }, &combination);
     }
+}
+
+/// The different levels of avoidable rows from the highest down to none, evenly thinned out if there are too many.
+fn levels_to_try(avoidable_rows: impl Iterator<Item = f64>) -> impl Iterator<Item = f64> {
+    let levels = avoidable_rows.filter(|&rows| rows > 0.0).sorted_by(|a, b| b.total_cmp(a)).dedup().collect_vec();
+    let stride = levels.len().div_ceil(MOST_LEVELS_OF_SKEW).max(1);
+    levels.into_iter().step_by(stride).chain([0.0])
 }
 
 /// The best combinations of one way for each branch, of the ways that fit.
@@ -160,5 +170,17 @@ impl Algorithm for UnionAll {
             }));
         }
         Source::Steps(steps)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn few_levels_are_all_tried_and_many_are_thinned_out() {
+        assert_eq!(levels_to_try([0.0, 5.0, 9.0, 5.0].into_iter()).collect_vec(), [9.0, 5.0, 0.0]);
+        let thinned = levels_to_try((0..=3200).map(f64::from)).collect_vec();
+        assert_eq!(thinned, (0..=32).rev().map(|step| f64::from(100 * step)).collect_vec());
     }
 }
