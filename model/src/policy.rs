@@ -13,8 +13,8 @@ use crate::steps::Amps;
 const MOST_VALUES_ALWAYS_PROBED: f64 = 100.0;
 
 bitflags! {
-    /// The fixed choices in force. None is documented as a rule: each is assumed, from the source or for the
-    /// reason that it names.
+    /// The fixed choices in force. None is documented as a rule: each is assumed, and names its source or
+    /// reason if it has one.
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
     pub(crate) struct FixedChoices: u16 {
         /// Equality on a whole primary index or USI is answered through that index. Published plans do so on tables
@@ -46,14 +46,13 @@ bitflags! {
         /// The skew of expression keys and outer-join padding plays no part in a choice, as in the published CASE
         /// study. The plan's price includes it all the same.
         const OVERLOOK_HIDDEN_SKEW = 1 << 9;
-        /// Inputs that must both move are redistributed on all the keys of their join, as in every published plan at
-        /// hand. Fewer keys could leave the result hashed for the next step.
+        /// Inputs that must both move are redistributed on all the keys of their join, which spreads them most
+        /// evenly. Fewer keys could leave the result hashed for the next step.
         const REDISTRIBUTE_ON_ALL_KEYS = 1 << 10;
-        /// Rows that an index finds are spooled before they meet a duplicated input. No published plan at hand shows a
-        /// join step reading them through the index.
+        /// Rows that an index finds are spooled before they meet a duplicated input. This has no published source.
         const SPOOL_INDEXED_ROWS = 1 << 11;
-        /// A spool that is merged with a duplicated one is sorted for that, whatever order its rows came in. Every
-        /// published plan at hand sorts both.
+        /// A spool that is merged with a duplicated one is sorted for that, whatever order its rows came in. This has
+        /// no published source.
         const SORT_BESIDE_DUPLICATE = 1 << 12;
         /// A window's rows are spread by ranges of values if it has fewer partitions than there are AMPs, and are
         /// otherwise hashed, so that no AMP is left idle.

@@ -1,11 +1,12 @@
 //! The files of a run, and the settings that go with them.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize, Serializer};
 use spoolcast_import::AmpCount;
-use spoolcast_sql::{hide_passwords, is_password_variable};
+use spoolcast_sql::{fill_in, hide_passwords, is_password_variable};
 
 use super::bundle::Bundle;
 use super::error::{Error, Result};
@@ -101,12 +102,21 @@ impl Inputs {
         self.variables.iter().rev().find(|(own, _)| own == name).map(|(_, value)| value.as_str())
     }
 
+    /// A source as it may be run and shown: without a shell script around it, with the values of the variables, and
+    /// without passwords.
+    pub(crate) fn prepare(&self, mut source: Source) -> Source {
+        if let Cow::Owned(filled) = fill_in(&source.text, |name| self.variable(name)) {
+            source.text = filled;
+        }
+        source.without_passwords()
+    }
+
     /// The same run, with nothing in it that a password could be read from.
     fn without_passwords(&self) -> Self {
         let mut safe = self.clone();
         safe.drop_foreign();
         let variables = self.variables.iter().filter(|(name, value)| !safe.is_secret(name, value)).cloned().collect();
-        let sources = safe.sources.into_iter().map(|source| source.prepared(|name| self.variable(name))).collect();
+        let sources = safe.sources.into_iter().map(|source| self.prepare(source)).collect();
         Self { sources, variables, ..safe }
     }
 

@@ -7,7 +7,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use spoolcast_import::is_export;
 use spoolcast_import::tabular::{self, Header};
-use spoolcast_sql::{fill_in, hide_passwords};
+use spoolcast_sql::hide_passwords;
 
 use super::error::{Error, Result};
 use super::log::is_log_header;
@@ -56,15 +56,6 @@ impl Source {
     /// Whether its name says that it is SQL.
     pub(crate) fn is_script(&self) -> bool {
         ["sql", "ddl", "bteq", "btq"].iter().any(|extension| self.has_extension(extension))
-    }
-
-    /// The source as it may be run and shown: without a shell script around it, with the values of its variables,
-    /// and without passwords.
-    pub(crate) fn prepared<'v>(mut self, variable: impl Fn(&str) -> Option<&'v str>) -> Self {
-        if let Cow::Owned(filled) = fill_in(&self.text, variable) {
-            self.text = filled;
-        }
-        self.without_passwords()
     }
 
     pub(crate) fn without_passwords(mut self) -> Self {

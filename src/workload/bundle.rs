@@ -34,7 +34,7 @@ pub fn pack(mut inputs: Inputs) -> Result<Bundle> {
         }
     }
     let texts = inputs.sources.iter().filter(|source| !source.has_extension("toml"));
-    Ok(Bundle::new(system, texts.map(|source| source.clone().prepared(|name| inputs.variable(name))).collect()))
+    Ok(Bundle::new(system, texts.map(|source| inputs.prepare(source.clone())).collect()))
 }
 
 /// The same run with other names and literals, and without comments or file names. Each call draws a new secret.

@@ -56,8 +56,7 @@ fn needs_table_lock(step: &Step) -> bool {
 }
 
 fn move_last_step_to_the_front(plan: &mut Physical) {
-    let last = plan.steps.pop().expect("a plan has steps");
-    plan.steps.insert(0, last);
+    plan.steps.rotate_right(1);
     for recursion in &mut plan.loops {
         recursion.steps = recursion.steps.start + 1..recursion.steps.end + 1;
     }

@@ -25,6 +25,11 @@ pub(crate) struct Candidate<'a> {
 /// The candidates kept for one requirement.
 pub(crate) type Winners<'a> = &'a [&'a Candidate<'a>];
 
+/// The winners of two lists, the first's before the second's.
+pub(super) fn both<'a>(costing: &'a Costing, first: &[&'a Candidate<'a>], second: Winners<'a>) -> Winners<'a> {
+    costing.arena.alloc_slice_copy(&[first, second].concat())
+}
+
 impl<'a> Candidate<'a> {
     /// Applies an algorithm to inputs.
     #[inline]

@@ -14,9 +14,6 @@ use super::memo::SpooledDefinition;
 use super::row_set::RowSet;
 use crate::prepare::Prepared;
 
-/// Those of a plan that joins four tables.
-const USUAL_CHOICES: usize = 32;
-
 /// All that was chosen for one plan, from which it can be built and priced on any system.
 #[derive(Debug, Default)]
 pub(crate) struct Choices {
@@ -63,7 +60,7 @@ impl Choices {
     /// Copies the plan that `ending` ends, with the definitions that it reads.
     pub fn new(costing: &Costing, ending: &Candidate, definitions: &[Option<SpooledDefinition>]) -> Choices {
         let choices = Choices {
-            choices: Vec::with_capacity(USUAL_CHOICES),
+            choices: Vec::new(),
             definitions: vec![None; definitions.len()],
             cost: ending.cost,
             keys: costing.keys.lists(),

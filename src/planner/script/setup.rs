@@ -44,7 +44,7 @@ impl Loaded {
         let mut scripts = Vec::new();
         for source in others {
             self.note_unread_shell(&source);
-            let Source { name, mut text } = source.prepared(|name| inputs.variable(name));
+            let Source { name, mut text } = inputs.prepare(source);
             let import = importer.read(catalog, &name, &text).map_err(|fault| Error::of_fault(&name, fault))?;
             if let Some(import) = import {
                 self.warnings.extend(import.warnings.into_iter().map(|it| Error::of_fault(&name, it).to_string()));

@@ -6,7 +6,7 @@ use spoolcast_algebra::{ColumnSet, Id};
 use super::send::sent;
 use super::sort::{Duplicates, Sort, sorted_by_row_hash};
 use super::write_spool::{WriteSpool, local_spool, spooled};
-use crate::physical::candidate::{Candidate, Winners};
+use crate::physical::candidate::{Candidate, Winners, both};
 use crate::physical::hash_key::HashKey;
 use crate::physical::memo::{Memo, Required};
 use crate::physical::route::Route;
@@ -95,11 +95,7 @@ fn best_spools<'a>(memo: &mut impl Memo<'a>, spools: impl Iterator<Item = &'a Ca
         }
         is_on_all_amps
     }));
-    if on_few_amps.is_empty() {
-        return best;
-    }
-    on_few_amps.extend(best);
-    memo.costing().arena.alloc_slice_copy(&on_few_amps)
+    if on_few_amps.is_empty() { best } else { both(memo.costing(), &on_few_amps, best) }
 }
 
 /// New spools in which rows that agree on some columns lie on one AMP. Without columns, rows stay where they are.
@@ -128,5 +124,5 @@ fn duplicated_subquery<'a>(memo: &mut impl Memo<'a>, class: Id) -> Winners<'a> {
     if memo.fixed_choices().contains(FixedChoices::DEDUPLICATE_SUBQUERY) {
         return copies;
     }
-    costing.arena.alloc_slice_copy(&[copies, memo.winners(class, Required::Duplicated)].concat())
+    both(costing, copies, memo.winners(class, Required::Duplicated))
 }

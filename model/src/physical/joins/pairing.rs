@@ -12,7 +12,7 @@ use super::method::{InputOrder, JoinAlgorithm, Pair, is_partitioned_scan, partit
 use super::sliding_window::SlidingWindowMergeJoin;
 use super::step::{JoinStep, charge_start, kept_order, result_placement};
 use crate::cost::Amp;
-use crate::physical::candidate::{Candidate, Winners};
+use crate::physical::candidate::{Candidate, Winners, both};
 use crate::physical::costing::Costing;
 use crate::physical::enforcers::{Duplicates, Sort, sorted_afresh, sorted_by_row_hash};
 use crate::physical::hash_key::HashKey;
@@ -224,7 +224,7 @@ impl<'a, M: Memo<'a>> Pairing<'_, 'a, M> {
         if self.fixed.contains(FixedChoices::DEDUPLICATE_SUBQUERY) || !self.may_lose_duplicates(side) {
             return spools;
         }
-        self.costing.arena.alloc_slice_copy(&[spools, self.deduplicated(side, key, Order::RowHash)].concat())
+        both(self.costing, spools, self.deduplicated(side, key, Order::RowHash))
     }
 
     /// The spools of an input for a merge join. The sort of a subquery's may also drop its duplicates.
@@ -238,7 +238,7 @@ impl<'a, M: Memo<'a>> Pairing<'_, 'a, M> {
         if self.fixed.contains(FixedChoices::DEDUPLICATE_SUBQUERY) {
             return deduplicated;
         }
-        self.costing.arena.alloc_slice_copy(&[deduplicated, self.sorted_with_duplicates(class, key, order)].concat())
+        both(self.costing, deduplicated, self.sorted_with_duplicates(class, key, order))
     }
 
     fn may_lose_duplicates(&self, side: Side) -> bool {
