@@ -40,7 +40,7 @@ pub use planner::{ActualSpool, ReplayedPlan, Replayer};
 pub use planner::{
     Answered, Detail, Explained, FILLED_IN, Missing, Optimized, Planned, Planner, PlannerOptions, RewriteOptions,
     Rewritten, Rules, Script, ScriptQuery, SearchSummary, SpaceClass, SpaceMember, SpaceOutline, Statement,
-    StatementStatus, Unread, UnreadKind, rule_library,
+    StatementStatus, Unread, UnreadKind, read_rules, rule_library,
 };
 pub use spoolcast_catalog::{Catalog, System};
 pub use spoolcast_model::Plan;

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from os import PathLike
 from typing import Any, Literal
 
 
@@ -11,6 +12,8 @@ class Planner:
 
     rules: Literal["none", "teradata", "all"] | None = None
     """By default all for `optimize` and `advise`, and else those that Teradata applies itself."""
+    rules_files: Sequence[str | PathLike[str]] = ()
+    """Files of rules to add, which are read each time that the planner is used."""
     enable: Sequence[str] = ()
     disable: Sequence[str] = ()
     exhaustive: bool = False

@@ -80,6 +80,8 @@ class Optimized:
     rules: list[str]
     assumptions: list[str]
     notes: list[str]
+    derivation: list[dict[str, Any]] = field(default_factory=list)
+    """With `why=True`, each step to the rewrite: its `rule`, and the fragment `before` and `after`."""
 
     def _repr_html_(self) -> str:
         if not self.rules:

@@ -57,25 +57,30 @@ pub fn explain(
     Plan::new(planned, &engine).noting_unmatched(py, rows)
 }
 
-/// Finds equivalent SQL with a cheaper plan.
+/// Finds equivalent SQL with a cheaper plan. With `why`, the result has its derivation too.
 #[pyfunction]
-#[pyo3(signature = (catalog, sql, *, planner=None))]
+#[pyo3(signature = (catalog, sql, *, planner=None, why=false))]
 pub fn optimize<'py>(
     py: Python<'py>,
     catalog: &Catalog,
     sql: String,
     planner: Option<&Object>,
+    why: bool,
 ) -> PyResult<Object<'py>> {
     let engine = Engine::new(planner, Selection::All)?;
     let catalog = catalog.catalog.clone();
-    let found =
-        engine.run(py, Length::Short, move |planner, _| planner.optimize_text(&catalog, &hide_passwords(&sql)))?;
+    let (found, derivation) = engine.run(py, Length::Short, move |planner, _| {
+        let found = planner.optimize_text(&catalog, &hide_passwords(&sql))?;
+        let derivation = if why { found.derivation()? } else { Vec::new() };
+        Ok((found, derivation))
+    })?;
     let fields = json!({
         "sql": found.sql,
         "gain": found.gain(),
         "rules": found.rules,
         "assumptions": found.assumptions,
         "notes": found.notes,
+        "derivation": derivation,
     });
     let plans = (Plan::new(found.as_written, &engine), Plan::new(found.best, &engine));
     from_package(py, "Optimized")?.call(plans, Some(to_python(py, &fields)?.cast::<PyDict>()?))
@@ -268,6 +273,13 @@ impl Plan {
     fn space<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
         let planned = self.live(py)?.0;
         to_python(py, &py.detach(|| planned.outline()))
+    }
+
+    /// The plan space with a cost for each member, in the format of egraph-serialize. Save it with `json.dump`.
+    fn egraph<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        let (planned, engine) = self.live(py)?;
+        let export = move |planner: Planner, _| planner.serialized_egraph(std::slice::from_ref(&*planned));
+        to_python(py, &engine.run(py, Length::Short, export)?)
     }
 
     /// The cheapest plans of the space, in order.

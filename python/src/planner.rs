@@ -1,6 +1,7 @@
 //! The package's `Planner`, as the library's.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use pyo3::prelude::*;
@@ -26,6 +27,7 @@ pub struct Engine {
 #[derive(FromPyObject)]
 struct Fields<'py> {
     rules: Option<String>,
+    rules_files: Vec<PathBuf>,
     enable: Object<'py>,
     disable: Object<'py>,
     exhaustive: bool,
@@ -79,6 +81,7 @@ impl Fields<'_> {
     fn options(&self, py: Python) -> PyResult<PlannerOptions> {
         Ok(PlannerOptions {
             rules: self.rules.as_ref().map(|word| choice(py, word)).transpose()?,
+            rules_files: self.rules_files.clone(),
             enable: names(&self.enable)?,
             disable: names(&self.disable)?,
             exhaustive: self.exhaustive,

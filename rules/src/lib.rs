@@ -1,8 +1,8 @@
 //! Rewrite rules and join enumeration on an egg e-graph.
 //!
-//! A [`Search`] takes a query through the stages of [`Rewrite`]. Rules that always help rewrite a tree and drop what
-//! they replace. What is left goes into the e-graph, with every join order and the alternatives that need costing,
-//! and is frozen into a [`PlanSpace`](spoolcast_algebra::PlanSpace). Nothing here knows costs.
+//! A [`Search`] takes a query through the [`Stage`]s of its rules. Those that always help rewrite a tree and drop what
+//! they replace. What is left goes into the e-graph with every join order, egg runs the rules that need costing, and
+//! the result is frozen into a [`PlanSpace`](spoolcast_algebra::PlanSpace). Nothing here knows costs.
 //!
 //! ```
 //! use spoolcast_algebra::{Id, Symbols, Tree};
@@ -23,24 +23,43 @@
 
 #![warn(missing_docs)]
 
-// Imports run one way. `library`, `normalize` and `joins` use only `rule`. `egraph` builds on the last two, and
-// `search` drives them.
-mod egraph;
-mod joins;
-mod library;
-mod normalize;
-mod rule;
+// Imports run one way, down this list.
 mod search;
 
+mod egraph;
+mod error;
+mod library;
+
+mod joins;
+mod normalize;
+
+mod rule;
+
+pub mod pattern;
+
+pub mod language;
+
+mod context;
+
+pub use context::copy::Renaming;
+pub use context::properties::InnerJoins;
+pub use context::{Context, Sizes};
+/// The version of egg whose types are in this crate's signatures.
+pub use egg;
+pub use egraph::analysis::{PlanAnalysis, PlanGraph};
 pub use egraph::budget::{Budget, StopReason};
+pub use egraph::derivation::{DerivationStep, Prover};
+pub use egraph::exploration::Exploration;
 pub use egraph::record::{Outcome, Record};
+pub use error::SearchError;
+pub use language::kinds::On;
+pub use language::meaning::Meaning;
+pub use language::node::Node;
 pub use library::{Selection, UnknownRule, library};
-pub use normalize::Firing;
 pub use normalize::tidy::tidy;
-pub use rule::context::{Context, Sizes};
-pub use rule::copy::Renaming;
-pub use rule::kinds::On;
-pub use rule::properties::InnerJoins;
+pub use normalize::trace::Firing;
+pub use rule::file::{RuleFileError, parse_rules};
+pub use rule::rewrite::{Closure, Rewrite, Stage};
 pub use rule::set::RuleSet;
-pub use rule::{Rewrite, Rule, Status};
-pub use search::{Printing, Search, SearchError, Trial};
+pub use rule::{Example, Rule, Status};
+pub use search::{Printing, Search, Trial};

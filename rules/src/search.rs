@@ -1,14 +1,22 @@
 //! A search from a query to its plan space.
 
+use egg::Runner;
 use recursive::recursive;
-use spoolcast_algebra::{ColumnSet, Id, PlanSpace, Query};
+use rustc_hash::FxHashMap;
+use spoolcast_algebra::{Id, PlanSpace, Query};
 use spoolcast_catalog::Catalog;
 
+use crate::context::{Context, Probe, Sizes};
+use crate::egraph::analysis::PlanAnalysis;
 use crate::egraph::budget::Budget;
-use crate::egraph::explorer::Explorer;
+use crate::egraph::derivation::Prover;
+use crate::egraph::exploration::Exploration;
 use crate::egraph::record::Outcome;
+use crate::egraph::spelling::Spelling;
+use crate::error::SearchError;
+use crate::language::node::Node;
 use crate::normalize::Rewriter;
-use crate::rule::context::{Context, Probe, Sizes};
+use crate::normalize::trace::{Depth, Trace};
 use crate::rule::set::RuleSet;
 
 /// Whether the result is to be printed as SQL, which may run on another day and under any collation.
@@ -20,20 +28,6 @@ pub enum Printing {
     KeepingViews,
     /// The bodies of views take their places.
     OpeningViews,
-}
-
-/// Why a query has no plan space.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum SearchError {
-    #[error(
-        "a correlated subquery could not be turned into a join: it samples, takes a TOP percentage, or is \
-         correlated to rows that can differ between evaluations"
-    )]
-    /// A subquery still reads the columns of the query around it.
-    Correlated,
-    /// A fault of the rule with this name, never of the statement.
-    #[error("rule `{0}` lost a needed column or read one that is not there")]
-    BrokenRule(&'static str),
 }
 
 /// How to search.
@@ -78,31 +72,64 @@ impl<'a> Search<'a> {
 
     /// The query's plan space.
     pub fn run(&self, mut query: Query) -> Result<Outcome, SearchError> {
+        let rewriter = self.take_operators(&mut query);
+        let runner = self.normalize_into_runner(rewriter, &mut query, Spelling::Packed)?;
+        Exploration::new(runner, query).saturate_if_any_fires().finish()
+    }
+
+    /// The same plan space, and the means to say how any of its plans came about.
+    pub fn run_explained(&self, mut query: Query) -> Result<(Outcome, Prover<'a>), SearchError> {
         let mut rewriter = self.take_operators(&mut query);
-        let needed = rewriter.rewrite_roots(&mut query);
-        explore(&mut Explorer::new(rewriter, self.budget), query, &needed)
+        rewriter.trace = Some(Trace::new(Depth::Changed));
+        let mut runner = self.normalize_into_runner(rewriter, &mut query, Spelling::Packed)?;
+        let normalizing = runner.egraph.analysis.rewriter.trace.take().map_or(Vec::new(), |trace| trace.firings);
+        let exploration = Exploration::new(runner.with_explanations_enabled(), query).saturate_if_any_fires();
+        let (outcome, prover) = exploration.finish_with_prover()?;
+        Ok((outcome, Prover { normalizing, ..prover }))
+    }
+
+    /// The normalized query and its join orders in an e-graph, before any costed rule has run. Its operators are
+    /// spelled out for egg's patterns, and its explanations are on.
+    pub fn open(&self, mut query: Query) -> Result<Exploration<'a>, SearchError> {
+        let rewriter = self.take_operators(&mut query);
+        let runner = self.normalize_into_runner(rewriter, &mut query, Spelling::SpelledOut(FxHashMap::default()))?;
+        Ok(Exploration::new(runner.with_explanations_enabled(), query))
     }
 
     /// Tests the first of the rules, with `dropped_guard` taken as met. `choice` picks among its alternatives.
     pub fn trial(&self, mut query: Query, dropped_guard: Option<&str>, choice: u64) -> Trial {
         let mut rewriter = self.take_operators(&mut query);
         rewriter.cx.probe = Some(Probe { dropped_guard: dropped_guard.map(Into::into), ..Probe::default() });
-        let needed = rewriter.rewrite_roots(&mut query);
         let take_guards = |rewriter: &mut Rewriter| rewriter.cx.probe.take().unwrap_or_default().guards;
-        match self.rules.rules().first() {
-            Some(rule) if rule.explores() => {
-                let mut explorer = Explorer::new(rewriter, self.budget);
-                let outcome = explore(&mut explorer, query, &needed);
-                let rewritten = outcome.map(|outcome| outcome.plan_using(rule.name, choice));
-                Trial { rewritten, guards: take_guards(&mut explorer.rewriter) }
-            }
-            _ => {
-                let guards = take_guards(&mut rewriter);
-                let has_fired = rewriter.has_stopped;
-                let rewritten = finish_tree(rewriter, query).map(|query| has_fired.then_some(query));
-                Trial { rewritten, guards }
-            }
+        let Some(rule) = self.rules.rules().first().filter(|rule| rule.explores()) else {
+            rewriter.rewrite_roots(&mut query);
+            let guards = take_guards(&mut rewriter);
+            let has_fired = rewriter.has_stopped;
+            let rewritten = finish_tree(rewriter, query).map(|query| has_fired.then_some(query));
+            return Trial { rewritten, guards };
+        };
+        let mut guards = Vec::new();
+        let outcome = self.normalize_into_runner(rewriter, &mut query, Spelling::Packed).and_then(|runner| {
+            let mut exploration = Exploration::new(runner, query).saturate_if_any_fires();
+            guards = take_guards(&mut exploration.egraph_mut().analysis.rewriter);
+            exploration.finish()
+        });
+        Trial { rewritten: outcome.map(|outcome| outcome.plan_using(rule.name, choice)), guards }
+    }
+
+    /// Normalizes a statement, and gives its operators to the analysis of an empty e-graph.
+    fn normalize_into_runner(
+        &self,
+        mut rewriter: Rewriter<'a>,
+        statement: &mut Query,
+        spelling: Spelling,
+    ) -> Result<Runner<Node, PlanAnalysis<'a>>, SearchError> {
+        rewriter.rewrite_roots(statement);
+        SearchError::check_rules(&rewriter)?;
+        if statement.roots().any(|root| is_correlated(&rewriter.cx, root)) {
+            return Err(SearchError::Correlated);
         }
+        Ok(Runner::new(PlanAnalysis::new(rewriter, self.budget, spelling)))
     }
 
     /// Moves a query's operators and symbols into a rewriter. The query keeps its roots, which now point into that.
@@ -114,9 +141,9 @@ impl<'a> Search<'a> {
             cx.today = None;
             cx.orders_text_as_ascii = false;
         }
+        cx.keeps_views = self.printing == Printing::KeepingViews;
         let mut rewriter = Rewriter::new(cx, self.rules, self.budget.firings);
-        rewriter.keep_views = self.printing == Printing::KeepingViews;
-        rewriter.trace = self.trace.then(Vec::new);
+        rewriter.trace = self.trace.then(|| Trace::new(Depth::Top));
         rewriter
     }
 }
@@ -126,28 +153,9 @@ fn is_correlated(cx: &Context, id: Id) -> bool {
     !cx.facts(id).outer.is_empty() || cx[id].inputs().iter().any(|&input| is_correlated(cx, input))
 }
 
-fn check_rules(rewriter: &Rewriter) -> Result<(), SearchError> {
-    match rewriter.broken_rule {
-        Some(rule) => Err(SearchError::BrokenRule(rule)),
-        None => Ok(()),
-    }
-}
-
 /// The statement over the rewriter's operators, without those that rules have replaced.
 fn finish_tree(rewriter: Rewriter, statement: Query) -> Result<Query, SearchError> {
-    check_rules(&rewriter)?;
+    SearchError::check_rules(&rewriter)?;
     let query = Query { symbols: rewriter.cx.symbols, rels: rewriter.cx.tree, ..statement };
     Ok(PlanSpace::from(query).extract(|_| 0))
-}
-
-/// Puts a normalized statement into the e-graph, given the columns needed of each root, and freezes that.
-fn explore(explorer: &mut Explorer, statement: Query, needed: &[ColumnSet]) -> Result<Outcome, SearchError> {
-    check_rules(&explorer.rewriter)?;
-    if statement.roots().any(|root| is_correlated(&explorer.rewriter.cx, root)) {
-        return Err(SearchError::Correlated);
-    }
-    let roots: Vec<Id> = statement.roots().zip(needed).map(|(root, needed)| explorer.insert(root, needed)).collect();
-    explorer.saturate();
-    check_rules(&explorer.rewriter)?;
-    Ok(explorer.freeze(statement, &roots))
 }

@@ -4,7 +4,6 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 use spoolcast_algebra::TableId;
-use spoolcast_rules::RuleSet;
 use spoolcast_sql::Decline;
 
 use super::case::{QueryOrigin, TuningCase};
@@ -220,7 +219,7 @@ fn price_cure(case: &TuningCase, variants: Vec<Remedy>) -> CureOutcome {
 /// a finding of its own.
 fn add_optimizer_rewrite(case: &TuningCase, faults: &mut Vec<Fault>) {
     let (Some(optimized), Some(rewritten)) = (&case.optimized, case.rewritten()) else { return };
-    let own_rules = optimized.rules.iter().filter(|name| RuleSet::named(name).is_ok_and(|rule| !rule.teradata));
+    let own_rules = optimized.rules_beyond_teradata();
     let fix = Fix::rewrite(format!("an equivalent query, by {}", own_rules.format(", ")), optimized.sql.clone());
     let caveats = rewrite_caveats(optimized);
 

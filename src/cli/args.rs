@@ -59,6 +59,9 @@ pub struct SearchArgs {
     /// Which rewrites to use [default: all for optimize, else teradata].
     #[arg(long, value_enum)]
     rules: Option<Rules>,
+    /// Also use the rules of this file.
+    #[arg(long = "rules-file", value_name = "FILE")]
+    rules_files: Vec<PathBuf>,
     /// Switch a rule off; `spoolcast rules list` names them.
     #[arg(long, value_name = "RULE", value_delimiter = ',')]
     disable: Vec<String>,
@@ -73,8 +76,14 @@ pub struct SearchArgs {
 impl SearchArgs {
     pub fn planner(&self, default: Selection) -> Result<Planner> {
         let Self { rules, exhaustive, .. } = *self;
-        PlannerOptions { rules, enable: self.enable.clone(), disable: self.disable.clone(), exhaustive }
-            .planner(default)
+        PlannerOptions {
+            rules,
+            rules_files: self.rules_files.clone(),
+            enable: self.enable.clone(),
+            disable: self.disable.clone(),
+            exhaustive,
+        }
+        .planner(default)
     }
 }
 

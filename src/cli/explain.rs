@@ -4,11 +4,12 @@ use serde::Serialize;
 use spoolcast::model::Cost;
 use spoolcast::report::{self, Section};
 use spoolcast::rules::Selection;
-use spoolcast::{Detail, Explained, Planner, Result, ScriptQuery, Statement};
+use spoolcast::{Detail, Explained, Planner, Result, Script, ScriptQuery, Statement};
 
 use super::Status;
 use super::args::{InputArgs, OutputArgs, SearchArgs};
 use super::batch::{self, Answer, Closing};
+use super::output::{self, Output};
 
 /// Predict the plan of each statement as it is written.
 #[derive(clap::Args)]
@@ -16,7 +17,8 @@ use super::batch::{self, Answer, Closing};
 Examples:
   spoolcast explain schema.sql stats.csv query.sql --amps 240
   spoolcast explain examples/charset --prose
-  spoolcast explain examples/case-key --rules all --egraph | dot -Tsvg > egraph.svg")]
+  spoolcast explain examples/case-key --rules all --egraph | dot -Tsvg > egraph.svg
+  spoolcast explain examples/case-key --rules all --egraph=json -o egraph.json")]
 pub struct Args {
     #[command(flatten)]
     input: InputArgs,
@@ -26,9 +28,18 @@ pub struct Args {
     output: OutputArgs,
     #[command(flatten)]
     detail: DetailArgs,
-    /// Print each statement's e-graph as DOT, instead of its plan.
-    #[arg(long, conflicts_with = "format", help_heading = "Output")]
-    egraph: bool,
+    /// Print each statement's e-graph instead of its plan.
+    #[arg(long, value_enum, value_name = "AS", num_args = 0..=1, require_equals = true, default_missing_value = "dot")]
+    #[arg(conflicts_with = "format", help_heading = "Output")]
+    egraph: Option<EGraphFormat>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum EGraphFormat {
+    /// For Graphviz.
+    Dot,
+    /// That of egraph-serialize, with costs, which extraction-gym reads.
+    Json,
 }
 
 /// How much to say of a plan.
@@ -38,7 +49,7 @@ pub struct DetailArgs {
     /// Also print the plan in the numbered prose of EXPLAIN.
     #[arg(long)]
     prose: bool,
-    /// Show each step's work, and the best alternatives that lost.
+    /// Show each step's work, the best alternatives that lost, and how a rewrite was derived.
     #[arg(long)]
     why: bool,
     /// List each firing of a rule.
@@ -56,15 +67,37 @@ pub fn run(args: Args) -> Result<Status> {
     let inputs = args.input.read()?;
     let planner = Planner { trace: args.detail.trace, ..args.search.planner(Selection::Teradata)? };
     args.output.check(&inputs)?;
-    if args.egraph {
-        let draw = |query: ScriptQuery| {
-            let planned = planner.plan_query(query)?;
-            let added_by = |member| planned.record.added_by(member).map(|rule| rule.name);
-            Ok(EGraph { dot: report::egraph_dot(&planned.space, added_by) })
-        };
-        return batch::run(inputs.script()?, &args.output, draw, |_| Closing::default());
+    let script = inputs.script()?;
+    match args.egraph {
+        None => batch::run(script, &args.output, |query| planner.explain(query, args.detail.detail()), closing),
+        Some(EGraphFormat::Dot) => {
+            let draw = |query: ScriptQuery| {
+                let planned = planner.plan_query(query)?;
+                let added_by = |member| planned.record.added_by(member).map(|rule| rule.name);
+                Ok(EGraph { dot: report::egraph_dot(&planned.space, added_by) })
+            };
+            batch::run(script, &args.output, draw, |_| Closing::default())
+        }
+        Some(EGraphFormat::Json) => export_egraph(script, &planner, &args.output),
     }
-    batch::run(inputs.script()?, &args.output, |query| planner.explain(query, args.detail.detail()), closing)
+}
+
+/// Writes one e-graph for all statements, since a file of that format holds no more.
+fn export_egraph(mut script: Script, planner: &Planner, output: &OutputArgs) -> Result<Status> {
+    let mut status = Status::Success;
+    let mut plans = Vec::new();
+    for statement in script.by_ref() {
+        for entry in statement.answer(|query| planner.plan_query(query)) {
+            if let Some(error) = entry.error {
+                output::report("error", error);
+                status = Status::Faulty;
+            }
+            plans.extend(entry.answer);
+        }
+    }
+    output::report_inputs(&script);
+    Output::write_whole(output.output.as_deref(), output::pretty_json(&planner.serialized_egraph(&plans)?))?;
+    Ok(status)
 }
 
 fn closing(costs: Vec<Cost>) -> Closing {

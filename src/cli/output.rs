@@ -90,3 +90,8 @@ fn checked(name: &str, result: io::Result<()>) -> Result<()> {
         result => result.map_err(|error| Error::in_file(name, error)),
     }
 }
+
+/// Indented, with a line break at the end.
+pub fn pretty_json(value: &impl serde::Serialize) -> String {
+    serde_json::to_string_pretty(value).expect("there are only string keys") + "\n"
+}

@@ -1,14 +1,16 @@
 //! `spoolcast rules`.
 
+use std::path::PathBuf;
+
 use clap::ValueEnum;
-use serde::Serialize;
-use spoolcast::Result;
 use spoolcast::replay::Harness;
 use spoolcast::rule_library::{self, CheckOptions, CheckProgress, RuleCheck};
+use spoolcast::rules::library;
+use spoolcast::{Result, read_rules};
 
 use super::args::thread_pool;
 use super::log_args::ReportFormat;
-use super::output::Output;
+use super::output::{Output, pretty_json};
 use super::{Status, progress};
 
 /// List the rewrite rules, or test them for soundness.
@@ -16,6 +18,7 @@ use super::{Status, progress};
 #[command(after_help = "\
 Examples:
   spoolcast rules list
+  spoolcast rules check --rules-file mine.rules --guards
   spoolcast rules check --cases 5000 --seed 7
   spoolcast rules check unnest-subquery move-translate --guards")]
 pub struct Args {
@@ -29,7 +32,12 @@ enum Action {
     List {
         #[arg(long, value_enum, default_value = "text")]
         format: ListFormat,
+        /// List the rules of this file, instead of the library's.
+        #[arg(long = "rules-file", value_name = "FILE")]
+        rules_files: Vec<PathBuf>,
     },
+    /// List the operators, guards and helpers that a rule file may name.
+    Vocabulary,
     /// Run random statements on SQLite before and after each rule, and before and after the whole optimizer.
     Check(CheckArgs),
 }
@@ -46,6 +54,9 @@ struct CheckArgs {
     /// Rules, or the properties random-members, printed-sql, losing-plans and plain-sqlite [default: all].
     #[arg(value_name = "NAME")]
     names: Vec<String>,
+    /// Check the rules of this file, instead of the library's.
+    #[arg(long = "rules-file", value_name = "FILE")]
+    rules_files: Vec<PathBuf>,
     /// The statements to try for each.
     #[arg(long, value_name = "N", default_value_t = Harness::default().cases, value_parser = clap::value_parser!(u32).range(1..))]
     cases: u32,
@@ -64,16 +75,18 @@ struct CheckArgs {
 
 pub fn run(args: Args) -> Result<Status> {
     match args.action {
-        Action::List { format } => list(format),
+        Action::List { format, rules_files } => list(format, &rules_files),
+        Action::Vocabulary => Output::write_whole(None, rule_library::vocabulary()).map(|()| Status::Success),
         Action::Check(args) => check(args),
     }
 }
 
-fn list(format: ListFormat) -> Result<Status> {
+fn list(format: ListFormat, rules_files: &[PathBuf]) -> Result<Status> {
+    let rules = if rules_files.is_empty() { library().collect() } else { read_rules(rules_files)? };
     let content = match format {
-        ListFormat::Text => rule_library::text(),
-        ListFormat::Json => pretty_json(&rule_library::json()),
-        ListFormat::Markdown => rule_library::markdown(),
+        ListFormat::Text => rule_library::text(&rules),
+        ListFormat::Json => pretty_json(&rule_library::json(&rules)),
+        ListFormat::Markdown => rule_library::markdown(&rules),
     };
     Output::write_whole(None, content)?;
     Ok(Status::Success)
@@ -82,6 +95,7 @@ fn list(format: ListFormat) -> Result<Status> {
 fn check(args: CheckArgs) -> Result<Status> {
     let options = CheckOptions {
         names: args.names,
+        own_rules: read_rules(&args.rules_files)?,
         cases: args.cases,
         seed: args.seed,
         guards: args.guards,
@@ -104,8 +118,4 @@ fn check(args: CheckArgs) -> Result<Status> {
     };
     Output::write_whole(None, content)?;
     Ok(if checked.passed() { Status::Success } else { Status::Faulty })
-}
-
-fn pretty_json(value: &impl Serialize) -> String {
-    serde_json::to_string_pretty(value).expect("there are only string keys") + "\n"
 }

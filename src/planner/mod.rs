@@ -6,6 +6,7 @@
 
 mod alternatives;
 mod copied_columns;
+mod egraph_export;
 mod explain;
 mod missing_exports;
 mod optimize;
@@ -15,6 +16,7 @@ mod planning;
 mod recost;
 #[cfg(feature = "replay")]
 mod replay;
+mod rule_files;
 pub mod rule_library;
 mod script;
 mod space_outline;
@@ -31,6 +33,7 @@ pub use planning::{Planned, Planner, SearchSummary};
 pub(crate) use recost::{Reuse, reads_alike, tables_of};
 #[cfg(feature = "replay")]
 pub use replay::{ActualSpool, ReplayedPlan, Replayer};
+pub use rule_files::read_rules;
 pub use script::{Answered, Script, ScriptQuery, Statement, StatementStatus, Unread, UnreadKind, script_of};
 pub(crate) use script::{UnreadCode, estimate_rows_after, is_costed};
 pub use space_outline::{SpaceClass, SpaceMember, SpaceOutline};

@@ -1,9 +1,13 @@
 //! The choice of rules and budget, as the command line and Python give it.
 
+use std::path::PathBuf;
+
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use spoolcast_rules::{Budget, RuleSet, Selection};
+use spoolcast_rules::{Budget, Selection, Status};
 
 use super::planning::Planner;
+use super::rule_files::{read_rules, rule_named};
 use crate::input::Result;
 
 /// Which rules a [`Planner`] has, by their names, and how far it searches.
@@ -22,6 +26,8 @@ use crate::input::Result;
 pub struct PlannerOptions {
     /// The rules to start from. `None` leaves that to the task.
     pub rules: Option<Rules>,
+    /// Rule files. Their rules are added, but for the optional ones, and replace any of the same name.
+    pub rules_files: Vec<PathBuf>,
     /// Rules to add.
     pub enable: Vec<String>,
     /// Rules to take away, even if they are among those added.
@@ -44,7 +50,8 @@ pub enum Rules {
 }
 
 impl PlannerOptions {
-    /// The planner, with the rules `default` where these options name none. An unknown rule is an error.
+    /// The planner, with the rules `default` where these options name none. An unknown rule is an error, as is a
+    /// mistake in a rule file.
     pub fn planner(&self, default: Selection) -> Result<Planner> {
         let mut planner = Planner::new(match self.rules {
             Some(Rules::None) => Selection::None,
@@ -52,11 +59,16 @@ impl PlannerOptions {
             Some(Rules::All) => Selection::All,
             None => default,
         });
+        let own = read_rules(&self.rules_files)?;
+        if !own.is_empty() {
+            let unless_optional = own.iter().copied().filter(|rule| rule.status != Status::Optional).collect_vec();
+            planner.rules = planner.rules.with_all(&unless_optional).into();
+        }
         for name in &self.enable {
-            planner.rules = planner.rules.with(RuleSet::named(name)?).into();
+            planner.rules = planner.rules.with(rule_named(name, &own)?).into();
         }
         for name in &self.disable {
-            let disabled = RuleSet::named(name)?;
+            let disabled = rule_named(name, &own)?;
             planner = planner.keeping(|rule| rule.name != disabled.name);
         }
         if self.exhaustive {

@@ -157,7 +157,8 @@ impl Planner {
         })
     }
 
-    pub(crate) fn plan_with(&self, catalog: &Catalog, run: impl FnOnce(Search) -> Result<Outcome>) -> Result<Planned> {
+    /// The cheapest plan in the space that `run` makes of this planner's search, as by [`Search::open`].
+    pub fn plan_with(&self, catalog: &Catalog, run: impl FnOnce(Search) -> Result<Outcome>) -> Result<Planned> {
         #[cfg(test)]
         SEARCHES.set(SEARCHES.get() + 1);
         let start = Instant::now();

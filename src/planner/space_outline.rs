@@ -53,25 +53,6 @@ pub struct SpaceMember {
     pub rules: Vec<&'static str>,
 }
 
-fn kind(rel: &Rel) -> &'static str {
-    match rel {
-        Rel::Scan(_) => "scan",
-        Rel::Shared(_) => "shared",
-        Rel::Unit => "unit",
-        Rel::Filter { .. } => "filter",
-        Rel::Project { .. } => "project",
-        Rel::Keep { .. } => "keep",
-        Rel::View { .. } => "view",
-        Rel::Join { .. } => "join",
-        Rel::Aggregate { .. } => "aggregate",
-        Rel::Rollup { .. } => "rollup",
-        Rel::Window { .. } => "window",
-        Rel::Top { .. } => "top",
-        Rel::Sample { .. } => "sample",
-        Rel::UnionAll { .. } => "union_all",
-    }
-}
-
 impl Planned {
     /// The plan space as plain data, which serializes to JSON.
     pub fn outline(&self) -> SpaceOutline {
@@ -85,7 +66,7 @@ impl Planned {
             plans.push(space.rels.members(class).iter().map(of).sum::<f64>().min(f64::MAX));
         }
         let member = |at: usize| SpaceMember {
-            op: kind(&space.rels.members[at]),
+            op: space.rels.members[at].kind(),
             text: space.symbols.show_rel(&space.rels.members[at]),
             inputs: space.rels.members[at].inputs().iter().map(|&input| input.into()).collect(),
             rules: self.record.added_by(at).map(|rule| rule.name).collect(),

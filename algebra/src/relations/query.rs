@@ -72,6 +72,13 @@ pub struct Definition {
     pub recursion: Option<Recursion>,
 }
 
+impl Definition {
+    /// Whether an operator gives its rows, or those of its step.
+    pub fn has_root(&self, id: Id) -> bool {
+        self.root == id || self.recursion.as_ref().is_some_and(|step| step.root == id)
+    }
+}
+
 /// The step of a recursive definition, repeated until it returns nothing. Its readers of that definition see only the
 /// rows of the round before.
 #[derive(Clone, Debug)]

@@ -1,4 +1,4 @@
-//! Relational operators: the language of the e-graph.
+//! Relational operators.
 //!
 //! A relation is a bag of rows. A column id is bound by one operator, and the inputs of an operator share none.
 
@@ -14,7 +14,8 @@ use crate::scalars::symbols::Symbols;
 use crate::values::decimal::Decimal;
 
 /// An operator, whose inputs are places in a tree or classes of equivalent operators.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum Rel {
     /// The rows of a table.
     Scan(SourceId),
@@ -250,6 +251,11 @@ pub struct Union {
 }
 
 impl Rel {
+    /// The name of its variant, such as `join` or `union_all`.
+    pub fn kind(&self) -> &'static str {
+        self.into()
+    }
+
     /// The condition of a filter or join.
     pub fn condition(&self) -> Option<ScalarId> {
         match *self {
@@ -356,6 +362,13 @@ impl Rel {
         inputs!(self, std::slice::from_ref, &)
     }
 
+    /// The operator on these inputs, of which it has as many.
+    pub fn with_inputs(&self, inputs: &[Id]) -> Self {
+        let mut rel = self.clone();
+        rel.children_mut().copy_from_slice(inputs);
+        rel
+    }
+
     /// The operator on other inputs.
     #[inline]
     pub fn map_inputs(&self, replace: impl FnMut(Id) -> Id) -> Self {
@@ -376,7 +389,12 @@ impl Language for Rel {
 
     fn matches(&self, other: &Self) -> bool {
         let bare = |rel: &Self| rel.map_inputs(|_| Id::from(0));
-        self.condition() == other.condition() && bare(self) == bare(other)
+        match (self, other) {
+            (Self::Join { kind, on, .. }, Self::Join { kind: other_kind, on: other_on, .. }) => {
+                kind == other_kind && on == other_on
+            }
+            _ => bare(self) == bare(other),
+        }
     }
 
     #[inline]

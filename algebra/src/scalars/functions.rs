@@ -3,7 +3,7 @@
 use strum::{EnumString, IntoStaticStr};
 
 /// The scalar functions that we evaluate. Each is NULL if an argument is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumString, IntoStaticStr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, EnumString, IntoStaticStr)]
 #[strum(serialize_all = "SCREAMING_SNAKE_CASE", ascii_case_insensitive)]
 pub enum Function {
     /// A number without its sign.

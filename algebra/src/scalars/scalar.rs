@@ -163,7 +163,7 @@ impl Op {
 }
 
 /// A test of two values, which is UNKNOWN if either is NULL.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Comparison {
     /// `=`
     Eq,
@@ -229,7 +229,7 @@ impl Comparison {
 }
 
 /// A binary arithmetic operator.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Arithmetic {
     /// `+`
     Add,

@@ -1,7 +1,9 @@
 //! The types of results. The precisions of decimal results are assumed; their scales follow the manual.
 
-use crate::scalars::functions::Aggregate;
+use crate::ids::ScalarId;
+use crate::scalars::functions::{Aggregate, Function};
 use crate::scalars::scalar::Arithmetic;
+use crate::scalars::symbols::Symbols;
 use crate::values::decimal::Decimal;
 use crate::values::types::{DataType, TextType, Unit};
 
@@ -35,6 +37,11 @@ impl Places {
 }
 
 impl DataType {
+    /// The most characters or bytes of a text or byte string.
+    pub const LONGEST: u32 = 64_000;
+    /// The digits of a second's fraction that TIME and TIMESTAMP have at most, and by default.
+    pub const FRACTION_DIGITS: u8 = 6;
+
     /// The narrowest type that holds the values of both, as for CASE and COALESCE; `None` if they do not mix.
     pub fn common(self, other: Self) -> Option<Self> {
         use DataType::*;
@@ -67,6 +74,11 @@ impl DataType {
                 decimal(both.precision(), both.scale)
             }
         })
+    }
+
+    /// The type of a number's negation. A small integer widens as it would when multiplied by -1.
+    pub fn negated(self) -> Self {
+        if self.is_integer() { self.max(Self::Integer) } else { self }
     }
 
     /// Whether every value of this type is a value of `wider`, compared the same way.
@@ -145,5 +157,42 @@ impl Aggregate {
             | (Self::Avg, DataType::Date | DataType::Interval { .. }) => argument,
             _ => DataType::Float,
         }
+    }
+}
+
+impl Symbols {
+    /// The type of a function's result.
+    pub fn function_type(&self, function: Function, args: &[ScalarId]) -> DataType {
+        use Function::*;
+        match (function, args.first().map_or(DataType::Unknown, |&first| self[first].ty)) {
+            (Exp | Ln | Log | Sqrt, _) => DataType::Float,
+            (CharLength | Index | Sign | TranslateCheck, _) => DataType::Integer,
+            (CurrentDate | LastDay, _) => DataType::Date,
+            (LeftTrim | RightTrim | Trim | Substring, DataType::Text(text)) => {
+                let asked_length = args.get(2).and_then(|&length| self.value(length)?.exact());
+                let length = match asked_length.map(|length| length.split()) {
+                    Some((whole, _)) => whole.clamp(1, text.length.max(1).into()) as u32,
+                    None => text.length,
+                };
+                DataType::Text(TextType { length, varying: true, ..text })
+            }
+            // Rounding up may take one more digit.
+            (Ceiling | Floor | Round, DataType::Decimal { precision, scale }) => {
+                DataType::Decimal { precision: (precision + 1).min(Decimal::MAX_DIGITS), scale }
+            }
+            (_, first) => first,
+        }
+    }
+
+    /// The type of `||` on texts of one character set; `None` if none of `args` is a text.
+    pub fn concatenation_type(&self, args: &[ScalarId]) -> Option<DataType> {
+        let texts = args.iter().filter_map(|&arg| self[arg].ty.text());
+        let joined = texts.reduce(|a, b| TextType {
+            length: (a.length + b.length).min(DataType::LONGEST),
+            varying: a.varying || b.varying,
+            case_specific: a.case_specific || b.case_specific,
+            ..a
+        });
+        joined.map(DataType::Text)
     }
 }

@@ -4,6 +4,7 @@ pub mod cast;
 pub mod decimal;
 pub mod error;
 pub mod format;
+mod literal;
 pub mod ranges;
 pub mod time;
 pub mod truth;

@@ -9,11 +9,14 @@ use proptest::prelude::{Strategy, any};
 use rustc_hash::FxHashSet;
 use spoolcast_algebra::{Query, Value};
 use spoolcast_catalog::{Catalog, System, Table, TableColumn, TransactionMode};
+use spoolcast_rules::{Rule, pattern};
 
+use crate::harness::instances::instance;
 use crate::harness::tables::{COLUMNS, COLUMNS_OF_EVERY_TABLE, PARENT, REFERENCES, TableDesigner, has_all};
 use crate::harness::template::{Choices, Expander, list_columns};
 use crate::oracle::answer::Row;
 use crate::oracle::database::{Database, all_positions, key};
+use crate::oracle::scramble::scramble;
 
 const TABLES: [&str; 4] = ["t1", "t2", "t3", "t4"];
 
@@ -44,7 +47,29 @@ pub struct Draw {
     pub plan: u64,
 }
 
+/// What a case's statement is made from.
+#[derive(Clone, Copy)]
+pub enum Source {
+    /// Each of its expansions is a valid statement.
+    Template(&'static str),
+    /// Only some of its instances are.
+    Pattern(&'static pattern::Case),
+}
+
+impl Source {
+    /// Those that lead to where a rule fires.
+    pub fn of(rule: Rule) -> Vec<Self> {
+        let cases = rule.pattern().into_iter().flat_map(|pattern| &pattern.cases);
+        cases.map(Self::Pattern).chain(rule.shapes.iter().copied().map(Self::Template)).collect()
+    }
+}
+
 impl Draw {
+    /// The one of some sources that its statement is made from.
+    pub fn pick(&self, sources: &[Source]) -> Source {
+        *Choices { pool: &self.statement, place: self.salt }.pick(sources)
+    }
+
     pub fn strategy() -> impl Strategy<Value = Self> {
         let pool = || vec(any::<u8>(), POOL_SIZE);
         let rows_of_tables = uniform4(vec(any::<[u8; COLUMNS.len()]>(), 0..=MOST_ROWS));
@@ -64,11 +89,14 @@ pub struct Case {
 }
 
 impl Case {
-    /// The case that `draw` gives for one of `templates`, without rows; an error if that is no valid statement.
-    pub fn new(draw: &Draw, templates: &[&str]) -> Result<Self, String> {
-        let mut expander = Expander { choices: Choices { pool: &draw.statement, place: draw.salt }, names: 0 };
-        let template = *expander.choices.pick(templates);
-        let sql = expander.expand(template)?;
+    /// The case, without rows, that `draw` gives for a source at some attempt; an error if that is no valid statement.
+    pub fn new(draw: &Draw, source: Source, attempt: u64) -> Result<Self, String> {
+        let salt = draw.salt.wrapping_add(scramble(attempt));
+        let mut expander = Expander { choices: Choices { pool: &draw.statement, place: !salt }, names: 0 };
+        let sql = match source {
+            Source::Template(template) => expander.expand(template)?,
+            Source::Pattern(case) => instance(&mut expander, case)?,
+        };
         let view = if sql.contains("v1") { expander.expand("CREATE VIEW v1 AS $view;\n")? } else { String::new() };
         let words: FxHashSet<&str> =
             [&sql, &view].iter().flat_map(|text| text.split(|c: char| !c.is_alphanumeric())).collect();
@@ -76,7 +104,7 @@ impl Case {
         let columns = COLUMNS.iter().map(|column| column.name).filter(is_present).collect_vec();
 
         // The system and each table draw apart, so that leaving one table out changes no other.
-        let choices_for = |part: u64| Choices { pool: &draw.design, place: draw.salt ^ part };
+        let choices_for = |part: u64| Choices { pool: &draw.design, place: salt ^ part };
         let mut choices = choices_for(0);
         let mode = *choices.pick(&[TransactionMode::Teradata, TransactionMode::Teradata, TransactionMode::Ansi]);
         let amps = *choices.pick(&[2, 3, 1, 4, 7, 64]);

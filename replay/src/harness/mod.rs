@@ -3,39 +3,43 @@
 mod case;
 mod compare;
 mod features;
+mod instances;
 pub mod pipeline;
 mod plain;
 mod tables;
 mod template;
+mod tester;
 pub mod wrong;
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::fmt;
 use std::hash::BuildHasher;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use proptest::test_runner::{Config, RngAlgorithm, TestCaseError, TestError, TestRng, TestRunner};
 use rustc_hash::FxBuildHasher;
 use serde::Serialize;
 use spoolcast_algebra::{Id, Symbols, Tree};
-use spoolcast_rules::{Rule, RuleSet, Search, SearchError, Selection};
+use spoolcast_rules::{Rule, RuleSet, Search, SearchError, Selection, Stage};
 
-use crate::harness::case::{Case, Draw};
-use crate::harness::compare::{Expected, Variant};
+use crate::harness::case::{Case, Draw, Source};
+use crate::harness::compare::Variant;
+use crate::harness::tester::{Coverage, Tester};
 use crate::oracle::scramble::scramble;
 
 /// Of a rule's cases, this many are in its shapes for each that is any statement.
 const SHAPED_CASES_TO_ONE: usize = 4;
 /// Few cases turn on any one guard, so a dropped guard gets this many times the cases.
 const GUARD_CASES_FACTOR: u32 = 10;
+/// The instances of a pattern that one case may draw, to find one on which its rule fires.
+const MOST_INSTANCES: u64 = 16;
 /// A draw is some thousands of choices, and each takes a few steps to shrink.
 const MOST_SHRINKING_STEPS: u32 = 20_000;
 
 /// Tests rules on random statements. The same settings give the same cases.
 ///
-/// A rule's [`shapes`](Rule::shapes) steer four cases in five; the rest are any statement. A shape is SQL over the
-/// tables `t1` to `t4`, with these additions:
+/// Four cases in five are made from a rule's pattern or, if it is code, from its [`shapes`](Rule::shapes); the rest
+/// are any statement. A shape is SQL over the tables `t1` to `t4`, with these additions:
 ///
 /// | Text | Stands for |
 /// |---|---|
@@ -120,11 +124,17 @@ impl Harness {
     fn trials(&self, rule: Rule, dropped: Option<&str>) -> Verdict {
         let all = RuleSet::new(Selection::All).with(rule);
         // Another exploring rule may get to an alternative first.
-        let rule_sets = [all.only(|other| !other.explores() || other.name == rule.name), all];
-        let mut templates = rule.shapes.repeat(SHAPED_CASES_TO_ONE);
-        templates.extend(std::iter::repeat_n("$statement", rule.shapes.len().max(1)));
+        let mut rule_sets = [all.only(|other| !other.explores() || other.name == rule.name), all];
+        if let Some(pattern) = rule.pattern() {
+            // Half the cases take its replacement just as it is, before the normalizer can hide a fault or a match.
+            let at_once = Rule::of_pattern(rule.name, rule.summary, Stage::Normalize, pattern);
+            rule_sets = [rule_sets[0].with(at_once), rule_sets[0].clone()];
+        }
+        let own = Source::of(rule);
+        let mut sources = own.repeat(SHAPED_CASES_TO_ONE);
+        sources.extend(std::iter::repeat_n(Source::Template("$statement"), own.len().max(1)));
         let guards = RefCell::new(BTreeSet::new());
-        let tally = self.falsify(rule.name, &templates, |case, plan| {
+        let tally = self.falsify(rule.name, &sources, MOST_INSTANCES, |case, plan| {
             // The lowest bit picks the rules, and the others an alternative.
             let search = Search::new(&case.catalog, &rule_sets[(plan % 2) as usize], &any_size);
             let trial = search.trial(case.query.clone(), dropped, plan / 2);
@@ -139,11 +149,13 @@ impl Harness {
     }
 
     /// Looks for a case in which one of the `variants` of its statement differs from the statement as written, and
-    /// shrinks it. `variants` is given a number to pick plans by.
+    /// shrinks it. `variants` is given a number to pick plans by. Of a pattern, up to `instances` are drawn until one
+    /// has variants.
     fn falsify(
         &self,
         name: &'static str,
-        templates: &[&str],
+        sources: &[Source],
+        instances: u64,
         variants: impl Fn(&Case, u64) -> Result<Vec<Variant>, String>,
     ) -> Verdict {
         let seed = [scramble(self.seed), scramble(FxBuildHasher.hash_one(name))].map(u64::to_le_bytes).concat();
@@ -151,14 +163,14 @@ impl Harness {
         let config = Config { cases: self.cases, failure_persistence: None, max_shrink_iters, ..Config::default() };
         let mut runner = TestRunner::new_with_rng(config, TestRng::from_seed(RngAlgorithm::XorShift, &seed));
 
+        let tester = Tester { sources, instances, variants: &variants };
         let fired = Cell::new(0);
         let fired_with_rows = Cell::new(0);
         let has_failed = Cell::new(false);
         let result = runner.run(&Draw::strategy(), |draw| {
             // A panic leaves this set, as any other failure does. The draws after one only shrink it, and do not count.
             let is_shrinking = has_failed.replace(true);
-            let mut case = Case::new(&draw, templates).map_err(TestCaseError::fail)?;
-            let coverage = compare_variants(&mut case, &draw, &variants).map_err(TestCaseError::fail)?;
+            let coverage = tester.test(&draw, &mut None).map_err(TestCaseError::fail)?;
             has_failed.set(is_shrinking);
             if !is_shrinking && coverage >= Coverage::WithoutRows {
                 fired.update(|count| count + 1);
@@ -170,7 +182,7 @@ impl Harness {
         });
         let counterexample = result.err().map(|error| match error {
             TestError::Fail(reason, draw) => {
-                Counterexample { sql: failing_script(&draw, templates, &variants), difference: reason.message().into() }
+                Counterexample { sql: tester.failing_script(&draw), difference: reason.message().into() }
             }
             TestError::Abort(reason) => Counterexample { sql: String::new(), difference: reason.message().into() },
         });
@@ -183,43 +195,4 @@ impl Harness {
             counterexample,
         }
     }
-}
-
-/// The other ways to run a case's statement, given a number to pick plans by.
-type Variants<'a> = &'a dyn Fn(&Case, u64) -> Result<Vec<Variant>, String>;
-
-/// How much a case that found no difference has tested.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Coverage {
-    /// There was no other way to run its statement.
-    Nothing,
-    WithoutRows,
-    WithRows,
-}
-
-/// Runs a case every way on each of its sets of rows. An error leaves the case with the rows that show it.
-fn compare_variants(case: &mut Case, draw: &Draw, variants: Variants) -> Result<Coverage, String> {
-    let variants = variants(case, draw.plan)?;
-    if variants.is_empty() {
-        return Ok(Coverage::Nothing);
-    }
-    let mut coverage = Coverage::WithoutRows;
-    for data in &draw.data {
-        case.fill(data)?;
-        let Some(expected) = Expected::of(case)? else { continue };
-        if expected.has_rows() {
-            coverage = Coverage::WithRows;
-        }
-        for variant in &variants {
-            expected.check(variant)?;
-        }
-    }
-    Ok(coverage)
-}
-
-/// The script of a draw that fails, perhaps by a panic. Empty if the draw gives no valid statement.
-fn failing_script(draw: &Draw, templates: &[&str], variants: Variants) -> String {
-    let Ok(Ok(mut case)) = catch_unwind(|| Case::new(draw, templates)) else { return String::new() };
-    _ = catch_unwind(AssertUnwindSafe(|| compare_variants(&mut case, draw, variants)));
-    case.to_string()
 }

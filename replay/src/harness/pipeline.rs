@@ -12,7 +12,7 @@ use spoolcast_rules::{Printing, Rule, RuleSet, Search, SearchError, Selection, l
 use spoolcast_sql::ErrorKind;
 use strum::{IntoStaticStr, VariantArray};
 
-use crate::harness::case::Case;
+use crate::harness::case::{Case, Source};
 use crate::harness::compare::Variant;
 use crate::harness::features::features;
 use crate::harness::{Harness, Verdict, any_size};
@@ -56,15 +56,17 @@ impl Harness {
     /// Tests a property on any statement, and on those in the shapes of the library's rules.
     pub fn check_property(&self, property: Property) -> Verdict {
         let rule_sets = [Selection::All, Selection::All, Selection::Teradata, Selection::None].map(RuleSet::new);
-        let mut templates = library().flat_map(|rule| rule.shapes).copied().collect_vec();
+        let mut sources = library().flat_map(Source::of).collect_vec();
         // Two cases in three are in no rule's shape.
-        templates.extend(["$statement", "$statement", "$lookup", "$gathered"].repeat(templates.len() / 2));
+        sources.extend(
+            ["$statement", "$statement", "$lookup", "$gathered"].map(Source::Template).repeat(sources.len() / 2),
+        );
         if property == Property::LosingPlans {
             // Random tables are seldom hashed alike, so one case in six is made for that.
-            templates.extend(["$aligned"].repeat(templates.len() / 5));
+            sources.extend([Source::Template("$aligned")].repeat(sources.len() / 5));
         }
         let exercised = RefCell::new(BTreeSet::new());
-        let verdict = self.falsify(property.name(), &templates, |case, choice| {
+        let verdict = self.falsify(property.name(), &sources, 1, |case, choice| {
             let printing = match property {
                 Property::PlainSqlite => return Ok(Vec::from_iter(case.is_portable().then_some(Variant::PlainSqlite))),
                 Property::PrintedSql if choice & OPENS_VIEWS == 0 => Printing::KeepingViews,
@@ -96,10 +98,10 @@ impl Harness {
         Verdict { exercised: exercised.into_inner().into_iter().collect(), ..verdict }
     }
 
-    /// Statements in a rule's shapes, each with its tables and random statistics, for tests of estimates and costs.
+    /// Statements made from a rule's pattern or shapes, each with its tables and random statistics, for tests of estimates and costs.
     pub fn statements(&self, rule: Rule) -> Vec<(Catalog, String)> {
         let statements = RefCell::new(Vec::new());
-        self.falsify(rule.name, rule.shapes, |case, choice| {
+        self.falsify(rule.name, &Source::of(rule), 1, |case, choice| {
             statements.borrow_mut().push((with_statistics(&case.catalog, choice), case.sql.clone()));
             Ok(Vec::new())
         });

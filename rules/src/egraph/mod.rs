@@ -1,10 +1,15 @@
-//! The e-graph: a normalized tree goes in, gains its join orders and the alternatives that rules offer, and comes out
-//! as a plan space.
+//! The e-graph: a normalized tree goes in with its join orders, egg runs the costed rules on the classes, and a plan
+//! space comes out.
 
-mod alternatives;
+pub mod analysis;
 pub mod budget;
-pub mod explorer;
-mod graph;
+mod costed;
+pub mod derivation;
+pub mod exploration;
+mod freeze;
+mod insert;
 mod join_orders;
+mod members;
 pub mod record;
-mod saturate;
+mod searcher;
+pub mod spelling;

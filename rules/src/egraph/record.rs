@@ -1,9 +1,12 @@
 //! What a search did.
 
+use rustc_hash::FxHashSet;
 use spoolcast_algebra::{Id, PlanSpace, Query};
 
+use crate::egraph::analysis::PlanAnalysis;
 use crate::egraph::budget::StopReason;
-use crate::normalize::Firing;
+use crate::egraph::members::Lineage;
+use crate::normalize::trace::Firing;
 use crate::rule::Rule;
 
 /// A plan space, and how it came about.
@@ -28,42 +31,56 @@ pub struct Record {
     pub fired: Vec<(Rule, u32)>,
     /// Each firing in order, if [`Search::trace`](crate::Search::trace) asked for them.
     pub trace: Vec<Firing>,
-    /// For each of `fired`, its mark.
-    pub(crate) marks: Vec<Marks>,
+    /// The names of each lineage's rules.
+    lineages: Vec<Vec<&'static str>>,
     /// For each of the space's members, the exploring rules that added it.
-    pub(crate) origins: Vec<Marks>,
-}
-
-/// A set of rules, as bits by their place in their [`RuleSet`](crate::RuleSet).
-pub(crate) type Marks = u128;
-
-/// The set of the one rule with this index. Past 128 rules the marks repeat, and a plan may credit too many.
-pub(crate) fn mark(rule: usize) -> Marks {
-    Marks::rotate_left(1, rule as u32)
+    origins: Vec<Lineage>,
 }
 
 impl Record {
-    /// The rules that fired, but for the exploring ones that are not among `marks`.
-    fn marked(&self, marks: Marks) -> impl Iterator<Item = &Rule> {
-        let fired = self.fired.iter().zip(&self.marks);
-        fired.filter_map(move |((rule, _), mark)| (!rule.explores() || marks & mark != 0).then_some(rule))
+    /// That of a finished search, whose space has these nodes as its members.
+    pub(crate) fn new(analysis: &mut PlanAnalysis, nodes: &[Id]) -> Self {
+        let PlanAnalysis { rewriter, members, limits, .. } = analysis;
+        if rewriter.cx.met_size_limit.get() {
+            limits.cut_short(StopReason::SizeLimit);
+        }
+        if rewriter.firings_left == 0 {
+            limits.cut_short(StopReason::FiringLimit);
+        }
+        let rules = rewriter.rules.rules();
+        let fired = rules.iter().zip(&rewriter.fired).filter(|&(_, &count)| count > 0);
+        let names = |lineage: &Vec<usize>| lineage.iter().map(|&index| rules[index].name).collect();
+        Self {
+            stop_reason: limits.stop_reason,
+            exhaustive: limits.is_exhaustive,
+            read_sizes: rewriter.cx.read_sizes,
+            fired: fired.map(|(&rule, &count)| (rule, count)).collect(),
+            trace: rewriter.trace.take().map_or(Vec::new(), |trace| trace.firings),
+            lineages: members.lineages.iter().map(names).collect(),
+            origins: nodes.iter().map(|&node| members[node].origin.lineage).collect(),
+        }
+    }
+
+    fn lineage_of(&self, member: usize) -> &[&'static str] {
+        &self.lineages[self.origins[member].0 as usize]
     }
 
     /// The exploring rules that added the member at this index of the space's members.
     pub fn added_by(&self, member: usize) -> impl Iterator<Item = &Rule> {
-        self.marked(self.origins[member]).filter(|rule| rule.explores())
+        let lineage = self.lineage_of(member);
+        self.fired.iter().map(|(rule, _)| rule).filter(|rule| lineage.contains(&rule.name))
     }
 
     /// The rules that led to one plan; `choose` gives, for each class met, the index of one of its members.
     pub fn rules_behind(&self, space: &PlanSpace, choose: impl Fn(Id) -> usize) -> impl Iterator<Item = &Rule> {
-        let mut marks = 0;
+        let mut used: FxHashSet<&str> = FxHashSet::default();
         let mut classes = space.roots().collect::<Vec<_>>();
         while let Some(class) = classes.pop() {
             let member = space.rels[class].members.start + choose(class);
-            marks |= self.origins[member];
+            used.extend(self.lineage_of(member));
             classes.extend(space.rels.members[member].inputs());
         }
-        self.marked(marks)
+        self.fired.iter().map(|(rule, _)| rule).filter(move |rule| !rule.explores() || used.contains(rule.name))
     }
 }
 

@@ -3,9 +3,9 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use spoolcast_algebra::{JoinKind, ScalarId};
 
+use crate::context::Context;
 use crate::joins::input_set::{InputSet, lowest, members, only};
 use crate::joins::join_graph::JoinGraph;
-use crate::rule::context::Context;
 
 /// Each candidate tries each condition, and this many such tries are counted as one pair of the budget.
 const TRIES_A_PAIR: usize = 20;

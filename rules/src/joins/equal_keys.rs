@@ -5,9 +5,9 @@ use petgraph::unionfind::UnionFind;
 use rustc_hash::FxHashMap;
 use spoolcast_algebra::{ScalarId, Symbols};
 
+use crate::context::Context;
 use crate::joins::input_set::{InputSet, is_single, lowest, only};
 use crate::joins::join_graph::{JoinGraph, JoinTerm};
-use crate::rule::context::Context;
 
 /// Three or more scalars, each of another input, that are all equal. One equality joins any two sets that have some.
 pub struct EqualKeys {

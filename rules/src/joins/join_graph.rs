@@ -7,10 +7,10 @@ use recursive::recursive;
 use smallvec::SmallVec;
 use spoolcast_algebra::{ColumnSet, Id, JoinKind, ScalarId, Symbols};
 
+use crate::context::Context;
 use crate::joins::equal_keys::EqualKeys;
 use crate::joins::input_set::{InputSet, is_single, is_subset, lowest, members, only, up_to};
 use crate::joins::is_reorderable;
-use crate::rule::context::Context;
 
 /// Room for a block of a few joins.
 const USUAL_INPUTS: usize = 8;

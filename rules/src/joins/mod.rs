@@ -9,7 +9,7 @@ mod products;
 
 use spoolcast_algebra::{Id, JoinKind, Rel, ScalarId};
 
-use crate::rule::context::Context;
+use crate::context::Context;
 
 /// Whether an operator can be part of a block: an inner, left, semi or anti join, or a filter over one.
 pub fn is_reorderable(cx: &Context, id: Id) -> bool {

@@ -5,10 +5,10 @@ use smallvec::SmallVec;
 use spoolcast_algebra::{ScalarId, SourceId};
 use spoolcast_catalog::Index;
 
+use crate::context::Context;
 use crate::joins::input_set::{InputSet, is_single, lowest, members, only};
 use crate::joins::join_graph::JoinGraph;
 use crate::joins::pairs::neighbourhood;
-use crate::rule::context::Context;
 
 /// Up to this many unconnected parts may meet in any order. More meet in a row, since their orders would be too many.
 const MOST_PARTS_IN_ANY_ORDER: usize = 4;

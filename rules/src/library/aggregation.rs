@@ -3,10 +3,11 @@
 use recursive::recursive;
 use spoolcast_algebra::{Aggregate, Binding, ColumnSet, DataType, Grouping, Id, JoinKind, Op, Rel, ScalarId};
 
+use crate::context::Context;
+use crate::language::kinds::On;
 use crate::library::domain::supplier;
-use crate::rule::context::Context;
-use crate::rule::kinds::On;
-use crate::rule::{Rewrite, Rule};
+use crate::rule::Rule;
+use crate::rule::rewrite::Rewrite;
 
 pub const RULES: &[Rule] = &[
     Rule::new(
@@ -16,6 +17,7 @@ pub const RULES: &[Rule] = &[
         Rewrite::LastResort(drop_grouping_by_key),
     )
     .teradata()
+    .example("SELECT DISTINCT id, item FROM sale", "SELECT id, item FROM sale")
     .shapes(&[
         "SELECT a.k, $aggregate(a) FROM $rel a GROUP BY a.k",
         "SELECT DISTINCT a.k, {b.k|b.i} FROM $pair(a b)",
@@ -27,7 +29,13 @@ pub const RULES: &[Rule] = &[
         On::AGGREGATE,
         Rewrite::Saturate(group_before_join),
     )
+    .over(On::INNER)
     .teradata()
+    .example(
+        "SELECT size, SUM(amount) FROM sale JOIN shop ON shop.id = sale.shop GROUP BY size",
+        "SELECT size, SUM(part) FROM (SELECT shop, SUM(amount) AS part FROM sale GROUP BY shop) s JOIN shop ON id \
+         = s.shop GROUP BY size",
+    )
     .shapes(&[
         "SELECT {key: $column({a|b})}, $aggregate(a) FROM $rel a JOIN $rel b ON $on(a b) GROUP BY $key",
         "SELECT {COUNT(*)|$aggregate(a)} FROM $table a JOIN $table b ON {$link(a b)|a.s = b.x|b.n = 1}",
@@ -40,12 +48,19 @@ pub const RULES: &[Rule] = &[
         Rewrite::LastResort(drop_distinct_by_key),
     )
     .teradata()
+    .example("SELECT COUNT(DISTINCT id) FROM sale", "SELECT COUNT(id) FROM sale")
     .shapes(&["SELECT {COUNT|SUM}(DISTINCT a.{k|k|i}) FROM $rel a{| GROUP BY a.n}"]),
     Rule::new(
         "group-only-joined-keys",
         "Groups only the rows whose key the filtered table that the groups are joined to has.",
         On::any(&[On::INNER, On::LEFT, On::FULL, On::SEMI, On::ANTI]),
         Rewrite::Explore(group_only_joined_keys),
+    )
+    .example(
+        "SELECT n FROM shop JOIN (SELECT shop, COUNT(*) AS n FROM sale GROUP BY shop) s ON id = s.shop WHERE size \
+         = 1",
+        "SELECT n FROM shop JOIN (SELECT shop, COUNT(*) AS n FROM sale WHERE shop IN (SELECT id FROM shop WHERE \
+         size = 1) GROUP BY shop) s ON id = s.shop WHERE size = 1",
     )
     .shapes(&[
         "SELECT a.k, b.j FROM (SELECT [c.#] FROM $table c WHERE $test(c)) a $join ($grouped) b ON a.{i|n} = \
@@ -55,12 +70,6 @@ pub const RULES: &[Rule] = &[
         "SELECT a.k, (SELECT $total(b) FROM $rel b WHERE $link(a b)) FROM $table a WHERE $test(a)",
     ]),
 ];
-
-/// Whether a call gives the same result however often each row comes.
-pub fn ignores_duplicates(cx: &Context, call: ScalarId) -> bool {
-    use Aggregate::{Max, Min};
-    matches!(cx.symbols[call].op, Op::Aggregate { function: Min | Max, .. } | Op::Aggregate { distinct: true, .. })
-}
 
 fn drop_grouping_by_key(cx: &mut Context, id: Id) -> Option<Id> {
     let Rel::Aggregate { grouping, input } = cx[id].clone() else { return None };
@@ -180,9 +189,6 @@ fn split_calls(cx: &mut Context, grouping: &Grouping) -> Option<SplitCalls> {
     Some(calls)
 }
 
-/// A filter that leaves more than this share of a table saves too little grouping to pay for reading it twice.
-const MOST_KEYS_LEFT: f64 = 0.25;
-
 /// An unnested aggregate subquery is otherwise computed for every key, though few are asked for.
 fn group_only_joined_keys(cx: &mut Context, id: Id) -> Option<Id> {
     let (kind, on, left, right) = cx.as_join(id)?;
@@ -208,7 +214,7 @@ fn restricted_to_keys(cx: &mut Context, id: Id, on: ScalarId, other: Id) -> Opti
                 if !cx.symbols.is_safe_to_copy(term) || !cx.symbols[key].columns.is_subset(&keys) {
                     return None;
                 }
-                Some((term, few_rows_supplying(cx, value, other)?))
+                Some((term, filtered_supplier(cx, value, other)?))
             })?;
             // A case-specific match would keep only part of a group.
             cx.guard("equal keys join alike", cx.respects_equality(term, &keys))?;
@@ -221,14 +227,11 @@ fn restricted_to_keys(cx: &mut Context, id: Id, on: ScalarId, other: Id) -> Opti
     Some(cx.with_inputs(id, &[input]))
 }
 
-/// A filtered table within `id` that has every value which `scalar` takes there, if the filter leaves few rows.
-fn few_rows_supplying(cx: &mut Context, scalar: ScalarId, id: Id) -> Option<Id> {
+/// A filtered table within `id` that has every value which `scalar` takes there.
+fn filtered_supplier(cx: &mut Context, scalar: ScalarId, id: Id) -> Option<Id> {
     let columns = cx.symbols[scalar].columns.clone();
     if columns.is_empty() || !cx.reads_only(scalar, id) {
         return None;
     }
-    let filtered = supplier(cx, id, &columns)?;
-    let (_, table) = cx.as_filter(filtered)?;
-    cx.worthwhile(|cx| cx.rows(filtered) < MOST_KEYS_LEFT * cx.rows(table))?;
-    Some(filtered)
+    supplier(cx, id, &columns).filter(|&rows| cx.as_filter(rows).is_some())
 }

@@ -1,18 +1,16 @@
-//! Views, projections and the columns that nobody reads.
+//! Projections, and the columns that nobody reads.
 
 use std::sync::Arc;
 
 use recursive::recursive;
 use spoolcast_algebra::{Binding, ColumnId, ColumnSet, Id, Reader, Rel, Rollup, ScalarId, Union, Window};
 
-use crate::rule::context::Context;
-use crate::rule::kinds::On;
-use crate::rule::{Rewrite, Rule};
+use crate::context::Context;
+use crate::language::kinds::On;
+use crate::rule::Rule;
+use crate::rule::rewrite::Rewrite;
 
 pub const RULES: &[Rule] = &[
-    Rule::new("fold-view", "Puts a view's body in its place.", On::VIEW, Rewrite::Normalize(fold_view))
-        .teradata()
-        .shapes(&["SELECT $out(a b) FROM v1 a $join $rel b ON $on(a b)"]),
     Rule::new(
         "prune-columns",
         "Stops computing the columns that nobody reads.",
@@ -20,6 +18,10 @@ pub const RULES: &[Rule] = &[
         Rewrite::Normalize(prune_columns),
     )
     .teradata()
+    .example(
+        "SELECT shop FROM (SELECT shop, SUM(amount) AS total FROM sale GROUP BY shop) s",
+        "SELECT shop FROM sale GROUP BY shop",
+    )
     .shapes(&["SELECT {a.i|a.j|COUNT(*)|1} FROM ($rows) a"]),
     Rule::new(
         "merge-projections",
@@ -28,6 +30,7 @@ pub const RULES: &[Rule] = &[
         Rewrite::Normalize(merge_projections),
     )
     .teradata()
+    .example("SELECT next_item * 2 FROM (SELECT item + 1 AS next_item FROM sale) s", "SELECT (item + 1) * 2 FROM sale")
     .shapes(&["SELECT $int(a), a.i + a.j, $text(a) FROM ($projected) a"]),
     Rule::new(
         "pull-projection-above-join",
@@ -36,6 +39,10 @@ pub const RULES: &[Rule] = &[
         Rewrite::Normalize(pull_projection_above_join),
     )
     .teradata()
+    .example(
+        "SELECT city FROM (SELECT item * 2 AS twice FROM sale) s JOIN shop ON size = twice",
+        "SELECT city FROM sale JOIN shop ON size = item * 2",
+    )
     .shapes(&[
         "SELECT a.i, b.i, b.j FROM {($projected)|$table} a $join ($projected) b ON $on(a b)",
         "SELECT a.i FROM ($projected) a WHERE a.i {|NOT }IN (SELECT $int(b) FROM $table b)",
@@ -70,10 +77,6 @@ fn times_read(cx: &Context, scalar: ScalarId, column: ColumnId) -> u32 {
         node if node.args.is_empty() => 1,
         node => node.args.iter().map(|&arg| times_read(cx, arg, column)).sum(),
     }
-}
-
-fn fold_view(cx: &mut Context, id: Id) -> Option<Id> {
-    cx[id].inputs().first().copied()
 }
 
 fn prune_columns(cx: &mut Context, id: Id) -> Option<Id> {

@@ -8,9 +8,10 @@ use spoolcast_algebra::{
     Collation, ColumnSet, Comparison, Cut, DataType, Id, JoinKind, Op, Ranges, Rel, ScalarId, Scalars, TextType,
 };
 
-use crate::rule::context::Context;
-use crate::rule::kinds::On;
-use crate::rule::{Rewrite, Rule};
+use crate::context::Context;
+use crate::language::kinds::On;
+use crate::rule::Rule;
+use crate::rule::rewrite::Rewrite;
 
 pub const RULES: &[Rule] = &[
     Rule::new(
@@ -20,6 +21,7 @@ pub const RULES: &[Rule] = &[
         Rewrite::Normalize(drop_null_checks),
     )
     .teradata()
+    .example("SELECT item FROM sale WHERE id IS NULL OR shop = 1", "SELECT item FROM sale WHERE shop = 1")
     .shapes(&[
         "SELECT $out(a b) FROM $pair(a b) WHERE {$int(a b) IS {|NOT }NULL|COALESCE(b.n, 1) = a.i|{x: \
              $column(a)} $is $x}",
@@ -33,6 +35,7 @@ pub const RULES: &[Rule] = &[
         Rewrite::Normalize(merge_ranges),
     )
     .teradata()
+    .example("SELECT id FROM sale WHERE item > 1 AND item IN (1, 2)", "SELECT id FROM sale WHERE item = 2")
     .shapes(&[
         "SELECT a.k FROM $table a WHERE a.{x: i|m} $is $number {AND|OR} {a.$x $is $number|a.$x IN (1, 2{|, \
              NULL})|a.$x IS NULL}",
@@ -45,6 +48,7 @@ pub const RULES: &[Rule] = &[
         Rewrite::Normalize(propagate_empty),
     )
     .teradata()
+    .example("SELECT amount, size FROM sale LEFT JOIN shop ON 1 = 0", "SELECT amount, CAST(NULL AS SMALLINT) FROM sale")
     .shapes(&[
         "SELECT $out(a b) FROM $rel a {LEFT|FULL|RIGHT} JOIN {$rel b ON 1 = 0|(SELECT [c.#] FROM $rel c WHERE \
              1 = 0) b ON $on(a b)}",

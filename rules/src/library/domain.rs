@@ -9,10 +9,11 @@ use spoolcast_algebra::{
     ScalarId, Scalars, Size, TextType, Top, Window, WindowFunction,
 };
 
+use crate::context::Context;
+use crate::context::copy::Renaming;
 use crate::library::subqueries::{SUBQUERY, as_correlated_join, padded_calls};
-use crate::rule::context::Context;
-use crate::rule::copy::Renaming;
-use crate::rule::{Rewrite, Rule, Status};
+use crate::rule::rewrite::Rewrite;
+use crate::rule::{Rule, Status};
 
 pub const RULES: &[Rule] = &[Rule::new(
     "unnest-by-domain",
@@ -22,6 +23,11 @@ pub const RULES: &[Rule] = &[Rule::new(
 )
 .teradata()
 .status(Status::Required)
+.example(
+    "SELECT (SELECT MAX(amount) FROM sale WHERE item < shop.id) FROM shop",
+    "SELECT most FROM shop LEFT JOIN (SELECT d.id, MAX(amount) AS most FROM (SELECT DISTINCT id FROM shop) d \
+         JOIN sale ON item < d.id GROUP BY d.id) s ON s.id = shop.id",
+)
 .shapes(&[
     "SELECT $out(a) FROM $rel a WHERE $subquery(a)",
     "SELECT a.k, (SELECT $total(b) FROM $rel b WHERE {$on(a b)|$filter(a b)}) FROM $rel a",

@@ -8,23 +8,13 @@ use spoolcast_algebra::{
 };
 use spoolcast_catalog::{ForeignKey, Object, Table};
 
-use crate::rule::context::Context;
-use crate::rule::kinds::On;
-use crate::rule::properties::InnerJoins;
-use crate::rule::{Rewrite, Rule};
+use crate::context::Context;
+use crate::context::properties::InnerJoins;
+use crate::language::kinds::On;
+use crate::rule::Rule;
+use crate::rule::rewrite::Rewrite;
 
 pub const RULES: &[Rule] = &[
-    Rule::new(
-        "eliminate-outer-join",
-        "Leaves out a left join on a key whose columns nobody reads.",
-        On::LEFT,
-        Rewrite::Normalize(eliminate_outer_join),
-    )
-    .teradata()
-    .shapes(&[
-        "SELECT $out(a) FROM $rel a LEFT JOIN $rel b ON {a.{i|r} = b.k|$on(a b)}",
-        "SELECT $out(a) FROM $rel a LEFT JOIN ({$grouped|$rows}) b ON {a.i = b.i|a.i = b.k|$word(a) = b.s}",
-    ]),
     Rule::new(
         "eliminate-parent",
         "Leaves out the join to a foreign key's parent of which only the key is read.",
@@ -33,6 +23,10 @@ pub const RULES: &[Rule] = &[
     )
     .teradata()
     .assumes("the data obeys its foreign keys, also those declared WITH NO CHECK OPTION")
+    .example(
+        "SELECT amount FROM sale JOIN shop ON shop.id = sale.shop",
+        "SELECT amount FROM sale WHERE shop IS NOT NULL",
+    )
     .shapes(&[
         "SELECT a.i{|, b.k} FROM t2 a JOIN t1 b ON a.f = b.k $where(a)",
         "SELECT a.i FROM t2 a JOIN t1 b ON a.f = b.k{ AND a.j = b.n| AND $test(b)|}",
@@ -46,6 +40,7 @@ pub const RULES: &[Rule] = &[
         On::INNER,
         Rewrite::Derive(eliminate_self_join),
     )
+    .example("SELECT a.item, b.amount FROM sale a JOIN sale b ON a.id = b.id", "SELECT item, amount FROM sale")
     .shapes(&[
         "SELECT $out(a b) FROM {t: $table} a JOIN $t b ON {a.k = b.k|a.k = b.k|a.i = b.i|a.s = b.s} $where(a \
              b)",
@@ -53,16 +48,6 @@ pub const RULES: &[Rule] = &[
              y ON y.k = b.k}",
     ]),
 ];
-
-fn eliminate_outer_join(cx: &mut Context, id: Id) -> Option<Id> {
-    let (_, on, left, right) = cx.as_join(id)?;
-    if cx.needed.intersects(cx.columns(right)) {
-        return None;
-    }
-    // A second match would double the row.
-    cx.guard("at most one row matches", cx.matches_once(on, right))?;
-    Some(left)
-}
 
 fn eliminate_parent(cx: &mut Context, id: Id) -> Option<Id> {
     let (kind, on, left, right) = cx.as_join(id)?;

@@ -1,12 +1,12 @@
 //! Joins turned into other kinds.
 
 use recursive::recursive;
-use spoolcast_algebra::{ColumnSet, Id, JoinKind, Op, Rel, ScalarId};
+use spoolcast_algebra::{ColumnSet, Id, JoinKind, ScalarId};
 
-use crate::library::aggregation::ignores_duplicates;
-use crate::rule::context::Context;
-use crate::rule::kinds::On;
-use crate::rule::{Rewrite, Rule};
+use crate::context::Context;
+use crate::language::kinds::On;
+use crate::rule::Rule;
+use crate::rule::rewrite::Rewrite;
 
 pub const RULES: &[Rule] = &[
     Rule::new(
@@ -16,17 +16,14 @@ pub const RULES: &[Rule] = &[
         Rewrite::Normalize(turn_outer_into_inner),
     )
     .teradata()
+    .example(
+        "SELECT amount FROM sale LEFT JOIN shop ON shop.id = sale.shop WHERE size > 2",
+        "SELECT amount FROM sale JOIN shop ON shop.id = sale.shop WHERE size > 2",
+    )
     .shapes(&[
         "SELECT $out(a b) FROM $rel a {LEFT|FULL} JOIN $rel b ON $on(a b) WHERE $test({b|b|a|a b})",
         "SELECT $out(a c) FROM $table a {LEFT|FULL} JOIN $table b ON $link(a b) $join $table c ON $on(b c)",
     ]),
-    Rule::new(
-        "turn-outer-into-exclusion",
-        "Turns a left join that keeps only its unmatched rows into an exclusion join.",
-        On::FILTER,
-        Rewrite::Normalize(turn_outer_into_exclusion),
-    )
-    .shapes(&["SELECT $out(a b) FROM $rel a LEFT JOIN $rel b ON $on(a b) WHERE b.{k|n|i} IS NULL{| AND $test(a b)}"]),
     Rule::new(
         "turn-inclusion-into-join",
         "Joins to the distinct rows of a subquery, to reach an index of the outer table.",
@@ -34,14 +31,11 @@ pub const RULES: &[Rule] = &[
         Rewrite::Explore(turn_inclusion_into_join),
     )
     .teradata()
-    .shapes(&["SELECT $out(a) FROM $rel a WHERE {a.i IN (SELECT b.{j|k}|$word(a) IN (SELECT $word(b)} FROM $rel b)"]),
-    Rule::new(
-        "turn-join-into-inclusion",
-        "Stops at the first match where DISTINCT would drop the others.",
-        On::AGGREGATE,
-        Rewrite::Explore(turn_join_into_inclusion),
+    .example(
+        "SELECT id FROM sale WHERE item IN (SELECT item FROM upload)",
+        "SELECT id FROM sale JOIN (SELECT DISTINCT item FROM upload) u ON u.item = sale.item",
     )
-    .shapes(&["SELECT a.i, {MAX(a.j)|$aggregate(a)} FROM $rel a JOIN $rel b ON $on(a b) GROUP BY a.i"]),
+    .shapes(&["SELECT $out(a) FROM $rel a WHERE {a.i IN (SELECT b.{j|k}|$word(a) IN (SELECT $word(b)} FROM $rel b)"]),
 ];
 
 /// Inner joins can be ordered freely, and either side duplicated.
@@ -92,25 +86,6 @@ fn without_padding(cx: &mut Context, id: Id, condition: ScalarId) -> Option<Id> 
     }
 }
 
-fn turn_outer_into_exclusion(cx: &mut Context, id: Id) -> Option<Id> {
-    let (condition, input) = cx.as_filter(id)?;
-    let (JoinKind::Left, on, left, right) = cx.as_join(input)? else { return None };
-    let mut matched_not_null = cx.facts(right).not_null.clone();
-    cx.symbols.add_rejected(on, &mut matched_not_null);
-    let (tests, others) = cx.split(condition, |cx, term| {
-        let Some(tested) = cx.symbols.operand(term, &Op::IsNull) else { return false };
-        let Some(column) = cx.symbols.column(tested) else { return false };
-        // A matched row can hold a NULL too.
-        cx.columns(right).contains(column) && cx.passes_guard("only padding is NULL", matched_not_null.contains(column))
-    });
-    if tests.is_empty() {
-        return None;
-    }
-    let unmatched = cx.join(JoinKind::Anti, left, right, [on]);
-    let padded = cx.pad(unmatched, &cx.columns(right).clone());
-    Some(cx.filter(padded, others))
-}
-
 /// An inner join can start from the subquery, and so probe an index or be part of a star join.
 fn turn_inclusion_into_join(cx: &mut Context, id: Id) -> Option<Id> {
     let (_, on, left, right) = cx.as_join(id)?;
@@ -136,22 +111,4 @@ fn is_in_index_out_of_reach(cx: &Context, key: ScalarId, key_count: usize) -> bo
     let table = cx.table(source);
     let wider_primary = table.primary_index.iter().filter(|index| index.columns.len() > key_count);
     wider_primary.chain(&table.secondary_indexes).any(|index| index.columns.contains(&position))
-}
-
-fn turn_join_into_inclusion(cx: &mut Context, id: Id) -> Option<Id> {
-    let Rel::Aggregate { grouping, input } = cx[id].clone() else { return None };
-    let (JoinKind::Inner, on, left, right) = cx.as_join(input)? else {
-        return None;
-    };
-    if grouping.keys.is_empty() {
-        return None;
-    }
-    let read = cx[id].reads(&cx.symbols, None);
-    let (kept, probed) =
-        [(left, right), (right, left)].into_iter().find(|&(_, probed)| !read.intersects(cx.columns(probed)))?;
-    cx.worthwhile(|cx| !cx.matches_once(on, probed))?;
-    // COUNT and SUM see every match.
-    cx.guard("duplicates do not count", grouping.calls.iter().all(|call| ignores_duplicates(cx, call.scalar)))?;
-    let inclusion = cx.join(JoinKind::Semi, kept, probed, [on]);
-    Some(cx.with_inputs(id, &[inclusion]))
 }

@@ -1,11 +1,10 @@
-//! The rules, one family to a file. Within a stage they are tried in the order given here.
+//! The rules, one family to a file: patterns in a `.rules` file, and code in the module of the same name.
 
 mod aggregation;
 mod columns;
 mod conditions;
 mod domain;
 mod elimination;
-mod join_keys;
 mod join_kinds;
 mod join_order;
 mod pushdown;
@@ -15,31 +14,60 @@ mod subqueries;
 mod transitive;
 mod unions;
 
+use std::sync::LazyLock;
+
 use spoolcast_catalog::nearest;
 
+use crate::rule::file::parse_rules;
 use crate::rule::set::RuleSet;
 use crate::rule::{Rule, Status};
 
-const FAMILIES: &[(&str, &[Rule])] = &[
-    ("scalars", scalars::RULES),
-    ("indexable", sargable::RULES),
-    ("columns", columns::RULES),
-    ("subqueries", subqueries::RULES),
-    ("subqueries", domain::RULES),
-    ("joins", join_kinds::RULES),
-    ("joins", elimination::RULES),
-    ("pushdown", pushdown::RULES),
-    ("conditions", conditions::RULES),
-    ("derived predicates", transitive::RULES),
-    ("join order", join_order::RULES),
-    ("aggregation", aggregation::RULES),
-    ("unions", unions::RULES),
-    ("join keys", join_keys::RULES),
+enum Source {
+    Code(&'static [Rule]),
+    Patterns(&'static str),
+}
+
+/// Within a stage, rules are tried in this order.
+const FAMILIES: &[(&str, Source)] = &[
+    ("scalars", Source::Code(scalars::RULES)),
+    ("scalars", Source::Patterns(include_str!("scalars.rules"))),
+    ("indexable", Source::Patterns(include_str!("sargable.rules"))),
+    ("indexable", Source::Code(sargable::RULES)),
+    ("columns", Source::Patterns(include_str!("columns.rules"))),
+    ("columns", Source::Code(columns::RULES)),
+    ("subqueries", Source::Code(subqueries::RULES)),
+    ("subqueries", Source::Patterns(include_str!("subqueries.rules"))),
+    ("subqueries", Source::Code(domain::RULES)),
+    ("joins", Source::Code(join_kinds::RULES)),
+    ("joins", Source::Patterns(include_str!("join_kinds.rules"))),
+    ("joins", Source::Patterns(include_str!("elimination.rules"))),
+    ("joins", Source::Code(elimination::RULES)),
+    ("pushdown", Source::Patterns(include_str!("pushdown.rules"))),
+    ("pushdown", Source::Code(pushdown::RULES)),
+    ("conditions", Source::Code(conditions::RULES)),
+    ("derived predicates", Source::Code(transitive::RULES)),
+    ("join order", Source::Code(join_order::RULES)),
+    ("join order", Source::Patterns(include_str!("join_order.rules"))),
+    ("aggregation", Source::Code(aggregation::RULES)),
+    ("unions", Source::Code(unions::RULES)),
+    ("join keys", Source::Patterns(include_str!("join_keys.rules"))),
 ];
+
+static LIBRARY: LazyLock<Vec<Rule>> = LazyLock::new(|| {
+    let mut all = Vec::new();
+    for &(family, ref source) in FAMILIES {
+        let rules = match *source {
+            Source::Code(rules) => rules.to_vec(),
+            Source::Patterns(text) => parse_rules(text).unwrap_or_else(|error| panic!("{family}, {error}")),
+        };
+        all.extend(rules.into_iter().map(|rule| Rule { family, ..rule }));
+    }
+    all
+});
 
 /// Every rule that comes with spoolcast.
 pub fn library() -> impl Iterator<Item = Rule> {
-    FAMILIES.iter().flat_map(|&(family, rules)| rules.iter().map(move |&rule| Rule { family, ..rule }))
+    LIBRARY.iter().copied()
 }
 
 /// Which of the library's rules are on.
@@ -75,7 +103,13 @@ impl RuleSet {
 
     /// The library's rule with this name.
     pub fn named(name: &str) -> Result<Rule, UnknownRule> {
-        let unknown = || UnknownRule { name: name.into(), nearest: nearest(name, library().map(|rule| rule.name)) };
-        library().find(|rule| rule.name == name).ok_or_else(unknown)
+        Self::named_among(name, library())
+    }
+
+    /// The first of some rules with this name.
+    pub fn named_among(name: &str, rules: impl IntoIterator<Item = Rule>) -> Result<Rule, UnknownRule> {
+        let rules: Vec<Rule> = rules.into_iter().collect();
+        let unknown = || UnknownRule { name: name.into(), nearest: nearest(name, rules.iter().map(|rule| rule.name)) };
+        rules.iter().copied().find(|rule| rule.name == name).ok_or_else(unknown)
     }
 }

@@ -4,25 +4,27 @@ use std::sync::Arc;
 
 use spoolcast_algebra::{ColumnSet, Id, JoinKind, Rel, ScalarId, Scalars, View};
 
+use crate::context::Context;
+use crate::context::copy::Renaming;
+use crate::language::kinds::On;
 use crate::library::columns::can_inline;
-use crate::rule::context::Context;
-use crate::rule::copy::Renaming;
-use crate::rule::kinds::On;
-use crate::rule::{Rewrite, Rule};
+use crate::rule::Rule;
+use crate::rule::rewrite::Rewrite;
 
 const fn on_filter(name: &'static str, summary: &'static str, rewrite: fn(&mut Context, Id) -> Option<Id>) -> Rule {
     Rule::new(name, summary, On::FILTER, Rewrite::Normalize(rewrite)).teradata()
 }
 
 pub const RULES: &[Rule] = &[
-    on_filter("merge-filters", "Makes one filter of two.", merge_filters)
-        .shapes(&["SELECT $out(a) FROM (SELECT [b.#] FROM $rel b WHERE $test(b)) a WHERE $test(a)"]),
-    on_filter("push-filter-into-join", "Moves WHERE terms into a join or its preserved side.", push_into_join).shapes(
-        &[
+    on_filter("push-filter-into-join", "Moves WHERE terms into a join or its preserved side.", push_into_join)
+        .example(
+            "SELECT city FROM sale, shop WHERE shop.id = sale.shop",
+            "SELECT city FROM sale JOIN shop ON shop.id = sale.shop",
+        )
+        .shapes(&[
             "SELECT $out(a b) FROM $pair(a b) WHERE $test({a|a|b|a b})",
             "SELECT $out(a b) FROM $table a FULL JOIN $table b ON $link(a b) WHERE COALESCE(a.i, 1) = 1",
-        ],
-    ),
+        ]),
     Rule::new(
         "push-join-condition",
         "Moves ON terms that read one side only into that side.",
@@ -30,6 +32,10 @@ pub const RULES: &[Rule] = &[
         Rewrite::Normalize(push_join_condition),
     )
     .teradata()
+    .example(
+        "SELECT city FROM sale LEFT JOIN shop ON shop.id = sale.shop AND size > 2",
+        "SELECT city FROM sale LEFT JOIN (SELECT id, city FROM shop WHERE size > 2) s ON s.id = sale.shop",
+    )
     .shapes(&[
         "SELECT $out(a b) FROM $rel a $join $rel b ON $link(a b) AND $test({a|b})",
         "SELECT $out(a) FROM $rel a WHERE {|NOT }EXISTS (SELECT 1 FROM $rel b WHERE $link(a b) AND \
@@ -40,25 +46,25 @@ pub const RULES: &[Rule] = &[
         "Filters before computing columns, and within views.",
         push_below_projection,
     )
+    .example(
+        "SELECT twice FROM (SELECT item * 2 AS twice FROM sale) s WHERE twice > 4",
+        "SELECT item * 2 FROM sale WHERE item * 2 > 4",
+    )
     .shapes(&["SELECT $out(a) FROM ($projected) a WHERE $test(a)"]),
-    on_filter("push-filter-below-grouping", "Applies terms on grouping keys before grouping.", push_below_grouping)
-        .shapes(&[
-            "SELECT $out(a) FROM ($grouped) a WHERE {$test(a)|a.i $is $number|1 = a.j - a.j}",
-            "SELECT a.k, (SELECT COUNT(*) FROM $table b {|GROUP BY b.n }HAVING a.n = 1) FROM $table a",
-            "SELECT a.s, COUNT(*) FROM $table a GROUP BY a.s HAVING {a.s $is $letter|CHARACTER_LENGTH(a.s) = 1}",
-        ]),
-    on_filter("push-filter-below-window", "Applies terms on PARTITION BY keys before the window.", push_below_window)
-        .shapes(&[
-            "SELECT a.k, a.j FROM (SELECT b.k, b.i, b.s, COUNT(*) OVER (PARTITION BY b.{key: i|s}) AS j FROM $rel \
-             b) a WHERE {a.i $is $number|a.s $is $letter}",
-            "SELECT $out(a), a.j FROM ($windowed) a WHERE $test(a)",
-        ]),
     on_filter("push-filter-into-union", "Filters each branch of a UNION ALL.", push_into_union)
+        .example(
+            "SELECT item FROM (SELECT item FROM sale UNION ALL SELECT item FROM upload) u WHERE item = 1",
+            "SELECT item FROM sale WHERE item = 1 UNION ALL SELECT item FROM upload WHERE item = 1",
+        )
         .shapes(&["SELECT $out(a) FROM ($union) a WHERE $test(a)"]),
     on_filter(
         "push-filter-below-rollup",
         "Applies terms on the keys that every grouping set has before grouping.",
         push_below_rollup,
+    )
+    .example(
+        "SELECT shop, item, COUNT(*) FROM sale GROUP BY shop, ROLLUP (item) HAVING shop = 1",
+        "SELECT shop, item, COUNT(*) FROM sale WHERE shop = 1 GROUP BY shop, ROLLUP (item)",
     )
     .shapes(&[
         "SELECT a.i, a.s, a.j FROM (SELECT b.i, b.s, COUNT(*) AS j FROM $rel b GROUP BY {b.i, \
@@ -74,6 +80,12 @@ pub const RULES: &[Rule] = &[
         Rewrite::Definition(push_into_definition),
     )
     .teradata()
+    .example(
+        "WITH s AS (SELECT DISTINCT shop, item FROM sale) SELECT a.item, b.item FROM s a, s b WHERE a.shop = 1 \
+         AND b.shop = 2",
+        "WITH s AS (SELECT DISTINCT shop, item FROM sale WHERE shop IN (1, 2)) SELECT a.item, b.item FROM s a, s \
+         b WHERE a.shop = 1 AND b.shop = 2",
+    )
     .shapes(&[
         "WITH u AS ($rows) SELECT $out(a b) FROM u a JOIN u b ON $link(a b) WHERE $test(a){ AND $test(b)| AND \
              b.i $is $number|}",
@@ -102,11 +114,6 @@ fn push_below(
     let filtered = cx.filter(cx[input].inputs()[0], pushed);
     let input = cx.with_inputs(input, &[filtered]);
     Some(cx.filter(input, kept))
-}
-
-fn merge_filters(cx: &mut Context, id: Id) -> Option<Id> {
-    let (condition, input) = cx.as_filter(id)?;
-    (condition == ScalarId::TRUE || cx.as_filter(input).is_some()).then(|| cx.filter(input, [condition]))
 }
 
 fn push_into_join(cx: &mut Context, id: Id) -> Option<Id> {
@@ -192,21 +199,11 @@ fn decides_whole_groups(cx: &mut Context, term: ScalarId, keys: &ColumnSet, oper
         return false;
     }
     let reads_only_keys = (&cx.symbols[term].columns & cx.columns(operator)).is_subset(keys);
-    // Above a GROUP BY there is nothing else to read, so this is a guard only where it fails.
-    if !reads_only_keys && !cx.is_guard_dropped("the term reads only keys") {
+    if !cx.passes_guard("the term reads only keys", reads_only_keys) {
         return false;
     }
     // CHARACTER_LENGTH(k) = 1 would split the group of 'a' and 'a '.
     cx.passes_guard("equal keys pass alike", cx.respects_equality(term, keys))
-}
-
-fn push_below_grouping(cx: &mut Context, id: Id) -> Option<Id> {
-    let (_, input) = as_pushable_filter(cx, id)?;
-    let Rel::Aggregate { grouping, .. } = &cx[input] else { return None };
-    let grouping = grouping.clone();
-    // Without keys an empty input still gives a row.
-    cx.guard("there are keys", !grouping.keys.is_empty())?;
-    push_below(cx, id, |cx, term| decides_whole_groups(cx, term, &grouping.keys, input), |_, term| term)
 }
 
 fn push_below_rollup(cx: &mut Context, id: Id) -> Option<Id> {
@@ -241,13 +238,6 @@ fn push_into_definition(cx: &mut Context, id: Id) -> Option<Id> {
     }
     let any = cx.symbols.or(wanted);
     Some(cx.filter(id, [any]))
-}
-
-fn push_below_window(cx: &mut Context, id: Id) -> Option<Id> {
-    let (_, input) = as_pushable_filter(cx, id)?;
-    let Rel::Window { window, .. } = &cx[input] else { return None };
-    let window = window.clone();
-    push_below(cx, id, |cx, term| decides_whole_groups(cx, term, &window.partition, input), |_, term| term)
 }
 
 fn push_into_union(cx: &mut Context, id: Id) -> Option<Id> {

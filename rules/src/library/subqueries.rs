@@ -5,9 +5,10 @@ use spoolcast_algebra::{
     Aggregate, Binding, ColumnSet, Comparison, DataType, Id, JoinKind, Op, Rel, ScalarId, Scalars,
 };
 
-use crate::rule::context::Context;
-use crate::rule::kinds::On;
-use crate::rule::{Rewrite, Rule, Status};
+use crate::context::Context;
+use crate::language::kinds::On;
+use crate::rule::rewrite::Rewrite;
+use crate::rule::{Rule, Status};
 
 /// The joins that subqueries are bound as.
 pub const SUBQUERY: On = On::any(&[On::SEMI, On::ANTI, On::SINGLE]);
@@ -21,6 +22,10 @@ pub const RULES: &[Rule] = &[
     )
     .teradata()
     .status(Status::Required)
+    .example(
+        "SELECT id FROM shop WHERE EXISTS (SELECT 1 FROM sale WHERE sale.shop = shop.id)",
+        "SELECT id FROM shop WHERE id IN (SELECT shop FROM sale)",
+    )
     .shapes(&[
         "SELECT $out(a) FROM $rel a WHERE $subquery(a)",
         "SELECT a.k FROM $table a WHERE {|NOT }EXISTS (SELECT 1 FROM $rel b WHERE $on(a b))",
@@ -38,6 +43,11 @@ pub const RULES: &[Rule] = &[
     )
     .teradata()
     .status(Status::Required)
+    .example(
+        "SELECT (SELECT MAX(amount) FROM sale WHERE sale.shop = shop.id) FROM shop",
+        "SELECT most FROM shop LEFT JOIN (SELECT shop, MAX(amount) AS most FROM sale GROUP BY shop) s ON s.shop = \
+         id",
+    )
     .shapes(&[
         "SELECT a.k, (SELECT $total(b){| + a.n} FROM $rel b WHERE $on(a b){| | HAVING COUNT(*) > 1}) FROM $rel \
              a",
@@ -51,30 +61,15 @@ pub const RULES: &[Rule] = &[
              $total(b) > 1})",
     ]),
     Rule::new(
-        "join-scalar-subquery",
-        "Makes a scalar subquery a join that can be reordered, where it cannot return two rows.",
-        On::SINGLE,
-        Rewrite::Normalize(join_scalar_subquery),
-    )
-    .teradata()
-    .shapes(&[
-        "SELECT a.k, $scalar(a) FROM $rel a",
-        "SELECT a.k, (SELECT b.j FROM $table b WHERE b.k = a.i) FROM $table a",
-        "SELECT a.k, (SELECT {MAX(b.i)|COUNT(*)} FROM $rel b{| HAVING COUNT(*) > 3}) FROM $rel a",
-    ]),
-    Rule::new(
-        "evaluate-subquery-once",
-        "Checks an uncorrelated scalar subquery once, and joins to its one row.",
-        On::SINGLE,
-        Rewrite::LastResort(evaluate_subquery_once),
-    )
-    .teradata()
-    .shapes(&["SELECT a.k, (SELECT b.i FROM $table b WHERE b.n = $number AND b.j = $number) FROM $rel a"]),
-    Rule::new(
         "turn-not-in-into-not-exists",
         "Turns NOT IN on columns that can be NULL into a NOT EXISTS on the key, and others for the NULLs.",
         On::ANTI,
         Rewrite::Explore(turn_not_in_into_not_exists),
+    )
+    .example(
+        "SELECT id FROM shop WHERE id NOT IN (SELECT shop FROM sale)",
+        "SELECT id FROM shop WHERE NOT EXISTS (SELECT 1 FROM sale WHERE sale.shop = shop.id) AND NOT EXISTS \
+         (SELECT 1 FROM sale WHERE sale.shop IS NULL)",
     )
     .shapes(&["SELECT a.k FROM $rel a WHERE {a.i|a.n|$int(a)} NOT IN (SELECT {b.j|b.k} FROM $rel b $correlated(a \
              b))"]),
@@ -84,20 +79,15 @@ pub const RULES: &[Rule] = &[
         On::any(&[On::SEMI, On::ANTI]),
         Rewrite::Explore(compare_with_extreme),
     )
+    .example(
+        "SELECT id FROM shop WHERE size < ANY (SELECT item FROM sale)",
+        "SELECT id FROM shop, (SELECT MAX(item) AS most FROM sale) s WHERE size < most",
+    )
     .shapes(&[
         "SELECT a.k FROM $rel a WHERE {$int(a) {<|<=|>|>=} {ANY|ALL} (SELECT $int(b)|$word(a) {<|>=} \
              {ANY|ALL} (SELECT $word(b)} FROM $rel b)",
         "SELECT a.k FROM $table a WHERE {|NOT }EXISTS (SELECT 1 FROM $rel b WHERE a.{i|m} {<|>} b.{j|r})",
     ]),
-    Rule::new(
-        "drop-distinct-in-subquery",
-        "Leaves out the DISTINCT of a subquery that is only searched.",
-        On::any(&[On::SEMI, On::ANTI]),
-        Rewrite::Explore(drop_distinct_in_subquery),
-    )
-    .teradata()
-    .shapes(&["SELECT a.k FROM $rel a WHERE {a.i {|NOT }IN (SELECT DISTINCT b.j|$word(a) IN (SELECT DISTINCT \
-             $word(b)} FROM $rel b)"]),
 ];
 
 /// The parts of a join whose right input reads the left's columns.
@@ -257,29 +247,6 @@ fn unnest_aggregate_subquery(cx: &mut Context, id: Id) -> Option<Id> {
     Some(cx.filter(rows, [test]))
 }
 
-fn join_scalar_subquery(cx: &mut Context, id: Id) -> Option<Id> {
-    let (_, on, left, right) = cx.as_join(id)?;
-    if cx.is_dependent(left, right) {
-        return None;
-    }
-    // A second row must stay an error.
-    cx.guard("at most one row matches", cx.matches_once(on, right))?;
-    let always_matches = cx.passes_guard("every row has a match", on == ScalarId::TRUE && cx.is_one_row(right));
-    let kind = if always_matches { JoinKind::Inner } else { JoinKind::Left };
-    Some(cx.join(kind, left, right, [on]))
-}
-
-fn evaluate_subquery_once(cx: &mut Context, id: Id) -> Option<Id> {
-    let (kind, on, left, right) = cx.as_join(id)?;
-    let is_correlated = on != ScalarId::TRUE || !cx.facts(right).outer.is_empty();
-    if is_correlated || cx[left] == Rel::Unit {
-        return None;
-    }
-    let unit = cx.add(Rel::Unit);
-    let row = cx.join(kind, unit, right, []);
-    Some(cx.join(JoinKind::Inner, left, row, []))
-}
-
 /// A row matches if its key equals the other's or either is NULL. Only the first of the three needs the rows to meet.
 fn turn_not_in_into_not_exists(cx: &mut Context, id: Id) -> Option<Id> {
     let (kind, on, left, right) = cx.as_join(id)?;
@@ -345,16 +312,4 @@ fn compare_with_extreme(cx: &mut Context, id: Id) -> Option<Id> {
     let summary = cx.aggregate(right, ColumnSet::new(), calls);
     let passes = if kind == JoinKind::Anti { cx.not_true(matches) } else { matches };
     Some(cx.join(JoinKind::Inner, left, summary, [passes]))
-}
-
-fn drop_distinct_in_subquery(cx: &mut Context, id: Id) -> Option<Id> {
-    let (_, on, left, right) = cx.as_join(id)?;
-    let Rel::Aggregate { ref grouping, input } = cx[right] else { return None };
-    let is_distinct = grouping.calls.is_empty() && !grouping.keys.is_empty();
-    if !is_distinct {
-        return None;
-    }
-    // A case-specific search would also find the spellings that DISTINCT drops.
-    cx.guard("equal rows match alike", cx.respects_equality(on, &grouping.keys))?;
-    Some(cx.with_inputs(id, &[left, input]))
 }

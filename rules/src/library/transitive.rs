@@ -2,11 +2,12 @@
 
 use spoolcast_algebra::{ColumnId, ColumnSet, Comparison, Cut, DataType, Id, JoinKind, Op, Ranges, ScalarId, Scalars};
 
+use crate::context::Context;
+use crate::context::properties::InnerJoins;
+use crate::language::kinds::On;
 use crate::library::conditions::condition_for;
-use crate::rule::context::Context;
-use crate::rule::kinds::On;
-use crate::rule::properties::InnerJoins;
-use crate::rule::{Rewrite, Rule};
+use crate::rule::Rule;
+use crate::rule::rewrite::Rewrite;
 
 /// The joins that drop the rows of some input which have no match.
 const MATCHING: On = On::any(&[On::INNER, On::LEFT, On::SEMI, On::ANTI, On::SINGLE]);
@@ -19,6 +20,11 @@ pub const RULES: &[Rule] = &[
         Rewrite::Derive(derive_from_or),
     )
     .teradata()
+    .example(
+        "SELECT amount FROM sale, shop WHERE (item = 1 AND size = 2) OR (item = 3 AND size = 4)",
+        "SELECT amount FROM sale, shop WHERE ((item = 1 AND size = 2) OR (item = 3 AND size = 4)) AND item IN (1, \
+         3) AND size IN (2, 4)",
+    )
     .shapes(&["SELECT $out(a b) FROM $rel a $join $rel b ON ($test(a) AND $test(b)) OR ($test({b|a}) AND \
              $test({b|a}))"]),
     Rule::new(
@@ -28,6 +34,10 @@ pub const RULES: &[Rule] = &[
         Rewrite::Derive(|cx, id| derive_transitive(cx, id, TermForm::BareColumn)),
     )
     .teradata()
+    .example(
+        "SELECT ref FROM sale s JOIN upload u ON s.item = u.item WHERE s.item = 2",
+        "SELECT ref FROM sale s JOIN upload u ON s.item = u.item WHERE s.item = 2 AND u.item = 2",
+    )
     .shapes(&[
         "SELECT $out(a b) FROM $table a {JOIN|LEFT JOIN} $table b ON a.{x: i|n|m|r} {=|$is} b.{j|k|m} WHERE \
              a.$x {$is {$number|1.5}|IN (1, 2)}",
@@ -42,6 +52,10 @@ pub const RULES: &[Rule] = &[
         On::any(&[MATCHING, On::FILTER]),
         Rewrite::Derive(|cx, id| derive_transitive(cx, id, TermForm::Expression)),
     )
+    .example(
+        "SELECT ref FROM sale s JOIN upload u ON s.item = u.item WHERE s.item MOD 2 = 1",
+        "SELECT ref FROM sale s JOIN upload u ON s.item = u.item WHERE s.item MOD 2 = 1 AND u.item MOD 2 = 1",
+    )
     .shapes(&[
         "SELECT $out(a b) FROM $rel a {JOIN|LEFT JOIN} $rel b ON a.i = b.{j|k} WHERE {a.i MOD 2|a.i / \
              2|COALESCE(a.i, 1)} $is $number",
@@ -55,6 +69,10 @@ pub const RULES: &[Rule] = &[
         Rewrite::Derive(derive_not_null),
     )
     .teradata()
+    .example(
+        "SELECT ref FROM sale s JOIN upload u ON s.item = u.item",
+        "SELECT ref FROM sale s JOIN upload u ON s.item = u.item WHERE s.item IS NOT NULL AND u.item IS NOT NULL",
+    )
     .shapes(&["SELECT $out(a b) FROM $pair(a b)", "SELECT $out(a) FROM $rel a WHERE $subquery(a)"]),
 ];
 

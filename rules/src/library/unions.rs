@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use spoolcast_algebra::{Binding, ColumnId, Id, JoinKind, Op, Rel, ScalarId, Scalars, Union};
+use spoolcast_algebra::{Binding, ColumnId, Id, JoinKind, Op, Rel, ScalarId, Union};
 
-use crate::rule::context::Context;
-use crate::rule::kinds::On;
-use crate::rule::{Rewrite, Rule};
+use crate::context::Context;
+use crate::language::kinds::On;
+use crate::rule::Rule;
+use crate::rule::rewrite::Rewrite;
 
 pub const RULES: &[Rule] = &[
     Rule::new(
@@ -16,6 +17,7 @@ pub const RULES: &[Rule] = &[
         Rewrite::Normalize(eliminate_branches),
     )
     .teradata()
+    .example("SELECT item FROM sale UNION ALL SELECT item FROM upload WHERE 1 = 0", "SELECT item FROM sale")
     .shapes(&["SELECT a.i FROM $rel a {|WHERE 1 = 0 }UNION ALL SELECT b.j FROM $rel b WHERE 1 = 0{| UNION ALL \
              SELECT c.n FROM $rel c}"]),
     Rule::new(
@@ -24,7 +26,13 @@ pub const RULES: &[Rule] = &[
         On::any(&[On::INNER, On::SEMI]),
         Rewrite::Explore(push_join_into_union),
     )
+    .over(On::UNION)
     .teradata()
+    .example(
+        "SELECT size FROM (SELECT item FROM sale UNION ALL SELECT item FROM upload) u JOIN shop ON id = item",
+        "SELECT size FROM sale JOIN shop ON shop.id = item UNION ALL SELECT size FROM upload JOIN shop ON id = \
+         item",
+    )
     .shapes(&[
         "SELECT $out(a b) FROM ($union) a JOIN $table b ON $on(a b)",
         "SELECT a.k FROM {($union)|$table} a WHERE a.i IN (SELECT b.j FROM {$table|($union)} b)",
@@ -34,6 +42,11 @@ pub const RULES: &[Rule] = &[
         "Turns a join on ORed equalities, which is a product, into a UNION ALL of joins on each.",
         On::INNER,
         Rewrite::Explore(split_or_join),
+    )
+    .example(
+        "SELECT size FROM sale s JOIN shop h ON h.id = s.shop OR h.id = s.item",
+        "SELECT size FROM sale s JOIN shop h ON h.id = s.shop UNION ALL SELECT size FROM sale s JOIN shop h ON \
+         h.id = s.item AND (h.id <> s.shop OR s.shop IS NULL)",
     )
     .shapes(&["SELECT $out(a b) FROM $rel a JOIN $rel b ON $link(a b) OR $link(a b){| OR (a.n = b.j AND $test(a \
              b))}"]),
@@ -97,29 +110,15 @@ fn split_or_join(cx: &mut Context, id: Id) -> Option<Id> {
         |&or: &ScalarId| cx.symbols[or].args.iter().all(|&side| has_key(cx, &cx.symbols.conjuncts(side)));
     let or = ors.into_iter().find(has_key_on_every_side)?;
     cx.worthwhile(|cx| !has_key(cx, &others) && cx.is_within_limit(cx.symbols[or].args.len() <= MOST_BRANCHES))?;
-    split_on(cx, id, or, &cx.symbols.disjuncts(or), Overlap::Possible)
-}
-
-/// Whether a pair of rows can pass two sides of an OR.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Overlap {
-    Possible,
-    Impossible,
-}
-
-/// The inner join at `id` as a union of joins, in each of which one of `sides` stands for its term `or`.
-/// Where the sides may overlap, each join leaves out the pairs of those before it.
-pub fn split_on(cx: &mut Context, id: Id, or: ScalarId, sides: &[ScalarId], overlap: Overlap) -> Option<Id> {
-    let (kind, on, left, right) = cx.as_join(id)?;
     if !cx.is_repeatable(id) {
         return None;
     }
-    let (_, mut terms): (_, Scalars) = cx.split(on, |_, term| term == or);
+    let (_, mut terms) = cx.split(on, |_, term| term == or);
     let mut branches = Vec::new();
-    for &side in sides {
-        branches.push(cx.join(kind, left, right, terms.iter().copied().chain([side])));
+    for side in cx.symbols.disjuncts(or) {
+        branches.push(cx.join(JoinKind::Inner, left, right, terms.iter().copied().chain([side])));
         // A pair that passes two sides would be returned twice.
-        if overlap == Overlap::Possible && !cx.is_guard_dropped("the sides exclude each other") {
+        if !cx.is_guard_dropped("the sides exclude each other") {
             terms.push(cx.not_true(side));
         }
     }

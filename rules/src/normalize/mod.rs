@@ -2,29 +2,20 @@
 
 mod roots;
 pub mod tidy;
+pub mod trace;
 
 use recursive::recursive;
-use serde::Serialize;
 use smallvec::SmallVec;
 use spoolcast_algebra::{ColumnSet, Id, JoinKind, Op, Rel, ScalarId};
 
-use crate::rule::context::Context;
-use crate::rule::kinds::On;
+use crate::context::Context;
+use crate::language::kinds::On;
+use crate::normalize::trace::Trace;
+use crate::rule::Status;
+use crate::rule::rewrite::Stage;
 use crate::rule::set::RuleSet;
-use crate::rule::{Rewrite, Stage, Status};
 
-pub(crate) type Inputs = SmallVec<[Id; 2]>;
-
-/// One application of a rule, by the operator or scalar at its top.
-#[derive(Clone, Debug, Serialize)]
-pub struct Firing {
-    /// The rule's name.
-    pub rule: &'static str,
-    /// What it matched.
-    pub before: String,
-    /// What it gave for that.
-    pub after: String,
-}
+type Inputs = SmallVec<[Id; 2]>;
 
 /// Applies rules and keeps the record of them.
 pub(crate) struct Rewriter<'a> {
@@ -32,20 +23,20 @@ pub(crate) struct Rewriter<'a> {
     pub rules: &'a RuleSet,
     /// How often each rule has fired.
     pub fired: Vec<u32>,
-    pub trace: Option<Vec<Firing>>,
+    pub trace: Option<Trace>,
     /// Firings left before only required rules are tried.
     pub firings_left: usize,
     /// Whether the rule under test has fired, or a rule was at fault, so that no more are tried.
     pub has_stopped: bool,
     /// The rule whose result lacked a needed column, or read one that is not there.
     pub broken_rule: Option<&'static str>,
-    /// Whether views stay in place, for SQL that is to be printed.
-    pub keep_views: bool,
-    /// Whether the operators at hand are the body of such a view, where only Teradata's own rewrites can happen.
+    /// Whether the operators at hand are the body of a kept view, where only Teradata's own rewrites can happen.
     pub in_view: bool,
+    /// The operators before this one stand for members of the e-graph, and are left as they are.
+    first_unsettled: usize,
     /// Indexed by scalar: its simplest form, once found.
     simplest: Vec<Option<ScalarId>>,
-    /// Indexed by operator.
+    /// Indexed by operator, from the first that is unsettled.
     progress: Vec<Progress>,
 }
 
@@ -79,18 +70,23 @@ impl<'a> Rewriter<'a> {
             firings_left,
             has_stopped: false,
             broken_rule: None,
-            keep_views: false,
             in_view: false,
+            first_unsettled: 0,
             simplest: Vec::new(),
             progress,
         }
     }
 
     fn progress(&mut self, id: Id) -> &mut Progress {
-        if self.progress.len() <= usize::from(id) {
-            self.progress.resize(self.cx.tree.0.len() + SPARE_OPERATORS, Progress::default());
+        let index = usize::from(id) - self.first_unsettled;
+        if self.progress.len() <= index {
+            self.progress.resize(self.cx.tree.0.len() - self.first_unsettled + SPARE_OPERATORS, Progress::default());
         }
-        &mut self.progress[usize::from(id)]
+        &mut self.progress[index]
+    }
+
+    fn is_settled(&self, id: Id) -> bool {
+        usize::from(id) < self.first_unsettled
     }
 
     /// Runs one rule's function, unless the rule is barred here.
@@ -110,13 +106,12 @@ impl<'a> Rewriter<'a> {
         run(&mut self.cx)
     }
 
-    fn record(&mut self, index: usize, describe: impl FnOnce(&Context) -> [String; 2]) {
+    fn record(&mut self, index: usize, note: impl FnOnce(&mut Trace, &'static str, &Context)) {
         let rule = &self.rules.rules()[index];
         self.fired[index] += 1;
         self.firings_left = self.firings_left.saturating_sub(1);
         if let Some(trace) = &mut self.trace {
-            let [before, after] = describe(&self.cx);
-            trace.push(Firing { rule: rule.name, before, after });
+            note(trace, rule.name, &self.cx);
         }
         // An exploring rule's alternative must still reach the e-graph, so its trial runs to the end.
         if let Some(probe) = &self.cx.probe
@@ -127,45 +122,51 @@ impl<'a> Rewriter<'a> {
         }
     }
 
-    /// Applies one relational rule at `id`, and checks that the result has the columns and reads no others.
-    pub fn apply(&mut self, index: usize, id: Id, needed: &ColumnSet) -> Option<Id> {
+    /// Applies one relational rule at `id`.
+    fn apply(&mut self, index: usize, id: Id, needed: &ColumnSet) -> Option<Id> {
         self.cx.needed = needed.clone();
         self.apply_here(index, id, needed)
     }
 
     #[inline]
     fn apply_here(&mut self, index: usize, id: Id, needed: &ColumnSet) -> Option<Id> {
-        use Rewrite::*;
-        let rule = &self.rules.rules()[index];
-        let (Normalize(rewrite) | LastResort(rewrite) | Derive(rewrite) | Definition(rewrite) | Explore(rewrite)
-        | Saturate(rewrite)) = rule.rewrite
-        else {
-            return None;
-        };
-        let new = self.attempt(index, |cx| rewrite(cx, id)).filter(|&new| new != id)?;
-        self.record(index, |cx| [id, new].map(|id| cx.symbols.show_rel(&cx[id])));
+        let rewrite = &self.rules.rules()[index].rewrite;
+        let new = self.attempt(index, |cx| rewrite.of_relation(cx, id)).filter(|&new| new != id)?;
+        self.accept(index, id, new, needed)
+    }
+
+    /// Records that a rule gave `new` for `id`, and checks that the result has the columns and reads no others.
+    pub fn accept(&mut self, index: usize, id: Id, new: Id, needed: &ColumnSet) -> Option<Id> {
+        self.record(index, |trace, rule, cx| trace.add_operators(rule, cx, id, new));
         if !needed.is_subset(self.cx.columns(new)) || !self.cx.facts(new).outer.is_subset(&self.cx.facts(id).outer) {
-            self.broken_rule = Some(rule.name);
+            self.broken_rule = Some(self.rules.rules()[index].name);
             self.has_stopped = true;
             return None;
         }
         Some(new)
     }
 
+    /// What an exploring rule offers for a member of the e-graph, all of whose columns are needed. Normalizing one of
+    /// these rewrites only what the rule has added.
+    pub fn alternatives(&mut self, index: usize, id: Id) -> SmallVec<[Id; 2]> {
+        if self.cx.is_kept_view(id) {
+            return SmallVec::new();
+        }
+        self.first_unsettled = self.cx.tree.0.len();
+        self.progress.clear();
+        self.cx.needed = self.cx.columns(id).clone();
+        let rewrite = &self.rules.rules()[index].rewrite;
+        self.attempt(index, |cx| Some(rewrite.alternatives(cx, id))).unwrap_or_default()
+    }
+
     /// Applies the first rule of a stage that fits.
-    pub fn apply_first(&mut self, stage: Stage, id: Id, needed: &ColumnSet) -> Option<Id> {
+    fn apply_first(&mut self, stage: Stage, id: Id, needed: &ColumnSet) -> Option<Id> {
         let candidates = self.rules.matching(stage, On::of_rel(&self.cx[id]));
-        if candidates.is_empty() || self.is_kept_view(id) {
+        if candidates.is_empty() || self.cx.is_kept_view(id) {
             return None;
         }
         self.cx.needed = needed.clone();
         candidates.iter().find_map(|&index| self.apply_here(index, id, needed))
-    }
-
-    /// Whether an operator is a view that printed SQL will name.
-    #[inline]
-    pub fn is_kept_view(&self, id: Id) -> bool {
-        self.keep_views && matches!(self.cx[id], Rel::View { .. })
     }
 
     /// A scalar after the scalar rules, from its leaves up.
@@ -203,9 +204,9 @@ impl<'a> Rewriter<'a> {
     fn rewrite_scalar(&mut self, scalar: ScalarId) -> Option<ScalarId> {
         let rules = self.rules;
         rules.matching(Stage::Scalar, On::of_scalar(&self.cx.symbols[scalar].op)).iter().find_map(|&index| {
-            let Rewrite::Scalar(rewrite) = rules.rules()[index].rewrite else { return None };
-            let new = self.attempt(index, |cx| rewrite(cx, scalar)).filter(|&new| new != scalar)?;
-            self.record(index, |cx| [scalar, new].map(|scalar| cx.symbols.show(scalar).to_string()));
+            let rewrite = &rules.rules()[index].rewrite;
+            let new = self.attempt(index, |cx| rewrite.of_scalar(cx, scalar)).filter(|&new| new != scalar)?;
+            self.record(index, |trace, rule, cx| trace.add_scalars(rule, cx, scalar, new));
             Some(new)
         })
     }
@@ -220,7 +221,7 @@ impl<'a> Rewriter<'a> {
     }
 
     /// The columns that the operator at `id` needs of its inputs.
-    pub fn needed_of_inputs(&self, id: Id, needed: &ColumnSet) -> ColumnSet {
+    fn needed_of_inputs(&self, id: Id, needed: &ColumnSet) -> ColumnSet {
         let mut columns = self.cx[id].reads(&self.cx.symbols, None);
         columns |= needed;
         match &self.cx[id] {
@@ -232,7 +233,7 @@ impl<'a> Rewriter<'a> {
     }
 
     /// The inputs of the operator at `id`, each as `visit` returns it given the columns needed of it.
-    pub fn visit_inputs(
+    fn visit_inputs(
         &mut self,
         id: Id,
         needed: &ColumnSet,
@@ -242,7 +243,7 @@ impl<'a> Rewriter<'a> {
         if !inputs.is_empty() {
             let needed_of_inputs = self.needed_of_inputs(id, needed);
             let was_in_view = self.in_view;
-            self.in_view |= self.is_kept_view(id);
+            self.in_view |= self.cx.is_kept_view(id);
             for input in &mut inputs {
                 *input = visit(self, *input, &(&needed_of_inputs & self.cx.columns(*input)));
             }
@@ -253,7 +254,7 @@ impl<'a> Rewriter<'a> {
 
     /// Rewrites until no normalizing rule applies.
     #[recursive]
-    pub fn normalize(&mut self, mut id: Id, needed: &ColumnSet) -> Id {
+    fn normalize(&mut self, mut id: Id, needed: &ColumnSet) -> Id {
         while !self.has_stopped && !self.is_normal(id, needed) {
             id = self.simplify_rel(id);
             if let Some(new) = self.apply_first(Stage::Normalize, id, needed) {
@@ -274,7 +275,7 @@ impl<'a> Rewriter<'a> {
     }
 
     fn is_normal(&mut self, id: Id, needed: &ColumnSet) -> bool {
-        self.progress(id).normal_for.as_ref().is_some_and(|normal| normal.is_subset(needed))
+        self.is_settled(id) || self.progress(id).normal_for.as_ref().is_some_and(|normal| normal.is_subset(needed))
     }
 
     /// Normalizes, applies the deriving rules once at each operator, and normalizes again.
@@ -286,7 +287,7 @@ impl<'a> Rewriter<'a> {
 
     #[recursive]
     fn derive(&mut self, mut id: Id, needed: &ColumnSet, parent: Parent) -> Id {
-        if self.progress(id).is_derived {
+        if self.is_settled(id) || self.progress(id).is_derived {
             return id;
         }
         let is_inner_join = |rel: &Rel| matches!(rel, Rel::Join { kind: JoinKind::Inner, .. });
@@ -300,7 +301,9 @@ impl<'a> Rewriter<'a> {
         let as_parent = if is_inner_join(&self.cx[id]) { Parent::InnerJoin } else { Parent::Other };
         let inputs = self.visit_inputs(id, needed, |this, input, needed| this.derive(input, needed, as_parent));
         id = self.cx.with_inputs(id, &inputs);
-        self.progress(id).is_derived = true;
+        if !self.is_settled(id) {
+            self.progress(id).is_derived = true;
+        }
         id
     }
 }

@@ -3,10 +3,10 @@
 use recursive::recursive;
 use spoolcast_algebra::{ColumnSet, Id, Query, Rel, ScalarId, Scalars};
 
+use crate::context::Context;
+use crate::context::copy::Renaming;
 use crate::normalize::Rewriter;
-use crate::rule::Stage;
-use crate::rule::context::Context;
-use crate::rule::copy::Renaming;
+use crate::rule::rewrite::Stage;
 
 /// What its readers ask of a definition, in terms of its own columns.
 #[derive(Clone, Default)]
@@ -18,17 +18,15 @@ struct Demand {
 
 impl Rewriter<'_> {
     /// Normalizes each root of a statement whose operators this rewriter holds, readers before what they read.
-    /// Returns the columns needed of each, in the order of [`Query::roots`].
-    pub fn rewrite_roots(&mut self, statement: &mut Query) -> Vec<ColumnSet> {
-        let mut needed = vec![statement.action.reads()];
-        statement.root = self.rewrite(statement.root, &needed[0]);
+    pub fn rewrite_roots(&mut self, statement: &mut Query) {
+        statement.root = self.rewrite(statement.root, &statement.action.reads());
         if statement.definitions.is_empty() {
-            return needed;
+            return;
         }
         let mut demands = vec![Demand::default(); statement.definitions.len()];
         add_demands(&mut self.cx, statement.root, ScalarId::TRUE, &mut demands);
         for (at, definition) in statement.definitions.iter_mut().enumerate().rev() {
-            self.in_view = self.keep_views && definition.is_view;
+            self.in_view = self.cx.keeps_views && definition.is_view;
             let Demand { mut columns, conditions } = std::mem::take(&mut demands[at]);
             if let Some(step) = &mut definition.recursion {
                 // Each round reads the one before, so no column or row may go.
@@ -36,7 +34,6 @@ impl Rewriter<'_> {
                 let step_columns = step.columns.iter().copied().collect();
                 step.root = self.rewrite(step.root, &step_columns);
                 add_demands(&mut self.cx, step.root, ScalarId::TRUE, &mut demands);
-                needed.push(step_columns);
             } else {
                 self.cx.readers = conditions;
                 if let Some(narrowed) = self.apply_first(Stage::Definition, definition.root, &columns) {
@@ -45,11 +42,8 @@ impl Rewriter<'_> {
             }
             definition.root = self.rewrite(definition.root, &columns);
             add_demands(&mut self.cx, definition.root, ScalarId::TRUE, &mut demands);
-            needed.push(columns);
         }
         self.in_view = false;
-        needed.reverse();
-        needed
     }
 }
 

@@ -1,20 +1,17 @@
-//! What a rule is, and what it works with: a [`Context`], which can build operators and answer questions about them.
+//! What a rule is, and how one is read from a file.
 
-mod build;
-pub mod context;
-pub mod copy;
-mod guards;
-mod keys;
-pub mod kinds;
-pub mod properties;
+pub mod file;
+pub mod rewrite;
 pub mod set;
 
-use spoolcast_algebra::{Id, ScalarId};
+use itertools::Itertools;
 
-use crate::rule::context::Context;
-use crate::rule::kinds::On;
+use crate::language::kinds::On;
+use crate::pattern::Pattern;
+use crate::pattern::shape::Shape;
+use crate::rule::rewrite::{Rewrite, Stage};
 
-/// A rewrite with its name and standing.
+/// A rewrite with its name and standing. It is a handle: what it refers to lives as long as the program.
 #[derive(Clone, Copy, Debug)]
 pub struct Rule {
     /// A verb phrase in kebab case.
@@ -29,11 +26,15 @@ pub struct Rule {
     pub status: Status,
     /// What the rewrite takes on trust, to be told to whoever ships its result.
     pub assumes: Option<&'static str>,
-    /// SQL templates that steer the soundness harness to where the rule fires.
+    /// Its SQL before and after, for the manual.
+    pub example: Option<Example>,
+    /// SQL templates that steer the soundness harness to where the rule fires. A pattern needs none.
     pub shapes: &'static [&'static str],
     /// The operators that it is tried on.
     pub on: On,
-    /// Its function, and the stage in which that runs.
+    /// For code that explores, the operators that it looks for among the members of its inputs.
+    pub over: On,
+    /// Its pattern or function, and the stage in which that runs.
     pub rewrite: Rewrite,
 }
 
@@ -48,47 +49,31 @@ pub enum Status {
     Optional,
 }
 
-/// A rule's function, by the stage in which it runs. Each returns `None` where it does not apply.
-///
-/// A relational rewrite returns the same bag of rows over [`Context::needed`]; it may add or drop other columns.
-#[derive(Clone, Copy, Debug)]
-pub enum Rewrite {
-    /// Replaces a scalar by one of the same type and value, NULL and UNKNOWN included.
-    Scalar(fn(&mut Context, ScalarId) -> Option<ScalarId>),
-    /// Always helps. Runs from the top down until no rule applies.
-    Normalize(fn(&mut Context, Id) -> Option<Id>),
-    /// The same, but tried only once the operator's inputs are normal and no other rule applies.
-    LastResort(fn(&mut Context, Id) -> Option<Id>),
-    /// Always helps, but could go on for ever. Runs once on each operator; a tree of inner joins counts as one.
-    Derive(fn(&mut Context, Id) -> Option<Id>),
-    /// Runs once at the root of a shared definition, given its [`Context::readers`]. It may drop rows that none wants.
-    Definition(fn(&mut Context, Id) -> Option<Id>),
-    /// Offers an alternative that needs costing. The result is normalized and gets its own join orders.
-    Explore(fn(&mut Context, Id) -> Option<Id>),
-    /// The join enumerator.
-    JoinOrders,
-    /// Offers an alternative for each member of a class over each member of its inputs, until none is new.
-    Saturate(fn(&mut Context, Id) -> Option<Id>),
-}
-
-/// A kind of [`Rewrite`], without its function.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumCount)]
-pub(crate) enum Stage {
-    Scalar,
-    Normalize,
-    LastResort,
-    Derive,
-    Definition,
-    Explore,
-    JoinOrders,
-    Saturate,
+/// A statement on which a rule fires, and SQL for what it becomes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+pub struct Example {
+    /// As it is written.
+    pub before: &'static str,
+    /// With the rewrite made.
+    pub after: &'static str,
 }
 
 impl Rule {
     /// A default rule that is beyond Teradata: `optimize` uses it, and `explain` does not.
     pub const fn new(name: &'static str, summary: &'static str, on: On, rewrite: Rewrite) -> Self {
-        let status = Status::Default;
-        Self { name, family: "custom", summary, teradata: false, status, assumes: None, shapes: &[], on, rewrite }
+        Self {
+            name,
+            family: "custom",
+            summary,
+            teradata: false,
+            status: Status::Default,
+            assumes: None,
+            example: None,
+            shapes: &[],
+            on,
+            over: if matches!(rewrite.stage(), Stage::Saturate) { On::ALL } else { On::empty() },
+            rewrite,
+        }
     }
 
     /// The rule as one that Teradata applies itself, so that it is part of the plan as written and no gain.
@@ -111,21 +96,45 @@ impl Rule {
         Self { shapes, ..self }
     }
 
-    /// Whether it adds alternatives to the e-graph, instead of replacing what it matches.
-    pub fn explores(&self) -> bool {
-        matches!(self.stage(), Stage::Explore | Stage::JoinOrders | Stage::Saturate)
+    /// The rule with its SQL before and after.
+    pub const fn example(self, before: &'static str, after: &'static str) -> Self {
+        Self { example: Some(Example { before, after }), ..self }
     }
 
-    pub(crate) fn stage(&self) -> Stage {
-        match self.rewrite {
-            Rewrite::Scalar(_) => Stage::Scalar,
-            Rewrite::Normalize(_) => Stage::Normalize,
-            Rewrite::LastResort(_) => Stage::LastResort,
-            Rewrite::Derive(_) => Stage::Derive,
-            Rewrite::Definition(_) => Stage::Definition,
-            Rewrite::Explore(_) => Stage::Explore,
-            Rewrite::JoinOrders => Stage::JoinOrders,
-            Rewrite::Saturate(_) => Stage::Saturate,
+    /// The exploring rule as one that is shown its operator over each member of these kinds, one input at a time.
+    /// Any other input appears as the oldest member of its class.
+    pub const fn over(self, kinds: On) -> Self {
+        Self { over: kinds, ..self }
+    }
+
+    /// Whether it adds alternatives to the e-graph, instead of replacing what it matches.
+    pub fn explores(&self) -> bool {
+        matches!(self.rewrite.stage(), Stage::Explore | Stage::JoinOrders | Stage::Saturate)
+    }
+
+    /// Its pattern; `None` if it is code.
+    pub fn pattern(&self) -> Option<&'static Pattern> {
+        if let Rewrite::Pattern(_, pattern) = self.rewrite { Some(pattern) } else { None }
+    }
+
+    /// The rule with a pattern, which runs in `stage`. One of scalars may run in any stage but
+    /// [`Stage::JoinOrders`], and one of relations in any but that and [`Stage::Scalar`].
+    pub fn of_pattern(name: &'static str, summary: &'static str, stage: Stage, pattern: &'static Pattern) -> Self {
+        let (stage, on) = match (stage, pattern.is_scalar()) {
+            (Stage::Scalar | Stage::Normalize, true) => (Stage::Scalar, pattern.on()),
+            (_, true) => (stage, On::CONDITION | On::PROJECT | On::AGGREGATE | On::ROLLUP | On::WINDOW),
+            (_, false) => (stage, pattern.on()),
+        };
+        Self::new(name, summary, on, Rewrite::Pattern(stage, pattern))
+    }
+
+    /// What the e-graph is searched for, if it explores.
+    pub(crate) fn searched_shapes(&self) -> Vec<Shape> {
+        let over_input = |position| Shape::new(self.on, vec![(position, Shape::new(self.over, Vec::new()))]);
+        match self.pattern() {
+            Some(pattern) if !pattern.is_scalar() => pattern.shapes().unique().cloned().collect(),
+            None if !self.over.is_empty() => vec![over_input(0), over_input(1)],
+            _ => vec![Shape::new(self.on, Vec::new())],
         }
     }
 }

@@ -1,9 +1,13 @@
 //! The rules of one search, indexed by where each is tried.
 
+use std::sync::Arc;
+
 use strum::EnumCount;
 
-use crate::rule::kinds::On;
-use crate::rule::{Rule, Stage};
+use crate::language::kinds::On;
+use crate::pattern::shape::Shape;
+use crate::rule::Rule;
+use crate::rule::rewrite::Stage;
 
 /// The rules of a search, indexed by stage and operator. Build one once and share it.
 #[derive(Clone, Debug)]
@@ -11,6 +15,8 @@ pub struct RuleSet {
     rules: Vec<Rule>,
     /// For each stage and kind of operator, the rules to try, in order.
     dispatch: Vec<Vec<usize>>,
+    /// The rules that egg runs, each with what it searches for.
+    searched: Vec<(usize, Arc<[Shape]>)>,
 }
 
 /// How many kinds of operator there are.
@@ -28,15 +34,24 @@ impl RuleSet {
         let mut dispatch = vec![Vec::new(); Stage::COUNT * KINDS];
         for (index, rule) in rules.iter().enumerate() {
             for (_, kind) in rule.on.iter_names() {
-                dispatch[slot(rule.stage(), kind)].push(index);
+                dispatch[slot(rule.rewrite.stage(), kind)].push(index);
             }
         }
-        Self { rules, dispatch }
+        let is_searched = |&index: &usize| matches!(rules[index].rewrite.stage(), Stage::Explore | Stage::Saturate);
+        let with_shapes = |index: usize| (index, rules[index].searched_shapes().into());
+        let searched = (0..rules.len()).filter(is_searched).map(with_shapes).collect();
+        Self { rules, dispatch, searched }
     }
 
     /// These rules with one more, which is tried first and replaces any of its name.
     pub fn with(&self, rule: Rule) -> Self {
-        Self::of([rule].into_iter().chain(self.rules.iter().copied().filter(|other| other.name != rule.name)))
+        self.with_all(&[rule])
+    }
+
+    /// The same for several, such as those of a file, which keep their order.
+    pub fn with_all(&self, rules: &[Rule]) -> Self {
+        let is_kept = |old: &&Rule| rules.iter().all(|new| new.name != old.name);
+        Self::of(rules.iter().chain(self.rules.iter().filter(is_kept)).copied())
     }
 
     /// Those of these rules that pass a test.
@@ -47,6 +62,11 @@ impl RuleSet {
     /// The rules, in the order in which they are tried.
     pub fn rules(&self) -> &[Rule] {
         &self.rules
+    }
+
+    /// The indexes of the rules that egg runs, each with the shapes that it searches for.
+    pub(crate) fn searched(&self) -> &[(usize, Arc<[Shape]>)] {
+        &self.searched
     }
 
     /// The indexes of the rules of a stage for one kind of operator.

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use spoolcast_algebra::{
-    Aggregate, Arithmetic, Binding, DataType, Decimal, Function, Op, Purity, ScalarId, Scalars, TextType, Value,
+    Aggregate, Arithmetic, Binding, DataType, Function, Op, Purity, ScalarId, Scalars, TextType, Value,
 };
 
 use super::Binder;
@@ -190,29 +190,7 @@ impl<'a> Binder<'a> {
             };
         }
         self.unify_charsets(args);
-        Ok(Some(self.function_type(function, args)))
-    }
-
-    fn function_type(&self, function: Function, args: &[ScalarId]) -> DataType {
-        use Function::*;
-        match (function, self.first_type(args)) {
-            (Exp | Ln | Log | Sqrt, _) => DataType::Float,
-            (CharLength | Index | Sign | TranslateCheck, _) => DataType::Integer,
-            (CurrentDate | LastDay, _) => DataType::Date,
-            (LeftTrim | RightTrim | Trim | Substring, DataType::Text(text)) => {
-                let asked_length = args.get(2).and_then(|&length| self.symbols.value(length)?.exact());
-                let length = match asked_length.map(|length| length.split()) {
-                    Some((whole, _)) => whole.clamp(1, text.length.max(1).into()) as u32,
-                    None => text.length,
-                };
-                DataType::Text(TextType { length, varying: true, ..text })
-            }
-            // Rounding up may take one more digit.
-            (Ceiling | Floor | Round, DataType::Decimal { precision, scale }) => {
-                DataType::Decimal { precision: (precision + 1).min(Decimal::MAX_DIGITS), scale }
-            }
-            (_, first) => first,
-        }
+        Ok(Some(self.symbols.function_type(function, args)))
     }
 
     fn opaque_call(&mut self, name: &str, mut args: Scalars, call: &Call<'a>, span: Span) -> Result<ScalarId> {

@@ -1,8 +1,6 @@
 //! Expressions that have a value.
 
-use spoolcast_algebra::{
-    Arithmetic, Comparison, DataType, Decimal, Name, Op, Purity, ScalarId, Scalars, TextType, Unit, Value,
-};
+use spoolcast_algebra::{Arithmetic, Comparison, DataType, Decimal, Name, Op, Purity, ScalarId, Scalars, Unit, Value};
 
 use super::Binder;
 use super::convert::ISO_DATE_LENGTH;
@@ -98,9 +96,7 @@ impl<'a> Binder<'a> {
             ExprKind::Negate(operand) => {
                 let operand = self.value(operand)?;
                 let operand = self.as_number(operand, span)?;
-                // A small integer widens as it would when multiplied by -1.
-                let ty = Arithmetic::Multiply.result(self.ty(operand), DataType::ByteInt).filter(|ty| ty.is_integer());
-                Ok(self.symbols.add(Op::Negate, &[operand], ty.unwrap_or(self.ty(operand))))
+                Ok(self.symbols.add(Op::Negate, &[operand], self.ty(operand).negated()))
             }
             ExprKind::Binary(BinaryOperator::Concat, operands) => self.concatenation(operands, span),
             ExprKind::Binary(BinaryOperator::Arithmetic(operator), [left, right]) => {
@@ -140,7 +136,7 @@ impl<'a> Binder<'a> {
     fn typed_literal(&mut self, keyword: &str, text: &str, span: Span) -> Result<ScalarId> {
         let fraction = text.split_once('.').map_or("", |(_, fraction)| fraction);
         let digits = fraction.bytes().take_while(u8::is_ascii_digit).count();
-        let precision = digits.min(types::FRACTION_DIGITS.into()) as u8;
+        let precision = digits.min(DataType::FRACTION_DIGITS.into()) as u8;
         let zoned = literals::has_zone(text);
         let ty = match keyword {
             "DATE" if text.contains(':') => return Err(not_a(text, keyword, span)),
@@ -213,7 +209,7 @@ impl<'a> Binder<'a> {
     pub(super) fn concatenation(&mut self, operands: &[Expr<'a>], span: Span) -> Result<ScalarId> {
         let mut args = self.values(operands)?;
         if args.iter().any(|&arg| matches!(self.ty(arg), DataType::Bytes { .. })) {
-            let length = args.iter().map(|&arg| self.ty(arg).max_bytes()).sum::<u32>().min(types::LONGEST);
+            let length = args.iter().map(|&arg| self.ty(arg).max_bytes()).sum::<u32>().min(DataType::LONGEST);
             let template = vec!["{}"; args.len()].join(" || ");
             return Ok(self.opaque(&template, &args, DataType::Bytes { length, varying: true }, Purity::Pure));
         }
@@ -221,15 +217,8 @@ impl<'a> Binder<'a> {
             *arg = self.operand_as_text(*arg, operand)?;
         }
         self.unify_charsets(&mut args);
-        let texts = args.iter().filter_map(|&arg| self.ty(arg).text());
-        let joined = texts.reduce(|a, b| TextType {
-            length: (a.length + b.length).min(types::LONGEST),
-            varying: a.varying || b.varying,
-            case_specific: a.case_specific || b.case_specific,
-            ..a
-        });
-        match joined {
-            Some(text) if args.len() > 1 => Ok(self.symbols.add(Op::Concat, &args, DataType::Text(text))),
+        match self.symbols.concatenation_type(&args) {
+            Some(ty) if args.len() > 1 => Ok(self.symbols.add(Op::Concat, &args, ty)),
             _ => Err(span.mismatch("concatenation takes two or more values")),
         }
     }
@@ -273,7 +262,7 @@ impl<'a> Binder<'a> {
     pub(super) fn extract(&mut self, field: &str, operand: &Expr<'a>) -> Result<ScalarId> {
         /// Two digits of seconds, and their fraction.
         const SECONDS: DataType =
-            DataType::Decimal { precision: 2 + types::FRACTION_DIGITS, scale: types::FRACTION_DIGITS };
+            DataType::Decimal { precision: 2 + DataType::FRACTION_DIGITS, scale: DataType::FRACTION_DIGITS };
         let mut value = self.value(operand)?;
         let unit = types::unit(field);
         let is_part_of_date = unit.is_some_and(|unit| unit <= Unit::Day);

@@ -2,7 +2,7 @@
 
 use spoolcast_algebra::{Aggregate, DataType, Function, Op, PeriodOf, Purity, WindowFunction};
 
-use super::types::{FRACTION_DIGITS, TIMESTAMP};
+use super::types::TIMESTAMP;
 
 /// The type of a function's result.
 #[derive(Clone, Copy)]
@@ -22,7 +22,7 @@ pub(crate) enum Returns {
     Bound,
 }
 
-const ZONED_TIMESTAMP: DataType = DataType::Timestamp { precision: FRACTION_DIGITS, zoned: true };
+const ZONED_TIMESTAMP: DataType = DataType::Timestamp { precision: DataType::FRACTION_DIGITS, zoned: true };
 /// The length given to a result that spells out one value, such as a number (assumed).
 const SHORT_RESULT: u32 = 64;
 /// The length given to a result that may be longer than its arguments (assumed).
@@ -114,7 +114,7 @@ pub(crate) fn period_of(bound: DataType) -> DataType {
 pub(crate) fn bound_of(period: DataType) -> DataType {
     match period {
         DataType::Period(PeriodOf::Date) => DataType::Date,
-        DataType::Period(PeriodOf::Time) => DataType::Time { precision: FRACTION_DIGITS, zoned: false },
+        DataType::Period(PeriodOf::Time) => DataType::Time { precision: DataType::FRACTION_DIGITS, zoned: false },
         DataType::Period(PeriodOf::Timestamp) => TIMESTAMP,
         _ => DataType::Unknown,
     }

@@ -2,42 +2,15 @@
 
 use itertools::Itertools;
 use jiff::civil::{Date, DateTime, Time};
-use spoolcast_algebra::{Charset, DataType, Decimal, TextType, Unit, Value};
-use spoolcast_catalog::System;
+use spoolcast_algebra::{Charset, DataType, Decimal, Unit, Value};
+use spoolcast_catalog::{System, TransactionMode};
 
-use super::types::{FRACTION_DIGITS, INTERVAL_DIGITS, default_text, interval_type};
+use super::types::{INTERVAL_DIGITS, interval_type};
 use crate::ast::IntervalFields;
 
 /// The type that a literal of this value has when nothing says otherwise.
 pub(crate) fn natural(value: &Value, system: &System) -> DataType {
-    match value {
-        Value::Null | Value::Months(_) | Value::Microseconds(_) => DataType::Unknown,
-        Value::Boolean(_) => DataType::Boolean,
-        &Value::Integer(whole) if i8::try_from(whole).is_ok() => DataType::ByteInt,
-        &Value::Integer(whole) if i16::try_from(whole).is_ok() => DataType::SmallInt,
-        &Value::Integer(whole) if i32::try_from(whole).is_ok() => DataType::Integer,
-        // A literal is never a BIGINT.
-        &Value::Integer(whole) => DataType::Decimal { precision: Decimal::from(whole).precision(), scale: 0 },
-        Value::Decimal(decimal) => DataType::Decimal { precision: decimal.precision().max(1), scale: decimal.scale },
-        Value::Float(_) => DataType::Float,
-        Value::Text(text) => {
-            let length = (text.chars().count() as u32).max(1);
-            DataType::Text(TextType { charset: Charset::Unicode, ..default_text(system, length) })
-        }
-        Value::Bytes(bytes) => DataType::Bytes { length: bytes.len().max(1) as u32, varying: true },
-        Value::Date(_) => DataType::Date,
-        Value::Time(time) => DataType::Time { precision: fraction_digits(time.subsec_nanosecond()), zoned: false },
-        Value::Timestamp(at) => {
-            DataType::Timestamp { precision: fraction_digits(at.subsec_nanosecond()), zoned: false }
-        }
-    }
-}
-
-/// The fewest digits that show the fraction of a second.
-fn fraction_digits(nanoseconds: i32) -> u8 {
-    const NANOSECOND_DIGITS: u8 = 9;
-    let suffice = |&digits: &u8| nanoseconds % 10_i32.pow((NANOSECOND_DIGITS - digits).into()) == 0;
-    (0..FRACTION_DIGITS).find(suffice).unwrap_or(FRACTION_DIGITS)
+    value.literal_type(system.mode == TransactionMode::Ansi)
 }
 
 /// The sign in front of a numeric literal.
@@ -93,7 +66,7 @@ pub(crate) fn interval(text: &str, fields: &IntervalFields) -> Option<(Value, Da
 /// One field of an interval, in months or microseconds.
 fn interval_amount(text: &str, unit: Unit) -> Option<i64> {
     if unit == Unit::Second {
-        return Decimal::parse(text)?.rescale(FRACTION_DIGITS)?.units.try_into().ok();
+        return Decimal::parse(text)?.rescale(DataType::FRACTION_DIGITS)?.units.try_into().ok();
     }
     match unit.interval(text.parse().ok()?)? {
         Value::Months(amount) | Value::Microseconds(amount) => Some(amount),

@@ -7,20 +7,14 @@ use crate::ast::{Attributes, ColumnDefinition, TypeName};
 use crate::error::Result;
 use crate::text::words::{is_any, leading_word};
 
-/// The longest CHAR, VARCHAR, BYTE or VARBYTE.
-pub(crate) const LONGEST: u32 = 64_000;
-
-/// The digits of a second's fraction that TIME and TIMESTAMP have at most, and by default.
-pub(crate) const FRACTION_DIGITS: u8 = 6;
-
 /// TIMESTAMP without a size or zone.
-pub(crate) const TIMESTAMP: DataType = DataType::Timestamp { precision: FRACTION_DIGITS, zoned: false };
+pub(crate) const TIMESTAMP: DataType = DataType::Timestamp { precision: DataType::FRACTION_DIGITS, zoned: false };
 
 /// The length given to text that is taken from a JSON or XML value (assumed).
 pub(crate) const EXTRACTED_TEXT_LENGTH: u32 = 4_096;
 
 /// The most characters of a UNICODE column, which takes two bytes for each (documented).
-pub(crate) const LONGEST_UNICODE: u32 = LONGEST / 2;
+pub(crate) const LONGEST_UNICODE: u32 = DataType::LONGEST / 2;
 
 /// The most digits of an interval's leading field.
 pub(super) const INTERVAL_DIGITS: u8 = 4;
@@ -57,10 +51,10 @@ pub(crate) fn named(name: &TypeName, text: TextType) -> Result<DataType> {
         size if (least..=most).contains(&size) => Ok(size),
         _ => Err(name.span.mismatch(format!("the size of {} must be from {least} to {most}", name.name))),
     };
-    let length = || size(1, 1, LONGEST);
+    let length = || size(1, 1, DataType::LONGEST);
     let digits =
         |default: u8, least: u8, most: u8| size(default.into(), least.into(), most.into()).map(|size| size as u8);
-    let fraction_digits = || digits(FRACTION_DIGITS, 0, FRACTION_DIGITS);
+    let fraction_digits = || digits(DataType::FRACTION_DIGITS, 0, DataType::FRACTION_DIGITS);
     let varying = name.name.starts_with("VAR");
     Ok(match name.name {
         "BYTEINT" => DataType::ByteInt,
@@ -156,7 +150,7 @@ pub(crate) fn column_type(column: &ColumnDefinition, system: &System) -> Result<
     Ok(match ty.text() {
         // LONG VARCHAR is as long as its character set allows (documented).
         Some(text) if text.charset == Charset::Latin && is_any(leading_word(name.text), &["LONG"]) => {
-            DataType::Text(TextType { length: LONGEST, ..text })
+            DataType::Text(TextType { length: DataType::LONGEST, ..text })
         }
         _ => ty,
     })

@@ -2,8 +2,6 @@
 
 use spoolcast_algebra::{DataType, Value};
 
-use crate::language::types::FRACTION_DIGITS;
-
 /// Years outside these stand for "always" and "never", and would leave the calendar if they moved.
 const YEARS: std::ops::Range<i128> = 1_000..9_000;
 
@@ -15,7 +13,7 @@ pub(super) fn moved_year(year: i128, by: i128) -> i128 {
 
 /// Whether a text reads as a date or time without a FORMAT.
 pub(super) fn is_datetime(text: &str) -> bool {
-    let types = [DataType::Date, DataType::Time { precision: FRACTION_DIGITS, zoned: false }];
+    let types = [DataType::Date, DataType::Time { precision: DataType::FRACTION_DIGITS, zoned: false }];
     text.contains(['-', '/', ':']) && types.into_iter().any(|ty| Value::text(text).cast(ty).is_ok())
 }
 

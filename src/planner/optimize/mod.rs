@@ -3,6 +3,7 @@
 //! A search with all rules finds the plan to aim for. Its SQL is printed, read again and planned with Teradata's own
 //! rules, and only that second plan is reported: nobody can hand Teradata a plan.
 
+mod derivation;
 mod gate;
 mod rewritten;
 mod same_rows;
@@ -18,6 +19,7 @@ use spoolcast_rules::{Printing, Record, Rewrite, Status, tidy};
 
 use super::planning::{Planned, Planner, bind};
 use crate::input::{Error, Result};
+use derivation::Aim;
 pub(crate) use gate::{admit, is_of_modest_size};
 pub use rewritten::{FILLED_IN, RewriteOptions, Rewritten};
 
@@ -41,6 +43,8 @@ pub struct Optimized {
     pub assumptions: Vec<String>,
     /// What else to know before using it, and why a cheaper plan has no SQL.
     pub notes: Vec<String>,
+    /// The search that found a rewritten statement.
+    aim: Option<Aim>,
 }
 
 impl Optimized {
@@ -52,6 +56,12 @@ impl Optimized {
     /// Whether `sql` is other than the statement as written.
     pub fn is_rewritten(&self) -> bool {
         !self.rules.is_empty()
+    }
+
+    /// Those of `rules` that Teradata would not apply itself.
+    pub(crate) fn rules_beyond_teradata(&self) -> impl Iterator<Item = &'static str> {
+        let searched = self.aim.iter().flat_map(|aim| aim.planner.rules.rules());
+        searched.filter(|rule| !rule.teradata && self.rules.contains(&rule.name)).map(|rule| rule.name)
     }
 }
 
@@ -77,6 +87,7 @@ impl Planner {
             rules: Vec::new(),
             assumptions: Vec::new(),
             notes: Vec::new(),
+            aim: None,
         };
         // Teradata will find its own alternatives again, so they need not disturb the user's SQL.
         let mut aiming =
@@ -149,7 +160,7 @@ impl SqlSearch<'_> {
         if beyond.is_empty() {
             return Ok(());
         }
-        match self.replan(catalog, &tidy(aim.chosen())) {
+        match without_clutter(aiming, &aim, printing).and_then(|chosen| self.replan(catalog, &chosen)) {
             Ok((sql, best)) if best.cost() < bar => {
                 let mode = if catalog.system.mode == TransactionMode::Ansi { "ANSI" } else { "Teradata (BTET)" };
                 let mut assumptions = vec![format!("the session runs in {mode} mode")];
@@ -158,6 +169,7 @@ impl SqlSearch<'_> {
                 self.found.rules = rules.iter().sorted_by_key(|rule| rule.teradata).map(|rule| rule.name).collect();
                 self.found.sql = sql;
                 self.found.best = best;
+                self.found.aim = Some(Aim { planner: aiming.clone(), printing, query: self.query.clone() });
                 Ok(())
             }
             Err(why) if aim.cost() < bar => Err(Withheld { why, rules: beyond }),
@@ -190,6 +202,14 @@ impl SqlSearch<'_> {
         }
         found
     }
+}
+
+/// The chosen plan, to be printed. A rule in the e-graph keeps all the columns of its class, whoever reads them.
+fn without_clutter(aiming: &Planner, aim: &Planned, printing: Printing) -> Result<Query> {
+    let pruning = aiming.keeping(|rule| rule.name == "prune-columns");
+    let pruned =
+        pruning.search(&aim.catalog, |search| spoolcast_rules::Search { printing, ..search }.normalize(aim.chosen()));
+    Ok(tidy(pruned?))
 }
 
 /// Whether the statement changes a table through a view. Opening that would lose its WITH CHECK OPTION.

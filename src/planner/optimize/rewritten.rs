@@ -5,6 +5,7 @@ use std::time::Instant;
 use serde::Serialize;
 use spoolcast_algebra::Action;
 use spoolcast_model::Plan;
+use spoolcast_rules::DerivationStep;
 
 use crate::input::{RealPlan, Reproduction, Result};
 use crate::planner::explain::{Detail, Explained};
@@ -49,6 +50,9 @@ pub struct Rewritten {
     /// What else to know before using it, and why a cheaper plan has no SQL.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub caveats: Vec<String>,
+    /// With [`Detail::why`], the steps from the statement as written to the plan whose SQL was printed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub derivation: Vec<DerivationStep>,
     /// A query that returns no rows if the two statements agree.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub comparison: Option<String>,
@@ -77,6 +81,7 @@ impl Planner {
         let as_written = found.as_written.plan();
         let real = RealPlan::compare(&options.real_plans, &as_written);
         let gain = if real.as_ref().is_none_or(Reproduction::is_reproduced) { Some(found.gain()) } else { None };
+        let derivation = if options.detail.why { found.derivation()? } else { Vec::new() };
         Ok(Rewritten {
             best: self.describe(found.best, options.detail)?,
             as_written,
@@ -86,6 +91,7 @@ impl Planner {
             real,
             assumptions: found.assumptions,
             caveats: found.notes,
+            derivation,
             comparison,
         })
     }

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use spoolcast_model::Plan;
 use spoolcast_report::{self as report, Diagram, Section, words};
 
+use super::derivation::derivation_text;
 use super::rewritten::Rewritten;
 use crate::input::Reproduction;
 
@@ -19,6 +20,7 @@ impl fmt::Display for Rewritten {
         let as_written = report::table(&Plan { notes: Vec::new(), ..self.as_written.clone() });
         let mut paragraphs =
             vec![format!("As written:\n{as_written}"), format!("Rewritten:\n{}", self.best), self.sql.clone(), verdict];
+        paragraphs.extend(self.derivation_text().map(|text| format!("Derivation:\n{text}")));
         if let Some(sql) = &self.comparison {
             paragraphs.push(format!("-- Returns no rows if the two agree:\n{sql}"));
         }
@@ -34,9 +36,14 @@ impl Rewritten {
         if !self.rules.is_empty() {
             section.plans = Diagram::of_pair(&self.as_written, &self.best.plan, ["As written", "Rewritten"]);
             section.listings.insert(1, ("Rewritten SQL".into(), self.sql.clone()));
+            section.listings.extend(self.derivation_text().map(|text| ("Derivation".into(), text)));
             section.listings.extend(self.comparison.clone().map(|sql| ("Comparison".into(), sql)));
         }
         section
+    }
+
+    fn derivation_text(&self) -> Option<String> {
+        if self.derivation.is_empty() { None } else { Some(derivation_text(&self.derivation)) }
     }
 
     /// The gain, the rules and what they rest on.

@@ -5,15 +5,18 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 use serde::Serialize;
 use spoolcast_replay::{Counterexample, Harness, Property, Verdict, WRONG_RULES};
-use spoolcast_rules::{Rule, RuleSet, library};
+use spoolcast_rules::{Rule, library};
 
 use crate::input::Result;
+use crate::planner::rule_files::rule_named;
 
 /// What to check, and how hard.
 #[derive(Clone, Debug)]
 pub struct CheckOptions {
     /// Rules and properties. Empty for all.
     pub names: Vec<String>,
+    /// A user's rules. If there are any, they are what an empty list of names stands for.
+    pub own_rules: Vec<Rule>,
     /// The statements to try for each.
     pub cases: u32,
     /// Another seed gives other statements.
@@ -68,7 +71,7 @@ impl RuleCheck {
     /// Runs the tests on rayon's current pool, whose threads call `progress`. An unknown name is an error.
     pub fn run(options: &CheckOptions, progress: impl Fn(CheckProgress) + Sync) -> Result<Self> {
         let harness = Harness { cases: options.cases, seed: options.seed, ..Harness::default() };
-        let (rules, properties) = named(&options.names)?;
+        let (rules, properties) = named(&options.names, &options.own_rules)?;
         let verdicts = test_each("Checking rules", &rules, &progress, |&rule| harness.check(rule));
         let properties = test_each("Checking properties", &properties, &progress, |&it| harness.check_property(it));
 
@@ -77,7 +80,7 @@ impl RuleCheck {
             for (&rule, verdict) in rules.iter().zip(&verdicts).filter(|(_, verdict)| verdict.passed()) {
                 mutations.extend(verdict.guards.iter().map(|&guard| (rule, Some(guard))));
             }
-            if options.names.is_empty() {
+            if options.names.is_empty() && options.own_rules.is_empty() {
                 mutations.extend(WRONG_RULES.iter().map(|&rule| (rule, None)));
             }
         }
@@ -102,16 +105,16 @@ impl RuleCheck {
     }
 }
 
-fn named(names: &[String]) -> Result<(Vec<Rule>, Vec<Property>)> {
+fn named(names: &[String], own: &[Rule]) -> Result<(Vec<Rule>, Vec<Property>)> {
     if names.is_empty() {
-        return Ok((library().collect(), Property::ALL.into()));
+        return Ok(if own.is_empty() { (library().collect(), Property::ALL.into()) } else { (own.into(), Vec::new()) });
     }
     let mut rules = Vec::new();
     let mut properties = Vec::new();
     for name in names {
         match Property::ALL.into_iter().find(|property| property.name() == name) {
             Some(property) => properties.push(property),
-            None => rules.push(RuleSet::named(name)?),
+            None => rules.push(rule_named(name, own)?),
         }
     }
     Ok((rules, properties))

@@ -3,26 +3,34 @@
 #[cfg(feature = "replay")]
 mod check;
 mod text;
+mod vocabulary;
 
 #[cfg(feature = "replay")]
 pub use check::{CheckOptions, CheckProgress, Mutant, RuleCheck};
 use serde_json::{Value, json};
-use spoolcast_rules::{Rule, Status, library};
+use spoolcast_rules::{Rule, Status};
 pub use text::{markdown, text};
+pub use vocabulary::vocabulary;
 
-/// Every rule, as the JSON of `rules list`.
-pub fn json() -> Value {
-    let entry = |rule: Rule| {
+/// Some rules, as the JSON of `rules list`.
+pub fn json(rules: &[Rule]) -> Value {
+    let entry = |rule: &Rule| {
         json!({
             "name": rule.name,
             "family": rule.family,
             "teradata": rule.teradata,
+            "form": form(rule),
             "summary": rule.summary,
             "status": status_name(rule.status),
             "assumes": rule.assumes,
+            "example": rule.example,
         })
     };
-    json!({ "rules": library().map(entry).collect::<Vec<_>>() })
+    json!({ "rules": rules.iter().map(entry).collect::<Vec<_>>() })
+}
+
+fn form(rule: &Rule) -> &'static str {
+    if rule.pattern().is_some() { "pattern" } else { "code" }
 }
 
 fn status_name(status: Status) -> &'static str {

@@ -1,26 +1,33 @@
 //! The list of rules, and the result of checking them, as text.
 
 use spoolcast_report::Grid;
-use spoolcast_rules::{Rule, Status, library};
+use spoolcast_rules::{Example, Rule, Status};
 
-use super::status_name;
+use super::{form, status_name};
 
-/// Every rule, as a table for a terminal.
-pub fn text() -> String {
-    let mut grid = Grid::new(&["Rule", "Family", "Tag", "What it does"]);
-    for rule in library() {
-        grid.row([rule.name.into(), rule.family.into(), tag(&rule), summary(&rule)]);
+/// Some rules, as a table for a terminal.
+pub fn text(rules: &[Rule]) -> String {
+    let mut grid = Grid::new(&["Rule", "Family", "Tag", "Form", "What it does"]);
+    for rule in rules {
+        grid.row([rule.name.into(), rule.family.into(), tag(rule), form(rule).into(), summary(rule)]);
     }
     grid.to_string()
 }
 
-/// Every rule, as the table of the manual.
-pub fn markdown() -> String {
-    let mut table = String::from("| Rule | Family | Tag | What it does |\n|---|---|---|---|\n");
-    for rule in library() {
-        table += &format!("| `{}` | {} | {} | {} |\n", rule.name, rule.family, tag(&rule), summary(&rule));
+/// Some rules with their SQL before and after, as in the manual.
+pub fn markdown(rules: &[Rule]) -> String {
+    let mut page = String::new();
+    for family in rules.chunk_by(|a, b| a.family == b.family) {
+        let (initial, rest) = family[0].family.split_at(1);
+        page += &format!("\n## {}{rest}\n", initial.to_uppercase());
+        for rule in family {
+            page += &format!("\n**`{}`** ({}; {}). {}\n", rule.name, tag(rule), form(rule), summary(rule));
+            if let Some(Example { before, after }) = rule.example {
+                page += &format!("\n```sql\n{before};\n-- becomes\n{after};\n```\n");
+            }
+        }
     }
-    table
+    page.trim_start().into()
 }
 
 fn tag(rule: &Rule) -> String {

@@ -8,7 +8,7 @@ use spoolcast_algebra::{
     Binding, Column, ColumnId, ColumnSet, Id, Origin, Rel, ScalarId, SortKey, Source, SourceId, Symbols, Union,
 };
 
-use crate::rule::context::Context;
+use crate::context::Context;
 
 /// New columns for old ones. Any other column stands for itself.
 #[derive(Clone, Debug, Default)]

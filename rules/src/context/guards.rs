@@ -1,6 +1,6 @@
 //! How a rule says why it declines: it would be wrong, it would not pay, or it would be too large.
 
-use crate::rule::context::Context;
+use crate::context::Context;
 
 impl Context<'_> {
     /// Names a condition without which the rewrite would be wrong: `cx.guard(..)?` declines unless it holds. The

@@ -8,7 +8,7 @@ use spoolcast_algebra::{
     ColumnId, ColumnSet, Comparison, DataType, Id, JoinKind, Op, Origin, Purity, Rel, ScalarId, Size, SourceId,
 };
 
-use crate::rule::context::Context;
+use crate::context::Context;
 
 /// A tree of joins, flattened. Each of its rows is made of one row of each input, so columns that fix the row of every
 /// input are a key of the whole. Asking each join about its two sides instead would take exponential time.

@@ -1,5 +1,12 @@
 //! What a rule works with: the operators of one query and their facts.
 
+mod build;
+pub mod copy;
+mod folding;
+mod guards;
+mod keys;
+pub mod properties;
+
 use std::cell::Cell;
 use std::ops::Index;
 use std::rc::Rc;
@@ -64,6 +71,8 @@ pub struct Context<'a> {
     pub today: Option<Date>,
     /// Whether the session's collation is known to be the one that the evaluator has.
     pub(crate) orders_text_as_ascii: bool,
+    /// Whether views stay in place, for SQL that is to be printed.
+    pub(crate) keeps_views: bool,
     /// Whether a rule has declined only because of some size.
     pub(crate) met_size_limit: Cell<bool>,
     pub(crate) tree: Tree,
@@ -74,7 +83,7 @@ pub struct Context<'a> {
     facts: Vec<Rc<Facts>>,
     sizes: &'a dyn Sizes,
     /// The columns of [`Context::bind_once`], by their scalar and goal.
-    pub(super) introduced: FxHashMap<(ScalarId, ColumnId), ColumnId>,
+    introduced: FxHashMap<(ScalarId, ColumnId), ColumnId>,
 }
 
 impl Index<Id> for Context<'_> {
@@ -97,6 +106,7 @@ impl<'a> Context<'a> {
             readers: Scalars::new(),
             today: catalog.system.today,
             orders_text_as_ascii: catalog.collation.is_none(),
+            keeps_views: false,
             met_size_limit: Cell::new(false),
             tree: Tree(Vec::with_capacity(room)),
             probe: None,
@@ -160,6 +170,22 @@ impl<'a> Context<'a> {
     pub(crate) fn add_known(&mut self, rel: Rel, facts: Rc<Facts>) -> Id {
         self.facts.push(facts);
         self.tree.add(rel)
+    }
+
+    /// Shares with `id` what is known of another operator with the same rows. Tells whether any of that was new.
+    pub(crate) fn learn_from(&mut self, id: Id, equivalent: Id) -> bool {
+        let is_news = !self.facts(equivalent).not_null.is_subset(&self.facts(id).not_null);
+        if is_news {
+            let not_null = self.facts(equivalent).not_null.clone();
+            Rc::make_mut(&mut self.facts[usize::from(id)]).not_null |= &not_null;
+        }
+        is_news
+    }
+
+    /// Whether an operator is a view that printed SQL will name, so that no rule may look into it.
+    #[inline]
+    pub(crate) fn is_kept_view(&self, id: Id) -> bool {
+        self.keeps_views && matches!(self[id], Rel::View { .. })
     }
 
     /// The kind, condition, left input and right input of a join.

@@ -3,12 +3,15 @@
 use recursive::recursive;
 use smallvec::SmallVec;
 use spoolcast_algebra::{
-    Collation, ColumnId, ColumnSet, Comparison, DataType, Function, Id, JoinKind, Op, Purity, Rel, Scalar, ScalarId,
-    SortKey, SourceId, Value, WindowFunction,
+    Aggregate, Collation, ColumnId, ColumnSet, DataType, Function, Id, JoinKind, Op, Purity, Rel, ScalarId, SortKey,
+    SourceId, WindowFunction,
 };
 use spoolcast_catalog::Table;
 
-use crate::rule::context::Context;
+use crate::context::Context;
+
+/// The most operators in an expression that a rule writes several times over.
+pub const LARGEST_REPEATED_EXPRESSION: u32 = 8;
 
 /// A tree of inner joins, flattened.
 #[derive(Clone, Debug, Default)]
@@ -46,22 +49,13 @@ impl<'a> Context<'a> {
         self.symbols[scalar].purity != Purity::Volatile
     }
 
-    /// The value of an operator on literals, unless that fails or hangs on an order of texts that is not known.
-    pub fn evaluate(&self, scalar: ScalarId) -> Option<Value> {
-        let Scalar { op, args, .. } = &self.symbols[scalar];
-        let orders = match op {
-            Op::Compare(comparison) => !matches!(comparison, Comparison::Eq | Comparison::Ne),
-            _ => matches!(op, Op::Function(Function::Greatest | Function::Least)),
-        };
-        if orders && !self.knows_order(args[0]) {
-            return None;
-        }
-        self.symbols.eval_constant(scalar, self.today).ok()
-    }
-
-    /// Whether rules may reason on the order of a scalar's values. That of texts is the session's collation.
-    pub fn knows_order(&self, scalar: ScalarId) -> bool {
-        self.orders_text_as_ascii || self.symbols[scalar].ty.text().is_none()
+    /// Whether an aggregate gives the same result however often each row comes.
+    pub fn ignores_duplicates(&self, call: ScalarId) -> bool {
+        use Aggregate::{Max, Min};
+        matches!(
+            self.symbols[call].op,
+            Op::Aggregate { function: Min | Max, .. } | Op::Aggregate { distinct: true, .. }
+        )
     }
 
     /// Whether an operator is the empty relation.
@@ -72,6 +66,19 @@ impl<'a> Context<'a> {
     /// Whether the right input of a join reads the left's columns.
     pub fn is_dependent(&self, left: Id, right: Id) -> bool {
         self.facts(right).outer.intersects(self.columns(left))
+    }
+
+    /// Whether a new operator can stand within what replaces `replaced`: it reads no column that is not there, and
+    /// no two of its inputs or bindings have a column in common.
+    pub(crate) fn is_well_formed(&self, id: Id, replaced: Id) -> bool {
+        let mut columns: ColumnSet = self[id].bindings().iter().map(|binding| binding.column).collect();
+        for &input in self[id].inputs() {
+            if columns.intersects(self.columns(input)) {
+                return false;
+            }
+            columns |= self.columns(input);
+        }
+        self.facts(id).outer.is_subset(&self.facts(replaced).outer)
     }
 
     /// The inner joins at `id`, flattened; any other operator is their only input.

@@ -6,16 +6,21 @@ use spoolcast_algebra::{
     Binding, ColumnId, ColumnSet, DataType, Grouping, Id, JoinKind, Name, Op, Rel, ScalarId, Symbols, TextType, Value,
 };
 
-use crate::rule::context::Context;
+use crate::context::Context;
 
 impl Context<'_> {
     /// The operator at `id` on other inputs; itself if they are the same.
     pub fn with_inputs(&mut self, id: Id, inputs: &[Id]) -> Id {
+        if self[id].inputs() == inputs { id } else { self.add(self[id].with_inputs(inputs)) }
+    }
+
+    /// The same for inputs with the same rows as its own, which leave its facts as they are.
+    pub(crate) fn with_equivalent_inputs(&mut self, id: Id, inputs: &[Id]) -> Id {
         if self[id].inputs() == inputs {
-            return id;
+            id
+        } else {
+            self.add_known(self[id].with_inputs(inputs), self.facts(id).clone())
         }
-        let mut inputs = inputs.iter().copied();
-        self.add(self[id].map_inputs(|old| inputs.next().unwrap_or(old)))
     }
 
     /// The operator at `id` with `new` in place of its input `old`.

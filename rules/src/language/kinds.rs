@@ -2,9 +2,11 @@
 
 use spoolcast_algebra::{JoinKind, Op, Rel};
 
+use crate::language::operator::Operator;
+
 bitflags::bitflags! {
     /// A set of kinds of operator.
-    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
     pub struct On: u32 {
         /// [`Rel::Scan`].
         const SCAN = 1 << 0;
@@ -90,6 +92,44 @@ impl On {
         }
     }
 
+    /// The kinds that an operator of the language covers.
+    pub(crate) fn of_operator(operator: Operator) -> Self {
+        match operator {
+            Operator::Unit => Self::UNIT,
+            Operator::Filter => Self::FILTER,
+            Operator::Join => Self::JOIN,
+            Operator::Project => Self::PROJECT,
+            Operator::View => Self::VIEW,
+            Operator::Aggregate => Self::AGGREGATE,
+            Operator::Rollup => Self::ROLLUP,
+            Operator::Window => Self::WINDOW,
+            Operator::Top => Self::TOP,
+            Operator::UnionAll => Self::UNION,
+            Operator::And => Self::AND,
+            Operator::Or => Self::OR,
+            Operator::Not => Self::NOT,
+            Operator::Compare => Self::COMPARE,
+            Operator::In => Self::IN,
+            Operator::Case => Self::CASE,
+            Operator::Coalesce => Self::COALESCE,
+            _ => Self::OTHER_SCALAR,
+        }
+    }
+
+    /// The one kind of a join.
+    #[inline]
+    pub fn of_join(kind: JoinKind) -> Self {
+        match kind {
+            JoinKind::Inner => Self::INNER,
+            JoinKind::Left => Self::LEFT,
+            JoinKind::Full => Self::FULL,
+            JoinKind::Semi => Self::SEMI,
+            JoinKind::Anti => Self::ANTI,
+            JoinKind::Single => Self::SINGLE,
+        }
+    }
+
+    #[inline]
     pub(crate) fn of_rel(rel: &Rel) -> Self {
         match rel {
             Rel::Scan(_) => Self::SCAN,
@@ -99,14 +139,7 @@ impl On {
             Rel::Project { .. } => Self::PROJECT,
             Rel::Keep { .. } => Self::KEEP,
             Rel::View { .. } => Self::VIEW,
-            Rel::Join { kind, .. } => match kind {
-                JoinKind::Inner => Self::INNER,
-                JoinKind::Left => Self::LEFT,
-                JoinKind::Full => Self::FULL,
-                JoinKind::Semi => Self::SEMI,
-                JoinKind::Anti => Self::ANTI,
-                JoinKind::Single => Self::SINGLE,
-            },
+            Rel::Join { kind, .. } => Self::of_join(*kind),
             Rel::Aggregate { .. } => Self::AGGREGATE,
             Rel::Rollup { .. } => Self::ROLLUP,
             Rel::Window { .. } => Self::WINDOW,

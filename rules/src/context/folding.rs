@@ -1,0 +1,72 @@
+//! The values of operators on literals, where they are sure.
+
+use itertools::Itertools;
+use spoolcast_algebra::{Arithmetic, Comparison, DataType, Decimal, Function, Op, Scalar, ScalarId, Value};
+
+use crate::context::Context;
+
+impl Context<'_> {
+    /// The literal that an operator on literals gives. What rests on unconfirmed semantics is left for run time.
+    pub fn fold(&mut self, scalar: ScalarId) -> Option<ScalarId> {
+        if !self.symbols[scalar].args.iter().all(|&arg| self.symbols.value(arg).is_some()) {
+            return None;
+        }
+        let value = self.evaluate(scalar)?;
+        is_confirmed(self, scalar, &value).then(|| self.symbols.literal(value, self.symbols[scalar].ty))
+    }
+
+    /// The value of an operator on literals, unless that fails or hangs on an order of texts that is not known.
+    pub fn evaluate(&self, scalar: ScalarId) -> Option<Value> {
+        let Scalar { op, args, .. } = &self.symbols[scalar];
+        let orders = match op {
+            Op::Compare(comparison) => !matches!(comparison, Comparison::Eq | Comparison::Ne),
+            _ => matches!(op, Op::Function(Function::Greatest | Function::Least)),
+        };
+        if orders && !self.knows_order(args[0]) {
+            return None;
+        }
+        self.symbols.eval_constant(scalar, self.today).ok()
+    }
+
+    /// Whether rules may reason on the order of a scalar's values. That of texts is the session's collation.
+    pub fn knows_order(&self, scalar: ScalarId) -> bool {
+        self.orders_text_as_ascii || self.symbols[scalar].ty.text().is_none()
+    }
+}
+
+/// Whether the manuals settle that an operator on literals gives `result`.
+fn is_confirmed(cx: &Context, scalar: ScalarId, result: &Value) -> bool {
+    let Scalar { op, args, ty, .. } = &cx.symbols[scalar];
+    let mut values = args.iter().filter_map(|&arg| cx.symbols.value(arg));
+    match op {
+        Op::Arithmetic(Arithmetic::Divide) if *ty != DataType::Float => {
+            values.next_tuple().is_some_and(|(dividend, divisor)| is_exact_quotient(dividend, divisor, result))
+        }
+        Op::Cast { .. } => values.all(|from| is_confirmed_cast(from, *ty, result)),
+        // Whether a trailing blank counts is not settled.
+        Op::Like | Op::Function(Function::Index) => !values.filter_map(Value::as_str).any(|text| text.ends_with(' ')),
+        Op::Function(Function::Round) | Op::Translate { with_error: true, .. } => false,
+        _ => true,
+    }
+}
+
+fn is_exact_quotient(dividend: &Value, divisor: &Value, quotient: &Value) -> bool {
+    let [Some(dividend), Some(divisor), Some(quotient)] = [dividend, divisor, quotient].map(Value::exact) else {
+        return false;
+    };
+    quotient.checked_mul(divisor).is_some_and(|product| product.compare(dividend).is_eq())
+}
+
+/// Whether a cast has rounded nothing, or has only read a text or taken the day of a timestamp.
+fn is_confirmed_cast(from: &Value, to: DataType, result: &Value) -> bool {
+    match from {
+        Value::Text(_) if to.is_numeric() => {
+            from.cast(DataType::Float).is_ok_and(|number| number.position() == result.position())
+        }
+        Value::Integer(_) | Value::Timestamp(_) if to == DataType::Date => true,
+        Value::Text(_) if to.text().is_none() => true,
+        // Printed as a FLOAT, a long number would lose its last digits.
+        _ if to == DataType::Float => from.exact().is_none_or(Decimal::fits_float),
+        _ => from.cast_exactly(to).is_some(),
+    }
+}

@@ -1,0 +1,8 @@
+//! The language in which patterns and the e-graph spell out operators and scalars.
+
+pub mod atom;
+pub mod kinds;
+pub mod meaning;
+pub mod node;
+pub mod operator;
+mod typing;

@@ -1,0 +1,122 @@
+//! The guards that every pattern has without saying so. The harness cannot show their need, since RANDOM and unknown
+//! functions have no one right answer, so they are not left to the author.
+
+use spoolcast_algebra::ScalarId;
+
+use crate::context::Context;
+use crate::language::meaning::Meaning;
+use crate::language::operator::Operator;
+use crate::pattern::bindings::Bindings;
+use crate::pattern::term::{Slot, Step, Term};
+
+/// What a variable's part of the statement must be, because of what the rule does with it.
+#[derive(Debug)]
+pub(super) struct Precaution {
+    slot: Slot,
+    need: Need,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Need {
+    /// It is copied, reasoned about, or taken to equal another of its spelling: two evaluations must agree.
+    Repeatable,
+    /// It is evaluated for other rows.
+    Movable,
+    /// It leaves the CASE or COALESCE that kept it from some rows.
+    CannotFail,
+}
+
+impl Precaution {
+    pub fn is_met(&self, cx: &Context, bindings: &Bindings) -> bool {
+        let is_safe = |scalar: ScalarId| match self.need {
+            Need::Repeatable => cx.is_pure(scalar),
+            Need::Movable => cx.is_movable(scalar),
+            Need::CannotFail => cx.symbols.cannot_fail(scalar),
+        };
+        let items = bindings.list(self.slot);
+        match (bindings.values[self.slot], self.need) {
+            _ if !items.is_empty() => items.iter().copied().all(is_safe),
+            (Some(Meaning::Scalar(scalar)), _) => is_safe(scalar),
+            (Some(Meaning::Clause(id)), _) => cx[id].scalars().all(is_safe),
+            (Some(Meaning::Relation(id)), Need::Repeatable) => cx.is_repeatable(id),
+            _ => true,
+        }
+    }
+}
+
+/// Where a variable stands in a term.
+#[derive(Clone, Copy, Default)]
+struct Place {
+    /// It may be evaluated more than once here.
+    is_repeated: bool,
+    /// A CASE or COALESCE decides whether it is evaluated.
+    is_shielded: bool,
+    /// It is within an operator other than a filter.
+    is_below_filters: bool,
+}
+
+/// The precautions that a case needs.
+pub(super) fn precautions(pattern: &Term, steps: &[Step], replacement: &Term) -> Vec<Precaution> {
+    let mut matched = Vec::new();
+    add_places(pattern, Place::default(), &mut matched);
+    let mut used = Vec::new();
+    add_places(replacement, Place::default(), &mut used);
+    for step in steps {
+        if let Step::Let(_, term) = step {
+            add_places(term, Place { is_repeated: true, ..Place::default() }, &mut used);
+        }
+    }
+    let mut precautions = Vec::new();
+    for (position, &(slot, from)) in matched.iter().enumerate() {
+        let uses: Vec<Place> = used.iter().filter(|(used, _)| *used == slot).map(|&(_, place)| place).collect();
+        let is_matched_again = matched[..position].iter().any(|&(earlier, _)| earlier == slot);
+        if is_matched_again || uses.len() > 1 || uses.iter().any(|to| from.is_repeated || to.is_repeated) {
+            precautions.push(Precaution { slot, need: Need::Repeatable });
+        } else if uses.iter().any(|to| from.is_below_filters || to.is_below_filters) {
+            precautions.push(Precaution { slot, need: Need::Movable });
+        }
+        let stays_shielded = uses.len() == 1 && is_in_same_choice(slot, pattern, replacement);
+        if from.is_shielded && !uses.is_empty() && !stays_shielded {
+            precautions.push(Precaution { slot, need: Need::CannotFail });
+        }
+    }
+    precautions
+}
+
+/// Whether the pattern and its replacement are both a COALESCE with the variable as an argument.
+fn is_in_same_choice(slot: Slot, pattern: &Term, replacement: &Term) -> bool {
+    let is_variable = |term: &Term| matches!(*term, Term::Variable(own) | Term::List(own) if own == slot);
+    [pattern, replacement].iter().all(|term| match term {
+        Term::Apply(Operator::Coalesce, arguments) => arguments.iter().any(is_variable),
+        _ => false,
+    })
+}
+
+fn add_places(term: &Term, place: Place, places: &mut Vec<(Slot, Place)>) {
+    let repeated = Place { is_repeated: true, ..place };
+    match *term {
+        Term::Variable(slot) | Term::List(slot) => places.push((slot, place)),
+        // Its parts have names of their own, so to use both is to copy.
+        Term::Named(slot, _) => places.push((slot, repeated)),
+        _ => {}
+    }
+    for (position, child) in term.children().iter().enumerate() {
+        match *term {
+            Term::Each(list, _) => {
+                let start = places.len();
+                add_places(child, place, places);
+                for (slot, place) in &mut places[start..] {
+                    place.is_repeated |= *slot != list;
+                }
+            }
+            Term::Helper(word, _) if word.repeats => add_places(child, repeated, places),
+            Term::Apply(Operator::Case | Operator::Coalesce, _) if position > 0 || child.list().is_some() => {
+                add_places(child, Place { is_shielded: true, ..place }, places)
+            }
+            Term::Apply(operator, _) if operator.is_relational() && operator != Operator::Filter => {
+                add_places(child, Place { is_below_filters: true, ..place }, places)
+            }
+            _ => add_places(child, place, places),
+        }
+    }
+}

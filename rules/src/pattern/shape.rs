@@ -1,0 +1,102 @@
+//! The operators of a pattern without its scalars: what the e-graph is searched for.
+
+use itertools::Itertools;
+use spoolcast_algebra::{Id, JoinKind};
+
+use crate::context::Context;
+use crate::language::atom::Atom;
+use crate::language::kinds::On;
+use crate::language::meaning::Meaning;
+use crate::language::operator::Operator;
+use crate::pattern::term::{Purpose, Step, Term, Test};
+
+/// Some kinds of operator, over inputs of further shapes.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Shape {
+    pub on: On,
+    /// The inputs that matter, each after its position, from left to right.
+    pub inputs: Vec<(usize, Shape)>,
+    /// Of a scalar: the operators that it must have among its arguments.
+    operands: Vec<Operator>,
+}
+
+impl Shape {
+    pub fn new(on: On, inputs: Vec<(usize, Shape)>) -> Self {
+        Self { on, inputs, operands: Vec::new() }
+    }
+
+    /// The shapes that a pattern can match. An inner join gives two, since it also matches when it is mirrored.
+    pub fn of(pattern: &Term, steps: &[Step]) -> Vec<Self> {
+        let (operator, arguments) = match pattern {
+            Term::Named(_, inner) => return Self::of(inner, steps),
+            Term::Apply(operator, arguments) => (*operator, arguments),
+            _ => return Vec::new(),
+        };
+        if !operator.is_relational() {
+            let operands = arguments.iter().filter_map(top_operator).collect();
+            return vec![Self { operands, ..Self::new(On::of_operator(operator), Vec::new()) }];
+        }
+        let (on, first_input) = match operator {
+            Operator::Join => (join_kinds(&arguments[0], steps), 2),
+            _ => (On::of_operator(operator), 1),
+        };
+        let choices = arguments.iter().skip(first_input).map(|input| Self::of(input, steps)).enumerate();
+        let choices = choices.filter(|(_, shapes)| !shapes.is_empty());
+        let choices = choices.map(|(position, shapes)| shapes.into_iter().map(move |shape| (position, shape)));
+        let mut shapes = Vec::new();
+        for inputs in choices.multi_cartesian_product() {
+            if on.contains(On::INNER) && !inputs.is_empty() {
+                let mirrored = inputs.iter().rev().map(|(position, shape)| (1 - position, shape.clone()));
+                shapes.push(Self::new(On::INNER, mirrored.collect()));
+            }
+            shapes.push(Self::new(on, inputs));
+        }
+        shapes
+    }
+
+    /// Whether it is worth matching the whole pattern. Most attempts end here.
+    #[inline]
+    pub fn fits(&self, cx: &Context, subject: Meaning) -> bool {
+        match subject {
+            Meaning::Relation(id) => self.fits_operator(cx, id),
+            Meaning::Scalar(scalar) => {
+                let node = &cx.symbols[scalar];
+                let has = |&operator| node.args.iter().any(|&arg| Meaning::Scalar(arg).operator(cx) == Some(operator));
+                self.on.intersects(On::of_scalar(&node.op)) && self.operands.iter().all(has)
+            }
+            _ => false,
+        }
+    }
+
+    fn fits_operator(&self, cx: &Context, id: Id) -> bool {
+        let has = |(position, shape): &(usize, Self)| {
+            cx[id].inputs().get(*position).is_some_and(|&input| shape.fits_operator(cx, input))
+        };
+        self.on.intersects(On::of_rel(&cx[id])) && self.inputs.iter().all(has)
+    }
+}
+
+fn top_operator(pattern: &Term) -> Option<Operator> {
+    match pattern {
+        Term::Named(_, inner) => top_operator(inner),
+        Term::Apply(operator, _) => Some(*operator),
+        _ => None,
+    }
+}
+
+/// The kinds that a join's first argument can match, given any `where (is ?kind ...)`.
+pub(super) fn join_kinds(kind: &Term, steps: &[Step]) -> On {
+    let written = |term: &Term| -> Option<JoinKind> {
+        if let Term::Atom(Atom::JoinKind(kind)) = *term { Some(kind) } else { None }
+    };
+    let listed = |step: &Step| match (step, kind) {
+        (Step::Require(Purpose::Scope, guard), Term::Variable(slot)) => match &guard.test {
+            Test::Word(word, terms) if word.name == "is" && matches!(terms[0], Term::Variable(own) if own == *slot) => {
+                terms[1..].iter().map(|term| written(term).map(On::of_join)).collect::<Option<On>>()
+            }
+            _ => None,
+        },
+        _ => None,
+    };
+    written(kind).map(On::of_join).or_else(|| steps.iter().find_map(listed)).unwrap_or(On::JOIN)
+}
