@@ -74,7 +74,7 @@ impl<'a> Search<'a> {
     pub fn run(&self, mut query: Query) -> Result<Outcome, SearchError> {
         let rewriter = self.take_operators(&mut query);
         let runner = self.normalize_into_runner(rewriter, &mut query, Spelling::Packed)?;
-        Exploration::new(runner, query).saturate_if_any_fires().finish()
+        Exploration::new(runner, query).saturate_as_needed().finish()
     }
 
     /// The same plan space, and the means to say how any of its plans came about.
@@ -83,7 +83,7 @@ impl<'a> Search<'a> {
         rewriter.trace = Some(Trace::new(Depth::Changed));
         let mut runner = self.normalize_into_runner(rewriter, &mut query, Spelling::Packed)?;
         let normalizing = runner.egraph.analysis.rewriter.trace.take().map_or(Vec::new(), |trace| trace.firings);
-        let exploration = Exploration::new(runner.with_explanations_enabled(), query).saturate_if_any_fires();
+        let exploration = Exploration::new(runner.with_explanations_enabled(), query).saturate_as_needed();
         let (outcome, prover) = exploration.finish_with_prover()?;
         Ok((outcome, Prover { normalizing, ..prover }))
     }
@@ -110,7 +110,7 @@ impl<'a> Search<'a> {
         };
         let mut guards = Vec::new();
         let outcome = self.normalize_into_runner(rewriter, &mut query, Spelling::Packed).and_then(|runner| {
-            let mut exploration = Exploration::new(runner, query).saturate_if_any_fires();
+            let mut exploration = Exploration::new(runner, query).saturate_as_needed();
             guards = take_guards(&mut exploration.egraph_mut().analysis.rewriter);
             exploration.finish()
         });

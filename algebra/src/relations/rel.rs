@@ -2,10 +2,9 @@
 //!
 //! A relation is a bag of rows. A column id is bound by one operator, and the inputs of an operator share none.
 
-use std::mem::Discriminant;
 use std::sync::Arc;
 
-use egg::{Id, Language};
+use egg::Id;
 
 use crate::column_set::ColumnSet;
 use crate::ids::{ColumnId, DefinitionId, ScalarId, SourceId};
@@ -362,48 +361,35 @@ impl Rel {
         inputs!(self, std::slice::from_ref, &)
     }
 
+    /// The same, to be changed.
+    #[inline]
+    pub fn inputs_mut(&mut self) -> &mut [Id] {
+        inputs!(self, std::slice::from_mut, &mut)
+    }
+
     /// The operator on these inputs, of which it has as many.
     pub fn with_inputs(&self, inputs: &[Id]) -> Self {
         let mut rel = self.clone();
-        rel.children_mut().copy_from_slice(inputs);
+        rel.inputs_mut().copy_from_slice(inputs);
         rel
     }
 
     /// The operator on other inputs.
     #[inline]
-    pub fn map_inputs(&self, replace: impl FnMut(Id) -> Id) -> Self {
+    pub fn map_inputs(&self, mut replace: impl FnMut(Id) -> Id) -> Self {
         match *self {
             // Nearly every operator of a large space is a join, which needs no general clone.
             Self::Join { kind, on, inputs } => Self::Join { kind, on, inputs: inputs.map(replace) },
-            _ => self.clone().map_children(replace),
-        }
-    }
-}
-
-impl Language for Rel {
-    type Discriminant = Discriminant<Self>;
-
-    fn discriminant(&self) -> Self::Discriminant {
-        std::mem::discriminant(self)
-    }
-
-    fn matches(&self, other: &Self) -> bool {
-        let bare = |rel: &Self| rel.map_inputs(|_| Id::from(0));
-        match (self, other) {
-            (Self::Join { kind, on, .. }, Self::Join { kind: other_kind, on: other_on, .. }) => {
-                kind == other_kind && on == other_on
+            _ => {
+                let mut rel = self.clone();
+                rel.inputs_mut().iter_mut().for_each(|input| *input = replace(*input));
+                rel
             }
-            _ => bare(self) == bare(other),
         }
     }
 
-    #[inline]
-    fn children(&self) -> &[Id] {
-        self.inputs()
-    }
-
-    #[inline]
-    fn children_mut(&mut self) -> &mut [Id] {
-        inputs!(self, std::slice::from_mut, &mut)
+    /// The operator without its inputs, which are all given the first id.
+    pub fn without_inputs(&self) -> Self {
+        self.map_inputs(|_| Id::from(0))
     }
 }

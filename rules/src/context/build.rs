@@ -14,15 +14,6 @@ impl Context<'_> {
         if self[id].inputs() == inputs { id } else { self.add(self[id].with_inputs(inputs)) }
     }
 
-    /// The same for inputs with the same rows as its own, which leave its facts as they are.
-    pub(crate) fn with_equivalent_inputs(&mut self, id: Id, inputs: &[Id]) -> Id {
-        if self[id].inputs() == inputs {
-            id
-        } else {
-            self.add_known(self[id].with_inputs(inputs), self.facts(id).clone())
-        }
-    }
-
     /// The operator at `id` with `new` in place of its input `old`.
     pub fn with_input_replaced(&mut self, id: Id, old: Id, new: Id) -> Id {
         self.add(self[id].map_inputs(|input| if input == old { new } else { input }))

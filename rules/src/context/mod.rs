@@ -7,11 +7,12 @@ mod guards;
 mod keys;
 pub mod properties;
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::ops::Index;
 use std::rc::Rc;
 
 use jiff::civil::Date;
+use recursive::recursive;
 use rustc_hash::FxHashMap;
 use spoolcast_algebra::{ColumnId, ColumnSet, Facts, Id, JoinKind, Rel, ScalarId, Scalars, Symbols, Tree};
 use spoolcast_catalog::Catalog;
@@ -80,7 +81,7 @@ pub struct Context<'a> {
     /// Whether a rule has asked for an estimate.
     pub(crate) read_sizes: bool,
     /// Indexed by operator.
-    facts: Vec<Rc<Facts>>,
+    facts: Vec<OnceCell<Rc<Facts>>>,
     sizes: &'a dyn Sizes,
     /// The columns of [`Context::bind_once`], by their scalar and goal.
     introduced: FxHashMap<(ScalarId, ColumnId), ColumnId>,
@@ -130,7 +131,13 @@ impl<'a> Context<'a> {
     /// What holds of an operator's rows.
     #[inline]
     pub fn facts(&self, id: Id) -> &Rc<Facts> {
-        &self.facts[usize::from(id)]
+        self.facts[usize::from(id)].get_or_init(|| self.work_out_facts(id))
+    }
+
+    #[cold]
+    #[recursive]
+    fn work_out_facts(&self, id: Id) -> Rc<Facts> {
+        Rc::new(Facts::of(&self[id], &self.symbols, |input| self.facts(input)))
     }
 
     /// The columns that an operator returns.
@@ -163,23 +170,32 @@ impl<'a> Context<'a> {
     /// Adds an operator.
     pub fn add(&mut self, rel: Rel) -> Id {
         let facts = Facts::of(&rel, &self.symbols, |input| self.facts(input));
-        self.add_known(rel, Rc::new(facts))
+        self.facts.push(Rc::new(facts).into());
+        self.tree.add(rel)
     }
 
-    /// Adds an operator whose facts have been worked out already.
-    pub(crate) fn add_known(&mut self, rel: Rel, facts: Rc<Facts>) -> Id {
-        self.facts.push(facts);
+    /// Adds an operator whose facts are worked out only if something asks for them.
+    #[inline]
+    pub(crate) fn add_lazily(&mut self, rel: Rel) -> Id {
+        self.facts.push(OnceCell::new());
         self.tree.add(rel)
+    }
+
+    /// Whether an operator's facts have been worked out.
+    #[inline]
+    pub(crate) fn has_facts(&self, id: Id) -> bool {
+        self.facts[usize::from(id)].get().is_some()
     }
 
     /// Shares with `id` what is known of another operator with the same rows. Tells whether any of that was new.
     pub(crate) fn learn_from(&mut self, id: Id, equivalent: Id) -> bool {
-        let is_news = !self.facts(equivalent).not_null.is_subset(&self.facts(id).not_null);
-        if is_news {
-            let not_null = self.facts(equivalent).not_null.clone();
-            Rc::make_mut(&mut self.facts[usize::from(id)]).not_null |= &not_null;
+        let (own, other) = (self.facts(id), self.facts(equivalent));
+        if other.not_null.is_subset(&own.not_null) {
+            return false;
         }
-        is_news
+        let learnt = Facts { not_null: &own.not_null | &other.not_null, ..Facts::clone(own) };
+        self.facts[usize::from(id)] = Rc::new(learnt).into();
+        true
     }
 
     /// Whether an operator is a view that printed SQL will name, so that no rule may look into it.

@@ -20,7 +20,8 @@ pub type PlanGraph<'a> = EGraph<Node, PlanAnalysis<'a>>;
 /// Gives each class its [`Meaning`], from a node and the meanings of its children.
 ///
 /// A scalar gets its type and the columns that it reads, and its class stands for the smallest of its members. A
-/// relation gets its [`Facts`], and its class stands for the oldest member, with what any member shows of the rows.
+/// relation gets its [`Facts`], once and when they are first asked for. Its class stands for the oldest member, with
+/// what the others are known to show of the rows.
 /// The data is `None` for a node that makes no sense, such as the sum of two texts.
 pub struct PlanAnalysis<'a> {
     pub(crate) rewriter: Rewriter<'a>,
@@ -60,8 +61,10 @@ impl<'a> PlanAnalysis<'a> {
         let younger = from.max(*to);
         self.members.merge(older, younger);
         let cx = &mut self.rewriter.cx;
-        let younger_learns = !cx.facts(older).not_null.is_subset(&cx.facts(younger).not_null);
-        let older_learns = cx.learn_from(older, younger);
+        // Most members are join orders that are merged as soon as they are added, and have nothing new to tell.
+        let is_informative = cx.has_facts(younger);
+        let younger_learns = is_informative && !cx.facts(older).not_null.is_subset(&cx.facts(younger).not_null);
+        let older_learns = is_informative && cx.learn_from(older, younger);
         if std::mem::replace(to, older) == older {
             DidMerge(older_learns, younger_learns)
         } else {
@@ -84,7 +87,7 @@ impl Analysis<Node> for PlanAnalysis<'_> {
 
     #[inline]
     fn make(egraph: &mut EGraph<Node, Self>, node: &Node, id: Id) -> Option<Meaning> {
-        let meaning = Self::remake(egraph, node, id)?;
+        let meaning = meaning_of(egraph, node)?;
         if let Meaning::Relation(operator) = meaning {
             let Self { rewriter, members, .. } = &mut egraph.analysis;
             members.add(id, operator, On::of_rel(&rewriter.cx[operator]));
@@ -92,33 +95,11 @@ impl Analysis<Node> for PlanAnalysis<'_> {
         Some(meaning)
     }
 
-    #[inline]
+    /// A child has learnt something, so the node's facts are wanted at once. It is no new member.
     fn remake(egraph: &mut EGraph<Node, Self>, node: &Node, _: Id) -> Option<Meaning> {
-        let meaning = match node {
-            Node::Packed(rel) => {
-                let mut is_sensible = true;
-                let rel = rel.map_inputs(|input| {
-                    let operator = egraph[input].data.and_then(Meaning::relation);
-                    is_sensible &= operator.is_some();
-                    operator.unwrap_or(input)
-                });
-                if !is_sensible {
-                    return None;
-                }
-                Meaning::Relation(egraph.analysis.rewriter.cx.add(rel))
-            }
-            Node::Apply(operator, children) => {
-                let parts: Parts = children.iter().map(|&child| egraph[child].data).collect::<Option<_>>()?;
-                Meaning::of(&mut egraph.analysis.rewriter.cx, *operator, &parts)?
-            }
-            Node::Atom(atom) => atom.meaning(&mut egraph.analysis.rewriter.cx),
-            &Node::Scalar(scalar) => Meaning::Scalar(scalar),
-            &Node::Clause(operator) => Meaning::Clause(operator.into()),
-        };
-        // Every subquery is unnested by now, so a column from outside is one that is not there.
-        let reads_missing_column =
-            meaning.relation().is_some_and(|id| !egraph.analysis.context().facts(id).outer.is_empty());
-        if reads_missing_column { None } else { Some(meaning) }
+        let meaning = meaning_of(egraph, node);
+        egraph.analysis.facts(meaning);
+        meaning
     }
 
     #[inline]
@@ -140,5 +121,30 @@ impl Analysis<Node> for PlanAnalysis<'_> {
             (Some(Meaning::Scalar(to)), Some(Meaning::Scalar(from))) => self.merge_scalars(to, from),
             _ => DidMerge(false, false),
         }
+    }
+}
+
+#[inline]
+fn meaning_of(egraph: &mut PlanGraph, node: &Node) -> Option<Meaning> {
+    match node {
+        Node::Packed(rel) => {
+            let mut has_relations = true;
+            let rel = rel.map_inputs(|input| {
+                let operator = egraph[input].data.and_then(Meaning::relation);
+                has_relations &= operator.is_some();
+                operator.unwrap_or(input)
+            });
+            has_relations.then(|| Meaning::Relation(egraph.analysis.rewriter.cx.add_lazily(rel)))
+        }
+        Node::Apply(operator, children) => {
+            let parts: Parts = children.iter().map(|&child| egraph[child].data).collect::<Option<_>>()?;
+            let meaning = Meaning::of(&mut egraph.analysis.rewriter.cx, *operator, &parts);
+            // Every subquery is unnested by now, so a column from outside is one that is not there.
+            let reads_missing_column = egraph.analysis.facts(meaning).is_some_and(|facts| !facts.outer.is_empty());
+            if reads_missing_column { None } else { meaning }
+        }
+        Node::Atom(atom) => Some(atom.meaning(&mut egraph.analysis.rewriter.cx)),
+        &Node::Scalar(scalar) => Some(Meaning::Scalar(scalar)),
+        &Node::Clause(operator) => Some(Meaning::Clause(operator.into())),
     }
 }

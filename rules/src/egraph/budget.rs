@@ -59,7 +59,7 @@ const ALTERNATIVES_SHARE: usize = 8;
 const FEWEST_PAIRS_OF_ALTERNATIVE: usize = 25;
 /// A rule that copies tables gives them new columns, so no two of its results share a class. It may do so for one
 /// condition in this many join orders, the smallest first...
-const MOST_COPYINGS_A_CONDITION: usize = 4;
+const MOST_COPYINGS_A_CONDITION: usize = 16;
 /// ...and to what so many copyings have led to.
 const MOST_NESTED_COPYINGS: u8 = 2;
 

@@ -21,11 +21,10 @@ pub(crate) fn costed_rewrites<'a>(egraph: &PlanGraph<'a>) -> Vec<egg::Rewrite<No
     rewrites.map(|rewrite| rewrite.expect("the applier names no variables")).collect()
 }
 
-/// Whether some costed rule has an alternative to offer. Even an idle run of egg would rebuild the whole e-graph.
-pub(crate) fn would_any_fire(egraph: &mut PlanGraph) -> bool {
+/// Whether some costed rule has an alternative to offer, for a binding with a node no older than `first_new`.
+pub(crate) fn would_any_fire(egraph: &mut PlanGraph, first_new: usize) -> bool {
     egraph.analysis.rewriter.rules.searched().iter().any(|&(rule, ref shapes)| {
-        let found: Vec<Binding> = bindings(egraph, shapes).collect();
-        found.iter().any(|binding| !alternatives(egraph, rule, binding).1.is_empty())
+        bindings(egraph, shapes, first_new).iter().any(|binding| !alternatives(egraph, rule, binding).1.is_empty())
     })
 }
 
@@ -107,6 +106,9 @@ fn alternatives(egraph: &mut PlanGraph, rule: usize, binding: &Binding) -> (Id, 
 fn bound_operator(egraph: &mut PlanGraph, nodes: &mut &[Id]) -> Id {
     let operator = egraph.analysis.members[nodes[0]].operator;
     *nodes = &nodes[1..];
+    if nodes.is_empty() {
+        return operator;
+    }
     let mut inputs = SmallVec::<[Id; 2]>::from_slice(egraph.analysis.context()[operator].inputs());
     for input in &mut inputs {
         let class = egraph.analysis.members.node_of(*input).map(|node| egraph.find(node));
@@ -114,5 +116,6 @@ fn bound_operator(egraph: &mut PlanGraph, nodes: &mut &[Id]) -> Id {
             *input = bound_operator(egraph, nodes);
         }
     }
-    egraph.analysis.rewriter.cx.with_equivalent_inputs(operator, &inputs)
+    let cx = &mut egraph.analysis.rewriter.cx;
+    cx.add_lazily(cx[operator].with_inputs(&inputs))
 }

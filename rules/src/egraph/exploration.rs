@@ -52,25 +52,52 @@ impl<'a> Exploration<'a> {
     }
 
     /// Runs the search's costed rules together with `rewrites`, until they add nothing or meet a limit.
-    pub fn saturate(mut self, rewrites: &[egg::Rewrite<Node, PlanAnalysis<'a>>]) -> Self {
-        let own = costed_rewrites(&self.runner.egraph);
-        let most_nodes = self.runner.egraph.analysis.limits.budget.nodes;
+    pub fn saturate(self, rewrites: &[egg::Rewrite<Node, PlanAnalysis<'a>>]) -> Self {
+        let own = costed_rewrites(self.egraph());
+        self.run(own.iter().chain(rewrites), MOST_ROUNDS).noting_limit()
+    }
+
+    /// Runs the search's costed rules alone. egg rebuilds the whole e-graph before a run and after each round, even an
+    /// idle one, so it is started only for work that is there. Most statements have none, or one round of it.
+    pub(crate) fn saturate_as_needed(mut self) -> Self {
+        if !would_any_fire(self.egraph_mut(), 0) {
+            return self;
+        }
+        let first_new = self.egraph().nodes().len();
+        let rewrites = costed_rewrites(self.egraph());
+        self = self.run(&rewrites, 1);
+        if would_any_fire(self.egraph_mut(), first_new) {
+            self.run(&rewrites, MOST_ROUNDS - 1).noting_limit()
+        } else {
+            self
+        }
+    }
+
+    fn run<'r>(
+        mut self,
+        rewrites: impl IntoIterator<Item = &'r egg::Rewrite<Node, PlanAnalysis<'a>>>,
+        rounds: usize,
+    ) -> Self
+    where
+        'a: 'r,
+    {
+        let most_nodes = self.egraph().analysis.limits.budget.nodes;
         self.runner.stop_reason = None;
         self.runner.iterations.clear();
-        let runner =
-            self.runner.with_scheduler(SimpleScheduler).with_iter_limit(MOST_ROUNDS).with_node_limit(most_nodes);
-        self.runner = without_time(|| runner.run(own.iter().chain(rewrites)));
-        self.runner.egraph.analysis.limits.cut_short(match self.runner.stop_reason {
-            Some(egg::StopReason::Saturated) => StopReason::Saturated,
-            Some(egg::StopReason::NodeLimit(_)) => StopReason::NodeLimit,
-            _ => StopReason::CombinationLimit,
-        });
+        let runner = self.runner.with_scheduler(SimpleScheduler).with_iter_limit(rounds).with_node_limit(most_nodes);
+        self.runner = without_time(|| runner.run(rewrites));
+        if let Some(egg::StopReason::NodeLimit(_)) = self.runner.stop_reason {
+            self.egraph_mut().analysis.limits.cut_short(StopReason::NodeLimit);
+        }
         self
     }
 
-    /// Runs the search's costed rules alone, at no cost to a statement for which they have nothing.
-    pub(crate) fn saturate_if_any_fires(mut self) -> Self {
-        if would_any_fire(&mut self.runner.egraph) { self.saturate(&[]) } else { self }
+    /// Records it if the last run used up its rounds.
+    fn noting_limit(mut self) -> Self {
+        if let Some(egg::StopReason::IterationLimit(_)) = self.runner.stop_reason {
+            self.egraph_mut().analysis.limits.cut_short(StopReason::CombinationLimit);
+        }
+        self
     }
 
     /// The same nodes and classes under another analysis, with the classes of the [`roots`](Self::roots) there.

@@ -1,11 +1,12 @@
 //! From the e-graph to the flat classes of a plan space.
 
+use egg::Language;
 use recursive::recursive;
 use spoolcast_algebra::{Classes, Facts, Id, Rel};
 
 use crate::egraph::analysis::PlanGraph;
+use crate::egraph::spelling::Spelling;
 use crate::language::meaning::Meaning;
-use crate::language::node::Node;
 
 /// Room for the members of the classes that are open at once, in a query of a few joins.
 const USUAL_PENDING_MEMBERS: usize = 64;
@@ -97,8 +98,16 @@ impl Freezer<'_, '_> {
     /// A condition that is spelled out has a class, which may have gained members since the node was added.
     #[inline]
     fn with_smallest_condition(&self, rel: Rel, node: Id) -> Rel {
-        let Node::Apply(_, children) = self.egraph.id_to_node(node) else { return rel };
-        match children.iter().find_map(|&child| self.egraph[child].data.and_then(Meaning::scalar)) {
+        if let Spelling::Packed = self.egraph.analysis.spelling {
+            return rel;
+        }
+        match self
+            .egraph
+            .id_to_node(node)
+            .children()
+            .iter()
+            .find_map(|&child| self.egraph[child].data.and_then(Meaning::scalar))
+        {
             Some(condition) => rel.map_scalars(|_| condition),
             None => rel,
         }

@@ -33,10 +33,9 @@ impl ShapeSearcher {
 impl<'a> Searcher<Node, PlanAnalysis<'a>> for ShapeSearcher {
     fn search_with_limit(&self, egraph: &PlanGraph<'a>, limit: usize) -> Vec<SearchMatches<'_, Node>> {
         let first_new = self.first_new.swap(egraph.nodes().len(), Ordering::Relaxed);
-        let is_new = |binding: &Binding| binding.iter().any(|&node| usize::from(node) >= first_new);
         let as_match =
             |binding: Binding| SearchMatches { eclass: binding[0], substs: vec![subst(&binding)], ast: None };
-        bindings(egraph, &self.shapes).filter(is_new).take(limit).map(as_match).collect()
+        bindings(egraph, &self.shapes, first_new).into_iter().take(limit).map(as_match).collect()
     }
 
     fn search_eclass_with_limit(
@@ -45,7 +44,9 @@ impl<'a> Searcher<Node, PlanAnalysis<'a>> for ShapeSearcher {
         eclass: Id,
         limit: usize,
     ) -> Option<SearchMatches<'_, Node>> {
-        let found = bindings(egraph, &self.shapes).filter(|binding| egraph.find(binding[0]) == egraph.find(eclass));
+        let found = bindings(egraph, &self.shapes, 0)
+            .into_iter()
+            .filter(|binding| egraph.find(binding[0]) == egraph.find(eclass));
         let substs: Vec<Subst> = found.take(limit).map(|binding| subst(&binding)).collect();
         if substs.is_empty() { None } else { Some(SearchMatches { eclass, substs, ast: None }) }
     }
@@ -68,19 +69,24 @@ pub(crate) fn binding_of(subst: &Subst) -> Binding {
     (0..).map_while(|number| subst.get(Var::from_u32(number)).copied()).collect()
 }
 
-/// Every binding of any of the shapes, the oldest root first.
-pub(crate) fn bindings<'g>(egraph: &'g PlanGraph, shapes: &'g [Shape]) -> impl Iterator<Item = Binding> {
+/// Every binding of any of the shapes that has a node no older than `first_new`, the oldest root first.
+pub(crate) fn bindings(egraph: &PlanGraph, shapes: &[Shape], first_new: usize) -> Vec<Binding> {
     let members = &egraph.analysis.members;
-    let possible = shapes.iter().filter(|shape| is_among(shape, members.kinds));
-    let root_kinds: On = possible.map(|shape| shape.on).collect();
     // Most statements lack some operator of most rules, and are not searched at all.
-    let searched = if root_kinds.is_empty() { 0 } else { usize::MAX };
-    let roots = members.iter().take(searched).filter(move |(_, member)| root_kinds.intersects(member.kind));
-    roots.flat_map(move |(node, member)| shapes.iter().flat_map(move |shape| bindings_at(egraph, shape, node, member)))
-}
-
-fn is_among(shape: &Shape, kinds: On) -> bool {
-    shape.on.intersects(kinds) && shape.inputs.iter().all(|(_, input)| is_among(input, kinds))
+    let is_possible = |shape: &&Shape| shape.is_possible(members.kinds, egraph.analysis.context());
+    let shapes: SmallVec<[&Shape; 4]> = shapes.iter().filter(is_possible).collect();
+    let mut found = Vec::new();
+    if shapes.is_empty() {
+        return found;
+    }
+    let root_kinds: On = shapes.iter().map(|shape| shape.on).collect();
+    let is_new = |binding: &Binding| binding.iter().any(|&node| usize::from(node) >= first_new);
+    for (node, member) in members.iter().filter(|(_, member)| root_kinds.intersects(member.kind)) {
+        for shape in &shapes {
+            found.extend(bindings_at(egraph, shape, node, member).into_iter().filter(is_new));
+        }
+    }
+    found
 }
 
 fn bindings_at(egraph: &PlanGraph, shape: &Shape, node: Id, member: &Member) -> SmallVec<[Binding; 1]> {

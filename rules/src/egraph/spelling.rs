@@ -41,7 +41,7 @@ fn add_part(egraph: &mut PlanGraph, part: Meaning) -> Id {
     let cx = &mut rewriter.cx;
     let node = match (part, Atom::of(cx, part), spelling) {
         (Meaning::Clause(operator), _, Spelling::SpelledOut(clauses)) => {
-            let first = *clauses.entry(cx[operator].map_inputs(|_| Id::from(0))).or_insert(operator);
+            let first = *clauses.entry(cx[operator].without_inputs()).or_insert(operator);
             Node::Clause(first.into())
         }
         (_, Some(atom), _) if atom.meaning(cx) == part => Node::Atom(atom),

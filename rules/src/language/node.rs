@@ -23,7 +23,7 @@ use crate::language::operator::{Operator, Signature};
 /// assert!("(join ?on ?left ?right)".parse::<Pattern<Node>>().is_err(), "a join has a kind");
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Node {
     /// An operator whose only children are its inputs. A scan is always one.
     Packed(Rel),
@@ -37,6 +37,29 @@ pub enum Node {
     Clause(usize),
 }
 
+/// egg clones a node four times to add it, and nearly every node of a large e-graph is a packed join.
+impl Clone for Node {
+    #[inline]
+    fn clone(&self) -> Self {
+        match *self {
+            Self::Packed(Rel::Join { kind, on, inputs }) => Self::Packed(Rel::Join { kind, on, inputs }),
+            _ => self.clone_any(),
+        }
+    }
+}
+
+impl Node {
+    fn clone_any(&self) -> Self {
+        match self {
+            Self::Packed(rel) => Self::Packed(rel.clone()),
+            Self::Apply(operator, children) => Self::Apply(*operator, children.clone()),
+            Self::Atom(atom) => Self::Atom(atom.clone()),
+            &Self::Scalar(scalar) => Self::Scalar(scalar),
+            &Self::Clause(operator) => Self::Clause(operator),
+        }
+    }
+}
+
 impl Language for Node {
     type Discriminant = Option<Operator>;
 
@@ -48,7 +71,9 @@ impl Language for Node {
     #[inline]
     fn matches(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::Packed(a), Self::Packed(b)) => a.matches(b),
+            // No pattern can name a packed join. Taking them all for one operator spares egg indexing each.
+            (Self::Packed(Rel::Join { .. }), Self::Packed(Rel::Join { .. })) => true,
+            (Self::Packed(a), Self::Packed(b)) => a.kind() == b.kind() && a.without_inputs() == b.without_inputs(),
             (Self::Apply(a, these), Self::Apply(b, those)) => a == b && these.len() == those.len(),
             _ => self == other,
         }
@@ -57,7 +82,7 @@ impl Language for Node {
     #[inline]
     fn children(&self) -> &[Id] {
         match self {
-            Self::Packed(rel) => rel.children(),
+            Self::Packed(rel) => rel.inputs(),
             Self::Apply(_, children) => children,
             Self::Atom(_) | Self::Scalar(_) | Self::Clause(_) => &[],
         }
@@ -66,7 +91,7 @@ impl Language for Node {
     #[inline]
     fn children_mut(&mut self) -> &mut [Id] {
         match self {
-            Self::Packed(rel) => rel.children_mut(),
+            Self::Packed(rel) => rel.inputs_mut(),
             Self::Apply(_, children) => children,
             Self::Atom(_) | Self::Scalar(_) | Self::Clause(_) => &mut [],
         }

@@ -162,6 +162,9 @@ impl Compiler {
                 }
                 Ok((Term::Named(self.declare(variable, sort), Box::new(inner)), sort))
             }
+            _ if name.starts_with('?') => Err(format!(
+                "`{name}` cannot stand for an operator; for any comparison, write `(compare {name} ?a ?b)`"
+            )),
             (_, "named", _) => Err("only a pattern has `named`, as `(named ?variable pattern)`".into()),
             (_, "choose", [guard, first, second]) if !self.is_in_pattern => {
                 let guard = self.guard(guard)?;
@@ -248,7 +251,9 @@ impl Compiler {
             [] | [_] => {}
             [selected, others] if self.selection.is_none() => self.selection = Some([selected, others]),
             _ => {
-                return Err(format!("one `and` or `or` of a pattern may have two lists, so this `{name}` has too many"));
+                return Err(format!(
+                    "one `and` or `or` of a pattern may have two lists, so this `{name}` has too many"
+                ));
             }
         }
         Ok(())

@@ -1,7 +1,7 @@
 //! The operators of a pattern without its scalars: what the e-graph is searched for.
 
 use itertools::Itertools;
-use spoolcast_algebra::{Id, JoinKind};
+use spoolcast_algebra::{Id, JoinKind, ScalarId};
 
 use crate::context::Context;
 use crate::language::atom::Atom;
@@ -16,7 +16,7 @@ pub(crate) struct Shape {
     pub on: On,
     /// The inputs that matter, each after its position, from left to right.
     pub inputs: Vec<(usize, Shape)>,
-    /// Of a scalar: the operators that it must have among its arguments.
+    /// The scalar operators that it must have: among the arguments of a scalar, or anywhere in a condition.
     operands: Vec<Operator>,
 }
 
@@ -43,15 +43,26 @@ impl Shape {
         let choices = arguments.iter().skip(first_input).map(|input| Self::of(input, steps)).enumerate();
         let choices = choices.filter(|(_, shapes)| !shapes.is_empty());
         let choices = choices.map(|(position, shapes)| shapes.into_iter().map(move |shape| (position, shape)));
+        let mut operands = Vec::new();
+        arguments.iter().take(first_input).for_each(|argument| add_operators(argument, &mut operands));
         let mut shapes = Vec::new();
         for inputs in choices.multi_cartesian_product() {
             if on.contains(On::INNER) && !inputs.is_empty() {
                 let mirrored = inputs.iter().rev().map(|(position, shape)| (1 - position, shape.clone()));
-                shapes.push(Self::new(On::INNER, mirrored.collect()));
+                shapes.push(Self { on: On::INNER, inputs: mirrored.collect(), operands: operands.clone() });
             }
-            shapes.push(Self::new(on, inputs));
+            shapes.push(Self { on, inputs, operands: operands.clone() });
         }
         shapes
+    }
+
+    /// Whether a statement with operators of these kinds has all that this shape of a relation needs.
+    pub fn is_possible(&self, kinds: On, cx: &Context) -> bool {
+        let scalars = (0..cx.symbols.scalar_count() as u32).map(|index| Meaning::Scalar(ScalarId(index)));
+        let occurs = |&operator| scalars.clone().any(|scalar| scalar.operator(cx) == Some(operator));
+        self.on.intersects(kinds)
+            && self.inputs.iter().all(|(_, input)| input.is_possible(kinds, cx))
+            && self.operands.iter().all(occurs)
     }
 
     /// Whether it is worth matching the whole pattern. Most attempts end here.
@@ -74,6 +85,13 @@ impl Shape {
         };
         self.on.intersects(On::of_rel(&cx[id])) && self.inputs.iter().all(has)
     }
+}
+
+fn add_operators(pattern: &Term, operators: &mut Vec<Operator>) {
+    if let Term::Apply(operator, _) = *pattern {
+        operators.push(operator);
+    }
+    pattern.children().iter().for_each(|child| add_operators(child, operators));
 }
 
 fn top_operator(pattern: &Term) -> Option<Operator> {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use egg::{ENodeOrVar, Id, PatternAst, Symbol, SymbolLang};
+use egg::{Id, RecExpr, SymbolLang};
 use itertools::Itertools;
 
 /// Reading and matching recurse on a pattern, and its shapes can double with each join.
@@ -20,7 +20,7 @@ impl Expression {
     /// The expressions in a text, of which there is at least one.
     pub fn all(text: &str) -> Result<Vec<Self>, String> {
         check_parentheses(text)?;
-        let ast: PatternAst<SymbolLang> = format!("(all {text})").parse().map_err(|error| match error {
+        let ast: RecExpr<SymbolLang> = format!("(all {text})").parse().map_err(|error| match error {
             egg::RecExprParseError::EmptySexp => "there is nothing between two parentheses".into(),
             egg::RecExprParseError::HeadList(_) => "an operator's name must follow each opening parenthesis".into(),
             error => error.to_string(),
@@ -44,12 +44,11 @@ impl Expression {
         })
     }
 
-    fn at(ast: &PatternAst<SymbolLang>, id: Id) -> Self {
-        match &ast[id] {
-            ENodeOrVar::Var(variable) => Self::Variable(Symbol::from(variable.to_string()).as_str()),
-            ENodeOrVar::ENode(node) => {
-                Self::Call(node.op.as_str(), node.children.iter().map(|&child| Self::at(ast, child)).collect())
-            }
+    fn at(ast: &RecExpr<SymbolLang>, id: Id) -> Self {
+        let SymbolLang { op, children } = &ast[id];
+        match op.as_str() {
+            variable if variable.starts_with('?') && children.is_empty() => Self::Variable(variable),
+            name => Self::Call(name, children.iter().map(|&child| Self::at(ast, child)).collect()),
         }
     }
 }

@@ -15,7 +15,7 @@ use itertools::Itertools;
 use spoolcast_algebra::{Action, Query, Rel};
 use spoolcast_catalog::{Catalog, Search, TransactionMode};
 use spoolcast_model::Options;
-use spoolcast_rules::{Printing, Record, Rewrite, Status, tidy};
+use spoolcast_rules::{Printing, Record, Rewrite, Stage, Status, tidy};
 
 use super::planning::{Planned, Planner, bind};
 use crate::input::{Error, Result};
@@ -136,7 +136,7 @@ impl SqlSearch<'_> {
             // One rule at fault should not cost the gain of the others.
             let without_each = rules.iter().map(|name| aiming.keeping(|rule| rule.name != *name));
             let in_place =
-                aiming.keeping(|rule| rule.status == Status::Required || matches!(rule.rewrite, Rewrite::Scalar(_)));
+                aiming.keeping(|rule| rule.status == Status::Required || rule.rewrite.stage() == Stage::Scalar);
             for fewer in without_each.chain([in_place]) {
                 _ = self.attempt(&fewer, printing, bar.min((1.0 - LEAST_GAIN) * self.found.best.cost()));
             }
