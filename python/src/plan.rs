@@ -278,7 +278,7 @@ impl Plan {
     /// The plan space with a cost for each member, in the format of egraph-serialize. Save it with `json.dump`.
     fn egraph<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
         let (planned, engine) = self.live(py)?;
-        let export = move |planner: Planner, _| planner.serialized_egraph(std::slice::from_ref(&*planned));
+        let export = move |planner: spoolcast::Planner, _| planner.serialized_egraph(std::slice::from_ref(&*planned));
         to_python(py, &engine.run(py, Length::Short, export)?)
     }
 

@@ -42,6 +42,7 @@ pub mod language;
 mod context;
 
 pub use context::copy::Renaming;
+pub use context::guards::Decline;
 pub use context::properties::InnerJoins;
 pub use context::{Context, Sizes};
 /// The version of egg whose types are in this crate's signatures.

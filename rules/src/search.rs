@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use spoolcast_algebra::{Id, PlanSpace, Query};
 use spoolcast_catalog::Catalog;
 
+use crate::context::guards::Decline;
 use crate::context::{Context, Probe, Sizes};
 use crate::egraph::analysis::PlanAnalysis;
 use crate::egraph::budget::Budget;
@@ -55,6 +56,8 @@ pub struct Trial {
     pub rewritten: Result<Option<Query>, SearchError>,
     /// The guards that the rule consulted.
     pub guards: Vec<&'static str>,
+    /// Why matches of its pattern were given up.
+    pub declines: Vec<Decline>,
 }
 
 impl<'a> Search<'a> {
@@ -100,21 +103,22 @@ impl<'a> Search<'a> {
     pub fn trial(&self, mut query: Query, dropped_guard: Option<&str>, choice: u64) -> Trial {
         let mut rewriter = self.take_operators(&mut query);
         rewriter.cx.probe = Some(Probe { dropped_guard: dropped_guard.map(Into::into), ..Probe::default() });
-        let take_guards = |rewriter: &mut Rewriter| rewriter.cx.probe.take().unwrap_or_default().guards;
+        let take_probe = |rewriter: &mut Rewriter| rewriter.cx.probe.take().unwrap_or_default();
         let Some(rule) = self.rules.rules().first().filter(|rule| rule.explores()) else {
             rewriter.rewrite_roots(&mut query);
-            let guards = take_guards(&mut rewriter);
+            let Probe { guards, declines, .. } = take_probe(&mut rewriter);
             let has_fired = rewriter.has_stopped;
             let rewritten = finish_tree(rewriter, query).map(|query| has_fired.then_some(query));
-            return Trial { rewritten, guards };
+            return Trial { rewritten, guards, declines };
         };
-        let mut guards = Vec::new();
+        let mut probe = Probe::default();
         let outcome = self.normalize_into_runner(rewriter, &mut query, Spelling::Packed).and_then(|runner| {
             let mut exploration = Exploration::new(runner, query).saturate_as_needed();
-            guards = take_guards(&mut exploration.egraph_mut().analysis.rewriter);
+            probe = take_probe(&mut exploration.egraph_mut().analysis.rewriter);
             exploration.finish()
         });
-        Trial { rewritten: outcome.map(|outcome| outcome.plan_using(rule.name, choice)), guards }
+        let rewritten = outcome.map(|outcome| outcome.plan_using(rule.name, choice));
+        Trial { rewritten, guards: probe.guards, declines: probe.declines }
     }
 
     /// Normalizes a statement, and gives its operators to the analysis of an empty e-graph.

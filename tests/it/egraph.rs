@@ -1,5 +1,7 @@
 //! The e-graph as DOT.
 
+use std::collections::HashMap;
+
 use spoolcast::report::egraph_dot;
 use spoolcast::{Planner, sql};
 
@@ -12,4 +14,25 @@ fn names_and_literals_stay_inside_their_labels() {
     assert!(dot.contains(r#"a b c\"\\&amp;"#) && dot.contains(r#"\n[my \"rule]"];"#), "{dot}");
     assert!(!dot.contains(|character: char| character.is_control() && character != '\n'), "{dot}");
     assert!(dot.contains("[lhead=cluster_0];"), "{dot}");
+}
+
+#[test]
+fn an_additive_extractor_finds_the_rewrite_in_the_exported_graph() {
+    let run = crate::spoolcast(&["explain", "examples/case-key", "--rules", "all", "--egraph=json"]);
+    let egraph: egraph_serialize::EGraph = serde_json::from_str(&run.stdout).unwrap();
+    // Nodes come after their children, so one pass is extraction-gym's bottom-up extractor.
+    let mut cheapest: HashMap<_, (f64, String)> = HashMap::new();
+    for node in egraph.nodes.values() {
+        let (mut cost, mut plan) = (node.cost.into_inner(), node.op.clone());
+        for child in &node.children {
+            let (child_cost, child_plan) = &cheapest[egraph.nid_to_cid(child)];
+            cost += child_cost;
+            plan += child_plan;
+        }
+        if cheapest.get(&node.eclass).is_none_or(|(best, _)| cost < *best) {
+            cheapest.insert(node.eclass.clone(), (cost, plan));
+        }
+    }
+    let [root] = &egraph.root_eclasses[..] else { panic!("one statement has one root") };
+    assert!(cheapest[root].0 > 0.0 && !cheapest[root].1.contains("CASE"), "{:?}", cheapest[root]);
 }

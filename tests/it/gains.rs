@@ -121,7 +121,7 @@ fn what_teradata_does_itself_is_no_gain() {
 fn a_search_that_leaves_combinations_untried_says_so() {
     let catalog = catalog(PAIR, &[]);
     let stop_reason = |joins: usize| {
-        let join = |at| format!(" JOIN rider r{at} ON r{at}.id = NULLIF(t.fare, {at})");
+        let join = |at| format!(" JOIN rider r{at} ON r{at}.id = COALESCE(t.fare, {at})");
         let sql = format!("SELECT t.id FROM trip t{}", (0..joins).map(join).collect::<String>());
         Planner::new(Selection::All).optimize_text(&catalog, &sql).unwrap().best.search().stop_reason
     };

@@ -2,6 +2,7 @@
 
 mod advice;
 mod amps;
+mod best_subset;
 mod change;
 mod cli;
 mod design;

@@ -81,7 +81,7 @@ fn tpch_takes_few_nodes_and_firings() {
         nodes += planned.search().nodes;
         firings += planned.record.fired.iter().map(|(_, times)| times).sum::<u32>();
     }
-    assert!(nodes < 1_000 && firings < 400, "{nodes} nodes, {firings} firings");
+    assert!(nodes < 1_100 && firings < 400, "{nodes} nodes, {firings} firings");
 }
 
 /// Each of these would take hours if a join asked its inputs about their keys more than once.

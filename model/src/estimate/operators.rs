@@ -1,5 +1,7 @@
 //! The pass over the classes, and the rows of each operator. Joins and groups have files of their own.
 
+use std::cmp::Reverse;
+
 use recursive::recursive;
 use spoolcast_algebra::{
     Aggregate, Binding, Classes, ColumnSet, Facts, Id, Op, Purity, Reader, Rel, Rollup, Sample, Scalar, ScalarId, Size,
@@ -30,7 +32,8 @@ impl Estimates {
     pub fn new(query: QueryContext, mut adjust: impl FnMut(Id, f64) -> Option<(f64, Confidence)>) -> Estimates {
         let mut derivation = Derivation::new(query);
         for class in query.classes.ids() {
-            let mut derived = derivation.derive(class);
+            let member = derivation.surest_member(class);
+            let mut derived = derivation.derive(class, member);
             if let Some((rows, confidence)) = adjust(class, derived.rows)
                 && rows >= 0.0
             {
@@ -43,10 +46,26 @@ impl Estimates {
     }
 }
 
-impl Derivation<'_> {
-    /// The rows of a class. What holds of their values is left in `self.equivalences`.
-    fn derive(&mut self, class: Id) -> DerivedRows {
-        let rel = self.query.first_member(class);
+impl<'a> Derivation<'a> {
+    /// The member to estimate a class by. That is the first, unless a rule has restated a filter's condition in a form
+    /// that statistics say more of, as they do of `x = 5` than of `f(x) = 5`.
+    fn surest_member(&mut self, class: Id) -> &'a Rel {
+        let members = self.query.classes.members(class);
+        let first = &members[0];
+        if members.len() == 1 || !matches!(first, Rel::Filter { .. }) {
+            return first;
+        }
+        let restated = members.iter().filter(|rel| matches!(rel, Rel::Filter { .. }) && rel.inputs() == first.inputs());
+        let surest = restated.min_by_key(|rel| {
+            let confidence = self.derive(class, rel).confidence;
+            self.equivalences.clear();
+            Reverse(confidence)
+        });
+        surest.unwrap_or(first)
+    }
+
+    /// The rows of a class, by one of its members. What holds of their values is left in `self.equivalences`.
+    fn derive(&mut self, class: Id, rel: &Rel) -> DerivedRows {
         let needed = &self.query.classes[class].needed;
         // A rollup and a union return new columns, and a join decides for itself what still holds of its inputs.
         if let &[input] = rel.inputs()

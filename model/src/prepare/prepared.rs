@@ -12,6 +12,7 @@ use spoolcast_catalog::Catalog;
 use super::logical_join::{LogicalJoin, NullKeys};
 use super::tables::{AccessPath, FilteredTable, FilteredTableId, PathId};
 use crate::estimate::{Estimates, Estimator, QueryContext};
+use crate::steps::Confidence;
 
 /// A plan space with its estimates, ready to be costed on any number of systems.
 ///
@@ -87,6 +88,11 @@ impl Prepared {
     /// The estimated rows of a class.
     pub fn rows(&self, class: Id) -> f64 {
         self.class(class).rows
+    }
+
+    /// How sure that estimate is.
+    pub fn confidence(&self, class: Id) -> Confidence {
+        self.estimates[class].confidence
     }
 
     pub(crate) fn class(&self, class: Id) -> &PreparedClass {

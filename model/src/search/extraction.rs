@@ -31,31 +31,6 @@ impl Prepared {
         Ok(Physical { objective: plan.priced, ..plan })
     }
 
-    /// A cost for each member of the space, for an extractor that adds costs up and knows nothing of where rows lie.
-    ///
-    /// It is the cheapest way to the member's rows through it, less the cheapest ways to its inputs, and not below 0.
-    /// So a member pays for any dearer input that it prefers. It is infinite where no step can carry the member out.
-    pub fn member_costs(&self, system: &System, options: &Options) -> Result<Vec<f64>, PlanError> {
-        let costing = options.costing(self, system);
-        let mut extractor = Extractor::new(&costing, Keeping::Best, &options.forced)?;
-        extractor.solve_each_class();
-        let classes = &self.space().rels;
-        let mut cheapest_of_class: Vec<f64> = Vec::new();
-        let mut costs = Vec::new();
-        for class in classes.ids() {
-            let mut cheapest = f64::INFINITY;
-            for (member, rel) in self.members(class).into_iter().zip(classes.members(class)) {
-                let candidates = extractor.candidates(class, [member]);
-                let whole = candidates.iter().map(|candidate| candidate.cost).fold(f64::INFINITY, f64::min);
-                let inputs: f64 = rel.inputs().iter().map(|&input| cheapest_of_class[usize::from(input)]).sum();
-                costs.push((whole - inputs).max(0.0));
-                cheapest = cheapest.min(whole);
-            }
-            cheapest_of_class.push(cheapest);
-        }
-        Ok(costs)
-    }
-
     /// Gives at least one plan, or says why there is none.
     fn search(&self, system: &System, options: &Options, keeping: Keeping) -> Result<Vec<Physical>, PlanError> {
         let costing = options.costing(self, system);

@@ -19,6 +19,7 @@ mod extractor;
 mod forced;
 mod greedy;
 mod keeping;
+mod member_costs;
 mod options;
 mod reprice;
 

@@ -89,6 +89,9 @@ pub struct Verdict {
     pub fired_with_rows: u32,
     /// The guards that it consulted.
     pub guards: Vec<&'static str>,
+    /// If a pattern never fired, why its matches were given up. There is no reason if it had no match.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub declines: Vec<String>,
     /// For physical plans, the kinds of step, access and spool that were replayed under each policy.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub exercised: Vec<String>,
@@ -134,18 +137,22 @@ impl Harness {
         let mut sources = own.repeat(SHAPED_CASES_TO_ONE);
         sources.extend(std::iter::repeat_n(Source::Template("$statement"), own.len().max(1)));
         let guards = RefCell::new(BTreeSet::new());
+        let declines = RefCell::new(BTreeSet::new());
         let tally = self.falsify(rule.name, &sources, MOST_INSTANCES, |case, plan| {
             // The lowest bit picks the rules, and the others an alternative.
             let search = Search::new(&case.catalog, &rule_sets[(plan % 2) as usize], &any_size);
             let trial = search.trial(case.query.clone(), dropped, plan / 2);
             guards.borrow_mut().extend(trial.guards);
+            declines.borrow_mut().extend(trial.declines);
             match trial.rewritten {
                 Ok(rewritten) => Ok(rewritten.map(Variant::Rewritten).into_iter().collect()),
                 Err(SearchError::Correlated) => Ok(Vec::new()),
                 Err(error) => Err(error.to_string()),
             }
         });
-        Verdict { guards: guards.into_inner().into_iter().collect(), ..tally }
+        let declines =
+            if tally.fired == 0 { declines.borrow().iter().map(ToString::to_string).collect() } else { Vec::new() };
+        Verdict { guards: guards.into_inner().into_iter().collect(), declines, ..tally }
     }
 
     /// Looks for a case in which one of the `variants` of its statement differs from the statement as written, and
@@ -191,6 +198,7 @@ impl Harness {
             fired: fired.get(),
             fired_with_rows: fired_with_rows.get(),
             guards: Vec::new(),
+            declines: Vec::new(),
             exercised: Vec::new(),
             counterexample,
         }

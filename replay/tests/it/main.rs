@@ -1,6 +1,7 @@
 //! The oracle, replay and the soundness harness, through their public interface.
 
 mod oracle;
+mod patterns;
 mod soundness;
 mod steps;
 mod types;

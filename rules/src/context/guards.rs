@@ -2,7 +2,37 @@
 
 use crate::context::Context;
 
+/// Why a pattern gave a match up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+pub enum Decline {
+    /// The guard with this text failed.
+    #[strum(to_string = "`{0}` did not hold")]
+    Guard(&'static str),
+    /// The operator or helper with this name could not be built.
+    #[strum(
+        to_string = "`{0}` did not take its arguments: their types differ, a column is missing, or there is no answer"
+    )]
+    Arguments(&'static str),
+    /// One of the guards that every pattern has failed.
+    #[strum(to_string = "it would have copied or moved RANDOM or an unknown function, or unshielded what can fail")]
+    Precaution,
+    /// The replacement cannot stand where the match did.
+    #[strum(to_string = "the replacement had another type, or lacked a column that is read above it")]
+    Replacement,
+    /// The replacement is the match.
+    #[strum(to_string = "the replacement was what it had matched")]
+    NoChange,
+}
+
 impl Context<'_> {
+    /// Declines, and tells the harness why if the rule is under test.
+    pub(crate) fn decline<T>(&mut self, why: Decline) -> Option<T> {
+        if let Some(probe) = self.probe.as_mut().filter(|probe| probe.is_active && !probe.declines.contains(&why)) {
+            probe.declines.push(why);
+        }
+        None
+    }
+
     /// Names a condition without which the rewrite would be wrong: `cx.guard(..)?` declines unless it holds. The
     /// harness drops each guard in turn, to see that its tests would notice.
     pub fn guard(&mut self, name: &'static str, holds: bool) -> Option<()> {

@@ -3,7 +3,7 @@
 mod build;
 pub mod copy;
 mod folding;
-mod guards;
+pub mod guards;
 mod keys;
 pub mod properties;
 
@@ -16,6 +16,8 @@ use recursive::recursive;
 use rustc_hash::FxHashMap;
 use spoolcast_algebra::{ColumnId, ColumnSet, Facts, Id, JoinKind, Rel, ScalarId, Scalars, Symbols, Tree};
 use spoolcast_catalog::Catalog;
+
+use crate::context::guards::Decline;
 
 /// Estimates rows for a search.
 ///
@@ -49,6 +51,8 @@ impl<F: Fn(&Symbols, &Tree, Id) -> f64> Sizes for F {
 pub(crate) struct Probe {
     /// The guards that the rule has consulted.
     pub guards: Vec<&'static str>,
+    /// Why matches of its pattern were given up.
+    pub declines: Vec<Decline>,
     /// The guard that is taken as met.
     pub dropped_guard: Option<String>,
     /// Whether the dropped guard would have stopped the current application.

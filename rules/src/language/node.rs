@@ -118,7 +118,7 @@ impl fmt::Display for Node {
         match self {
             Self::Packed(Rel::Scan(source)) => write!(f, "scan#{}", source.0),
             Self::Packed(rel) => f.write_str(rel.kind()),
-            Self::Apply(operator, _) => f.write_str(operator.signature().map_or("call", |signature| signature.name)),
+            Self::Apply(operator, _) => f.write_str(operator.name()),
             Self::Atom(atom) => atom.fmt(f),
             Self::Scalar(scalar) => write!(f, "scalar#{}", scalar.0),
             Self::Clause(operator) => write!(f, "clause#{operator}"),

@@ -232,6 +232,11 @@ impl Signature {
 }
 
 impl Operator {
+    /// How a pattern calls it.
+    pub fn name(self) -> &'static str {
+        self.signature().map_or("call", |signature| signature.name)
+    }
+
     /// Whether it gives rows.
     pub fn is_relational(self) -> bool {
         self.signature().is_some_and(|signature| signature.result == Sort::Relation)

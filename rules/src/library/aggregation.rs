@@ -207,7 +207,11 @@ fn group_only_joined_keys(cx: &mut Context, id: Id) -> Option<Id> {
 fn restricted_to_keys(cx: &mut Context, id: Id, on: ScalarId, other: Id) -> Option<Id> {
     let input = match cx[id] {
         Rel::Filter { input, .. } | Rel::Project { input, .. } => restricted_to_keys(cx, input, on, other)?,
-        Rel::Aggregate { ref grouping, input } if !matches!(cx.as_join(input), Some((JoinKind::Semi, ..))) => {
+        Rel::Aggregate { ref grouping, input } if !is_restricted(cx, input) => {
+            // An early grouping has the order that joins first as its rival already.
+            if grouping.calls.iter().any(|call| cx.is_introduced(call)) {
+                return None;
+            }
             let keys = grouping.keys.clone();
             let (term, rows) = cx.symbols.conjuncts(on).into_iter().find_map(|term| {
                 let (key, value) = cx.join_keys(term, id, other)?;
@@ -225,6 +229,17 @@ fn restricted_to_keys(cx: &mut Context, id: Id, on: ScalarId, other: Id) -> Opti
         _ => return None,
     };
     Some(cx.with_inputs(id, &[input]))
+}
+
+/// Whether the joins at `id`, in whichever order, have a restriction of this rule's already.
+#[recursive]
+fn is_restricted(cx: &Context, id: Id) -> bool {
+    let is_copy = |id: Id| cx.scanned(id).is_some_and(|source| cx.symbols[source].is_copy);
+    match cx[id] {
+        Rel::Join { kind: JoinKind::Semi, inputs: [_, searched], .. } if is_copy(searched) => true,
+        Rel::Join { .. } | Rel::Filter { .. } => cx[id].inputs().iter().any(|&input| is_restricted(cx, input)),
+        _ => false,
+    }
 }
 
 /// A filtered table within `id` that has every value which `scalar` takes there.

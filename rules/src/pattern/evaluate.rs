@@ -3,6 +3,7 @@
 use spoolcast_algebra::{ScalarId, Scalars};
 
 use crate::context::Context;
+use crate::context::guards::Decline;
 use crate::language::meaning::{Meaning, Parts};
 use crate::language::operator::Operator;
 use crate::pattern::Case;
@@ -26,18 +27,30 @@ impl<'e, 'a> Evaluator<'e, 'a> {
         for step in &case.steps {
             self.take_step(step, case.selection)?;
         }
-        let has_selected = case.selection.is_none_or(|[selected, _]| !self.bindings.list(selected).is_empty());
-        if !has_selected || !case.precautions.iter().all(|precaution| precaution.is_met(self.cx, &self.bindings)) {
+        if case.selection.is_some_and(|[selected, _]| self.bindings.list(selected).is_empty()) {
             return None;
         }
-        match (self.subject, self.build(&case.replacement)?) {
+        if !case.precautions.iter().all(|precaution| precaution.is_met(self.cx, &self.bindings)) {
+            return self.cx.decline(Decline::Precaution);
+        }
+        let built = self.build(&case.replacement)?;
+        match self.in_place_of_subject(built) {
+            None => self.cx.decline(Decline::Replacement),
+            Some(same) if same == self.subject => self.cx.decline(Decline::NoChange),
+            replacement => replacement,
+        }
+    }
+
+    /// A scalar in the type of the subject, or a relation if it has the needed columns.
+    fn in_place_of_subject(&mut self, built: Meaning) -> Option<Meaning> {
+        match (self.subject, built) {
             (Meaning::Scalar(old), Meaning::Scalar(new)) => {
                 let ty = self.cx.symbols[old].ty;
                 ty.common(self.cx.symbols[new].ty)?;
                 Some(Meaning::Scalar(self.cx.retyped(new, ty)))
             }
-            (Meaning::Relation(_), new @ Meaning::Relation(id)) if self.cx.needed.is_subset(self.cx.columns(id)) => {
-                Some(new)
+            (Meaning::Relation(_), Meaning::Relation(new)) if self.cx.needed.is_subset(self.cx.columns(new)) => {
+                Some(built)
             }
             _ => None,
         }
@@ -54,14 +67,14 @@ impl<'e, 'a> Evaluator<'e, 'a> {
                     if self.passes_once(*purpose, guard) == Some(true) { passed.push(item) } else { failed.push(item) }
                 }
                 if passed.is_empty() {
-                    return None;
+                    return self.cx.decline(Decline::Guard(guard.text));
                 }
                 self.bindings.push_list(selected, passed);
                 self.bindings.push_list(others, failed);
             }
             (Step::Require(purpose, guard), _) => {
                 if !self.passes(*purpose, guard)? {
-                    return None;
+                    return self.cx.decline(Decline::Guard(guard.text));
                 }
             }
         }
@@ -118,11 +131,11 @@ impl<'e, 'a> Evaluator<'e, 'a> {
             Term::Atom(atom) => Some(atom.meaning(self.cx)),
             Term::Apply(operator, terms) => {
                 let parts = self.build_all(terms)?;
-                self.apply(*operator, &parts)
+                self.apply(*operator, &parts).or_else(|| self.cx.decline(Decline::Arguments(operator.name())))
             }
             Term::Helper(word, terms) => {
                 let arguments = self.build_all(terms)?;
-                (word.build)(self.cx, Given(&arguments))
+                (word.build)(self.cx, Given(&arguments)).or_else(|| self.cx.decline(Decline::Arguments(word.name)))
             }
             Term::Choose(guard, terms) => {
                 let chosen = if self.passes(Purpose::Soundness, guard)? { &terms[0] } else { &terms[1] };

@@ -44,7 +44,6 @@ impl<'m, 'a> Matcher<'m, 'a> {
     fn replace(&mut self) -> ControlFlow<()> {
         let evaluator = Evaluator::new(self.cx, self.bindings.clone(), self.subject);
         if let Some(result) = evaluator.replacement(self.case)
-            && result != self.subject
             && !self.results.contains(&result)
         {
             self.results.push(result);

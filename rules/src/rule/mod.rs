@@ -59,11 +59,14 @@ pub struct Example {
 }
 
 impl Rule {
+    /// The family of a rule that is not the library's.
+    pub const OWN_FAMILY: &str = "custom";
+
     /// A default rule that is beyond Teradata: `optimize` uses it, and `explain` does not.
     pub const fn new(name: &'static str, summary: &'static str, on: On, rewrite: Rewrite) -> Self {
         Self {
             name,
-            family: "custom",
+            family: Self::OWN_FAMILY,
             summary,
             teradata: false,
             status: Status::Default,

@@ -1,5 +1,7 @@
 //! The rules and the search, through their public interface. `spoolcast-replay` tests that results stay the same.
 
+mod egraph;
+mod files;
 mod golden;
 mod specification;
 

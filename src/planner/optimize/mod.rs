@@ -15,7 +15,7 @@ use itertools::Itertools;
 use spoolcast_algebra::{Action, Query, Rel};
 use spoolcast_catalog::{Catalog, Search, TransactionMode};
 use spoolcast_model::Options;
-use spoolcast_rules::{Printing, Record, Rewrite, Stage, Status, tidy};
+use spoolcast_rules::{Printing, Record, Rewrite, Rule, Stage, Status, tidy};
 
 use super::planning::{Planned, Planner, bind};
 use crate::input::{Error, Result};
@@ -160,21 +160,44 @@ impl SqlSearch<'_> {
         if beyond.is_empty() {
             return Ok(());
         }
-        match without_clutter(aiming, &aim, printing).and_then(|chosen| self.replan(catalog, &chosen)) {
-            Ok((sql, best)) if best.cost() < bar => {
-                let mode = if catalog.system.mode == TransactionMode::Ansi { "ANSI" } else { "Teradata (BTET)" };
-                let mut assumptions = vec![format!("the session runs in {mode} mode")];
-                assumptions.extend(rules.iter().filter_map(|rule| rule.assumes).unique().map(String::from));
-                self.found.assumptions = assumptions;
-                self.found.rules = rules.iter().sorted_by_key(|rule| rule.teradata).map(|rule| rule.name).collect();
-                self.found.sql = sql;
-                self.found.best = best;
-                self.found.aim = Some(Aim { planner: aiming.clone(), printing, query: self.query.clone() });
-                Ok(())
-            }
-            Err(why) if aim.cost() < bar => Err(Withheld { why, rules: beyond }),
-            _ => Ok(()),
+        let replanned = without_clutter(aiming, &aim, printing).and_then(|chosen| self.replan(catalog, &chosen));
+        let (sql, planned) = match replanned {
+            Ok(replanned) => replanned,
+            Err(why) if aim.cost() < bar => return Err(Withheld { why, rules: beyond }),
+            Err(_) => return Ok(()),
+        };
+        let mode = if catalog.system.mode == TransactionMode::Ansi { "ANSI" } else { "Teradata (BTET)" };
+        let Some(best) = self.priced_below(bar, planned) else { return Ok(()) };
+        self.found.assumptions = vec![format!("the session runs in {mode} mode")];
+        self.found.assumptions.extend(rules.iter().filter_map(|rule| rule.assumes).unique().map(String::from));
+        let own_rules = rules.iter().filter(|rule| rule.family == Rule::OWN_FAMILY);
+        self.found.assumptions.extend(own_rules.map(|rule| format!("your rule `{}` is sound", rule.name)));
+        self.found.rules = rules.iter().sorted_by_key(|rule| rule.teradata).map(|rule| rule.name).collect();
+        self.found.sql = sql;
+        self.found.best = best;
+        self.found.aim = Some(Aim { planner: aiming.clone(), printing, query: self.query.clone() });
+        Ok(())
+    }
+
+    /// The plan of a rewrite, priced on the same rows as the statement as written, if it then costs less than `bar`.
+    /// Failing that, both may be priced on the rewrite's rows, where those are better known.
+    fn priced_below(&mut self, bar: f64, planned: Planned) -> Option<Planned> {
+        let as_written = &self.found.as_written;
+        let priced = self.teradata.price_on_rows_of(as_written, planned.clone()).ok()?;
+        if priced.cost() < bar {
+            return Some(priced);
         }
+        if self.found.is_rewritten() {
+            return None;
+        }
+        let surer = self.teradata.price_on_surer_rows(as_written, &planned)?;
+        let priced = self.teradata.price_on_rows_of(&surer, planned).ok()?;
+        if priced.cost() / surer.cost() >= bar / as_written.cost() {
+            return None;
+        }
+        self.found.as_written = surer;
+        self.found.notes.push("both plans have the rewrite's row estimates, which rest on better statistics".into());
+        Some(priced)
     }
 
     /// The SQL of `chosen`, and the plan that it gets.
@@ -183,7 +206,7 @@ impl SqlSearch<'_> {
         spoolcast_sql::read_strictly(catalog, self.text)?;
         let sql = spoolcast_sql::rewritten(self.text, chosen, catalog)?;
         let planned = self.teradata.plan(catalog, admit(catalog, self.query, &sql)?)?;
-        Ok((sql, self.teradata.price_on_rows_of(&self.found.as_written, planned)?))
+        Ok((sql, planned))
     }
 
     /// The result, whose record tells of any limit that one of the searches met.

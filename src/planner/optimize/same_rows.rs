@@ -9,7 +9,7 @@ use itertools::Itertools;
 use recursive::recursive;
 use rustc_hash::FxHashMap;
 use spoolcast_algebra::{Aggregate, Grouping, Id, JoinKind, Name, Op, Rel, ScalarId, Symbols};
-use spoolcast_model::{Estimator, Relation, Relations};
+use spoolcast_model::{Cardinalities, Estimator, Relation, Relations};
 
 use crate::input::Result;
 use crate::planner::planning::{Planned, Planner};
@@ -28,6 +28,35 @@ impl Planner {
         }
         self.clone().with_estimator(same).price(&rewritten, &rewritten.catalog)
     }
+
+    /// The steps of `original`, priced with the fewer rows that statistics show for a table under its rewritten
+    /// condition, where its own could only be guessed. `None` if there is no such table.
+    ///
+    /// On a guess of millions, a look-up of one key would lose to a scan. Fewer rows can only make the original
+    /// cheaper, so they never add to a gain.
+    pub(super) fn price_on_surer_rows(&self, original: &Planned, rewritten: &Planned) -> Option<Planned> {
+        let known = filtered_tables(rewritten);
+        let mut surer = Cardinalities::default();
+        for (alias, guessed) in filtered_tables(original) {
+            let Some(&class) = known.get(&alias) else { continue };
+            let is_surer = rewritten.prepared.confidence(class) > original.prepared.confidence(guessed);
+            let rows = rewritten.prepared.rows(class);
+            if is_surer && rows < original.prepared.rows(guessed) {
+                surer.set_rows([alias], rows);
+            }
+        }
+        if surer == Cardinalities::default() || self.estimator.is_some() {
+            return None;
+        }
+        self.clone().with_estimator(surer).price(original, &original.catalog).ok()
+    }
+}
+
+/// The class of each table under its own conditions, by its alias.
+fn filtered_tables(planned: &Planned) -> FxHashMap<Name, Id> {
+    let relations = Relations::new(&planned.space);
+    let tables = relations.iter().filter(|relation| relation.is_join && !relation.is_ambiguous);
+    tables.filter_map(|table| Some((table.aliases.iter().exactly_one().ok()?.clone(), table.class))).collect()
 }
 
 #[derive(Default)]

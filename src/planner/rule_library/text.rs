@@ -56,6 +56,14 @@ mod of_check {
             for verdict in self.verdicts() {
                 if let Some(counterexample) = &verdict.counterexample {
                     writeln!(f, "\n-- A counterexample to {}\n{counterexample}", verdict.name)?;
+                } else if verdict.fired == 0 && verdict.declines.is_empty() {
+                    writeln!(
+                        f,
+                        "\n{} matched nothing. `explain --egraph` shows the form that rules see.",
+                        verdict.name
+                    )?;
+                } else if verdict.fired == 0 {
+                    writeln!(f, "\n{} gave up each match:\n  {}", verdict.name, verdict.declines.join("\n  "))?;
                 }
             }
             let passed = self.verdicts().filter(|verdict| verdict.passed()).count();

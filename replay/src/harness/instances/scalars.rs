@@ -35,6 +35,15 @@ impl Family {
         }
     }
 
+    /// A NULL whose type bears on the values beside it.
+    fn typed_null(self) -> &'static str {
+        match self {
+            Self::Text => "CAST(NULL AS VARCHAR(3) CHARACTER SET LATIN CASESPECIFIC)",
+            Self::Integer | Self::Number => "CAST(NULL AS FLOAT)",
+            Self::Moment | Self::Year | Self::Span => "NULL",
+        }
+    }
+
     /// The family for an argument of this sort, where the values around it are of this family.
     fn for_sort(self, sort: Sort) -> Self {
         match (sort, self) {
@@ -225,7 +234,7 @@ impl Writer<'_, '_> {
             match rest {
                 [] => return Ok(sql + " END"),
                 [Term::List(_), later @ ..] => {
-                    let result = format!("{{{column}|{literal}|NULL}}");
+                    let result = format!("{{{column}|{literal}|NULL|{}}}", family.typed_null());
                     let arm = format!(" WHEN $test(@) THEN {result}");
                     let has_arm = sql == "CASE" || self.chance(20);
                     sql += &self.expand(if has_arm { &arm } else { "" }, aliases)?;

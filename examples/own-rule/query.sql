@@ -1,0 +1,1 @@
+SELECT worth FROM voucher WHERE UPPER(code) = 'SPRING-00417';

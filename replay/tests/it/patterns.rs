@@ -1,0 +1,89 @@
+//! Cases made from patterns, and the examples in the manual.
+
+use spoolcast_algebra::{Id, Symbols, Tree};
+use spoolcast_replay::Harness;
+use spoolcast_rules::{Rule, RuleSet, Search, Selection, library, parse_rules};
+
+use crate::Fixture;
+
+fn rule(pattern: &str, replacement: &str) -> Rule {
+    parse_rules(&format!("rule r\n match {pattern}\n replace {replacement}")).unwrap()[0]
+}
+
+#[test]
+fn a_wrong_pattern_is_caught_without_any_shapes() {
+    let harness = Harness { shrink: false, ..Harness::default() };
+    for (pattern, replacement) in [
+        ("(= ?x ?x)", "true"),
+        ("(or ?a (not ?a))", "true"),
+        ("(* ?x 0)", "0"),
+        ("(<> ?x 0)", "(> ?x 0)"),
+        ("(not (in ?x ?a ?b))", "(or (<> ?x ?a) (<> ?x ?b))"),
+        ("(= (upper ?x) ?y)", "(= ?x ?y)"),
+        ("(= (year ?x) (year ?y))", "(= ?x ?y)"),
+        ("(filter ?c (top ?top ?rows))", "(top ?top (filter ?c ?rows))"),
+        ("(filter ?c (window ?window ?rows))", "(window ?window (filter ?c ?rows))"),
+        ("(filter ?c (join left ?on ?a ?b))", "(join left (and ?on ?c) ?a ?b)"),
+        ("(join semi ?on ?a ?b)", "(join inner ?on ?a ?b)"),
+        ("(join anti (not-false (= ?x ?y)) ?a ?b)", "(join anti (= ?x ?y) ?a ?b)"),
+        ("(join left ?p (join inner ?q ?a ?b) ?c)", "(join left ?q (join left ?p ?a ?c) ?b)"),
+        ("(aggregate ?grouping (join inner ?on ?a ?b))", "(aggregate ?grouping (join semi ?on ?a ?b))"),
+    ] {
+        assert!(harness.check(rule(pattern, replacement)).counterexample.is_some(), "{pattern} => {replacement}");
+    }
+}
+
+#[test]
+fn a_right_pattern_fires_on_rows_and_passes() {
+    let harness = Harness { cases: 100, ..Harness::default() };
+    for (pattern, replacement) in [
+        ("(negate (negate ?x))", "?x"),
+        ("(is-null (coalesce ?x ?y))", "(and (is-null ?x) (is-null ?y))"),
+        ("(character-length (upper ?x))", "(character-length ?x)"),
+        ("(filter ?c (join full ?on ?a ?b))", "(filter ?c (join full ?on ?b ?a))"),
+        ("(join semi ?p (join inner ?q ?a ?b) ?c)", "(join inner ?q (join semi ?p ?a ?c) ?b)"),
+    ] {
+        let verdict = harness.check(rule(pattern, replacement));
+        assert!(verdict.passed() && verdict.fired_with_rows >= 20, "{pattern}: {verdict:?}");
+    }
+}
+
+#[test]
+fn each_rule_fires_on_its_example_whose_two_statements_agree() {
+    let mut fixture = Fixture::new(
+        include_str!("../../../rules/tests/schema.sql"),
+        &[
+            (
+                "shop",
+                "0, 'Oslo', 'Oslo', 9; 1, 'Riga', 'riga', 2; 2, 'Riga', 'Riga', 1; 7, NULL, NULL, 4; 9, 'Bern', 'B', NULL",
+            ),
+            (
+                "sale",
+                "1, 1, 2, 150, '2026-01-01', '2026-03-01 23:00:00'; 2, 1, 1, 5, '2026-01-02', '2026-03-02 00:00:00';
+                 3, 2, 7, -1, '2025-12-31', NULL; 4, 7, 7, 200, '2027-01-01', NULL; 5, 7, NULL, NULL, NULL, NULL;
+                 6, 0, 101, 20, NULL, NULL; 7, NULL, 3, 1, NULL, NULL; 8, 2, 1, 8, NULL, NULL",
+            ),
+            ("upload", "1, 'Riga', 1; 1, 'riga', 1.5; 2, 'Oslo', 7; NULL, NULL, NULL; 7, 'Bern', 9000000000"),
+        ],
+    );
+    let sizes = |_: &Symbols, _: &Tree, _: Id| 100.0;
+    for rule in library() {
+        let example = rule.example.expect(rule.name);
+        let rules = RuleSet::new(Selection::All).with(rule);
+        let query = spoolcast_sql::query(&fixture.catalog, example.before).expect(rule.name);
+        let fired = Search::new(&fixture.catalog, &rules, &sizes).run(query).unwrap().record.fired;
+        assert!(fired.iter().any(|(fired, _)| fired.name == rule.name), "{} does not fire", rule.name);
+        let [before, after] = [example.before, example.after].map(|sql| {
+            let mut rows: Vec<String> = fixture.run(sql).expect(sql).to_string().lines().map(String::from).collect();
+            rows.sort();
+            rows
+        });
+        assert_eq!(before, after, "{}", rule.name);
+    }
+}
+
+#[test]
+fn a_pattern_that_never_fires_says_why() {
+    let verdict = Harness { cases: 20, ..Harness::default() }.check(rule("(abs ?x)", "(concat ?x (sign ?x))"));
+    assert!(!verdict.passed() && verdict.declines[0].starts_with("`concat` did not take"), "{verdict:?}");
+}
