@@ -278,8 +278,9 @@ impl Plan {
     /// The plan space with a cost for each member, in the format of egraph-serialize. Save it with `json.dump`.
     fn egraph<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
         let (planned, engine) = self.live(py)?;
-        let export = move |planner: spoolcast::Planner, _| planner.serialized_egraph(std::slice::from_ref(&*planned));
-        to_python(py, &engine.run(py, Length::Short, export)?)
+        let egraph =
+            engine.run(py, Length::Short, move |planner, _| planner.serialized_egraph(&[(*planned).clone()]))?;
+        to_python(py, &egraph)
     }
 
     /// The cheapest plans of the space, in order.

@@ -104,7 +104,7 @@ impl Line {
 /// A line without a keyword continues the one above, if it is indented further.
 fn lines(text: &str) -> Result<Vec<Line>, RuleFileError> {
     let mut lines: Vec<Line> = Vec::new();
-    for (line, number) in text.lines().zip(1..) {
+    for (line, number) in text.replace("\r\n", "\n").split(['\n', '\r']).zip(1..) {
         let content = without_comment(line).trim();
         if content.is_empty() {
             continue;
