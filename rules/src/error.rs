@@ -1,7 +1,5 @@
 //! Why a search fails.
 
-use crate::normalize::Rewriter;
-
 /// Why a query has no plan space.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum SearchError {
@@ -14,13 +12,10 @@ pub enum SearchError {
     /// A fault of the rule with this name, never of the statement.
     #[error("rule `{0}` lost a needed column or read one that is not there")]
     BrokenRule(&'static str),
+    /// A user's rule with this name does not stop.
+    #[error("rule `{0}` rewrites its own results without end; give it a guard that they fail")]
+    Endless(&'static str),
     /// A fault of the egg rewrite with this name.
     #[error("rule `{0}` equated terms with different columns or types, or built one that makes no sense")]
     Mismatch(&'static str),
-}
-
-impl SearchError {
-    pub(crate) fn check_rules(rewriter: &Rewriter) -> Result<(), Self> {
-        rewriter.broken_rule.map_or(Ok(()), |rule| Err(Self::BrokenRule(rule)))
-    }
 }

@@ -27,7 +27,6 @@
 mod search;
 
 mod egraph;
-mod error;
 mod library;
 
 mod joins;
@@ -40,6 +39,7 @@ pub mod pattern;
 pub mod language;
 
 mod context;
+mod error;
 
 pub use context::copy::Renaming;
 pub use context::guards::Decline;

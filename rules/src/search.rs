@@ -129,7 +129,7 @@ impl<'a> Search<'a> {
         spelling: Spelling,
     ) -> Result<Runner<Node, PlanAnalysis<'a>>, SearchError> {
         rewriter.rewrite_roots(statement);
-        SearchError::check_rules(&rewriter)?;
+        rewriter.check_rules()?;
         if statement.roots().any(|root| is_correlated(&rewriter.cx, root)) {
             return Err(SearchError::Correlated);
         }
@@ -159,7 +159,7 @@ fn is_correlated(cx: &Context, id: Id) -> bool {
 
 /// The statement over the rewriter's operators, without those that rules have replaced.
 fn finish_tree(rewriter: Rewriter, statement: Query) -> Result<Query, SearchError> {
-    SearchError::check_rules(&rewriter)?;
+    rewriter.check_rules()?;
     let query = Query { symbols: rewriter.cx.symbols, rels: rewriter.cx.tree, ..statement };
     Ok(PlanSpace::from(query).extract(|_| 0))
 }

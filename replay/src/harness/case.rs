@@ -11,7 +11,7 @@ use spoolcast_algebra::{Query, Value};
 use spoolcast_catalog::{Catalog, System, Table, TableColumn, TransactionMode};
 use spoolcast_rules::{Rule, pattern};
 
-use crate::harness::instances::instance;
+use crate::harness::instances::{instance, values_near_literals};
 use crate::harness::tables::{COLUMNS, COLUMNS_OF_EVERY_TABLE, PARENT, REFERENCES, TableDesigner, has_all};
 use crate::harness::template::{Choices, Expander, list_columns};
 use crate::oracle::answer::Row;
@@ -33,6 +33,9 @@ const MOST_SETS_OF_ROWS: usize = 5;
 const CHOICES: usize = 256;
 /// In a nullable column the top fifth of the choices is NULL.
 const CHOICES_BELOW_NULL: usize = 205;
+
+/// One value in so many is near a literal of the pattern that is tested, if that has any of the column's type.
+const CHOICES_A_TELLING_VALUE: usize = 3;
 
 /// The choices that a case is made from. proptest draws and shrinks them.
 #[derive(Clone, Debug)]
@@ -86,6 +89,8 @@ pub struct Case {
     pub catalog: Catalog,
     pub database: Database,
     pub query: Query,
+    /// Values that its columns have besides the usual ones.
+    telling_values: Vec<String>,
 }
 
 impl Case {
@@ -93,9 +98,9 @@ impl Case {
     pub fn new(draw: &Draw, source: Source, attempt: u64) -> Result<Self, String> {
         let salt = draw.salt.wrapping_add(scramble(attempt));
         let mut expander = Expander { choices: Choices { pool: &draw.statement, place: !salt }, names: 0 };
-        let sql = match source {
-            Source::Template(template) => expander.expand(template)?,
-            Source::Pattern(case) => instance(&mut expander, case)?,
+        let (sql, telling_values) = match source {
+            Source::Template(template) => (expander.expand(template)?, Vec::new()),
+            Source::Pattern(case) => (instance(&mut expander, case)?, values_near_literals(case)),
         };
         let view = if sql.contains("v1") { expander.expand("CREATE VIEW v1 AS $view;\n")? } else { String::new() };
         let words: FxHashSet<&str> =
@@ -116,21 +121,25 @@ impl Case {
                 ddl += &TableDesigner { name, columns: &columns, choices: choices_for(part) }.ddl(reference);
             }
         }
+        if let Some(longest) = telling_values.iter().map(|value| value.chars().count()).max() {
+            ddl = ddl.replace("VARCHAR(3)", &format!("VARCHAR({})", longest.max(3)));
+        }
         ddl += &list_columns(&view, &columns);
         let sql = list_columns(&sql, &columns);
 
         let mut catalog = Catalog::new(System { mode, amps, ..System::default() });
         spoolcast_sql::run(&mut catalog, &ddl).map_err(|error| format!("{error}, in\n{ddl}"))?;
         let query = spoolcast_sql::query(&catalog, &sql).map_err(|error| format!("{error}, in\n{ddl}{sql}"))?;
-        Ok(Self { ddl, sql, catalog, database: Database::default(), query })
+        Ok(Self { ddl, sql, catalog, database: Database::default(), query, telling_values })
     }
 
     /// Gives the tables their rows.
     pub fn fill(&mut self, data: &RowChoices) -> Result<(), String> {
-        let Self { catalog, database, .. } = self;
+        let Self { catalog, database, telling_values, .. } = self;
         for (id, table) in catalog.tables() {
             let Some(at) = TABLES.iter().position(|name| table.name.name.is(name)) else { continue };
-            let row = |choices| table.columns.iter().map(|column| chosen_value(choices, column)).collect();
+            let row =
+                |choices| table.columns.iter().map(|column| chosen_value(choices, column, telling_values)).collect();
             let mut rows = data[at].iter().map(row).collect();
             obey_foreign_keys(catalog, database, table, &mut rows);
             database.put(catalog, id, without_duplicates(table, rows)).map_err(|error| error.to_string())?;
@@ -140,11 +149,20 @@ impl Case {
 }
 
 /// The value that a row's choices give one of its columns.
-fn chosen_value(choices: &[u8; COLUMNS.len()], column: &TableColumn) -> Value {
+fn chosen_value(choices: &[u8; COLUMNS.len()], column: &TableColumn, telling: &[String]) -> Value {
     let Some(at) = COLUMNS.iter().position(|known| column.name.is(known.name)) else { return Value::Null };
+    let choice = usize::from(choices[at]);
+    // The column `e` holds numbers as text, for casts that must not fail.
+    if choice % CHOICES_A_TELLING_VALUE == 1
+        && !telling.is_empty()
+        && !column.name.is("e")
+        && let Ok(value) = Value::text(&telling[choice / CHOICES_A_TELLING_VALUE % telling.len()]).cast(column.ty)
+    {
+        return value;
+    }
     let values = COLUMNS[at].values;
     let spread_over = if column.nullable { CHOICES_BELOW_NULL } else { CHOICES };
-    match values.get(usize::from(choices[at]) * values.len() / spread_over) {
+    match values.get(choice * values.len() / spread_over) {
         Some(text) => Value::text(text).cast(column.ty).unwrap_or(Value::Null),
         None => Value::Null,
     }

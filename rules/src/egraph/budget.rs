@@ -1,8 +1,8 @@
 //! The limits of a search, and which of them it met.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
-use spoolcast_algebra::ScalarId;
+use spoolcast_algebra::{Id, ScalarId};
 
 /// Limits on a search. They count work, never time, so that every run gives the same result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,11 +57,26 @@ const FEWEST_PAIRS: usize = 1_000;
 const ALTERNATIVES_SHARE: usize = 8;
 /// ...and always enough for four tables.
 const FEWEST_PAIRS_OF_ALTERNATIVE: usize = 25;
+/// Normalizing an alternative takes about as long as costing this many nodes.
+const NODES_AN_ALTERNATIVE: usize = 15;
 /// A rule that copies tables gives them new columns, so no two of its results share a class. It may do so for one
 /// condition in this many join orders, the smallest first...
-const MOST_COPYINGS_A_CONDITION: usize = 16;
-/// ...and to what so many copyings have led to.
-const MOST_NESTED_COPYINGS: u8 = 2;
+const MOST_COPYINGS_A_PLACE: usize = 8;
+/// ...and all such rules together so often within each other's copies, where they take only whole blocks.
+const MOST_NESTED_COPYINGS: usize = 16;
+
+/// Where a rule has fired, as far as the limit on copying tells places apart.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Place {
+    /// Its index.
+    pub rule: usize,
+    /// That of the operator which it matched.
+    pub condition: Option<ScalarId>,
+    /// The many parts of a block must not use up the turns of the whole.
+    pub is_partial: bool,
+    /// Whether an earlier firing that copied tables has led to it.
+    pub is_in_copy: bool,
+}
 
 /// What is left of a search's budget.
 pub(crate) struct Limits {
@@ -72,14 +87,28 @@ pub(crate) struct Limits {
     pub stop_reason: StopReason,
     /// Of the join orders of alternatives. Most are there already, so the count of nodes does not bound this work.
     pairs_left: usize,
-    /// By the index of the rule and the condition of the operator that it matched.
-    copyings: FxHashMap<(usize, Option<ScalarId>), usize>,
+    copyings: FxHashMap<Place, usize>,
+    nested_copyings: usize,
+    /// Of the alternatives that are normalized.
+    alternatives_left: usize,
+    /// The rules that have been applied throughout a block, each with a node of the block's class.
+    pub applied_throughout: Vec<(usize, Id)>,
+    copying_rules: FxHashSet<usize>,
 }
 
 impl Limits {
     pub fn new(budget: Budget) -> Self {
-        let copyings = FxHashMap::default();
-        Self { budget, is_exhaustive: true, stop_reason: StopReason::Saturated, pairs_left: budget.nodes, copyings }
+        Self {
+            budget,
+            is_exhaustive: true,
+            stop_reason: StopReason::Saturated,
+            pairs_left: budget.nodes,
+            copyings: FxHashMap::default(),
+            nested_copyings: 0,
+            alternatives_left: budget.nodes / NODES_AN_ALTERNATIVE,
+            applied_throughout: Vec::new(),
+            copying_rules: FxHashSet::default(),
+        }
     }
 
     /// Records that alternatives are left out.
@@ -103,19 +132,40 @@ impl Limits {
         pairs
     }
 
-    /// Counts a firing that copies tables, on top of `earlier` ones. Tells whether it may go ahead.
-    pub fn allow_copying(&mut self, rule: usize, condition: Option<ScalarId>, earlier: u8) -> bool {
-        let count = self.copyings.entry((rule, condition)).or_default();
-        *count += 1;
-        let is_allowed = *count <= MOST_COPYINGS_A_CONDITION && earlier < MOST_NESTED_COPYINGS;
+    /// Counts an alternative that is to be normalized, and tells whether it may go ahead.
+    pub fn allow_alternative(&mut self) -> bool {
+        if self.alternatives_left == 0 {
+            self.cut_short(StopReason::CombinationLimit);
+            return false;
+        }
+        self.alternatives_left -= 1;
+        true
+    }
+
+    /// Counts a firing that copies tables, and tells whether it may go ahead.
+    pub fn allow_copying(&mut self, place: Place) -> bool {
+        let is_allowed = self.may_copy(place);
+        self.copying_rules.insert(place.rule);
+        *self.copyings.entry(place).or_default() += 1;
+        self.nested_copyings += usize::from(is_allowed && place.is_in_copy);
         if !is_allowed {
             self.cut_short(StopReason::CombinationLimit);
         }
         is_allowed
     }
 
-    /// Whether [`allow_copying`](Self::allow_copying) has refused this rule at this condition.
-    pub fn has_refused_copying(&self, rule: usize, condition: Option<ScalarId>) -> bool {
-        self.copyings.get(&(rule, condition)).is_some_and(|&count| count > MOST_COPYINGS_A_CONDITION)
+    /// Whether a rule that has copied tables before would be refused here, and the search knows that it is cut short.
+    pub fn is_past_copying(&self, place: Place) -> bool {
+        self.stop_reason >= StopReason::CombinationLimit
+            && self.copying_rules.contains(&place.rule)
+            && !self.may_copy(place)
+    }
+
+    fn may_copy(&self, place: Place) -> bool {
+        if place.is_in_copy {
+            !place.is_partial && self.nested_copyings < MOST_NESTED_COPYINGS
+        } else {
+            self.copyings.get(&place).is_none_or(|&count| count < MOST_COPYINGS_A_PLACE)
+        }
     }
 }

@@ -5,12 +5,16 @@ use smallvec::SmallVec;
 use spoolcast_algebra::Id;
 
 use crate::egraph::analysis::{PlanAnalysis, PlanGraph};
-use crate::egraph::budget::StopReason;
+use crate::egraph::budget::{Place, StopReason};
 use crate::egraph::insert::{Inserter, Orders};
 use crate::egraph::members::Origin;
 use crate::egraph::searcher::{Binding, ShapeSearcher, binding_of, bindings};
+use crate::language::meaning::Meaning;
 use crate::language::node::Node;
 use crate::rule::rewrite::Stage;
+
+/// What a rule that copies makes of a whole block depends on the join that it starts from, so this many are tried.
+const MOST_STARTS_OF_COPYING: usize = 6;
 
 /// The costed rules of the search.
 pub(crate) fn costed_rewrites<'a>(egraph: &PlanGraph<'a>) -> Vec<egg::Rewrite<Node, PlanAnalysis<'a>>> {
@@ -48,49 +52,94 @@ impl<'a> Applier<Node, PlanAnalysis<'a>> for RuleApplier {
             limits.cut_short(StopReason::NodeLimit);
             return Vec::new();
         }
-        let condition = rewriter.cx[members[binding[0]].operator].condition();
-        if limits.has_refused_copying(self.rule, condition) {
+        let origins: SmallVec<[Origin; 3]> = binding.iter().map(|&node| members[node].origin).collect();
+        let place = Place {
+            rule: self.rule,
+            condition: rewriter.cx[members[binding[0]].operator].condition(),
+            is_partial: origins[0].is_partial,
+            is_in_copy: origins.iter().any(|origin| origin.is_in_copy),
+        };
+        if limits.is_past_copying(place) {
             return Vec::new();
         }
         let sources_before = rewriter.cx.symbols.sources().len();
         let (matched, offered) = alternatives(egraph, self.rule, &binding);
-        if offered.is_empty() {
+        let PlanAnalysis { rewriter, members, limits, .. } = &mut egraph.analysis;
+        let has_copied = rewriter.cx.symbols.sources().len() > sources_before;
+        if offered.is_empty() || (has_copied && !limits.allow_copying(place)) {
             return Vec::new();
         }
-
-        let PlanAnalysis { rewriter, members, limits, .. } = &mut egraph.analysis;
-        let origins: SmallVec<[Origin; 3]> = binding.iter().map(|&node| members[node].origin).collect();
-        let mut copyings = origins.iter().map(|origin| origin.copyings).max().unwrap_or(0);
-        if rewriter.cx.symbols.sources().len() > sources_before {
-            if !limits.allow_copying(self.rule, condition, copyings) {
-                return Vec::new();
-            }
-            copyings += 1;
-        }
         let lineage = members.lineage(origins.iter().map(|origin| origin.lineage), self.rule);
-        members.origin = Origin { lineage, copyings, in_view: origins[0].in_view };
-        let changed = offered.into_iter().filter_map(|new| self.add_alternative(egraph, matched, new)).collect();
-        egraph.analysis.members.origin = Origin::default();
+        let origin = Origin { lineage, is_in_copy: place.is_in_copy || has_copied, ..origins[0] };
+        let mut changed = Vec::new();
+        for new in offered {
+            let Some(new) = self.normalized(egraph, matched, new) else { continue };
+            changed.extend(self.add_alternative(egraph, matched, new, origin));
+            let starts = if has_copied { MOST_STARTS_OF_COPYING } else { 1 };
+            if !place.is_partial && !place.is_in_copy && self.goes_throughout(egraph, binding[0], starts) {
+                let columns = egraph.analysis.context().columns(matched).clone();
+                let throughout = egraph.analysis.rewriter.apply_throughout(self.rule, new, &columns);
+                if throughout != new {
+                    changed.extend(self.add_alternative(egraph, matched, throughout, origin));
+                }
+            }
+        }
         changed
     }
 }
 
 impl RuleApplier {
-    /// Puts `new` into the class of `matched`, and returns that if it has changed.
-    fn add_alternative(&self, egraph: &mut PlanGraph, matched: Id, new: Id) -> Option<Id> {
+    fn explores(&self, egraph: &PlanGraph) -> bool {
+        egraph.analysis.rewriter.rules.rules()[self.rule].rewrite.stage() == Stage::Explore
+    }
+
+    /// Whether to apply the rule at all places of a block at once. That is often best, and in a large block, or where
+    /// each firing copies the other places, the rounds would not get there within the budget.
+    fn goes_throughout(&self, egraph: &mut PlanGraph, block: Id, most_times: usize) -> bool {
+        if egraph.analysis.rewriter.rules.rules()[self.rule].teradata || !self.explores(egraph) {
+            return false;
+        }
+        let is_same = |&&(rule, other): &&(usize, Id)| rule == self.rule && egraph.find(other) == egraph.find(block);
+        if egraph.analysis.limits.applied_throughout.iter().filter(is_same).count() >= most_times {
+            return false;
+        }
+        egraph.analysis.limits.applied_throughout.push((self.rule, block));
+        true
+    }
+
+    /// What the rule has offered for `matched`, as its stage adds it. `None` if the rule is at fault, or past the
+    /// budget.
+    fn normalized(&self, egraph: &mut PlanGraph, matched: Id, new: Id) -> Option<Id> {
+        let explores = self.explores(egraph);
+        if explores && !egraph.analysis.limits.allow_alternative() {
+            return None;
+        }
         let rewriter = &mut egraph.analysis.rewriter;
         let columns = rewriter.cx.columns(matched).clone();
-        let mut new = rewriter.accept(self.rule, matched, new, &columns)?;
-        let mut orders = Orders::AsWritten;
-        if rewriter.rules.rules()[self.rule].rewrite.stage() == Stage::Explore {
-            new = rewriter.rewrite(new, &columns);
-            orders = Orders::Alternative;
-        }
+        let new = rewriter.accept(self.rule, matched, new, &columns)?;
+        Some(if explores { rewriter.rewrite(new, &columns) } else { new })
+    }
+
+    /// Puts `new` into the class of `matched`, and returns that if it has changed.
+    fn add_alternative(&self, egraph: &mut PlanGraph, matched: Id, new: Id, origin: Origin) -> Option<Id> {
+        let columns = egraph.analysis.context().columns(matched).clone();
         let old = Inserter { egraph, orders: Orders::AsWritten }.insert(matched);
+        let first_new_operator = Id::from(egraph.analysis.context().tree.0.len());
+        let orders = if self.explores(egraph) { Orders::Alternative } else { Orders::AsWritten };
+        egraph.analysis.members.origin = origin;
         let mut inserter = Inserter { egraph, orders };
         let wide = inserter.insert(new);
         let new = inserter.narrowed(wide, &columns);
-        inserter.union(old, new, self.rule).then_some(old)
+        egraph.analysis.members.origin = Origin::default();
+        if egraph.find(old) == egraph.find(new) {
+            return None;
+        }
+        // A rule that drops an operator adds no node, yet a plan of that class now rests on it.
+        if let Some(class) = egraph[new].data.and_then(Meaning::relation).filter(|&class| class < first_new_operator) {
+            egraph.analysis.members.credit(class, origin.lineage, self.rule);
+        }
+        Inserter { egraph, orders }.union(old, new, self.rule);
+        Some(old)
     }
 }
 

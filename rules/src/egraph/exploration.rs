@@ -124,7 +124,7 @@ impl<'a> Exploration<'a> {
 
     pub(crate) fn finish_with_prover(self) -> Result<(Outcome, Prover<'a>), SearchError> {
         let Self { runner: Runner { mut egraph, roots, .. }, mut statement } = self;
-        SearchError::check_rules(&egraph.analysis.rewriter)?;
+        egraph.analysis.rewriter.check_rules()?;
         if let Some(rule) = egraph.analysis.mismatch.get() {
             return Err(SearchError::Mismatch(rule));
         }

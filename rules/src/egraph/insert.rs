@@ -58,13 +58,13 @@ impl<'a> Inserter<'_, 'a> {
         self.egraph.add_uncanonical(node)
     }
 
-    /// Makes two classes one, in the name of the rule with this index. Tells whether they were two.
+    /// Makes two classes one, in the name of the rule with this index.
     #[inline]
-    pub fn union(&mut self, from: Id, to: Id, rule: usize) -> bool {
+    pub fn union(&mut self, from: Id, to: Id, rule: usize) {
         if self.egraph.are_explanations_enabled() {
-            self.egraph.union_trusted(from, to, self.egraph.analysis.rewriter.rules.rules()[rule].name)
+            self.egraph.union_trusted(from, to, self.egraph.analysis.rewriter.rules.rules()[rule].name);
         } else {
-            self.egraph.union(from, to)
+            self.egraph.union(from, to);
         }
     }
 

@@ -42,7 +42,9 @@ impl Inserter<'_, '_> {
             rewriter.fired[rule] += 1;
             members.origin.lineage = members.lineage([outside.lineage], rule);
         }
+        let all = joins.all();
         for (a, b) in pairs {
+            self.egraph.analysis.members.origin.is_partial = a | b != all;
             let Some(member) = self.add_pair(&mut joins, &classes, a, b) else { continue };
             let first = *classes.entry(a | b).or_insert(member);
             if first != member {
@@ -50,7 +52,7 @@ impl Inserter<'_, '_> {
             }
         }
         self.egraph.analysis.members.origin = outside;
-        let whole = *classes.get(&joins.all())?;
+        let whole = *classes.get(&all)?;
         if !self.egraph.are_explanations_enabled() {
             return Some(whole);
         }

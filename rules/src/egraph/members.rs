@@ -16,10 +16,12 @@ pub(crate) struct Lineage(pub u32);
 /// How a node came to be.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Origin {
-    /// The rule that added it, and those that added what the rule matched.
+    /// The rule that added it or first reached it, and those behind what the rule matched.
     pub lineage: Lineage,
-    /// How many of those firings copied tables.
-    pub copyings: u8,
+    /// Whether any of those firings copied tables.
+    pub is_in_copy: bool,
+    /// Whether it joins only some of the inputs of its block.
+    pub is_partial: bool,
     /// Whether it is in the body of a view that printed SQL will name.
     pub in_view: bool,
 }
@@ -126,6 +128,14 @@ impl Members {
     pub fn mark_as_duplicate(&self, node: Id) {
         if let Some(member) = self.get(node) {
             member.is_duplicate.set(true);
+        }
+    }
+
+    /// Adds the rules of a lineage to those behind each member of a class, given its meaning.
+    pub fn credit(&mut self, class: Id, lineage: Lineage, rule: usize) {
+        let nodes: Vec<Id> = self.of_class(class).map(|(node, _)| node).collect();
+        for node in nodes {
+            self[node].origin.lineage = self.lineage([self[node].origin.lineage, lineage], rule);
         }
     }
 

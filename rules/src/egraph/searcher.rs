@@ -69,7 +69,8 @@ pub(crate) fn binding_of(subst: &Subst) -> Binding {
     (0..).map_while(|number| subst.get(Var::from_u32(number)).copied()).collect()
 }
 
-/// Every binding of any of the shapes that has a node no older than `first_new`, the oldest root first.
+/// Every binding of any of the shapes that has a node no older than `first_new`. Those at whole blocks come
+/// first, in case the budget ends, and otherwise the oldest.
 pub(crate) fn bindings(egraph: &PlanGraph, shapes: &[Shape], first_new: usize) -> Vec<Binding> {
     let members = &egraph.analysis.members;
     // Most statements lack some operator of most rules, and are not searched at all.
@@ -86,6 +87,7 @@ pub(crate) fn bindings(egraph: &PlanGraph, shapes: &[Shape], first_new: usize) -
             found.extend(bindings_at(egraph, shape, node, member).into_iter().filter(is_new));
         }
     }
+    found.sort_by_key(|binding| members[binding[0]].origin.is_partial);
     found
 }
 

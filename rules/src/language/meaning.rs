@@ -100,6 +100,13 @@ impl Meaning {
                 if relational_operator(&cx[model]) != Some(operator) || cx[model].inputs().len() != inputs.len() {
                     return None;
                 }
+                // A union takes each branch's columns by its position.
+                if let Rel::UnionAll { union, .. } = &cx[model] {
+                    let has_own = |(own, &input): (&Vec<_>, &Id)| own.iter().all(|&it| cx.columns(input).contains(it));
+                    if !union.branches.iter().zip(&inputs).all(has_own) {
+                        return None;
+                    }
+                }
                 cx[model].with_inputs(&inputs)
             }
             _ => return typed_call(cx, operator, parts).map(Self::Scalar),

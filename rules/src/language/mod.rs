@@ -5,4 +5,4 @@ pub mod kinds;
 pub mod meaning;
 pub mod node;
 pub mod operator;
-mod typing;
+pub(crate) mod typing;

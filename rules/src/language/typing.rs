@@ -4,16 +4,11 @@ use spoolcast_algebra::{Charset, DataType, Op, ScalarId, Scalars, Value};
 
 use crate::context::Context;
 use crate::language::meaning::Meaning;
-use crate::language::operator::{Operator, Sort};
+use crate::language::operator::{Arguments, Operator, Sort};
 
 /// An operator on these arguments. `None` if it takes others, or would need a conversion that SQL leaves implicit.
 pub(super) fn typed_call(cx: &mut Context, operator: Operator, parts: &[Meaning]) -> Option<ScalarId> {
-    let arguments = operator.signature()?.arguments;
-    let has_sort = |(position, part): (usize, &Meaning)| match (arguments.sort(position), part.ty(cx)) {
-        (Some(sort), Some(ty)) => is_of_sort(ty, sort),
-        (sort, _) => sort == Some(Sort::Comparison),
-    };
-    if !arguments.allow(parts.len()) || !parts.iter().enumerate().all(has_sort) {
+    if !takes(cx, operator.signature()?.arguments, parts) {
         return None;
     }
     let mut args: Scalars = parts.iter().filter_map(|part| part.scalar()).collect();
@@ -38,7 +33,7 @@ pub(super) fn typed_call(cx: &mut Context, operator: Operator, parts: &[Meaning]
         (Operator::Negate, _) => (Op::Negate, type_at(0)?.negated()),
         (Operator::Concat, _) => (Op::Concat, cx.symbols.concatenation_type(&args)?),
         (Operator::NullIf, _) => (Op::NullIf, common_type(cx, &args).and(type_at(0))?),
-        (Operator::Cast, [_, to]) => {
+        (Operator::Cast, [_, to]) if converts(type_at(0)?, to.ty(cx)?) => {
             args.truncate(1);
             (Op::Cast { format: None, implicit: false }, to.ty(cx)?)
         }
@@ -53,6 +48,27 @@ pub(super) fn typed_call(cx: &mut Context, operator: Operator, parts: &[Meaning]
         _ => return None,
     };
     (!args.is_empty()).then(|| cx.symbols.add(op, &args, ty))
+}
+
+/// Whether the scalars among `parts` are of the types that an operator or a helper asks for.
+pub(crate) fn takes(cx: &Context, arguments: Arguments, parts: &[Meaning]) -> bool {
+    let has_sort = |(position, part): (usize, &Meaning)| match (arguments.sort(position), part) {
+        (Some(sort), &Meaning::Scalar(scalar)) => is_of_sort(cx.symbols[scalar].ty, sort),
+        (sort, Meaning::Type(_)) => sort == Some(Sort::Type),
+        (sort, Meaning::Comparison(_)) => sort == Some(Sort::Comparison),
+        (sort, Meaning::Relation(_)) => sort == Some(Sort::Relation),
+        _ => false,
+    };
+    arguments.allow(parts.len()) && parts.iter().enumerate().all(has_sort)
+}
+
+/// Whether CAST takes a value from one type to the other.
+fn converts(from: DataType, to: DataType) -> bool {
+    let is_day = |ty: DataType| ty.is_integer() || matches!(ty, DataType::Timestamp { .. });
+    from.common(to).is_some()
+        || from.text().or(to.text()).is_some()
+        || (from == DataType::Date && is_day(to))
+        || (to == DataType::Date && is_day(from))
 }
 
 fn is_of_sort(ty: DataType, sort: Sort) -> bool {

@@ -1,6 +1,7 @@
 //! Applying rules to a tree, dropping what they replace.
 
 mod roots;
+mod runaway;
 pub mod tidy;
 pub mod trace;
 
@@ -9,7 +10,9 @@ use smallvec::SmallVec;
 use spoolcast_algebra::{ColumnSet, Id, JoinKind, Op, Rel, ScalarId};
 
 use crate::context::Context;
+use crate::error::SearchError;
 use crate::language::kinds::On;
+use crate::normalize::runaway::Runaway;
 use crate::normalize::trace::Trace;
 use crate::rule::Status;
 use crate::rule::rewrite::Stage;
@@ -28,8 +31,9 @@ pub(crate) struct Rewriter<'a> {
     pub firings_left: usize,
     /// Whether the rule under test has fired, or a rule was at fault, so that no more are tried.
     pub has_stopped: bool,
-    /// The rule whose result lacked a needed column, or read one that is not there.
-    pub broken_rule: Option<&'static str>,
+    /// The fault of a rule, which ends the search.
+    pub fault: Option<SearchError>,
+    runaway: Runaway,
     /// Whether the operators at hand are the body of a kept view, where only Teradata's own rewrites can happen.
     pub in_view: bool,
     /// The operators before this one stand for members of the e-graph, and are left as they are.
@@ -55,6 +59,9 @@ enum Parent {
     Other,
 }
 
+/// A rule that copies can double a tree at each firing. Teradata joins no more tables than this in one block.
+const MOST_COPIED_TABLES: usize = 128;
+
 /// The tables that are indexed by operator or scalar grow past their need by this much, since rules keep adding both.
 const SPARE_OPERATORS: usize = 8;
 const SPARE_SCALARS: usize = 32;
@@ -62,6 +69,7 @@ const SPARE_SCALARS: usize = 32;
 impl<'a> Rewriter<'a> {
     pub fn new(cx: Context<'a>, rules: &'a RuleSet, firings_left: usize) -> Self {
         let progress = Vec::with_capacity(cx.tree.0.capacity());
+        let runaway = Runaway::new(&cx);
         Self {
             cx,
             rules,
@@ -69,12 +77,18 @@ impl<'a> Rewriter<'a> {
             trace: None,
             firings_left,
             has_stopped: false,
-            broken_rule: None,
+            fault: None,
+            runaway,
             in_view: false,
             first_unsettled: 0,
             simplest: Vec::new(),
             progress,
         }
+    }
+
+    /// An error if a rule was at fault.
+    pub fn check_rules(&self) -> Result<(), SearchError> {
+        self.fault.clone().map_or(Ok(()), Err)
     }
 
     fn progress(&mut self, id: Id) -> &mut Progress {
@@ -113,6 +127,10 @@ impl<'a> Rewriter<'a> {
         if let Some(trace) = &mut self.trace {
             note(trace, rule.name, &self.cx);
         }
+        if self.runaway.has_run_away(rule, &self.cx) {
+            self.fault = Some(SearchError::Endless(rule.name));
+            self.has_stopped = true;
+        }
         // An exploring rule's alternative must still reach the e-graph, so its trial runs to the end.
         if let Some(probe) = &self.cx.probe
             && probe.is_active
@@ -139,7 +157,7 @@ impl<'a> Rewriter<'a> {
     pub fn accept(&mut self, index: usize, id: Id, new: Id, needed: &ColumnSet) -> Option<Id> {
         self.record(index, |trace, rule, cx| trace.add_operators(rule, cx, id, new));
         if !needed.is_subset(self.cx.columns(new)) || !self.cx.facts(new).outer.is_subset(&self.cx.facts(id).outer) {
-            self.broken_rule = Some(self.rules.rules()[index].name);
+            self.fault = Some(SearchError::BrokenRule(self.rules.rules()[index].name));
             self.has_stopped = true;
             return None;
         }
@@ -154,9 +172,34 @@ impl<'a> Rewriter<'a> {
         }
         self.first_unsettled = self.cx.tree.0.len();
         self.progress.clear();
+        self.runaway.reset(&self.cx);
         self.cx.needed = self.cx.columns(id).clone();
         let rewrite = &self.rules.rules()[index].rewrite;
         self.attempt(index, |cx| Some(rewrite.alternatives(cx, id))).unwrap_or_default()
+    }
+
+    /// Applies an exploring rule once at each operator, from the top down: in what rules have added at `id`, and in the
+    /// joins just below that.
+    pub fn apply_throughout(&mut self, index: usize, id: Id, needed: &ColumnSet) -> Id {
+        let most_sources = self.cx.symbols.sources().len() + MOST_COPIED_TABLES;
+        let applied = self.apply_downwards(index, id, needed, most_sources);
+        self.rewrite(applied, needed)
+    }
+
+    #[recursive]
+    fn apply_downwards(&mut self, index: usize, mut id: Id, needed: &ColumnSet, most_sources: usize) -> Id {
+        let is_other_block = self.is_settled(id) && self.cx[id].condition().is_none();
+        if is_other_block || self.cx.symbols.sources().len() > most_sources {
+            return id;
+        }
+        if self.rules.rules()[index].on.intersects(On::of_rel(&self.cx[id]))
+            && let Some(new) = self.apply(index, id, needed)
+        {
+            id = self.rewrite(new, needed);
+        }
+        let inputs = self
+            .visit_inputs(id, needed, |this, input, needed| this.apply_downwards(index, input, needed, most_sources));
+        self.cx.with_inputs(id, &inputs)
     }
 
     /// Applies the first rule of a stage that fits.

@@ -6,6 +6,7 @@ use crate::context::Context;
 use crate::context::guards::Decline;
 use crate::language::meaning::{Meaning, Parts};
 use crate::language::operator::Operator;
+use crate::language::typing::takes;
 use crate::pattern::Case;
 use crate::pattern::bindings::Bindings;
 use crate::pattern::term::{Guard, Purpose, Slot, Step, Term, Test};
@@ -135,7 +136,12 @@ impl<'e, 'a> Evaluator<'e, 'a> {
             }
             Term::Helper(word, terms) => {
                 let arguments = self.build_all(terms)?;
-                (word.build)(self.cx, Given(&arguments)).or_else(|| self.cx.decline(Decline::Arguments(word.name)))
+                let built = if takes(self.cx, word.arguments, &arguments) {
+                    (word.build)(self.cx, Given(&arguments))
+                } else {
+                    None
+                };
+                built.or_else(|| self.cx.decline(Decline::Arguments(word.name)))
             }
             Term::Choose(guard, terms) => {
                 let chosen = if self.passes(Purpose::Soundness, guard)? { &terms[0] } else { &terms[1] };

@@ -13,6 +13,9 @@ use crate::pattern::evaluate::Evaluator;
 use crate::pattern::term::{Slot, Term};
 use crate::pattern::{Case, Results};
 
+/// A pattern with five terms of an AND could try millions of ways.
+const MOST_STEPS: usize = 100_000;
+
 /// Matches one case against one subject, and replaces each match.
 pub(super) struct Matcher<'m, 'a> {
     cx: &'m mut Context<'a>,
@@ -21,6 +24,7 @@ pub(super) struct Matcher<'m, 'a> {
     bindings: Bindings,
     results: &'m mut Results,
     most_results: usize,
+    steps: usize,
 }
 
 /// The rest of the match, which is run once for each way to bind a part. It breaks once there are enough results.
@@ -34,7 +38,7 @@ impl<'m, 'a> Matcher<'m, 'a> {
         results: &'m mut Results,
         most_results: usize,
     ) -> Self {
-        Self { cx, case, subject, bindings: Bindings::new(case.variable_count), results, most_results }
+        Self { cx, case, subject, bindings: Bindings::new(case.variable_count), results, most_results, steps: 0 }
     }
 
     pub fn run(mut self) {
@@ -52,6 +56,10 @@ impl<'m, 'a> Matcher<'m, 'a> {
     }
 
     fn term(&mut self, term: &Term, found: Meaning, then: Then<'_, 'm, 'a>) -> ControlFlow<()> {
+        self.steps += 1;
+        if !self.cx.is_within_limit(self.steps <= MOST_STEPS) {
+            return Break(());
+        }
         match term {
             &Term::Variable(slot) => self.bind(slot, found, then),
             Term::Named(slot, inner) => self.term(inner, found, &mut |this| this.bind(*slot, found, then)),

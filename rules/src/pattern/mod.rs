@@ -96,9 +96,11 @@ impl Pattern {
 
     /// What each match at an operator makes of it, apart from the others.
     pub(crate) fn alternatives(&self, cx: &mut Context, id: Id) -> SmallVec<[Id; 2]> {
-        let results = self.results_at(cx, id, MOST_ALTERNATIVES + 1);
-        cx.is_within_limit(results.len() <= MOST_ALTERNATIVES);
-        results.into_iter().take(MOST_ALTERNATIVES).filter_map(Meaning::relation).collect()
+        let mut results = self.results_at(cx, id, MOST_ALTERNATIVES + 1);
+        if !cx.is_within_limit(results.len() <= MOST_ALTERNATIVES) {
+            results.pop();
+        }
+        results.into_iter().filter_map(Meaning::relation).collect()
     }
 
     /// A pattern of scalars is matched anywhere in those of the operator.

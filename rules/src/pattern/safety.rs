@@ -1,13 +1,15 @@
 //! The guards that every pattern has without saying so. The harness cannot show their need, since RANDOM and unknown
 //! functions have no one right answer, so they are not left to the author.
 
-use spoolcast_algebra::ScalarId;
+use spoolcast_algebra::{ScalarId, Value};
 
 use crate::context::Context;
+use crate::language::atom::Atom;
 use crate::language::meaning::Meaning;
-use crate::language::operator::Operator;
+use crate::language::operator::{Operator, Sort};
 use crate::pattern::bindings::Bindings;
 use crate::pattern::term::{Slot, Step, Term};
+use crate::pattern::vocabulary::Evaluation;
 
 /// What a variable's part of the statement must be, because of what the rule does with it.
 #[derive(Debug)]
@@ -75,7 +77,7 @@ pub(super) fn precautions(pattern: &Term, steps: &[Step], replacement: &Term) ->
         } else if uses.iter().any(|to| from.is_below_filters || to.is_below_filters) {
             precautions.push(Precaution { slot, need: Need::Movable });
         }
-        let stays_shielded = uses.len() == 1 && is_in_same_choice(slot, pattern, replacement);
+        let stays_shielded = uses.len() == 1 && keeps_its_shield(slot, pattern, replacement);
         if from.is_shielded && !uses.is_empty() && !stays_shielded {
             precautions.push(Precaution { slot, need: Need::CannotFail });
         }
@@ -83,13 +85,20 @@ pub(super) fn precautions(pattern: &Term, steps: &[Step], replacement: &Term) ->
     precautions
 }
 
-/// Whether the pattern and its replacement are both a COALESCE with the variable as an argument.
-fn is_in_same_choice(slot: Slot, pattern: &Term, replacement: &Term) -> bool {
-    let is_variable = |term: &Term| matches!(*term, Term::Variable(own) | Term::List(own) if own == slot);
-    [pattern, replacement].iter().all(|term| match term {
-        Term::Apply(Operator::Coalesce, arguments) => arguments.iter().any(is_variable),
-        _ => false,
+/// Whether the variable is an argument of a COALESCE on both sides, behind all that it was behind but NULL.
+fn keeps_its_shield(slot: Slot, pattern: &Term, replacement: &Term) -> bool {
+    let (Some(old), Some(new)) = (arguments_before(slot, pattern), arguments_before(slot, replacement)) else {
+        return false;
+    };
+    old.iter().all(|term| match term {
+        Term::Atom(Atom::Literal(Value::Null)) => true,
+        _ => term.slot().is_some() && new.iter().any(|kept| kept.slot() == term.slot()),
     })
+}
+
+fn arguments_before(slot: Slot, coalesce: &Term) -> Option<&[Term]> {
+    let Term::Apply(Operator::Coalesce, arguments) = coalesce else { return None };
+    Some(&arguments[..arguments.iter().position(|term| term.slot() == Some(slot))?])
 }
 
 fn add_places(term: &Term, place: Place, places: &mut Vec<(Slot, Place)>) {
@@ -109,9 +118,17 @@ fn add_places(term: &Term, place: Place, places: &mut Vec<(Slot, Place)>) {
                     place.is_repeated |= *slot != list;
                 }
             }
-            Term::Helper(word, _) if word.repeats => add_places(child, repeated, places),
+            // Only its type or its columns are taken.
+            Term::Helper(word, _) if word.evaluation == Evaluation::FirstOnly && position > 0 => {}
+            Term::Helper(word, _) if word.arguments.sort(position) == Some(Sort::Type) => {}
+            Term::Apply(Operator::Cast | Operator::Translate, _) if position > 0 => {}
+            Term::Helper(word, _) if word.evaluation == Evaluation::Repeated => add_places(child, repeated, places),
             Term::Apply(Operator::Case | Operator::Coalesce, _) if position > 0 || child.list().is_some() => {
                 add_places(child, Place { is_shielded: true, ..place }, places)
+            }
+            // A clause is where its operator is.
+            Term::Apply(operator, _) if operator.is_relational() && operator != Operator::Join && position == 0 => {
+                add_places(child, place, places)
             }
             Term::Apply(operator, _) if operator.is_relational() && operator != Operator::Filter => {
                 add_places(child, Place { is_below_filters: true, ..place }, places)

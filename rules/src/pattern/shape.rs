@@ -1,14 +1,14 @@
 //! The operators of a pattern without its scalars: what the e-graph is searched for.
 
 use itertools::Itertools;
-use spoolcast_algebra::{Id, JoinKind, ScalarId};
+use spoolcast_algebra::{Id, ScalarId};
 
 use crate::context::Context;
 use crate::language::atom::Atom;
 use crate::language::kinds::On;
 use crate::language::meaning::Meaning;
 use crate::language::operator::Operator;
-use crate::pattern::term::{Purpose, Step, Term, Test};
+use crate::pattern::term::{Step, Term, scope_of};
 
 /// Some kinds of operator, over inputs of further shapes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -104,17 +104,8 @@ fn top_operator(pattern: &Term) -> Option<Operator> {
 
 /// The kinds that a join's first argument can match, given any `where (is ?kind ...)`.
 pub(super) fn join_kinds(kind: &Term, steps: &[Step]) -> On {
-    let written = |term: &Term| -> Option<JoinKind> {
-        if let Term::Atom(Atom::JoinKind(kind)) = *term { Some(kind) } else { None }
-    };
-    let listed = |step: &Step| match (step, kind) {
-        (Step::Require(Purpose::Scope, guard), Term::Variable(slot)) => match &guard.test {
-            Test::Word(word, terms) if word.name == "is" && matches!(terms[0], Term::Variable(own) if own == *slot) => {
-                terms[1..].iter().map(|term| written(term).map(On::of_join)).collect::<Option<On>>()
-            }
-            _ => None,
-        },
-        _ => None,
-    };
-    written(kind).map(On::of_join).or_else(|| steps.iter().find_map(listed)).unwrap_or(On::JOIN)
+    let written =
+        |term: &Term| if let Term::Atom(Atom::JoinKind(kind)) = *term { Some(On::of_join(kind)) } else { None };
+    let listed = || scope_of(steps, "is", kind.slot()?)?.iter().map(written).collect();
+    written(kind).or_else(listed).unwrap_or(On::JOIN)
 }

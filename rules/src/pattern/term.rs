@@ -76,6 +76,18 @@ pub enum Step {
     Let(Slot, Term),
 }
 
+/// If a `where` among `steps` asks the guard `name` of a variable, the other arguments of that.
+pub fn scope_of<'s>(steps: &'s [Step], name: &str, slot: Slot) -> Option<&'s [Term]> {
+    steps.iter().find_map(|step| match step {
+        Step::Require(Purpose::Scope, Guard { test: Test::Word(word, terms), .. })
+            if word.name == name && terms[0].slot() == Some(slot) =>
+        {
+            Some(&terms[1..])
+        }
+        _ => None,
+    })
+}
+
 impl Term {
     /// The terms directly within it.
     pub fn children(&self) -> &[Term] {
@@ -84,6 +96,11 @@ impl Term {
             Self::Named(_, term) | Self::Each(_, term) => std::slice::from_ref(term),
             Self::Apply(_, terms) | Self::Terms(terms) | Self::Helper(_, terms) | Self::Choose(_, terms) => terms,
         }
+    }
+
+    /// The slot of a variable or a list.
+    pub fn slot(&self) -> Option<Slot> {
+        if let Self::Variable(slot) | Self::List(slot) = *self { Some(slot) } else { None }
     }
 
     /// The slot of a [`Term::List`].

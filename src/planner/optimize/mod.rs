@@ -140,11 +140,15 @@ impl SqlSearch<'_> {
             for fewer in without_each.chain([in_place]) {
                 _ = self.attempt(&fewer, printing, bar.min((1.0 - LEAST_GAIN) * self.found.best.cost()));
             }
-            if !self.found.notes.contains(&note) {
-                self.found.notes.push(note);
-            }
+            self.note(note);
         }
         self.found.best.cost() < bar
+    }
+
+    fn note(&mut self, note: String) {
+        if !self.found.notes.contains(&note) {
+            self.found.notes.push(note);
+        }
     }
 
     /// Takes the SQL of the cheapest plan under some rules, if Teradata's plan for it costs less than `bar`.
@@ -153,7 +157,13 @@ impl SqlSearch<'_> {
         let run = |search: spoolcast_rules::Search| {
             Ok(spoolcast_rules::Search { printing, ..search }.run(self.query.clone())?)
         };
-        let Ok(aim) = aiming.plan_with(catalog, run) else { return Ok(()) };
+        let aim = match aiming.plan_with(catalog, run) {
+            Ok(aim) => aim,
+            Err(why) => {
+                self.note(format!("the search for a rewrite failed: {why}"));
+                return Ok(());
+            }
+        };
         self.records.push(aim.record.clone());
         let rules = aim.record.rules_behind(&aim.space, |class| aim.physical.member(class)).collect_vec();
         let beyond = rules.iter().filter(|rule| !rule.teradata).map(|rule| rule.name).collect_vec();

@@ -1,9 +1,11 @@
-//! Statements made from a pattern, so that its author has no say in how it is tested. Each variable becomes a random
-//! table, condition or value, and guards are left to chance: a statement on which the rule declines is drawn again.
+//! Statements made from a pattern, with no shapes from its author. Each variable becomes a random table, condition or
+//! value, of the form that any `where` asks for. A statement on which the rule declines is drawn again.
 
+mod literals;
 mod relations;
 mod scalars;
 
+pub use literals::values_near_literals;
 use rustc_hash::FxHashMap;
 use spoolcast_rules::language::operator::Sort;
 use spoolcast_rules::pattern::Case;

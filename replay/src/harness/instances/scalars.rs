@@ -3,7 +3,7 @@
 use spoolcast_algebra::{Arithmetic, DataType, Function, Unit};
 use spoolcast_rules::language::atom::Atom;
 use spoolcast_rules::language::operator::{Operator, Sort};
-use spoolcast_rules::pattern::term::{Purpose, Slot, Step, Term, Test};
+use spoolcast_rules::pattern::term::{Slot, Term, scope_of};
 
 use crate::harness::instances::{Sql, Writer};
 
@@ -202,17 +202,7 @@ impl Writer<'_, '_> {
     /// What the rule's `where` says that a variable is, or else any kind of value.
     fn template_of(&mut self, slot: Slot, family: Family) -> &'static str {
         let [column, expression, literal] = family.templates();
-        let is_said_to_be = |name: &str| {
-            self.case.steps.iter().any(|step| match step {
-                Step::Require(Purpose::Scope, guard) => match &guard.test {
-                    Test::Word(word, terms) => {
-                        word.name == name && matches!(terms[0], Term::Variable(own) if own == slot)
-                    }
-                    _ => false,
-                },
-                _ => false,
-            })
-        };
+        let is_said_to_be = |name: &str| scope_of(&self.case.steps, name, slot).is_some();
         if is_said_to_be("literal") {
             literal
         } else if is_said_to_be("column") {
@@ -236,8 +226,9 @@ impl Writer<'_, '_> {
                 [Term::List(_), later @ ..] => {
                     let result = format!("{{{column}|{literal}|NULL|{}}}", family.typed_null());
                     let arm = format!(" WHEN $test(@) THEN {result}");
-                    let has_arm = sql == "CASE" || self.chance(20);
-                    sql += &self.expand(if has_arm { &arm } else { "" }, aliases)?;
+                    for _ in 0..usize::from(sql == "CASE") + usize::from(self.chance(35)) {
+                        sql += &self.expand(&arm, aliases)?;
+                    }
                     if later.is_empty() && self.chance(50) {
                         sql += &self.expand(&format!(" ELSE {result}"), aliases)?;
                     }

@@ -1,6 +1,6 @@
 //! The guards of the vocabulary.
 
-use spoolcast_algebra::{Charset, Collation, ColumnSet, DataType, Rel, Value};
+use spoolcast_algebra::{Charset, Collation, ColumnSet, DataType, Op, Rel, Value};
 
 use crate::context::Context;
 use crate::context::properties::LARGEST_REPEATED_EXPRESSION;
@@ -50,6 +50,11 @@ pub const GUARDS: &[GuardWord] = &[
     guard("always-null", &[Scalar], "It is NULL in every row.", |cx, given| {
         cx.symbols.is_null_when(given.scalar(0), &ColumnSet::new())
     }),
+    guard("one-arm", &[Sort::Value], "It is a CASE whose results are all NULL but one.", |cx, given| {
+        let case = &cx.symbols[given.scalar(0)];
+        let values = case.case_arms().filter(|&(_, result)| cx.symbols.value(result) != Some(&Value::Null));
+        case.op == Op::Case && values.count() == 1
+    }),
     // Of types.
     guard("number", &[Type], "It is of a numeric type.", |cx, given| given.ty(cx, 0).is_numeric()),
     guard("exact-number", &[Type], "It is an integer or a DECIMAL.", |cx, given| given.ty(cx, 0).digits().is_some()),
@@ -92,6 +97,12 @@ pub const GUARDS: &[GuardWord] = &[
         |cx, given| cx.matches_once(given.scalar(0), given.operator(1)),
     ),
     guard("one-row", &[Relation], "It has exactly one row.", |cx, given| cx.is_one_row(given.operator(0))),
+    guard(
+        "many-rows",
+        &[Relation],
+        "It is *estimated* to have more than one row. This is for `worth`.",
+        |cx, given| cx.rows(given.operator(0)) > 1.0,
+    ),
     guard("uncorrelated", &[Relation], "It reads no column of a query around it.", |cx, given| {
         cx.facts(given.operator(0)).outer.is_empty()
     }),
@@ -116,6 +127,8 @@ pub const GUARDS: &[GuardWord] = &[
 
 fn is_among(cx: &mut Context, Given(terms): Given) -> bool {
     terms[1..].iter().any(|&other| match (terms[0], other) {
+        // Two calls of an unknown function may differ.
+        (Meaning::Scalar(a), Meaning::Scalar(b)) => a == b && cx.is_pure(a),
         (Meaning::Relation(a), Meaning::Relation(b)) => a == b || (cx[a] == Rel::Unit && cx[b] == Rel::Unit),
         (first, other) => first == other,
     })

@@ -10,7 +10,7 @@ use crate::context::Context;
 use crate::language::meaning::Meaning;
 use crate::language::operator::Sort::{Condition, Moment, Number, Relation, Scalar, Text, Type};
 use crate::language::operator::{Arguments, Sort};
-use crate::pattern::vocabulary::{Given, HelperWord};
+use crate::pattern::vocabulary::{Evaluation, Given, HelperWord};
 
 const fn helper(
     name: &'static str,
@@ -19,12 +19,12 @@ const fn helper(
     summary: &'static str,
     build: fn(&mut Context, Given) -> Option<Meaning>,
 ) -> HelperWord {
-    HelperWord { name, arguments: Arguments::exactly(sorts), result, summary, repeats: false, build }
+    HelperWord { name, arguments: Arguments::exactly(sorts), result, summary, evaluation: Evaluation::Once, build }
 }
 
 impl HelperWord {
-    const fn repeating(self) -> Self {
-        Self { repeats: true, ..self }
+    const fn evaluating(self, evaluation: Evaluation) -> Self {
+        Self { evaluation, ..self }
     }
 }
 
@@ -67,7 +67,14 @@ pub const HELPERS: &[HelperWord] = &[
         Sort::Value,
         "The first, converted only if it would not compare as the second does.",
         as_key,
-    ),
+    )
+    .evaluating(Evaluation::FirstOnly),
+    helper("arm-value", &[Sort::Value], Sort::Value, "The first result of a CASE that is not NULL.", |cx, given| {
+        first_arm(cx, given.scalar(0)).map(|(_, value)| Meaning::Scalar(value))
+    }),
+    helper("arm-condition", &[Sort::Value], Condition, "TRUE where the CASE gives that result.", |cx, given| {
+        first_arm(cx, given.scalar(0)).map(|(condition, _)| Meaning::Scalar(condition))
+    }),
     helper(
         "undo-add",
         &[Sort::Value, Sort::Value, Type],
@@ -94,7 +101,7 @@ pub const HELPERS: &[HelperWord] = &[
         "A date or timestamp against the days from one literal date up to, but without, another.",
         compare_to_days,
     )
-    .repeating(),
+    .evaluating(Evaluation::Repeated),
     helper(
         "is-value-of",
         &[Number, Type],
@@ -102,7 +109,7 @@ pub const HELPERS: &[HelperWord] = &[
         "TRUE where an integer type has exactly this number.",
         is_value_of,
     )
-    .repeating(),
+    .evaluating(Evaluation::Repeated),
     helper("to-latin", &[Text], Text, "`TRANSLATE(text USING UNICODE_TO_LATIN WITH ERROR)`.", |cx, given| {
         let narrow = DataType::Text(TextType { charset: Charset::Latin, ..given.ty(cx, 0).text()? });
         let translate = Op::Translate { with_error: true, implicit: false };
@@ -120,7 +127,8 @@ pub const HELPERS: &[HelperWord] = &[
             }
             Some(Meaning::Relation(cx.pad(given.operator(0), &padding)))
         },
-    ),
+    )
+    .evaluating(Evaluation::FirstOnly),
     helper(
         "append",
         &[Relation, Relation],
@@ -158,6 +166,22 @@ fn as_key(cx: &mut Context, given: Given) -> Option<Meaning> {
         return Some(Meaning::Scalar(value));
     }
     Some(Meaning::Scalar(cx.retyped(value, ty)))
+}
+
+/// The first arm of a CASE whose result is not NULL: the condition under which it is taken, and that result.
+fn first_arm(cx: &mut Context, case: ScalarId) -> Option<(ScalarId, ScalarId)> {
+    // `CASE WHEN kind = 'N' THEN CAST(text AS INTEGER) END` must not cast every text.
+    let node = &cx.symbols[case];
+    if node.op != Op::Case || !node.args[1..].iter().all(|&part| cx.symbols.cannot_fail(part)) {
+        return None;
+    }
+    let arms: Vec<_> = node.case_arms().collect();
+    let taken = arms.iter().position(|&(_, result)| cx.symbols.value(result) != Some(&Value::Null))?;
+    let passed_over = arms[..taken].iter().filter_map(|&(condition, _)| condition);
+    let mut terms: Scalars = passed_over.map(|condition| cx.not_true(condition)).collect();
+    let (condition, value) = arms[taken];
+    terms.extend(condition);
+    Some((cx.symbols.and(terms), value))
 }
 
 /// The literal `result back step`, if the step that it undoes is one to one for the type.

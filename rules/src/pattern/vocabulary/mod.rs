@@ -35,9 +35,17 @@ pub struct HelperWord {
     pub result: Sort,
     /// What that is, for the manual.
     pub summary: &'static str,
-    /// Whether its result may evaluate an argument more than once.
-    pub(super) repeats: bool,
+    pub(super) evaluation: Evaluation,
     pub(super) build: fn(&mut Context, Given) -> Option<Meaning>,
+}
+
+/// How often a helper's result evaluates its arguments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Evaluation {
+    Once,
+    /// The first once, and the others not at all.
+    FirstOnly,
+    Repeated,
 }
 
 /// The arguments of a word. Their sorts were checked when the rule was read.
