@@ -6,6 +6,7 @@ use jiff::ToSpan;
 use jiff::civil::{Date, date};
 use spoolcast_algebra::{DataType, Name, ObjectName, TableId, Value};
 
+use crate::catalog::TableEntry;
 use crate::object::{Object, Stored};
 use crate::statistics::{Statistic, Statistics, Subject};
 use crate::table::{Index, Table, TableColumn};
@@ -51,7 +52,7 @@ fn named(name: &str) -> ObjectName {
     ObjectName { database: Some(DATABASE.into()), name: name.into() }
 }
 
-pub(crate) static TABLE: LazyLock<(Arc<Table>, Arc<Statistics>)> = LazyLock::new(|| {
+pub(crate) static TABLE: LazyLock<TableEntry> = LazyLock::new(|| {
     let table = Table {
         name: named("CALDATES"),
         columns: vec![TableColumn::new("cdate".into(), DataType::Date)],
@@ -69,7 +70,8 @@ pub(crate) static TABLE: LazyLock<(Arc<Table>, Arc<Statistics>)> = LazyLock::new
         max: Some(Value::Date(LAST)),
         ..Statistic::new(Subject::Columns(vec!["cdate".into()]))
     };
-    (Arc::new(table), Arc::new(Statistics { rows, collected: vec![of_dates], ..Statistics::default() }))
+    let statistics = Statistics { rows, collected: vec![of_dates], ..Statistics::default() };
+    TableEntry { table: Arc::new(table), statistics: Arc::new(statistics) }
 });
 
 /// The calendar's object of this name, with its database.

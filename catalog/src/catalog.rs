@@ -30,11 +30,20 @@ pub struct Catalog {
     /// The bare names under which the views or macros of several databases were given.
     contested: imbl::HashSet<Name>,
     /// Indexed by [`TableId`]. Dropped tables stay, so that queries bound earlier can still be planned.
-    tables: imbl::Vector<(Arc<Table>, Arc<Statistics>)>,
+    tables: imbl::Vector<TableEntry>,
     /// Statistics whose table has not been defined.
     pending: Namespace<Arc<Statistics>>,
     /// The table of the system calendar, once something about it has been changed.
-    calendar: Option<(Arc<Table>, Arc<Statistics>)>,
+    calendar: Option<TableEntry>,
+}
+
+/// A table's definition, with what is known of its rows. Cheap to clone.
+#[derive(Clone, Debug, Default)]
+pub struct TableEntry {
+    /// As [`Catalog::table`] gives it.
+    pub table: Arc<Table>,
+    /// As [`Catalog::statistics`] gives them.
+    pub statistics: Arc<Statistics>,
 }
 
 /// A name that stands for nothing, or for several things.
@@ -152,17 +161,18 @@ impl Catalog {
 
     /// A table's definition. Two catalogs have the same definition if these are one pointer.
     pub fn table(&self, id: TableId) -> &Arc<Table> {
-        &self.entry(id).0
+        &self.entry(id).table
     }
 
-    fn entry(&self, id: TableId) -> &(Arc<Table>, Arc<Statistics>) {
+    /// All that is known of a table. Finding it takes a while, so one who asks often keeps a clone.
+    pub fn entry(&self, id: TableId) -> &TableEntry {
         match id {
             calendar::DATES => self.calendar.as_ref().unwrap_or(&calendar::TABLE),
             _ => &self.tables[id.0 as usize],
         }
     }
 
-    fn entry_mut(&mut self, id: TableId) -> &mut (Arc<Table>, Arc<Statistics>) {
+    fn entry_mut(&mut self, id: TableId) -> &mut TableEntry {
         match id {
             calendar::DATES => self.calendar.get_or_insert_with(|| calendar::TABLE.clone()),
             _ => &mut self.tables[id.0 as usize],
@@ -171,7 +181,7 @@ impl Catalog {
 
     /// A table's statistics.
     pub fn statistics(&self, id: TableId) -> &Arc<Statistics> {
-        &self.entry(id).1
+        &self.entry(id).statistics
     }
 
     /// How many tables have been created, dropped ones included. Their ids count from 0.
@@ -181,7 +191,7 @@ impl Catalog {
 
     /// The tables that exist, in the order of their creation.
     pub fn tables(&self) -> impl Iterator<Item = (TableId, &Arc<Table>)> {
-        let all = (0..).map(TableId).zip(self.tables.iter().map(|(table, _)| table));
+        let all = (0..).map(TableId).zip(self.tables.iter().map(|entry| &entry.table));
         all.filter(|(id, table)| matches!(self.objects.get(&table.name), Some(Object::Table(found)) if found == id))
     }
 
@@ -206,7 +216,7 @@ impl Catalog {
 
     /// Gives a table another definition, and perhaps another name.
     pub fn alter_table(&mut self, id: TableId, table: Table) {
-        let old = std::mem::replace(&mut self.entry_mut(id).0, Arc::new(table));
+        let old = std::mem::replace(&mut self.entry_mut(id).table, Arc::new(table));
         let name = self.table(id).name.clone();
         if old.name != name {
             self.objects.remove(&old.name);
@@ -260,7 +270,7 @@ impl Catalog {
 
     /// Changes a table's statistics. Values may be given as text: they are converted to their columns' types.
     pub fn change_statistics(&mut self, id: TableId, change: impl FnOnce(&mut Statistics)) {
-        let (table, statistics) = self.entry_mut(id);
+        let TableEntry { table, statistics } = self.entry_mut(id);
         let statistics = Arc::make_mut(statistics);
         change(statistics);
         for statistic in statistics.collected.iter_mut().chain(&mut statistics.latent) {

@@ -37,7 +37,7 @@ mod statistics;
 mod system;
 mod table;
 
-pub use catalog::{Catalog, LookupError};
+pub use catalog::{Catalog, LookupError, TableEntry};
 pub use coefficients::{Coefficients, Origin, Resource, Work};
 pub use names::nearest;
 pub use object::{Object, Stored};

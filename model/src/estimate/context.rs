@@ -1,10 +1,12 @@
 //! What estimates are made from: a statement's symbols and classes, and the catalog.
 
+use std::sync::Arc;
+
 use itertools::Itertools;
 use spoolcast_algebra::{
     Classes, ColumnId, Comparison, DataType, Definition, Id, Op, Purity, Rel, Scalar, ScalarId, SourceId, Symbols,
 };
-use spoolcast_catalog::{Catalog, Statistic, Statistics, Table};
+use spoolcast_catalog::{Catalog, Statistic, Statistics, Table, TableEntry};
 
 /// One statement, with the catalog that it is planned against.
 #[derive(Clone, Copy)]
@@ -14,17 +16,24 @@ pub(crate) struct QueryContext<'a> {
     /// The statement's shared definitions, such as those of WITH.
     pub definitions: &'a [Definition],
     pub catalog: &'a Catalog,
+    /// What [`source_entries`] gives.
+    pub sources: &'a [TableEntry],
+}
+
+/// The catalog's entry for each table reference, indexed by [`SourceId`]. Estimates ask for these all the time.
+pub(crate) fn source_entries(symbols: &Symbols, catalog: &Catalog) -> Arc<[TableEntry]> {
+    symbols.sources().iter().map(|source| catalog.entry(source.table).clone()).collect()
 }
 
 impl<'a> QueryContext<'a> {
     /// The definition of the table that a reference names.
     pub fn table(self, source: SourceId) -> &'a Table {
-        self.catalog.table(self.symbols[source].table)
+        &self.sources[source.0 as usize].table
     }
 
     /// All that was collected on that table.
     pub fn statistics(self, source: SourceId) -> &'a Statistics {
-        self.catalog.statistics(self.symbols[source].table)
+        &self.sources[source.0 as usize].statistics
     }
 
     /// The table's row count, or else the setting `default_rows`. At least 1.

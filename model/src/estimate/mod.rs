@@ -48,7 +48,7 @@ mod values;
 
 pub use cardinalities::Cardinalities;
 pub(crate) use cardinalities::key_name;
-pub(crate) use context::QueryContext;
+pub(crate) use context::{QueryContext, source_entries};
 pub(crate) use equalities::{Equality, Nulls, split_equalities};
 pub(crate) use estimates::Estimates;
 pub use estimator::Estimator;

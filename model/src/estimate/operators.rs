@@ -9,7 +9,7 @@ use spoolcast_algebra::{
 };
 use spoolcast_catalog::{Catalog, Index, Statistics};
 
-use super::context::QueryContext;
+use super::context::{QueryContext, source_entries};
 use super::derivation::{Derivation, DerivedRows};
 use super::equalities::split_equalities;
 use super::estimates::Estimates;
@@ -299,7 +299,8 @@ fn rows_asked_for(size: Size, input_rows: f64) -> f64 {
 pub fn rows_of(catalog: &Catalog, symbols: &Symbols, tree: &Tree, root: Id) -> f64 {
     let mut classes = Classes::default();
     let root = add_subtree(&mut classes, symbols, tree, root);
-    let query = QueryContext { symbols, classes: &classes, definitions: &[], catalog };
+    let sources = &source_entries(symbols, catalog);
+    let query = QueryContext { symbols, classes: &classes, definitions: &[], catalog, sources };
     Estimates::new(query, |_, _| None)[root].exact
 }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use spoolcast_algebra::{Id, PlanSpace, Rel, ScalarId};
-use spoolcast_catalog::Catalog;
+use spoolcast_catalog::{Catalog, TableEntry};
 
 use super::logical_join::{LogicalJoin, NullKeys};
 use super::tables::{AccessPath, FilteredTable, FilteredTableId, PathId};
@@ -21,6 +21,7 @@ use crate::steps::Confidence;
 pub struct Prepared {
     pub(super) space: Arc<PlanSpace>,
     pub(super) catalog: Catalog,
+    pub(super) sources: Arc<[TableEntry]>,
     pub(crate) estimator: Option<Arc<dyn Estimator>>,
     pub(crate) estimates: Estimates,
     /// Indexed by the classes' ids.
@@ -104,7 +105,7 @@ impl Prepared {
     }
 
     pub(crate) fn query(&self) -> QueryContext<'_> {
-        query_context(&self.space, &self.catalog)
+        query_context(&self.space, &self.catalog, &self.sources)
     }
 
     /// The logical operators of a class.
@@ -154,6 +155,10 @@ impl fmt::Debug for Prepared {
     }
 }
 
-pub(super) fn query_context<'a>(space: &'a PlanSpace, catalog: &'a Catalog) -> QueryContext<'a> {
-    QueryContext { symbols: &space.symbols, classes: &space.rels, definitions: &space.definitions, catalog }
+pub(super) fn query_context<'a>(
+    space: &'a PlanSpace,
+    catalog: &'a Catalog,
+    sources: &'a [TableEntry],
+) -> QueryContext<'a> {
+    QueryContext { symbols: &space.symbols, classes: &space.rels, definitions: &space.definitions, catalog, sources }
 }

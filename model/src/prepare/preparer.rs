@@ -13,40 +13,45 @@ use super::path_finder::PathFinder;
 use super::prepared::{MemberId, Prepared, PreparedClass, PreparedMember, query_context};
 use super::tables::{FilteredTable, FilteredTableId};
 use super::widths::{SPOOL_ROW_OVERHEAD, value_width};
-use crate::estimate::{Estimates, Estimator, QueryContext, Relations};
+use crate::estimate::{Estimates, Estimator, QueryContext, Relations, source_entries};
 use crate::steps::Confidence;
 
 impl Prepared {
     /// Estimates a space from a catalog's statistics.
     pub fn new(space: Arc<PlanSpace>, catalog: &Catalog) -> Prepared {
-        let estimates = Estimates::new(query_context(&space, catalog), |_, _| None);
-        prepare(&space, catalog, estimates)
+        prepare(&space, catalog, |_, _| None)
     }
 
     /// The same, with an estimator that may overrule the built-in one.
     pub fn with_estimator(space: Arc<PlanSpace>, catalog: &Catalog, estimator: Arc<dyn Estimator>) -> Prepared {
         let relations = Relations::new(&space);
-        let estimates = Estimates::new(query_context(&space, catalog), |class, estimate| {
+        let prepared = prepare(&space, catalog, |class, estimate| {
             let relation = relations.of(class);
             let confidence = if estimator.is_sure(&relation) { Confidence::High } else { Confidence::No };
             estimator.rows(&relation, estimate).map(|rows| (rows, confidence))
         });
-        Prepared { estimator: Some(estimator), ..prepare(&space, catalog, estimates) }
+        Prepared { estimator: Some(estimator), ..prepared }
     }
 }
 
-fn prepare(space: &Arc<PlanSpace>, catalog: &Catalog, estimates: Estimates) -> Prepared {
-    let query = query_context(space, catalog);
-    let sources = query.symbols.sources();
+/// `adjust` is as for [`Estimates::new`].
+fn prepare(
+    space: &Arc<PlanSpace>,
+    catalog: &Catalog,
+    adjust: impl FnMut(Id, f64) -> Option<(f64, Confidence)>,
+) -> Prepared {
+    let sources = source_entries(&space.symbols, catalog);
+    let query = query_context(space, catalog, &sources);
     let names_frequent_values = sources
         .iter()
-        .flat_map(|source| &catalog.statistics(source.table).collected)
+        .flat_map(|source| &source.statistics.collected)
         .any(|statistic| statistic.mode.is_some() || !statistic.frequent.is_empty());
     let prepared = Prepared {
         space: Arc::clone(space),
         catalog: catalog.clone(),
+        sources: Arc::clone(&sources),
         estimator: None,
-        estimates,
+        estimates: Estimates::new(query, adjust),
         classes: Vec::with_capacity(query.classes.classes.len()),
         members: Vec::with_capacity(query.classes.members.len()),
         join_keys: Vec::with_capacity(query.classes.members.len()),
