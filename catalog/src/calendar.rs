@@ -71,7 +71,7 @@ pub(crate) static TABLE: LazyLock<TableEntry> = LazyLock::new(|| {
         ..Statistic::new(Subject::Columns(vec!["cdate".into()]))
     };
     let statistics = Statistics { rows, collected: vec![of_dates], ..Statistics::default() };
-    TableEntry { table: Arc::new(table), statistics: Arc::new(statistics) }
+    TableEntry { table: Arc::new(table), statistics: Arc::new(statistics), partitions: None }
 });
 
 /// The calendar's object of this name, with its database.

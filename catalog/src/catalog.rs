@@ -8,6 +8,7 @@ use spoolcast_algebra::{Name, ObjectName, TableId};
 
 use crate::calendar;
 use crate::names::{Namespace, nearest};
+use crate::partition_summary::PartitionSummary;
 use crate::statistics::{Statistic, Statistics, Subject};
 use crate::system::System;
 use crate::table::Table;
@@ -44,6 +45,8 @@ pub struct TableEntry {
     pub table: Arc<Table>,
     /// As [`Catalog::statistics`] gives them.
     pub statistics: Arc<Statistics>,
+    /// What follows from those two, if the table is partitioned.
+    pub partitions: Option<Arc<PartitionSummary>>,
 }
 
 /// A name that stands for nothing, or for several things.
@@ -270,13 +273,15 @@ impl Catalog {
 
     /// Changes a table's statistics. Values may be given as text: they are converted to their columns' types.
     pub fn change_statistics(&mut self, id: TableId, change: impl FnOnce(&mut Statistics)) {
-        let TableEntry { table, statistics } = self.entry_mut(id);
+        let TableEntry { table, statistics, partitions } = self.entry_mut(id);
         let statistics = Arc::make_mut(statistics);
         change(statistics);
         for statistic in statistics.collected.iter_mut().chain(&mut statistics.latent) {
             statistic.attach(table);
         }
         statistics.imply_rows(table);
+        *partitions =
+            table.partitioning.as_ref().map(|partitioning| PartitionSummary::new(partitioning, statistics).into());
     }
 
     /// Adds statistics to those of the table with this name, now or once it is defined.

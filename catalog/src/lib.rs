@@ -32,6 +32,7 @@ mod coefficients;
 mod elimination;
 mod names;
 mod object;
+mod partition_summary;
 mod partitioning;
 mod statistics;
 mod system;
@@ -41,6 +42,7 @@ pub use catalog::{Catalog, LookupError, TableEntry};
 pub use coefficients::{Coefficients, Origin, Resource, Work};
 pub use names::nearest;
 pub use object::{Object, Stored};
+pub use partition_summary::{LevelSummary, PartitionSummary};
 pub use partitioning::{Known, Level, Partitioning, Partitions, RangeSpec, Rest};
 pub use statistics::{Interval, Statistic, Statistics, Subject};
 pub use system::{

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use spoolcast_algebra::{
     Classes, ColumnId, Comparison, DataType, Definition, Id, Op, Purity, Rel, Scalar, ScalarId, SourceId, Symbols,
 };
-use spoolcast_catalog::{Catalog, Statistic, Statistics, Table, TableEntry};
+use spoolcast_catalog::{Catalog, PartitionSummary, Statistic, Statistics, Table, TableEntry};
 
 /// One statement, with the catalog that it is planned against.
 #[derive(Clone, Copy)]
@@ -34,6 +34,11 @@ impl<'a> QueryContext<'a> {
     /// All that was collected on that table.
     pub fn statistics(self, source: SourceId) -> &'a Statistics {
         &self.sources[source.0 as usize].statistics
+    }
+
+    /// Its partitions before any condition, if it has some.
+    pub fn partitions(self, source: SourceId) -> Option<&'a PartitionSummary> {
+        self.sources[source.0 as usize].partitions.as_deref()
     }
 
     /// The table's row count, or else the setting `default_rows`. At least 1.

@@ -1,7 +1,6 @@
 //! Which partitions a table's conditions leave, and how many rows those hold.
 
-use spoolcast_algebra::{Cut, Ranges, ScalarId};
-use spoolcast_catalog::{Level, Partitioning, RangeSpec, Subject};
+use spoolcast_catalog::{Level, LevelSummary, PartitionSummary, Partitioning, RangeSpec};
 
 use super::path_finder::PathFinder;
 use super::tables::AccessPath;
@@ -39,17 +38,25 @@ impl PartitionCounts {
 
 impl PathFinder<'_> {
     /// Narrows a scan by static and delayed partition elimination.
-    pub(super) fn eliminate_partitions(&self, partitioning: &Partitioning, scan: &mut AccessPath) {
+    pub(super) fn eliminate_partitions(
+        &self,
+        partitioning: &Partitioning,
+        summary: &PartitionSummary,
+        scan: &mut AccessPath,
+    ) {
         let statistics = self.query.statistics(self.source);
-        let levels = partitioning.levels.iter().map(|level| self.count_partitions(partitioning, level));
+        let levels = partitioning
+            .levels
+            .iter()
+            .zip(&summary.levels)
+            .map(|(level, summary)| self.count_partitions(partitioning, level, summary));
         let counts = levels.fold(PartitionCounts::UNPARTITIONED, PartitionCounts::combined_with);
 
         let mut share = counts.read / counts.populated;
         if counts.surviving < counts.defined {
             scan.read.access = Access::Partitions;
-            let positions = partitioning.columns();
-            let selectivity = self.rows_passing(&positions) / scan.rows;
-            let has_statistics = positions.iter().all(|&position| statistics.on(&[position]).is_some());
+            let selectivity = self.rows_passing(&summary.columns) / scan.rows;
+            let has_statistics = summary.columns.iter().all(|&position| statistics.on(&[position]).is_some());
             share = if has_statistics && counts.read > END_PARTITIONS {
                 // Statistics know where the rows are. The two partitions at the ends are read whole, half in vain.
                 selectivity + 1.0 / counts.populated
@@ -58,20 +65,17 @@ impl PathFinder<'_> {
             };
             share = share.min(1.0);
         }
-        let collected = statistics.about(&Subject::Partition).and_then(|statistic| statistic.distinct);
         scan.read.partitions = Some(counts.surviving);
         scan.rows *= share;
         scan.stored_rows = scan.rows;
-        scan.partitions = collected.unwrap_or(f64::MAX).min(counts.read).min(scan.rows).max(1.0);
+        scan.partitions = summary.collected.unwrap_or(f64::MAX).min(counts.read).min(scan.rows).max(1.0);
     }
 
-    fn count_partitions(&self, partitioning: &Partitioning, level: &Level) -> PartitionCounts {
-        let positions = partitioning.level_columns(level);
-        let defined = partitioning.surviving(level, &|_| None).count();
-
+    fn count_partitions(&self, partitioning: &Partitioning, level: &Level, summary: &LevelSummary) -> PartitionCounts {
+        let LevelSummary { defined, populated, .. } = *summary;
         let mut surviving = defined;
         if !self.conditions.is_empty()
-            && let Some(columns) = self.columns(&positions)
+            && let Some(columns) = self.columns(&summary.columns)
         {
             let wanted = |scalar| self.ranges(partitioning.counterpart(scalar, self.query.symbols, self.source)?);
             surviving = partitioning.surviving(level, &wanted).count();
@@ -80,28 +84,7 @@ impl PathFinder<'_> {
                 surviving = surviving.min(values as u64);
             }
         }
-
-        let mut populated = match level {
-            Level::Range { .. } => {
-                partitioning.surviving(level, &|scalar| self.collected_range(partitioning, scalar)).count()
-            }
-            _ => defined,
-        } as f64;
-        if let Some(values) = self.statistic(&positions).and_then(|statistic| statistic.distinct) {
-            populated = populated.min(values);
-        }
-        populated = populated.max(1.0);
         PartitionCounts { defined, surviving, populated, read: populated.min(surviving as f64) }
-    }
-
-    /// The least to the greatest value that statistics found in a partitioning column.
-    fn collected_range(&self, partitioning: &Partitioning, column: ScalarId) -> Option<Ranges> {
-        let symbols = &partitioning.symbols;
-        let (_, position) = symbols.position(symbols.column(column)?)?;
-        let statistic = self.query.statistics(self.source).on(&[position])?;
-        let low = Cut::Below(statistic.min.clone()?);
-        let high = Cut::Above(statistic.max.clone()?);
-        Some(Ranges::between(low, high, symbols[column].ty, symbols.collation(column, column)))
     }
 }
 

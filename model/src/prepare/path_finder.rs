@@ -52,7 +52,7 @@ impl<'a> PathFinder<'a> {
             scan_class: self.scan_class,
             paths: first_path as u32..paths.len() as u32,
             indexes: self.joinable_indexes(),
-            partitioned_on: table.partitioning.as_ref().and_then(|partitioning| self.columns(&partitioning.columns())),
+            partitioned_on: self.query.partitions(self.source).and_then(|summary| self.columns(&summary.columns)),
             conditions: self.conditions,
         }
     }
@@ -125,7 +125,7 @@ impl<'a> PathFinder<'a> {
     }
 
     /// The statistic on exactly these positions, in any order.
-    pub fn statistic(&self, positions: &[usize]) -> Option<&'a Statistic> {
+    fn statistic(&self, positions: &[usize]) -> Option<&'a Statistic> {
         let collected = &self.query.statistics(self.source).collected;
         collected.iter().find(|statistic| are_the_same_set(&statistic.positions, positions))
     }
@@ -190,8 +190,8 @@ impl<'a> PathFinder<'a> {
             row_width(table, 0..table.columns.len())
         };
         let mut path = self.full_scan(table.primary_index.as_ref(), width);
-        if let Some(partitioning) = &table.partitioning {
-            self.eliminate_partitions(partitioning, &mut path);
+        if let Some((partitioning, summary)) = table.partitioning.as_ref().zip(self.query.partitions(self.source)) {
+            self.eliminate_partitions(partitioning, summary, &mut path);
         }
         path
     }
