@@ -43,7 +43,7 @@ impl<'q> Derivation<'q> {
     pub fn new(query: QueryContext<'q>) -> Self {
         Derivation {
             query,
-            estimates: Estimates::with_capacity(query.classes.classes.len()),
+            estimates: Estimates::with_capacity(query.classes.classes.len(), query.symbols.column_count()),
             equivalences: Equivalences::new(query.symbols),
             repeated_terms: RepeatedTerms::default(),
         }
@@ -79,11 +79,12 @@ impl<'q> Derivation<'q> {
     /// Records the values of a column that the current class binds.
     pub fn define_column(&mut self, column: ColumnId, values: Values) {
         // Rules may bind a column's id a second time. Its new values then hold only from this class up.
-        let is_bound = self.query.symbols.position(column).is_some() || self.estimates.columns.contains_key(&column);
+        let recorded = &mut self.estimates.columns[column.0 as usize];
+        let is_bound = self.query.symbols.position(column).is_some() || recorded.is_some();
         if is_bound {
             self.equivalences.insert(self.query.symbols.read(column), values);
         } else {
-            self.estimates.columns.insert(column, values);
+            *recorded = Some(values);
         }
     }
 

@@ -2,8 +2,7 @@
 
 use std::ops::{Index, Range};
 
-use rustc_hash::FxHashMap;
-use spoolcast_algebra::{ColumnId, Id, ScalarId};
+use spoolcast_algebra::{Id, ScalarId};
 
 use super::context::QueryContext;
 use super::values::Values;
@@ -21,8 +20,8 @@ pub(crate) struct Estimates {
     pub(super) memberships: Vec<Membership>,
     /// The values of each equivalence class, in the order in which `memberships` first refers to them.
     pub(super) equivalence_values: Vec<Values>,
-    /// Each column as the operator that binds it returns it.
-    pub(super) columns: FxHashMap<ColumnId, Values>,
+    /// Each column as the operator that binds it returns it, indexed by its id.
+    pub(super) columns: Vec<Option<Values>>,
 }
 
 /// The estimate of one class.
@@ -65,22 +64,18 @@ impl Index<Id> for Estimates {
 }
 
 impl Estimates {
-    /// Room for the estimates of this many classes. The sizes change no figure; they spare `explain` regrowth.
-    pub(super) fn with_capacity(classes: usize) -> Estimates {
+    /// Room for the estimates of this many classes and columns. The guesses change no figure; they spare `explain` regrowth.
+    pub(super) fn with_capacity(classes: usize, columns: usize) -> Estimates {
         /// A join's two keys on each side...
         const MEMBERSHIPS_PER_CLASS: usize = 4;
         /// ...which are equal in pairs.
         const EQUIVALENCES_PER_CLASS: usize = 2;
-        const COLUMNS_PER_CLASS: usize = 2;
-        /// Larger spaces have more join orders, not more columns.
-        const MOST_EXPECTED_COLUMNS: usize = 128;
 
-        let columns = (COLUMNS_PER_CLASS * classes).min(MOST_EXPECTED_COLUMNS);
         Estimates {
             classes: Vec::with_capacity(classes),
             memberships: Vec::with_capacity(MEMBERSHIPS_PER_CLASS * classes),
             equivalence_values: Vec::with_capacity(EQUIVALENCES_PER_CLASS * classes),
-            columns: FxHashMap::with_capacity_and_hasher(columns, Default::default()),
+            columns: vec![None; columns],
         }
     }
 

@@ -30,7 +30,7 @@ impl Estimates {
             return values;
         }
         match query.symbols.column(term) {
-            Some(column) => self.columns.get(&column).copied().unwrap_or_else(|| Values::of_column(query, column)),
+            Some(column) => self.columns[column.0 as usize].unwrap_or_else(|| Values::of_column(query, column)),
             None => self.values_of_expression(query, term, recorded),
         }
     }

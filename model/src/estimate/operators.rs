@@ -107,7 +107,7 @@ impl<'a> Derivation<'a> {
     /// rows = the table's row count. Confidence is high only with statistics on the primary index (documented).
     fn scan(&mut self, source: SourceId, needed: &ColumnSet) -> DerivedRows {
         for column in needed.iter() {
-            self.estimates.columns.insert(column, Values::of_column(self.query, column));
+            self.estimates.columns[column.0 as usize] = Some(Values::of_column(self.query, column));
         }
         let statistics = self.query.statistics(source);
         let primary_index = self.query.table(source).primary_index.as_ref();
