@@ -40,6 +40,9 @@ impl Symbols {
 
     /// Adds to `not_null` the columns that cannot be NULL in a row that passes `condition`.
     pub fn add_rejected(&self, condition: ScalarId, not_null: &mut ColumnSet) {
+        if self[condition].columns.is_subset(not_null) {
+            return;
+        }
         for term in self.conjuncts(condition) {
             if self[term].columns.is_subset(not_null) {
                 continue;
