@@ -32,18 +32,26 @@ impl Ident<'_> {
         Name::new(self.text)
     }
 
-    /// Whether `text` spells this name. The lengths settle most comparisons.
+    /// Whether `text` spells this name. The lengths and the letters at the ends settle most comparisons.
     #[inline]
     pub fn is(&self, text: &str) -> bool {
-        self.text.len() == text.len() && self.has_the_letters_of(text)
+        // Names in one table tend to differ at the end, and like names of two tables at the start.
+        let (ours, theirs) = (self.text.as_bytes(), text.as_bytes());
+        ours.len() == theirs.len()
+            && may_be_same_letter(ours.first(), theirs.first())
+            && may_be_same_letter(ours.last(), theirs.last())
+            && self.has_the_letters_of(text)
     }
 
     fn has_the_letters_of(&self, text: &str) -> bool {
-        // Names in one table tend to share a prefix, and to differ at the end.
-        let end = |text: &str| text.as_bytes().last().map(u8::to_ascii_lowercase).filter(u8::is_ascii);
-        end(self.text) == end(text)
-            && (self.text.eq_ignore_ascii_case(text) || (!text.is_ascii() && self.name().is(text)))
+        self.text == text || self.text.eq_ignore_ascii_case(text) || (!text.is_ascii() && self.name().is(text))
     }
+}
+
+/// One byte of a letter outside ASCII says nothing of its other case.
+#[inline]
+fn may_be_same_letter(ours: Option<&u8>, theirs: Option<&u8>) -> bool {
+    ours.zip(theirs).is_none_or(|(ours, theirs)| ours.eq_ignore_ascii_case(theirs) || !ours.is_ascii())
 }
 
 impl ObjectName<'_> {

@@ -67,14 +67,20 @@ impl<'a> Parser<'a> {
     }
 
     /// Whether the space-separated words come next.
-    #[inline]
+    #[inline(always)]
     pub(super) fn is_phrase(&self, phrase: &str) -> bool {
-        self.word().as_bytes().first() == phrase.as_bytes().first()
+        // The first letter settles nearly every test, so only that much is worth inlining.
+        self.word().as_bytes().first() == phrase.as_bytes().first() && self.has_the_words_of(phrase)
+    }
+
+    #[inline(never)]
+    fn has_the_words_of(&self, phrase: &str) -> bool {
+        phrase.starts_with(self.word())
             && phrase.split(' ').enumerate().all(|(index, word)| self.ahead(index).word == word)
     }
 
     /// Takes all of the space-separated words, or none.
-    #[inline]
+    #[inline(always)]
     pub(super) fn eat_phrase(&mut self, phrase: &str) -> bool {
         let found = self.is_phrase(phrase);
         if found {
