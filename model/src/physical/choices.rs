@@ -14,6 +14,9 @@ use super::memo::SpooledDefinition;
 use super::row_set::RowSet;
 use crate::prepare::Prepared;
 
+/// Room for a plan of a few joins, since a choice is large to move.
+const USUAL_CHOICES: usize = 48;
+
 /// All that was chosen for one plan, from which it can be built and priced on any system.
 #[derive(Debug, Default)]
 pub(crate) struct Choices {
@@ -60,7 +63,7 @@ impl Choices {
     /// Copies the plan that `ending` ends, with the definitions that it reads.
     pub fn new(costing: &Costing, ending: &Candidate, definitions: &[Option<SpooledDefinition>]) -> Choices {
         let choices = Choices {
-            choices: Vec::new(),
+            choices: Vec::with_capacity(USUAL_CHOICES),
             definitions: vec![None; definitions.len()],
             cost: ending.cost,
             keys: costing.keys.lists(),

@@ -55,8 +55,9 @@ fn prepare(
         classes: Vec::with_capacity(query.classes.classes.len()),
         members: Vec::with_capacity(query.classes.members.len()),
         join_keys: Vec::with_capacity(query.classes.members.len()),
-        tables: Vec::with_capacity(sources.len()),
-        paths: Vec::with_capacity(sources.len()),
+        // Most tables come twice: as they are, and under their conditions.
+        tables: Vec::with_capacity(2 * sources.len()),
+        paths: Vec::with_capacity(2 * sources.len()),
         distinct_rows: FxHashMap::default(),
         finer_groups: FxHashMap::default(),
         readers: vec![0; space.definitions.len()],
