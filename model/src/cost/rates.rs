@@ -42,6 +42,11 @@ impl Rates {
         Rates { weights, amp, waits, memory: system.memory.clone(), model }
     }
 
+    /// Whether a [`CostModel`] replaces the built-in formulas.
+    pub fn has_own_formulas(&self) -> bool {
+        self.model.is_some()
+    }
+
     /// The price of one run of a step whose work has been counted.
     pub fn price_of_step(&self, step: &StepWork) -> f64 {
         let work = match self.amp {

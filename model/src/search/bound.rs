@@ -1,9 +1,11 @@
-//! Branch and bound: a first plan, found cheaply, rules out every candidate that costs more than all of it.
+//! Branch and bound: a first plan, found cheaply, rules out every candidate that costs more than all of it,
+//! once the least that the rest of a plan can cost is added.
 //!
 //! Most join orders of a large space have a result that is dearer to spool than a good plan is to run.
 
 use spoolcast_algebra::{Action, Id, Rel};
 
+use super::budgets::budgets;
 use super::extractor::Extractor;
 use super::keeping::Keeping;
 use crate::physical::{Memo, Required, Storage, actions};
@@ -28,7 +30,8 @@ impl Extractor<'_> {
 
     /// Solves every class, without the candidates that cost more than a first plan.
     pub(super) fn solve_within_bound(&mut self) {
-        let prepared = self.costing.prepared;
+        let costing = self.costing;
+        let prepared = costing.prepared;
         let members = members_of_first_plan(prepared);
         for (class, member) in prepared.space().rels.ids().zip(&members) {
             if let Some(member) = member {
@@ -38,26 +41,27 @@ impl Extractor<'_> {
         let endings = actions::endings(self);
         let ending = endings.iter().map(|ending| ending.cost).fold(f64::INFINITY, f64::min);
         let definitions: f64 = self.definitions.iter().flatten().map(|definition| definition.cost).sum();
-        self.cost_limit = (ending + definitions) * (1.0 + ROUNDING);
-
-        // A class that has only one member, as have all below it, is solved already.
-        let mut is_settled = Vec::with_capacity(members.len());
-        for (class, member) in prepared.space().rels.ids().zip(&members) {
-            let has_no_choice = member.is_some_and(|member| {
-                let rel = prepared.rel(member);
-                prepared.members(class).count() == 1
-                    && !matches!(rel, Rel::Shared(_))
-                    && rel.inputs().iter().all(|&input| is_settled[usize::from(input)])
-            });
-            is_settled.push(has_no_choice);
-            if !has_no_choice {
-                self.solve(class, prepared.members(class));
-            }
+        let limit = (ending + definitions) * (1.0 + ROUNDING);
+        if !limit.is_finite() {
+            return self.solve_each_class();
         }
 
+        let is_settled = settled_classes(prepared, &members);
+        let settled_cost = |class| is_settled[usize::from(class)].then(|| self.least_cost_as_input(class));
+        let budgets = budgets(costing, limit, settled_cost);
+        for class in prepared.space().rels.ids().filter(|&class| !is_settled[usize::from(class)]) {
+            match budgets[usize::from(class)] {
+                Some(budget) => {
+                    self.cost_limit = budget;
+                    self.solve(class, prepared.members(class));
+                }
+                None => self.solve(class, []),
+            }
+        }
+        self.cost_limit = f64::INFINITY;
+
         // The cheapest spool of a definition may lie so that its readers cost more than they did in the first plan.
-        if definitions > 0.0 && actions::endings(self).iter().all(|ending| ending.cost > self.cost_limit) {
-            self.cost_limit = f64::INFINITY;
+        if actions::endings(self).iter().all(|ending| ending.cost > limit) {
             self.solve_each_class();
         }
     }
@@ -81,6 +85,21 @@ impl Extractor<'_> {
         self.classes[usize::from(class)].least_cost_as_input = Some(cost);
         cost
     }
+}
+
+/// For each class, whether the first plan has solved it for good: it has only one member, as have all below it.
+fn settled_classes(prepared: &Prepared, first_plan: &[Option<MemberId>]) -> Vec<bool> {
+    let mut is_settled = Vec::with_capacity(first_plan.len());
+    for (class, member) in prepared.space().rels.ids().zip(first_plan) {
+        let has_no_choice = member.is_some_and(|member| {
+            let rel = prepared.rel(member);
+            prepared.members(class).count() == 1
+                && !matches!(rel, Rel::Shared(_))
+                && rel.inputs().iter().all(|&input| is_settled[usize::from(input)])
+        });
+        is_settled.push(has_no_choice);
+    }
+    is_settled
 }
 
 /// For each class of the plan whose results have the fewest bytes, the member that it uses.

@@ -23,7 +23,7 @@ pub(crate) struct Extractor<'a> {
     /// Indexed by the classes' ids.
     pub(super) classes: Vec<ClassWinners<'a>>,
     pub(super) definitions: Vec<Option<SpooledDefinition<'a>>>,
-    /// No candidate that costs more is of use.
+    /// No candidate of the class being solved is of use if it costs more.
     pub(super) cost_limit: f64,
     /// Those in force for the class being solved.
     fixed_choices: FixedChoices,

@@ -8,11 +8,12 @@
 //! | Best, k best, random | `keeping.rs` | Which candidates are kept |
 //! | Forced | `forced.rs` | Which are allowed |
 //! | Greedy | `greedy.rs` | Which members of which classes are solved |
-//! | Bounded | `bound.rs` | Nothing but the time that finding the best takes |
+//! | Bounded | `bound.rs`, `budgets.rs` | Nothing but the time that finding the best takes |
 
 mod bound;
 #[cfg(test)]
 mod brute_force;
+mod budgets;
 mod error;
 mod extraction;
 mod extractor;

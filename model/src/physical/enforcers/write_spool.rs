@@ -1,5 +1,7 @@
 //! Writing piped rows to a new spool.
 
+use spoolcast_algebra::Id;
+
 use super::retrieve::piped;
 use super::send::sent;
 use crate::cost::{Meter, Operation, Volume};
@@ -10,6 +12,7 @@ use crate::physical::costing::Costing;
 use crate::physical::hash_key::HashKey;
 use crate::physical::placement::Placement;
 use crate::physical::plan::{Destination, Rows};
+use crate::physical::reading::read_spool;
 use crate::physical::route::Route;
 use crate::physical::row_set::{RowSet, Storage};
 use crate::steps::{Amps, Geography, SkewCause};
@@ -40,6 +43,23 @@ pub(crate) fn charge_writing(meter: &mut Meter, geography: Geography, spool: &Vo
         Geography::Duplicated => meter.charge(spool.amps, |amp| Operation::ReceiveCopies(spool.on(amp))),
     }
     meter.charge(spool.amps, |amp| Operation::WriteSpool(spool.on(amp)));
+}
+
+impl Costing<'_> {
+    /// No spool of all the rows of a class costs less to write and read, wherever they lie.
+    pub fn least_cost_of_spooling(&self, class: Id) -> f64 {
+        // By other formulas, the parts of a spool might cost less than the whole.
+        if self.rates.has_own_formulas() {
+            return 0.0;
+        }
+        // Totals are least with all rows on one AMP, and elapsed time with an even part on each.
+        let size = self.prepared.class(class);
+        let spool = Volume { mean: size.rows, fullest: size.rows / self.amps, width: size.width, amps: 1.0 };
+        self.price(|meter| {
+            charge_writing(meter, Geography::Local, &spool);
+            read_spool(meter, &spool);
+        })
+    }
 }
 
 impl Algorithm for WriteSpool {

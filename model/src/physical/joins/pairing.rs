@@ -321,6 +321,9 @@ impl<'a, M: Memo<'a>> Pairing<'_, 'a, M> {
     /// `None` if the inputs alone cost too much for any method to be of use. Most pairs end here.
     #[inline(always)]
     fn bar(&self, inputs: Inputs<'a>, first: Side, order: InputOrder) -> Option<Bar> {
+        if least_cost(inputs) >= self.memo.cost_limit() {
+            return None;
+        }
         let pair = self.pair(inputs, first);
         let placement = result_placement(&pair);
         let order = if order == InputOrder::Sorted { placement.key().and(kept_order(&pair)) } else { None };
