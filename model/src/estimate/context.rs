@@ -71,13 +71,13 @@ impl<'a> QueryContext<'a> {
     }
 
     /// Whether a class returns all the columns that `term` reads.
-    #[inline]
+    #[inline(always)]
     pub fn returns(self, class: Id, term: ScalarId) -> bool {
         self.symbols[term].columns.is_subset(&self.classes[class].facts.columns)
     }
 
     /// Whether the readers of a class need all the columns that `term` reads, and so can refer to it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn is_needed(self, class: Id, term: ScalarId) -> bool {
         self.symbols[term].columns.is_subset(&self.classes[class].needed)
     }

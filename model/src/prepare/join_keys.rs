@@ -58,10 +58,9 @@ impl Conditions {
             if terms.iter().any(|&term| self.translations(term) > 0) {
                 terms = as_primary_index_columns(query, terms, equalities).unwrap_or(terms);
             }
-            if !query.returns(inputs[0], terms[0]) {
-                terms.reverse();
-            }
-            if !query.returns(inputs[0], terms[0]) || !query.returns(inputs[1], terms[1]) {
+            let Some(from_left) = terms.iter().position(|&term| query.returns(inputs[0], term)) else { continue };
+            terms.swap(0, from_left);
+            if !query.returns(inputs[1], terms[1]) {
                 continue;
             }
             let key = Side::BOTH.map(|side| estimates.canonical(inputs[side], terms[side]));
