@@ -182,18 +182,21 @@ impl<'a, M: Memo<'a>> Pairing<'_, 'a, M> {
     /// Pairs a table in place with the other input, sorted on `other_key`. Tells whether some merge needs no window.
     fn merge_with_table(&mut self, side: Side, table: &'a Candidate<'a>, other_key: HashKey) -> bool {
         let first = side.other();
-        let mut others: SmallVec<[&Candidate; 4]> = SmallVec::new();
+        let mut by_rowkey: Winners = &[];
+        let mut by_row_hash: Winners = &[];
         if self.join.has_keys() {
             let has_rowkey = is_partitioned_scan(self.costing, &table.rows)
                 && partition_partners(self.costing, self.join, side).is_some();
             if has_rowkey {
-                others.extend_from_slice(self.sorted_spools(first, other_key, Order::RowKey));
+                by_rowkey = self.sorted_spools(first, other_key, Order::RowKey);
             }
             if !has_rowkey || !self.fixed.contains(FixedChoices::MERGE_BY_ROWKEY) {
-                others.extend_from_slice(self.sorted_spools(first, other_key, Order::RowHash));
+                by_row_hash = self.sorted_spools(first, other_key, Order::RowHash);
             }
         }
-        others.extend(self.tables_hashed_on(first, other_key).filter(|other| is_in_hash_order(self.costing, other)));
+        let costing = self.costing;
+        let in_place = self.tables_hashed_on(first, other_key).filter(|other| is_in_hash_order(costing, other));
+        let others = by_rowkey.iter().chain(by_row_hash).copied().chain(in_place);
 
         let mut needs_no_window = false;
         for other in others {
