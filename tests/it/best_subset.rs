@@ -85,3 +85,21 @@ proptest! {
         }
     }
 }
+
+/// Each firing of such a rule copies the other joins, so that no class holds two of the rewrites by itself.
+#[test]
+fn a_rule_that_copies_is_applied_throughout_a_block() {
+    let ddl = "CREATE MULTISET TABLE trip (id INT NOT NULL, start INT, finish INT) UNIQUE PRIMARY INDEX (id);
+        CREATE MULTISET TABLE place (id INT NOT NULL, v INT) UNIQUE PRIMARY INDEX (id);";
+    let mut catalog = spoolcast::sql::catalog(ddl).unwrap();
+    let keys = ["start", "finish"];
+    let of_keys = keys.map(|key| [format!("trip.{key}.distinct=1e6"), format!("trip.{key}.nulls=0.5")]);
+    for change in ["trip.rows=4e8", "place.rows=1e8"].into_iter().chain(of_keys.iter().flatten().map(String::as_str)) {
+        let (key, value) = change.split_once('=').unwrap();
+        Change::parse(key, value).unwrap().apply(&mut catalog).unwrap();
+    }
+    let joins = (0..6).map(|n| format!("LEFT JOIN place p{n} ON p{n}.id = trip.{}", keys[n % 2])).join(" ");
+    let sql = format!("SELECT {} FROM trip {joins}", (0..6).map(|n| format!("p{n}.v")).join(", "));
+    let gain = Planner::new(Selection::All).optimize_text(&catalog, &sql).unwrap().gain();
+    assert!(gain > 0.95, "{gain}");
+}

@@ -34,5 +34,10 @@ fn an_additive_extractor_finds_the_rewrite_in_the_exported_graph() {
         }
     }
     let [root] = &egraph.root_eclasses[..] else { panic!("one statement has one root") };
-    assert!(cheapest[root].0 > 0.0 && !cheapest[root].1.contains("CASE"), "{:?}", cheapest[root]);
+    let (cost, plan) = &cheapest[root];
+    assert!(!plan.contains("CASE"), "{plan}");
+    let explained = crate::spoolcast(&["explain", "examples/case-key", "--rules", "all", "--format", "json"]).json();
+    let objective =
+        explained["statements"].as_array().unwrap().last().unwrap()["search"]["objective"].as_f64().unwrap();
+    assert!((cost / objective - 1.0).abs() < 0.02, "{cost} for {objective}");
 }

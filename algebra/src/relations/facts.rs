@@ -35,10 +35,14 @@ impl Facts {
         if !facts.outer.is_empty() || !reads.is_subset(&facts.columns) {
             facts.outer = &(&facts.outer | &reads) - &facts.columns;
         }
-        let bound_not_null = never_null_bindings(rel, symbols, &facts.not_null);
-        facts.pass_through(rel, symbols, facts_of);
-        facts.columns.extend(rel.bindings().iter().map(|binding| binding.column));
-        facts.not_null |= &bound_not_null;
+        if rel.bindings().is_empty() {
+            facts.pass_through(rel, symbols, facts_of);
+        } else {
+            let bound_not_null = never_null_bindings(rel, symbols, &facts.not_null);
+            facts.pass_through(rel, symbols, facts_of);
+            facts.columns.extend(rel.bindings().iter().map(|binding| binding.column));
+            facts.not_null |= &bound_not_null;
+        }
         if !facts.not_null.is_subset(&facts.columns) {
             facts.not_null = &facts.not_null & &facts.columns;
         }

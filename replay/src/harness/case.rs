@@ -11,7 +11,7 @@ use spoolcast_algebra::{Query, Value};
 use spoolcast_catalog::{Catalog, System, Table, TableColumn, TransactionMode};
 use spoolcast_rules::{Rule, pattern};
 
-use crate::harness::instances::{instance, values_near_literals};
+use crate::harness::instances::{TellingValues, instance};
 use crate::harness::tables::{COLUMNS, COLUMNS_OF_EVERY_TABLE, PARENT, REFERENCES, TableDesigner, has_all};
 use crate::harness::template::{Choices, Expander, list_columns};
 use crate::oracle::answer::Row;
@@ -33,9 +33,6 @@ const MOST_SETS_OF_ROWS: usize = 5;
 const CHOICES: usize = 256;
 /// In a nullable column the top fifth of the choices is NULL.
 const CHOICES_BELOW_NULL: usize = 205;
-
-/// One value in so many is near a literal of the pattern that is tested, if that has any of the column's type.
-const CHOICES_A_TELLING_VALUE: usize = 3;
 
 /// The choices that a case is made from. proptest draws and shrinks them.
 #[derive(Clone, Debug)]
@@ -90,7 +87,7 @@ pub struct Case {
     pub database: Database,
     pub query: Query,
     /// Values that its columns have besides the usual ones.
-    telling_values: Vec<String>,
+    telling_values: TellingValues,
 }
 
 impl Case {
@@ -99,8 +96,8 @@ impl Case {
         let salt = draw.salt.wrapping_add(scramble(attempt));
         let mut expander = Expander { choices: Choices { pool: &draw.statement, place: !salt }, names: 0 };
         let (sql, telling_values) = match source {
-            Source::Template(template) => (expander.expand(template)?, Vec::new()),
-            Source::Pattern(case) => (instance(&mut expander, case)?, values_near_literals(case)),
+            Source::Template(template) => (expander.expand(template)?, TellingValues::default()),
+            Source::Pattern(case) => (instance(&mut expander, case)?, TellingValues::of(case)),
         };
         let view = if sql.contains("v1") { expander.expand("CREATE VIEW v1 AS $view;\n")? } else { String::new() };
         let words: FxHashSet<&str> =
@@ -121,9 +118,7 @@ impl Case {
                 ddl += &TableDesigner { name, columns: &columns, choices: choices_for(part) }.ddl(reference);
             }
         }
-        if let Some(longest) = telling_values.iter().map(|value| value.chars().count()).max() {
-            ddl = ddl.replace("VARCHAR(3)", &format!("VARCHAR({})", longest.max(3)));
-        }
+        ddl = ddl.replace("VARCHAR(3)", &format!("VARCHAR({})", telling_values.longest().max(3)));
         ddl += &list_columns(&view, &columns);
         let sql = list_columns(&sql, &columns);
 
@@ -149,14 +144,12 @@ impl Case {
 }
 
 /// The value that a row's choices give one of its columns.
-fn chosen_value(choices: &[u8; COLUMNS.len()], column: &TableColumn, telling: &[String]) -> Value {
+fn chosen_value(choices: &[u8; COLUMNS.len()], column: &TableColumn, telling: &TellingValues) -> Value {
     let Some(at) = COLUMNS.iter().position(|known| column.name.is(known.name)) else { return Value::Null };
     let choice = usize::from(choices[at]);
     // The column `e` holds numbers as text, for casts that must not fail.
-    if choice % CHOICES_A_TELLING_VALUE == 1
-        && !telling.is_empty()
-        && !column.name.is("e")
-        && let Ok(value) = Value::text(&telling[choice / CHOICES_A_TELLING_VALUE % telling.len()]).cast(column.ty)
+    if !column.name.is("e")
+        && let Some(value) = telling.chosen(choice, column.ty)
     {
         return value;
     }

@@ -31,6 +31,8 @@ use crate::oracle::scramble::scramble;
 const SHAPED_CASES_TO_ONE: usize = 4;
 /// Few cases turn on any one guard, so a dropped guard gets this many times the cases.
 const GUARD_CASES_FACTOR: u32 = 10;
+/// Each case of a pattern draws several instances already.
+const GUARD_CASES_FACTOR_OF_PATTERN: u32 = 3;
 /// The instances of a pattern that one case may draw, to find one on which its rule fires.
 const MOST_INSTANCES: u64 = 16;
 /// A draw is some thousands of choices, and each takes a few steps to shrink.
@@ -118,10 +120,11 @@ impl Harness {
     }
 
     /// What goes wrong when one of the rule's guards is taken as met. Finding nothing means that the cases are too
-    /// weak to defend the guard, or that it is not needed. Few cases turn on any one guard, so this tries ten times
-    /// as many, and stops at the first that does.
+    /// weak to defend the guard, or that it is not needed. Few cases turn on any one guard, so this tries several
+    /// times as many, and stops at the first that does.
     pub fn check_without(&self, rule: Rule, guard: &str) -> Option<Counterexample> {
-        Self { cases: self.cases.saturating_mul(GUARD_CASES_FACTOR), ..*self }.trials(rule, Some(guard)).counterexample
+        let factor = if rule.pattern().is_some() { GUARD_CASES_FACTOR_OF_PATTERN } else { GUARD_CASES_FACTOR };
+        Self { cases: self.cases.saturating_mul(factor), ..*self }.trials(rule, Some(guard)).counterexample
     }
 
     fn trials(&self, rule: Rule, dropped: Option<&str>) -> Verdict {
@@ -170,7 +173,7 @@ impl Harness {
         let config = Config { cases: self.cases, failure_persistence: None, max_shrink_iters, ..Config::default() };
         let mut runner = TestRunner::new_with_rng(config, TestRng::from_seed(RngAlgorithm::XorShift, &seed));
 
-        let tester = Tester { sources, instances, variants: &variants };
+        let tester = Tester { sources, instances, variants: &variants, failed_attempt: Cell::new(None) };
         let fired = Cell::new(0);
         let fired_with_rows = Cell::new(0);
         let has_failed = Cell::new(false);

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use rusqlite::Connection;
 use rusqlite::types::ValueRef;
-use spoolcast_algebra::{Action, Value};
+use spoolcast_algebra::{Action, Op, Scalar, Value};
 
 use crate::harness::case::Case;
 use crate::oracle::answer::Row;
@@ -12,8 +12,13 @@ impl Case {
     /// Whether the statement is a SELECT that SQLite reads, over integers, which it treats as Teradata does.
     pub fn is_portable(&self) -> bool {
         let mut columns = self.catalog.tables().flat_map(|(_, table)| &table.columns);
+        // SQLite has no DECIMAL, and keeps the type of each value where Teradata gives an expression one.
+        let makes_fraction = |scalar: &Scalar| {
+            matches!(scalar.op, Op::Literal(_) | Op::Cast { .. }) && scalar.ty.is_numeric() && !scalar.ty.is_integer()
+        };
         matches!(self.query.action, Action::Select { .. })
             && columns.all(|column| column.ty.is_integer())
+            && !self.query.symbols.scalars().any(makes_fraction)
             && !self.sql.contains('\'')
             && self.on_plain_sqlite().is_ok()
     }

@@ -1,5 +1,6 @@
 //! From one draw to what it shows.
 
+use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crate::harness::case::{Case, Draw, Source};
@@ -22,6 +23,8 @@ pub struct Tester<'a> {
     /// The most instances of a pattern that a draw tries.
     pub instances: u64,
     pub variants: Variants<'a>,
+    /// The instance that has failed. It is the only one that the draws which shrink it try.
+    pub failed_attempt: Cell<Option<u64>>,
 }
 
 impl Tester<'_> {
@@ -31,8 +34,13 @@ impl Tester<'_> {
         if let Source::Template(_) = source {
             return self.compare_variants(latest.insert(Case::new(draw, source, 0)?), draw);
         }
-        for case in (0..self.instances).filter_map(|attempt| Case::new(draw, source, attempt).ok()) {
+        let failed_before = self.failed_attempt.get();
+        for attempt in failed_before.map_or(0..self.instances, |attempt| attempt..attempt + 1) {
+            let Ok(case) = Case::new(draw, source, attempt) else { continue };
+            // An error or a panic leaves this set.
+            self.failed_attempt.set(Some(attempt));
             let coverage = self.compare_variants(latest.insert(case), draw)?;
+            self.failed_attempt.set(failed_before);
             if coverage != Coverage::Nothing {
                 return Ok(coverage);
             }

@@ -21,6 +21,8 @@ fn a_wrong_pattern_is_caught_without_any_shapes() {
         ("(> ?x 1000)", "(>= ?x 1000)"),
         ("(= ?x 100)", "(= ?x 200)"),
         ("(mod ?x 10)", "?x"),
+        ("(= (abs ?x) ?y) \n where (column ?x) (whole-number ?x)", "(= ?x ?y)"),
+        ("(= (substr ?x 1 5) ?y) \n where (column ?x)", "(= ?x ?y)"),
         ("(like ?x 'abc%')", "(= ?x 'abc')"),
         ("(not (in ?x ?a ?b))", "(or (<> ?x ?a) (<> ?x ?b))"),
         ("(= (upper ?x) ?y)", "(= ?x ?y)"),

@@ -1,6 +1,7 @@
 //! The values of operators on literals, where they are sure.
 
 use itertools::Itertools;
+use recursive::recursive;
 use spoolcast_algebra::{Arithmetic, Comparison, DataType, Decimal, Function, Op, Scalar, ScalarId, Value};
 
 use crate::context::Context;
@@ -13,6 +14,21 @@ impl Context<'_> {
         }
         let value = self.evaluate(scalar)?;
         is_confirmed(self, scalar, &value).then(|| self.symbols.literal(value, self.symbols[scalar].ty))
+    }
+
+    /// The same for a whole expression of literals.
+    #[recursive]
+    pub fn fold_all(&mut self, scalar: ScalarId) -> Option<ScalarId> {
+        if self.symbols.value(scalar).is_some() {
+            return Some(scalar);
+        }
+        let mut args = self.symbols[scalar].args.clone();
+        for arg in &mut args {
+            *arg = self.fold_all(*arg)?;
+        }
+        let of_literals = self.symbols.with_args(scalar, &args);
+        // AND and OR fold as they are built.
+        if self.symbols.value(of_literals).is_some() { Some(of_literals) } else { self.fold(of_literals) }
     }
 
     /// The value of an operator on literals, unless that fails or hangs on an order of texts that is not known.

@@ -185,6 +185,14 @@ impl<'a> Context<'a> {
         self.tree.add(rel)
     }
 
+    /// Gives the facts of one operator to another with the same rows, unless that has its own.
+    #[inline]
+    pub(crate) fn share_facts(&self, from: Id, to: Id) {
+        if !self.has_facts(to) {
+            _ = self.facts[usize::from(to)].set(self.facts(from).clone());
+        }
+    }
+
     /// Whether an operator's facts have been worked out.
     #[inline]
     pub(crate) fn has_facts(&self, id: Id) -> bool {

@@ -89,7 +89,6 @@ pub(crate) struct Limits {
     pairs_left: usize,
     copyings: FxHashMap<Place, usize>,
     nested_copyings: usize,
-    /// Of the alternatives that are normalized.
     alternatives_left: usize,
     /// The rules that have been applied throughout a block, each with a node of the block's class.
     pub applied_throughout: Vec<(usize, Id)>,
@@ -132,7 +131,7 @@ impl Limits {
         pairs
     }
 
-    /// Counts an alternative that is to be normalized, and tells whether it may go ahead.
+    /// Counts an alternative, and tells whether it may go ahead.
     pub fn allow_alternative(&mut self) -> bool {
         if self.alternatives_left == 0 {
             self.cut_short(StopReason::CombinationLimit);

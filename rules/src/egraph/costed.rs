@@ -11,6 +11,7 @@ use crate::egraph::members::Origin;
 use crate::egraph::searcher::{Binding, ShapeSearcher, binding_of, bindings};
 use crate::language::meaning::Meaning;
 use crate::language::node::Node;
+use crate::rule::Rule;
 use crate::rule::rewrite::Stage;
 
 /// What a rule that copies makes of a whole block depends on the join that it starts from, so this many are tried.
@@ -111,7 +112,9 @@ impl RuleApplier {
     /// budget.
     fn normalized(&self, egraph: &mut PlanGraph, matched: Id, new: Id) -> Option<Id> {
         let explores = self.explores(egraph);
-        if explores && !egraph.analysis.limits.allow_alternative() {
+        // Only the library's saturating rules are known to stop by themselves.
+        let is_own = egraph.analysis.rewriter.rules.rules()[self.rule].family == Rule::OWN_FAMILY;
+        if (explores || is_own) && !egraph.analysis.limits.allow_alternative() {
             return None;
         }
         let rewriter = &mut egraph.analysis.rewriter;
@@ -154,6 +157,9 @@ fn alternatives(egraph: &mut PlanGraph, rule: usize, binding: &Binding) -> (Id, 
 /// Takes the first of `nodes`, with those after it that are members of its inputs in their places.
 fn bound_operator(egraph: &mut PlanGraph, nodes: &mut &[Id]) -> Id {
     let operator = egraph.analysis.members[nodes[0]].operator;
+    // Every member has the facts of its class, which are worked out once.
+    let class = egraph[nodes[0]].data.and_then(Meaning::relation).unwrap_or(operator);
+    egraph.analysis.rewriter.cx.share_facts(class, operator);
     *nodes = &nodes[1..];
     if nodes.is_empty() {
         return operator;
@@ -166,5 +172,7 @@ fn bound_operator(egraph: &mut PlanGraph, nodes: &mut &[Id]) -> Id {
         }
     }
     let cx = &mut egraph.analysis.rewriter.cx;
-    cx.add_lazily(cx[operator].with_inputs(&inputs))
+    let bound = cx.add_lazily(cx[operator].with_inputs(&inputs));
+    cx.share_facts(class, bound);
+    bound
 }

@@ -1,6 +1,7 @@
 //! The nodes of the e-graph.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 
 use egg::{FromOp, FromOpError, Language};
 use spoolcast_algebra::{Id, Rel, ScalarId};
@@ -23,7 +24,7 @@ use crate::language::operator::{Operator, Signature};
 /// assert!("(join ?on ?left ?right)".parse::<Pattern<Node>>().is_err(), "a join has a kind");
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[derive(Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Node {
     /// An operator whose only children are its inputs. A scan is always one.
     Packed(Rel),
@@ -37,13 +38,28 @@ pub enum Node {
     Clause(usize),
 }
 
-/// egg clones a node four times to add it, and nearly every node of a large e-graph is a packed join.
+// egg clones a node four times to add it and hashes it three times, and nearly every node of a large e-graph is a
+// packed join. So `Clone` and `Hash` take that case first.
 impl Clone for Node {
     #[inline]
     fn clone(&self) -> Self {
         match *self {
             Self::Packed(Rel::Join { kind, on, inputs }) => Self::Packed(Rel::Join { kind, on, inputs }),
             _ => self.clone_any(),
+        }
+    }
+}
+
+impl Hash for Node {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        match self {
+            Self::Packed(Rel::Join { on, inputs: [left, right], .. }) => (on, left, right).hash(state),
+            Self::Packed(rel) => rel.hash(state),
+            Self::Apply(operator, children) => (operator, children).hash(state),
+            Self::Atom(atom) => atom.hash(state),
+            Self::Scalar(scalar) => scalar.hash(state),
+            Self::Clause(operator) => operator.hash(state),
         }
     }
 }

@@ -59,7 +59,7 @@ enum Parent {
     Other,
 }
 
-/// A rule that copies can double a tree at each firing. Teradata joins no more tables than this in one block.
+/// A rule that copies can double a tree at each firing, and SQL with more tables than this is of no use to anyone.
 const MOST_COPIED_TABLES: usize = 128;
 
 /// The tables that are indexed by operator or scalar grow past their need by this much, since rules keep adding both.

@@ -64,7 +64,7 @@ impl Firing {
                 if lines.len() == MOST_LINES {
                     lines.push(format!("{indent}..."));
                     break;
-                } else if unchanged.contains(&id) && !tree[id].inputs().is_empty() {
+                } else if unchanged.contains(&id) && !is_table(tree, id) {
                     lines.push(format!("{indent}(rows of {})", tables(symbols, tree, id)));
                 } else {
                     lines.push(format!("{indent}{}", symbols.show_rel(&tree[id])));
@@ -74,6 +74,14 @@ impl Firing {
             lines.join("\n")
         };
         Self { rule, before: outline(old, new), after: outline(new, old) }
+    }
+}
+
+/// Whether an operator is a leaf, or a filter on one, which a step may rest on and takes only a line more to show.
+fn is_table(tree: &Tree, id: Id) -> bool {
+    match tree[id] {
+        Rel::Filter { input, .. } => tree[input].inputs().is_empty(),
+        ref rel => rel.inputs().is_empty(),
     }
 }
 

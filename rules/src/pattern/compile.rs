@@ -184,10 +184,15 @@ impl Compiler {
             None if GUARDS.iter().any(|word| word.name == name) => {
                 Err(format!("`{name}` is a guard, which belongs after `if`, `where` or `worth`"))
             }
+            None if name == "!=" => Err("`!=` is written `<>`".into()),
             None => {
                 let operators = OPERATORS.iter().map(|signature| signature.name);
                 let keywords = KEYWORDS.iter().map(|&(keyword, _)| keyword);
-                Err(unknown("operator", name, operators.chain(keywords).chain(HELPERS.iter().map(|word| word.name))))
+                let known = operators.chain(keywords).chain(HELPERS.iter().map(|word| word.name));
+                if arguments.is_empty() {
+                    return Err(unknown("constant", name, known, "a variable starts with `?`"));
+                }
+                Err(unknown("operator", name, known, SEE_VOCABULARY))
             }
         }
     }
@@ -286,7 +291,10 @@ impl Compiler {
             ("not" | "any", _) => Err(format!("`{name}` takes one guard")),
             _ => match GUARDS.iter().find(|word| word.name == *name) {
                 Some(word) => Ok(Test::Word(word, self.arguments(name, word.arguments, arguments)?)),
-                None => Err(unknown("guard", name, GUARDS.iter().map(|word| word.name))),
+                None if name.parse::<Atom>().is_ok() || Signature::named(name).is_some() => {
+                    Err(format!("`{name}` is no guard; to test literals, write `(holds {expression})`"))
+                }
+                None => Err(unknown("guard", name, GUARDS.iter().map(|word| word.name), SEE_VOCABULARY)),
             },
         }
     }
@@ -310,10 +318,14 @@ fn wrong_count(name: &str, sorts: Arguments, count: usize) -> String {
     format!("`{name}` has {count} {arguments} here, but is written `{}`", sorts.usage(name))
 }
 
-/// That there is no such word, with the one of `known` that it may be a slip for.
-pub(crate) fn unknown<'k>(kind: &str, name: &str, known: impl IntoIterator<Item = &'k str>) -> String {
-    match nearest(name, known) {
+const SEE_VOCABULARY: &str = "`spoolcast rules vocabulary` lists them";
+/// Every shorter word is near some other.
+const SHORTEST_SLIP: usize = 4;
+
+/// That there is no such word, with the one of `known` that it may be a slip for, or else with some advice.
+pub(crate) fn unknown<'k>(kind: &str, name: &str, known: impl IntoIterator<Item = &'k str>, advice: &str) -> String {
+    match nearest(name, known).filter(|_| name.len() >= SHORTEST_SLIP) {
         Some(near) => format!("there is no {kind} `{name}`; did you mean `{near}`?"),
-        None => format!("there is no {kind} `{name}`"),
+        None => format!("there is no {kind} `{name}`; {advice}"),
     }
 }

@@ -28,6 +28,9 @@ impl Expression {
         if ast.len() > MOST_WORDS {
             return Err(format!("a line of a rule may have {MOST_WORDS} words at most"));
         }
+        if ast.iter().any(|node| node.op.as_str().matches('\'').count() % 2 == 1) {
+            return Err("a text is not closed; one with blanks or parentheses is written as in \"'a b'\"".into());
+        }
         match Self::at(&ast, ast.root()) {
             Self::Call(_, expressions) if !expressions.is_empty() => Ok(expressions),
             _ => Err("something must follow the keyword".into()),

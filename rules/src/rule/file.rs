@@ -96,6 +96,17 @@ impl Line {
         RuleFileError { line: self.number, column: self.indent + 1, cause: cause.into() }
     }
 
+    /// A guard under a misspelt keyword must not vanish into the prose above it.
+    fn may_go_on_with(&self, more: &str) -> bool {
+        match self.keyword {
+            Keyword::Rule | Keyword::Stage | Keyword::Tags => false,
+            Keyword::Summary | Keyword::Assumes | Keyword::Before | Keyword::After => {
+                !more.split_once(' ').is_some_and(|(_, rest)| rest.trim_start().starts_with('(') && rest.contains(" ?"))
+            }
+            _ => true,
+        }
+    }
+
     fn lasting_text(&self) -> &'static str {
         Symbol::from(self.text.as_str()).as_str()
     }
@@ -113,15 +124,16 @@ fn lines(text: &str) -> Result<Vec<Line>, RuleFileError> {
         let (word, rest) = content.split_once(char::is_whitespace).unwrap_or((content, ""));
         match (word.parse(), lines.last_mut()) {
             (Ok(keyword), _) => lines.push(Line { number, indent, keyword, text: rest.trim_start().into() }),
-            (Err(_), Some(above)) if above.keyword != Keyword::Rule && indent > above.indent => {
+            (Err(_), Some(above)) if indent > above.indent && above.may_go_on_with(content) => {
                 above.text.push(' ');
                 above.text.push_str(content);
             }
             (Err(_), _) => {
+                let advice = format!("a line starts with {}, or with `--` for a comment", Keyword::VARIANTS.join(", "));
                 return Err(RuleFileError {
                     line: number,
                     column: indent + 1,
-                    cause: unknown("keyword", word, Keyword::VARIANTS.to_vec()),
+                    cause: unknown("keyword", word, Keyword::VARIANTS.to_vec(), &advice),
                 });
             }
         }

@@ -15,3 +15,6 @@ SELECT p.city, COUNT(DISTINCT s.item) FROM sale s JOIN shop p ON p.id = s.shop G
 
 -- +group-only-joined-keys
 SELECT id FROM shop p WHERE city = 'Oslo' AND size < (SELECT AVG(amount) FROM sale s WHERE s.shop = p.id);
+
+-- +push-filter-below-grouping
+SELECT shop, SUM(RANDOM(1, 9)) FROM sale GROUP BY shop HAVING shop = 5;

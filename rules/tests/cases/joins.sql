@@ -68,3 +68,9 @@ SELECT s.id, p.city FROM sale s LEFT JOIN shop p ON p.id = s.shop;
 
 -- -keep-null-keys-apart
 SELECT s.id, p.city FROM (SELECT TOP 5 * FROM sale) s LEFT JOIN shop p ON p.id = s.shop;
+
+-- +turn-outer-into-exclusion
+SELECT s.id FROM sale s LEFT JOIN (SELECT TOP 5 id FROM shop) p ON p.id = s.shop WHERE p.id IS NULL;
+
+-- +unwrap-case-key
+SELECT p.city FROM sale s JOIN shop p ON p.id = CASE WHEN s.item = 1 THEN NULL WHEN s.item = 2 THEN NULL ELSE s.shop END;

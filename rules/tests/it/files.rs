@@ -1,6 +1,6 @@
 //! Rule files: what their mistakes are called, and what their patterns match.
 
-use spoolcast_rules::{RuleSet, Search, Selection, parse_rules};
+use spoolcast_rules::{RuleSet, Search, SearchError, Selection, StopReason, parse_rules};
 
 use crate::sizes;
 
@@ -36,6 +36,11 @@ fn a_mistake_has_its_line_and_its_cause() {
         ("match (join ?on ?a ?b); replace ?a", 2, "is written `(join join-kind condition relation relation)`"),
         ("match (filter ?c ?r); replace (filter ?r ?c)", 3, "`?r` is a relation, but a condition belongs there"),
         ("match (filter ?c ?r); replace ?c", 3, "`?c` is a condition, but a relation belongs there"),
+        ("match (not x); replace true", 2, "a variable starts with `?`"),
+        ("match (!= ?a ?b); replace true", 2, "is written `<>`"),
+        ("match (like ?x 'a b'); replace true", 2, "a text is not closed"),
+        ("match (* ?x ?n); if (> ?n 0); replace ?x", 3, "write `(holds (> ?n 0))`"),
+        ("summary Drops it.\n    iff (pure ?x); match (not ?x); replace ?x", 3, "no keyword `iff`"),
         ("match ?x; replace ?x", 2, "a pattern starts with an operator"),
         ("match (?op ?a ?b); replace true", 2, "write `(compare ?op ?a ?b)`"),
         ("match (not ?xs...); replace true", 2, "the list `?xs...` belongs among the arguments"),
@@ -85,11 +90,15 @@ fn no_pattern_copies_or_moves_a_random_number_or_unshields_what_can_fail() {
     let double = "match (* ?x 2); replace (+ ?x ?x)";
     let cancel = "match (- ?x ?x); replace 0";
     let unshield = "match (case ?when ?then ?else); replace (coalesce ?then ?else)";
+    let reorder = "match (coalesce ?x ?y); where (column ?x); replace (coalesce ?y 0 1)";
+    let compare = "match (- ?x ?y); where (is ?x ?y); replace 0";
     let sink = "match (filter ?c (join inner ?on ?a ?b)); replace (join inner ?on (filter ?c ?a) ?b)";
     for (lines, template, safe, unsafe_) in [
         (double, "SELECT $ * 2 FROM sale", "item", "RANDOM(1, 9)"),
         (cancel, "SELECT $ - $ FROM sale", "item", "CAST(mine(item) AS INTEGER)"),
         (unshield, "SELECT CASE WHEN item <> 0 THEN $ ELSE 0 END FROM sale", "shop", "shop / item"),
+        (reorder, "SELECT COALESCE(item, $) FROM sale", "shop", "1 / shop"),
+        (compare, "SELECT $ - $ FROM sale", "item", "CAST(mine(item) AS INTEGER)"),
         (sink, "SELECT 1 FROM sale JOIN shop ON size = item WHERE $ > 1", "amount", "RANDOM(1, 9)"),
     ] {
         assert!(fires(lines, &template.replace('$', safe)), "{lines}");
@@ -113,4 +122,40 @@ fn a_costed_pattern_offers_each_place_alone_and_all_together() {
     let query = spoolcast_sql::query(&catalog, "SELECT id FROM sale WHERE id * 1 > item * 1 AND shop * 1 = 2").unwrap();
     let space = Search::new(&catalog, &rules, &sizes).run(query).unwrap().space;
     assert_eq!(space.rels.members(space.root).len(), 8);
+}
+
+#[test]
+fn a_rule_without_end_is_stopped_and_named() {
+    let catalog = spoolcast_sql::catalog(include_str!("../schema.sql")).unwrap();
+    let query = spoolcast_sql::query(&catalog, "SELECT id FROM sale WHERE item + shop > 3").unwrap();
+    for lines in [
+        "stage normalize; match (+ ?x ?y); replace (+ ?y ?x)",
+        "stage normalize; match (+ ?x ?y); replace (+ (+ ?x ?y) 0)",
+        "stage normalize; match (filter ?c ?r); replace (append (filter ?c ?r) (filter false ?r))",
+        "stage derive; match (filter ?c ?r); replace (append (filter ?c ?r) (filter false ?r))",
+    ] {
+        let rules = RuleSet::of(parse_rules(&file(lines)).unwrap());
+        let error = Search::new(&catalog, &rules, &sizes).run(query.clone()).unwrap_err();
+        assert_eq!(error, SearchError::Endless("r"), "{lines}");
+    }
+}
+
+#[test]
+fn a_pattern_with_too_many_ways_to_match_is_cut_short() {
+    let catalog = spoolcast_sql::catalog(include_str!("../schema.sql")).unwrap();
+    let terms: Vec<String> = (0..40).map(|n| format!("item <> {n}")).collect();
+    let query = spoolcast_sql::query(&catalog, &format!("SELECT id FROM sale WHERE {}", terms.join(" AND "))).unwrap();
+    let lines = "match (filter (and ?a ?b ?c ?d ?e ?f ?rest...) ?r); where (literal ?a); replace ?r";
+    let rules = RuleSet::of(parse_rules(&file(lines)).unwrap());
+    assert_eq!(Search::new(&catalog, &rules, &sizes).run(query).unwrap().record.stop_reason, StopReason::SizeLimit);
+}
+
+#[test]
+fn a_rule_that_adds_no_node_is_still_behind_the_plan() {
+    let catalog = spoolcast_sql::catalog(include_str!("../schema.sql")).unwrap();
+    let rules = RuleSet::of(parse_rules(&file("match (aggregate ?distinct ?rows); replace ?rows")).unwrap());
+    let query = spoolcast_sql::query(&catalog, "SELECT DISTINCT item FROM sale").unwrap();
+    let outcome = Search::new(&catalog, &rules, &sizes).run(query).unwrap();
+    assert_eq!(outcome.space.extract(|_| 0).to_string(), "scan sale\n");
+    assert_eq!(outcome.record.rules_behind(&outcome.space, |_| 0).map(|rule| rule.name).collect::<Vec<_>>(), ["r"]);
 }

@@ -72,6 +72,16 @@ mod of_check {
                 let caught = self.mutants.iter().filter(|mutant| mutant.is_caught()).count();
                 writeln!(f, "\n{}", self.mutant_grid())?;
                 writeln!(f, "{caught} of {} caught; --format json has each counterexample.", self.mutants.len())?;
+                if caught < self.mutants.len() {
+                    writeln!(
+                        f,
+                        "A guard survives if it is needless, if other guards or those that every pattern has imply it,"
+                    )?;
+                    writeln!(
+                        f,
+                        "or if the cases miss what it is for. One that is only there to say what is matched is a `where`."
+                    )?;
+                }
             }
             Ok(())
         }

@@ -5,7 +5,7 @@ mod literals;
 mod relations;
 mod scalars;
 
-pub use literals::values_near_literals;
+pub use literals::TellingValues;
 use rustc_hash::FxHashMap;
 use spoolcast_rules::language::operator::Sort;
 use spoolcast_rules::pattern::Case;

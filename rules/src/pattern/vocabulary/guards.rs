@@ -1,6 +1,6 @@
 //! The guards of the vocabulary.
 
-use spoolcast_algebra::{Charset, Collation, ColumnSet, DataType, Op, Rel, Value};
+use spoolcast_algebra::{Charset, Collation, ColumnSet, DataType, Op, Rel, ScalarId, Value};
 
 use crate::context::Context;
 use crate::context::properties::LARGEST_REPEATED_EXPRESSION;
@@ -30,6 +30,9 @@ pub const GUARDS: &[GuardWord] = &[
     // Of scalars.
     guard("literal", &[Scalar], "It is a literal other than NULL.", |cx, given| {
         cx.symbols.value(given.scalar(0)).is_some_and(|value| *value != Value::Null)
+    }),
+    guard("holds", &[Condition], "It is of literals and is TRUE, as in `(holds (> ?n 0))`.", |cx, given| {
+        cx.fold_all(given.scalar(0)) == Some(ScalarId::TRUE)
     }),
     guard("constant", &[Scalar], "It reads no column.", |cx, given| cx.symbols[given.scalar(0)].columns.is_empty()),
     guard("column", &[Scalar], "It is a bare column.", |cx, given| cx.symbols.column(given.scalar(0)).is_some()),

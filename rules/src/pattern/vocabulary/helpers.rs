@@ -1,7 +1,6 @@
 //! The helpers of the vocabulary.
 
 use jiff::civil::Date;
-use recursive::recursive;
 use spoolcast_algebra::{
     Arithmetic, Charset, Comparison, DataType, Decimal, Op, ScalarId, Scalars, TextType, Unit, Value,
 };
@@ -44,7 +43,7 @@ pub const HELPERS: &[HelperWord] = &[
         Some(Meaning::Scalar(cx.not_true(given.scalar(0))))
     }),
     helper("fold", &[Scalar], Scalar, "The literal that an expression of literals is sure to give.", |cx, given| {
-        folded(cx, given.scalar(0)).map(Meaning::Scalar)
+        cx.fold_all(given.scalar(0)).map(Meaning::Scalar)
     }),
     helper(
         "exactly",
@@ -144,17 +143,6 @@ pub const HELPERS: &[HelperWord] = &[
         },
     ),
 ];
-
-#[recursive]
-fn folded(cx: &mut Context, scalar: ScalarId) -> Option<ScalarId> {
-    if cx.symbols.value(scalar).is_some() {
-        return Some(scalar);
-    }
-    let args: Scalars =
-        cx.symbols[scalar].args.clone().into_iter().map(|arg| folded(cx, arg)).collect::<Option<_>>()?;
-    let of_literals = cx.symbols.with_args(scalar, &args);
-    cx.fold(of_literals)
-}
 
 fn as_key(cx: &mut Context, given: Given) -> Option<Meaning> {
     let value = given.scalar(0);
