@@ -43,6 +43,7 @@ mod error;
 
 pub use context::copy::Renaming;
 pub use context::guards::Decline;
+pub use context::kinds::On;
 pub use context::properties::InnerJoins;
 pub use context::{Context, Sizes};
 /// The version of egg whose types are in this crate's signatures.
@@ -53,7 +54,6 @@ pub use egraph::derivation::{DerivationStep, Prover};
 pub use egraph::exploration::Exploration;
 pub use egraph::record::{Outcome, Record};
 pub use error::SearchError;
-pub use language::kinds::On;
 pub use language::meaning::Meaning;
 pub use language::node::Node;
 pub use library::{Selection, UnknownRule, library};

@@ -5,6 +5,7 @@ pub mod copy;
 mod folding;
 pub mod guards;
 mod keys;
+pub mod kinds;
 pub mod properties;
 
 use std::cell::{Cell, OnceCell};
@@ -18,6 +19,7 @@ use spoolcast_algebra::{ColumnId, ColumnSet, Facts, Id, JoinKind, Rel, ScalarId,
 use spoolcast_catalog::Catalog;
 
 use crate::context::guards::Decline;
+use crate::context::kinds::On;
 
 /// Estimates rows for a search.
 ///
@@ -81,6 +83,8 @@ pub struct Context<'a> {
     /// Whether a rule has declined only because of some size.
     pub(crate) met_size_limit: Cell<bool>,
     pub(crate) tree: Tree,
+    /// The kinds of the operators that rules or the statement have added.
+    pub(crate) kinds: On,
     pub(crate) probe: Option<Probe>,
     /// Whether a rule has asked for an estimate.
     pub(crate) read_sizes: bool,
@@ -114,6 +118,7 @@ impl<'a> Context<'a> {
             keeps_views: false,
             met_size_limit: Cell::new(false),
             tree: Tree(Vec::with_capacity(room)),
+            kinds: On::empty(),
             probe: None,
             read_sizes: false,
             facts: Vec::with_capacity(room),
@@ -175,6 +180,7 @@ impl<'a> Context<'a> {
     pub fn add(&mut self, rel: Rel) -> Id {
         let facts = Facts::of(&rel, &self.symbols, |input| self.facts(input));
         self.facts.push(Rc::new(facts).into());
+        self.kinds |= On::of_rel(&rel);
         self.tree.add(rel)
     }
 

@@ -6,10 +6,10 @@ use egg::{Analysis, DidMerge, EGraph, Justification};
 use spoolcast_algebra::{Facts, Id, ScalarId};
 
 use crate::context::Context;
+use crate::context::kinds::On;
 use crate::egraph::budget::{Budget, Limits};
 use crate::egraph::members::Members;
 use crate::egraph::spelling::Spelling;
-use crate::language::kinds::On;
 use crate::language::meaning::{Meaning, Parts};
 use crate::language::node::Node;
 use crate::normalize::Rewriter;

@@ -36,10 +36,16 @@ impl<'a> Inserter<'_, 'a> {
         if let Some(node) = self.egraph.analysis.members.node_of(id) {
             return node;
         }
-        if self.orders == Orders::AsWritten || !is_reorderable(self.cx(), id) {
-            return self.insert_operator(id, Self::insert);
+        let node = if self.orders == Orders::AsWritten || !is_reorderable(self.cx(), id) {
+            self.insert_operator(id, Self::insert)
+        } else {
+            self.enumerate(id).unwrap_or_else(|| self.insert_in_written_order(id))
+        };
+        // The node has the rows of the operator, whose facts need not be worked out a second time.
+        if let Some(member) = self.egraph.analysis.members.get(node) {
+            self.cx().share_facts(id, member.operator);
         }
-        self.enumerate(id).unwrap_or_else(|| self.insert_in_written_order(id))
+        node
     }
 
     /// A class with exactly these of its columns.

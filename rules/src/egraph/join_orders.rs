@@ -4,6 +4,7 @@ use recursive::recursive;
 use rustc_hash::FxHashMap;
 use spoolcast_algebra::{Id, JoinKind, Rel, ScalarId};
 
+use crate::context::kinds::On;
 use crate::egraph::analysis::PlanAnalysis;
 use crate::egraph::insert::{Inserter, Orders};
 use crate::egraph::spelling::node_for;
@@ -11,7 +12,6 @@ use crate::joins::beam::promising_pairs;
 use crate::joins::input_set::{InputSet, only};
 use crate::joins::join_graph::JoinGraph;
 use crate::joins::pairs::all_pairs;
-use crate::language::kinds::On;
 use crate::rule::rewrite::Stage;
 
 /// A guess at the pairs that give one set, to size the table of classes.

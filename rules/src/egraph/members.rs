@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use spoolcast_algebra::Id;
 
-use crate::language::kinds::On;
+use crate::context::kinds::On;
 
 /// Room for the e-graph of a query of a few joins, so that filling it seldom grows a list.
 const USUAL_NODES: usize = 160;

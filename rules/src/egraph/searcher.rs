@@ -7,9 +7,9 @@ use egg::{SearchMatches, Searcher, Subst, Var};
 use smallvec::{SmallVec, smallvec};
 use spoolcast_algebra::Id;
 
+use crate::context::kinds::On;
 use crate::egraph::analysis::{PlanAnalysis, PlanGraph};
 use crate::egraph::members::Member;
-use crate::language::kinds::On;
 use crate::language::meaning::Meaning;
 use crate::language::node::Node;
 use crate::pattern::shape::Shape;

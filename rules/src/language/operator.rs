@@ -4,6 +4,8 @@ use std::fmt;
 
 use spoolcast_algebra::{Arithmetic, Function, Unit};
 
+use crate::context::kinds::On;
+
 /// What may stand at one place of a term.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sort {
@@ -235,6 +237,30 @@ impl Operator {
     /// How a pattern calls it.
     pub fn name(self) -> &'static str {
         self.signature().map_or("call", |signature| signature.name)
+    }
+
+    /// The kinds that it covers.
+    pub(crate) fn kinds(self) -> On {
+        match self {
+            Self::Unit => On::UNIT,
+            Self::Filter => On::FILTER,
+            Self::Join => On::JOIN,
+            Self::Project => On::PROJECT,
+            Self::View => On::VIEW,
+            Self::Aggregate => On::AGGREGATE,
+            Self::Rollup => On::ROLLUP,
+            Self::Window => On::WINDOW,
+            Self::Top => On::TOP,
+            Self::UnionAll => On::UNION,
+            Self::And => On::AND,
+            Self::Or => On::OR,
+            Self::Not => On::NOT,
+            Self::Compare => On::COMPARE,
+            Self::In => On::IN,
+            Self::Case => On::CASE,
+            Self::Coalesce => On::COALESCE,
+            _ => On::OTHER_SCALAR,
+        }
     }
 
     /// Whether it gives rows.

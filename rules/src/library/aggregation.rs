@@ -4,7 +4,7 @@ use recursive::recursive;
 use spoolcast_algebra::{Aggregate, Binding, ColumnSet, DataType, Grouping, Id, JoinKind, Op, Rel, ScalarId};
 
 use crate::context::Context;
-use crate::language::kinds::On;
+use crate::context::kinds::On;
 use crate::library::domain::supplier;
 use crate::rule::Rule;
 use crate::rule::rewrite::Rewrite;

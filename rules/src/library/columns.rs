@@ -6,7 +6,7 @@ use recursive::recursive;
 use spoolcast_algebra::{Binding, ColumnId, ColumnSet, Id, Reader, Rel, Rollup, ScalarId, Union, Window};
 
 use crate::context::Context;
-use crate::language::kinds::On;
+use crate::context::kinds::On;
 use crate::rule::Rule;
 use crate::rule::rewrite::Rewrite;
 
@@ -39,6 +39,7 @@ pub const RULES: &[Rule] = &[
         Rewrite::Normalize(pull_projection_above_join),
     )
     .teradata()
+    .over(On::PROJECT)
     .example(
         "SELECT city FROM (SELECT item * 2 AS twice FROM sale) s JOIN shop ON size = twice",
         "SELECT city FROM sale JOIN shop ON size = item * 2",

@@ -9,7 +9,7 @@ use spoolcast_algebra::{
 };
 
 use crate::context::Context;
-use crate::language::kinds::On;
+use crate::context::kinds::On;
 use crate::rule::Rule;
 use crate::rule::rewrite::Rewrite;
 

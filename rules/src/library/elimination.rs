@@ -9,8 +9,8 @@ use spoolcast_algebra::{
 use spoolcast_catalog::{ForeignKey, Object, Table};
 
 use crate::context::Context;
+use crate::context::kinds::On;
 use crate::context::properties::InnerJoins;
-use crate::language::kinds::On;
 use crate::rule::Rule;
 use crate::rule::rewrite::Rewrite;
 

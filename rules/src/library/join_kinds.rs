@@ -4,7 +4,7 @@ use recursive::recursive;
 use spoolcast_algebra::{ColumnSet, Id, JoinKind, ScalarId};
 
 use crate::context::Context;
-use crate::language::kinds::On;
+use crate::context::kinds::On;
 use crate::rule::Rule;
 use crate::rule::rewrite::Rewrite;
 
@@ -16,6 +16,7 @@ pub const RULES: &[Rule] = &[
         Rewrite::Normalize(turn_outer_into_inner),
     )
     .teradata()
+    .over(On::any(&[On::LEFT, On::FULL]))
     .example(
         "SELECT amount FROM sale LEFT JOIN shop ON shop.id = sale.shop WHERE size > 2",
         "SELECT amount FROM sale JOIN shop ON shop.id = sale.shop WHERE size > 2",

@@ -1,6 +1,6 @@
 //! The join enumerator's place among the rules.
 
-use crate::language::kinds::On;
+use crate::context::kinds::On;
 use crate::rule::Rule;
 use crate::rule::rewrite::Rewrite;
 

@@ -6,7 +6,7 @@ use spoolcast_algebra::{ColumnSet, Id, JoinKind, Rel, ScalarId, Scalars, View};
 
 use crate::context::Context;
 use crate::context::copy::Renaming;
-use crate::language::kinds::On;
+use crate::context::kinds::On;
 use crate::library::columns::can_inline;
 use crate::rule::Rule;
 use crate::rule::rewrite::Rewrite;
@@ -52,6 +52,7 @@ pub const RULES: &[Rule] = &[
     )
     .shapes(&["SELECT $out(a) FROM ($projected) a WHERE $test(a)"]),
     on_filter("push-filter-into-union", "Filters each branch of a UNION ALL.", push_into_union)
+        .over(On::UNION)
         .example(
             "SELECT item FROM (SELECT item FROM sale UNION ALL SELECT item FROM upload) u WHERE item = 1",
             "SELECT item FROM sale WHERE item = 1 UNION ALL SELECT item FROM upload WHERE item = 1",
@@ -62,6 +63,7 @@ pub const RULES: &[Rule] = &[
         "Applies terms on the keys that every grouping set has before grouping.",
         push_below_rollup,
     )
+    .over(On::ROLLUP)
     .example(
         "SELECT shop, item, COUNT(*) FROM sale GROUP BY shop, ROLLUP (item) HAVING shop = 1",
         "SELECT shop, item, COUNT(*) FROM sale WHERE shop = 1 GROUP BY shop, ROLLUP (item)",

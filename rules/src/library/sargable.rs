@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 use spoolcast_algebra::{Id, Op, ScalarId, Scalars, Value};
 
 use crate::context::Context;
-use crate::language::kinds::On;
+use crate::context::kinds::On;
 use crate::rule::Rule;
 use crate::rule::rewrite::Rewrite;
 

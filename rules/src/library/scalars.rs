@@ -3,7 +3,7 @@
 use spoolcast_algebra::{Scalar, ScalarId, Scalars, Value};
 
 use crate::context::Context;
-use crate::language::kinds::On;
+use crate::context::kinds::On;
 use crate::rule::Rule;
 use crate::rule::rewrite::Rewrite;
 

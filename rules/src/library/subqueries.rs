@@ -6,7 +6,7 @@ use spoolcast_algebra::{
 };
 
 use crate::context::Context;
-use crate::language::kinds::On;
+use crate::context::kinds::On;
 use crate::rule::rewrite::Rewrite;
 use crate::rule::{Rule, Status};
 

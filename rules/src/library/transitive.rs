@@ -3,8 +3,8 @@
 use spoolcast_algebra::{ColumnId, ColumnSet, Comparison, Cut, DataType, Id, JoinKind, Op, Ranges, ScalarId, Scalars};
 
 use crate::context::Context;
+use crate::context::kinds::On;
 use crate::context::properties::InnerJoins;
-use crate::language::kinds::On;
 use crate::library::conditions::condition_for;
 use crate::rule::Rule;
 use crate::rule::rewrite::Rewrite;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use spoolcast_algebra::{Binding, ColumnId, Id, JoinKind, Op, Rel, ScalarId, Union};
 
 use crate::context::Context;
-use crate::language::kinds::On;
+use crate::context::kinds::On;
 use crate::rule::Rule;
 use crate::rule::rewrite::Rewrite;
 

@@ -10,13 +10,13 @@ use smallvec::SmallVec;
 use spoolcast_algebra::{ColumnSet, Id, JoinKind, Op, Rel, ScalarId};
 
 use crate::context::Context;
+use crate::context::kinds::On;
 use crate::error::SearchError;
-use crate::language::kinds::On;
 use crate::normalize::runaway::Runaway;
 use crate::normalize::trace::Trace;
-use crate::rule::Status;
 use crate::rule::rewrite::Stage;
 use crate::rule::set::RuleSet;
+use crate::rule::{Rule, Status};
 
 type Inputs = SmallVec<[Id; 2]>;
 
@@ -148,7 +148,10 @@ impl<'a> Rewriter<'a> {
 
     #[inline]
     fn apply_here(&mut self, index: usize, id: Id, needed: &ColumnSet) -> Option<Id> {
-        let rewrite = &self.rules.rules()[index].rewrite;
+        let Rule { rewrite, over, .. } = &self.rules.rules()[index];
+        if !over.is_empty() && !over.intersects(self.cx.kinds) {
+            return None;
+        }
         let new = self.attempt(index, |cx| rewrite.of_relation(cx, id)).filter(|&new| new != id)?;
         self.accept(index, id, new, needed)
     }

@@ -20,7 +20,7 @@ use smallvec::SmallVec;
 use spoolcast_algebra::{Id, ScalarId, Symbols};
 
 use crate::context::Context;
-use crate::language::kinds::On;
+use crate::context::kinds::On;
 use crate::language::meaning::Meaning;
 use crate::language::operator::Sort;
 use crate::pattern::matcher::Matcher;
@@ -80,6 +80,12 @@ impl Pattern {
     /// The kinds of operator or scalar that it can match.
     pub(crate) fn on(&self) -> On {
         self.shapes().map(|shape| shape.on).collect()
+    }
+
+    /// The kinds of operator of which every match has one as an input; none if some case takes any inputs.
+    pub(crate) fn over(&self) -> On {
+        let first_inputs = self.shapes().map(|shape| shape.inputs.first().map(|(_, input)| input.on));
+        first_inputs.collect::<Option<On>>().unwrap_or(On::empty())
     }
 
     /// What the first match of a scalar becomes.

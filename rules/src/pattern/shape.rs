@@ -4,8 +4,8 @@ use itertools::Itertools;
 use spoolcast_algebra::{Id, ScalarId};
 
 use crate::context::Context;
+use crate::context::kinds::On;
 use crate::language::atom::Atom;
-use crate::language::kinds::On;
 use crate::language::meaning::Meaning;
 use crate::language::operator::Operator;
 use crate::pattern::term::{Step, Term, scope_of};
@@ -34,11 +34,11 @@ impl Shape {
         };
         if !operator.is_relational() {
             let operands = arguments.iter().filter_map(top_operator).collect();
-            return vec![Self { operands, ..Self::new(On::of_operator(operator), Vec::new()) }];
+            return vec![Self { operands, ..Self::new(operator.kinds(), Vec::new()) }];
         }
         let (on, first_input) = match operator {
             Operator::Join => (join_kinds(&arguments[0], steps), 2),
-            _ => (On::of_operator(operator), 1),
+            _ => (operator.kinds(), 1),
         };
         let choices = arguments.iter().skip(first_input).map(|input| Self::of(input, steps)).enumerate();
         let choices = choices.filter(|(_, shapes)| !shapes.is_empty());

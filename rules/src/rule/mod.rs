@@ -6,7 +6,7 @@ pub mod set;
 
 use itertools::Itertools;
 
-use crate::language::kinds::On;
+use crate::context::kinds::On;
 use crate::pattern::Pattern;
 use crate::pattern::shape::Shape;
 use crate::rule::rewrite::{Rewrite, Stage};
@@ -32,7 +32,7 @@ pub struct Rule {
     pub shapes: &'static [&'static str],
     /// The operators that it is tried on.
     pub on: On,
-    /// For code that explores, the operators that it looks for among the members of its inputs.
+    /// The operators that it looks for below its own, if it needs any; see [`Rule::over`].
     pub over: On,
     /// Its pattern or function, and the stage in which that runs.
     pub rewrite: Rewrite,
@@ -104,8 +104,9 @@ impl Rule {
         Self { example: Some(Example { before, after }), ..self }
     }
 
-    /// The exploring rule as one that is shown its operator over each member of these kinds, one input at a time.
-    /// Any other input appears as the oldest member of its class.
+    /// The rule as one that needs an operator of these kinds below its own, and so is not tried on a statement that has
+    /// none. If it explores, it is shown each such member of its inputs, one input at a time. Otherwise an input
+    /// appears as the oldest member of its class.
     pub const fn over(self, kinds: On) -> Self {
         Self { over: kinds, ..self }
     }
@@ -128,7 +129,7 @@ impl Rule {
             (_, true) => (stage, On::CONDITION | On::PROJECT | On::AGGREGATE | On::ROLLUP | On::WINDOW),
             (_, false) => (stage, pattern.on()),
         };
-        Self::new(name, summary, on, Rewrite::Pattern(stage, pattern))
+        Self::new(name, summary, on, Rewrite::Pattern(stage, pattern)).over(pattern.over())
     }
 
     /// What the e-graph is searched for, if it explores.

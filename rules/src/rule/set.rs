@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use strum::EnumCount;
 
-use crate::language::kinds::On;
+use crate::context::kinds::On;
 use crate::pattern::shape::Shape;
 use crate::rule::Rule;
 use crate::rule::rewrite::Stage;

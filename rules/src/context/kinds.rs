@@ -2,8 +2,6 @@
 
 use spoolcast_algebra::{JoinKind, Op, Rel};
 
-use crate::language::operator::Operator;
-
 bitflags::bitflags! {
     /// A set of kinds of operator.
     #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -89,30 +87,6 @@ impl On {
         match kinds {
             [] => Self::empty(),
             [first, rest @ ..] => first.union(Self::any(rest)),
-        }
-    }
-
-    /// The kinds that an operator of the language covers.
-    pub(crate) fn of_operator(operator: Operator) -> Self {
-        match operator {
-            Operator::Unit => Self::UNIT,
-            Operator::Filter => Self::FILTER,
-            Operator::Join => Self::JOIN,
-            Operator::Project => Self::PROJECT,
-            Operator::View => Self::VIEW,
-            Operator::Aggregate => Self::AGGREGATE,
-            Operator::Rollup => Self::ROLLUP,
-            Operator::Window => Self::WINDOW,
-            Operator::Top => Self::TOP,
-            Operator::UnionAll => Self::UNION,
-            Operator::And => Self::AND,
-            Operator::Or => Self::OR,
-            Operator::Not => Self::NOT,
-            Operator::Compare => Self::COMPARE,
-            Operator::In => Self::IN,
-            Operator::Case => Self::CASE,
-            Operator::Coalesce => Self::COALESCE,
-            _ => Self::OTHER_SCALAR,
         }
     }
 
