@@ -90,14 +90,19 @@ impl<'a> Applier<Node, PlanAnalysis<'a>> for RuleApplier {
 }
 
 impl RuleApplier {
-    fn explores(&self, egraph: &PlanGraph) -> bool {
-        egraph.analysis.rewriter.rules.rules()[self.rule].rewrite.stage() == Stage::Explore
+    fn rule<'a>(&self, egraph: &PlanGraph<'a>) -> &'a Rule {
+        &egraph.analysis.rewriter.rules.rules()[self.rule]
+    }
+
+    /// Whether what the rule offers is added just as it is, without normalizing or join orders.
+    fn saturates(&self, egraph: &PlanGraph) -> bool {
+        self.rule(egraph).rewrite.stage() == Stage::Saturate
     }
 
     /// Whether to apply the rule at all places of a block at once. That is often best, and in a large block, or where
     /// each firing copies the other places, the rounds would not get there within the budget.
     fn goes_throughout(&self, egraph: &mut PlanGraph, block: Id, most_times: usize) -> bool {
-        if egraph.analysis.rewriter.rules.rules()[self.rule].teradata || !self.explores(egraph) {
+        if self.rule(egraph).teradata || self.saturates(egraph) {
             return false;
         }
         let is_same = |&&(rule, other): &&(usize, Id)| rule == self.rule && egraph.find(other) == egraph.find(block);
@@ -111,16 +116,16 @@ impl RuleApplier {
     /// What the rule has offered for `matched`, as its stage adds it. `None` if the rule is at fault, or past the
     /// budget.
     fn normalized(&self, egraph: &mut PlanGraph, matched: Id, new: Id) -> Option<Id> {
-        let explores = self.explores(egraph);
+        let saturates = self.saturates(egraph);
         // Only the library's saturating rules are known to stop by themselves.
-        let is_own = egraph.analysis.rewriter.rules.rules()[self.rule].family == Rule::OWN_FAMILY;
-        if (explores || is_own) && !egraph.analysis.limits.allow_alternative() {
+        let stops_by_itself = saturates && !self.rule(egraph).is_own();
+        if !stops_by_itself && !egraph.analysis.limits.allow_alternative() {
             return None;
         }
         let rewriter = &mut egraph.analysis.rewriter;
         let columns = rewriter.cx.columns(matched).clone();
         let new = rewriter.accept(self.rule, matched, new, &columns)?;
-        Some(if explores { rewriter.rewrite(new, &columns) } else { new })
+        Some(if saturates { new } else { rewriter.rewrite(new, &columns) })
     }
 
     /// Puts `new` into the class of `matched`, and returns that if it has changed.
@@ -128,7 +133,7 @@ impl RuleApplier {
         let columns = egraph.analysis.context().columns(matched).clone();
         let old = Inserter { egraph, orders: Orders::AsWritten }.insert(matched);
         let first_new_operator = Id::from(egraph.analysis.context().tree.0.len());
-        let orders = if self.explores(egraph) { Orders::Alternative } else { Orders::AsWritten };
+        let orders = if self.saturates(egraph) { Orders::AsWritten } else { Orders::Alternative };
         egraph.analysis.members.origin = origin;
         let mut inserter = Inserter { egraph, orders };
         let wide = inserter.insert(new);

@@ -89,7 +89,10 @@ impl<'a> Inserter<'_, 'a> {
     fn insert_operator(&mut self, id: Id, mut insert: impl FnMut(&mut Self, Id) -> Id) -> Id {
         let outside = self.egraph.analysis.members.origin;
         self.egraph.analysis.members.origin.in_view |= self.cx().is_kept_view(id);
-        let rel = self.cx()[id].clone().map_inputs(|input| insert(self, input));
+        let mut rel = self.cx()[id].clone();
+        for input in rel.inputs_mut() {
+            *input = insert(self, *input);
+        }
         self.egraph.analysis.members.origin = outside;
         self.add(rel)
     }

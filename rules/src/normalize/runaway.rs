@@ -36,7 +36,7 @@ impl Runaway {
     pub fn has_run_away(&mut self, rule: &Rule, cx: &Context) -> bool {
         let operators_before = std::mem::replace(&mut self.operators, cx.tree.0.len());
         let scalars_before = std::mem::replace(&mut self.scalars, cx.symbols.scalar_count());
-        if rule.family != Rule::OWN_FAMILY {
+        if !rule.is_own() {
             return false;
         }
         // The e-graph has limits of its own, and many fair places for one rule.

@@ -60,7 +60,7 @@ pub struct Example {
 
 impl Rule {
     /// The family of a rule that is not the library's.
-    pub const OWN_FAMILY: &str = "custom";
+    const OWN_FAMILY: &str = "custom";
 
     /// A default rule that is beyond Teradata: `optimize` uses it, and `explain` does not.
     pub const fn new(name: &'static str, summary: &'static str, on: On, rewrite: Rewrite) -> Self {
@@ -114,6 +114,11 @@ impl Rule {
     /// Whether it adds alternatives to the e-graph, instead of replacing what it matches.
     pub fn explores(&self) -> bool {
         matches!(self.rewrite.stage(), Stage::Explore | Stage::JoinOrders | Stage::Saturate)
+    }
+
+    /// Whether it is a user's, and not the library's.
+    pub fn is_own(&self) -> bool {
+        self.family == Self::OWN_FAMILY
     }
 
     /// Its pattern; `None` if it is code.

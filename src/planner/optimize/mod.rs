@@ -15,7 +15,7 @@ use itertools::Itertools;
 use spoolcast_algebra::{Action, Query, Rel};
 use spoolcast_catalog::{Catalog, Search, TransactionMode};
 use spoolcast_model::Options;
-use spoolcast_rules::{Printing, Record, Rewrite, Rule, Stage, Status, tidy};
+use spoolcast_rules::{Printing, Record, Rewrite, Stage, Status, tidy};
 
 use super::planning::{Planned, Planner, bind};
 use crate::input::{Error, Result};
@@ -180,7 +180,7 @@ impl SqlSearch<'_> {
         let Some(best) = self.priced_below(bar, planned) else { return Ok(()) };
         self.found.assumptions = vec![format!("the session runs in {mode} mode")];
         self.found.assumptions.extend(rules.iter().filter_map(|rule| rule.assumes).unique().map(String::from));
-        let own_rules = rules.iter().filter(|rule| rule.family == Rule::OWN_FAMILY);
+        let own_rules = rules.iter().filter(|rule| rule.is_own());
         self.found.assumptions.extend(own_rules.map(|rule| format!("your rule `{}` is sound", rule.name)));
         self.found.rules = rules.iter().sorted_by_key(|rule| rule.teradata).map(|rule| rule.name).collect();
         self.found.sql = sql;
