@@ -26,6 +26,7 @@
 mod harness;
 mod oracle;
 mod steps;
+mod values;
 
 pub use harness::pipeline::Property;
 pub use harness::wrong::WRONG_RULES;
