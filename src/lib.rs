@@ -36,7 +36,7 @@ pub use input::{
     Error, ErrorKind, Inputs, LeftOut, Omission, Place, RealPlan, Reproduction, Result, Source, TableFiles,
 };
 #[cfg(feature = "replay")]
-pub use planner::{ActualSpool, ReplayedPlan, Replayer};
+pub use planner::{ActualSpool, ReplayedPlan, Replayer, Verified, VerifyOptions};
 pub use planner::{
     Answered, Detail, Explained, FILLED_IN, Missing, Optimized, Planned, Planner, PlannerOptions, RewriteOptions,
     Rewritten, Rules, Script, ScriptQuery, SearchSummary, SpaceClass, SpaceMember, SpaceOutline, Statement,

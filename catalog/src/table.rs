@@ -181,6 +181,17 @@ impl PartialEq for TableCopy {
     }
 }
 
+impl ForeignKey {
+    /// The positions of the parent's columns that it refers to, if they are known.
+    pub fn referenced(&self, parent: &Table) -> Option<Vec<usize>> {
+        if self.parent_columns.is_empty() {
+            // The primary key is known only where the parent has no other key.
+            return (parent.keys().count() == 1).then(|| parent.keys().flatten().copied().collect());
+        }
+        self.parent_columns.iter().map(|name| parent.position(name.as_str())).collect()
+    }
+}
+
 impl TableColumn {
     /// A nullable column without attributes.
     pub fn new(name: Name, ty: DataType) -> Self {

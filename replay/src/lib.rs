@@ -27,6 +27,7 @@ mod harness;
 mod oracle;
 mod steps;
 mod values;
+pub mod verify;
 
 pub use harness::pipeline::Property;
 pub use harness::wrong::WRONG_RULES;

@@ -17,7 +17,7 @@ use crate::egraph::spelling::Spelling;
 use crate::error::SearchError;
 use crate::language::node::Node;
 use crate::normalize::Rewriter;
-use crate::normalize::trace::{Depth, Trace};
+use crate::normalize::trace::{Depth, Firing, Trace};
 use crate::rule::set::RuleSet;
 
 /// Whether the result is to be printed as SQL, which may run on another day and under any collation.
@@ -71,6 +71,15 @@ impl<'a> Search<'a> {
         let mut rewriter = self.take_operators(&mut query);
         rewriter.rewrite_roots(&mut query);
         finish_tree(rewriter, query)
+    }
+
+    /// The same, and each firing on the way.
+    pub fn normalize_explained(&self, mut query: Query) -> Result<(Query, Vec<Firing>), SearchError> {
+        let mut rewriter = self.take_operators(&mut query);
+        rewriter.trace = Some(Trace::new(Depth::Top));
+        rewriter.rewrite_roots(&mut query);
+        let firings = rewriter.trace.take().map_or(Vec::new(), |trace| trace.firings);
+        Ok((finish_tree(rewriter, query)?, firings))
     }
 
     /// The query's plan space.

@@ -97,6 +97,12 @@ pub enum Format {
     Svg,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum ReportFormat {
+    Text,
+    Json,
+}
+
 /// Where results go, and in what form.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Output")]

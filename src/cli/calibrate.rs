@@ -5,7 +5,8 @@ use spoolcast::{Planner, Result};
 
 use super::Status;
 use super::args::InputArgs;
-use super::log_args::{FilterArgs, ReportArgs, ReportFormat, logs_and_catalog, read_log};
+use super::args::ReportFormat;
+use super::log_args::{FilterArgs, ReportArgs, logs_and_catalog, read_log};
 use super::output::Output;
 
 /// Fit the cost coefficients to the CPU and I/O of a DBQL export, and write a system file.

@@ -2,14 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use clap::ValueEnum;
 use indicatif::ProgressBar;
 use jiff::civil::DateTime;
 use serde::Serialize;
 use spoolcast::log::{Entry, Filter, Log, LogFiles, NOT_A_LOG};
 use spoolcast::{Catalog, Error, Inputs, Result, System};
 
-use super::args::{InputArgs, spare, spare_sources};
+use super::args::{InputArgs, ReportFormat, spare, spare_sources};
 use super::output::{Output, report_all, report_inputs};
 use super::progress;
 
@@ -86,12 +85,6 @@ pub fn read_log(files: &LogFiles, system: &System, log: &mut Log, visit: impl Fn
     drop(bar);
     report_all("warning", log.warnings(system));
     Ok(())
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum ReportFormat {
-    Text,
-    Json,
 }
 
 /// Where a report goes, and in what form.

@@ -20,6 +20,7 @@ mod replay;
 mod rules;
 mod simulate;
 mod sweep;
+mod verify;
 mod whatif;
 mod workload;
 
@@ -54,6 +55,7 @@ struct Cli {
 enum Command {
     Explain(explain::Args),
     Optimize(optimize::Args),
+    Verify(verify::Args),
     Replay(replay::Args),
     Whatif(whatif::Args),
     Sweep(sweep::Args),
@@ -85,6 +87,7 @@ fn run(command: Command) -> Result<Status> {
     match command {
         Command::Explain(args) => explain::run(args),
         Command::Optimize(args) => optimize::run(args),
+        Command::Verify(args) => verify::run(args),
         Command::Replay(args) => replay::run(args),
         Command::Whatif(args) => whatif::run(args),
         Command::Sweep(args) => sweep::run(args),

@@ -8,8 +8,8 @@ use spoolcast::rule_library::{self, CheckOptions, CheckProgress, RuleCheck};
 use spoolcast::rules::library;
 use spoolcast::{Result, read_rules};
 
+use super::args::ReportFormat;
 use super::args::thread_pool;
-use super::log_args::ReportFormat;
 use super::output::{Output, pretty_json};
 use super::{Status, progress};
 

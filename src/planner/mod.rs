@@ -20,6 +20,8 @@ mod rule_files;
 pub mod rule_library;
 mod script;
 mod space_outline;
+#[cfg(feature = "replay")]
+mod verify;
 
 pub(crate) use copied_columns::{listed_values, may_be_padded};
 pub use explain::{Detail, Explained};
@@ -37,3 +39,5 @@ pub use rule_files::read_rules;
 pub use script::{Answered, Script, ScriptQuery, Statement, StatementStatus, Unread, UnreadKind, script_of};
 pub(crate) use script::{UnreadCode, estimate_rows_after, is_costed};
 pub use space_outline::{SpaceClass, SpaceMember, SpaceOutline};
+#[cfg(feature = "replay")]
+pub use verify::{Verified, VerifyOptions};

@@ -41,13 +41,18 @@ impl Answer {
 
     /// The rows in a form that compares as a bag.
     pub(crate) fn bag(&self, texts: TextEquality) -> Vec<Row> {
+        self.cells(texts).into_iter().sorted().collect()
+    }
+
+    /// The rows in their order, in a form that compares.
+    pub(crate) fn cells(&self, texts: TextEquality) -> Vec<Row> {
         let cell = |(value, &(_, ty)): (&Value, &(Name, DataType))| match value {
             // The last digits of a sum depend on the order of its terms. Adding zero takes the sign off -0.
             Value::Float(float) => Value::text(format!("{:.9e}", float.0 + 0.0)),
             Value::Text(_) if texts == TextEquality::Spelled => value.clone(),
             _ => canonical(value, ty),
         };
-        self.rows.iter().map(|row| row.iter().zip(&self.columns).map(cell).collect()).sorted().collect()
+        self.rows.iter().map(|row| row.iter().zip(&self.columns).map(cell).collect()).collect()
     }
 }
 

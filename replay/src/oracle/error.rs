@@ -48,6 +48,9 @@ pub enum Error {
         /// The row, as literals.
         values: String,
     },
+    /// A change to this table would break a CHECK constraint or a reference.
+    #[error("the change to `{0}` would break a CHECK constraint or a reference")]
+    Constraint(ObjectName),
     /// A recursion does not seem to end. The limit is ours, not Teradata's.
     #[error("a recursive query is over the limit of {0}")]
     Recursion(&'static str),

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use spoolcast_algebra::{
     Binding, Column, ColumnId, ColumnSet, Id, JoinKind, Origin, Rel, ScalarId, Scalars, Source, SourceId,
 };
-use spoolcast_catalog::{ForeignKey, Object, Table};
+use spoolcast_catalog::Object;
 
 use crate::context::Context;
 use crate::context::kinds::On;
@@ -172,19 +172,10 @@ fn is_foreign_key(cx: &Context, child: SourceId, parent: SourceId, pairs: &[KeyP
         if !matches!(named, Some((_, Object::Table(id))) if *id == cx.symbols[parent].table) {
             return false;
         }
-        let Some(referenced) = referenced_positions(key, cx.table(parent)) else { return false };
+        let Some(referenced) = key.referenced(cx.table(parent)) else { return false };
         let declared = referenced.into_iter().zip(key.columns.iter().copied()).sorted();
         joined.len() == key.columns.len() && declared.eq(joined.iter().copied())
     })
-}
-
-/// The parent's columns that a foreign key refers to, if they are known.
-fn referenced_positions(key: &ForeignKey, parent: &Table) -> Option<Vec<usize>> {
-    if key.parent_columns.is_empty() {
-        // The primary key is known only where the parent has no other key.
-        return parent.keys().exactly_one().ok().map(Vec::from);
-    }
-    key.parent_columns.iter().map(|name| parent.position(name.as_str())).collect()
 }
 
 /// An input that is a scan, perhaps under a filter.

@@ -3,6 +3,7 @@
 mod alter;
 mod attachment;
 pub(crate) mod attributes;
+mod checks;
 mod create;
 mod design;
 mod join_index;
@@ -25,6 +26,7 @@ use crate::reading::Reading;
 use crate::text::names;
 
 pub use attachment::{altered_table, attach};
+pub use checks::checks;
 pub use design::same_columns;
 pub use partition::{level_text, partitioning};
 pub use refusals::{new_refusals, refusals};

@@ -50,6 +50,15 @@ impl<'a> Parser<'a> {
         Ok(true)
     }
 
+    /// The condition of a CHECK constraint, as a table keeps it.
+    pub(crate) fn check(&mut self) -> Result<Expr<'a>> {
+        if self.eat("CONSTRAINT") {
+            self.ident()?;
+        }
+        self.expect("CHECK")?;
+        self.parenthesized(Self::expr)
+    }
+
     /// The columns of a constraint. That of a column need not name any.
     fn constrained_columns(&mut self, column: Option<Ident<'a>>) -> Result<&'a [Ident<'a>]> {
         match column {

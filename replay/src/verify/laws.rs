@@ -1,0 +1,63 @@
+//! The rules that only proofs use.
+
+/// A rule of the prover. A proof lists them in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Law {
+    Blocks,
+    OuterJoin,
+    Grouping,
+    TextKeys,
+    Window,
+    Ties,
+    Computing,
+    Calling,
+    Keys,
+    ForeignKeys,
+    SoftForeignKeys,
+    Empty,
+    Disjoint,
+    Determined,
+    OneRow,
+    Collation,
+    Containment,
+    Identical,
+}
+
+impl Law {
+    /// Its name, and what it says.
+    pub fn described(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Blocks => ("flatten-blocks", "Joins, filters and subqueries are one condition on rows of tables."),
+            Self::OuterJoin => ("expand-outer-join", "An outer join gives a row's matches, or NULLs if it has none."),
+            Self::Grouping => ("expand-grouping", "A group is its keys, and an aggregate a subquery over its rows."),
+            Self::TextKeys => ("group-equal-texts", "Texts that compare equal are one key."),
+            Self::Window => ("expand-window", "A window function is a subquery over the row's partition."),
+            Self::Ties => ("order-same-rows", "The same rows in the same order get the same places."),
+            Self::Computing => ("compute-alike", "The same operations on the same values give the same value."),
+            Self::Calling => ("call-alike", "The same call of a function that we do not know gives the same value."),
+            Self::Keys => ("merge-rows-by-key", "Two rows of a table that agree on a key are one row."),
+            Self::ForeignKeys => ("find-parent", "A row has the parent that its foreign key names."),
+            Self::SoftForeignKeys => ("trust-reference", "So it has under a reference that Teradata does not check."),
+            Self::Empty => ("drop-empty-block", "A block whose condition contradicts itself has no rows."),
+            Self::Disjoint => ("merge-disjoint-blocks", "Blocks that share no row are one block, under an OR."),
+            Self::Determined => ("stop-counting", "A row or key that the others determine adds no duplicates."),
+            Self::OneRow => ("aggregate-one-row", "The total or extreme of one row is that row's value."),
+            Self::Collation => ("compare-texts-loosely", "The results' texts compare equal."),
+            Self::Containment => ("contain-both-ways", "Each row of either is a row of the other, as many times."),
+            Self::Identical => ("meet", "Both are now one term."),
+        }
+    }
+
+    /// What it takes on trust, worded to follow "assumes that".
+    pub fn assumption(self) -> Option<&'static str> {
+        Some(match self {
+            Self::TextKeys => "any of a group's equal texts, such as 'a' and 'a ', may stand for the group",
+            Self::Ties => "rows that tie in an order are taken in the same way by both",
+            Self::Computing => "neither fails, as by an overflow or a subquery with too many rows",
+            Self::Calling => "each function that we do not know depends on its arguments alone",
+            Self::SoftForeignKeys => "the references declared WITH NO CHECK OPTION hold",
+            Self::Collation => "texts that compare equal, such as 'a' and 'a ', are the same result",
+            _ => return None,
+        })
+    }
+}

@@ -1,0 +1,310 @@
+//! What is assumed on one branch of a proof, and all that follows from it without a case split.
+
+use itertools::Itertools;
+use recursive::recursive;
+use rustc_hash::FxHashMap;
+use spoolcast_rules::egg::Id;
+
+use crate::verify::logic::term::{Args, Head, Term, Terms};
+use crate::verify::prove::Context;
+use crate::verify::prove::classes::Classes;
+use crate::verify::prove::order::{Order, Place, gap, offset, place};
+
+/// A step that a proof has yet to take.
+#[derive(Clone)]
+pub enum Task {
+    /// One of these formulas holds.
+    Clause(Args),
+    /// A value turns on this formula.
+    Case(Term),
+    /// This block has no row. So many instances of that have been used, the last sought among so many rows.
+    Empty { block: Term, instances: usize, rows_searched: Option<usize> },
+    /// This aggregate may be the same as another.
+    Compare(Term),
+    /// This aggregate may be of one row or none.
+    Resolve(Term),
+}
+
+#[derive(Clone, Default)]
+pub struct Facts {
+    pub classes: Classes,
+    /// The formulas that were assumed, or whose denials were.
+    truths: FxHashMap<Term, bool>,
+    /// Those of them that are tests of values.
+    atoms: Vec<(Term, bool)>,
+    /// The terms whose classes turn on other facts.
+    pub(super) derived: Vec<Term>,
+    order: Order,
+    /// The rows that have been mentioned, which are the candidates for an EXISTS.
+    pub rows: Vec<Term>,
+    /// The aggregates that have been mentioned.
+    pub aggregates: Vec<Term>,
+    /// The most urgent last.
+    pub agenda: Vec<Task>,
+    pub is_contradictory: bool,
+}
+
+impl Facts {
+    /// Adds a formula. Its consequences are drawn by [`Facts::settle`].
+    #[recursive]
+    pub fn assume(&mut self, cx: &mut Context, formula: Term) {
+        let (positive, holds) = unsigned(cx.terms, formula);
+        match self.truths.insert(positive, holds) {
+            _ if formula == Term::FALSE => return self.is_contradictory = true,
+            Some(before) => return self.is_contradictory |= before != holds,
+            None => {}
+        }
+        for &variable in &cx.terms[formula].free {
+            if cx.terms.table(variable).is_some() && !self.rows.contains(&variable) {
+                self.rows.push(variable);
+            }
+        }
+        let args = cx.terms[positive].args.clone();
+        match cx.terms[positive].head {
+            Head::And => args.iter().for_each(|&conjunct| self.assume(cx, conjunct)),
+            Head::Or => self.agenda.push(Task::Clause(args)),
+            Head::Exists if holds => {
+                let witness = cx.terms.open(args[0]);
+                self.assume(cx, witness.condition);
+            }
+            Head::Exists => self.agenda.push(Task::Empty { block: args[0], instances: 0, rows_searched: None }),
+            Head::Same | Head::Less { .. } | Head::Stored => self.assume_atom(cx, positive, holds),
+            _ => {}
+        }
+    }
+
+    fn assume_atom(&mut self, cx: &mut Context, atom: Term, holds: bool) {
+        let args = cx.terms[atom].args.clone();
+        let classes = args.iter().map(|&arg| self.class(cx.terms, arg)).collect_vec();
+        args.iter().for_each(|&arg| self.mention(cx.terms, arg));
+        self.classes.version += 1;
+        match (&cx.terms[atom].head, holds) {
+            (Head::Same, true) => return self.classes.merge(classes[0], classes[1]),
+            (Head::Less { .. }, true) => classes.iter().for_each(|&class| self.classes.set_not_null(class)),
+            (Head::Stored, true) => self.obey_constraints(cx, args[0], 0),
+            _ => {}
+        }
+        self.atoms.push((atom, holds));
+    }
+
+    /// Adds that an aggregate has some value.
+    pub fn merge(&mut self, cx: &mut Context, aggregate: Term, value: Term) {
+        let classes = [aggregate, value].map(|term| self.class(cx.terms, term));
+        self.classes.merge(classes[0], classes[1]);
+        if !self.aggregates.contains(&value) {
+            self.mention(cx.terms, value);
+        }
+    }
+
+    /// Adds that a row is stored, without what follows for its keys.
+    pub(super) fn add_stored(&mut self, terms: &mut Terms, row: Term) {
+        let atom = terms.apply(Head::Stored, &[row]);
+        self.truths.insert(atom, true);
+        self.atoms.push((atom, true));
+        self.class(terms, row);
+    }
+
+    /// Puts on the agenda the choices and aggregates that a value is made of.
+    fn mention(&mut self, terms: &Terms, value: Term) {
+        let mut pending = vec![value];
+        let mut seen = Vec::new();
+        while let Some(term) = pending.pop() {
+            let args = &terms[term].args;
+            match terms[term].head {
+                _ if seen.contains(&term) => continue,
+                Head::If => {
+                    self.agenda.push(Task::Case(args[0]));
+                    pending.extend(&args[1..]);
+                }
+                Head::Aggregate(_) => {
+                    self.aggregates.retain(|&other| other != term);
+                    self.aggregates.push(term);
+                }
+                _ => pending.extend(args),
+            }
+            seen.push(term);
+        }
+        let aggregates = seen.into_iter().filter(|&term| matches!(terms[term].head, Head::Aggregate(_)));
+        self.agenda.extend(aggregates.flat_map(|term| [Task::Resolve(term), Task::Compare(term)]));
+    }
+
+    /// Whether a formula is known to hold, or known not to.
+    #[recursive]
+    pub fn truth(&mut self, terms: &mut Terms, formula: Term) -> Option<bool> {
+        terms.spend(1);
+        let (positive, sign) = unsigned(terms, formula);
+        let args = terms[positive].args.clone();
+        let truth = match terms[positive].head {
+            Head::Literal(_) => Some(positive == Term::TRUE),
+            _ if let Some(&assumed) = self.truths.get(&positive) => Some(assumed),
+            _ if terms.is_spent() => None,
+            Head::And => self.connective(terms, &args, false),
+            Head::Or => self.connective(terms, &args, true),
+            Head::Exists => None,
+            _ => {
+                let classes = args.iter().map(|&arg| self.class(terms, arg)).collect_vec();
+                self.by_values(&terms[positive].head, &classes).or_else(|| self.by_atoms(terms, positive, &classes))
+            }
+        };
+        truth.map(|truth| truth == sign)
+    }
+
+    fn connective(&mut self, terms: &mut Terms, formulas: &[Term], decisive: bool) -> Option<bool> {
+        let mut result = Some(!decisive);
+        for &formula in formulas {
+            match self.truth(terms, formula) {
+                Some(truth) if truth == decisive => return Some(decisive),
+                Some(_) => {}
+                None => result = None,
+            }
+        }
+        result
+    }
+
+    /// The truth of a test, by the classes and the order of its values.
+    fn by_values(&self, head: &Head, classes: &[Id]) -> Option<bool> {
+        let &[a, b] = classes else { return None };
+        let is_above = |low, high, gap| self.order.least_difference(self.place(low), self.place(high)) >= Some(gap);
+        let are_known = self.classes.is_not_null(a) && self.classes.is_not_null(b);
+        match head {
+            Head::Same if a == b => Some(true),
+            Head::Same if self.classes.differ(a, b) || is_above(a, b, 1) || is_above(b, a, 1) => Some(false),
+            Head::Less { .. } if self.classes.is_null(a) || self.classes.is_null(b) || is_above(b, a, 0) => Some(false),
+            Head::Less { .. } if are_known && is_above(a, b, 1) => Some(true),
+            _ => None,
+        }
+    }
+
+    /// The truth of a test, by one that was assumed of the same classes.
+    fn by_atoms(&self, terms: &Terms, atom: Term, classes: &[Id]) -> Option<bool> {
+        let head = &terms[atom].head;
+        let is_alike = |&&(other, _): &&(Term, bool)| {
+            let theirs = terms[other].args.iter().map(|&arg| self.known_class(arg));
+            let ours = classes.iter().copied();
+            terms[other].head == *head
+                && (theirs.clone().eq(ours.clone()) || *head == Head::Same && theirs.eq(ours.rev()))
+        };
+        self.atoms.iter().find(is_alike).map(|&(_, holds)| holds)
+    }
+
+    fn place(&self, class: Id) -> Place {
+        place(self.classes.find(class), self.classes.constant(class))
+    }
+
+    /// Draws consequences until there are no more, or until they contradict each other.
+    pub fn settle(&mut self, cx: &mut Context) {
+        while !self.is_contradictory && !cx.terms.is_spent() {
+            let before = (self.classes.version, self.truths.len());
+            self.is_contradictory |= !self.classes.rebuild();
+            self.derive_again(cx.terms);
+            self.is_contradictory |= !self.classes.rebuild();
+            self.order_values(cx.terms);
+            self.check_atoms(cx.terms);
+            self.shorten_clauses(cx);
+            if before == (self.classes.version, self.truths.len()) {
+                self.is_contradictory |= !self.classes.rebuild();
+                break;
+            }
+        }
+    }
+
+    fn sides(&self, terms: &Terms, atom: Term) -> Option<(Id, Id)> {
+        terms[atom].args.iter().map(|&arg| self.known_class(arg)).collect_tuple()
+    }
+
+    /// Orders the classes anew, and merges those that the order leaves one value.
+    fn order_values(&mut self, terms: &mut Terms) {
+        let mut order = Order::default();
+        let mut work = self.atoms.len();
+        let mut ordered = Vec::new();
+        let mut whole_classes = Vec::new();
+        for &(atom, holds) in &self.atoms {
+            let (&Head::Less { whole }, Some((a, b))) = (&terms[atom].head, self.sides(terms, atom)) else { continue };
+            if holds {
+                work += order.add(self.place(a), self.place(b), gap(whole));
+            } else if self.classes.is_not_null(a) && self.classes.is_not_null(b) {
+                work += order.add(self.place(b), self.place(a), 0);
+            }
+            ordered.extend([a, b]);
+            whole_classes.extend([a, b].into_iter().filter(|_| whole));
+        }
+        ordered = ordered.into_iter().unique().collect();
+        for &sum in ordered.iter().filter(|&&class| self.classes.is_not_null(class)) {
+            for addends in self.classes.arguments(sum, &Head::Add) {
+                let step = |(_, constant): &(Id, Id)| self.classes.constant(*constant).and_then(offset);
+                let &[a, b] = &addends[..] else { continue };
+                if let Some((base, step)) = [(a, b), (b, a)].iter().find_map(|pair| Some((pair.0, step(pair)?))) {
+                    work += order.add(self.place(base), self.place(sum), step);
+                    work += order.add(self.place(sum), self.place(base), -step);
+                }
+            }
+        }
+        // With `a <= b`, `a <> b` is `a < b`, which may bring the next such pair in reach.
+        let unequal = self.atoms.iter().filter(|&&(atom, _)| terms[atom].head == Head::Same);
+        let unequal = unequal.filter_map(|&(atom, _)| self.sides(terms, atom)).flat_map(|(a, b)| [(a, b), (b, a)]);
+        let unequal = unequal.collect_vec();
+        let touch =
+            |order: &Order, (a, b): &(Id, Id)| order.least_difference(self.place(*a), self.place(*b)) == Some(0);
+        while let Some(&(a, b)) = unequal.iter().find(|pair| !order.is_impossible && touch(&order, pair)) {
+            let whole = [a, b].iter().all(|class| whole_classes.contains(class) || self.is_integer(*class));
+            work += unequal.len() + order.add(self.place(a), self.place(b), gap(whole));
+        }
+        for [&a, &b] in ordered.iter().array_combinations() {
+            if order.meet(self.place(a), self.place(b)) {
+                self.classes.merge(a, b);
+            }
+        }
+        terms.spend(work + ordered.len().pow(2) / 8);
+        self.is_contradictory |= order.is_impossible;
+        self.order = order;
+    }
+
+    fn is_integer(&self, class: Id) -> bool {
+        self.classes.constant(class).and_then(offset).is_some_and(|offset| offset % gap(true) == 0)
+    }
+
+    fn check_atoms(&mut self, terms: &Terms) {
+        for &(atom, holds) in &self.atoms {
+            let classes = terms[atom].args.iter().map(|&arg| self.known_class(arg)).collect_vec();
+            let head = &terms[atom].head;
+            let known = if *head == Head::Same { None } else { self.by_atoms(terms, atom, &classes) };
+            self.is_contradictory |= self.by_values(head, &classes).or(known) == Some(!holds);
+            if let (Head::Same, &[a, b]) = (head, &classes[..]) {
+                for (null, other) in [(a, b), (b, a)] {
+                    if self.classes.is_null(null) {
+                        self.classes.set_not_null(other);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Drops the clauses that hold and the alternatives that do not, and assumes one that is left alone.
+    fn shorten_clauses(&mut self, cx: &mut Context) {
+        let mut forced = Vec::new();
+        let mut agenda = std::mem::take(&mut self.agenda);
+        agenda.retain_mut(|task| match task {
+            Task::Clause(alternatives) => {
+                let truths = alternatives.iter().map(|&formula| (formula, self.truth(cx.terms, formula))).collect_vec();
+                if truths.iter().any(|&(_, truth)| truth == Some(true)) {
+                    return false;
+                }
+                *alternatives =
+                    truths.iter().filter(|(_, truth)| truth.is_none()).map(|&(formula, _)| formula).collect();
+                if alternatives.len() < 2 {
+                    forced.push(alternatives.first().copied().unwrap_or(Term::FALSE));
+                }
+                alternatives.len() >= 2
+            }
+            Task::Case(condition) => self.truth(cx.terms, *condition).is_none(),
+            _ => true,
+        });
+        self.agenda = agenda;
+        forced.into_iter().for_each(|formula| self.assume(cx, formula));
+    }
+}
+
+/// A formula without its NOT, and whether it had none.
+fn unsigned(terms: &Terms, formula: Term) -> (Term, bool) {
+    if terms[formula].head == Head::Not { (terms[formula].args[0], false) } else { (formula, true) }
+}

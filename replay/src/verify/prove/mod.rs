@@ -1,0 +1,127 @@
+//! Proofs that two statements are equivalent.
+//!
+//! Both become blocks. Where these are not one term already, the prover assumes a row of either and shows that the
+//! other has it, with the values of both in one e-graph.
+
+mod aggregates;
+mod bags;
+mod classes;
+mod constraints;
+mod facts;
+mod order;
+mod tableau;
+mod values;
+mod witness;
+
+use std::collections::BTreeSet;
+
+use itertools::Itertools;
+use spoolcast_algebra::{Query, TableId};
+use spoolcast_catalog::Catalog;
+
+use crate::verify::laws::Law;
+use crate::verify::logic::statement::{Statement, Texts};
+use crate::verify::logic::term::Terms;
+use crate::verify::prove::facts::Facts;
+use crate::verify::schema;
+
+/// The work of one attempt at a proof. It is counted, not timed, so that a verdict is the same on any machine.
+const FUEL: usize = 6_000_000;
+/// A proof without one of its laws may take this many times the work of the proof with it.
+const FUEL_FACTOR_WITHOUT_A_LAW: usize = 2;
+
+/// The laws that a proof lists only if it fails without them, the least welcome first.
+const OPTIONAL: [Law; 4] = [Law::Collation, Law::SoftForeignKeys, Law::ForeignKeys, Law::Keys];
+
+/// Why there is no proof.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
+pub enum NoProof {
+    #[error("no rule joins the two")]
+    NotFound,
+    #[error("the search for one reached its limit")]
+    Limit,
+    #[error("the two do not sort, limit or store their rows alike")]
+    Purposes,
+    #[error("no rule speaks of {0}")]
+    Construct(&'static str),
+}
+
+/// One attempt at a proof.
+pub struct Context<'a> {
+    terms: &'a mut Terms,
+    catalog: &'a Catalog,
+    /// Those that either statement names.
+    tables: &'a [TableId],
+    /// The optional laws that it may use.
+    allowed: &'a [Law],
+    /// The other laws that it has used.
+    used: BTreeSet<Law>,
+}
+
+impl Context<'_> {
+    fn allows(&self, law: Law) -> bool {
+        self.allowed.contains(&law)
+    }
+
+    /// Records a law if it has worked, and returns whether it has.
+    fn note(&mut self, law: Law, has_worked: bool) -> bool {
+        if has_worked {
+            self.used.insert(law);
+        }
+        has_worked
+    }
+}
+
+/// The laws by which two statements are equivalent.
+pub fn prove(catalog: &Catalog, queries: [&Query; 2]) -> Result<BTreeSet<Law>, NoProof> {
+    // Parents are more rows to choose from, which a proof that does not need them is better without.
+    let mut allowed = vec![Law::Collation, Law::Keys];
+    let has_references = schema::tables(queries).iter().any(|&id| !catalog.table(id).foreign_keys.is_empty());
+    let (mut laws, work) = match attempt(catalog, queries, &allowed, FUEL) {
+        Err(NoProof::NotFound | NoProof::Limit) if has_references => {
+            allowed = OPTIONAL.into();
+            attempt(catalog, queries, &allowed, FUEL)?
+        }
+        outcome => outcome?,
+    };
+    for law in OPTIONAL {
+        let fewer = allowed.iter().copied().filter(|&other| other != law).collect_vec();
+        if fewer.len() < allowed.len()
+            && let Ok((without, _)) = attempt(catalog, queries, &fewer, FUEL_FACTOR_WITHOUT_A_LAW * work + FUEL / 20)
+        {
+            (laws, allowed) = (without, fewer);
+        }
+    }
+    laws.extend(allowed);
+    Ok(laws)
+}
+
+/// The laws of a proof with some of the optional ones, and the work that it took.
+fn attempt(
+    catalog: &Catalog,
+    queries: [&Query; 2],
+    allowed: &[Law],
+    fuel: usize,
+) -> Result<(BTreeSet<Law>, usize), NoProof> {
+    let mut terms = Terms::new(fuel);
+    let texts = if allowed.contains(&Law::Collation) { Texts::Collated } else { Texts::Spelled };
+    let [old, new] = queries.map(|query| Statement::of(&mut terms, catalog, query, texts));
+    if let Some(construct) = old.inexact.or(new.inexact) {
+        return Err(NoProof::Construct(construct));
+    }
+    if old.purpose != new.purpose {
+        return Err(NoProof::Purposes);
+    }
+    let tables = schema::tables(queries);
+    let mut cx = Context { terms: &mut terms, catalog, tables: &tables, allowed, used: BTreeSet::new() };
+    let is_same = cx.same_rows(&Facts::default(), old.blocks, new.blocks);
+    let mut laws = cx.used;
+    if laws.is_empty() {
+        laws.insert(Law::Identical);
+    }
+    match is_same {
+        _ if terms.is_spent() => Err(NoProof::Limit),
+        true => Ok((&(&laws | &old.laws) | &new.laws, fuel - terms.fuel)),
+        false => Err(NoProof::NotFound),
+    }
+}

@@ -1,0 +1,63 @@
+//! The columns and literals that two statements name.
+
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+use spoolcast_algebra::{Aggregate, Collation, ColumnId, Op, Query, Rel, TableId, Value};
+
+pub struct Mentions {
+    columns: FxHashSet<(TableId, usize)>,
+    pub literals: Vec<Value>,
+    /// Whether either picks one of several texts that compare equal, so that its spelling is not settled.
+    pub groups_by_text: bool,
+}
+
+impl Mentions {
+    pub fn of(queries: &[&Query]) -> Self {
+        let mut columns = FxHashSet::default();
+        let mut literals = Vec::new();
+        for Query { symbols, .. } in queries {
+            for source in symbols.sources() {
+                columns.extend(source.columns.iter().filter_map(|own| Some((source.table, symbols.position(own)?.1))));
+            }
+            literals.extend(symbols.scalars().filter_map(|scalar| match &scalar.op {
+                Op::Literal(Value::Null | Value::Boolean(_)) => None,
+                Op::Literal(value) => Some(value.clone()),
+                _ => None,
+            }));
+        }
+        let groups_by_text = queries.iter().any(|query| groups_by_text(query));
+        Self { columns, literals: literals.into_iter().unique().collect(), groups_by_text }
+    }
+
+    pub fn reads(&self, table: TableId, position: usize) -> bool {
+        self.columns.contains(&(table, position))
+    }
+
+    /// The literal that a collated text comes from, or else the value itself.
+    pub fn as_written(&self, value: Value) -> Value {
+        let is_source =
+            |literal: &&Value| literal.as_str().is_some() && literal.compare(&value, Collation::CaseBlind).is_eq();
+        if self.literals.contains(&value) {
+            value
+        } else {
+            self.literals.iter().find(is_source).cloned().unwrap_or(value)
+        }
+    }
+}
+
+fn groups_by_text(Query { symbols, rels, .. }: &Query) -> bool {
+    let is_text = |key: ColumnId| symbols[key].ty.text().is_some();
+    let has_text_keys = rels.0.iter().any(|rel| match rel {
+        Rel::Aggregate { grouping, .. } => grouping.keys.iter().any(is_text),
+        Rel::Rollup { rollup, .. } => rollup.keys.iter().any(|&(key, _)| is_text(key)),
+        _ => false,
+    });
+    has_text_keys
+        || symbols.scalars().any(|scalar| {
+            scalar.ty.text().is_some()
+                && matches!(
+                    scalar.op,
+                    Op::Aggregate { function: Aggregate::Min | Aggregate::Max, .. } | Op::Window { .. }
+                )
+        })
+}

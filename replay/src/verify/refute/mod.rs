@@ -1,0 +1,212 @@
+//! The search for rows that tell two statements apart.
+//!
+//! Random rows never get through ten joins and their filters, so each attempt builds rows from one of the statements:
+//! it satisfies the conditions, breaks one of them, sits on their boundaries and fills their groups. The oracle then
+//! runs both statements as they are written.
+
+mod builder;
+pub mod compare;
+pub mod constraints;
+mod evaluate;
+mod finish;
+mod mentions;
+mod shrink;
+mod sketch;
+mod steer;
+mod style;
+mod ties;
+
+use std::time::Instant;
+
+use itertools::Itertools;
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg64Mcg;
+use spoolcast_algebra::{Rel, Size, TableId};
+
+use crate::oracle::answer::TextEquality;
+use crate::oracle::error::Error;
+use crate::oracle::scramble::scramble;
+use crate::verify::logic::block::Block;
+use crate::verify::logic::statement::{Statement, Texts, last_top};
+use crate::verify::logic::term::Terms;
+use crate::verify::refute::builder::{Builder, MOST_ROWS};
+use crate::verify::refute::compare::{Comparer, Difference, Outcome};
+use crate::verify::refute::constraints::{Constraints, Tables};
+use crate::verify::refute::mentions::Mentions;
+use crate::verify::refute::sketch::Sketch;
+use crate::verify::refute::style::Style;
+use crate::verify::{Counterexample, Pair, TableRows, schema};
+
+/// The work of translating both statements, and that of building one set of rows.
+const FUEL_TO_TRANSLATE: usize = 2_000_000;
+const FUEL_TO_BUILD: usize = 1_500_000;
+/// Of so many attempts on a statement, one breaks a condition of its own, each in turn.
+const BREAKING_ONE_IN: usize = 3;
+/// Of so many attempts, one builds more rows than a TOP takes, if the two do not take as many.
+const PASSING_TOP_ONE_IN: usize = 16;
+
+/// Rows on which two statements differ.
+struct Found {
+    difference: Difference,
+    /// Whether its values may be extreme, or texts that differ only in case or trailing blanks.
+    is_unusual: bool,
+    tables: Tables,
+    outcomes: [Outcome; 2],
+}
+
+/// What a search has tried.
+#[derive(Clone, Debug, Default, serde::Serialize)]
+pub struct Tried {
+    /// The sets of rows that both statements were run on.
+    pub databases: usize,
+    /// Those of them on which either returned or changed rows.
+    pub with_rows: usize,
+    /// Why some rows could not be made, or the statements not be run on them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub obstacle: Option<String>,
+}
+
+pub struct Refuter<'a> {
+    pair: Pair<'a>,
+    terms: Terms,
+    /// The blocks of each statement that rows are built from.
+    statements: Vec<Vec<Block>>,
+    /// The tables that get rows.
+    tables: Vec<TableId>,
+    mentions: Mentions,
+    constraints: Constraints<'a>,
+    attempts: usize,
+    pub tried: Tried,
+    /// The most telling difference so far.
+    found: Option<Found>,
+}
+
+impl<'a> Refuter<'a> {
+    pub fn new(pair: Pair<'a>) -> Self {
+        let Pair { catalog, old, new, setup } = pair;
+        let all = [old, new].into_iter().chain(setup).collect_vec();
+        // The tables that a setup fills start empty, so rows cannot be built from a statement that reads them.
+        let sources = if setup.is_empty() { &all[..] } else { &all[..1] };
+        let mut terms = Terms::new(FUEL_TO_TRANSLATE);
+        let statements =
+            sources.iter().map(|query| Statement::of(&mut terms, catalog, query, Texts::Spelled).blocks).collect();
+        let constraints = Constraints::new(catalog, schema::tables(all.iter().copied()));
+        let obstacle =
+            constraints.unread().map(|id| format!("a constraint of `{}` cannot be tested", catalog.table(id).name));
+        Self {
+            pair,
+            terms,
+            statements,
+            tables: schema::tables(sources.iter().copied()),
+            mentions: Mentions::of(&all),
+            constraints,
+            attempts: 0,
+            tried: Tried { obstacle, ..Tried::default() },
+            found: None,
+        }
+    }
+
+    /// Goes on until plain rows differ, or until it has made so many attempts in all.
+    pub fn search(&mut self, attempts: usize, deadline: Option<Instant>) {
+        let is_done = |found: &Found| found.difference == Difference::Rows && !found.is_unusual;
+        while self.attempts < attempts && !self.found.as_ref().is_some_and(is_done) && !is_past(deadline) {
+            let (tables, is_unusual) = self.build();
+            self.attempts += 1;
+            if let Err(error) = self.compare_on(tables, is_unusual) {
+                self.tried.obstacle = Some(error.to_string());
+            }
+        }
+    }
+
+    /// The rows of the next attempt, and whether its style is unusual.
+    fn build(&mut self) -> (Tables, bool) {
+        let (turn, side) = (self.attempts / self.statements.len(), self.attempts % self.statements.len());
+        let mut random = Pcg64Mcg::seed_from_u64(scramble(self.attempts as u64));
+        let mut style = Style::draw(self.attempts, &mut random);
+        if let Some(rows) = self.rows_past_top().filter(|_| turn % PASSING_TOP_ONE_IN == 1) {
+            style = Style { results: rows, variety: u64::MAX, reuse: 0.0, changes: 0, ..style };
+        }
+        self.terms.fuel = FUEL_TO_BUILD;
+        let catalog = self.pair.catalog;
+        let mut builder = Builder {
+            terms: &mut self.terms,
+            catalog,
+            mentions: &self.mentions,
+            fresh_values: if random.random_bool(0.5) { 0 } else { 10 },
+            style,
+            random,
+            sketch: Sketch::new(catalog),
+            scope: Vec::new(),
+            memo: Default::default(),
+        };
+        for result in 0..builder.style.results {
+            let from_either = result > 0 && builder.style.results <= 3 && builder.chance(0.5);
+            let side = if from_either { self.statements.len() - 1 - side } else { side };
+            let is_breaking = result == 0 && turn % BREAKING_ONE_IN == BREAKING_ONE_IN - 1;
+            if let Some(block) = builder.pick(&self.statements[side]) {
+                builder.add_result(&block, is_breaking.then_some(turn / BREAKING_ONE_IN));
+            }
+        }
+        (0..builder.style.changes).for_each(|_| builder.change_blindly(&self.tables));
+        (builder.finish(&self.constraints), builder.style.is_unusual)
+    }
+
+    /// One more row than the smaller of the statements' last TOPs takes, if they do not take as many.
+    fn rows_past_top(&self) -> Option<usize> {
+        let sizes = [self.pair.old, self.pair.new].map(|query| match &query.rels[last_top(query)?] {
+            Rel::Top { top, .. } if let Size::Rows(rows) = top.size => usize::try_from(rows).ok(),
+            _ => None,
+        });
+        sizes.iter().flatten().min().filter(|&&least| sizes[0] != sizes[1] && least < MOST_ROWS).map(|least| least + 1)
+    }
+
+    fn comparer(&self) -> Comparer<'_> {
+        let texts = if self.mentions.groups_by_text { TextEquality::Collated } else { TextEquality::Spelled };
+        Comparer { pair: self.pair, constraints: &self.constraints, texts }
+    }
+
+    fn compare_on(&mut self, tables: Tables, is_unusual: bool) -> Result<(), Error> {
+        let Some(database) = self.constraints.database(&tables) else { return Ok(()) };
+        let outcomes = self.comparer().run(&database)?;
+        let known = self.found.as_ref().map(|found| (found.difference, found.is_unusual));
+        // An overflow on extreme values is no news, and what is only as telling as the known need not be looked into.
+        let is_news = |difference| {
+            known.is_none_or(|known| (difference, is_unusual) < known)
+                && (difference, is_unusual) != (Difference::Failure, true)
+        };
+        let difference = self.comparer().difference(&database, &outcomes, is_news);
+        let changes_a_table = self.pair.old.target().is_some();
+        let has_rows =
+            outcomes.iter().flatten().any(|own| if changes_a_table { own.changed > 0 } else { !own.rows.is_empty() });
+        self.tried.databases += 1;
+        self.tried.with_rows += usize::from(has_rows);
+        if let Some(difference) = difference {
+            self.found = Some(Found { difference, is_unusual, tables, outcomes });
+        }
+        Ok(())
+    }
+
+    /// The difference that was found, on as few rows as there is time to bring it to.
+    pub fn counterexample(&mut self, deadline: Option<Instant>) -> Option<Counterexample> {
+        let Found { difference, tables, mut outcomes, .. } = self.found.take()?;
+        let comparer = self.comparer();
+        let tables = shrink::shrink(self.pair.catalog, tables, |smaller| {
+            let database = if is_past(deadline) { None } else { self.constraints.database(smaller) };
+            let Some((database, Ok(new))) = database.map(|database| (database.clone(), comparer.run(&database))) else {
+                return false;
+            };
+            comparer.difference(&database, &new, |own| own == difference).map(|_| outcomes = new).is_some()
+        });
+        let [old, new] = outcomes;
+        Some(Counterexample { difference, tables: TableRows::of(self.pair.catalog, tables), old, new })
+    }
+
+    /// Whether rows have been found on which the two give other rows.
+    pub fn has_other_rows(&self) -> bool {
+        self.found.as_ref().is_some_and(|found| found.difference == Difference::Rows)
+    }
+}
+
+fn is_past(deadline: Option<Instant>) -> bool {
+    deadline.is_some_and(|deadline| Instant::now() > deadline)
+}

@@ -1,0 +1,53 @@
+//! The keys and references that the rows of tables obey.
+
+use itertools::Itertools;
+use spoolcast_algebra::{Action, Query, TableId};
+use spoolcast_catalog::{Catalog, Table};
+
+use crate::oracle::database::all_positions;
+
+/// A foreign key whose parent is defined.
+pub struct Reference {
+    pub columns: Vec<usize>,
+    pub parent: TableId,
+    pub parent_columns: Vec<usize>,
+    /// Whether Teradata takes it on trust.
+    pub soft: bool,
+    /// Whether it is only one of the parent's keys that the constraint may mean.
+    pub is_guess: bool,
+}
+
+/// The sets of columns on which no two rows agree.
+pub fn keys(table: &Table) -> Vec<Vec<usize>> {
+    let keys = table.keys().map(Vec::from).collect_vec();
+    if keys.is_empty() && !table.multiset { vec![all_positions(table)] } else { keys }
+}
+
+pub fn references(catalog: &Catalog, table: &Table) -> Vec<Reference> {
+    let mut references = Vec::new();
+    for key in &table.foreign_keys {
+        let Ok(parent) = catalog.find_table(&key.parent) else { continue };
+        let known = key.referenced(catalog.table(parent));
+        let is_guess = known.is_none();
+        let meant = known.map_or_else(|| keys(catalog.table(parent)), |columns| vec![columns]);
+        for parent_columns in meant.into_iter().filter(|columns| columns.len() == key.columns.len()) {
+            references.push(Reference {
+                columns: key.columns.clone(),
+                parent,
+                parent_columns,
+                soft: key.soft,
+                is_guess,
+            });
+        }
+    }
+    references
+}
+
+/// The tables that some statements read or change, but for those that they create.
+pub fn tables<'a>(queries: impl IntoIterator<Item = &'a Query>) -> Vec<TableId> {
+    let of = |query: &'a Query| {
+        let is_new = matches!(query.action, Action::Insert { creates: true, .. });
+        query.symbols.sources().iter().map(|source| source.table).chain(query.target().filter(|_| !is_new))
+    };
+    queries.into_iter().flat_map(of).sorted().dedup().collect()
+}

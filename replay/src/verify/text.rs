@@ -1,0 +1,91 @@
+//! A verdict and its grounds as text.
+
+use std::fmt;
+
+use itertools::Itertools;
+use spoolcast_report::words;
+
+use crate::oracle::answer::Answer;
+use crate::oracle::error::Error;
+use crate::verify::{Counterexample, Difference, Proof, Tried, Verdict, Verification};
+
+impl fmt::Display for Verification {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let mut paragraphs = vec![match (self.verdict, &self.counterexample) {
+            (Verdict::Equivalent, _) => "Equivalent: the two give the same result on any rows.".into(),
+            (Verdict::Unknown, _) => {
+                "Unknown: there is no proof, and no rows were found that tell the two apart.".into()
+            }
+            (Verdict::Different, Some(found)) => format!("Different: {}.", found.difference),
+            (Verdict::Different, None) => "Different: the results have other types.".into(),
+        }];
+        if !self.type_differences.is_empty() {
+            paragraphs.push(format!("Types:\n  {}", self.type_differences.iter().format("\n  ")));
+        }
+        match (&self.proof, &self.counterexample) {
+            (_, Some(found)) => paragraphs.push(found.to_string()),
+            (Some(proof), None) if self.verdict == Verdict::Different => {
+                paragraphs.push(format!("Their values are the same. {proof}"));
+            }
+            (Some(proof), None) => paragraphs.push(proof.to_string()),
+            (None, None) => {
+                let proof = self.no_proof.iter().map(|why| format!("\n  A proof: {why}.")).join("");
+                paragraphs.push(format!("Tried:{proof}\n  {}", self.tried));
+            }
+        }
+        paragraphs.iter().map(|paragraph| paragraph.trim_end()).format("\n\n").fmt(f)
+    }
+}
+
+impl fmt::Display for Difference {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::Rows => "on these rows the two give other results",
+            Self::Failure => "on these rows only one of the two fails",
+            Self::Blanks => "on these rows the two give texts with other trailing blanks",
+            Self::Order => "on these rows the two do not promise the same order",
+        })
+    }
+}
+
+impl fmt::Display for Tried {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Self { databases, with_rows, obstacle } = self;
+        write!(
+            f,
+            "Rows: both ran on {} of rows, of which {with_rows} gave a result.",
+            words::plural(*databases, "set")
+        )?;
+        obstacle.iter().try_for_each(|obstacle| write!(f, "\n  Others could not be tried: {obstacle}."))
+    }
+}
+
+impl fmt::Display for Proof {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        const WIDTH: usize = 88;
+        writeln!(f, "Proof:")?;
+        let widest = self.steps.iter().map(|step| step.rule.len()).max().unwrap_or(0);
+        for step in &self.steps {
+            writeln!(f, "  {:4}  {:widest$}  {}", step.statement, step.rule, words::clip(&step.summary, WIDTH))?;
+        }
+        if self.assumptions.is_empty() {
+            return Ok(());
+        }
+        write!(f, "\nAssumes that:\n  {}", self.assumptions.iter().format("\n  "))
+    }
+}
+
+/// A script that makes the rows, then both outcomes.
+impl fmt::Display for Counterexample {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match &self.inserts()[..] {
+            [] => writeln!(f, "-- All tables are empty.")?,
+            inserts => writeln!(f, "{}", inserts.iter().format("\n"))?,
+        }
+        let show = |outcome: &Result<Answer, Error>| match outcome {
+            Ok(answer) => answer.to_string().replace('\n', "\n  "),
+            Err(error) => format!("fails: {error}"),
+        };
+        write!(f, "\nOld:\n  {}\nNew:\n  {}", show(&self.old), show(&self.new))
+    }
+}
