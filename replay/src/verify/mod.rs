@@ -41,7 +41,8 @@ const QUICK_ATTEMPTS: usize = 20;
 const ATTEMPTS_AFTER_PROOF: usize = 40;
 /// Those that are tried in all, if there is time.
 const MOST_ATTEMPTS: usize = 2_000;
-/// The share of the time that is kept for shrinking.
+/// The share of the time that a proof may take, and the share that is kept for shrinking.
+const PROVING_SHARE: f64 = 0.3;
 const SHRINKING_SHARE: f64 = 0.2;
 
 /// Two statements that are bound on one catalog.
@@ -94,13 +95,13 @@ impl<'a> Pair<'a> {
         Self { catalog, old, new, setup: &[] }
     }
 
-    /// Seeks a counterexample and a proof, the first for no longer than `time`. A proof may use the rules of `search`.
+    /// Seeks a counterexample and a proof, for about `time` at most. A proof may use the rules of `search`.
     pub fn verify(self, search: Search, time: Duration) -> Verification {
         let start = Instant::now();
         let [end_of_search, end] = [1.0 - SHRINKING_SHARE, 1.0].map(|share| start.checked_add(time.mul_f64(share)));
         let mut refuter = Refuter::new(self);
         refuter.search(QUICK_ATTEMPTS, end_of_search);
-        let sought = (!refuter.has_other_rows()).then(|| Proof::seek(self, search));
+        let sought = (!refuter.has_other_rows()).then(|| Proof::seek(self, search, time.mul_f64(PROVING_SHARE)));
         refuter.search(if let Some(Ok(_)) = sought { ATTEMPTS_AFTER_PROOF } else { MOST_ATTEMPTS }, end_of_search);
         // A proof names the lesser differences among its assumptions, but other rows overrule it.
         let (proof, no_proof) = match sought {

@@ -6,15 +6,20 @@ use itertools::Itertools;
 use spoolcast_algebra::{Action, Assignment, ColumnId, Id, Matched, Query, Rel, Size, SortKey, SourceId, TableId};
 use spoolcast_catalog::{Catalog, TransactionMode};
 
+use crate::oracle::action::action_order;
 use crate::verify::laws::Law;
 use crate::verify::logic::block::Block;
 use crate::verify::logic::term::{Term, Terms};
 use crate::verify::logic::{Branch, Columns, Translator};
 
-/// Two statements are equivalent if they use their rows in one way, and their blocks have the same rows.
+/// Two statements are equivalent if they use, limit and sort their rows in one way, and their blocks have the same rows.
 pub struct Statement {
     pub purpose: Purpose,
-    /// Their outputs are the values that the purpose needs.
+    /// The size of its last TOP, and whether that is WITH TIES.
+    pub top: Option<(Size, bool)>,
+    /// The keys of its ORDER BY, then those of that TOP.
+    pub order: Vec<Sorting>,
+    /// Their outputs are the values that the purpose needs, then the sort keys.
     pub blocks: Vec<Block>,
     /// What the translation rests on.
     pub laws: BTreeSet<Law>,
@@ -25,13 +30,18 @@ pub struct Statement {
 /// What a statement does with its rows. The numbers are positions in the table.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Purpose {
-    Select { order: Vec<Direction>, top: Option<(Size, bool, Vec<Direction>)> },
-    Insert { table: TableId, values: Vec<usize>, drops_duplicates: bool, top: Option<(Size, bool, Vec<Direction>)> },
+    Select,
+    Insert { table: TableId, values: Vec<usize>, drops_duplicates: bool },
     Change { table: TableId, deletes: bool, updated: Vec<usize>, inserted: Vec<usize> },
 }
 
-/// Whether a sort key descends, and whether NULL comes first.
-type Direction = (bool, bool);
+/// How one key sorts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Sorting {
+    pub is_of_top: bool,
+    descending: bool,
+    nulls_first: bool,
+}
 
 /// How the texts of a result are compared.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -48,10 +58,17 @@ impl Statement {
         let branches = translator.rows(query.root, &Columns::default());
         let mut writer = Outputs { outputs: vec![Vec::new(); branches.len()], translator, branches, texts };
         let purpose = writer.action(catalog);
+        let mut order = writer.order(action_order(&query.action), false);
+        let top = last_top.and_then(|id| if let Rel::Top { top, .. } = &query.rels[id] { Some(top) } else { None });
+        order.extend(top.map_or(Vec::new(), |top| writer.order(&top.order, true)));
+        let top = top.map(|top| (top.size, top.with_ties));
         let Outputs { mut translator, branches, outputs, .. } = writer;
+        if let Some((_, false)) = top {
+            translator.laws.insert(Law::Ties);
+        }
         let is_set = match &purpose {
-            Purpose::Select { .. } => false,
-            Purpose::Insert { drops_duplicates, top, .. } => *drops_duplicates && top.is_none(),
+            Purpose::Select => false,
+            Purpose::Insert { drops_duplicates, .. } => *drops_duplicates && top.is_none(),
             Purpose::Change { inserted, .. } => inserted.is_empty(),
         };
         let mut blocks =
@@ -62,7 +79,7 @@ impl Statement {
         if translator.terms.is_spent() {
             translator.inexact = Some("so large a statement");
         }
-        Self { purpose, blocks, laws: translator.laws, inexact: translator.inexact }
+        Self { purpose, top, order, blocks, laws: translator.laws, inexact: translator.inexact }
     }
 }
 
@@ -94,9 +111,9 @@ impl Outputs<'_> {
             Purpose::Change { table, deletes, updated, inserted }
         };
         match &query.action {
-            Action::Select { outputs, order } => {
+            Action::Select { outputs, .. } => {
                 outputs.iter().for_each(|output| self.value(output.column));
-                Purpose::Select { order: self.order(order), top: self.top() }
+                Purpose::Select
             }
             Action::Insert { table, values, .. } => {
                 let target = catalog.table(*table);
@@ -104,7 +121,7 @@ impl Outputs<'_> {
                     && catalog.system.mode == TransactionMode::Teradata
                     && !query.symbols.sources().is_empty()
                     && target.columns.iter().all(|column| !column.identity);
-                Purpose::Insert { table: *table, values: self.assignments(values), drops_duplicates, top: self.top() }
+                Purpose::Insert { table: *table, values: self.assignments(values), drops_duplicates }
             }
             Action::Update { target, row, assignments } => {
                 self.value(*row);
@@ -153,25 +170,13 @@ impl Outputs<'_> {
         sorted.inspect(|assignment| self.value(assignment.value)).map(|assignment| assignment.position).collect()
     }
 
-    /// Adds the sort keys, but for those that are constants.
-    fn order(&mut self, order: &[SortKey]) -> Vec<Direction> {
-        let mut directions = Vec::new();
-        for key in order.iter().unique_by(|key| key.column) {
-            let values = self.branches.iter().map(|own| self.translator.key(key.column, &own.columns)).collect_vec();
-            if values.iter().all_equal_value().is_ok_and(|&value| self.translator.terms.value(value).is_some()) {
-                continue;
-            }
-            self.outputs.iter_mut().zip(values).for_each(|(outputs, value)| outputs.push(value));
-            directions.push((key.descending, key.nulls_first));
+    fn order(&mut self, order: &[SortKey], is_of_top: bool) -> Vec<Sorting> {
+        for (outputs, Branch { columns, .. }) in self.outputs.iter_mut().zip(&self.branches) {
+            outputs.extend(order.iter().map(|key| self.translator.key(key.column, columns)));
         }
-        directions
-    }
-
-    fn top(&mut self) -> Option<(Size, bool, Vec<Direction>)> {
-        let Rel::Top { top, .. } = &self.translator.query.rels[self.translator.last_top?] else { return None };
-        if !top.with_ties {
-            self.translator.laws.insert(Law::Ties);
-        }
-        Some((top.size, top.with_ties, self.order(&top.order)))
+        order
+            .iter()
+            .map(|&SortKey { descending, nulls_first, .. }| Sorting { is_of_top, descending, nulls_first })
+            .collect()
     }
 }

@@ -121,6 +121,7 @@ pub struct Node {
     pub free: Args,
     /// How deeply blocks are nested in it.
     pub height: u32,
+    pub has_aggregate: bool,
 }
 
 /// All the terms of one comparison.
@@ -183,7 +184,8 @@ impl Terms {
             }
             _ => {}
         }
-        self.nodes.push(Node { head: key.0.clone(), args: key.1.clone(), free, height });
+        let has_aggregate = matches!(key.0, Head::Aggregate(_)) || args.iter().any(|&arg| self[arg].has_aggregate);
+        self.nodes.push(Node { head: key.0.clone(), args: key.1.clone(), free, height, has_aggregate });
         self.interned.insert(key, term);
         term
     }

@@ -6,7 +6,7 @@ use crate::verify::laws::Law;
 use crate::verify::logic::block::Block;
 use crate::verify::logic::term::{Head, Reducer, Term};
 use crate::verify::prove::Context;
-use crate::verify::prove::facts::{Facts, Task};
+use crate::verify::prove::facts::Facts;
 
 impl Context<'_> {
     /// An aggregate of another class that reduces the same rows in the same way.
@@ -65,9 +65,9 @@ impl Context<'_> {
     }
 
     /// The facts for a proof about one aggregate, which is not to start on the others.
-    fn without_aggregates(&mut self, facts: &Facts) -> Facts {
+    pub fn without_aggregates(&mut self, facts: &Facts) -> Facts {
         let mut facts = self.copy(facts);
-        facts.agenda.retain(|task| !matches!(task, Task::Compare(_) | Task::Resolve(_)));
+        facts.agenda.retain(|task| !task.terms().iter().any(|&term| self.terms[term].has_aggregate));
         facts
     }
 }

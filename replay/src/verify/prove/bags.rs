@@ -50,7 +50,8 @@ impl Context<'_> {
         if (&our_set, &their_set) == (ours, theirs) || !self.correspond(facts, &our_set, &their_set) {
             return false;
         }
-        let [ours, theirs] = [ours, theirs].map(|block| self.counting_least(facts, block));
+        let [ours, theirs] =
+            [(ours, theirs), (theirs, ours)].map(|(own, other)| self.counting_least(facts, own, other));
         let is_same = ours.counted.len() + theirs.counted.len() == 0 || self.correspond(facts, &ours, &theirs);
         self.note(Law::Determined, is_same)
     }
@@ -94,7 +95,8 @@ impl Context<'_> {
     }
 
     /// The same rows, counted by as little as tells their duplicates apart, and by rows of tables where it can be.
-    fn counting_least(&mut self, facts: &Facts, block: &Block) -> Block {
+    /// Where there is a choice, it keeps the kinds that `other` counts.
+    fn counting_least(&mut self, facts: &Facts, block: &Block, other: &Block) -> Block {
         let mut counted = block.counted.iter().copied().unique().collect_vec();
         if counted.iter().any(|&term| self.terms.kind(term) == Kind::Value) {
             for &row in &block.variables {
@@ -106,7 +108,9 @@ impl Context<'_> {
                 }
             }
         }
-        counted.sort_by_key(|&term| self.terms.kind(term));
+        let is_ours_alone =
+            |kind| kind == Kind::Value || other.counted.iter().all(|&term| self.terms.kind(term) != kind);
+        counted.sort_by_key(|&term| (is_ours_alone(self.terms.kind(term)), self.terms.kind(term)));
         for at in (0..counted.len()).rev() {
             let term = counted.remove(at);
             if !self.determine(facts, block, &counted, term) {
@@ -117,16 +121,15 @@ impl Context<'_> {
     }
 
     /// Whether any two ways to satisfy a block that agree on its outputs and on `given` agree on `term`.
-    fn determine(&mut self, facts: &Facts, block: &Block, given: &[Term], term: Term) -> bool {
-        let is_plain = |&output: &Term| {
-            !self.terms.beneath([output]).iter().any(|&part| matches!(self.terms[part].head, Head::Aggregate(_)))
-        };
+    pub fn determine(&mut self, facts: &Facts, block: &Block, given: &[Term], term: Term) -> bool {
+        let is_plain = |&output: &Term| !self.terms[output].has_aggregate;
         let counted = given.iter().copied().chain(block.outputs.iter().copied().filter(is_plain)).collect();
         let one = Block { counted, outputs: vec![term], ..block.clone() };
         let other = one.copy(self.terms);
         let agree = self.terms.all_same(&one.counted, &other.counted);
         let premise = self.terms.and([one.condition, other.condition, agree]);
         let facts = self.assuming(facts, premise);
+        let facts = self.without_aggregates(&facts);
         let goal = self.terms.same(term, other.outputs[0]);
         self.entails(&facts, goal)
     }

@@ -25,6 +25,17 @@ pub enum Task {
     Resolve(Term),
 }
 
+impl Task {
+    pub fn terms(&self) -> &[Term] {
+        match self {
+            Self::Clause(alternatives) => alternatives,
+            Self::Case(term) | Self::Empty { block: term, .. } | Self::Compare(term) | Self::Resolve(term) => {
+                std::slice::from_ref(term)
+            }
+        }
+    }
+}
+
 #[derive(Clone, Default)]
 pub struct Facts {
     pub classes: Classes,
@@ -34,6 +45,8 @@ pub struct Facts {
     atoms: Vec<(Term, bool)>,
     /// The terms whose classes turn on other facts.
     pub(super) derived: Vec<Term>,
+    /// The EXTRACTs that have been split by month.
+    pub(super) split_fields: Vec<Term>,
     order: Order,
     /// The rows that have been mentioned, which are the candidates for an EXISTS.
     pub rows: Vec<Term>,
@@ -191,6 +204,11 @@ impl Facts {
         place(self.classes.find(class), self.classes.constant(class))
     }
 
+    /// A whole number that `high - low` is no less than.
+    pub(super) fn whole_difference(&self, low: Id, high: Id) -> Option<i128> {
+        Some(self.order.least_difference(self.place(low), self.place(high))?.div_euclid(gap(true)))
+    }
+
     /// Draws consequences until there are no more, or until they contradict each other.
     pub fn settle(&mut self, cx: &mut Context) {
         while !self.is_contradictory && !cx.terms.is_spent() {
@@ -200,6 +218,7 @@ impl Facts {
             self.is_contradictory |= !self.classes.rebuild();
             self.order_values(cx.terms);
             self.check_atoms(cx.terms);
+            self.split_by_month(cx);
             self.shorten_clauses(cx);
             if before == (self.classes.version, self.truths.len()) {
                 self.is_contradictory |= !self.classes.rebuild();

@@ -5,6 +5,7 @@
 
 mod aggregates;
 mod bags;
+mod calendar;
 mod classes;
 mod constraints;
 mod facts;
@@ -25,8 +26,6 @@ use crate::verify::logic::term::Terms;
 use crate::verify::prove::facts::Facts;
 use crate::verify::schema;
 
-/// The work of one attempt at a proof. It is counted, not timed, so that a verdict is the same on any machine.
-const FUEL: usize = 6_000_000;
 /// A proof without one of its laws may take this many times the work of the proof with it.
 const FUEL_FACTOR_WITHOUT_A_LAW: usize = 2;
 
@@ -70,24 +69,40 @@ impl Context<'_> {
         }
         has_worked
     }
+
+    /// Drops each sort key that those before it determine, such as a constant.
+    fn drop_idle_sort_keys(&mut self, Statement { order, blocks, .. }: &mut Statement) {
+        for at in (0..order.len()).rev() {
+            let mut all = self.terms.merged(blocks);
+            let Some(first_key) = all.outputs.len().checked_sub(order.len()) else { return order.clear() };
+            let keys = all.outputs.split_off(first_key);
+            let earlier = (0..at).filter(|&other| order[other].is_of_top == order[at].is_of_top);
+            let earlier = earlier.map(|other| keys[other]).collect_vec();
+            let is_idle = self.determine(&Facts::default(), &all.with_outputs(Vec::new()), &earlier, keys[at]);
+            if self.note(Law::IdleSortKey, is_idle) {
+                order.remove(at);
+                blocks.iter_mut().for_each(|block| _ = block.outputs.remove(first_key + at));
+            }
+        }
+    }
 }
 
-/// The laws by which two statements are equivalent.
-pub fn prove(catalog: &Catalog, queries: [&Query; 2]) -> Result<BTreeSet<Law>, NoProof> {
+/// The laws by which two statements are equivalent. Each attempt may do `fuel` steps of work.
+pub fn prove(catalog: &Catalog, queries: [&Query; 2], fuel: usize) -> Result<BTreeSet<Law>, NoProof> {
     // Parents are more rows to choose from, which a proof that does not need them is better without.
     let mut allowed = vec![Law::Collation, Law::Keys];
     let has_references = schema::tables(queries).iter().any(|&id| !catalog.table(id).foreign_keys.is_empty());
-    let (mut laws, work) = match attempt(catalog, queries, &allowed, FUEL) {
+    let (mut laws, work) = match attempt(catalog, queries, &allowed, fuel) {
         Err(NoProof::NotFound | NoProof::Limit) if has_references => {
             allowed = OPTIONAL.into();
-            attempt(catalog, queries, &allowed, FUEL)?
+            attempt(catalog, queries, &allowed, fuel)?
         }
         outcome => outcome?,
     };
     for law in OPTIONAL {
         let fewer = allowed.iter().copied().filter(|&other| other != law).collect_vec();
         if fewer.len() < allowed.len()
-            && let Ok((without, _)) = attempt(catalog, queries, &fewer, FUEL_FACTOR_WITHOUT_A_LAW * work + FUEL / 20)
+            && let Ok((without, _)) = attempt(catalog, queries, &fewer, FUEL_FACTOR_WITHOUT_A_LAW * work + fuel / 20)
         {
             (laws, allowed) = (without, fewer);
         }
@@ -105,15 +120,22 @@ fn attempt(
 ) -> Result<(BTreeSet<Law>, usize), NoProof> {
     let mut terms = Terms::new(fuel);
     let texts = if allowed.contains(&Law::Collation) { Texts::Collated } else { Texts::Spelled };
-    let [old, new] = queries.map(|query| Statement::of(&mut terms, catalog, query, texts));
+    let [mut old, mut new] = queries.map(|query| Statement::of(&mut terms, catalog, query, texts));
     if let Some(construct) = old.inexact.or(new.inexact) {
         return Err(NoProof::Construct(construct));
     }
-    if old.purpose != new.purpose {
+    if old.purpose != new.purpose || old.top != new.top {
         return Err(NoProof::Purposes);
     }
     let tables = schema::tables(queries);
     let mut cx = Context { terms: &mut terms, catalog, tables: &tables, allowed, used: BTreeSet::new() };
+    if old.order != new.order {
+        cx.drop_idle_sort_keys(&mut old);
+        cx.drop_idle_sort_keys(&mut new);
+        if old.order != new.order {
+            return Err(NoProof::Purposes);
+        }
+    }
     let is_same = cx.same_rows(&Facts::default(), old.blocks, new.blocks);
     let mut laws = cx.used;
     if laws.is_empty() {

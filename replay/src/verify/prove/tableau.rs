@@ -28,14 +28,16 @@ impl Context<'_> {
             return true;
         }
         let mut facts = self.copy(facts);
-        facts.agenda.retain(|task| !matches!(task, Task::Compare(_)));
         let terms = &*self.terms;
         let bears_on_goal = |term: &Term| terms[*term].free.iter().any(|variable| terms[goal].free.contains(variable));
-        facts.agenda.sort_by_key(|task| match task {
-            Task::Clause(alternatives) => (alternatives.iter().any(bears_on_goal), 2),
-            Task::Case(term) => (bears_on_goal(term), 2),
-            Task::Empty { block, .. } => (bears_on_goal(block), 1),
-            Task::Compare(term) | Task::Resolve(term) => (bears_on_goal(term), 0),
+        facts.agenda.sort_by_key(|task| {
+            let is_split = matches!(task, Task::Clause(_) | Task::Case(_));
+            (
+                !matches!(task, Task::Compare(_)),
+                task.terms().iter().any(bears_on_goal),
+                is_split,
+                matches!(task, Task::Empty { .. }),
+            )
         });
         facts.settle(self);
         let denial = self.terms.not(goal);

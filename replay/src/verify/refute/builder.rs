@@ -56,22 +56,23 @@ impl Builder<'_> {
     pub fn any_value(&mut self, id: TableId, position: usize) -> Value {
         let table = self.catalog.table(id);
         let column = &table.columns[position];
+        let ty = self.mentions.read_as(id, position).unwrap_or(column.ty);
         let is_read = self.mentions.reads(id, position);
         let value = if table.keys().any(|key| key.contains(&position)) || self.style.variety == u64::MAX && is_read {
             self.fresh_values += 1;
-            values::plain(column.ty, self.fresh_values)
+            values::plain(ty, self.fresh_values)
         } else if column.nullable && (!is_read && table.multiset || self.chance(self.style.nulls)) {
             None
         } else if !is_read {
-            values::plain(column.ty, if table.multiset { 1 } else { self.random.random_range(1..10) })
+            values::plain(ty, if table.multiset { 1 } else { self.random.random_range(1..10) })
         } else if self.style.is_unusual && self.chance(0.3) {
-            self.pick(&values::extremes(column.ty))
+            self.pick(&values::extremes(ty))
         } else {
             let literal = if self.chance(self.style.literals) { self.pick(&self.mentions.literals) } else { None };
-            let near = literal.and_then(|literal| self.pick(&values::around(&literal, column.ty)));
-            near.or_else(|| values::plain(column.ty, self.random.random_range(1..=self.style.variety.min(99))))
+            let near = literal.and_then(|literal| self.pick(&values::around(&literal, ty)));
+            near.or_else(|| values::plain(ty, self.random.random_range(1..=self.style.variety.min(99))))
         };
-        value.unwrap_or(Value::Null)
+        value.and_then(|value| value.cast(column.ty).ok()).unwrap_or(Value::Null)
     }
 
     /// Builds a row of a statement's result, but for the conjunct that `broken` picks.

@@ -1,11 +1,13 @@
 //! The columns and literals that two statements name.
 
 use itertools::Itertools;
-use rustc_hash::FxHashSet;
-use spoolcast_algebra::{Aggregate, Collation, ColumnId, Op, Query, Rel, TableId, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
+use spoolcast_algebra::{Aggregate, Collation, ColumnId, DataType, Op, Query, Rel, TableId, Value};
 
 pub struct Mentions {
     columns: FxHashSet<(TableId, usize)>,
+    /// The columns of text that are converted to another type, and so must spell a value of it.
+    converted: FxHashMap<(TableId, usize), DataType>,
     pub literals: Vec<Value>,
     /// Whether either picks one of several texts that compare equal, so that its spelling is not settled.
     pub groups_by_text: bool,
@@ -14,10 +16,17 @@ pub struct Mentions {
 impl Mentions {
     pub fn of(queries: &[&Query]) -> Self {
         let mut columns = FxHashSet::default();
+        let mut converted = FxHashMap::default();
         let mut literals = Vec::new();
         for Query { symbols, .. } in queries {
             for source in symbols.sources() {
                 columns.extend(source.columns.iter().filter_map(|own| Some((source.table, symbols.position(own)?.1))));
+            }
+            for cast in symbols.scalars().filter(|own| matches!(own.op, Op::Cast { .. }) && own.ty.text().is_none()) {
+                let texts = cast.columns.iter().filter(|&column| symbols[column].ty.text().is_some());
+                let read =
+                    texts.filter(|_| symbols[cast.args[0]].ty.text().is_some()).filter_map(|own| symbols.position(own));
+                converted.extend(read.map(|(source, position)| ((symbols[source].table, position), cast.ty)));
             }
             literals.extend(symbols.scalars().filter_map(|scalar| match &scalar.op {
                 Op::Literal(Value::Null | Value::Boolean(_)) => None,
@@ -26,11 +35,16 @@ impl Mentions {
             }));
         }
         let groups_by_text = queries.iter().any(|query| groups_by_text(query));
-        Self { columns, literals: literals.into_iter().unique().collect(), groups_by_text }
+        Self { columns, converted, literals: literals.into_iter().unique().collect(), groups_by_text }
     }
 
     pub fn reads(&self, table: TableId, position: usize) -> bool {
         self.columns.contains(&(table, position))
+    }
+
+    /// The type that a column of text is converted to, if it is.
+    pub fn read_as(&self, table: TableId, position: usize) -> Option<DataType> {
+        self.converted.get(&(table, position)).copied()
     }
 
     /// The literal that a collated text comes from, or else the value itself.

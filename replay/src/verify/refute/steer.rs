@@ -4,7 +4,7 @@ use itertools::Itertools;
 use rand::RngExt;
 use rand::seq::SliceRandom;
 use recursive::recursive;
-use spoolcast_algebra::Value;
+use spoolcast_algebra::{DataType, Value};
 
 use crate::values;
 use crate::verify::logic::term::{Domain, Head, Term};
@@ -188,7 +188,16 @@ impl Builder<'_> {
             candidates.extend(targets.iter().filter_map(Value::as_str).flat_map(values::respellings));
             candidates.shuffle(&mut self.random);
         }
+        // A text that is compared with a number or a date spells one.
+        let type_for = |target: &Value| match target {
+            Value::Integer(_) | Value::Decimal(_) | Value::Float(_) if ty.text().is_some() => DataType::BigInt,
+            Value::Date(_) if ty.text().is_some() => DataType::Date,
+            _ => ty,
+        };
         candidates.extend(targets.iter().flat_map(|target| values::around(target, ty)));
+        candidates.extend(
+            targets.iter().filter(|own| type_for(own) != ty).flat_map(|own| values::around(own, type_for(own))),
+        );
         for tries in 0..BLIND_TRIES {
             let number = self.random.random_range(0..FIRST_STEP);
             let further = targets.iter().find_map(Value::as_str).map(|text| Value::text("X".repeat(tries) + text));
