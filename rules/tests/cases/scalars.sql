@@ -44,3 +44,6 @@ SELECT p.id, s.id FROM shop p LEFT JOIN sale s ON s.shop = p.id AND s.item = 1 A
 
 -- -propagate-empty
 SELECT COUNT(*) FROM sale WHERE 1 = 0;
+
+-- -move-constant-across
+SELECT id FROM sale WHERE logged + INTERVAL '1' DAY > TIMESTAMP '0001-01-01 00:00:00';

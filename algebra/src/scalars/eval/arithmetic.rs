@@ -26,7 +26,8 @@ pub fn arithmetic(operator: Arithmetic, a: &Value, b: &Value, ty: DataType) -> O
             Some(Value::Timestamp(date.to_datetime(moment.time())))
         }
         (Value::Timestamp(moment), Value::Microseconds(span)) => {
-            moment.checked_add(SignedDuration::from_micros(signed(*span)?)).ok().map(Value::Timestamp)
+            let sum = moment.checked_add(SignedDuration::from_micros(signed(*span)?)).ok()?;
+            is_in_calendar(sum.date()).then_some(Value::Timestamp(sum))
         }
         (Value::Time(time), Value::Microseconds(span)) => {
             Some(Value::Time(time.wrapping_add(SignedDuration::from_micros(signed(*span)?))))
@@ -63,9 +64,13 @@ fn add_months_exactly(date: Date, months: i64) -> Option<Date> {
     add_months(date, months).filter(|sum| sum.day() == date.day())
 }
 
-/// Teradata's calendar starts with the year 1.
 fn add_span(date: Date, span: Span) -> Option<Date> {
-    date.checked_add(span).ok().filter(|sum| sum.year() > 0)
+    date.checked_add(span).ok().filter(|&sum| is_in_calendar(sum))
+}
+
+/// Teradata's calendar starts with the year 1.
+fn is_in_calendar(date: Date) -> bool {
+    date.year() > 0
 }
 
 fn exact_arithmetic(operator: Arithmetic, a: Decimal, b: Decimal, scale: u8) -> Option<Decimal> {
