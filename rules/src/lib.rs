@@ -25,6 +25,7 @@
 
 // Imports run one way, down this list.
 mod search;
+pub mod smt;
 
 mod egraph;
 mod library;

@@ -11,7 +11,7 @@ use crate::pattern::Case;
 use crate::pattern::safety::precautions;
 use crate::pattern::shape::Shape;
 use crate::pattern::syntax::Expression;
-use crate::pattern::term::{Guard, Purpose, Slot, Step, Term, Test};
+use crate::pattern::term::{Guard, LIST_MARK, Purpose, Slot, Step, Term, Test};
 use crate::pattern::vocabulary::{GUARDS, HELPERS};
 
 type Result<T> = std::result::Result<T, String>;
@@ -19,6 +19,7 @@ type Result<T> = std::result::Result<T, String>;
 /// A case of which the pattern has been read, and perhaps some steps.
 pub(crate) struct UnfinishedCase {
     compiler: Compiler,
+    text: String,
     pattern: Term,
     sort: Sort,
     steps: Vec<Step>,
@@ -32,7 +33,7 @@ impl UnfinishedCase {
             return Err("a pattern starts with an operator, as in `(filter ?condition ?rows)`".into());
         }
         compiler.is_in_pattern = false;
-        Ok(Self { compiler, pattern, sort, steps: Vec::new() })
+        Ok(Self { compiler, text: text.into(), pattern, sort, steps: Vec::new() })
     }
 
     /// Adds each of the guards in `text`.
@@ -60,7 +61,8 @@ impl UnfinishedCase {
         let expected = if self.sort.is_value() { Sort::Value } else { self.sort };
         let (replacement, _) = self.compiler.whole_term(&Expression::one(text)?, expected)?;
         Ok(Case {
-            variable_count: self.compiler.variables.len(),
+            text: self.text,
+            variables: self.compiler.variables,
             selection: self.compiler.selection,
             precautions: precautions(&self.pattern, &self.steps, &replacement),
             shapes: Shape::of(&self.pattern, &self.steps),
@@ -71,9 +73,6 @@ impl UnfinishedCase {
         })
     }
 }
-
-/// What the name of a list ends in.
-const LIST_MARK: &str = "...";
 
 #[derive(Default)]
 struct Compiler {

@@ -38,7 +38,7 @@ impl<'m, 'a> Matcher<'m, 'a> {
         results: &'m mut Results,
         most_results: usize,
     ) -> Self {
-        Self { cx, case, subject, bindings: Bindings::new(case.variable_count), results, most_results, steps: 0 }
+        Self { cx, case, subject, bindings: Bindings::new(case.variables.len()), results, most_results, steps: 0 }
     }
 
     pub fn run(mut self) {

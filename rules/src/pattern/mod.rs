@@ -26,7 +26,7 @@ use crate::language::operator::Sort;
 use crate::pattern::matcher::Matcher;
 use crate::pattern::safety::Precaution;
 use crate::pattern::shape::Shape;
-use crate::pattern::term::{Slot, Step, Term};
+use crate::pattern::term::{LIST_MARK, Purpose, Slot, Step, Term};
 
 /// A pattern can match one operator in a number of ways that is a power of its terms. Only so many are offered.
 const MOST_ALTERNATIVES: usize = 16;
@@ -34,6 +34,8 @@ const MOST_ALTERNATIVES: usize = 16;
 /// One pattern of a rule, with what it becomes.
 #[derive(Debug)]
 pub struct Case {
+    /// Its pattern, as it was written.
+    pub text: String,
     /// What it matches.
     pub pattern: Term,
     /// The sort of that.
@@ -42,9 +44,10 @@ pub struct Case {
     pub steps: Vec<Step>,
     /// What takes the place of a match.
     pub replacement: Term,
-    variable_count: usize,
+    /// The name and sort of each, by slot.
+    pub(crate) variables: Vec<(&'static str, Sort)>,
     /// The two lists of an AND or OR. The first takes the terms that pass its guards, and the second the others.
-    selection: Option<[Slot; 2]>,
+    pub(crate) selection: Option<[Slot; 2]>,
     precautions: Vec<Precaution>,
     shapes: Vec<Shape>,
 }
@@ -53,6 +56,18 @@ impl Case {
     /// The kinds of join that the first argument of one of its joins can match.
     pub fn join_kinds(&self, kind: &Term) -> On {
         shape::join_kinds(kind, &self.steps)
+    }
+
+    /// The text of each guard after an `if`.
+    pub fn soundness_guards(&self) -> impl Iterator<Item = &'static str> {
+        self.steps.iter().filter_map(|step| match step {
+            Step::Require(Purpose::Soundness, guard) => Some(guard.text),
+            _ => None,
+        })
+    }
+
+    pub(crate) fn has_lists(&self) -> bool {
+        self.variables.iter().any(|(name, _)| name.ends_with(LIST_MARK))
     }
 }
 

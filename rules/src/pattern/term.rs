@@ -7,6 +7,9 @@ use crate::pattern::vocabulary::{GuardWord, HelperWord};
 /// A variable, by its place among those of its [`Case`](crate::pattern::Case).
 pub type Slot = usize;
 
+/// What the name of a list ends in.
+pub(crate) const LIST_MARK: &str = "...";
+
 /// A pattern or a replacement.
 #[derive(Debug)]
 pub enum Term {

@@ -3,6 +3,7 @@
 mod egraph;
 mod files;
 mod golden;
+mod proofs;
 mod specification;
 
 use spoolcast_algebra::{Id, Symbols, Tree};

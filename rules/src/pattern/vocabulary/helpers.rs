@@ -172,18 +172,22 @@ fn first_arm(cx: &mut Context, case: ScalarId) -> Option<(ScalarId, ScalarId)> {
     Some((cx.symbols.and(terms), value))
 }
 
+/// Whether different values of the type `subject` stay different when a step is added. Rounding makes that untrue of
+/// FLOATs, and of a date and some hours.
+pub(crate) fn is_one_to_one(subject: DataType, step: DataType) -> bool {
+    match (subject, step) {
+        (DataType::Date, DataType::Interval { trailing, .. }) => trailing <= Unit::Day,
+        (DataType::Date, days) => days.is_integer(),
+        (DataType::Timestamp { zoned: false, .. }, DataType::Interval { .. }) => true,
+        _ => subject.digits().is_some() && step.digits().is_some(),
+    }
+}
+
 /// The literal `result back step`, if the step that it undoes is one to one for the type.
 fn undone(cx: &mut Context, given: Given, back: Arithmetic) -> Option<Meaning> {
     let step = given.scalar(1);
     let ty = given.ty(cx, 2);
-    // Rounding makes the sum of FLOATs no longer one to one, as it does that of a date and some hours.
-    let is_one_to_one = match (ty, given.ty(cx, 1)) {
-        (DataType::Date, DataType::Interval { trailing, .. }) => trailing <= Unit::Day,
-        (DataType::Date, days) => days.is_integer(),
-        (DataType::Timestamp { zoned: false, .. }, DataType::Interval { .. }) => true,
-        (subject, step) => subject.digits().is_some() && step.digits().is_some(),
-    };
-    if !is_one_to_one {
+    if !is_one_to_one(ty, given.ty(cx, 1)) {
         return None;
     }
     let value = match cx.symbols.value(given.scalar(0))? {

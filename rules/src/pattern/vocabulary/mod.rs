@@ -6,6 +6,7 @@ mod helpers;
 
 pub use guards::GUARDS;
 pub use helpers::HELPERS;
+pub(crate) use helpers::is_one_to_one;
 use spoolcast_algebra::{ColumnSet, Comparison, DataType, Id, Rel, ScalarId};
 
 use crate::context::Context;
@@ -21,7 +22,7 @@ pub struct GuardWord {
     pub arguments: Arguments,
     /// When it holds, for the manual.
     pub summary: &'static str,
-    pub(super) holds: fn(&mut Context, Given) -> bool,
+    pub(crate) holds: fn(&mut Context, Given) -> bool,
 }
 
 /// Something that a rule may compute. Where there is no such thing, the match is given up.
@@ -36,7 +37,7 @@ pub struct HelperWord {
     /// What that is, for the manual.
     pub summary: &'static str,
     pub(super) evaluation: Evaluation,
-    pub(super) build: fn(&mut Context, Given) -> Option<Meaning>,
+    pub(crate) build: fn(&mut Context, Given) -> Option<Meaning>,
 }
 
 /// How often a helper's result evaluates its arguments.
@@ -50,7 +51,7 @@ pub(super) enum Evaluation {
 
 /// The arguments of a word. Their sorts were checked when the rule was read.
 #[derive(Clone, Copy)]
-pub(super) struct Given<'g>(pub &'g [Meaning]);
+pub(crate) struct Given<'g>(pub &'g [Meaning]);
 
 impl Given<'_> {
     fn scalar(self, position: usize) -> ScalarId {
