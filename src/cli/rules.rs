@@ -1,11 +1,13 @@
 //! `spoolcast rules`.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::ValueEnum;
 use spoolcast::replay::Harness;
-use spoolcast::rule_library::{self, CheckOptions, CheckProgress, RuleCheck};
+use spoolcast::rule_library::{self, CheckOptions, CheckProgress, ProveOptions, RuleCheck, RuleProofs};
 use spoolcast::rules::library;
+use spoolcast::rules::smt::Z3;
 use spoolcast::{Result, read_rules};
 
 use super::args::thread_pool;
@@ -13,14 +15,15 @@ use super::log_args::ReportFormat;
 use super::output::{Output, pretty_json};
 use super::{Status, progress};
 
-/// List the rewrite rules, or test them for soundness.
+/// List the rewrite rules, or test or prove their soundness.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   spoolcast rules list
   spoolcast rules check --rules-file mine.rules --guards
   spoolcast rules check --cases 5000 --seed 7
-  spoolcast rules check unnest-subquery move-translate --guards")]
+  spoolcast rules check unnest-subquery move-translate --guards
+  spoolcast rules prove --rules-file mine.rules")]
 pub struct Args {
     #[command(subcommand)]
     action: Action,
@@ -28,7 +31,7 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// List every rule, and whether Teradata applies it itself.
+    /// List every rule, whether Teradata applies it itself, and whether it is proved or tested.
     List {
         #[arg(long, value_enum, default_value = "text")]
         format: ListFormat,
@@ -40,6 +43,8 @@ enum Action {
     Vocabulary,
     /// Run random statements on SQLite before and after each rule, and before and after the whole optimizer.
     Check(CheckArgs),
+    /// Prove or refute patterns of scalars with Z3, which must be on PATH.
+    Prove(ProveArgs),
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -73,11 +78,41 @@ struct CheckArgs {
     jobs: Option<u16>,
 }
 
+#[derive(clap::Args)]
+struct ProveArgs {
+    /// Rules [default: each pattern of scalars].
+    #[arg(value_name = "NAME")]
+    names: Vec<String>,
+    /// Prove the rules of this file, instead of the library's.
+    #[arg(long = "rules-file", value_name = "FILE")]
+    rules_files: Vec<PathBuf>,
+    /// Also drop each `if` guard in turn, and look for a counterexample.
+    #[arg(long)]
+    guards: bool,
+    /// The time that Z3 gets for each query.
+    #[arg(long, value_name = "SECONDS", default_value_t = Z3::default().time_limit.as_secs(), value_parser = clap::value_parser!(u64).range(1..=86_400))]
+    timeout: u64,
+    #[arg(long, value_enum, default_value = "text")]
+    format: ProofFormat,
+    /// Solvers to run at once [default: one for each core].
+    #[arg(long, short, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    jobs: Option<u16>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum ProofFormat {
+    Text,
+    Json,
+    /// The queries in SMT-LIB, unsolved. This needs no Z3.
+    Smt,
+}
+
 pub fn run(args: Args) -> Result<Status> {
     match args.action {
         Action::List { format, rules_files } => list(format, &rules_files),
         Action::Vocabulary => Output::write_whole(None, rule_library::vocabulary()).map(|()| Status::Success),
         Action::Check(args) => check(args),
+        Action::Prove(args) => prove(args),
     }
 }
 
@@ -118,4 +153,26 @@ fn check(args: CheckArgs) -> Result<Status> {
     };
     Output::write_whole(None, content)?;
     Ok(if checked.passed() { Status::Success } else { Status::Faulty })
+}
+
+fn prove(args: ProveArgs) -> Result<Status> {
+    let options = ProveOptions {
+        names: args.names,
+        own_rules: read_rules(&args.rules_files)?,
+        guards: args.guards,
+        z3: Z3 { time_limit: Duration::from_secs(args.timeout), ..Z3::default() },
+    };
+    if args.format == ProofFormat::Smt {
+        Output::write_whole(None, options.smt_lib()?)?;
+        return Ok(Status::Success);
+    }
+    let bar = progress::bar("Proving", 0);
+    let show_progress = move |done: usize, total: usize| {
+        bar.set_length(total as u64);
+        bar.set_position(done as u64);
+    };
+    let proofs = thread_pool(args.jobs)?.install(|| RuleProofs::run(&options, show_progress))?;
+    let content = if args.format == ProofFormat::Json { pretty_json(&proofs) } else { proofs.to_string() };
+    Output::write_whole(None, content)?;
+    Ok(if proofs.passed() { Status::Success } else { Status::Faulty })
 }

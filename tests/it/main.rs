@@ -17,6 +17,7 @@ mod map;
 mod migration;
 mod partitions;
 mod passwords;
+mod proofs;
 mod replay;
 mod rewrites;
 mod rules;
@@ -49,7 +50,15 @@ fn spoolcast(args: &[&str]) -> Run {
 }
 
 fn spoolcast_in(folder: &Path, args: &[&str]) -> Run {
-    let output = Command::new(env!("CARGO_BIN_EXE_spoolcast")).current_dir(folder).args(args).output().unwrap();
+    run(binary().current_dir(folder).args(args))
+}
+
+fn binary() -> Command {
+    Command::new(env!("CARGO_BIN_EXE_spoolcast"))
+}
+
+fn run(command: &mut Command) -> Run {
+    let output = command.output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
     Run { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
 }

@@ -54,7 +54,7 @@ fn the_rule_in_the_readme_is_checked_and_used() {
 #[test]
 fn a_mistake_in_a_rule_file_has_its_file_and_line() {
     let folder = Folder::of(&[("mine.rules", "rule mine\n  match (not ?x)\n  replace ?y\n"), ("q.sql", "SELECT 1;")]);
-    for command in [&["rules", "check"][..], &["rules", "list"], &["optimize", "q.sql"]] {
+    for command in [&["rules", "check"][..], &["rules", "list"], &["rules", "prove"], &["optimize", "q.sql"]] {
         let run = folder.run(&[command, &["--rules-file", "mine.rules"]].concat());
         assert!(
             run.code != 0 && run.stderr.contains("mine.rules:3:3") && run.stderr.contains("no `?y`"),

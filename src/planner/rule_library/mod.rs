@@ -1,12 +1,16 @@
-//! The library of rewrite rules as a whole: a list of it, and a test of its soundness.
+//! The library of rewrite rules as a whole: a list of it, and tests and proofs of its soundness.
 
 #[cfg(feature = "replay")]
 mod check;
+mod evidence;
+mod proof_text;
+mod prove;
 mod text;
 mod vocabulary;
 
 #[cfg(feature = "replay")]
 pub use check::{CheckOptions, CheckProgress, Mutant, RuleCheck};
+pub use prove::{CaseProof, GuardProof, ProveOptions, RuleProof, RuleProofs};
 use serde_json::{Value, json};
 use spoolcast_rules::{Rule, Status};
 pub use text::{markdown, text};
@@ -20,6 +24,7 @@ pub fn json(rules: &[Rule]) -> Value {
             "family": rule.family,
             "teradata": rule.teradata,
             "form": form(rule),
+            "evidence": evidence::of(rule),
             "summary": rule.summary,
             "status": status_name(rule.status),
             "assumes": rule.assumes,

@@ -1,15 +1,17 @@
 //! The list of rules, and the result of checking them, as text.
 
+use itertools::Itertools;
 use spoolcast_report::Grid;
 use spoolcast_rules::{Example, Rule, Status};
 
-use super::{form, status_name};
+use super::{evidence, form, status_name};
 
 /// Some rules, as a table for a terminal.
 pub fn text(rules: &[Rule]) -> String {
-    let mut grid = Grid::new(&["Rule", "Family", "Tag", "Form", "What it does"]);
+    let mut grid = Grid::new(&["Rule", "Family", "Tag", "Form", "Evidence", "What it does"]);
     for rule in rules {
-        grid.row([rule.name.into(), rule.family.into(), tag(rule), form(rule).into(), summary(rule)]);
+        let evidence = evidence::of(rule).join(", ");
+        grid.row([rule.name.into(), rule.family.into(), tag(rule), form(rule).into(), evidence, summary(rule)]);
     }
     grid.to_string()
 }
@@ -21,7 +23,9 @@ pub fn markdown(rules: &[Rule]) -> String {
         let (initial, rest) = family[0].family.split_at(1);
         page += &format!("\n## {}{rest}\n", initial.to_uppercase());
         for rule in family {
-            page += &format!("\n**`{}`** ({}; {}). {}\n", rule.name, tag(rule), form(rule), summary(rule));
+            let notes = [tag(rule), form(rule).into(), evidence::of(rule).join(" and ")];
+            let notes = notes.iter().filter(|note| !note.is_empty()).join("; ");
+            page += &format!("\n**`{}`** ({notes}). {}\n", rule.name, summary(rule));
             if let Some(Example { before, after }) = rule.example {
                 page += &format!("\n```sql\n{before};\n-- becomes\n{after};\n```\n");
             }
