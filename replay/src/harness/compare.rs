@@ -1,12 +1,14 @@
 //! When another way to run a statement counts as giving the same result.
 
+use std::cell::OnceCell;
 use std::sync::Arc;
 
-use spoolcast_algebra::{ColumnId, Query, Rel};
+use spoolcast_algebra::{ColumnId, EvalError, Query, Rel};
 use spoolcast_catalog::Policy;
 use spoolcast_model::{Physical, Prepared};
 
 use crate::harness::case::Case;
+use crate::harness::failures::Risk;
 use crate::oracle::action::action_order;
 use crate::oracle::answer::{Answer, TextEquality};
 use crate::oracle::database::Database;
@@ -34,6 +36,8 @@ pub struct Expected<'a> {
     overmatched: bool,
     /// Spelling counts unless the statement groups by text, which picks any one of those that are equal.
     texts: TextEquality,
+    /// Whether it could have failed in another order of evaluation. Few cases need to know.
+    risk: OnceCell<Risk>,
 }
 
 impl Case {
@@ -78,7 +82,7 @@ impl<'a> Expected<'a> {
             (Err(error @ (Error::Sqlite(_) | Error::Plan(_))), _) => {
                 Err(format!("as written, {error}:\n{}", case.query))
             }
-            (outcome, overmatched) => Ok(Some(Self { case, outcome, overmatched, texts })),
+            (outcome, overmatched) => Ok(Some(Self { case, outcome, overmatched, texts, risk: OnceCell::new() })),
         }
     }
 
@@ -95,7 +99,7 @@ impl<'a> Expected<'a> {
 
     /// Runs the statement another way; an error says how its result differs.
     pub fn check(&self, variant: &Variant) -> Result<(), String> {
-        let run = |query| self.compare(self.case.run_strictly(query));
+        let run = |query| self.compare(self.case.run_strictly(query)).and_then(|()| self.check_risk(query));
         match variant {
             Variant::Rewritten(query) => {
                 run(query).map_err(|difference| format!("{difference}\nRewritten as:\n{query}"))
@@ -122,9 +126,25 @@ impl<'a> Expected<'a> {
         }
     }
 
+    fn could_fail(&self) -> bool {
+        *self.risk.get_or_init(|| Risk::of(&self.case.query, &self.case.database)) != Risk::None
+    }
+
+    /// The oracle evaluates in one order only, so a rewrite that has not failed there may still fail on Teradata.
+    fn check_risk(&self, rewritten: &Query) -> Result<(), String> {
+        match Risk::of(rewritten, &self.case.database) {
+            Risk::Fails(error) if !self.could_fail() => {
+                Err(format!("Expected:\nno error in any order of evaluation\nGot, in some order:\n{error}"))
+            }
+            _ => Ok(()),
+        }
+    }
+
     fn compare(&self, actual: Result<Answer, Error>) -> Result<(), String> {
         let is_same = match (&self.outcome, &actual) {
             (_, Err(Error::SeveralRows)) => self.overmatched,
+            (Ok(_), Err(Error::Evaluation(EvalError::Unsupported(_)))) => false,
+            (Ok(_), Err(Error::Evaluation(_))) => self.could_fail(),
             (Ok(expected), Ok(actual)) => {
                 let is_ordered = !action_order(&self.case.query.action).is_empty();
                 expected.bag(self.texts) == actual.bag(self.texts)

@@ -2,10 +2,12 @@
 
 mod case;
 mod compare;
+mod failures;
 mod features;
 mod instances;
 pub mod pipeline;
 mod plain;
+mod rows;
 mod tables;
 mod template;
 mod tester;

@@ -1,47 +1,91 @@
-//! Small tables for a statement: a random design, and rows that are rich in what rewrites get wrong.
+//! Small tables for a statement: a random design, over columns whose usual values are rich in what rewrites get wrong.
 
 use itertools::Itertools;
 
+use crate::harness::tables::Type::{Fixed, Timestamp, Varchar};
 use crate::harness::template::Choices;
+
+pub const TABLES: [&str; 4] = ["t1", "t2", "t3", "t4"];
+
+/// How much room texts and timestamps have. It is the same in all of a case's tables, so that their keys fit.
+#[derive(Clone, Copy)]
+pub enum Width {
+    /// Casts and CHARs can hold each value.
+    Narrow,
+    /// Texts are longer than the statement's literals, and seconds have fractions.
+    Wide,
+}
 
 /// A column that the tables may have.
 pub struct TestColumn {
     pub name: &'static str,
-    ty: &'static str,
-    /// The simplest first, since shrinking goes there.
+    ty: Type,
+    /// A FORMAT that it may have, which changes the text that its values convert to.
+    format: Option<&'static str>,
+    /// Its usual values. The simplest first, since shrinking goes there.
     pub values: &'static [&'static str],
 }
 
-const fn column(name: &'static str, ty: &'static str, values: &'static [&'static str]) -> TestColumn {
-    TestColumn { name, ty, values }
+#[derive(Clone, Copy)]
+enum Type {
+    Fixed(&'static str),
+    /// With these attributes.
+    Varchar(&'static str),
+    Timestamp,
+}
+
+impl Type {
+    fn sql(self, width: Width) -> String {
+        match (self, width) {
+            (Fixed(sql), _) => sql.into(),
+            (Varchar(attributes), Width::Narrow) => format!("VARCHAR(3) {attributes}"),
+            (Varchar(attributes), Width::Wide) => format!("VARCHAR(50) {attributes}"),
+            (Timestamp, Width::Narrow) => "TIMESTAMP(0)".into(),
+            (Timestamp, Width::Wide) => "TIMESTAMP(6)".into(),
+        }
+    }
+}
+
+const fn column(name: &'static str, ty: Type, values: &'static [&'static str]) -> TestColumn {
+    TestColumn { name, ty, format: None, values }
+}
+
+impl TestColumn {
+    const fn or_formatted(self, format: &'static str) -> Self {
+        Self { format: Some(format), ..self }
+    }
 }
 
 /// The columns that every table has. It has the others only if the statement names them.
 pub const COLUMNS_OF_EVERY_TABLE: [&str; 3] = ["k", "n", "i"];
 
-pub const COLUMNS: [TestColumn; 16] = [
-    column("k", "INTEGER", &["1", "2", "0", "3", "4", "5"]),
-    column("n", "INTEGER", SMALL),
-    column("i", "INTEGER", SMALL),
-    column("j", "INTEGER", SMALL),
-    column("f", "INTEGER", SMALL),
-    column("h", "SMALLINT", SMALL),
+pub const COLUMNS: [TestColumn; 18] = [
+    column("k", Fixed("INTEGER"), &["1", "2", "0", "3", "4", "5"]),
+    column("n", Fixed("INTEGER"), SMALL),
+    column("i", Fixed("INTEGER"), SMALL).or_formatted("-999"),
+    column("j", Fixed("INTEGER"), SMALL),
+    column("f", Fixed("INTEGER"), SMALL),
+    column("h", Fixed("SMALLINT"), SMALL),
     // The last two are one FLOAT.
-    column("g", "BIGINT", &["1", "2", "9007199254740992", "9007199254740993"]),
-    column("m", "DECIMAL(12,1)", &["1", "2", "1.5", "0", "-0.5", "3000000000", "-99999999999.9"]),
-    column("r", "FLOAT", &["1", "2", "1.5", "0", "9007199254740992"]),
-    column("s", "VARCHAR(3) CHARACTER SET LATIN", LATIN),
-    column("x", "VARCHAR(3) CHARACTER SET LATIN CASESPECIFIC", LATIN),
-    column("p", "CHAR(2) CHARACTER SET LATIN NOT CASESPECIFIC", LATIN),
+    column("g", Fixed("BIGINT"), &["1", "2", "9007199254740992", "9007199254740993"]),
+    column("m", Fixed("DECIMAL(12,1)"), &["1", "2", "1.5", "0", "-0.5", "3000000000", "-99999999999.9"])
+        .or_formatted("-ZZ9.99"),
+    column("r", Fixed("FLOAT"), &["1", "2", "1.5", "0", "9007199254740992"]),
+    column("s", Varchar("CHARACTER SET LATIN"), LATIN),
+    column("x", Varchar("CHARACTER SET LATIN CASESPECIFIC"), LATIN),
+    column("p", Fixed("CHAR(2) CHARACTER SET LATIN NOT CASESPECIFIC"), LATIN),
     // The dotless i is LATIN only in upper case.
-    column("w", "VARCHAR(3) CHARACTER SET UNICODE", &["a", "A", "a ", "b", "É", "ı", "B", "Ω"]),
-    column("e", "VARCHAR(3) CHARACTER SET LATIN", &["1", "01", "2", "1.5"]),
-    column("d", "DATE", &["2024-01-01", "2023-12-31", "2024-02-29", "2024-12-31", "2025-01-01"]),
+    column("w", Varchar("CHARACTER SET UNICODE"), &["a", "A", "a ", "b", "É", "ı", "B", "Ω"]),
+    column("e", Varchar("CHARACTER SET LATIN"), &["1", "01", "2", "1.5"]),
+    column("d", Fixed("DATE"), &["2024-01-01", "2023-12-31", "2024-02-29", "2024-12-31", "2025-01-01"])
+        .or_formatted("DD/MM/YYYY"),
     column(
         "z",
-        "TIMESTAMP(0)",
+        Timestamp,
         &["2024-01-01 00:00:00", "2024-01-01 23:59:59", "2023-12-31 12:00:00", "2024-01-02 00:00:00"],
     ),
+    column("t", Fixed("TIME(0)"), &["12:00:00", "00:30:00", "23:30:00", "13:00:00"]),
+    column("v", Fixed("INTERVAL HOUR(4)"), &["1", "12", "0", "24"]),
 ];
 
 const SMALL: &[&str] = &["1", "2", "1", "2", "0", "3"];
@@ -87,6 +131,7 @@ pub fn has_all(columns: &[&str], list: &str) -> bool {
 pub struct TableDesigner<'a> {
     pub name: &'a str,
     pub columns: &'a [&'a str],
+    pub width: Width,
     pub choices: Choices<'a>,
 }
 
@@ -120,10 +165,14 @@ impl TableDesigner<'_> {
 
     fn column_definitions(&mut self) -> Vec<String> {
         let mut definitions = Vec::new();
-        for TestColumn { name, ty, .. } in COLUMNS.iter().filter(|column| self.columns.contains(&column.name)) {
+        for TestColumn { name, ty, format, .. } in COLUMNS.iter().filter(|column| self.columns.contains(&column.name)) {
             let is_required = ["k", "n"].contains(name) || self.choices.chance(15);
             let not_null = if is_required { " NOT NULL" } else { "" };
-            definitions.push(format!("{name} {ty}{not_null}"));
+            let format = match format {
+                Some(format) if self.choices.chance(25) => format!(" FORMAT '{format}'"),
+                _ => String::new(),
+            };
+            definitions.push(format!("{name} {}{format}{not_null}", ty.sql(self.width)));
         }
         definitions
     }

@@ -17,10 +17,8 @@ fn a_wrong_pattern_is_caught_without_any_shapes() {
         ("(= ?x ?x)", "true"),
         ("(or ?a (not ?a))", "true"),
         ("(* ?x 0)", "0"),
-        ("(<> ?x 0)", "(> ?x 0)"),
         ("(> ?x 1000)", "(>= ?x 1000)"),
         ("(= ?x 100)", "(= ?x 200)"),
-        ("(mod ?x 10)", "?x"),
         ("(= (abs ?x) ?y) \n where (column ?x) (whole-number ?x)", "(= ?x ?y)"),
         ("(= (substr ?x 1 5) ?y) \n where (column ?x)", "(= ?x ?y)"),
         ("(like ?x 'abc%')", "(= ?x 'abc')"),
@@ -36,6 +34,32 @@ fn a_wrong_pattern_is_caught_without_any_shapes() {
         ("(aggregate ?grouping (join inner ?on ?a ?b))", "(aggregate ?grouping (join semi ?on ?a ?b))"),
     ] {
         assert!(harness.check(rule(pattern, replacement)).counterexample.is_some(), "{pattern} => {replacement}");
+    }
+}
+
+/// Each is right for a few small, positive numbers, and the guards leave it no other way to be wrong.
+#[test]
+fn a_pattern_that_is_wrong_only_for_telling_values_is_caught_on_any_seed() {
+    let integers = "where (column ?x) (whole-number ?x)";
+    let divisor = "(literal ?n) (literal ?c) (whole-number ?n) (whole-number ?c) (holds (> ?n 0))";
+    for (pattern, replacement) in [
+        (format!("(<> ?x 0) \n {integers}"), "(> ?x 0)"),
+        (format!("(>= (/ ?x ?n) ?c) \n {integers} {divisor}"), "(>= ?x (fold (* ?n ?c)))"),
+        (format!("(mod ?x 10) \n {integers}"), "?x"),
+        (format!("(<> (mod ?x 2) 0) \n {integers}"), "(= (mod ?x 2) 1)"),
+        ("(top ?top ?rows)".into(), "?rows"),
+        (format!("(> ?x ?y) \n {integers} (column ?y) (whole-number ?y)"), "(> (- ?x ?y) 0)"),
+        // A time wraps around at midnight.
+        (
+            "(> (+ ?x ?step) ?y) \n where (not (number ?x)) (literal ?step) (literal ?y)".into(),
+            "(> ?x (fold (- ?y ?step)))",
+        ),
+    ] {
+        for seed in 0..4 {
+            let verdict = Harness { seed, shrink: false, ..Harness::default() }.check(rule(&pattern, replacement));
+            let counterexample = verdict.counterexample.unwrap_or_else(|| panic!("{pattern} survives seed {seed}"));
+            assert!(counterexample.difference.starts_with("Expected"), "{counterexample}");
+        }
     }
 }
 

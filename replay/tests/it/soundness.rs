@@ -63,11 +63,20 @@ fn every_physical_operator_replays_to_the_right_rows() {
 }
 
 #[test]
-fn the_classic_wrong_rules_are_caught_on_a_few_rows() {
-    for &rule in WRONG_RULES {
-        let counterexample = Harness::default().check(rule).counterexample.expect(rule.name);
+fn the_wrong_rules_are_caught_on_any_seed() {
+    for (&rule, seed) in WRONG_RULES.iter().cartesian_product(0..4) {
+        let counterexample = Harness { seed, shrink: false, ..Harness::default() }.check(rule).counterexample;
+        let counterexample = counterexample.unwrap_or_else(|| panic!("{} survives seed {seed}", rule.name));
         assert!(counterexample.difference.starts_with("Expected"), "{counterexample}");
-        assert!(counterexample.sql.matches("INSERT").count() <= 5, "{counterexample}");
+    }
+}
+
+#[test]
+fn a_counterexample_shrinks_to_the_rows_that_it_needs() {
+    for (name, most_rows) in [("filter-below-top", 5), ("count-bug", 5), ("odd-is-one", 1), ("drop-top-hundred", 105)] {
+        let &rule = WRONG_RULES.iter().find(|rule| rule.name == name).unwrap();
+        let counterexample = Harness::default().check(rule).counterexample.unwrap();
+        assert!(counterexample.sql.matches("INSERT").count() <= most_rows, "{counterexample}");
     }
 }
 

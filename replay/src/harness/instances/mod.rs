@@ -1,11 +1,9 @@
 //! Statements made from a pattern, with no shapes from its author. Each variable becomes a random table, condition or
 //! value, of the form that any `where` asks for. A statement on which the rule declines is drawn again.
 
-mod literals;
 mod relations;
 mod scalars;
 
-pub use literals::TellingValues;
 use rustc_hash::FxHashMap;
 use spoolcast_rules::language::operator::Sort;
 use spoolcast_rules::pattern::Case;

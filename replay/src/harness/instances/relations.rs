@@ -88,7 +88,9 @@ impl Writer<'_, '_> {
         let (outputs, ending) = match (operator, self.expander.choices.pick(&[0, 0, 0, 1, 1, 2, 3])) {
             (Operator::Project, _) => (format!("{{$int(@)|$number}} AS i[i; {own}.#]"), String::new()),
             (Operator::Window, _) => (format!("$window({own}) AS j[j; {own}.#]"), String::new()),
-            (Operator::Top, _) => (format!("TOP {{1|2|3}} [{own}.#]"), format!(" ORDER BY [{own}.#{{| DESC}}]")),
+            (Operator::Top, _) => {
+                (format!("TOP {{1|2|3|1|2|3|100}} [{own}.#]"), format!(" ORDER BY [{own}.#{{| DESC}}]"))
+            }
             (Operator::Rollup, _) => {
                 (format!("{own}.i, {own}.n[i n; MAX({own}.#) AS #]"), format!(" GROUP BY ROLLUP({own}.n, {own}.i)"))
             }

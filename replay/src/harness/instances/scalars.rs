@@ -17,21 +17,27 @@ pub enum Family {
     Year,
     /// What may be added to a moment.
     Span,
+    Time,
+    Interval,
 }
 
 impl Family {
-    pub const BY_FREQUENCY: [Self; 8] =
-        [Self::Integer, Self::Integer, Self::Integer, Self::Number, Self::Number, Self::Text, Self::Text, Self::Moment];
+    pub const BY_FREQUENCY: [Self; 18] = {
+        use Family::{Integer as I, Interval, Moment, Number as N, Text as T, Time};
+        [I, I, I, I, I, I, N, N, N, N, T, T, T, T, Moment, Moment, Time, Interval]
+    };
 
     /// Templates of a column, an expression and a literal.
     fn templates(self) -> [&'static str; 3] {
         match self {
-            Self::Integer => ["$integer(@)", "($int(@))", "$number"],
+            Self::Integer => ["$integer(@)", "($int(@))", "{$number|$number|$number|$constant}"],
             Self::Number => ["$numeric(@)", "($numeric(@) {+|-} $amount)", "$amount"],
             Self::Text => ["$word(@)", "($text(@))", "($letter)"],
             Self::Moment => ["$moment(@)", "($moment(@) {+|-} INTERVAL '1' DAY)", "$instant"],
             Self::Year => ["EXTRACT(YEAR FROM $moment(@))", "(2022 + $integer(@))", "{2024|2023|2025}"],
             Self::Span => ["$integer(@)", "$span", "$span"],
+            Self::Time => ["$time(@)", "($time(@) {+|-} $hours)", "$hour"],
+            Self::Interval => ["$interval(@)", "($interval(@) {+|-} $hours)", "$hours"],
         }
     }
 
@@ -40,7 +46,7 @@ impl Family {
         match self {
             Self::Text => "CAST(NULL AS VARCHAR(3) CHARACTER SET LATIN CASESPECIFIC)",
             Self::Integer | Self::Number => "CAST(NULL AS FLOAT)",
-            Self::Moment | Self::Year | Self::Span => "NULL",
+            Self::Moment | Self::Year | Self::Span | Self::Time | Self::Interval => "NULL",
         }
     }
 
@@ -49,7 +55,7 @@ impl Family {
         match (sort, self) {
             (Sort::Text, _) => Self::Text,
             (Sort::Moment, _) => Self::Moment,
-            (Sort::Number, Self::Text | Self::Moment | Self::Year | Self::Span) => Self::Integer,
+            (Sort::Number, _) if self != Self::Number => Self::Integer,
             _ => self,
         }
     }
@@ -170,6 +176,7 @@ impl Writer<'_, '_> {
             Operator::Arithmetic(arithmetic) => {
                 let step = match family {
                     Family::Moment => Family::Span,
+                    Family::Time => Family::Interval,
                     Family::Year => Family::Integer,
                     _ => family,
                 };
