@@ -89,6 +89,27 @@ fn a_rule_that_never_fires_or_has_a_faulty_shape_fails() {
     assert!(counterexample.difference.contains("nope"), "{counterexample}");
 }
 
+/// In the first branch one deriving rule lets the self-join go, which leaves a projection where the next looks for a join.
+#[test]
+fn a_derived_term_never_replaces_the_columns_of_a_projection() {
+    let mut fixture = Fixture::new(
+        "CREATE MULTISET TABLE t (k INTEGER NOT NULL, i INTEGER, j INTEGER, f INTEGER, w INTEGER, x INTEGER, s INTEGER)
+           UNIQUE PRIMARY INDEX (k) UNIQUE INDEX (w)",
+        &[("t", "7, 1, 1, 7, 5, 2, 1")],
+    );
+    let sql = "SELECT a.i, a.f FROM t a JOIN t b ON a.f = b.k
+        JOIN (SELECT i, j, w FROM t UNION ALL SELECT i, j, w FROM t WHERE j = 1) c ON a.w = c.w AND a.x > a.s AND a.i = c.j
+        WHERE c.i = 1";
+    let rules = RuleSet::new(Selection::All);
+    let sizes = |_: &Symbols, _: &Tree, _: Id| 100.0;
+    let query = spoolcast_sql::query(&fixture.catalog, sql).unwrap();
+    let outcome = Search::new(&fixture.catalog, &rules, &sizes).run(query).unwrap();
+    for choice in 0..20 {
+        let plan = outcome.plan_using("push-join-into-union", choice).unwrap();
+        assert_eq!(fixture.database.run(&fixture.catalog, &plan).unwrap().to_string(), "(1, 7)\n(1, 7)", "{plan}");
+    }
+}
+
 /// The harness makes no strings of bytes.
 #[test]
 fn unnesting_tells_apart_equal_byte_strings_of_different_lengths() {

@@ -19,11 +19,12 @@ impl Context<'_> {
         self.add(self[id].map_inputs(|input| if input == old { new } else { input }))
     }
 
-    /// The filter or join at `id` with another condition.
+    /// The filter or join at `id` with another condition. It panics on any other operator.
     pub fn with_condition(&mut self, id: Id, condition: ScalarId) -> Id {
         match self[id] {
             Rel::Filter { input, .. } => self.filter(input, [condition]),
-            _ => self.add(self[id].map_scalars(|_| condition)),
+            Rel::Join { kind, inputs, .. } => self.add(Rel::Join { kind, on: condition, inputs }),
+            ref other => panic!("a {} has no condition", other.kind()),
         }
     }
 

@@ -140,8 +140,12 @@ impl<'a> Rewriter<'a> {
         }
     }
 
-    /// Applies one relational rule at `id`.
+    /// Applies one relational rule at `id`, if that is of a kind which the rule is for. The rule before it may have
+    /// left another kind there.
     fn apply(&mut self, index: usize, id: Id, needed: &ColumnSet) -> Option<Id> {
+        if !self.rules.rules()[index].on.intersects(On::of_rel(&self.cx[id])) {
+            return None;
+        }
         self.cx.needed = needed.clone();
         self.apply_here(index, id, needed)
     }
@@ -195,9 +199,7 @@ impl<'a> Rewriter<'a> {
         if is_other_block || self.cx.symbols.sources().len() > most_sources {
             return id;
         }
-        if self.rules.rules()[index].on.intersects(On::of_rel(&self.cx[id]))
-            && let Some(new) = self.apply(index, id, needed)
-        {
+        if let Some(new) = self.apply(index, id, needed) {
             id = self.rewrite(new, needed);
         }
         let inputs = self
