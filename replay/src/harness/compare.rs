@@ -8,7 +8,7 @@ use spoolcast_catalog::Policy;
 use spoolcast_model::{Physical, Prepared};
 
 use crate::harness::case::Case;
-use crate::harness::failures::Risk;
+use crate::harness::failures::{Risk, could_overmatch};
 use crate::oracle::action::action_order;
 use crate::oracle::answer::{Answer, TextEquality};
 use crate::oracle::database::Database;
@@ -142,7 +142,9 @@ impl<'a> Expected<'a> {
 
     fn compare(&self, actual: Result<Answer, Error>) -> Result<(), String> {
         let is_same = match (&self.outcome, &actual) {
-            (_, Err(Error::SeveralRows)) => self.overmatched,
+            (_, Err(Error::SeveralRows)) => {
+                self.overmatched || could_overmatch(&self.case.query, &self.case.catalog, &self.case.database)
+            }
             (Ok(_), Err(Error::Evaluation(EvalError::Unsupported(_)))) => false,
             (Ok(_), Err(Error::Evaluation(_))) => self.could_fail(),
             (Ok(expected), Ok(actual)) => {

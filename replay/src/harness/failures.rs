@@ -6,7 +6,11 @@
 
 use itertools::Itertools;
 use recursive::recursive;
-use spoolcast_algebra::{Aggregate, ColumnId, EvalError, Op, Query, Rel, Row, ScalarId, Value, WindowFunction};
+use spoolcast_algebra::{
+    Action, Aggregate, ColumnId, DataType, EvalError, JoinKind, Name, Op, Output, Query, Rel, Row, ScalarId, Value,
+    WindowFunction,
+};
+use spoolcast_catalog::Catalog;
 
 use crate::oracle::database::Database;
 
@@ -33,6 +37,22 @@ impl Risk {
     }
 }
 
+/// Whether a scalar subquery has several rows for some row that it is joined to. The oracle does not notice that
+/// where nothing reads its value, but a plan may.
+pub fn could_overmatch(query: &Query, catalog: &Catalog, database: &Database) -> bool {
+    let facts = query.rels.facts(&query.symbols);
+    let mut operators = query.rels.0.iter().zip(facts).enumerate();
+    operators.any(|(at, (rel, facts))| {
+        if !matches!(rel, Rel::Join { kind: JoinKind::Single, .. }) || !facts.outer.is_empty() {
+            return false;
+        }
+        let output = |column| Output { name: Name::default(), column, format: None, title: None };
+        let action = Action::Select { outputs: facts.columns.iter().map(output).collect(), order: Vec::new() };
+        let join = Query { root: at.into(), action, ..query.clone() };
+        database.evaluate(catalog, &join).is_ok_and(|evaluated| evaluated.overmatched)
+    })
+}
+
 struct Statement<'a> {
     query: &'a Query,
     database: &'a Database,
@@ -55,10 +75,12 @@ impl Statement<'_> {
         match symbols[id].op {
             Op::Aggregate { function: Aggregate::Sum, .. }
             | Op::Window { function: WindowFunction::Aggregate(Aggregate::Sum), .. } => self.risk_of_sum(id),
-            // These fail only through their parts.
-            Op::Aggregate { .. } | Op::Window { .. } | Op::And | Op::Or | Op::Not | Op::Compare(_) => Risk::None,
-            _ if symbols.cannot_fail(id) => Risk::None,
+            // These fail only through their parts, if at all.
+            Op::Aggregate { .. } | Op::Window { .. } | Op::Column(_) | Op::Literal(_) => Risk::None,
+            _ if symbols[id].ty == DataType::Boolean && symbols[id].op != Op::Like => Risk::None,
             _ => match self.results(id).map(|results| results.into_iter().find_map(Result::err)) {
+                // The rules rely on `cannot_fail` too, so it is asked only where trying is impossible.
+                None if symbols.cannot_fail(id) => Risk::None,
                 None | Some(Some(EvalError::Unsupported(_))) => Risk::Unknown,
                 Some(Some(error)) => Risk::Fails(error.to_string()),
                 Some(None) => Risk::None,
@@ -115,13 +137,18 @@ impl Statement<'_> {
 mod tests {
     use super::*;
 
-    fn risk(sql: &str) -> Risk {
+    fn tables() -> (Catalog, Database) {
         let catalog = spoolcast_sql::catalog("CREATE MULTISET TABLE t (x INTEGER, n INTEGER, big INTEGER)").unwrap();
         let mut database = Database::default();
         for row in ["6, 0, 2147483647", "8, 2, 1"] {
             let insert = spoolcast_sql::query(&catalog, &format!("INSERT INTO t VALUES ({row})")).unwrap();
             database.run(&catalog, &insert).unwrap();
         }
+        (catalog, database)
+    }
+
+    fn risk(sql: &str) -> Risk {
+        let (catalog, database) = tables();
         Risk::of(&spoolcast_sql::query(&catalog, sql).unwrap(), &database)
     }
 
@@ -132,6 +159,18 @@ mod tests {
         assert_eq!(risk("SELECT 1 / m FROM (SELECT n - 2 AS m FROM t WHERE n < 2) d"), by_zero);
         assert_eq!(risk("SELECT CASE WHEN x > 0 THEN x / n END FROM t"), by_zero);
         assert_eq!(risk("SELECT CASE WHEN n <> 0 THEN x / n END, COALESCE(n, x / n), n / x FROM t"), Risk::None);
+    }
+
+    #[test]
+    fn a_scalar_subquery_can_have_several_rows_though_nothing_reads_it() {
+        let overmatches = |condition: &str| {
+            let (catalog, database) = tables();
+            let sql =
+                format!("SELECT x FROM (SELECT a.x, (SELECT b.n FROM t b WHERE {condition}) AS unread FROM t a) d");
+            could_overmatch(&spoolcast_sql::query(&catalog, &sql).unwrap(), &catalog, &database)
+        };
+        assert!(overmatches("b.x >= a.x"));
+        assert!(!overmatches("b.x = a.x"));
     }
 
     #[test]

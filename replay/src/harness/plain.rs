@@ -18,7 +18,7 @@ impl Case {
         };
         matches!(self.query.action, Action::Select { .. })
             && columns.all(|column| column.ty.is_integer())
-            && !self.query.symbols.scalars().any(makes_fraction)
+            && !self.query.symbols.scalars().any(|scalar| makes_fraction(scalar) || scalar.ty.text().is_some())
             && !self.sql.contains('\'')
             && self.on_plain_sqlite().is_ok()
     }

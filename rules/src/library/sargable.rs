@@ -22,6 +22,7 @@ pub const RULES: &[Rule] = &[Rule::new(
     "SELECT a.k FROM $pair(a b) WHERE CASE WHEN $test(a b) THEN $number {|WHEN $test(a) THEN \
              {$number|NULL} }{|ELSE $number }END {$is $number|IN (1, 2)}",
     "SELECT a.k FROM $table a WHERE CASE WHEN $test(a) THEN $letter ELSE $letter END $is $letter",
+    "SELECT a.k FROM $table a WHERE CASE WHEN a.n = 0 THEN $number WHEN {6 / a.n|a.n} > 2 THEN $number END $is $number",
 ])];
 
 /// What a test gives where its expression has the literal `value`: TRUE, FALSE or NULL. `None` if that is not known.

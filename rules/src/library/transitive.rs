@@ -58,7 +58,7 @@ pub const RULES: &[Rule] = &[
     )
     .shapes(&[
         "SELECT $out(a b) FROM $rel a {JOIN|LEFT JOIN} $rel b ON a.i = b.{j|k} WHERE {a.i MOD 2|a.i / \
-             2|COALESCE(a.i, 1)} $is $number",
+             2|COALESCE(a.i, 1)|6 / a.i} $is $number",
         "SELECT a.k, b.k FROM $table a JOIN $table b ON {x: $word(a)} = $word(b) WHERE {$x = $letter OR \
              UPPER($x) = 'B'|$x LIKE 'a'}",
     ]),
