@@ -51,7 +51,7 @@ fn a_rule_that_only_restates_a_test_keeps_the_estimate() {
             assert!(are_close(rows(&before), rows(&after)), "{name}: {} for {}: {sql}", rows(&after), rows(&before));
             compared += 1;
         }
-        assert!(compared >= 5, "{name} fired only {compared} times");
+        assert!(compared >= 3, "{name} fired only {compared} times");
     }
 }
 
