@@ -1,5 +1,5 @@
-//! The guards that every pattern has without saying so. The harness cannot show their need, since RANDOM and unknown
-//! functions have no one right answer, so they are not left to the author.
+//! The guards that every pattern has without saying so. The harness cannot show the need of most, since RANDOM and
+//! unknown functions have no one right answer, so they are not left to the author.
 
 use spoolcast_algebra::{ScalarId, Value};
 
