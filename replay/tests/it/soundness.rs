@@ -63,11 +63,20 @@ fn every_physical_operator_replays_to_the_right_rows() {
 }
 
 #[test]
-fn the_classic_wrong_rules_are_caught_on_a_few_rows() {
-    for &rule in WRONG_RULES {
-        let counterexample = Harness::default().check(rule).counterexample.expect(rule.name);
+fn the_wrong_rules_are_caught_on_any_seed() {
+    for (&rule, seed) in WRONG_RULES.iter().cartesian_product(0..4) {
+        let counterexample = Harness { seed, shrink: false, ..Harness::default() }.check(rule).counterexample;
+        let counterexample = counterexample.unwrap_or_else(|| panic!("{} survives seed {seed}", rule.name));
         assert!(counterexample.difference.starts_with("Expected"), "{counterexample}");
-        assert!(counterexample.sql.matches("INSERT").count() <= 5, "{counterexample}");
+    }
+}
+
+#[test]
+fn a_counterexample_shrinks_to_the_rows_that_it_needs() {
+    for (name, most_rows) in [("filter-below-top", 5), ("count-bug", 5), ("odd-is-one", 1), ("drop-top-hundred", 105)] {
+        let &rule = WRONG_RULES.iter().find(|rule| rule.name == name).unwrap();
+        let counterexample = Harness::default().check(rule).counterexample.unwrap();
+        assert!(counterexample.sql.matches("INSERT").count() <= most_rows, "{counterexample}");
     }
 }
 
@@ -78,6 +87,27 @@ fn a_rule_that_never_fires_or_has_a_faulty_shape_fails() {
     assert!(!verdict.passed() && verdict.counterexample.is_none());
     let counterexample = QUICK.check(idle.shapes(&["SELECT a.nope FROM t1 a"])).counterexample.unwrap();
     assert!(counterexample.difference.contains("nope"), "{counterexample}");
+}
+
+/// In the first branch one deriving rule lets the self-join go, which leaves a projection where the next looks for a join.
+#[test]
+fn a_derived_term_never_replaces_the_columns_of_a_projection() {
+    let mut fixture = Fixture::new(
+        "CREATE MULTISET TABLE t (k INTEGER NOT NULL, i INTEGER, j INTEGER, f INTEGER, w INTEGER, x INTEGER, s INTEGER)
+           UNIQUE PRIMARY INDEX (k) UNIQUE INDEX (w)",
+        &[("t", "7, 1, 1, 7, 5, 2, 1")],
+    );
+    let sql = "SELECT a.i, a.f FROM t a JOIN t b ON a.f = b.k
+        JOIN (SELECT i, j, w FROM t UNION ALL SELECT i, j, w FROM t WHERE j = 1) c ON a.w = c.w AND a.x > a.s AND a.i = c.j
+        WHERE c.i = 1";
+    let rules = RuleSet::new(Selection::All);
+    let sizes = |_: &Symbols, _: &Tree, _: Id| 100.0;
+    let query = spoolcast_sql::query(&fixture.catalog, sql).unwrap();
+    let outcome = Search::new(&fixture.catalog, &rules, &sizes).run(query).unwrap();
+    for choice in 0..20 {
+        let plan = outcome.plan_using("push-join-into-union", choice).unwrap();
+        assert_eq!(fixture.database.run(&fixture.catalog, &plan).unwrap().to_string(), "(1, 7)\n(1, 7)", "{plan}");
+    }
 }
 
 /// The harness makes no strings of bytes.
