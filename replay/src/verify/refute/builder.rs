@@ -11,7 +11,8 @@ use spoolcast_catalog::Catalog;
 use crate::values;
 use crate::verify::logic::block::Block;
 use crate::verify::logic::term::{Domain, Head, Term, Terms};
-use crate::verify::refute::evaluate::{Binding, Memo};
+use crate::verify::refute::evaluate::{Binding, Solutions};
+use crate::verify::refute::memo::{Memo, Reads};
 use crate::verify::refute::mentions::Mentions;
 use crate::verify::refute::sketch::{RowId, Sketch};
 use crate::verify::refute::style::Style;
@@ -32,7 +33,9 @@ pub struct Builder<'a> {
     pub sketch: Sketch<'a>,
     /// The variables of the blocks that are being looked at, the innermost last.
     pub scope: Vec<(Term, Binding)>,
-    pub memo: Memo,
+    pub reads: &'a mut Reads,
+    pub known_values: Memo<Value>,
+    pub known_solutions: Memo<Solutions>,
     /// How many values have been given out that are unlike all others.
     pub fresh_values: u64,
 }
@@ -203,12 +206,7 @@ impl Builder<'_> {
     /// Rows come first, then what brings in more rows, then their values, and last what is made of many rows.
     fn urgency(&self, conjunct: Term) -> (bool, bool, u32, bool) {
         let node = &self.terms[conjunct];
-        let brings_rows = |&alternative: &Term| {
-            let parts = self.terms.conjuncts(alternative);
-            parts.iter().any(|&part| self.terms[part].head == Head::Stored)
-        };
-        let is_join = node.head == Head::Or && node.args.iter().any(brings_rows);
-        (node.head != Head::Stored, !is_join, node.height, node.head != Head::Same)
+        (node.head != Head::Stored, !self.brings_rows(conjunct), node.height, node.head != Head::Same)
     }
 
     fn make_one_of(&mut self, alternatives: &[Term], is_first_pass: bool) {

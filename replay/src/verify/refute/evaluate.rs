@@ -1,8 +1,10 @@
 //! The values of terms in a sketch. They only steer its making: a difference is what the oracle says it is.
 
+use std::rc::Rc;
+
 use itertools::Itertools;
 use recursive::recursive;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 use spoolcast_algebra::{
     self as algebra, Accumulator, Aggregate, Collation, DataType, Decimal, Op, ScalarId, Value, WindowFunction,
 };
@@ -10,6 +12,7 @@ use spoolcast_algebra::{
 use crate::verify::logic::block::Block;
 use crate::verify::logic::term::{Args, Domain, Head, Reducer, Term};
 use crate::verify::refute::builder::Builder;
+use crate::verify::refute::memo::Question;
 use crate::verify::refute::sketch::{CellId, RowId};
 
 /// What a variable stands for.
@@ -22,12 +25,8 @@ pub enum Binding {
     Branch(usize),
 }
 
-/// The values of aggregates and of EXISTS, for one version of the sketch.
-#[derive(Default)]
-pub struct Memo {
-    version: usize,
-    values: FxHashMap<(Term, Vec<Binding>), Value>,
-}
+/// The ways to satisfy a block, each with a binding for each of its variables.
+pub type Solutions = Rc<[Vec<Binding>]>;
 
 impl Builder<'_> {
     pub fn binding(&self, variable: Term) -> Binding {
@@ -119,17 +118,26 @@ impl Builder<'_> {
         if self.holds(args[0]) { args[1] } else { args[2] }
     }
 
+    fn question(&self, term: Term) -> Question {
+        (term, self.terms[term].free.iter().map(|&variable| self.binding(variable)).collect())
+    }
+
     fn remembered(&mut self, term: Term, compute: impl FnOnce(&mut Self) -> Value) -> Value {
-        if std::mem::replace(&mut self.memo.version, self.sketch.version) != self.sketch.version {
-            self.memo.values.clear();
-        }
-        let key = (term, self.terms[term].free.iter().map(|&variable| self.binding(variable)).collect());
-        if let Some(known) = self.memo.values.get(&key) {
-            return known.clone();
-        }
-        let value = compute(self);
-        self.memo.values.insert(key, value.clone());
-        value
+        let question = self.question(term);
+        self.known_values.get(&question, &self.sketch, &self.reads.of(self.terms, term)).unwrap_or_else(|| {
+            let value = compute(self);
+            self.known_values.put(question, &self.sketch, value)
+        })
+    }
+
+    /// All the ways to satisfy a block.
+    pub fn all_solutions(&mut self, term: Term) -> Solutions {
+        let (question, block) = (self.question(term), self.terms.block(term));
+        let read = self.reads.of(self.terms, block.condition);
+        self.known_solutions.get(&question, &self.sketch, &read).unwrap_or_else(|| {
+            let solutions = self.solutions(&block, usize::MAX).into();
+            self.known_solutions.put(question, &self.sketch, solutions)
+        })
     }
 
     fn call(&mut self, template: ScalarId, args: &[Term]) -> Option<Value> {
@@ -160,11 +168,11 @@ impl Builder<'_> {
             accumulator.add(Value::Integer(0)).ok()?;
         }
         for &block in blocks {
-            let block = self.terms.block(block);
+            let (solutions, block) = (self.all_solutions(block), self.terms.block(block));
             let mut seen = FxHashSet::default();
-            for solution in self.solutions(&block, usize::MAX) {
+            for solution in solutions.iter() {
                 let identity = block.outputs.iter().take(1).chain(&block.counted);
-                let row = self.within(&block, &solution, |this| identity.map(|&term| this.value(term)).collect_vec());
+                let row = self.within(&block, solution, |this| identity.map(|&term| this.value(term)).collect_vec());
                 if seen.insert(row.clone()) {
                     accumulator.add(row.into_iter().next()?).ok()?;
                 }
@@ -201,8 +209,8 @@ impl Builder<'_> {
         let clauses = waiting.iter().copied().filter(|&goal| self.terms[goal].head == Head::Or);
         if let Some((variable, bindings)) = self.next_variable(&waiting) {
             bind_each(self, variable, bindings, found);
-        } else if let Some(clause) =
-            clauses.min_by_key(|&goal| (self.terms[goal].height, self.open_variables(goal).count()))
+        } else if let Some(clause) = clauses
+            .min_by_key(|&goal| (!self.brings_rows(goal), self.terms[goal].height, self.open_variables(goal).count()))
         {
             for alternative in self.terms[clause].args.clone() {
                 let others = waiting.iter().copied().filter(|&goal| goal != clause);
@@ -214,6 +222,13 @@ impl Builder<'_> {
             let closed = |binding| if binding == Binding::Open { Binding::Nothing } else { binding };
             found.push(variables.iter().map(|&variable| closed(self.binding(variable))).collect());
         }
+    }
+
+    /// Whether a formula is an OR with rows of its own in some alternative, as that of a union or an outer join is.
+    pub fn brings_rows(&self, formula: Term) -> bool {
+        let mut parts = self.terms[formula].args.iter().flat_map(|&alternative| self.terms.conjuncts(alternative));
+        self.terms[formula].head == Head::Or
+            && parts.any(|part| self.terms[part].head == Head::Stored || self.brings_rows(part))
     }
 
     /// The variable to bind next, with all that it can be: the stored row that lets the most goals be tested.

@@ -9,6 +9,7 @@ pub mod compare;
 pub mod constraints;
 mod evaluate;
 mod finish;
+mod memo;
 mod mentions;
 mod shrink;
 mod sketch;
@@ -32,14 +33,18 @@ use crate::verify::logic::term::Terms;
 use crate::verify::refute::builder::{Builder, MOST_ROWS};
 use crate::verify::refute::compare::{Comparer, Difference, Outcome};
 use crate::verify::refute::constraints::{Constraints, Tables};
+use crate::verify::refute::memo::{Memo, Reads};
 use crate::verify::refute::mentions::Mentions;
 use crate::verify::refute::sketch::Sketch;
 use crate::verify::refute::style::Style;
 use crate::verify::{Counterexample, Pair, TableRows, schema};
 
-/// The work of translating both statements, and that of building one set of rows.
+/// The work of translating both statements.
 const FUEL_TO_TRANSLATE: usize = 2_000_000;
-const FUEL_TO_BUILD: usize = 1_500_000;
+/// The work of building one set of rows. Most that get anywhere need little, so only every second turn gets twice this,
+/// every fourth four times, and so on up to a limit.
+const FUEL_TO_BUILD: usize = 40_000;
+const MOST_DOUBLINGS: u32 = 6;
 /// Of so many attempts on a statement, one breaks a condition of its own, each in turn.
 const BREAKING_ONE_IN: usize = 3;
 /// Of so many attempts, one builds more rows than a TOP takes, if the two do not take as many.
@@ -69,6 +74,7 @@ pub struct Tried {
 pub struct Refuter<'a> {
     pair: Pair<'a>,
     terms: Terms,
+    reads: Reads,
     /// The blocks of each statement that rows are built from.
     statements: Vec<Vec<Block>>,
     /// The tables that get rows.
@@ -96,6 +102,7 @@ impl<'a> Refuter<'a> {
         Self {
             pair,
             terms,
+            reads: Reads::default(),
             statements,
             tables: schema::tables(sources.iter().copied()),
             mentions: Mentions::of(&all),
@@ -123,10 +130,12 @@ impl<'a> Refuter<'a> {
         let (turn, side) = (self.attempts / self.statements.len(), self.attempts % self.statements.len());
         let mut random = Pcg64Mcg::seed_from_u64(scramble(self.attempts as u64));
         let mut style = Style::draw(self.attempts, &mut random);
+        let mut doublings = (turn + 1).trailing_zeros().min(MOST_DOUBLINGS);
         if let Some(rows) = self.rows_past_top().filter(|_| turn % PASSING_TOP_ONE_IN == 1) {
             style = Style { results: rows, variety: u64::MAX, reuse: 0.0, changes: 0, ..style };
+            doublings = MOST_DOUBLINGS;
         }
-        self.terms.fuel = FUEL_TO_BUILD;
+        self.terms.fuel = FUEL_TO_BUILD << doublings;
         let catalog = self.pair.catalog;
         let mut builder = Builder {
             terms: &mut self.terms,
@@ -137,7 +146,9 @@ impl<'a> Refuter<'a> {
             random,
             sketch: Sketch::new(catalog),
             scope: Vec::new(),
-            memo: Default::default(),
+            reads: &mut self.reads,
+            known_values: Memo::new(),
+            known_solutions: Memo::new(),
         };
         for result in 0..builder.style.results {
             let from_either = result > 0 && builder.style.results <= 3 && builder.chance(0.5);

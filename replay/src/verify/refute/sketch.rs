@@ -13,12 +13,16 @@ use crate::verify::schema;
 pub type RowId = usize;
 pub type CellId = usize;
 
+/// A table's column by its position, or else which rows the table has.
+pub type Part = (TableId, Option<usize>);
+
 struct Cell {
     value: Value,
     ty: DataType,
     nullable: bool,
-    /// The table, if the cell is part of a key.
-    key_of: Option<TableId>,
+    table: TableId,
+    position: usize,
+    is_key: bool,
     /// The cell that has the list of those linked with this one.
     leader: CellId,
     linked: Vec<CellId>,
@@ -42,6 +46,8 @@ pub struct Sketch<'a> {
     unsettled: Vec<TableId>,
     /// Grows with each change.
     pub version: usize,
+    /// The version at which each part last changed.
+    changed: FxHashMap<Part, usize>,
 }
 
 impl<'a> Sketch<'a> {
@@ -53,6 +59,7 @@ impl<'a> Sketch<'a> {
             stored: BTreeMap::new(),
             unsettled: Vec::new(),
             version: 0,
+            changed: FxHashMap::default(),
         }
     }
 
@@ -61,20 +68,40 @@ impl<'a> Sketch<'a> {
         let row = self.rows.len();
         self.rows.push(SketchRow { table, first_cell: self.cells.len(), same_as: row });
         for (position, (value, column)) in values.into_iter().zip(&definition.columns).enumerate() {
-            let key_of = definition.keys().any(|key| key.contains(&position)).then_some(table);
+            let is_key = definition.keys().any(|key| key.contains(&position));
             let id = self.cells.len();
             let (ty, nullable) = (column.ty, column.nullable);
-            self.cells.push(Cell { value, ty, nullable, key_of, leader: id, linked: vec![id], is_chosen: false });
+            self.cells.push(Cell {
+                value,
+                ty,
+                nullable,
+                table,
+                position,
+                is_key,
+                leader: id,
+                linked: vec![id],
+                is_chosen: false,
+            });
         }
         self.stored.entry(table).or_default().push(row);
-        self.version += 1;
+        self.touch((table, None));
         row
     }
 
     pub fn remove(&mut self, row: RowId) {
         let row = self.resolved(row);
         self.stored.entry(self.rows[row].table).or_default().retain(|&other| other != row);
+        self.touch((self.rows[row].table, None));
+    }
+
+    fn touch(&mut self, part: Part) {
         self.version += 1;
+        self.changed.insert(part, self.version);
+    }
+
+    /// Whether any of some parts has changed since a version.
+    pub fn has_changed(&self, parts: &[Part], since: usize) -> bool {
+        since < self.version && parts.iter().any(|part| self.changed.get(part).is_some_and(|&version| version > since))
     }
 
     /// The row that stands for one which may have been merged into another.
@@ -130,7 +157,7 @@ impl<'a> Sketch<'a> {
     }
 
     pub fn is_key(&self, cell: CellId) -> bool {
-        self.cells[cell].key_of.is_some()
+        self.cells[cell].is_key
     }
 
     pub fn is_chosen(&self, cell: CellId) -> bool {
@@ -161,8 +188,11 @@ impl<'a> Sketch<'a> {
             && value != cell.value
         {
             cell.value = value;
-            self.unsettled.extend(cell.key_of.filter(|table| !self.unsettled.contains(table)));
-            self.version += 1;
+            let (table, position) = (cell.table, cell.position);
+            if cell.is_key && !self.unsettled.contains(&table) {
+                self.unsettled.push(table);
+            }
+            self.touch((table, Some(position)));
         }
     }
 

@@ -126,9 +126,9 @@ impl Builder<'_> {
             Head::Aggregate(_) => {
                 let before = inputs.cells.len();
                 for block in args {
-                    let block = self.terms.block(block);
+                    let (solutions, block) = (self.all_solutions(block), self.terms.block(block));
                     for (solution, &output) in
-                        self.solutions(&block, MOST_CELLS).iter().cartesian_product(block.outputs.first())
+                        solutions.iter().take(MOST_CELLS).cartesian_product(block.outputs.first())
                     {
                         self.within(&block, solution, |this| this.gather(output, inputs, false));
                     }
