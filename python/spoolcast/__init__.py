@@ -6,7 +6,7 @@
 ['query']
 """
 
-from ._native import Catalog, Change, Plan, Scenario, __version__, advise, explain, optimize, simulate
+from ._native import Catalog, Change, Plan, Scenario, __version__, advise, explain, optimize, simulate, verify
 from ._planner import Planner
 from ._results import (
     Advice,
@@ -18,6 +18,7 @@ from ._results import (
     SpoolcastError,
     SpoolcastWarning,
     Sweep,
+    Verified,
 )
 
 __all__ = [
@@ -35,9 +36,11 @@ __all__ = [
     "SpoolcastError",
     "SpoolcastWarning",
     "Sweep",
+    "Verified",
     "__version__",
     "advise",
     "explain",
     "optimize",
     "simulate",
+    "verify",
 ]

@@ -6,9 +6,9 @@ import pandas as pd
 from typing_extensions import Self, Unpack
 
 from ._planner import Planner
-from ._results import Advice, Comparison, Design, Migration, Optimized, Simulation, Sweep
+from ._results import Advice, Comparison, Design, Migration, Optimized, Simulation, Sweep, Verified
 
-__all__ = ["Catalog", "Change", "Plan", "Scenario", "__version__", "advise", "explain", "optimize", "simulate"]
+__all__ = ["Catalog", "Change", "Plan", "Scenario", "__version__", "advise", "explain", "optimize", "simulate", "verify"]
 __version__: str
 
 _Path: TypeAlias = str | PathLike[str]
@@ -164,6 +164,7 @@ def explain(
     catalog: Catalog, sql: str, *, planner: Planner | None = None, cardinalities: _Cardinalities | None = None
 ) -> Plan: ...
 def optimize(catalog: Catalog, sql: str, *, planner: Planner | None = None, why: bool = False) -> Optimized: ...
+def verify(catalog: Catalog, old: str, new: str, *, planner: Planner | None = None, effort: int = 1) -> Verified: ...
 def advise(
     catalog: Catalog,
     sql: _Sql | None = None,

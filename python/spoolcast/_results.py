@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from html import escape
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 # NumPy and pandas take longer to import than a study takes to run, so each use imports them.
 if TYPE_CHECKING:
@@ -145,6 +145,25 @@ class Sweep(_Report):
 
     def _repr_svg_(self) -> str:
         return self.svg
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Verified(_Report):
+    """Whether two statements are equivalent, and why. The fields are those of the command's JSON."""
+
+    verdict: Literal["equivalent", "different", "unknown"]
+    proof: Json | None
+    """Its `steps` and `assumptions`."""
+    counterexample: Json | None
+    """Its `tables`, the `inserts` that fill them, and the `old` and the `new` result."""
+    type_differences: list[str]
+    tried: Json
+    before: Json
+    """The old statement's plan, with its `cost`."""
+    after: Json
+    no_proof: str | None = None
+    setup_cost: Json | None = None
+    notes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ use crate::run::{Length, run};
 pub struct Catalog {
     pub catalog: spoolcast::Catalog,
     /// A pickle holds the texts and the changes, so that it needs no files where it is read.
-    inputs: Arc<Inputs>,
+    pub inputs: Arc<Inputs>,
     changes: Vec<spoolcast::Change>,
     amp_count: Option<AmpCount>,
     /// Whether the number of AMPs was given, and so overrules any exports among the statements run on it.

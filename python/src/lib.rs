@@ -10,6 +10,7 @@ mod planner;
 mod run;
 mod scenario;
 mod scripts;
+mod verify;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -26,6 +27,8 @@ mod _native {
     use crate::scenario::Scenario;
     #[pymodule_export]
     use crate::scripts::{advise, simulate};
+    #[pymodule_export]
+    use crate::verify::verify;
 
     #[pymodule_export]
     #[expect(non_upper_case_globals)]

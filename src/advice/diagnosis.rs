@@ -14,7 +14,7 @@ use super::query::TableWrite;
 use super::thresholds::{LEAST_SAVING, large_saving};
 use super::trial::RemedyTrial;
 use super::{checks, probes, redesign, trial};
-use crate::input::RealPlan;
+use crate::input::{RealPlan, Result};
 use crate::planner::{Optimized, tables_of};
 use crate::whatif::Change;
 
@@ -163,6 +163,10 @@ impl Pricing {
                     stands_alone |= matches!(decline, Decline::LacksText(_));
                     finding.evidence.push(redesign::not_offered(&change, &decline));
                 }
+                CureOutcome::Withheld(why) => {
+                    stands_alone = true;
+                    finding.evidence.push(why);
+                }
                 CureOutcome::DoesNotPay => {}
             }
         }
@@ -184,6 +188,8 @@ enum CureOutcome {
     },
     /// None can be offered, and this is the first that would have paid.
     Declined(Change, Decline),
+    /// The same, of a rewrite that proves to change the result. It holds the sentence that says so.
+    Withheld(String),
     DoesNotPay,
 }
 
@@ -197,7 +203,14 @@ fn price_cure(case: &TuningCase, variants: Vec<Remedy>) -> CureOutcome {
             continue;
         }
         let fix = match remedy {
-            Remedy::Rewrite(fix) => *fix,
+            Remedy::Rewrite(fix) => match check_rows(case, &fix) {
+                Ok(()) => *fix,
+                Err(why) => {
+                    first_declined
+                        .get_or_insert(CureOutcome::Withheld(format!("A fix ({}) was found, but {why}", fix.summary)));
+                    continue;
+                }
+            },
             Remedy::Change(change) => match redesign::fix(case, FixKind::Ddl, redesign::completed(case, &change)) {
                 Ok(fix) => fix,
                 Err(decline) => {
@@ -213,6 +226,15 @@ fn price_cure(case: &TuningCase, variants: Vec<Remedy>) -> CureOutcome {
         Some((fix, saving_s)) => CureOutcome::Pays { fix: Box::new(fix), saving_s },
         None => first_declined.unwrap_or(CureOutcome::DoesNotPay),
     }
+}
+
+/// Checks a rewrite that is offered as equivalent without conditions. The optimizer has checked its own.
+fn check_rows(case: &TuningCase, fix: &Fix) -> Result<()> {
+    let is_optimizers = case.optimized.as_ref().is_some_and(|optimized| optimized.sql == fix.sql);
+    if !fix.keeps_rows || !fix.risks.is_empty() || is_optimizers {
+        return Ok(());
+    }
+    trial::check_equivalent(&case.origin.statement.catalog, &case.graph.query, &fix.sql)
 }
 
 /// The optimizer's rewrite is a cure for each fault that it no longer has. If there is none, and it saves much, it is

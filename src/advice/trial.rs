@@ -1,6 +1,6 @@
 //! Plans a statement with a remedy, to see how long it then takes.
 
-use spoolcast_algebra::Action;
+use spoolcast_algebra::{Action, Query};
 use spoolcast_catalog::Catalog;
 use spoolcast_model::Plan;
 
@@ -8,8 +8,8 @@ use super::case::TuningCase;
 use super::fault::Remedy;
 use super::finding::Fix;
 use super::redesign;
-use crate::input::Inputs;
-use crate::planner::{Planned, Planner, Script};
+use crate::input::{Inputs, Result};
+use crate::planner::{Planned, Planner, Script, is_costed, withstand_refuter};
 use crate::whatif::Change;
 
 /// A statement with a remedy.
@@ -38,6 +38,19 @@ fn of_rewrite(case: &TuningCase, fix: &Fix) -> Option<RemedyTrial> {
         last = pricer.price_on_rows_of(&case.planned, last).ok()?;
     }
     Some(RemedyTrial { seconds: earlier_seconds + last.physical.cost.elapsed(), plan: last.plan() })
+}
+
+/// Refuses a script that is offered in place of `original`, if some rows tell the two apart.
+pub(super) fn check_equivalent(catalog: &Catalog, original: &Query, script: &str) -> Result<()> {
+    let mut catalog = catalog.clone();
+    let mut queries = Vec::new();
+    for statement in Script::new(catalog.clone(), Inputs::default().with_text("fix", script))? {
+        for query in statement.queries()?.filter(|query| is_costed(query.query())) {
+            catalog = query.catalog.clone();
+            queries.push(query.query);
+        }
+    }
+    queries.split_last().map_or(Ok(()), |(new, setup)| withstand_refuter(&catalog, original, setup, new))
 }
 
 pub(super) fn of_changes(case: &TuningCase, changes: &[Change]) -> Option<RemedyTrial> {

@@ -1,7 +1,6 @@
 //! `spoolcast verify`.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use spoolcast::replay::verify::Verdict;
 use spoolcast::rules::Selection;
@@ -30,18 +29,14 @@ pub struct Args {
     new: PathBuf,
     #[command(flatten)]
     search: SearchArgs,
-    /// The longest to look for rows that tell them apart [default: 4].
-    #[arg(long, value_name = "N", value_parser = seconds, help_heading = "Search")]
-    seconds: Option<Duration>,
+    /// Do N times the usual work before giving up.
+    #[arg(long, value_name = "N", default_value = "1", value_parser = clap::value_parser!(u16).range(1..), help_heading = "Search")]
+    effort: u16,
     #[arg(long, value_enum, default_value = "text", help_heading = "Output")]
     format: ReportFormat,
     /// Write to this file instead of standard output. It is replaced only once the result is whole.
     #[arg(long, short, value_name = "FILE", help_heading = "Output")]
     output: Option<PathBuf>,
-}
-
-fn seconds(text: &str) -> std::result::Result<Duration, Box<dyn std::error::Error + Send + Sync>> {
-    Ok(Duration::try_from_secs_f64(text.parse()?)?)
 }
 
 pub fn run(args: Args) -> Result<Status> {
@@ -57,8 +52,7 @@ pub fn run(args: Args) -> Result<Status> {
         };
         inputs.sources.retain(|source| !(inputs.from_folders.contains(&source.name) && is_that_file(&source.name)));
     }
-    let time = args.seconds.unwrap_or(VerifyOptions::default().time);
-    let options = VerifyOptions { variables: inputs.variables.clone(), time };
+    let options = VerifyOptions { variables: inputs.variables.clone(), effort: args.effort };
     let mut script = inputs.script()?;
     script.run_to_end()?;
     report_inputs(&script);

@@ -1,7 +1,6 @@
 //! What `verify` says of two statements.
 
 use std::fmt;
-use std::time::Duration;
 
 use itertools::Itertools;
 use serde::Serialize;
@@ -15,18 +14,18 @@ use crate::input::{Error, Inputs, Result, Source};
 use crate::planner::planning::Planner;
 use crate::planner::script::{Script, is_costed};
 
-/// How to read two statements, and how long to look for rows that tell them apart.
+/// How to read two statements, and how hard to work on them.
 #[derive(Clone, Debug)]
 pub struct VerifyOptions {
     /// The values of `${NAME}` in both.
     pub variables: Vec<(String, String)>,
-    /// The longest that the search for a counterexample takes.
-    pub time: Duration,
+    /// How many times the usual work to do before giving up.
+    pub effort: u16,
 }
 
 impl Default for VerifyOptions {
     fn default() -> Self {
-        Self { variables: Vec::new(), time: Duration::from_secs(4) }
+        Self { variables: Vec::new(), effort: 1 }
     }
 }
 
@@ -83,7 +82,7 @@ impl Planner {
         }
         check_comparable(&old, &new)?;
         let pair = Pair { catalog: &new.catalog, old: &old.query, new: &new.query, setup: &new.setup };
-        let verification = self.search(&new.catalog, |search| pair.verify(search, options.time));
+        let verification = self.search(&new.catalog, |search| pair.verify(search, options.effort));
         let notes = other_headings(&old, &new);
         Ok(Verified { verification, before: old.plan, after: new.plan, setup_cost: new.setup_cost, notes })
     }

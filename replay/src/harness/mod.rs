@@ -11,6 +11,8 @@ mod rows;
 mod tables;
 mod template;
 mod tester;
+#[cfg(test)]
+mod verdicts;
 pub mod wrong;
 
 use std::cell::{Cell, RefCell};

@@ -157,7 +157,7 @@ fn with_statistics(catalog: &Catalog, seed: u64) -> Catalog {
     changed
 }
 
-fn random_member(space: &PlanSpace, seed: u64) -> Query {
+pub(super) fn random_member(space: &PlanSpace, seed: u64) -> Query {
     space.extract(|class: Id| scramble(seed ^ usize::from(class) as u64) as usize % space.rels.members(class).len())
 }
 

@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use spoolcast_algebra::{ColumnId, Origin, SourceId, Symbols, TableId, Value};
 use spoolcast_catalog::{Catalog, Table};
 
+use crate::oracle::allowance::Allowance;
 use crate::oracle::answer::{Answer, Row, canonical};
 use crate::oracle::error::Error;
 use crate::oracle::partition::partition;
@@ -15,6 +16,7 @@ use crate::oracle::partition::partition;
 #[derive(Clone, Debug, Default)]
 pub struct Database {
     tables: FxHashMap<TableId, Arc<Vec<Row>>>,
+    pub(crate) allowance: Allowance,
 }
 
 impl Database {

@@ -54,6 +54,9 @@ pub enum Error {
     /// A recursion does not seem to end. The limit is ours, not Teradata's.
     #[error("a recursive query is over the limit of {0}")]
     Recursion(&'static str),
+    /// A statement takes more work than `verify` gives it.
+    #[error("the statement takes too much work on them")]
+    Work,
     /// A fault of spoolcast's, never of the statement.
     #[error("the plan is wrong: {0}")]
     Plan(String),
@@ -63,6 +66,12 @@ pub enum Error {
 }
 
 impl Error {
+    /// Whether it comes of a limit or fault of ours, and so says nothing of what Teradata would do.
+    pub(crate) fn is_ours(&self) -> bool {
+        use Error::{Evaluation, Plan, Recursion, Sqlite, Work};
+        matches!(self, Evaluation(EvalError::Unsupported(_)) | Recursion(_) | Work | Plan(_) | Sqlite(_))
+    }
+
     pub(crate) fn missing(symbols: &Symbols, column: ColumnId) -> Self {
         Self::Plan(format!("column {} is read from rows that lack it", symbols.show_column(column)))
     }

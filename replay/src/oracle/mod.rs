@@ -1,6 +1,7 @@
 //! The meaning of a query: its operators run as they stand, with no AMPs and no plan.
 
 pub mod action;
+pub mod allowance;
 pub mod answer;
 pub mod database;
 pub mod error;
@@ -39,13 +40,15 @@ impl Database {
     }
 
     pub(crate) fn evaluate(&self, catalog: &Catalog, query: &Query) -> Result<Evaluated, Error> {
-        let (mut evaluated, overmatched_for_a_row) = Sqlite::with(&query.symbols, catalog.system.today, |sqlite| {
-            let facts = query.rels.facts(&query.symbols);
-            let definitions = vec![None; query.definitions.len()];
-            let mut oracle = Oracle { database: self, query, facts: &facts, definitions };
-            let rows = oracle.rows(sqlite, query.root, &action_columns(&query.action), action_order(&query.action))?;
-            Ok(Evaluated { rows, overmatched: oracle.overmatches_alone(sqlite)? })
-        })?;
+        let (mut evaluated, overmatched_for_a_row) =
+            Sqlite::with(&query.symbols, catalog.system.today, &self.allowance, |sqlite| {
+                let facts = query.rels.facts(&query.symbols);
+                let definitions = vec![None; query.definitions.len()];
+                let mut oracle = Oracle { database: self, query, facts: &facts, definitions };
+                let rows =
+                    oracle.rows(sqlite, query.root, &action_columns(&query.action), action_order(&query.action))?;
+                Ok(Evaluated { rows, overmatched: oracle.overmatches_alone(sqlite)? })
+            })?;
         evaluated.overmatched |= overmatched_for_a_row;
         Ok(evaluated)
     }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use spoolcast_algebra::{DefinitionId, Facts, Id, Name, Reader, Rel, SortKey, Tree};
 
+use crate::oracle::allowance::Allowance;
 use crate::oracle::answer::Row;
 use crate::oracle::error::Error;
 use crate::oracle::relation::{Relation, pick, places};
@@ -35,14 +36,15 @@ impl PlanRunner<'_> {
         }
         let columns: Vec<_> = columns.iter().collect();
         let fragment = Fragment { tree: &tree, facts, root, columns: &columns, order };
-        let (by_amp, overmatched) = Sqlite::with(symbols, self.catalog.system.today, |sqlite| {
-            results_by_amp(inputs, |amp| {
-                sqlite.run(fragment, &mut |_, leaf, columns| {
-                    let input = &inputs[usize::from(leaf)];
-                    Ok(pick(input.seen_by(amp), &places(symbols, &input.columns, columns.iter().copied())?))
+        let (by_amp, overmatched) =
+            Sqlite::with(symbols, self.catalog.system.today, &Allowance::default(), |sqlite| {
+                results_by_amp(inputs, |amp| {
+                    sqlite.run(fragment, &mut |_, leaf, columns| {
+                        let input = &inputs[usize::from(leaf)];
+                        Ok(pick(input.seen_by(amp), &places(symbols, &input.columns, columns.iter().copied())?))
+                    })
                 })
-            })
-        })?;
+            })?;
         self.overmatched |= overmatched;
         Ok(PlacedRows { columns, by_amp, duplicated: Vec::new() })
     }

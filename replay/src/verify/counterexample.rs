@@ -1,6 +1,7 @@
 //! Rows that tell two statements apart, as SQL and as JSON.
 
 use itertools::Itertools;
+use jiff::civil::Date;
 use serde::ser::SerializeStruct;
 use serde::{Serialize, Serializer};
 use spoolcast_algebra::{DataType, Name, ObjectName, Value};
@@ -18,6 +19,8 @@ pub struct Counterexample {
     pub difference: Difference,
     /// Those that have rows, parents before their children.
     pub tables: Vec<TableRows>,
+    /// The day that CURRENT_DATE was, if either statement reads it.
+    pub today: Option<Date>,
     /// The old statement's result or, if it changes a table, the rows that it leaves there.
     pub old: Result<Answer, Error>,
     /// The same of the new one.
@@ -82,13 +85,14 @@ fn unpadded(value: &Value, ty: DataType) -> Value {
     }
 }
 
-/// `{difference, tables: {NAME: {columns, rows}}, inserts, old, new}`
+/// `{difference, tables: {NAME: {columns, rows}}, inserts, today, old, new}`
 impl Serialize for Counterexample {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut fields = serializer.serialize_struct("Counterexample", 5)?;
+        let mut fields = serializer.serialize_struct("Counterexample", 6)?;
         fields.serialize_field("difference", &self.difference)?;
         fields.serialize_field("tables", &ByName(&self.tables))?;
         fields.serialize_field("inserts", &self.inserts())?;
+        fields.serialize_field("today", &self.today)?;
         for (name, outcome) in [("old", &self.old), ("new", &self.new)] {
             fields.serialize_field(name, &outcome.as_ref().map_or_else(Listing::failed, Listing::of))?;
         }

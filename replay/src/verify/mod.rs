@@ -22,8 +22,7 @@ mod refute;
 mod schema;
 mod text;
 
-use std::time::{Duration, Instant};
-
+use jiff::civil::{Date, date};
 use serde::Serialize;
 use spoolcast_algebra::{DataType, Query, TextType};
 use spoolcast_catalog::Catalog;
@@ -39,11 +38,15 @@ pub use refute::compare::Difference;
 const QUICK_ATTEMPTS: usize = 20;
 /// Those that are tried on a pair that is proved, in case what the proof assumes does not hold.
 const ATTEMPTS_AFTER_PROOF: usize = 40;
-/// Those that are tried in all, if there is time.
+/// Those that are tried in all, at the usual effort.
 const MOST_ATTEMPTS: usize = 2_000;
-/// The share of the time that a proof may take, and the share that is kept for shrinking.
-const PROVING_SHARE: f64 = 0.3;
-const SHRINKING_SHARE: f64 = 0.2;
+/// The work of each part at the usual effort. It is counted and not timed, so a verdict is the same on any machine.
+const FUEL_FOR_QUICK_ATTEMPTS: usize = 3_000_000;
+const FUEL_TO_PROVE: usize = 3_000_000;
+const FUEL_TO_REFUTE: usize = 30_000_000;
+const FUEL_TO_SHRINK: usize = 10_000_000;
+/// What CURRENT_DATE is on the rows that are tried, unless the system has a date.
+const TODAY: Date = date(2020, 6, 15);
 
 /// Two statements that are bound on one catalog.
 #[derive(Clone, Copy)]
@@ -95,21 +98,25 @@ impl<'a> Pair<'a> {
         Self { catalog, old, new, setup: &[] }
     }
 
-    /// Seeks a counterexample and a proof, for about `time` at most. A proof may use the rules of `search`.
-    pub fn verify(self, search: Search, time: Duration) -> Verification {
-        let start = Instant::now();
-        let [end_of_search, end] = [1.0 - SHRINKING_SHARE, 1.0].map(|share| start.checked_add(time.mul_f64(share)));
-        let mut refuter = Refuter::new(self);
-        refuter.search(QUICK_ATTEMPTS, end_of_search);
-        let sought = (!refuter.has_other_rows()).then(|| Proof::seek(self, search, time.mul_f64(PROVING_SHARE)));
-        refuter.search(if let Some(Ok(_)) = sought { ATTEMPTS_AFTER_PROOF } else { MOST_ATTEMPTS }, end_of_search);
+    /// Seeks a counterexample and a proof, with `effort` times the usual work. A proof may use the rules of `search`.
+    pub fn verify(self, search: Search, effort: u16) -> Verification {
+        let scaled = |usual: usize| usual.saturating_mul(effort.into());
+        let catalog = self.dated_catalog();
+        let mut refuter = Refuter::new(Pair { catalog: &catalog, ..self });
+        let has_other_rows = |refuter: &Refuter| refuter.difference() == Some(Difference::Rows);
+        refuter.search(QUICK_ATTEMPTS, FUEL_FOR_QUICK_ATTEMPTS);
+        let sought = (!has_other_rows(&refuter)).then(|| Proof::seek(self, search, scaled(FUEL_TO_PROVE)));
+        match sought {
+            Some(Ok(_)) => refuter.search(scaled(ATTEMPTS_AFTER_PROOF), scaled(FUEL_FOR_QUICK_ATTEMPTS)),
+            _ => refuter.search(scaled(MOST_ATTEMPTS), scaled(FUEL_TO_REFUTE)),
+        }
         // A proof names the lesser differences among its assumptions, but other rows overrule it.
         let (proof, no_proof) = match sought {
-            Some(Ok(proof)) if !refuter.has_other_rows() => (Some(proof), None),
+            Some(Ok(proof)) if !has_other_rows(&refuter) => (Some(proof), None),
             Some(Err(why)) => (None, Some(why.to_string())),
             _ => (None, None),
         };
-        let counterexample = if proof.is_some() { None } else { refuter.counterexample(end) };
+        let counterexample = if proof.is_some() { None } else { refuter.counterexample(scaled(FUEL_TO_SHRINK)) };
         let type_differences = self.type_differences();
         let verdict = match (&proof, &counterexample) {
             (_, Some(_)) => Verdict::Different,
@@ -120,13 +127,20 @@ impl<'a> Pair<'a> {
         Verification { verdict, proof, counterexample, type_differences, no_proof, tried: refuter.tried }
     }
 
-    /// Rows on which the two return or leave other rows, or sort them otherwise, if a few attempts find any. The
-    /// attempts are the same on any machine.
+    /// Rows on which the two give other rows or another order, if a few attempts find any.
     pub fn refute_quickly(self) -> Option<Counterexample> {
-        let mut refuter = Refuter::new(self);
-        refuter.search(QUICK_ATTEMPTS, None);
+        let catalog = self.dated_catalog();
+        let mut refuter = Refuter::new(Pair { catalog: &catalog, ..self });
+        refuter.search(QUICK_ATTEMPTS, FUEL_FOR_QUICK_ATTEMPTS);
         // Teradata promises no order of evaluation, so moving a condition may fairly hide a failure or show one.
-        refuter.counterexample(None).filter(|found| found.difference != Difference::Failure)
+        refuter.difference().filter(|&difference| difference != Difference::Failure)?;
+        refuter.counterexample(FUEL_TO_SHRINK)
+    }
+
+    fn dated_catalog(self) -> Catalog {
+        let mut catalog = self.catalog.clone();
+        catalog.system_mut().today.get_or_insert(TODAY);
+        catalog
     }
 
     fn type_differences(self) -> Vec<String> {

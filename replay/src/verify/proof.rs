@@ -1,7 +1,5 @@
 //! A proof as its reader sees it: the rules from each statement to where the two meet.
 
-use std::time::{Duration, Instant};
-
 use itertools::Itertools;
 use serde::Serialize;
 use spoolcast_algebra::Query;
@@ -10,9 +8,8 @@ use spoolcast_rules::{Firing, Printing, Rule, RuleSet, Search, Stage};
 use crate::verify::Pair;
 use crate::verify::prove::{NoProof, prove};
 
-/// The work that one attempt at a proof may do for each second that all may take. Work is counted, so that whether an
-/// attempt succeeds does not turn on the machine.
-const FUEL_A_SECOND: f64 = 1e6;
+/// However hard the first attempts are, there is fuel for this many.
+const ATTEMPTS_AT_LEAST: usize = 3;
 
 /// Why two statements give the same values on any rows.
 #[derive(Clone, Debug, Serialize)]
@@ -36,17 +33,16 @@ pub struct ProofStep {
 
 impl Proof {
     /// Tries the statements as they are written, then after the rules for scalars, then after all that always help.
-    pub(super) fn seek(pair: Pair, search: Search, time: Duration) -> Result<Self, NoProof> {
+    pub(crate) fn seek(pair: Pair, search: Search, mut fuel: usize) -> Result<Self, NoProof> {
         if !pair.setup.is_empty() {
             return Err(NoProof::Construct("a script of several statements"));
         }
         let rule_sets =
             [RuleSet::of([]), search.rules.only(|rule| rule.rewrite.stage() == Stage::Scalar), search.rules.clone()];
-        let start = Instant::now();
-        let fuel = (time.as_secs_f64() * FUEL_A_SECOND) as usize;
+        let most_for_one = fuel / ATTEMPTS_AT_LEAST;
         let mut why = NoProof::NotFound;
         let mut firings_before = None;
-        for rules in rule_sets.iter().take_while(|_| start.elapsed() <= time) {
+        for rules in &rule_sets {
             // The statements may run on another day and under any collation.
             let search = Search { rules, printing: Printing::OpeningViews, ..search };
             let normalized = |query: &Query| match rules.rules() {
@@ -60,7 +56,7 @@ impl Proof {
             if firings_before.replace(firings.clone()).is_some_and(|before| before == firings) {
                 continue;
             }
-            match prove(pair.catalog, [&old, &new], fuel) {
+            match prove(pair.catalog, [&old, &new], &mut fuel, most_for_one) {
                 Ok(laws) => {
                     let mut proof = Self::of_firings(rules, firings);
                     proof.steps.extend(laws.iter().map(|law| {

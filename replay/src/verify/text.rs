@@ -82,6 +82,7 @@ impl fmt::Display for Counterexample {
             [] => writeln!(f, "-- All tables are empty.")?,
             inserts => writeln!(f, "{}", inserts.iter().format("\n"))?,
         }
+        self.today.iter().try_for_each(|today| writeln!(f, "-- CURRENT_DATE is {today}."))?;
         let show = |outcome: &Result<Answer, Error>| match outcome {
             Ok(answer) => answer.to_string().replace('\n', "\n  "),
             Err(error) => format!("fails: {error}"),

@@ -113,7 +113,21 @@ fn price(planner: &Planner, workload: &[&mut Diagnosis], uses: &[JoinUse]) -> Op
     if gains.len() < FEWEST_USES || !table.pays(&gains, 1.0, 1.0) {
         return None;
     }
-    table.findings(catalog, signature, gains)
+    let check = |gain: &Gain| {
+        let original = &candidates.iter().find(|candidate| candidate.index == gain.index)?.query;
+        let script = format!("{}\n{}", table.definition.script, gain.sql);
+        Some((gain.index, trial::check_equivalent(catalog, original, &script).err()?))
+    };
+    let refuted = gains.par_iter().find_map_first(check);
+    let mut findings = table.findings(catalog, signature, gains)?;
+    if let Some((faulty, why)) = refuted {
+        findings.retain(|&(index, _)| index == faulty);
+        for (_, finding) in &mut findings {
+            finding.fix = None;
+            finding.evidence.push(format!("A fix was found, but {why}"));
+        }
+    }
+    Some(findings)
 }
 
 /// The uses before the first change to either table, after which the joined table would have old rows.

@@ -38,6 +38,26 @@ pub(crate) fn admit(catalog: &Catalog, original: &Query, sql: &str) -> Result<Qu
     Ok(query)
 }
 
+/// Refuses `new` if a quick search finds rows on which it does not give what `original` gives. `setup` runs before it,
+/// and `catalog` has the tables of all.
+#[cfg(feature = "replay")]
+pub(crate) fn withstand_refuter(catalog: &Catalog, original: &Query, setup: &[Query], new: &Query) -> Result<()> {
+    let pair = spoolcast_replay::verify::Pair { catalog, old: original, new, setup };
+    let Some(found) = pair.refute_quickly() else { return Ok(()) };
+    let rows = if found.tables.is_empty() { "empty tables".into() } else { found.inserts().join(" ") };
+    let why = format!(
+        "it is withheld, as it gives another result on some rows. Unless a rule of your own is at fault, that is a bug \
+         in spoolcast: please report it with these rows: {rows}"
+    );
+    Err(Error::new(ErrorKind::Unsupported, why))
+}
+
+/// Without SQLite there is nothing to run the two on.
+#[cfg(not(feature = "replay"))]
+pub(crate) fn withstand_refuter(_: &Catalog, _: &Query, _: &[Query], _: &Query) -> Result<()> {
+    Ok(())
+}
+
 /// Whether SQL of so many bytes is near the size of the statement that it comes from.
 pub(crate) fn is_of_modest_size(original: &Query, bytes: usize) -> bool {
     bytes <= MOST_BYTES_FOR_A_SCALAR * original.symbols.scalar_count()

@@ -10,6 +10,7 @@ mod same_rows;
 mod text;
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use itertools::Itertools;
 use spoolcast_algebra::{Action, Query, Rel};
@@ -20,7 +21,7 @@ use spoolcast_rules::{Printing, Record, Rewrite, Stage, Status, tidy};
 use super::planning::{Planned, Planner, bind};
 use crate::input::{Error, Result};
 use derivation::Aim;
-pub(crate) use gate::{admit, is_of_modest_size};
+pub(crate) use gate::{admit, is_of_modest_size, withstand_refuter};
 pub use rewritten::{FILLED_IN, RewriteOptions, Rewritten};
 
 /// A rewrite must save this share of the cost to be worth a change of SQL.
@@ -43,6 +44,8 @@ pub struct Optimized {
     pub assumptions: Vec<String>,
     /// What else to know before using it, and why a cheaper plan has no SQL.
     pub notes: Vec<String>,
+    /// The wall time spent on looking for rows that tell a rewrite from the statement, which is no part of the search.
+    pub gate_seconds: f64,
     /// The search that found a rewritten statement.
     aim: Option<Aim>,
 }
@@ -87,6 +90,7 @@ impl Planner {
             rules: Vec::new(),
             assumptions: Vec::new(),
             notes: Vec::new(),
+            gate_seconds: 0.0,
             aim: None,
         };
         // Teradata will find its own alternatives again, so they need not disturb the user's SQL.
@@ -171,13 +175,21 @@ impl SqlSearch<'_> {
             return Ok(());
         }
         let replanned = without_clutter(aiming, &aim, printing).and_then(|chosen| self.replan(catalog, &chosen));
-        let (sql, planned) = match replanned {
+        let (sql, printed, planned) = match replanned {
             Ok(replanned) => replanned,
             Err(why) if aim.cost() < bar => return Err(Withheld { why, rules: beyond }),
             Err(_) => return Ok(()),
         };
         let mode = if catalog.system.mode == TransactionMode::Ansi { "ANSI" } else { "Teradata (BTET)" };
-        let Some(best) = self.priced_below(bar, planned) else { return Ok(()) };
+        let Some((best, surer)) = self.priced_below(bar, planned) else { return Ok(()) };
+        let start = Instant::now();
+        let withstood = withstand_refuter(catalog, self.query, &[], &printed);
+        self.found.gate_seconds += start.elapsed().as_secs_f64();
+        withstood.map_err(|why| Withheld { why, rules: beyond })?;
+        if let Some(surer) = surer {
+            self.found.as_written = surer;
+            self.note("both plans have the rewrite's row estimates, which rest on better statistics".into());
+        }
         self.found.assumptions = vec![format!("the session runs in {mode} mode")];
         self.found.assumptions.extend(rules.iter().filter_map(|rule| rule.assumes).unique().map(String::from));
         let own_rules = rules.iter().filter(|rule| rule.is_own());
@@ -190,12 +202,13 @@ impl SqlSearch<'_> {
     }
 
     /// The plan of a rewrite, priced on the same rows as the statement as written, if it then costs less than `bar`.
-    /// Failing that, both may be priced on the rewrite's rows, where those are better known.
-    fn priced_below(&mut self, bar: f64, planned: Planned) -> Option<Planned> {
+    /// Failing that, both may be priced on the rewrite's rows, where those are better known. The statement's plan on
+    /// those rows then comes with it.
+    fn priced_below(&self, bar: f64, planned: Planned) -> Option<(Planned, Option<Planned>)> {
         let as_written = &self.found.as_written;
         let priced = self.teradata.price_on_rows_of(as_written, planned.clone()).ok()?;
         if priced.cost() < bar {
-            return Some(priced);
+            return Some((priced, None));
         }
         if self.found.is_rewritten() {
             return None;
@@ -205,18 +218,17 @@ impl SqlSearch<'_> {
         if priced.cost() / surer.cost() >= bar / as_written.cost() {
             return None;
         }
-        self.found.as_written = surer;
-        self.found.notes.push("both plans have the rewrite's row estimates, which rest on better statistics".into());
-        Some(priced)
+        Some((priced, Some(surer)))
     }
 
-    /// The SQL of `chosen`, and the plan that it gets.
-    fn replan(&self, catalog: &Catalog, chosen: &Query) -> Result<(String, Planned)> {
+    /// The SQL of `chosen`, what that is read as, and the plan that it gets.
+    fn replan(&self, catalog: &Catalog, chosen: &Query) -> Result<(String, Query, Planned)> {
         // A rewrite could make a statement run that Teradata has been refusing.
         spoolcast_sql::read_strictly(catalog, self.text)?;
         let sql = spoolcast_sql::rewritten(self.text, chosen, catalog)?;
-        let planned = self.teradata.plan(catalog, admit(catalog, self.query, &sql)?)?;
-        Ok((sql, planned))
+        let printed = admit(catalog, self.query, &sql)?;
+        let planned = self.teradata.plan(catalog, printed.clone())?;
+        Ok((sql, printed, planned))
     }
 
     /// The result, whose record tells of any limit that one of the searches met.

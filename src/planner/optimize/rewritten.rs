@@ -53,6 +53,8 @@ pub struct Rewritten {
     /// With [`Detail::why`], the steps from the statement as written to the plan whose SQL was printed.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub derivation: Vec<DerivationStep>,
+    /// The wall time spent on looking for rows that tell a rewrite from the statement. `search.seconds` leaves it out.
+    pub gate_seconds: f64,
     /// A query that returns no rows if the two statements agree.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub comparison: Option<String>,
@@ -66,7 +68,7 @@ impl Planner {
         let as_written = teradata.plan_query(query.clone())?;
         let start = Instant::now();
         let mut found = self.improve_on(as_written, teradata, &query.query, text);
-        found.best.seconds = found.as_written.seconds + start.elapsed().as_secs_f64();
+        found.best.seconds = found.as_written.seconds + start.elapsed().as_secs_f64() - found.gate_seconds;
 
         let mut comparison = None;
         if options.compare && found.is_rewritten() && matches!(query.query.action, Action::Select { .. }) {
@@ -92,6 +94,7 @@ impl Planner {
             assumptions: found.assumptions,
             caveats: found.notes,
             derivation,
+            gate_seconds: found.gate_seconds,
             comparison,
         })
     }

@@ -13,13 +13,17 @@ use spoolcast_algebra::{
     Accumulator, Collation, ColumnId, DataType, EvalError, Op, Row, ScalarId, Symbols, Value, WindowFunction,
 };
 
+use crate::oracle::allowance::Allowance;
 use crate::oracle::sqlite::encoding::{decode, encode};
+
+const STEPS_BETWEEN_COUNTS: i32 = 1_000;
 
 /// What the functions know of the statement that is running, and what they have to tell of it.
 #[derive(Default)]
 pub struct StatementState {
     pub symbols: Symbols,
     pub today: Option<Date>,
+    pub allowance: Allowance,
     /// Why a function stopped the statement.
     pub failure: Option<EvalError>,
     /// Whether a scalar subquery has returned several rows.
@@ -43,7 +47,7 @@ impl SharedState {
         })
     }
 
-    pub fn register(&self, connection: &Connection) -> Result<()> {
+    pub fn register(&self, connection: &mut Connection) -> Result<()> {
         connection.create_collation("case_blind", |a, b| Collation::CaseBlind.compare(a, b))?;
         connection.create_collation("case_specific", |a, b| Collation::CaseSpecific.compare(a, b))?;
         connection.create_collation("bytes", |a, b| a.trim_end_matches('0').cmp(b.trim_end_matches('0')))?;
@@ -57,6 +61,9 @@ impl SharedState {
             shared.lock().overmatched |= call.get::<i64>(0)? > 1;
             Ok(call.get_arg(1))
         })?;
+        let shared = self.clone();
+        let is_spent = move || !shared.lock().allowance.spend(STEPS_BETWEEN_COUNTS as usize);
+        connection.progress_handler(STEPS_BETWEEN_COUNTS, Some(is_spent))?;
         connection.create_window_function("aggregate", 2, flags, self.clone())
     }
 

@@ -13,6 +13,7 @@ use rusqlite::{Connection, params_from_iter};
 use rustc_hash::FxHashSet;
 use spoolcast_algebra::{ColumnId, Facts, Id, SortKey, Symbols, Tree};
 
+use crate::oracle::allowance::Allowance;
 use crate::oracle::answer::Row;
 use crate::oracle::error::Error;
 use crate::oracle::sqlite::encoding::{decode, encode};
@@ -21,6 +22,10 @@ use crate::oracle::sqlite::printer::{ConditionEvaluator, Leaf, SqlitePrinter};
 
 /// Room for the DELETE and INSERT of many scratch tables, which the harness runs again and again.
 const CACHED_STATEMENTS: usize = 256;
+
+/// What it takes of an allowance to print a statement's text, and to load a value.
+const WORK_OF_A_LETTER: usize = 2;
+const WORK_OF_A_VALUE: usize = 8;
 
 /// A connection with our functions, and the scratch tables that it has so far.
 struct ScratchDatabase {
@@ -36,11 +41,11 @@ thread_local! {
 
 impl ScratchDatabase {
     fn open() -> rusqlite::Result<Self> {
-        let connection = Connection::open_in_memory()?;
+        let mut connection = Connection::open_in_memory()?;
         let shared = SharedState::default();
         connection.set_prepared_statement_cache_capacity(CACHED_STATEMENTS);
         connection.execute_batch("PRAGMA journal_mode = OFF; PRAGMA temp_store = MEMORY; BEGIN")?;
-        shared.register(&connection)?;
+        shared.register(&mut connection)?;
         Ok(Self { connection, shared, tables: FxHashSet::default() })
     }
 }
@@ -62,6 +67,7 @@ pub type RowsOfLeaf<'a> = &'a mut dyn FnMut(&mut Sqlite, Id, &[ColumnId]) -> Res
 pub struct Sqlite<'a> {
     scratch: ScratchDatabase,
     symbols: &'a Symbols,
+    allowance: Allowance,
 }
 
 impl Sqlite<'_> {
@@ -69,14 +75,22 @@ impl Sqlite<'_> {
     pub fn with<T>(
         symbols: &Symbols,
         today: Option<Date>,
+        allowance: &Allowance,
         work: impl FnOnce(&mut Sqlite) -> Result<T, Error>,
     ) -> Result<(T, bool), Error> {
         let scratch = IDLE.take().map_or_else(ScratchDatabase::open, Ok)?;
-        *scratch.shared.lock() = StatementState { symbols: symbols.clone(), today, failure: None, overmatched: false };
-        let mut sqlite = Sqlite { scratch, symbols };
+        *scratch.shared.lock() = StatementState {
+            symbols: symbols.clone(),
+            today,
+            allowance: allowance.clone(),
+            failure: None,
+            overmatched: false,
+        };
+        let mut sqlite = Sqlite { scratch, symbols, allowance: allowance.clone() };
         let result = work(&mut sqlite);
         let overmatched = sqlite.scratch.shared.lock().overmatched;
-        IDLE.set(Some(sqlite.scratch));
+        // An interruption rolls back the scratch tables.
+        IDLE.set(Some(sqlite.scratch).filter(|_| allowance.left() > 0));
         Ok((result?, overmatched))
     }
 
@@ -91,6 +105,10 @@ impl Sqlite<'_> {
         let (sql, leaves) = print(ConditionEvaluator::SqliteWherePossible);
         // A leaf may run statements of its own, which use the same tables. So none is loaded until all have run.
         let rows: Vec<_> = leaves.iter().map(|leaf| rows_of_leaf(self, leaf.id, &leaf.columns)).try_collect()?;
+        let values: usize = rows.iter().flatten().map(|row| 1 + row.len()).sum();
+        if !self.allowance.spend(WORK_OF_A_LETTER * sql.len() + WORK_OF_A_VALUE * values) {
+            return Err(Error::Work);
+        }
         for (leaf, rows) in leaves.iter().zip(rows) {
             self.load(leaf, &rows)?;
         }
@@ -129,6 +147,7 @@ impl Sqlite<'_> {
         });
         rows.try_collect().map_err(|error| match self.scratch.shared.lock().failure.take() {
             Some(failure_of_our_function) => Error::from(failure_of_our_function),
+            None if self.allowance.left() == 0 => Error::Work,
             None => Error::from(error),
         })
     }

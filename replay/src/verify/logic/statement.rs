@@ -76,9 +76,6 @@ impl Statement {
         if is_set && !blocks.is_empty() {
             blocks = vec![translator.terms.merged(&blocks)];
         }
-        if translator.terms.is_spent() {
-            translator.inexact = Some("so large a statement");
-        }
         Self { purpose, top, order, blocks, laws: translator.laws, inexact: translator.inexact }
     }
 }

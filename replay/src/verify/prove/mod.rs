@@ -87,22 +87,35 @@ impl Context<'_> {
     }
 }
 
-/// The laws by which two statements are equivalent. Each attempt may do `fuel` steps of work.
-pub fn prove(catalog: &Catalog, queries: [&Query; 2], fuel: usize) -> Result<BTreeSet<Law>, NoProof> {
+/// The laws by which two statements are equivalent. Its attempts draw on `fuel`, each up to `most_for_one`.
+pub fn prove(
+    catalog: &Catalog,
+    queries: [&Query; 2],
+    fuel: &mut usize,
+    most_for_one: usize,
+) -> Result<BTreeSet<Law>, NoProof> {
+    let mut attempt_with = |allowed: &[Law]| {
+        let given = most_for_one.min(*fuel);
+        let mut terms = Terms::new(given);
+        let laws = attempt(&mut terms, catalog, queries, allowed);
+        *fuel -= given - terms.fuel;
+        Ok((laws?, given - terms.fuel))
+    };
     // Parents are more rows to choose from, which a proof that does not need them is better without.
     let mut allowed = vec![Law::Collation, Law::Keys];
     let has_references = schema::tables(queries).iter().any(|&id| !catalog.table(id).foreign_keys.is_empty());
-    let (mut laws, work) = match attempt(catalog, queries, &allowed, fuel) {
+    let (mut laws, work) = match attempt_with(&allowed) {
         Err(NoProof::NotFound | NoProof::Limit) if has_references => {
             allowed = OPTIONAL.into();
-            attempt(catalog, queries, &allowed, fuel)?
+            attempt_with(&allowed)?
         }
         outcome => outcome?,
     };
     for law in OPTIONAL {
         let fewer = allowed.iter().copied().filter(|&other| other != law).collect_vec();
+        let mut terms = Terms::new(FUEL_FACTOR_WITHOUT_A_LAW * work);
         if fewer.len() < allowed.len()
-            && let Ok((without, _)) = attempt(catalog, queries, &fewer, FUEL_FACTOR_WITHOUT_A_LAW * work + fuel / 20)
+            && let Ok(without) = attempt(&mut terms, catalog, queries, &fewer)
         {
             (laws, allowed) = (without, fewer);
         }
@@ -111,16 +124,18 @@ pub fn prove(catalog: &Catalog, queries: [&Query; 2], fuel: usize) -> Result<BTr
     Ok(laws)
 }
 
-/// The laws of a proof with some of the optional ones, and the work that it took.
+/// The laws of a proof with some of the optional ones.
 fn attempt(
+    terms: &mut Terms,
     catalog: &Catalog,
     queries: [&Query; 2],
     allowed: &[Law],
-    fuel: usize,
-) -> Result<(BTreeSet<Law>, usize), NoProof> {
-    let mut terms = Terms::new(fuel);
+) -> Result<BTreeSet<Law>, NoProof> {
     let texts = if allowed.contains(&Law::Collation) { Texts::Collated } else { Texts::Spelled };
-    let [mut old, mut new] = queries.map(|query| Statement::of(&mut terms, catalog, query, texts));
+    let [mut old, mut new] = queries.map(|query| Statement::of(terms, catalog, query, texts));
+    if terms.is_spent() {
+        return Err(NoProof::Limit);
+    }
     if let Some(construct) = old.inexact.or(new.inexact) {
         return Err(NoProof::Construct(construct));
     }
@@ -128,7 +143,7 @@ fn attempt(
         return Err(NoProof::Purposes);
     }
     let tables = schema::tables(queries);
-    let mut cx = Context { terms: &mut terms, catalog, tables: &tables, allowed, used: BTreeSet::new() };
+    let mut cx = Context { terms: &mut *terms, catalog, tables: &tables, allowed, used: BTreeSet::new() };
     if old.order != new.order {
         cx.drop_idle_sort_keys(&mut old);
         cx.drop_idle_sort_keys(&mut new);
@@ -143,7 +158,7 @@ fn attempt(
     }
     match is_same {
         _ if terms.is_spent() => Err(NoProof::Limit),
-        true => Ok((&(&laws | &old.laws) | &new.laws, fuel - terms.fuel)),
+        true => Ok(&(&laws | &old.laws) | &new.laws),
         false => Err(NoProof::NotFound),
     }
 }

@@ -1,7 +1,7 @@
 //! Running both statements on the same rows, and saying how their results differ.
 
 use itertools::Itertools;
-use spoolcast_algebra::{DataType, EvalError, Query, Value};
+use spoolcast_algebra::{DataType, Query, Value};
 
 use crate::oracle::action::action_order;
 use crate::oracle::answer::{Answer, TextEquality};
@@ -46,15 +46,7 @@ impl Comparer<'_> {
         let mut database = database.clone();
         let outcome = setup.iter().chain([query]).try_fold(Answer::default(), |_, step| database.run(catalog, step));
         match (outcome, query.target()) {
-            (
-                Err(
-                    ours @ (Error::Evaluation(EvalError::Unsupported(_))
-                    | Error::Sqlite(_)
-                    | Error::Plan(_)
-                    | Error::Recursion(_)),
-                ),
-                _,
-            ) => Err(ours),
+            (Err(error), _) if error.is_ours() => Err(error),
             (Ok(_), Some(table)) if !self.constraints.hold_in(&database) => {
                 Ok(Err(Error::Constraint(catalog.table(table).name.clone())))
             }

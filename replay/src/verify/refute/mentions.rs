@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
-use spoolcast_algebra::{Aggregate, Collation, ColumnId, DataType, Op, Query, Rel, TableId, Value};
+use spoolcast_algebra::{Aggregate, Collation, ColumnId, DataType, Function, Op, Query, Rel, TableId, Value};
 
 pub struct Mentions {
     columns: FxHashSet<(TableId, usize)>,
@@ -11,6 +11,8 @@ pub struct Mentions {
     pub literals: Vec<Value>,
     /// Whether either picks one of several texts that compare equal, so that its spelling is not settled.
     pub groups_by_text: bool,
+    /// Whether either has CURRENT_DATE.
+    pub reads_today: bool,
 }
 
 impl Mentions {
@@ -35,7 +37,9 @@ impl Mentions {
             }));
         }
         let groups_by_text = queries.iter().any(|query| groups_by_text(query));
-        Self { columns, converted, literals: literals.into_iter().unique().collect(), groups_by_text }
+        let mut scalars = queries.iter().flat_map(|query| query.symbols.scalars());
+        let reads_today = scalars.any(|scalar| scalar.op == Op::Function(Function::CurrentDate));
+        Self { columns, converted, reads_today, literals: literals.into_iter().unique().collect(), groups_by_text }
     }
 
     pub fn reads(&self, table: TableId, position: usize) -> bool {

@@ -17,13 +17,14 @@ mod steer;
 mod style;
 mod ties;
 
-use std::time::Instant;
+use std::cell::Cell;
 
 use itertools::Itertools;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 use spoolcast_algebra::{Rel, Size, TableId};
 
+use crate::oracle::allowance::Allowance;
 use crate::oracle::answer::TextEquality;
 use crate::oracle::error::Error;
 use crate::oracle::scramble::scramble;
@@ -45,6 +46,9 @@ const FUEL_TO_TRANSLATE: usize = 2_000_000;
 /// every fourth four times, and so on up to a limit.
 const FUEL_TO_BUILD: usize = 40_000;
 const MOST_DOUBLINGS: u32 = 6;
+/// The work of running both statements on one set, and that of checking one of its rows against the constraints.
+const FUEL_TO_RUN: usize = 4_000_000;
+const FUEL_FOR_A_ROW: usize = 150;
 /// Of so many attempts on a statement, one breaks a condition of its own, each in turn.
 const BREAKING_ONE_IN: usize = 3;
 /// Of so many attempts, one builds more rows than a TOP takes, if the two do not take as many.
@@ -58,6 +62,9 @@ struct Found {
     tables: Tables,
     outcomes: [Outcome; 2],
 }
+
+/// How two outcomes differ, if they do, and the outcomes.
+type Run = (Option<Difference>, [Outcome; 2]);
 
 /// What a search has tried.
 #[derive(Clone, Debug, Default, serde::Serialize)]
@@ -82,6 +89,8 @@ pub struct Refuter<'a> {
     mentions: Mentions,
     constraints: Constraints<'a>,
     attempts: usize,
+    /// The work done so far.
+    spent: Cell<usize>,
     pub tried: Tried,
     /// The most telling difference so far.
     found: Option<Found>,
@@ -108,15 +117,16 @@ impl<'a> Refuter<'a> {
             mentions: Mentions::of(&all),
             constraints,
             attempts: 0,
+            spent: Cell::new(0),
             tried: Tried { obstacle, ..Tried::default() },
             found: None,
         }
     }
 
-    /// Goes on until plain rows differ, or until it has made so many attempts in all.
-    pub fn search(&mut self, attempts: usize, deadline: Option<Instant>) {
+    /// Goes on until plain rows differ, or until it has made so many attempts or done so much work in all.
+    pub fn search(&mut self, attempts: usize, fuel: usize) {
         let is_done = |found: &Found| found.difference == Difference::Rows && !found.is_unusual;
-        while self.attempts < attempts && !self.found.as_ref().is_some_and(is_done) && !is_past(deadline) {
+        while self.attempts < attempts && !self.found.as_ref().is_some_and(is_done) && self.spent.get() < fuel {
             let (tables, is_unusual) = self.build();
             self.attempts += 1;
             if let Err(error) = self.compare_on(tables, is_unusual) {
@@ -159,7 +169,9 @@ impl<'a> Refuter<'a> {
             }
         }
         (0..builder.style.changes).for_each(|_| builder.change_blindly(&self.tables));
-        (builder.finish(&self.constraints), builder.style.is_unusual)
+        let built = (builder.finish(&self.constraints), builder.style.is_unusual);
+        self.spent.update(|spent| spent + (FUEL_TO_BUILD << doublings) - self.terms.fuel);
+        built
     }
 
     /// One more row than the smaller of the statements' last TOPs takes, if they do not take as many.
@@ -171,21 +183,27 @@ impl<'a> Refuter<'a> {
         sizes.iter().flatten().min().filter(|&&least| sizes[0] != sizes[1] && least < MOST_ROWS).map(|least| least + 1)
     }
 
-    fn comparer(&self) -> Comparer<'_> {
+    /// Both outcomes on some rows, and how they differ if that is wanted. `None` if the rows break a constraint.
+    fn run(&self, tables: &Tables, is_wanted: impl Fn(Difference) -> bool) -> Result<Option<Run>, Error> {
+        self.spent.update(|spent| spent + FUEL_FOR_A_ROW * (1 + tables.values().map(Vec::len).sum::<usize>()));
+        let Some(mut database) = self.constraints.database(tables) else { return Ok(None) };
+        database.allowance = Allowance::of(FUEL_TO_RUN);
         let texts = if self.mentions.groups_by_text { TextEquality::Collated } else { TextEquality::Spelled };
-        Comparer { pair: self.pair, constraints: &self.constraints, texts }
+        let comparer = Comparer { pair: self.pair, constraints: &self.constraints, texts };
+        let run =
+            comparer.run(&database).map(|outcomes| (comparer.difference(&database, &outcomes, is_wanted), outcomes));
+        self.spent.update(|spent| spent + FUEL_TO_RUN - database.allowance.left());
+        run.map(Some)
     }
 
     fn compare_on(&mut self, tables: Tables, is_unusual: bool) -> Result<(), Error> {
-        let Some(database) = self.constraints.database(&tables) else { return Ok(()) };
-        let outcomes = self.comparer().run(&database)?;
         let known = self.found.as_ref().map(|found| (found.difference, found.is_unusual));
         // An overflow on extreme values is no news, and what is only as telling as the known need not be looked into.
         let is_news = |difference| {
             known.is_none_or(|known| (difference, is_unusual) < known)
                 && (difference, is_unusual) != (Difference::Failure, true)
         };
-        let difference = self.comparer().difference(&database, &outcomes, is_news);
+        let Some((difference, outcomes)) = self.run(&tables, is_news)? else { return Ok(()) };
         let changes_a_table = self.pair.old.target().is_some();
         let has_rows =
             outcomes.iter().flatten().any(|own| if changes_a_table { own.changed > 0 } else { !own.rows.is_empty() });
@@ -197,27 +215,25 @@ impl<'a> Refuter<'a> {
         Ok(())
     }
 
-    /// The difference that was found, on as few rows as there is time to bring it to.
-    pub fn counterexample(&mut self, deadline: Option<Instant>) -> Option<Counterexample> {
+    /// The difference that was found, on as few rows as `fuel` more work brings it to.
+    pub fn counterexample(&mut self, fuel: usize) -> Option<Counterexample> {
         let Found { difference, tables, mut outcomes, .. } = self.found.take()?;
-        let comparer = self.comparer();
+        let limit = self.spent.get().saturating_add(fuel);
         let tables = shrink::shrink(self.pair.catalog, tables, |smaller| {
-            let database = if is_past(deadline) { None } else { self.constraints.database(smaller) };
-            let Some((database, Ok(new))) = database.map(|database| (database.clone(), comparer.run(&database))) else {
-                return false;
-            };
-            comparer.difference(&database, &new, |own| own == difference).map(|_| outcomes = new).is_some()
+            if self.spent.get() >= limit {
+                return None;
+            }
+            let Ok(Some((Some(_), new))) = self.run(smaller, |own| own == difference) else { return Some(false) };
+            outcomes = new;
+            Some(true)
         });
         let [old, new] = outcomes;
-        Some(Counterexample { difference, tables: TableRows::of(self.pair.catalog, tables), old, new })
+        let today = self.pair.catalog.system.today.filter(|_| self.mentions.reads_today);
+        Some(Counterexample { difference, tables: TableRows::of(self.pair.catalog, tables), today, old, new })
     }
 
-    /// Whether rows have been found on which the two give other rows.
-    pub fn has_other_rows(&self) -> bool {
-        self.found.as_ref().is_some_and(|found| found.difference == Difference::Rows)
+    /// How the two differ on the most telling rows so far.
+    pub fn difference(&self) -> Option<Difference> {
+        self.found.as_ref().map(|found| found.difference)
     }
-}
-
-fn is_past(deadline: Option<Instant>) -> bool {
-    deadline.is_some_and(|deadline| Instant::now() > deadline)
 }

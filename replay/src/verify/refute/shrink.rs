@@ -1,49 +1,74 @@
 //! Making a counterexample small enough to read.
 
 use itertools::Itertools;
+use spoolcast_algebra::TableId;
 use spoolcast_catalog::Catalog;
 
+use crate::oracle::answer::Row;
 use crate::values;
 use crate::verify::refute::constraints::Tables;
 
-/// Takes out the rows, and simplifies the columns, that `still_differs` can do without.
-pub fn shrink(catalog: &Catalog, mut tables: Tables, mut still_differs: impl FnMut(&Tables) -> bool) -> Tables {
-    let mut keep_if_it_differs = |tables: &mut Tables, smaller: Tables| {
-        let differs = smaller != *tables && still_differs(&smaller);
+/// Takes out the rows, and simplifies the columns, that `still_differs` can do without. It stops once that gives `None`.
+pub fn shrink(catalog: &Catalog, tables: Tables, still_differs: impl FnMut(&Tables) -> Option<bool>) -> Tables {
+    let mut shrinker = Shrinker { tables, still_differs };
+    _ = shrinker.remove_rows().and_then(|()| shrinker.simplify_columns(catalog));
+    shrinker.tables.retain(|_, rows| !rows.is_empty());
+    shrinker.tables
+}
+
+struct Shrinker<F> {
+    tables: Tables,
+    still_differs: F,
+}
+
+impl<F: FnMut(&Tables) -> Option<bool>> Shrinker<F> {
+    /// Keeps a change to one table if the difference stays, and tells whether it does.
+    fn try_change(&mut self, table: TableId, change: impl FnOnce(&mut Vec<Row>)) -> Option<bool> {
+        let mut changed = self.tables.clone();
+        changed.entry(table).and_modify(change);
+        let differs = changed != self.tables && (self.still_differs)(&changed)?;
         if differs {
-            *tables = smaller;
+            self.tables = changed;
         }
-        differs
-    };
-    let size = |tables: &Tables| tables.values().map(Vec::len).sum::<usize>();
-    // A parent can go only after its children, so this goes round until nothing does.
-    let mut size_before = usize::MAX;
-    while size(&tables) < std::mem::replace(&mut size_before, size(&tables)) {
-        for id in tables.keys().rev().copied().collect_vec() {
-            let mut run = tables[&id].len();
-            while run > 0 {
-                let mut start = 0;
-                while start < tables[&id].len() {
-                    let mut smaller = tables.clone();
-                    smaller.entry(id).and_modify(|rows| _ = rows.drain(start..rows.len().min(start + run)));
-                    if !keep_if_it_differs(&mut tables, smaller) {
-                        start += run;
-                    }
+        Some(differs)
+    }
+
+    /// A parent can go only after its children, so this goes round until nothing does.
+    fn remove_rows(&mut self) -> Option<()> {
+        let mut has_shrunk = true;
+        while std::mem::take(&mut has_shrunk) {
+            for table in self.tables.keys().rev().copied().collect_vec() {
+                let mut length = self.tables[&table].len();
+                while length > 0 {
+                    has_shrunk |= self.remove_runs(table, length)?;
+                    length /= 2;
                 }
-                run /= 2;
             }
         }
+        Some(())
     }
-    tables.retain(|_, rows| !rows.is_empty());
-    for id in tables.keys().copied().collect_vec() {
-        for (position, column) in catalog.table(id).columns.iter().enumerate() {
-            let Some(simplest) = values::plain(column.ty, 1) else { continue };
-            if tables[&id].iter().any(|row| !row[position].is_null()) {
-                let mut simpler = tables.clone();
-                simpler.entry(id).and_modify(|rows| rows.iter_mut().for_each(|row| row[position] = simplest.clone()));
-                keep_if_it_differs(&mut tables, simpler);
+
+    /// Tries each run of so many rows, and tells whether any went.
+    fn remove_runs(&mut self, table: TableId, length: usize) -> Option<bool> {
+        let before = self.tables[&table].len();
+        let mut start = 0;
+        while start < self.tables[&table].len() {
+            if !self.try_change(table, |rows| _ = rows.drain(start..rows.len().min(start + length)))? {
+                start += length;
             }
         }
+        Some(self.tables[&table].len() < before)
     }
-    tables
+
+    fn simplify_columns(&mut self, catalog: &Catalog) -> Option<()> {
+        for table in self.tables.keys().copied().collect_vec() {
+            for (position, column) in catalog.table(table).columns.iter().enumerate() {
+                let has_values = self.tables[&table].iter().any(|row| !row[position].is_null());
+                if let Some(simplest) = values::plain(column.ty, 1).filter(|_| has_values) {
+                    self.try_change(table, |rows| rows.iter_mut().for_each(|row| row[position] = simplest.clone()))?;
+                }
+            }
+        }
+        Some(())
+    }
 }

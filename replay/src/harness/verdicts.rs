@@ -1,0 +1,113 @@
+//! The prover and the refuter of `verify`, tested against each other on random statements.
+
+use std::cell::Cell;
+
+use itertools::Itertools;
+use spoolcast_algebra::Query;
+use spoolcast_rules::{Printing, RuleSet, Search, Selection, library};
+
+use crate::harness::case::{Case, Source};
+use crate::harness::pipeline::random_member;
+use crate::harness::{Harness, any_size};
+use crate::oracle::scramble::scramble;
+use crate::verify::{Difference, Pair, Proof};
+
+/// Small changes to a statement's text. Many leave its meaning as it is, and the prover must know which.
+const SLIPS: &[(&str, &str)] = &[
+    (" = ", " <> "),
+    (" = ", " <= "),
+    (" < ", " <= "),
+    (" > ", " >= "),
+    (" AND ", " OR "),
+    (" OR ", " AND "),
+    ("NOT ", ""),
+    ("LEFT JOIN", "JOIN"),
+    ("LEFT JOIN", "FULL JOIN"),
+    ("FULL JOIN", "RIGHT JOIN"),
+    (" JOIN t", " JOIN (SELECT DISTINCT * FROM t1) o ON 1 = 1 JOIN t"),
+    ("SELECT ", "SELECT DISTINCT "),
+    ("DISTINCT ", ""),
+    ("UNION ALL", "UNION"),
+    ("INTERSECT", "EXCEPT"),
+    ("SUM(", "MAX("),
+    ("MAX(", "MIN("),
+    ("COUNT(*)", "COUNT(a.i)"),
+    ("ANY", "ALL"),
+    ("RANK()", "ROW_NUMBER()"),
+    (" DESC", ""),
+    (" 1", " 2"),
+    (".k", ".n"),
+    (".i", ".j"),
+    (".s", ".x"),
+    (".s", ".p"),
+    ("a.", "b."),
+    ("b.", "a."),
+    ("t1", "t2"),
+    ("'a'", "'A '"),
+];
+const SLIPS_A_CASE: u64 = 4;
+const FUEL: usize = 300_000;
+
+/// Runs `check` on random statements, each with a number to pick by, and panics at the first that fails it.
+fn for_random_statements(name: &'static str, check: impl Fn(&Case, Search, u64) -> Result<(), String>) {
+    let mut sources = library().flat_map(Source::of).collect_vec();
+    sources.extend([Source::Template("$statement")].repeat(sources.len()));
+    let rules = RuleSet::new(Selection::All);
+    let harness = Harness { cases: std::env::var("CASES").map_or(150, |n| n.parse().unwrap()), seed: std::env::var("SEED").map_or(0, |n| n.parse().unwrap()), shrink: false };
+    let verdict = harness.falsify(name, &sources, 1, |case, choice| {
+        let search = Search { printing: Printing::OpeningViews, ..Search::new(&case.catalog, &rules, &any_size) };
+        check(case, search, choice).map(|()| Vec::new())
+    });
+    assert!(verdict.counterexample.is_none(), "{}", verdict.counterexample.iter().format(""));
+}
+
+fn slipped(case: &Case, choice: u64) -> Option<(String, Query)> {
+    let places = SLIPS.iter().flat_map(|&(old, new)| case.sql.match_indices(old).map(move |(at, _)| (at, old, new)));
+    let places = places.collect_vec();
+    let (at, old, new) = places[(choice as usize).checked_rem(places.len())?];
+    let sql = [&case.sql[..at], new, &case.sql[at + old.len()..]].concat();
+    let query = spoolcast_sql::query(&case.catalog, &sql).ok().filter(|query| query.target() == case.query.target())?;
+    Some((sql, query))
+}
+
+#[test]
+fn a_slip_that_is_proved_harmless_is_never_refuted() {
+    let proved = Cell::new(0);
+    for_random_statements("slips", |case, search, choice| {
+        for (sql, new) in (0..SLIPS_A_CASE).filter_map(|turn| slipped(case, scramble(choice ^ turn))) {
+            let pair = Pair::new(&case.catalog, &case.query, &new);
+            let Ok(proof) = Proof::seek(pair, search, FUEL) else { continue };
+            proved.update(|count| count + 1);
+            // Such a proof says itself that the results may be spelled otherwise.
+            if proof.steps.iter().any(|step| step.rule == "compare-texts-loosely") {
+                continue;
+            }
+            if let Some(found) = pair.verify(search, std::env::var("EFFORT").map_or(1, |n| n.parse().unwrap())).counterexample {
+                return Err(format!("{sql}\n{proof}\n{found}"));
+            }
+        }
+        Ok(())
+    });
+    eprintln!("proved {}", proved.get());
+    assert!(proved.get() > 50, "only {} slips were proved", proved.get());
+}
+
+#[test]
+fn a_sound_rewrite_is_never_refuted_and_mostly_proved() {
+    let (tried, proved) = (Cell::new(0), Cell::new(0));
+    for_random_statements("rewrites", |case, search, choice| {
+        let Ok(outcome) = search.run(case.query.clone()) else { return Ok(()) };
+        let new = random_member(&outcome.space, choice);
+        let pair = Pair::new(&case.catalog, &case.query, &new);
+        // Without the rules that made the rewrite, the proof is the prover's own.
+        let no_rules = RuleSet::of([]);
+        tried.update(|count| count + 1);
+        proved.update(|count| count + u32::from(Proof::seek(pair, Search { rules: &no_rules, ..search }, FUEL).is_ok()));
+        match pair.refute_quickly().filter(|found| found.difference != Difference::Failure) {
+            Some(found) => Err(format!("{new}\n{found}")),
+            None => Ok(()),
+        }
+    });
+    eprintln!("proved {} of {}", proved.get(), tried.get());
+    assert!(2 * proved.get() > tried.get(), "only {} of {} were proved", proved.get(), tried.get());
+}
