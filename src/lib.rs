@@ -19,8 +19,9 @@
 //! What a command says is a type here that serializes as its JSON and prints as its text, such as [`Explained`],
 //! [`Rewritten`] or [`simulation::Simulation`].
 //!
-//! Two features are on by default: `cli` builds the command line, and `replay` adds `spoolcast::replay` and `Replayer`,
-//! which run plans on SQLite. Plans, costs and the SQL that is offered are the same without them.
+//! Two features are on by default: `cli` builds the command line, and `replay` adds `spoolcast::replay`, `Replayer`
+//! and `Planner::verify`, which run statements on SQLite. Plans and costs are the same without them, but a rewrite is
+//! then offered without being tried on rows.
 
 #![warn(missing_docs)]
 

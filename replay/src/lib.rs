@@ -1,4 +1,4 @@
-//! Runs spoolcast's algebra and plans on SQLite, and tests rules for soundness.
+//! Runs spoolcast's algebra and plans on SQLite, verifies pairs of statements, and tests rules for soundness.
 //!
 //! [`Database::run`] gives the meaning of a statement as it is written. [`Database::replay`] runs the steps of a plan
 //! on simulated AMPs, and must give the same rows. The [`Harness`] compares the two, and each rule's result, on random
@@ -22,7 +22,7 @@
 
 #![warn(missing_docs)]
 
-// Imports run one way: `harness` uses `steps`, and both use `oracle`.
+// Imports run one way: `harness` uses `steps` and `verify`, and all use `oracle` and `values`.
 mod harness;
 mod oracle;
 mod steps;

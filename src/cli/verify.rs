@@ -14,7 +14,7 @@ use super::output::{Output, pretty_json, report_inputs};
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
-  spoolcast verify examples/verify/schema.sql --old examples/verify/old.sql --new examples/verify/new.sql
+  spoolcast verify examples/verify/schema.sql --old examples/verify/old.sql --new examples/verify/not-in.sql
   spoolcast verify schema.sql stats.csv --old before.sql --new after.sql --format json
 
 The exit status is 1 if they are different, and 0 if they are equivalent or that is unknown.")]

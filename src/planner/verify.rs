@@ -10,7 +10,7 @@ use spoolcast_model::{Cost, Plan};
 use spoolcast_replay::verify::{Pair, Verification};
 use spoolcast_report::words;
 
-use crate::input::{Error, Inputs, Result, Source};
+use crate::input::{Error, ErrorKind, Inputs, Result, Source};
 use crate::planner::planning::Planner;
 use crate::planner::script::{Script, is_costed};
 
@@ -111,8 +111,7 @@ fn check_comparable(old: &Side, new: &Side) -> Result<()> {
         Some(table) => format!("changes `{}`", side.catalog.table(table).name),
         None => "returns rows".into(),
     };
-    let refused =
-        |why: String| Err(Error::new(crate::ErrorKind::Unsupported, format!("the two cannot be compared: {why}")));
+    let refused = |why: String| Err(Error::new(ErrorKind::Unsupported, format!("the two cannot be compared: {why}")));
     if old.query.target() != new.query.target() || purpose(old) != purpose(new) {
         return refused(format!("the old statement {}, and the new one {}", purpose(old), purpose(new)));
     }

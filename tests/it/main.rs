@@ -26,6 +26,7 @@ mod scripts;
 mod search;
 mod sweep;
 mod unread;
+mod verify;
 mod workloads;
 
 use std::path::Path;

@@ -1,7 +1,7 @@
 //! The rules that only proofs use.
 
 /// A rule of the prover. A proof lists them in this order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::VariantArray)]
 pub enum Law {
     Blocks,
     OuterJoin,
@@ -46,7 +46,9 @@ impl Law {
             Self::Disjoint => ("merge-disjoint-blocks", "Blocks that share no row are one block, under an OR."),
             Self::Determined => ("stop-counting", "A row or key that the others determine adds no duplicates."),
             Self::OneRow => ("aggregate-one-row", "The total or extreme of one row is that row's value."),
-            Self::Collation => ("compare-texts-loosely", "The results' texts compare equal."),
+            Self::Collation => {
+                ("compare-texts-loosely", "The results' texts differ at most in trailing blanks, or as a group's may.")
+            }
             Self::Containment => ("contain-both-ways", "Each row of either is a row of the other, as many times."),
             Self::Identical => ("meet", "Both are now one term."),
         }
@@ -55,13 +57,27 @@ impl Law {
     /// What it takes on trust, worded to follow "assumes that".
     pub fn assumption(self) -> Option<&'static str> {
         Some(match self {
-            Self::TextKeys => "any of a group's equal texts, such as 'a' and 'a ', may stand for the group",
+            Self::TextKeys => "any of a group's equal texts, such as 'a' and 'A ', may stand for the group",
             Self::Ties => "rows that tie in an order are taken in the same way by both",
             Self::Computing => "neither fails, as by an overflow or a subquery with too many rows",
             Self::Calling => "each function that we do not know depends on its arguments alone",
             Self::SoftForeignKeys => "the references declared WITH NO CHECK OPTION hold",
-            Self::Collation => "texts that compare equal, such as 'a' and 'a ', are the same result",
+            Self::Collation => "trailing blanks in the result do not matter",
             _ => return None,
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use strum::VariantArray;
+
+    use super::Law;
+
+    #[test]
+    fn the_manual_lists_each_law() {
+        for (name, summary) in Law::VARIANTS.iter().map(|law| law.described()) {
+            assert!(include_str!("../../../docs/verify.md").contains(&format!("| `{name}` | {summary} |")), "{name}");
+        }
     }
 }

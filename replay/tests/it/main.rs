@@ -5,6 +5,7 @@ mod patterns;
 mod soundness;
 mod steps;
 mod types;
+mod verify;
 
 use spoolcast_catalog::Catalog;
 use spoolcast_replay::{Answer, Database, Error};

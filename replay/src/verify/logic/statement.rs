@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
-use spoolcast_algebra::{Action, Assignment, ColumnId, Id, Matched, Query, Rel, Size, SortKey, SourceId, TableId};
+use spoolcast_algebra::{
+    Action, Assignment, ColumnId, DataType, Id, Matched, Query, Rel, Size, SortKey, SourceId, TableId,
+};
 use spoolcast_catalog::{Catalog, TransactionMode};
 
 use crate::oracle::action::action_order;
@@ -15,11 +17,13 @@ use crate::verify::logic::{Branch, Columns, Translator};
 /// Two statements are equivalent if they use, limit and sort their rows in one way, and their blocks have the same rows.
 pub struct Statement {
     pub purpose: Purpose,
+    /// Of the values that the purpose needs.
+    pub types: Vec<DataType>,
     /// The size of its last TOP, and whether that is WITH TIES.
     pub top: Option<(Size, bool)>,
     /// The keys of its ORDER BY, then those of that TOP.
     pub order: Vec<Sorting>,
-    /// Their outputs are the values that the purpose needs, then the sort keys.
+    /// Their outputs are those values, then the sort keys.
     pub blocks: Vec<Block>,
     /// What the translation rests on.
     pub laws: BTreeSet<Law>,
@@ -43,26 +47,19 @@ pub struct Sorting {
     nulls_first: bool,
 }
 
-/// How the texts of a result are compared.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Texts {
-    Spelled,
-    Collated,
-}
-
 impl Statement {
-    pub fn of(terms: &mut Terms, catalog: &Catalog, query: &Query, texts: Texts) -> Self {
+    pub fn of(terms: &mut Terms, catalog: &Catalog, query: &Query) -> Self {
         let last_top = last_top(query);
         let inexact = query.symbols.approximated;
         let mut translator = Translator { terms, query, last_top, laws: BTreeSet::from([Law::Blocks]), inexact };
         let branches = translator.rows(query.root, &Columns::default());
-        let mut writer = Outputs { outputs: vec![Vec::new(); branches.len()], translator, branches, texts };
+        let mut writer = Outputs { outputs: vec![Vec::new(); branches.len()], translator, branches, types: Vec::new() };
         let purpose = writer.action(catalog);
         let mut order = writer.order(action_order(&query.action), false);
         let top = last_top.and_then(|id| if let Rel::Top { top, .. } = &query.rels[id] { Some(top) } else { None });
         order.extend(top.map_or(Vec::new(), |top| writer.order(&top.order, true)));
         let top = top.map(|top| (top.size, top.with_ties));
-        let Outputs { mut translator, branches, outputs, .. } = writer;
+        let Outputs { mut translator, branches, outputs, types } = writer;
         if let Some((_, false)) = top {
             translator.laws.insert(Law::Ties);
         }
@@ -76,7 +73,7 @@ impl Statement {
         if is_set && !blocks.is_empty() {
             blocks = vec![translator.terms.merged(&blocks)];
         }
-        Self { purpose, top, order, blocks, laws: translator.laws, inexact: translator.inexact }
+        Self { purpose, types, top, order, blocks, laws: translator.laws, inexact: translator.inexact }
     }
 }
 
@@ -97,7 +94,7 @@ struct Outputs<'a> {
     translator: Translator<'a>,
     branches: Vec<Branch>,
     outputs: Vec<Vec<Term>>,
-    texts: Texts,
+    types: Vec<DataType>,
 }
 
 impl Outputs<'_> {
@@ -155,11 +152,9 @@ impl Outputs<'_> {
 
     fn value(&mut self, column: ColumnId) {
         for (outputs, Branch { columns, .. }) in self.outputs.iter_mut().zip(&self.branches) {
-            outputs.push(match self.texts {
-                Texts::Spelled => self.translator.column(column, columns),
-                Texts::Collated => self.translator.key(column, columns),
-            });
+            outputs.push(self.translator.column(column, columns));
         }
+        self.types.push(self.translator.query.symbols[column].ty);
     }
 
     fn assignments(&mut self, assignments: &[Assignment]) -> Vec<usize> {

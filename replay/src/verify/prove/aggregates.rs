@@ -31,7 +31,7 @@ impl Context<'_> {
         })
     }
 
-    /// The value of an aggregate of no rows, or of one known row.
+    /// The value of an aggregate of no rows, or of no row but one that is known.
     pub fn plain_value(&mut self, facts: &Facts, aggregate: Term) -> Option<Term> {
         let (reducer, blocks) = self.opened(aggregate)?;
         let of_no_rows = reducer.of_no_rows()?;
@@ -44,12 +44,10 @@ impl Context<'_> {
         let row = self.likeliest_row(&facts, &block)?;
         let identity = |block: &Block| [&block.counted[..], &block.outputs].concat();
         let is_that_row = self.terms.all_same(&identity(&block), &identity(&row));
+        let is_that_row = self.terms.and([is_that_row, row.condition]);
         let of_any_row = self.assuming(&facts, block.condition);
-        if !self.entails(&of_any_row, is_that_row) || !self.entails(&facts, row.condition) {
-            return None;
-        }
-        self.used.insert(Law::OneRow);
-        Some(row.outputs[0])
+        let has_no_other = self.entails(&of_any_row, is_that_row);
+        self.note(Law::OneRow, has_no_other).then(|| self.terms.choose(row.condition, row.outputs[0], of_no_rows))
     }
 
     fn opened(&mut self, aggregate: Term) -> Option<(Reducer, Vec<Block>)> {

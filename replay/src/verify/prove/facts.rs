@@ -118,7 +118,7 @@ impl Facts {
     }
 
     /// Puts on the agenda the choices and aggregates that a value is made of.
-    fn mention(&mut self, terms: &Terms, value: Term) {
+    fn mention(&mut self, terms: &mut Terms, value: Term) {
         let mut pending = vec![value];
         let mut seen = Vec::new();
         while let Some(term) = pending.pop() {
@@ -130,6 +130,7 @@ impl Facts {
                     pending.extend(&args[1..]);
                 }
                 Head::Aggregate(_) => {
+                    self.class(terms, term);
                     self.aggregates.retain(|&other| other != term);
                     self.aggregates.push(term);
                 }

@@ -21,8 +21,8 @@ use spoolcast_algebra::{Query, TableId};
 use spoolcast_catalog::Catalog;
 
 use crate::verify::laws::Law;
-use crate::verify::logic::statement::{Statement, Texts};
-use crate::verify::logic::term::Terms;
+use crate::verify::logic::statement::Statement;
+use crate::verify::logic::term::{Head, Term, Terms};
 use crate::verify::prove::facts::Facts;
 use crate::verify::schema;
 
@@ -131,8 +131,7 @@ fn attempt(
     queries: [&Query; 2],
     allowed: &[Law],
 ) -> Result<BTreeSet<Law>, NoProof> {
-    let texts = if allowed.contains(&Law::Collation) { Texts::Collated } else { Texts::Spelled };
-    let [mut old, mut new] = queries.map(|query| Statement::of(terms, catalog, query, texts));
+    let [mut old, mut new] = queries.map(|query| Statement::of(terms, catalog, query));
     if terms.is_spent() {
         return Err(NoProof::Limit);
     }
@@ -141,6 +140,9 @@ fn attempt(
     }
     if old.purpose != new.purpose || old.top != new.top {
         return Err(NoProof::Purposes);
+    }
+    if allowed.contains(&Law::Collation) {
+        compare_texts_loosely(terms, [&mut old, &mut new]);
     }
     let tables = schema::tables(queries);
     let mut cx = Context { terms: &mut *terms, catalog, tables: &tables, allowed, used: BTreeSet::new() };
@@ -161,4 +163,32 @@ fn attempt(
         true => Ok(&(&laws | &old.laws) | &new.laws),
         false => Err(NoProof::NotFound),
     }
+}
+
+/// Takes the trailing blanks off each text of both results. Its case goes too if either has it from a group whose texts
+/// may differ in case, since Teradata may then return any of them.
+fn compare_texts_loosely(terms: &mut Terms, mut statements: [&mut Statement; 2]) {
+    let types = statements[0].types.clone().into_iter().zip(statements[1].types.clone());
+    for (at, _) in types.enumerate().filter(|(_, (old, new))| old.text().is_some() && new.text().is_some()) {
+        let blocks = statements.iter_mut().flat_map(|statement| &mut statement.blocks);
+        let outputs = blocks.filter_map(|block| block.outputs.get_mut(at)).collect_vec();
+        let folds_case = outputs.iter().any(|output| may_be_any_case(terms, **output));
+        for output in outputs {
+            *output = terms.apply(Head::Collated { folds_case }, &[*output]);
+        }
+    }
+}
+
+/// Whether a text is, or may be chosen as, one that stands for others of another case.
+fn may_be_any_case(terms: &Terms, text: Term) -> bool {
+    let mut pending = vec![text];
+    while let Some(term) = pending.pop() {
+        match terms[term].head {
+            Head::Representative { folds_case: true } => return true,
+            Head::If => pending.extend(&terms[term].args[1..]),
+            Head::Padded(_) => pending.extend(&terms[term].args),
+            _ => {}
+        }
+    }
+    false
 }

@@ -56,11 +56,24 @@ impl Builder<'_> {
         options.push(self.any_value(table, position));
         options.extend(values::plain(column.ty, 0));
         options.extend(column.nullable.then_some(Value::Null));
-        if self.style.is_unusual && !self.mentions.groups_by_text {
-            let respelled = old.as_str().into_iter().flat_map(values::respellings);
-            options.extend(respelled.filter_map(|text| text.cast(column.ty).ok()));
-        }
         self.pick(&options).unwrap_or(Value::Null)
+    }
+
+    /// In an unusual style, gives some texts another case or more blanks, though a join has linked them.
+    pub fn respell(&mut self) {
+        if !self.style.is_unusual || self.mentions.groups_by_text {
+            return;
+        }
+        for (table, row) in self.sketch.all_rows() {
+            for (position, value) in self.sketch.values(row).iter().enumerate() {
+                if let Some(text) = value.as_str().filter(|_| self.mentions.reads(table, position) && self.chance(0.4))
+                {
+                    let options = values::respellings(text).into_iter().chain([Value::text(format!(" {text}"))]);
+                    let respelled = self.pick(&options.collect_vec()).unwrap_or(Value::Null);
+                    self.sketch.write_alone(self.sketch.cell(row, position), &respelled);
+                }
+            }
+        }
     }
 
     /// The rows, with the parents that they need. They may still break a constraint.

@@ -29,7 +29,7 @@ use crate::oracle::answer::TextEquality;
 use crate::oracle::error::Error;
 use crate::oracle::scramble::scramble;
 use crate::verify::logic::block::Block;
-use crate::verify::logic::statement::{Statement, Texts, last_top};
+use crate::verify::logic::statement::{Statement, last_top};
 use crate::verify::logic::term::Terms;
 use crate::verify::refute::builder::{Builder, MOST_ROWS};
 use crate::verify::refute::compare::{Comparer, Difference, Outcome};
@@ -103,8 +103,7 @@ impl<'a> Refuter<'a> {
         // The tables that a setup fills start empty, so rows cannot be built from a statement that reads them.
         let sources = if setup.is_empty() { &all[..] } else { &all[..1] };
         let mut terms = Terms::new(FUEL_TO_TRANSLATE);
-        let statements =
-            sources.iter().map(|query| Statement::of(&mut terms, catalog, query, Texts::Spelled).blocks).collect();
+        let statements = sources.iter().map(|query| Statement::of(&mut terms, catalog, query).blocks).collect();
         let constraints = Constraints::new(catalog, schema::tables(all.iter().copied()));
         let obstacle =
             constraints.unread().map(|id| format!("a constraint of `{}` cannot be tested", catalog.table(id).name));
@@ -169,6 +168,7 @@ impl<'a> Refuter<'a> {
             }
         }
         (0..builder.style.changes).for_each(|_| builder.change_blindly(&self.tables));
+        builder.respell();
         let built = (builder.finish(&self.constraints), builder.style.is_unusual);
         self.spent.update(|spent| spent + (FUEL_TO_BUILD << doublings) - self.terms.fuel);
         built

@@ -181,7 +181,7 @@ impl<'a> Sketch<'a> {
         }
     }
 
-    fn write_alone(&mut self, id: CellId, value: &Value) {
+    pub fn write_alone(&mut self, id: CellId, value: &Value) {
         let cell = &mut self.cells[id];
         if let Ok(value) = value.cast(cell.ty)
             && (cell.nullable || !value.is_null())

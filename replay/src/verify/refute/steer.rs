@@ -168,7 +168,8 @@ impl Builder<'_> {
         let ty = self.sketch.ty(cell);
         let own = self.sketch.value(cell).clone();
         let mut targets = Vec::new();
-        if let Some(at) = sides.iter().position(|&side| self.as_cell(side) == Some(cell)) {
+        let own_side = sides.iter().position(|&side| self.as_cell(side) == Some(cell));
+        if let Some(at) = own_side {
             targets.push(self.value(sides[1 - at]));
         } else {
             targets.extend(self.root(sides, cell, &own));
@@ -198,6 +199,10 @@ impl Builder<'_> {
         candidates.extend(
             targets.iter().filter(|own| type_for(own) != ty).flat_map(|own| values::around(own, type_for(own))),
         );
+        // Several values may meet a test of a function, as 7 and -7 do for ABS.
+        if own_side.is_none() && !is_tight {
+            candidates.shuffle(&mut self.random);
+        }
         for tries in 0..BLIND_TRIES {
             let number = self.random.random_range(0..FIRST_STEP);
             let further = targets.iter().find_map(Value::as_str).map(|text| Value::text("X".repeat(tries) + text));
