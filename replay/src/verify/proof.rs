@@ -1,15 +1,18 @@
 //! A proof as its reader sees it: the rules from each statement to where the two meet.
 
+use std::collections::BTreeSet;
+
 use itertools::Itertools;
 use serde::Serialize;
 use spoolcast_algebra::Query;
 use spoolcast_rules::{Firing, Printing, Rule, RuleSet, Search, Stage};
 
 use crate::verify::Pair;
+use crate::verify::laws::Law;
 use crate::verify::prove::{NoProof, prove};
 
-/// However hard the first attempts are, there is fuel for this many.
-const ATTEMPTS_AT_LEAST: usize = 3;
+/// An attempt may take one in so many parts of the fuel, round by round. The first round finds whatever is easy in any form.
+const PARTS_OF_FUEL: [usize; 2] = [50, 3];
 
 /// Why two statements give the same values on any rows.
 #[derive(Clone, Debug, Serialize)]
@@ -31,61 +34,68 @@ pub struct ProofStep {
     pub summary: String,
 }
 
+/// Both statements after some of the optimizer's rules.
+struct Form {
+    rules: RuleSet,
+    queries: [Query; 2],
+    firings: [Vec<Firing>; 2],
+}
+
 impl Proof {
-    /// Tries the statements as they are written, then after the rules for scalars, then after all that always help.
+    /// Tries the statements as they are written, after the rules for scalars, and after all that always help.
     pub(crate) fn seek(pair: Pair, search: Search, mut fuel: usize) -> Result<Self, NoProof> {
         if !pair.setup.is_empty() {
             return Err(NoProof::Construct("a script of several statements"));
         }
-        let rule_sets =
-            [RuleSet::of([]), search.rules.only(|rule| rule.rewrite.stage() == Stage::Scalar), search.rules.clone()];
-        let most_for_one = fuel / ATTEMPTS_AT_LEAST;
+        let written =
+            Form { rules: RuleSet::of([]), queries: [pair.old.clone(), pair.new.clone()], firings: Default::default() };
+        let rule_sets = [search.rules.only(|rule| rule.rewrite.stage() == Stage::Scalar), search.rules.clone()];
+        let normalized = rule_sets.into_iter().filter_map(|rules| Form::after(rules, pair, search));
+        let mut forms = [written].into_iter().chain(normalized).dedup_by(|a, b| a.firings == b.firings).collect_vec();
         let mut why = NoProof::NotFound;
-        let mut firings_before = None;
-        for rules in &rule_sets {
-            // The statements may run on another day and under any collation.
-            let search = Search { rules, printing: Printing::OpeningViews, ..search };
-            let normalized = |query: &Query| match rules.rules() {
-                [] => Some((query.clone(), Vec::new())),
-                _ => search.normalize_explained(query.clone()).ok(),
-            };
-            let Some(((old, old_firings), (new, new_firings))) = normalized(pair.old).zip(normalized(pair.new)) else {
-                continue;
-            };
-            let firings = [old_firings, new_firings];
-            if firings_before.replace(firings.clone()).is_some_and(|before| before == firings) {
-                continue;
-            }
-            match prove(pair.catalog, [&old, &new], &mut fuel, most_for_one) {
-                Ok(laws) => {
-                    let mut proof = Self::of_firings(rules, firings);
-                    proof.steps.extend(laws.iter().map(|law| {
-                        let (rule, summary) = law.described();
-                        ProofStep { rule, statement: "both", summary: summary.into() }
-                    }));
-                    proof.assumptions.extend(laws.iter().filter_map(|law| law.assumption()).map(String::from));
-                    return Ok(proof);
+        for most_for_one in PARTS_OF_FUEL.map(|parts| fuel / parts) {
+            for form in std::mem::take(&mut forms) {
+                match prove(pair.catalog, form.queries.each_ref(), &mut fuel, most_for_one) {
+                    Ok(laws) => return Ok(form.proof(&laws)),
+                    Err(NoProof::Limit) => forms.push(form),
+                    Err(reason) => why = why.max(reason),
                 }
-                Err(reason) => why = why.max(reason),
             }
         }
-        Err(why)
+        Err(if forms.is_empty() { why } else { NoProof::Limit })
+    }
+}
+
+impl Form {
+    fn after(rules: RuleSet, pair: Pair, search: Search) -> Option<Self> {
+        // The statements may run on another day and under any collation.
+        let search = Search { rules: &rules, printing: Printing::OpeningViews, ..search };
+        let (old, old_firings) = search.normalize_explained(pair.old.clone()).ok()?;
+        let (new, new_firings) = search.normalize_explained(pair.new.clone()).ok()?;
+        Some(Self { rules, queries: [old, new], firings: [old_firings, new_firings] })
     }
 
-    fn of_firings(rules: &RuleSet, firings: [Vec<Firing>; 2]) -> Self {
-        let has_fired = |rule: &&Rule| firings.iter().flatten().any(|firing| firing.rule == rule.name);
+    /// The firings that led to this form, then the laws that prove it.
+    fn proof(self, laws: &BTreeSet<Law>) -> Proof {
+        let has_fired = |rule: &&Rule| self.firings.iter().flatten().any(|firing| firing.rule == rule.name);
         let assumed = |rule: &Rule| match rule.assumes {
             _ if rule.is_own() => Some(format!("your rule `{}` is sound", rule.name)),
             assumption => assumption.map(String::from),
         };
-        let assumptions = rules.rules().iter().filter(has_fired).filter_map(assumed).unique().collect();
-        let steps = firings.into_iter().zip(["old", "new"]).flat_map(|(firings, statement)| {
-            firings.into_iter().map(move |Firing { rule, before, after }| ProofStep {
+        let of_rules = self.rules.rules().iter().filter(has_fired).filter_map(assumed).unique();
+        let assumptions = of_rules.chain(laws.iter().filter_map(|law| law.assumption()).map(String::from)).collect();
+
+        let mut steps = Vec::new();
+        for (firings, statement) in self.firings.into_iter().zip(["old", "new"]) {
+            let step = |Firing { rule, before, after }| ProofStep {
                 rule,
                 statement,
                 summary: format!("{before} becomes {after}"),
-            })
-        });
-        Self { steps: steps.collect(), assumptions }
+            };
+            steps.extend(firings.into_iter().map(step));
+        }
+        let described = laws.iter().map(|law| law.described());
+        steps.extend(described.map(|(rule, summary)| ProofStep { rule, statement: "both", summary: summary.into() }));
+        Proof { steps, assumptions }
     }
 }

@@ -99,7 +99,11 @@ impl Terms {
     /// A block as a term, which binds the variables that it uses.
     pub fn close(&mut self, block: &Block) -> Term {
         let is_used = |variable: &Term| block.terms().any(|term| self[term].free.contains(variable));
-        let used = Block { variables: block.variables.iter().copied().filter(is_used).collect(), ..block.clone() };
+        let mut used = Block { variables: block.variables.iter().copied().filter(is_used).collect(), ..block.clone() };
+        let repeated = used.variables.iter().filter_map(|&variable| self.domain(variable)).duplicates().collect_vec();
+        used.variables.sort_by_cached_key(|&variable| {
+            self.domain(variable).filter(|domain| repeated.contains(domain)).map(|_| self.role(block, variable))
+        });
         let height = used.terms().map(|term| self[term].height).max().unwrap_or(0);
         let mut counts = FxHashMap::<Domain, usize>::default();
         let domains = used.variables.iter().filter_map(|&variable| self.domain(variable)).collect_vec();
@@ -113,6 +117,20 @@ impl Terms {
         let head = Head::Block { variables: variables.len(), counted: counted.len() };
         let args: Args = variables.into_iter().sorted().chain([condition]).chain(counted).chain(outputs).collect();
         self.intern(head, &args)
+    }
+
+    /// What a block says of one variable, whatever the variables are called. Two rows of one table are named in the
+    /// order of their roles, and so alike in any order of the joins.
+    fn role(&mut self, block: &Block, variable: Term) -> Vec<Term> {
+        let parts = self.conjuncts(block.condition).into_iter().chain(block.outputs.iter().copied());
+        let parts = parts.filter(|&part| self[part].free.contains(&variable) && self[part].height == 0).collect_vec();
+        let free = parts.iter().flat_map(|&part| self[part].free.clone()).unique().collect_vec();
+        let anonymous = free.into_iter().filter_map(|free| {
+            let name = VariableName::Anonymous { is_subject: free == variable };
+            Some((free, self.intern(Head::Variable(self.domain(free)?, name), &[])))
+        });
+        let mut substitution = Substitution::new(anonymous.collect_vec());
+        parts.into_iter().map(|part| substitution.apply(self, part)).sorted().collect()
     }
 
     /// Whether any of some blocks has a row.

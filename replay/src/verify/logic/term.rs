@@ -36,7 +36,14 @@ pub enum Domain {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum VariableName {
     Free(usize),
-    Bound { height: u32, index: usize },
+    Bound {
+        height: u32,
+        index: usize,
+    },
+    /// One that is only told from the others.
+    Anonymous {
+        is_subject: bool,
+    },
 }
 
 /// How an aggregate makes one value of the outputs of its blocks.

@@ -12,9 +12,13 @@ use crate::verify::prove::facts::Facts;
 const MOST_PAIRINGS: usize = 120;
 
 impl Context<'_> {
-    pub fn same_rows(&mut self, facts: &Facts, mut ours: Vec<Block>, mut theirs: Vec<Block>) -> bool {
+    pub fn same_rows(&mut self, facts: &Facts, ours: Vec<Block>, theirs: Vec<Block>) -> bool {
+        let [mut ours, mut theirs] =
+            [ours, theirs].map(|own| own.iter().map(|block| self.terms.close(block)).collect_vec());
         // Those that are one term pair off first, so that none of them takes the partner of another.
-        pair_off(&mut ours, &mut theirs, |a, b| self.terms.close(a) == self.terms.close(b));
+        pair_off(&mut ours, &mut theirs, |a, b| a == b);
+        let [mut ours, mut theirs] =
+            [ours, theirs].map(|own| own.into_iter().map(|block| self.terms.open(block)).collect_vec());
         if ours.len() + theirs.len() > 2 {
             [ours, theirs] = [ours, theirs].map(|blocks| self.without_empty(facts, blocks));
         }
@@ -162,6 +166,6 @@ impl Context<'_> {
 }
 
 /// Removes from both lists each pair of blocks that are the same.
-fn pair_off(ours: &mut Vec<Block>, theirs: &mut Vec<Block>, mut are_same: impl FnMut(&Block, &Block) -> bool) {
+fn pair_off<T>(ours: &mut Vec<T>, theirs: &mut Vec<T>, mut are_same: impl FnMut(&T, &T) -> bool) {
     ours.retain(|block| theirs.iter().position(|other| are_same(block, other)).map(|at| theirs.remove(at)).is_none());
 }

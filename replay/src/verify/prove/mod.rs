@@ -105,9 +105,9 @@ pub fn prove(
     let mut allowed = vec![Law::Collation, Law::Keys];
     let has_references = schema::tables(queries).iter().any(|&id| !catalog.table(id).foreign_keys.is_empty());
     let (mut laws, work) = match attempt_with(&allowed) {
-        Err(NoProof::NotFound | NoProof::Limit) if has_references => {
+        Err(first @ (NoProof::NotFound | NoProof::Limit)) if has_references => {
             allowed = OPTIONAL.into();
-            attempt_with(&allowed)?
+            attempt_with(&allowed).map_err(|second: NoProof| second.max(first))?
         }
         outcome => outcome?,
     };

@@ -1,5 +1,7 @@
 //! Proof by contradiction: assume that the goal fails, and split into cases until each one is impossible.
 
+use std::cmp::Reverse;
+
 use recursive::recursive;
 
 use crate::verify::logic::term::Term;
@@ -30,14 +32,12 @@ impl Context<'_> {
         let mut facts = self.copy(facts);
         let terms = &*self.terms;
         let bears_on_goal = |term: &Term| terms[*term].free.iter().any(|variable| terms[goal].free.contains(variable));
+        // A split that the proof does not need multiplies its work, and a list of values is seldom needed.
         facts.agenda.sort_by_key(|task| {
             let is_split = matches!(task, Task::Clause(_) | Task::Case(_));
-            (
-                !matches!(task, Task::Compare(_)),
-                task.terms().iter().any(bears_on_goal),
-                is_split,
-                matches!(task, Task::Empty { .. }),
-            )
+            let has_subquery = task.terms().iter().any(|&term| terms[term].height > 0);
+            let is_urgent = !matches!(task, Task::Compare(_)) && task.terms().iter().any(bears_on_goal);
+            (is_urgent, Reverse(task.terms().len().max(2)), has_subquery, is_split, matches!(task, Task::Empty { .. }))
         });
         facts.settle(self);
         let denial = self.terms.not(goal);
