@@ -14,7 +14,7 @@ use super::query::TableWrite;
 use super::thresholds::{LEAST_SAVING, large_saving};
 use super::trial::RemedyTrial;
 use super::{checks, probes, redesign, trial};
-use crate::input::{RealPlan, Result};
+use crate::input::{Error, RealPlan};
 use crate::planner::{Optimized, tables_of};
 use crate::whatif::Change;
 
@@ -203,9 +203,9 @@ fn price_cure(case: &TuningCase, variants: Vec<Remedy>) -> CureOutcome {
             continue;
         }
         let fix = match remedy {
-            Remedy::Rewrite(fix) => match check_rows(case, &fix) {
-                Ok(()) => *fix,
-                Err(why) => {
+            Remedy::Rewrite(fix) => match refutation(case, &fix) {
+                None => *fix,
+                Some(why) => {
                     first_declined
                         .get_or_insert(CureOutcome::Withheld(format!("A fix ({}) was found, but {why}", fix.summary)));
                     continue;
@@ -228,13 +228,13 @@ fn price_cure(case: &TuningCase, variants: Vec<Remedy>) -> CureOutcome {
     }
 }
 
-/// Checks a rewrite that is offered as equivalent without conditions. The optimizer has checked its own.
-fn check_rows(case: &TuningCase, fix: &Fix) -> Result<()> {
+/// Why a rewrite that is offered as equivalent without conditions is not. The optimizer has checked its own.
+fn refutation(case: &TuningCase, fix: &Fix) -> Option<Error> {
     let is_optimizers = case.optimized.as_ref().is_some_and(|optimized| optimized.sql == fix.sql);
     if !fix.keeps_rows || !fix.risks.is_empty() || is_optimizers {
-        return Ok(());
+        return None;
     }
-    trial::check_equivalent(&case.origin.statement.catalog, &case.graph.query, &fix.sql)
+    trial::refutation(&case.origin.statement.catalog, &case.graph.query, &fix.sql)
 }
 
 /// The optimizer's rewrite is a cure for each fault that it no longer has. If there is none, and it saves much, it is

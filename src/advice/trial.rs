@@ -1,5 +1,6 @@
 //! Plans a statement with a remedy, to see how long it then takes.
 
+use itertools::Itertools;
 use spoolcast_algebra::{Action, Query};
 use spoolcast_catalog::Catalog;
 use spoolcast_model::Plan;
@@ -8,7 +9,7 @@ use super::case::TuningCase;
 use super::fault::Remedy;
 use super::finding::Fix;
 use super::redesign;
-use crate::input::{Inputs, Result};
+use crate::input::{Error, Inputs};
 use crate::planner::{Planned, Planner, Script, is_costed, withstand_refuter};
 use crate::whatif::Change;
 
@@ -40,17 +41,14 @@ fn of_rewrite(case: &TuningCase, fix: &Fix) -> Option<RemedyTrial> {
     Some(RemedyTrial { seconds: earlier_seconds + last.physical.cost.elapsed(), plan: last.plan() })
 }
 
-/// Refuses a script that is offered in place of `original`, if some rows tell the two apart.
-pub(super) fn check_equivalent(catalog: &Catalog, original: &Query, script: &str) -> Result<()> {
-    let mut catalog = catalog.clone();
-    let mut queries = Vec::new();
-    for statement in Script::new(catalog.clone(), Inputs::default().with_text("fix", script))? {
-        for query in statement.queries()?.filter(|query| is_costed(query.query())) {
-            catalog = query.catalog.clone();
-            queries.push(query.query);
-        }
-    }
-    queries.split_last().map_or(Ok(()), |(new, setup)| withstand_refuter(&catalog, original, setup, new))
+/// Why a script that has been planned may not be offered in place of `original`, if some rows tell the two apart.
+pub(super) fn refutation(catalog: &Catalog, original: &Query, script: &str) -> Option<Error> {
+    let statements = Script::new(catalog.clone(), Inputs::default().with_text("fix", script)).ok()?.collect_vec();
+    let queries = statements.iter().flat_map(|statement| statement.queries().into_iter().flatten());
+    let mut queries = queries.filter(|query| is_costed(query.query())).collect_vec();
+    let last = queries.pop()?;
+    let setup = queries.into_iter().map(|step| step.query).collect_vec();
+    withstand_refuter(last.catalog, original, &setup, &last.query).err()
 }
 
 pub(super) fn of_changes(case: &TuningCase, changes: &[Change]) -> Option<RemedyTrial> {

@@ -4,15 +4,19 @@ use std::fmt;
 
 use itertools::Itertools;
 use serde::Serialize;
-use spoolcast_algebra::Query;
+use spoolcast_algebra::{Query, TableId};
 use spoolcast_catalog::Catalog;
 use spoolcast_model::{Cost, Plan};
 use spoolcast_replay::verify::{Pair, Verification};
 use spoolcast_report::words;
+use spoolcast_sql::{Flow, Verb};
 
 use crate::input::{Error, ErrorKind, Inputs, Result, Source};
 use crate::planner::planning::Planner;
-use crate::planner::script::{Script, is_costed};
+use crate::planner::script::{Script, Statement, is_costed};
+
+/// The first words of statements that change no result.
+const HARMLESS: [&str; 6] = ["BT", "ET", "BEGIN", "END", "COMMIT", "DATABASE"];
 
 /// How to read two statements, and how hard to work on them.
 #[derive(Clone, Debug)]
@@ -80,7 +84,7 @@ impl Planner {
             let message = format!("it has {} queries, and only the new text may have several", old.setup.len() + 1);
             return Err(Error::in_file(old_name, message));
         }
-        check_comparable(&old, &new)?;
+        check_comparable(catalog, &old, &new)?;
         let pair = Pair { catalog: &new.catalog, old: &old.query, new: &new.query, setup: &new.setup };
         let verification = self.search(&new.catalog, |search| pair.verify(search, options.effort));
         let notes = other_headings(&old, &new);
@@ -93,6 +97,7 @@ impl Planner {
         let inputs = Inputs { sources: vec![source], variables: options.variables.clone(), ..Inputs::default() };
         let mut queries = Vec::new();
         for statement in Script::load(catalog.clone(), inputs)? {
+            check_is_compared(catalog, &statement)?;
             for query in statement.queries()?.filter(|query| is_costed(query.query())) {
                 let plan = teradata.plan_query(query.clone()).map_err(|error| statement.locate(error))?.plan();
                 queries.push((query.catalog.clone(), query.query, plan));
@@ -105,8 +110,29 @@ impl Planner {
     }
 }
 
+/// Refuses a statement that does something which a comparison of rows would leave out. `catalog` has the tables that
+/// were there before its text.
+fn check_is_compared(catalog: &Catalog, statement: &Statement) -> Result<()> {
+    let reading = statement.read()?;
+    let first_words = statement.text().split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty());
+    let is_harmless = match spoolcast_sql::subject(statement.text()) {
+        Some((Verb::Statistics, _)) => true,
+        Some((Verb::Store | Verb::CreateTable | Verb::Alter | Verb::DropTable, name)) => catalog.find(&name).is_err(),
+        None if statement.text().starts_with('.') => reading.flow != Flow::Governs,
+        None if reading.queries.is_empty() => {
+            first_words.take(1).any(|word| HARMLESS.iter().any(|own| own.eq_ignore_ascii_case(word)))
+        }
+        None => true,
+    };
+    if is_harmless && !reading.is_explained && reading.unplanned.is_empty() {
+        return Ok(());
+    }
+    let message = "only the rows of SELECT and DML are compared, and this does something else; take it out";
+    Err(statement.locate(Error::new(ErrorKind::Unsupported, message)))
+}
+
 /// Refuses two statements that do not work on the same tables to the same end.
-fn check_comparable(old: &Side, new: &Side) -> Result<()> {
+fn check_comparable(catalog: &Catalog, old: &Side, new: &Side) -> Result<()> {
     let purpose = |side: &Side| match side.query.target() {
         Some(table) => format!("changes `{}`", side.catalog.table(table).name),
         None => "returns rows".into(),
@@ -114,6 +140,24 @@ fn check_comparable(old: &Side, new: &Side) -> Result<()> {
     let refused = |why: String| Err(Error::new(ErrorKind::Unsupported, format!("the two cannot be compared: {why}")));
     if old.query.target() != new.query.target() || purpose(old) != purpose(new) {
         return refused(format!("the old statement {}, and the new one {}", purpose(old), purpose(new)));
+    }
+    let was_there = |id: TableId| catalog.tables().any(|(own, _)| own == id);
+    if let Some(id) = new.setup.iter().filter_map(Query::target).find(|&id| was_there(id)) {
+        return refused(format!(
+            "the new text also changes `{}`, which it does not create",
+            new.catalog.table(id).name
+        ));
+    }
+    for (side, name) in [(old, "old"), (new, "new")] {
+        let steps = side.setup.iter().chain([&side.query]).enumerate();
+        let mut read = steps.flat_map(|(at, step)| step.symbols.sources().iter().map(move |source| (at, source)));
+        let is_filled = |at: usize, id| side.setup[..at].iter().any(|step| step.target() == Some(id));
+        if let Some((_, source)) = read.find(|&(at, source)| !was_there(source.table) && !is_filled(at, source.table)) {
+            return refused(format!(
+                "the {name} text creates `{}` and reads it empty; give its definition with the others",
+                source.name
+            ));
+        }
     }
     let named = old.query.symbols.sources().iter().map(|source| source.table).chain(old.query.target());
     for id in named {

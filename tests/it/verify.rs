@@ -36,7 +36,7 @@ fn verify_texts(old: &str, new: &str) -> Run {
 }
 
 #[test]
-fn a_script_that_fills_a_volatile_table_can_be_refuted() {
+fn a_script_that_fills_a_volatile_table_gets_a_verdict() {
     let script = |kind: &str| {
         format!(
             "CREATE {kind} VOLATILE TABLE v AS (SELECT a FROM t WHERE b = 1) WITH DATA ON COMMIT PRESERVE ROWS;
@@ -45,7 +45,7 @@ fn a_script_that_fills_a_volatile_table_can_be_refuted() {
     };
     let old = "SELECT a FROM t WHERE b = 1;";
     assert!(verify_texts(old, &script("SET")).stdout.starts_with("Different"));
-    assert!(!verify_texts(old, &script("MULTISET")).stdout.starts_with("Different"));
+    assert!(verify_texts(old, &script("MULTISET")).stdout.starts_with("Equivalent"));
 }
 
 #[test]
@@ -53,6 +53,11 @@ fn what_cannot_be_compared_is_an_error_that_says_why() {
     for (old, new, message) in [
         ("SELECT a FROM t;", "DELETE FROM t;", "the old statement returns rows, and the new one changes `t`"),
         ("DELETE FROM u;", "DELETE FROM t;", "the old statement changes `u`, and the new one changes `t`"),
+        ("SELECT a FROM t;", "DELETE FROM u; SELECT a FROM t;", "also changes `u`, which it does not create"),
+        ("SELECT a FROM t;", "CREATE VOLATILE TABLE v (a INTEGER); SELECT a FROM v;", "creates `v` and reads it empty"),
+        ("DELETE FROM t;", "DELETE FROM t;\nROLLBACK;", "new.sql:2:1: only the rows of SELECT and DML are compared"),
+        ("SELECT a FROM t;", "SELECT a FROM t; DROP TABLE u;", "this does something else"),
+        ("DELETE FROM t;", "EXPLAIN DELETE FROM t;", "this does something else"),
         ("-- nothing", "SELECT a FROM t;", "old.sql: it has no SELECT or DML statement"),
         ("SELECT a FROM t;", "\nSELECT c FROM t;", "new.sql:2"),
     ] {
@@ -82,4 +87,8 @@ fn a_rewrite_that_the_refuter_tells_from_the_statement_is_withheld() {
     let caveat = found["caveats"][0].as_str().unwrap();
     assert!(caveat.contains("withheld") && caveat.contains("INSERT INTO t (a, b) VALUES (-7,"), "{caveat}");
     assert!(found["gate_seconds"].as_f64() > Some(0.0));
+
+    std::fs::write(folder.path().join("query.sql"), "SELECT mystery(b) FROM t WHERE ABS(a) = 7;").unwrap();
+    let run = folder.run(&["optimize", "schema.sql", "stats.csv", "query.sql", "--rules-file", "wrong.rules"]);
+    assert!(run.stdout.contains("could not be tried on rows"), "{}", run.stdout);
 }

@@ -10,7 +10,7 @@ use crate::harness::case::{Case, Source};
 use crate::harness::pipeline::random_member;
 use crate::harness::{Harness, any_size};
 use crate::oracle::scramble::scramble;
-use crate::verify::{Difference, Pair, Proof};
+use crate::verify::{Pair, Proof};
 
 /// Small changes to a statement's text. Many leave its meaning as it is, and the prover must know which.
 const SLIPS: &[(&str, &str)] = &[
@@ -44,6 +44,7 @@ const SLIPS: &[(&str, &str)] = &[
     ("b.", "a."),
     ("t1", "t2"),
     ("'a'", "'A '"),
+    ("'a'", "'A'"),
 ];
 const SLIPS_A_CASE: u64 = 4;
 const FUEL: usize = 300_000;
@@ -78,10 +79,6 @@ fn a_slip_that_is_proved_harmless_is_never_refuted() {
             let pair = Pair::new(&case.catalog, &case.query, &new);
             let Ok(proof) = Proof::seek(pair, search, FUEL) else { continue };
             proved.update(|count| count + 1);
-            // Such a proof says itself that the results may be spelled otherwise.
-            if proof.steps.iter().any(|step| step.rule == "compare-texts-loosely") {
-                continue;
-            }
             if let Some(found) = pair.verify(search, 1).counterexample {
                 return Err(format!("{sql}\n{proof}\n{found}"));
             }
@@ -103,10 +100,23 @@ fn a_sound_rewrite_is_never_refuted_and_mostly_proved() {
         tried.update(|count| count + 1);
         proved
             .update(|count| count + u32::from(Proof::seek(pair, Search { rules: &no_rules, ..search }, FUEL).is_ok()));
-        match pair.refute_quickly().filter(|found| found.difference != Difference::Failure) {
+        match pair.refute_quickly().0 {
             Some(found) => Err(format!("{new}\n{found}")),
             None => Ok(()),
         }
     });
     assert!(2 * proved.get() > tried.get(), "only {} of {} were proved", proved.get(), tried.get());
+}
+
+/// `verify` asks the prover only about the pairs that its first attempts do not refute.
+#[test]
+fn no_pair_that_differs_is_proved() {
+    let catalog = spoolcast_sql::catalog(include_str!("../../tests/it/verify/tables.sql")).unwrap();
+    let rules = RuleSet::new(Selection::All);
+    for lines in include_str!("../../tests/it/verify/different.txt").split("\n\n") {
+        let (old, new) =
+            lines.lines().skip(1).map(|sql| spoolcast_sql::query(&catalog, sql).unwrap()).collect_tuple().unwrap();
+        let sought = Proof::seek(Pair::new(&catalog, &old, &new), Search::new(&catalog, &rules, &any_size), FUEL);
+        assert!(sought.is_err(), "{lines}");
+    }
 }

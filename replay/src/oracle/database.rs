@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
-use spoolcast_algebra::{ColumnId, Origin, SourceId, Symbols, TableId, Value};
+use spoolcast_algebra::{Collation, ColumnId, Origin, SourceId, Symbols, TableId, Value};
 use spoolcast_catalog::{Catalog, Table};
+use spoolcast_sql::ColumnTraits;
 
 use crate::oracle::allowance::Allowance;
 use crate::oracle::answer::{Answer, Row, canonical};
@@ -32,8 +33,9 @@ impl Database {
     }
 
     /// Replaces a table's rows, unless Teradata would refuse them. Foreign keys and CHECK constraints are not tested.
-    pub fn put(&mut self, catalog: &Catalog, id: TableId, rows: Vec<Row>) -> Result<(), Error> {
+    pub fn put(&mut self, catalog: &Catalog, id: TableId, mut rows: Vec<Row>) -> Result<(), Error> {
         let table = catalog.table(id);
+        capitalize(table, &mut rows);
         check_not_null(table, &rows)?;
         check_uniqueness(table, &rows)?;
         check_partitioning(table, &rows)?;
@@ -49,6 +51,19 @@ impl Database {
             _ => Value::Integer(place as i64),
         };
         columns.iter().map(value).collect()
+    }
+}
+
+/// An UPPERCASE column stores its texts in capitals.
+fn capitalize(table: &Table, rows: &mut [Row]) {
+    for at in
+        table.columns.iter().positions(|column| !column.attributes.is_empty() && ColumnTraits::of(column).is_uppercase)
+    {
+        for row in &mut *rows {
+            if let Value::Text(text) = &mut row[at] {
+                *text = text.chars().map(|letter| Collation::CaseBlind.fold(letter)).collect();
+            }
+        }
     }
 }
 

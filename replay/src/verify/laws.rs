@@ -3,6 +3,7 @@
 /// A rule of the prover. A proof lists them in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::VariantArray)]
 pub enum Law {
+    Setup,
     Blocks,
     OuterJoin,
     Grouping,
@@ -20,7 +21,8 @@ pub enum Law {
     Disjoint,
     Determined,
     OneRow,
-    Collation,
+    Extreme,
+    Blanks,
     Containment,
     Identical,
 }
@@ -29,10 +31,13 @@ impl Law {
     /// Its name, and what it says.
     pub fn described(self) -> (&'static str, &'static str) {
         match self {
+            Self::Setup => ("inline-table", "A table that the script has filled holds the rows that were put into it."),
             Self::Blocks => ("flatten-blocks", "Joins, filters and subqueries are one condition on rows of tables."),
             Self::OuterJoin => ("expand-outer-join", "An outer join gives a row's matches, or NULLs if it has none."),
             Self::Grouping => ("expand-grouping", "A group is its keys, and an aggregate a subquery over its rows."),
-            Self::TextKeys => ("group-equal-texts", "Texts that compare equal are one key."),
+            Self::TextKeys => {
+                ("group-equal-texts", "Texts that compare equal are one key, which is spelled as one of them.")
+            }
             Self::Window => ("expand-window", "A window function is a subquery over the row's partition."),
             Self::Ties => ("order-same-rows", "The same rows in the same order get the same places."),
             Self::Computing => ("compute-alike", "The same operations on the same values give the same value."),
@@ -46,9 +51,8 @@ impl Law {
             Self::Disjoint => ("merge-disjoint-blocks", "Blocks that share no row are one block, under an OR."),
             Self::Determined => ("stop-counting", "A row or key that the others determine adds no duplicates."),
             Self::OneRow => ("aggregate-one-row", "The total or extreme of one row is that row's value."),
-            Self::Collation => {
-                ("compare-texts-loosely", "The results' texts differ at most in trailing blanks, or as a group's may.")
-            }
+            Self::Extreme => ("bound-by-extreme", "Some row has the least or greatest value, and none lies beyond it."),
+            Self::Blanks => ("trim-texts", "The results' texts differ at most in trailing blanks."),
             Self::Containment => ("contain-both-ways", "Each row of either is a row of the other, as many times."),
             Self::Identical => ("meet", "Both are now one term."),
         }
@@ -57,12 +61,12 @@ impl Law {
     /// What it takes on trust, worded to follow "assumes that".
     pub fn assumption(self) -> Option<&'static str> {
         Some(match self {
-            Self::TextKeys => "any of a group's equal texts, such as 'a' and 'A ', may stand for the group",
+            Self::TextKeys => "where a group has equal texts such as 'a' and 'A ', both return the same one",
             Self::Ties => "rows that tie in an order are taken in the same way by both",
             Self::Computing => "neither fails, as by an overflow or a subquery with too many rows",
             Self::Calling => "each function that we do not know depends on its arguments alone",
             Self::SoftForeignKeys => "the references declared WITH NO CHECK OPTION hold",
-            Self::Collation => "trailing blanks in the result do not matter",
+            Self::Blanks => "trailing blanks in the result do not matter",
             _ => return None,
         })
     }

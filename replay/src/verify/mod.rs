@@ -7,32 +7,32 @@
 //! let old = spoolcast_sql::query(&catalog, "SELECT COUNT(*) FROM visit")?;
 //! let new = spoolcast_sql::query(&catalog, "SELECT COUNT(nights) FROM visit")?;
 //!
-//! let rows = Pair::new(&catalog, &old, &new).refute_quickly().expect("a NULL tells them apart");
+//! let rows = Pair::new(&catalog, &old, &new).refute_quickly().0.expect("a NULL tells them apart");
 //! assert_eq!(rows.inserts(), ["INSERT INTO visit (town, nights) VALUES (NULL, NULL);"]);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 // Imports run one way: `prove` and `refute` use `logic`, and not each other.
-mod counterexample;
 mod laws;
 mod logic;
+mod pair;
 mod proof;
 mod prove;
 mod refute;
 mod schema;
 mod text;
 
-use jiff::civil::{Date, date};
 use serde::Serialize;
-use spoolcast_algebra::{DataType, Query, TextType};
-use spoolcast_catalog::Catalog;
 use spoolcast_rules::Search;
+use strum::VariantArray;
 
-pub use counterexample::{Counterexample, TableRows};
+pub use pair::Pair;
 pub use proof::{Proof, ProofStep};
 use refute::Refuter;
 pub use refute::Tried;
 pub use refute::compare::Difference;
+pub use refute::counterexample::{Counterexample, TableRows};
+use refute::occasion::Occasion;
 
 /// The sets of rows that are tried before a proof is sought, and on SQL that is about to be offered.
 const QUICK_ATTEMPTS: usize = 20;
@@ -45,21 +45,10 @@ const FUEL_FOR_QUICK_ATTEMPTS: usize = 3_000_000;
 const FUEL_TO_PROVE: usize = 3_000_000;
 const FUEL_TO_REFUTE: usize = 30_000_000;
 const FUEL_TO_SHRINK: usize = 10_000_000;
-/// What CURRENT_DATE is on the rows that are tried, unless the system has a date.
-const TODAY: Date = date(2020, 6, 15);
 
-/// Two statements that are bound on one catalog.
-#[derive(Clone, Copy)]
-pub struct Pair<'a> {
-    /// It has the tables of both.
-    pub catalog: &'a Catalog,
-    /// The statement that is to be replaced.
-    pub old: &'a Query,
-    /// A SELECT if that is one, and else a change to the same table.
-    pub new: &'a Query,
-    /// What runs before `new`, to fill tables of its own. A pair that has any can be refuted, but not proved.
-    pub setup: &'a [Query],
-}
+/// Why a proof is not given, if rows refute it.
+const OVERRULED: &str =
+    "one was found that these rows refute. Unless a rule of your own is at fault, that is a bug in spoolcast";
 
 /// What is known of two statements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
@@ -92,17 +81,12 @@ pub struct Verification {
     pub tried: Tried,
 }
 
-impl<'a> Pair<'a> {
-    /// A pair without a setup.
-    pub fn new(catalog: &'a Catalog, old: &'a Query, new: &'a Query) -> Self {
-        Self { catalog, old, new, setup: &[] }
-    }
-
+impl Pair<'_> {
     /// Seeks a counterexample and a proof, with `effort` times the usual work. A proof may use the rules of `search`.
     pub fn verify(self, search: Search, effort: u16) -> Verification {
         let scaled = |usual: usize| usual.saturating_mul(effort.into());
-        let catalog = self.dated_catalog();
-        let mut refuter = Refuter::new(Pair { catalog: &catalog, ..self });
+        let occasion = Occasion::of(self);
+        let mut refuter = Refuter::new(&occasion, Difference::VARIANTS);
         let has_other_rows = |refuter: &Refuter| refuter.difference() == Some(Difference::Rows);
         refuter.search(QUICK_ATTEMPTS, FUEL_FOR_QUICK_ATTEMPTS);
         let sought = (!has_other_rows(&refuter)).then(|| Proof::seek(self, search, scaled(FUEL_TO_PROVE)));
@@ -114,7 +98,8 @@ impl<'a> Pair<'a> {
         let (proof, no_proof) = match sought {
             Some(Ok(proof)) if !has_other_rows(&refuter) => (Some(proof), None),
             Some(Err(why)) => (None, Some(why.to_string())),
-            _ => (None, None),
+            Some(Ok(_)) => (None, Some(OVERRULED.into())),
+            None => (None, None),
         };
         let counterexample = if proof.is_some() { None } else { refuter.counterexample(scaled(FUEL_TO_SHRINK)) };
         let type_differences = self.type_differences();
@@ -127,39 +112,12 @@ impl<'a> Pair<'a> {
         Verification { verdict, proof, counterexample, type_differences, no_proof, tried: refuter.tried }
     }
 
-    /// Rows on which the two give other rows or another order, if a few attempts find any.
-    pub fn refute_quickly(self) -> Option<Counterexample> {
-        let catalog = self.dated_catalog();
-        let mut refuter = Refuter::new(Pair { catalog: &catalog, ..self });
+    /// Makes a few attempts to find rows on which the two give other rows, blanks or orders. A rewrite may fairly settle
+    /// a tie, and hide or show a failure, since Teradata promises no order of evaluation.
+    pub fn refute_quickly(self) -> (Option<Counterexample>, Tried) {
+        let occasion = Occasion::of(self);
+        let mut refuter = Refuter::new(&occasion, &[Difference::Rows, Difference::Blanks, Difference::Order]);
         refuter.search(QUICK_ATTEMPTS, FUEL_FOR_QUICK_ATTEMPTS);
-        // Teradata promises no order of evaluation, so moving a condition may fairly hide a failure or show one.
-        refuter.difference().filter(|&difference| difference != Difference::Failure)?;
-        refuter.counterexample(FUEL_TO_SHRINK)
-    }
-
-    fn dated_catalog(self) -> Catalog {
-        let mut catalog = self.catalog.clone();
-        catalog.system_mut().today.get_or_insert(TODAY);
-        catalog
-    }
-
-    fn type_differences(self) -> Vec<String> {
-        let [old, new] = [self.old, self.new].map(|query| spoolcast_sql::result_columns(query, self.catalog));
-        if old.len() != new.len() {
-            return vec![format!("the old statement returns {} columns, and the new one {}", old.len(), new.len())];
-        }
-        // A caller cannot see how a text would compare.
-        let seen =
-            |ty: DataType| ty.text().map_or(ty, |text| DataType::Text(TextType { case_specific: false, ..text }));
-        let named =
-            |ty: DataType| ty.text().map_or(ty.to_string(), |text| format!("{ty:#} CHARACTER SET {}", text.charset));
-        let columns = old.iter().zip(&new).zip(1..);
-        let differing =
-            columns.filter(|((a, b), _)| seen(a.ty) != seen(b.ty) && ![a.ty, b.ty].contains(&DataType::Unknown));
-        let described = differing.map(|((a, b), number)| {
-            let name = if a.name.as_str().is_empty() { String::new() } else { format!(" (`{}`)", a.name) };
-            format!("column {number}{name} is {} in the old statement, and {} in the new one", named(a.ty), named(b.ty))
-        });
-        described.collect()
+        (refuter.counterexample(FUEL_TO_SHRINK), refuter.tried)
     }
 }

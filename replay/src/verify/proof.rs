@@ -7,8 +7,8 @@ use serde::Serialize;
 use spoolcast_algebra::Query;
 use spoolcast_rules::{Firing, Printing, Rule, RuleSet, Search, Stage};
 
-use crate::verify::Pair;
 use crate::verify::laws::Law;
+use crate::verify::pair::Pair;
 use crate::verify::prove::{NoProof, prove};
 
 /// An attempt may take one in so many parts of the fuel, round by round. The first round finds whatever is easy in any form.
@@ -44,9 +44,6 @@ struct Form {
 impl Proof {
     /// Tries the statements as they are written, after the rules for scalars, and after all that always help.
     pub(crate) fn seek(pair: Pair, search: Search, mut fuel: usize) -> Result<Self, NoProof> {
-        if !pair.setup.is_empty() {
-            return Err(NoProof::Construct("a script of several statements"));
-        }
         let written =
             Form { rules: RuleSet::of([]), queries: [pair.old.clone(), pair.new.clone()], firings: Default::default() };
         let rule_sets = [search.rules.only(|rule| rule.rewrite.stage() == Stage::Scalar), search.rules.clone()];
@@ -55,7 +52,7 @@ impl Proof {
         let mut why = NoProof::NotFound;
         for most_for_one in PARTS_OF_FUEL.map(|parts| fuel / parts) {
             for form in std::mem::take(&mut forms) {
-                match prove(pair.catalog, form.queries.each_ref(), &mut fuel, most_for_one) {
+                match prove(Pair { old: &form.queries[0], new: &form.queries[1], ..pair }, &mut fuel, most_for_one) {
                     Ok(laws) => return Ok(form.proof(&laws)),
                     Err(NoProof::Limit) => forms.push(form),
                     Err(reason) => why = why.max(reason),

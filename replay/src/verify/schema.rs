@@ -1,7 +1,7 @@
 //! The keys and references that the rows of tables obey.
 
 use itertools::Itertools;
-use spoolcast_algebra::{Action, Query, TableId};
+use spoolcast_algebra::TableId;
 use spoolcast_catalog::{Catalog, Table};
 
 use crate::oracle::database::all_positions;
@@ -41,13 +41,4 @@ pub fn references(catalog: &Catalog, table: &Table) -> Vec<Reference> {
         }
     }
     references
-}
-
-/// The tables that some statements read or change, but for those that they create.
-pub fn tables<'a>(queries: impl IntoIterator<Item = &'a Query>) -> Vec<TableId> {
-    let of = |query: &'a Query| {
-        let is_new = matches!(query.action, Action::Insert { creates: true, .. });
-        query.symbols.sources().iter().map(|source| source.table).chain(query.target().filter(|_| !is_new))
-    };
-    queries.into_iter().flat_map(of).sorted().dedup().collect()
 }

@@ -7,11 +7,14 @@ use spoolcast_report::words;
 
 use crate::oracle::answer::Answer;
 use crate::oracle::error::Error;
-use crate::verify::{Counterexample, Difference, Proof, Tried, Verdict, Verification};
+use crate::verify::{Counterexample, Difference, OVERRULED, Proof, Tried, Verdict, Verification};
 
 impl fmt::Display for Verification {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let mut paragraphs = vec![match (self.verdict, &self.counterexample) {
+            (Verdict::Equivalent, _) if self.proof.iter().any(|proof| !proof.assumptions.is_empty()) => {
+                "Equivalent: the two give the same result on any rows, under the assumptions below.".into()
+            }
             (Verdict::Equivalent, _) => "Equivalent: the two give the same result on any rows.".into(),
             (Verdict::Unknown, _) => {
                 "Unknown: there is no proof, and no rows were found that tell the two apart.".into()
@@ -23,6 +26,9 @@ impl fmt::Display for Verification {
             paragraphs.push(format!("Types:\n  {}", self.type_differences.iter().format("\n  ")));
         }
         match (&self.proof, &self.counterexample) {
+            (_, Some(found)) if self.no_proof.as_deref() == Some(OVERRULED) => {
+                paragraphs.push(format!("{found}\n\nA proof: {OVERRULED}."));
+            }
             (_, Some(found)) => paragraphs.push(found.to_string()),
             (Some(proof), None) if self.verdict == Verdict::Different => {
                 paragraphs.push(format!("Their values are the same. {proof}"));
@@ -41,9 +47,10 @@ impl fmt::Display for Difference {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(match self {
             Self::Rows => "on these rows the two give other results",
+            Self::Ties => "on these rows one of the two has a choice among rows that tie, and may give another result",
             Self::Failure => "on these rows only one of the two fails",
             Self::Blanks => "on these rows the two give texts with other trailing blanks",
-            Self::Order => "on these rows the two do not promise the same order",
+            Self::Order => "on these rows the two may give their results in other orders",
         })
     }
 }
@@ -83,6 +90,7 @@ impl fmt::Display for Counterexample {
             inserts => writeln!(f, "{}", inserts.iter().format("\n"))?,
         }
         self.today.iter().try_for_each(|today| writeln!(f, "-- CURRENT_DATE is {today}."))?;
+        self.parameters.iter().try_for_each(|(name, value)| writeln!(f, "-- {name} is {value}."))?;
         let show = |outcome: &Result<Answer, Error>| match outcome {
             Ok(answer) => answer.to_string().replace('\n', "\n  "),
             Err(error) => format!("fails: {error}"),

@@ -6,18 +6,8 @@ use spoolcast_replay::Database;
 use spoolcast_replay::verify::{Difference, Pair, Verdict, Verification};
 use spoolcast_rules::{RuleSet, Search, Selection};
 
-const TABLES: &str = "
-    CREATE MULTISET TABLE town (id INTEGER NOT NULL PRIMARY KEY, name VARCHAR(9), code CHAR(2) CASESPECIFIC);
-    CREATE MULTISET TABLE shop (id INTEGER NOT NULL PRIMARY KEY, town INTEGER NOT NULL REFERENCES town (id), size INTEGER);
-    CREATE MULTISET TABLE sale (shop INTEGER, sold DATE, qty INTEGER, price DECIMAL(7,2), note VARCHAR(9));
-    CREATE MULTISET TABLE visit (shop INTEGER NOT NULL REFERENCES WITH NO CHECK OPTION shop (id), hours INTEGER);
-    CREATE SET TABLE seen (shop INTEGER, qty INTEGER);
-    CREATE MULTISET TABLE stock (qty INTEGER CHECK (qty BETWEEN 500 AND 600), counted DATE NOT NULL) PRIMARY INDEX (qty)
-      PARTITION BY RANGE_N(counted BETWEEN DATE '1999-01-01' AND DATE '1999-12-31' EACH INTERVAL '1' MONTH);
-";
-
 fn catalog() -> Catalog {
-    spoolcast_sql::catalog(TABLES).unwrap()
+    spoolcast_sql::catalog(include_str!("verify/tables.sql")).unwrap()
 }
 
 fn verify(old: &str, new: &str) -> Verification {
@@ -89,16 +79,22 @@ fn failures_orders_and_blanks_are_differences_of_their_own() {
     assert_eq!(fails, Difference::Failure);
     assert_eq!(difference("SELECT id FROM shop ORDER BY 1", "SELECT id FROM shop ORDER BY 1 DESC"), Difference::Order);
     assert_eq!(difference("SELECT id FROM shop ORDER BY 1", "SELECT id FROM shop"), Difference::Order);
+    let open = verify("SELECT shop, qty FROM sale ORDER BY 1", "SELECT shop, qty FROM sale ORDER BY 1, 2");
+    let open = open.counterexample.unwrap();
+    assert_ne!(open.old.unwrap().rows, open.new.unwrap().rows);
     assert_eq!(difference("SELECT note FROM sale", "SELECT TRIM(TRAILING FROM note) FROM sale"), Difference::Blanks);
 }
 
 #[test]
-fn rows_that_tie_are_no_counterexample() {
+fn rows_that_tie_are_a_counterexample_only_if_one_statement_has_no_choice() {
     // The oracle settles the ties of these in other ways, by the order in which each names its columns.
     let old = "SELECT qty, shop FROM sale QUALIFY ROW_NUMBER() OVER (ORDER BY sold) = 1";
     let new =
         "SELECT qty, shop FROM (SELECT TOP 1 shop, qty FROM sale WHERE shop = shop OR shop IS NULL ORDER BY sold) t";
     assert_ne!(verify(old, new).verdict, Verdict::Different);
+    let one_of_them = "SELECT id FROM shop WHERE size > 0 QUALIFY ROW_NUMBER() OVER (ORDER BY size DESC) = 1";
+    let all_of_them = "SELECT id FROM shop WHERE size > 0 AND size = (SELECT MAX(size) FROM shop)";
+    assert_eq!(verify(one_of_them, all_of_them).counterexample.unwrap().difference, Difference::Ties);
     assert_eq!(verify("SELECT qty FROM sale SAMPLE 1", "SELECT TOP 1 qty FROM sale").verdict, Verdict::Unknown);
 }
 
@@ -124,4 +120,19 @@ fn what_is_neither_proved_nor_refuted_is_unknown_and_says_why() {
     assert_eq!(found.verdict, Verdict::Unknown);
     assert_eq!(found.no_proof.as_deref(), Some("no rule speaks of a random number"));
     assert!(found.tried.obstacle.unwrap().contains("RANDOM"));
+}
+
+#[test]
+fn a_counterexample_names_the_parameters_and_the_day() {
+    let old = "SELECT qty FROM sale WHERE shop = :shop AND sold < CURRENT_DATE";
+    let found = verify(old, &old.replace('<', "<=")).counterexample.unwrap().to_string();
+    assert!(
+        found.contains("(5, DATE '2020-03-31',") && found.contains("-- CURRENT_DATE is 2020-03-31.\n-- :shop is 5."),
+        "{found}"
+    );
+}
+
+#[test]
+fn an_uppercase_column_holds_no_small_letters() {
+    assert_ne!(verify("SELECT word FROM sign", "SELECT UPPER(word) FROM sign").verdict, Verdict::Different);
 }

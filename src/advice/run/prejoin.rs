@@ -116,7 +116,7 @@ fn price(planner: &Planner, workload: &[&mut Diagnosis], uses: &[JoinUse]) -> Op
     let check = |gain: &Gain| {
         let original = &candidates.iter().find(|candidate| candidate.index == gain.index)?.query;
         let script = format!("{}\n{}", table.definition.script, gain.sql);
-        Some((gain.index, trial::check_equivalent(catalog, original, &script).err()?))
+        Some((gain.index, trial::refutation(catalog, original, &script)?))
     };
     let refuted = gains.par_iter().find_map_first(check);
     let mut findings = table.findings(catalog, signature, gains)?;

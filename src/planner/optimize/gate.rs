@@ -39,11 +39,20 @@ pub(crate) fn admit(catalog: &Catalog, original: &Query, sql: &str) -> Result<Qu
 }
 
 /// Refuses `new` if a quick search finds rows on which it does not give what `original` gives. `setup` runs before it,
-/// and `catalog` has the tables of all.
+/// and `catalog` has the tables of all. If the two could not be run at all, the result is a caveat that says why.
 #[cfg(feature = "replay")]
-pub(crate) fn withstand_refuter(catalog: &Catalog, original: &Query, setup: &[Query], new: &Query) -> Result<()> {
+pub(crate) fn withstand_refuter(
+    catalog: &Catalog,
+    original: &Query,
+    setup: &[Query],
+    new: &Query,
+) -> Result<Option<String>> {
     let pair = spoolcast_replay::verify::Pair { catalog, old: original, new, setup };
-    let Some(found) = pair.refute_quickly() else { return Ok(()) };
+    let (found, tried) = pair.refute_quickly();
+    let Some(found) = found else {
+        let obstacle = tried.obstacle.filter(|_| tried.with_rows == 0);
+        return Ok(obstacle.map(|obstacle| format!("the rewrite could not be tried on rows: {obstacle}")));
+    };
     let rows = if found.tables.is_empty() { "empty tables".into() } else { found.inserts().join(" ") };
     let why = format!(
         "it is withheld, as it gives another result on some rows. Unless a rule of your own is at fault, that is a bug \
@@ -54,8 +63,8 @@ pub(crate) fn withstand_refuter(catalog: &Catalog, original: &Query, setup: &[Qu
 
 /// Without SQLite there is nothing to run the two on.
 #[cfg(not(feature = "replay"))]
-pub(crate) fn withstand_refuter(_: &Catalog, _: &Query, _: &[Query], _: &Query) -> Result<()> {
-    Ok(())
+pub(crate) fn withstand_refuter(_: &Catalog, _: &Query, _: &[Query], _: &Query) -> Result<Option<String>> {
+    Ok(None)
 }
 
 /// Whether SQL of so many bytes is near the size of the statement that it comes from.

@@ -185,7 +185,9 @@ impl SqlSearch<'_> {
         let start = Instant::now();
         let withstood = withstand_refuter(catalog, self.query, &[], &printed);
         self.found.gate_seconds += start.elapsed().as_secs_f64();
-        withstood.map_err(|why| Withheld { why, rules: beyond })?;
+        if let Some(caveat) = withstood.map_err(|why| Withheld { why, rules: beyond })? {
+            self.note(caveat);
+        }
         if let Some(surer) = surer {
             self.found.as_written = surer;
             self.note("both plans have the rewrite's row estimates, which rest on better statistics".into());

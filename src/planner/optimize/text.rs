@@ -43,8 +43,8 @@ impl Rewritten {
     }
 
     fn derivation_text(&self) -> Option<String> {
-        const GATE: &str = "The printed SQL binds strictly to the same columns, and a quick run of `verify` finds no rows \
-                            on which it differs.";
+        const GATE: &str =
+            "The printed SQL binds strictly to the same columns, and has passed a quick run of `verify`.";
         let gate = if cfg!(feature = "replay") { words::wrapped(GATE) } else { String::new() };
         (!self.derivation.is_empty())
             .then(|| format!("{}\n{gate}", derivation_text(&self.derivation)).trim_end().into())

@@ -71,7 +71,8 @@ impl SharedState {
     fn scalar(&self, call: &Context) -> Result<Stored> {
         let scalar = ScalarId(call.get(0)?);
         let result = {
-            let StatementState { symbols, today, .. } = &*self.lock();
+            let StatementState { symbols, today, allowance, .. } = &*self.lock();
+            allowance.spend(symbols[scalar].size as usize);
             let column = |column: ColumnId| {
                 let at = symbols[scalar].columns.iter().take_while(|&earlier| earlier != column).count();
                 decode(call.get_raw(at + 1), symbols[column].ty)

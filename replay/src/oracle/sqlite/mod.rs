@@ -86,6 +86,7 @@ impl Sqlite<'_> {
             failure: None,
             overmatched: false,
         };
+        allowance.spend(WORK_OF_A_VALUE * symbols.scalar_count());
         let mut sqlite = Sqlite { scratch, symbols, allowance: allowance.clone() };
         let result = work(&mut sqlite);
         let overmatched = sqlite.scratch.shared.lock().overmatched;

@@ -23,20 +23,17 @@ impl Translator<'_> {
         outer: &Columns,
     ) -> Branch {
         self.laws.insert(Law::Grouping);
+        let types = set.iter().map(|key| self.query.symbols[key].ty).collect_vec();
         let mut group = Block::UNIT;
         if !set.is_empty() {
             let rows = self.rows(input, outer);
-            let keyed = rows.iter().map(|row| row.block.with_outputs(self.keys(set, &row.columns))).collect_vec();
-            group = self.terms.merged(&keyed);
-            group.counted = std::mem::take(&mut group.outputs);
+            let keyed =
+                |row: &Branch| row.block.with_outputs(set.iter().map(|key| self.column(key, &row.columns)).collect());
+            let keyed = rows.iter().map(keyed).collect_vec();
+            group = self.distinct(&keyed, &types);
         }
         let mut columns = outer.clone();
-        for (key, &value) in set.iter().zip(&group.counted) {
-            let ty = self.query.symbols[key].ty;
-            if ty.has_loose_equality() {
-                self.laws.insert(Law::TextKeys);
-            }
-            let value = self.terms.representative(value, ty);
+        for (key, value) in set.iter().zip(std::mem::take(&mut group.outputs)) {
             columns.extend(keys.iter().filter(|&&(_, read)| read == key).map(|&(own, _)| (own, value)));
         }
         let members =
@@ -55,6 +52,13 @@ impl Translator<'_> {
             columns.insert(call.column, value);
         }
         Branch { block: group, columns }
+    }
+
+    pub(super) fn distinct(&mut self, rows: &[Block], types: &[DataType]) -> Block {
+        if types.iter().any(|ty| ty.has_loose_equality()) {
+            self.laws.insert(Law::TextKeys);
+        }
+        self.terms.distinct(rows, types)
     }
 
     pub(super) fn keys(&mut self, keys: &ColumnSet, columns: &Columns) -> Vec<Term> {
@@ -91,33 +95,22 @@ impl Translator<'_> {
         let arguments = &symbols[call].args;
         let types = arguments.iter().map(|&argument| symbols[argument].ty).collect_vec();
         let ty = types.first().copied().unwrap_or(DataType::Integer);
-        let compares = distinct || matches!(function, Aggregate::Min | Aggregate::Max);
         let mut blocks = Vec::new();
         for Branch { block, columns } in rows {
-            let mut values = arguments.iter().map(|&argument| self.value(argument, columns)).collect_vec();
-            if compares {
-                values =
-                    values.into_iter().zip(&types).map(|(value, &ty)| self.terms.collated(value, ty, ty)).collect();
-            }
+            let values = arguments.iter().map(|&argument| self.value(argument, columns)).collect_vec();
             let known = if function == Aggregate::Opaque { Term::TRUE } else { self.terms.known(&values) };
             has_rows &= known == Term::TRUE;
             blocks.push(block.filtered(self.terms, known).with_outputs(values));
         }
         match function {
-            Aggregate::Min | Aggregate::Max => {
-                if ty.has_loose_equality() {
-                    self.laws.insert(Law::TextKeys);
-                }
-                let reducer = if function == Aggregate::Min { Reducer::Least } else { Reducer::Greatest };
-                let extreme = self.terms.aggregate(reducer, &blocks);
-                return self.terms.representative(extreme, ty);
-            }
+            Aggregate::Min => return self.extreme(Reducer::Least, &blocks, ty),
+            Aggregate::Max => return self.extreme(Reducer::Greatest, &blocks, ty),
             Aggregate::Opaque => _ = self.laws.insert(Law::Calling),
             _ => {}
         }
-        if distinct && !blocks.is_empty() {
-            let values = self.terms.merged(&blocks);
-            blocks = vec![Block { counted: values.outputs.clone(), ..values }];
+        if distinct {
+            blocks = vec![self.terms.distinct(&blocks, &types)];
+            blocks.retain(|block| block.condition != Term::FALSE);
         }
         let value = match function {
             Aggregate::Count => return self.terms.count(&blocks),
@@ -138,6 +131,23 @@ impl Translator<'_> {
         let has_rows = if has_rows { Term::TRUE } else { self.terms.any_row(&blocks) };
         self.terms.choose(has_rows, value, Term::NULL)
     }
+
+    /// The least or greatest of some values.
+    fn extreme(&mut self, reducer: Reducer, values: &[Block], ty: DataType) -> Term {
+        let keys =
+            values.iter().map(|own| own.with_outputs(vec![self.terms.collated(own.outputs[0], ty, ty)])).collect_vec();
+        let extreme = self.terms.aggregate(reducer, &keys);
+        if !ty.has_loose_equality() {
+            return extreme;
+        }
+        self.laws.insert(Law::TextKeys);
+        let spellings = values.iter().zip(keys).map(|(own, key)| {
+            let is_extreme = self.terms.same(key.outputs[0], extreme);
+            own.filtered(self.terms, is_extreme)
+        });
+        let spellings = spellings.collect_vec();
+        self.terms.representative(extreme, &spellings, ty)
+    }
 }
 
 impl Terms {
@@ -151,7 +161,9 @@ impl Terms {
         let mut parts = Vec::new();
         for block in blocks {
             match reducer {
-                Reducer::Total | Reducer::Least | Reducer::Greatest => self.take_apart(reducer, block, &mut parts),
+                Reducer::Total | Reducer::Least | Reducer::Greatest | Reducer::Any => {
+                    self.take_apart(reducer, block, &mut parts)
+                }
                 Reducer::Only | Reducer::Other(_) => parts.push(block.clone()),
             }
         }
@@ -172,6 +184,9 @@ impl Terms {
         let value = block.outputs[0];
         if block.condition == Term::FALSE || value == Term::NULL || Some(value) == reducer.of_no_rows() {
             return;
+        }
+        if let (Reducer::Any, Head::Representative { .. }) = (reducer, &self[value].head) {
+            return self.take_apart(reducer, &block.with_outputs(vec![self[value].args[1]]), parts);
         }
         let is_total = reducer == Reducer::Total;
         let mut factors = if is_total { self.operands(&Head::Multiply, value) } else { Args::from_slice(&[value]) };
@@ -202,14 +217,14 @@ impl Terms {
 
 impl Reducer {
     pub fn ignores_duplicates(self) -> bool {
-        matches!(self, Self::Least | Self::Greatest)
+        matches!(self, Self::Least | Self::Greatest | Self::Any)
     }
 
     /// Its value for no rows, if we know it. Of one row, these give that row's value.
     pub fn of_no_rows(self) -> Option<Term> {
         match self {
             Self::Total => Some(Term::ZERO),
-            Self::Least | Self::Greatest | Self::Only => Some(Term::NULL),
+            Self::Least | Self::Greatest | Self::Any | Self::Only => Some(Term::NULL),
             Self::Other(_) => None,
         }
     }

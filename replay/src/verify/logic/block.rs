@@ -75,12 +75,16 @@ pub enum Kind {
 }
 
 impl Terms {
-    pub fn kind(&self, mut counted: Term) -> Kind {
-        // Past an outer join, a row may be NULL.
-        while let (Head::If, &[_, then, otherwise]) = (&self[counted].head, &self[counted].args[..]) {
-            counted = if then == Term::NULL { otherwise } else { then };
+    pub fn kind(&self, counted: Term) -> Kind {
+        self.table(self.unpadded(counted)).map_or(Kind::Value, Kind::Row)
+    }
+
+    /// What a term is where no outer join has made it NULL.
+    pub fn unpadded(&self, mut term: Term) -> Term {
+        while let (Head::If, &[_, then, otherwise]) = (&self[term].head, &self[term].args[..]) {
+            term = if then == Term::NULL { otherwise } else { then };
         }
-        self.table(counted).map_or(Kind::Value, Kind::Row)
+        term
     }
 
     /// The parts of a term that is a block, under the names that it binds.
@@ -123,7 +127,8 @@ impl Terms {
     /// order of their roles, and so alike in any order of the joins.
     fn role(&mut self, block: &Block, variable: Term) -> Vec<Term> {
         let parts = self.conjuncts(block.condition).into_iter().chain(block.outputs.iter().copied());
-        let parts = parts.filter(|&part| self[part].free.contains(&variable) && self[part].height == 0).collect_vec();
+        let parts =
+            parts.filter(|&part| self[part].free.contains(&variable) && !self[part].has_aggregate).collect_vec();
         let free = parts.iter().flat_map(|&part| self[part].free.clone()).unique().collect_vec();
         let anonymous = free.into_iter().filter_map(|free| {
             let name = VariableName::Anonymous { is_subject: free == variable };

@@ -2,8 +2,7 @@
 
 use itertools::Itertools;
 use recursive::recursive;
-use spoolcast_algebra::{Collation, DataType, Decimal, TableId, Value};
-use spoolcast_catalog::Table;
+use spoolcast_algebra::{Collation, Decimal, Value};
 
 use crate::verify::logic::term::{Args, Head, Reducer, Term, Terms};
 
@@ -15,6 +14,7 @@ impl Terms {
     pub fn apply(&mut self, head: Head, args: &[Term]) -> Term {
         match (&head, args) {
             _ if self.is_strict(&head) && args.contains(&Term::NULL) => Term::NULL,
+            (Head::Representative { .. }, &[Term::NULL, _]) => Term::NULL,
             (Head::And, _) => self.and(args.iter().copied()),
             (Head::Or, _) => self.or(args.iter().copied()),
             (Head::Not, &[formula]) => self.not(formula),
@@ -47,44 +47,6 @@ impl Terms {
         self.literal(Value::Integer(number as i64))
     }
 
-    /// A column of a row as keys compare it.
-    pub fn key_field(&mut self, id: TableId, table: &Table, position: usize, row: Term) -> Term {
-        let column = &table.columns[position];
-        let field = self.intern(Head::Field { table: id, position, nullable: column.nullable }, &[row]);
-        self.collated(field, column.ty, column.ty)
-    }
-
-    /// A value of type `ty` as it is compared with one of `other`.
-    pub fn collated(&mut self, value: Term, ty: DataType, other: DataType) -> Term {
-        if ty.has_loose_equality() { self.fold(value, ty.collation(other) == Collation::CaseBlind) } else { value }
-    }
-
-    /// The value that GROUP BY returns for a collated key.
-    pub fn representative(&mut self, key: Term, ty: DataType) -> Term {
-        let folds_case = ty.collation(ty) == Collation::CaseBlind;
-        if ty.has_loose_equality() { self.apply(Head::Representative { folds_case }, &[key]) } else { key }
-    }
-
-    #[recursive]
-    fn fold(&mut self, value: Term, folds_case: bool) -> Term {
-        match (&self[value].head, &self[value].args[..]) {
-            _ if self.is_spent() => value,
-            (Head::Literal(literal), _) => self.literal(literal.canonical(Head::collation(folds_case))),
-            (Head::Padded(_), &[text]) => self.fold(text, folds_case),
-            (&Head::Representative { folds_case: own }, &[key]) if own == folds_case => key,
-            (&Head::Collated { folds_case: own }, _) if own == folds_case => value,
-            (Head::If, &[condition, then, otherwise]) => {
-                let [then, otherwise] = [then, otherwise].map(|arm| self.fold(arm, folds_case));
-                self.choose(condition, then, otherwise)
-            }
-            // Texts that are equal with their case are equal without it.
-            _ => {
-                let trimmed = self.intern(Head::Collated { folds_case: false }, &[value]);
-                if folds_case { self.intern(Head::Collated { folds_case }, &[trimmed]) } else { trimmed }
-            }
-        }
-    }
-
     pub fn and(&mut self, formulas: impl IntoIterator<Item = Term>) -> Term {
         self.connect(Head::And, Term::TRUE, Term::FALSE, formulas)
     }
@@ -97,7 +59,8 @@ impl Terms {
         let mut flat = self.flattened(&head, formulas);
         flat.retain(|formula| *formula != neutral);
         flat.dedup();
-        let is_denied = |&formula: &Term| self[formula].head == Head::Not && flat.contains(&self[formula].args[0]);
+        let is_denied =
+            |&formula: &Term| self[formula].head == Head::Not && flat.binary_search(&self[formula].args[0]).is_ok();
         match flat[..] {
             _ if flat.contains(&decisive) || flat.iter().any(is_denied) => decisive,
             [] => neutral,
@@ -150,6 +113,7 @@ impl Terms {
     /// A test of a chosen value, as the tests of its arms. `None` if the value is not chosen.
     fn test_arms(&mut self, value: Term, test: impl Fn(&mut Self, Term) -> Term) -> Option<Term> {
         let (Head::If, &[condition, then, otherwise]) = (&self[value].head, &self[value].args[..]) else { return None };
+        self.spend(1);
         if self.is_spent() {
             return None;
         }
@@ -177,6 +141,9 @@ impl Terms {
         if let Some(by_arms) = self.test_arms(value, |terms, arm| terms.same(arm, literal)) {
             return by_arms;
         }
+        if let Some((rest, literal)) = self.without_addend(value, literal) {
+            return self.same(rest, literal);
+        }
         match (&self[value].head, literal) {
             (
                 Head::Variable(..) | Head::Field { nullable: false, .. } | Head::Aggregate(Reducer::Total),
@@ -186,6 +153,7 @@ impl Terms {
                 let nulls: Args = self[value].args.clone().into_iter().map(|arg| self.same(arg, Term::NULL)).collect();
                 self.or(nulls)
             }
+            (Head::Representative { .. }, Term::NULL) => self.same(self[value].args[0], Term::NULL),
             (Head::Aggregate(Reducer::Least | Reducer::Greatest), Term::NULL) => self.lacks_rows(value),
             (_, Term::ZERO) if self.is_count(value) => self.lacks_rows(value),
             _ => self.intern(Head::Same, &[value, literal]),
@@ -219,6 +187,8 @@ impl Terms {
         };
         match (a, b) {
             _ if let Some(by_arms) = by_arms => by_arms,
+            _ if let Some((a, b)) = self.without_addend(a, b) => self.less(a, b, whole),
+            _ if let Some((b, a)) = self.without_addend(b, a) => self.less(a, b, whole),
             (Term::ZERO, count) if self.is_count(count) => {
                 let is_empty = self.lacks_rows(count);
                 self.not(is_empty)
@@ -227,6 +197,15 @@ impl Terms {
             (count, Term::ZERO) if self.is_count(count) => Term::FALSE,
             _ => self.intern(Head::Less { whole }, &[a, b]),
         }
+    }
+
+    /// A sum and a literal, both less the sum's whole constant, if it has one.
+    fn without_addend(&mut self, sum: Term, literal: Term) -> Option<(Term, Term)> {
+        let bound = self.value(literal)?.exact().filter(|_| self[sum].head == Head::Add)?;
+        let mut addends = self[sum].args.clone();
+        let at = addends.iter().position(|&addend| matches!(self.value(addend), Some(Value::Integer(_))))?;
+        let bound = bound.checked_add(-self.value(addends.remove(at))?.exact()?)?;
+        Some((self.apply(Head::Add, &addends), self.literal(Value::Decimal(bound))))
     }
 
     /// Whether a term is the number of some rows.

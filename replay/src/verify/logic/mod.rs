@@ -7,14 +7,17 @@ pub mod block;
 pub mod build;
 mod relations;
 mod scalars;
+mod setup;
 pub mod statement;
 pub mod term;
+mod texts;
 mod windows;
 
 use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 use spoolcast_algebra::{ColumnId, Id, Query};
+use spoolcast_catalog::Catalog;
 
 use crate::verify::laws::Law;
 use crate::verify::logic::block::Block;
@@ -33,7 +36,10 @@ struct Branch {
 /// Translates one statement.
 struct Translator<'a> {
     terms: &'a mut Terms,
+    catalog: &'a Catalog,
     query: &'a Query,
+    /// The statements of its script that come before it.
+    setup: &'a [Query],
     /// The statement's last TOP, which is compared by its input.
     last_top: Option<Id>,
     /// What the formula rests on.

@@ -19,6 +19,9 @@ impl Translator<'_> {
         self.terms.spend(1 + outer.len());
         let mut branches = match &self.query.rels[id] {
             _ if self.terms.is_spent() => Vec::new(),
+            &Rel::Scan(source) if self.is_filled_by_setup(self.query.symbols[source].table) => {
+                self.filled_rows(source, outer)
+            }
             &Rel::Scan(source) => vec![self.scan(source, outer)],
             Rel::Shared(reader) => self.shared(reader, outer),
             Rel::Unit => vec![Branch { block: Block::UNIT, columns: outer.clone() }],

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use recursive::recursive;
-use spoolcast_algebra::{Arithmetic, Comparison, DataType, Op, Purity, Scalar, ScalarId, Value};
+use spoolcast_algebra::{Arithmetic, Comparison, DataType, Op, Purity, Scalar, ScalarId, Unit, Value};
 
 use crate::verify::laws::Law;
 use crate::verify::logic::term::{Args, Head, Term};
@@ -165,6 +165,7 @@ impl Translator<'_> {
             {
                 self.exact_arithmetic(op, args, columns)
             }
+            &Op::Arithmetic(operator) if let Some(later) = self.days_later(operator, args, columns) => later,
             _ if *ty == DataType::Boolean => {
                 let Truth { holds, fails } = self.truth(scalar, columns);
                 let otherwise = self.terms.choose(fails, Term::FALSE, Term::NULL);
@@ -193,6 +194,27 @@ impl Translator<'_> {
         self.terms.apply(head, &operands)
     }
 
+    /// A date plus or less some days, whether they are given as a number or as a literal interval.
+    fn days_later(&mut self, operator: Arithmetic, args: &[ScalarId], columns: &Columns) -> Option<Term> {
+        let symbols = &self.query.symbols;
+        let sign = match (operator, symbols[args[0]].ty) {
+            (Arithmetic::Add, DataType::Date) => 1,
+            (Arithmetic::Subtract, DataType::Date) => -1,
+            _ => return None,
+        };
+        let days = match (symbols.value(args[1]), Unit::Day.interval(1)?) {
+            (Some(Value::Microseconds(span)), Value::Microseconds(day)) => {
+                self.terms.literal(Value::Integer(span / day))
+            }
+            _ if symbols[args[1]].ty.is_integer() => self.value(args[1], columns),
+            _ => return None,
+        };
+        self.laws.insert(Law::Computing);
+        let sign = self.terms.literal(Value::Integer(sign));
+        let parts = [self.value(args[0], columns), self.terms.apply(Head::Multiply, &[sign, days])];
+        Some(self.terms.apply(Head::DaysLater, &parts))
+    }
+
     /// A scalar's value, converted to a type.
     fn value_as(&mut self, scalar: ScalarId, to: DataType, columns: &Columns) -> Term {
         let from = self.query.symbols[scalar].ty;
@@ -216,6 +238,7 @@ impl Translator<'_> {
         match op {
             Op::Opaque { purity: Purity::Volatile, .. } => self.inexact = Some("a random number"),
             Op::Opaque { purity: Purity::Unknown, .. } => _ = self.laws.insert(Law::Calling),
+            Op::Like if args.len() > 2 => _ = self.laws.insert(Law::Computing),
             Op::Arithmetic(_) | Op::Negate | Op::Cast { .. } | Op::Translate { .. } | Op::Function(_) => {
                 self.laws.insert(Law::Computing);
             }

@@ -3,22 +3,20 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
-use spoolcast_algebra::{
-    Action, Assignment, ColumnId, DataType, Id, Matched, Query, Rel, Size, SortKey, SourceId, TableId,
-};
+use spoolcast_algebra::{Action, Assignment, ColumnId, DataType, Id, Matched, Query, Rel, Size, SortKey, TableId};
 use spoolcast_catalog::{Catalog, TransactionMode};
 
 use crate::oracle::action::action_order;
 use crate::verify::laws::Law;
 use crate::verify::logic::block::Block;
-use crate::verify::logic::term::{Term, Terms};
+use crate::verify::logic::term::{Head, Term, Terms};
 use crate::verify::logic::{Branch, Columns, Translator};
 
 /// Two statements are equivalent if they use, limit and sort their rows in one way, and their blocks have the same rows.
 pub struct Statement {
     pub purpose: Purpose,
     /// Of the values that the purpose needs.
-    pub types: Vec<DataType>,
+    types: Vec<DataType>,
     /// The size of its last TOP, and whether that is WITH TIES.
     pub top: Option<(Size, bool)>,
     /// The keys of its ORDER BY, then those of that TOP.
@@ -48,13 +46,14 @@ pub struct Sorting {
 }
 
 impl Statement {
-    pub fn of(terms: &mut Terms, catalog: &Catalog, query: &Query) -> Self {
+    pub fn of(terms: &mut Terms, catalog: &Catalog, setup: &[Query], query: &Query) -> Self {
         let last_top = last_top(query);
         let inexact = query.symbols.approximated;
-        let mut translator = Translator { terms, query, last_top, laws: BTreeSet::from([Law::Blocks]), inexact };
+        let mut translator =
+            Translator { terms, catalog, query, setup, last_top, laws: BTreeSet::from([Law::Blocks]), inexact };
         let branches = translator.rows(query.root, &Columns::default());
         let mut writer = Outputs { outputs: vec![Vec::new(); branches.len()], translator, branches, types: Vec::new() };
-        let purpose = writer.action(catalog);
+        let purpose = writer.action();
         let mut order = writer.order(action_order(&query.action), false);
         let top = last_top.and_then(|id| if let Rel::Top { top, .. } = &query.rels[id] { Some(top) } else { None });
         order.extend(top.map_or(Vec::new(), |top| writer.order(&top.order, true)));
@@ -74,6 +73,15 @@ impl Statement {
             blocks = vec![translator.terms.merged(&blocks)];
         }
         Self { purpose, types, top, order, blocks, laws: translator.laws, inexact: translator.inexact }
+    }
+
+    /// Takes the trailing blanks off each text that it returns.
+    pub fn trim_texts(&mut self, terms: &mut Terms) {
+        for block in &mut self.blocks {
+            for (output, _) in block.outputs.iter_mut().zip(&self.types).filter(|(_, ty)| ty.text().is_some()) {
+                *output = terms.fold(*output, false);
+            }
+        }
     }
 }
 
@@ -98,55 +106,74 @@ struct Outputs<'a> {
 }
 
 impl Outputs<'_> {
-    fn action(&mut self, catalog: &Catalog) -> Purpose {
-        let query = self.translator.query;
-        let change = |target: SourceId, deletes, updated, inserted| {
-            let table = query.symbols[target].table;
-            Purpose::Change { table, deletes, updated, inserted }
-        };
-        match &query.action {
-            Action::Select { outputs, .. } => {
-                outputs.iter().for_each(|output| self.value(output.column));
-                Purpose::Select
+    fn action(&mut self) -> Purpose {
+        let Translator { query, catalog, .. } = self.translator;
+        let Some(table) = query.target() else {
+            match &query.action {
+                Action::Select { outputs, .. } => outputs.iter().for_each(|output| self.value(output.column)),
+                _ => self.translator.inexact = Some("COLLECT STATISTICS"),
             }
-            Action::Insert { table, values, .. } => {
-                let target = catalog.table(*table);
+            return Purpose::Select;
+        };
+        if self.translator.is_filled_by_setup(table) {
+            self.translator.inexact = Some("a change to a table that the script has filled");
+        }
+        // Any change may break a constraint, or find two sources for one row.
+        self.translator.laws.insert(Law::Computing);
+        match &query.action {
+            Action::Insert { values, .. } => {
+                let target = catalog.table(table);
                 let drops_duplicates = !target.multiset
                     && catalog.system.mode == TransactionMode::Teradata
                     && !query.symbols.sources().is_empty()
                     && target.columns.iter().all(|column| !column.identity);
-                Purpose::Insert { table: *table, values: self.assignments(values), drops_duplicates }
+                Purpose::Insert { table, values: self.assignments(values), drops_duplicates }
             }
-            Action::Update { target, row, assignments } => {
-                self.value(*row);
-                self.translator.laws.insert(Law::Computing);
-                change(*target, false, self.assignments(assignments), Vec::new())
+            Action::Merge { row, matched: Matched::Nothing, unmatched, .. } => {
+                self.keep(|terms, _, row| terms.same(row, Term::NULL), *row);
+                Purpose::Insert { table, values: self.assignments(unmatched), drops_duplicates: false }
             }
-            Action::Delete { target, row } => {
-                self.value(*row);
-                change(*target, true, Vec::new(), Vec::new())
+            Action::Update { row, assignments, .. } => {
+                self.change(table, *row, &Matched::Update(assignments.clone()), &[])
             }
-            Action::Merge { target, row, matched, unmatched, .. } => {
-                self.value(*row);
-                self.translator.laws.insert(Law::Computing);
-                let updated = if let Matched::Update(values) = matched { self.assignments(values) } else { Vec::new() };
-                if unmatched.is_empty() {
-                    self.keep_matched(*row);
-                }
-                change(*target, matches!(matched, Matched::Delete), updated, self.assignments(unmatched))
-            }
-            Action::CollectStatistics { target, .. } => {
-                self.translator.inexact = Some("COLLECT STATISTICS");
-                change(*target, false, Vec::new(), Vec::new())
-            }
+            Action::Delete { row, .. } => self.change(table, *row, &Matched::Delete, &[]),
+            Action::Merge { row, matched, unmatched, .. } => self.change(table, *row, matched, unmatched),
+            Action::Select { .. } | Action::CollectStatistics { .. } => unreachable!("these have no target"),
         }
     }
 
-    /// Leaves out the rows that found no row of the target.
-    fn keep_matched(&mut self, row: ColumnId) {
+    /// An UPDATE, a DELETE or a MERGE.
+    fn change(&mut self, table: TableId, row: ColumnId, matched: &Matched, unmatched: &[Assignment]) -> Purpose {
+        let assignments = if let Matched::Update(assignments) = matched { &assignments[..] } else { &[] };
+        if unmatched.is_empty() {
+            self.keep(|terms, _, row| terms.known(&[row]), row);
+        }
+        if unmatched.is_empty() && !assignments.is_empty() {
+            let definition = self.translator.catalog.table(table);
+            let changes_row = |terms: &mut Terms, columns: &Columns, row: Term| {
+                let row = terms.unpadded(row);
+                let stays = assignments.iter().map(|&Assignment { position, value }| {
+                    let nullable = definition.columns[position].nullable;
+                    let old = terms.apply(Head::Field { table, position, nullable }, &[row]);
+                    terms.same(old, columns.get(&value).copied().unwrap_or(Term::NULL))
+                });
+                let stays = stays.collect_vec();
+                let stays = terms.and(stays);
+                terms.not(stays)
+            };
+            self.keep(changes_row, row);
+        }
+        self.value(row);
+        let (updated, inserted) = (self.assignments(assignments), self.assignments(unmatched));
+        Purpose::Change { table, deletes: matches!(matched, Matched::Delete), updated, inserted }
+    }
+
+    /// Keeps the rows for which a test of their columns, and of the target's row, holds.
+    fn keep(&mut self, test: impl Fn(&mut Terms, &Columns, Term) -> Term, row: ColumnId) {
         for Branch { block, columns } in &mut self.branches {
-            let is_matched = self.translator.terms.known(&[self.translator.column(row, columns)]);
-            *block = block.filtered(self.translator.terms, is_matched);
+            let row = self.translator.column(row, columns);
+            let holds = test(self.translator.terms, columns, row);
+            *block = block.filtered(self.translator.terms, holds);
         }
     }
 

@@ -53,6 +53,8 @@ pub enum Reducer {
     Total,
     Least,
     Greatest,
+    /// Whichever of the values.
+    Any,
     /// The value of a scalar subquery.
     Only,
     /// Any other aggregate or window function, by its template. Only its arguments are reasoned about.
@@ -78,13 +80,16 @@ pub enum Head {
     Add,
     /// Exact numbers, sorted.
     Multiply,
+    /// A date, and a whole number of days to add.
+    DaysLater,
     /// A text, which gets the blanks of a CHAR of this length.
     Padded(u32),
     /// A value. It gives the one that stands for all which compare equal to that.
     Collated {
         folds_case: bool,
     },
-    /// A collated value. It gives whichever of the equal values GROUP BY returns.
+    /// A collated value, and the [`Reducer::Any`] of a group's values that are equal to it. It gives the one of those
+    /// that GROUP BY returns, and shows that this is collated as the first.
     Representative {
         folds_case: bool,
     },
@@ -129,6 +134,8 @@ pub struct Node {
     /// How deeply blocks are nested in it.
     pub height: u32,
     pub has_aggregate: bool,
+    /// Whether it says, outside any block, that a row is stored.
+    pub has_rows: bool,
 }
 
 /// All the terms of one comparison.
@@ -136,6 +143,8 @@ pub struct Terms {
     nodes: Vec<Node>,
     interned: FxHashMap<(Head, Args), Term>,
     pub(super) negations: FxHashMap<Term, Term>,
+    /// Each value as it is collated, with case folded or not.
+    pub(super) foldings: FxHashMap<(Term, bool), Term>,
     /// An operator of SQL over columns that stand for its arguments, for each kind of call.
     pub templates: Symbols,
     placeholders: FxHashMap<(usize, DataType), ColumnId>,
@@ -149,6 +158,7 @@ impl Terms {
             nodes: Vec::new(),
             interned: FxHashMap::default(),
             negations: FxHashMap::default(),
+            foldings: FxHashMap::default(),
             templates: Symbols::default(),
             placeholders: FxHashMap::default(),
             fuel,
@@ -192,7 +202,9 @@ impl Terms {
             _ => {}
         }
         let has_aggregate = matches!(key.0, Head::Aggregate(_)) || args.iter().any(|&arg| self[arg].has_aggregate);
-        self.nodes.push(Node { head: key.0.clone(), args: key.1.clone(), free, height, has_aggregate });
+        let is_connective = matches!(key.0, Head::And | Head::Or);
+        let has_rows = key.0 == Head::Stored || is_connective && args.iter().any(|&arg| self[arg].has_rows);
+        self.nodes.push(Node { head: key.0.clone(), args: key.1.clone(), free, height, has_aggregate, has_rows });
         self.interned.insert(key, term);
         term
     }
@@ -238,7 +250,7 @@ impl Terms {
     pub fn is_strict(&self, head: &Head) -> bool {
         match head {
             &Head::Call(template) => self.templates[template].op.is_strict(),
-            Head::Add | Head::Multiply | Head::Padded(_) | Head::Collated { .. } | Head::Representative { .. } => true,
+            Head::Add | Head::Multiply | Head::DaysLater | Head::Padded(_) | Head::Collated { .. } => true,
             _ => false,
         }
     }

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use crate::verify::laws::Law;
 use crate::verify::logic::block::Block;
-use crate::verify::logic::term::{Head, Reducer, Term};
+use crate::verify::logic::term::{Head, Reducer, Term, Terms};
 use crate::verify::prove::Context;
 use crate::verify::prove::facts::Facts;
 
@@ -48,6 +48,28 @@ impl Context<'_> {
         let of_any_row = self.assuming(&facts, block.condition);
         let has_no_other = self.entails(&of_any_row, is_that_row);
         self.note(Law::OneRow, has_no_other).then(|| self.terms.choose(row.condition, row.outputs[0], of_no_rows))
+    }
+
+    /// That no row lies beyond a least or greatest value, and that one has it unless there is none.
+    pub fn bounds_of(&mut self, extreme: Term) -> Term {
+        let Some((reducer, blocks)) = self.opened(extreme) else { return Term::TRUE };
+        self.used.insert(Law::Extreme);
+        let mut any_row_where = |test: &dyn Fn(&mut Terms, Term) -> Term| {
+            let passing = blocks.iter().map(|block| {
+                let passes = test(self.terms, block.outputs[0]);
+                block.filtered(self.terms, passes)
+            });
+            let passing = passing.collect_vec();
+            self.terms.any_row(&passing)
+        };
+        let is_beyond = any_row_where(&|terms, value| match reducer {
+            Reducer::Least => terms.less(value, extreme, false),
+            _ => terms.less(extreme, value, false),
+        });
+        let is_reached = any_row_where(&|terms, value| terms.same(value, extreme));
+        let is_null = self.terms.same(extreme, Term::NULL);
+        let parts = [self.terms.not(is_beyond), self.terms.or([is_null, is_reached])];
+        self.terms.and(parts)
     }
 
     fn opened(&mut self, aggregate: Term) -> Option<(Reducer, Vec<Block>)> {

@@ -126,8 +126,12 @@ impl Context<'_> {
 
     /// Whether any two ways to satisfy a block that agree on its outputs and on `given` agree on `term`.
     pub fn determine(&mut self, facts: &Facts, block: &Block, given: &[Term], term: Term) -> bool {
-        let is_plain = |&output: &Term| !self.terms[output].has_aggregate;
-        let counted = given.iter().copied().chain(block.outputs.iter().copied().filter(is_plain)).collect();
+        let mut counted = given.to_vec();
+        for &output in &block.outputs {
+            // Rows that agree on the text of a group agree on its key.
+            let forms = [output, self.terms.fold(output, false), self.terms.fold(output, true)];
+            counted.extend(forms.into_iter().find(|&form| !self.terms[form].has_aggregate));
+        }
         let one = Block { counted, outputs: vec![term], ..block.clone() };
         let other = one.copy(self.terms);
         let agree = self.terms.all_same(&one.counted, &other.counted);

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use spoolcast_algebra::{DataType, TableId};
+use spoolcast_catalog::TableColumn;
 
 use crate::verify::laws::Law;
 use crate::verify::logic::term::{Args, Domain, Head, Term};
@@ -73,6 +74,12 @@ impl Context<'_> {
     }
 }
 
+/// Some of a row's columns as keys compare them.
 fn fields(cx: &mut Context, table: TableId, positions: &[usize], row: Term) -> Args {
-    positions.iter().map(|&position| cx.terms.key_field(table, cx.catalog.table(table), position, row)).collect()
+    let field = |&position: &usize| {
+        let TableColumn { ty, nullable, .. } = cx.catalog.table(table).columns[position];
+        let value = cx.terms.apply(Head::Field { table, position, nullable }, &[row]);
+        cx.terms.collated(value, ty, ty)
+    };
+    positions.iter().map(field).collect()
 }

@@ -5,10 +5,10 @@ use recursive::recursive;
 use rustc_hash::FxHashMap;
 use spoolcast_rules::egg::Id;
 
-use crate::verify::logic::term::{Args, Head, Term, Terms};
+use crate::verify::logic::term::{Args, Head, Reducer, Term, Terms};
 use crate::verify::prove::Context;
 use crate::verify::prove::classes::Classes;
-use crate::verify::prove::order::{Order, Place, gap, offset, place};
+use crate::verify::prove::order::{Order, Place, gap, place};
 
 /// A step that a proof has yet to take.
 #[derive(Clone)]
@@ -23,15 +23,19 @@ pub enum Task {
     Compare(Term),
     /// This aggregate may be of one row or none.
     Resolve(Term),
+    /// This aggregate is the least or greatest of its rows.
+    Bound(Term),
 }
 
 impl Task {
     pub fn terms(&self) -> &[Term] {
         match self {
             Self::Clause(alternatives) => alternatives,
-            Self::Case(term) | Self::Empty { block: term, .. } | Self::Compare(term) | Self::Resolve(term) => {
-                std::slice::from_ref(term)
-            }
+            Self::Case(term)
+            | Self::Empty { block: term, .. }
+            | Self::Compare(term)
+            | Self::Resolve(term)
+            | Self::Bound(term) => std::slice::from_ref(term),
         }
     }
 }
@@ -42,12 +46,12 @@ pub struct Facts {
     /// The formulas that were assumed, or whose denials were.
     truths: FxHashMap<Term, bool>,
     /// Those of them that are tests of values.
-    atoms: Vec<(Term, bool)>,
+    pub(super) atoms: Vec<(Term, bool)>,
     /// The terms whose classes turn on other facts.
     pub(super) derived: Vec<Term>,
     /// The EXTRACTs that have been split by month.
     pub(super) split_fields: Vec<Term>,
-    order: Order,
+    pub(super) order: Order,
     /// The rows that have been mentioned, which are the candidates for an EXISTS.
     pub rows: Vec<Term>,
     /// The aggregates that have been mentioned.
@@ -129,7 +133,10 @@ impl Facts {
                     self.agenda.push(Task::Case(args[0]));
                     pending.extend(&args[1..]);
                 }
-                Head::Aggregate(_) => {
+                Head::Aggregate(reducer) => {
+                    if matches!(reducer, Reducer::Least | Reducer::Greatest) && !self.aggregates.contains(&term) {
+                        self.agenda.insert(0, Task::Bound(term));
+                    }
                     self.class(terms, term);
                     self.aggregates.retain(|&other| other != term);
                     self.aggregates.push(term);
@@ -201,7 +208,7 @@ impl Facts {
         self.atoms.iter().find(is_alike).map(|&(_, holds)| holds)
     }
 
-    fn place(&self, class: Id) -> Place {
+    pub(super) fn place(&self, class: Id) -> Place {
         place(self.classes.find(class), self.classes.constant(class))
     }
 
@@ -226,61 +233,6 @@ impl Facts {
                 break;
             }
         }
-    }
-
-    fn sides(&self, terms: &Terms, atom: Term) -> Option<(Id, Id)> {
-        terms[atom].args.iter().map(|&arg| self.known_class(arg)).collect_tuple()
-    }
-
-    /// Orders the classes anew, and merges those that the order leaves one value.
-    fn order_values(&mut self, terms: &mut Terms) {
-        let mut order = Order::default();
-        let mut work = self.atoms.len();
-        let mut ordered = Vec::new();
-        let mut whole_classes = Vec::new();
-        for &(atom, holds) in &self.atoms {
-            let (&Head::Less { whole }, Some((a, b))) = (&terms[atom].head, self.sides(terms, atom)) else { continue };
-            if holds {
-                work += order.add(self.place(a), self.place(b), gap(whole));
-            } else if self.classes.is_not_null(a) && self.classes.is_not_null(b) {
-                work += order.add(self.place(b), self.place(a), 0);
-            }
-            ordered.extend([a, b]);
-            whole_classes.extend([a, b].into_iter().filter(|_| whole));
-        }
-        ordered = ordered.into_iter().unique().collect();
-        for &sum in ordered.iter().filter(|&&class| self.classes.is_not_null(class)) {
-            for addends in self.classes.arguments(sum, &Head::Add) {
-                let step = |(_, constant): &(Id, Id)| self.classes.constant(*constant).and_then(offset);
-                let &[a, b] = &addends[..] else { continue };
-                if let Some((base, step)) = [(a, b), (b, a)].iter().find_map(|pair| Some((pair.0, step(pair)?))) {
-                    work += order.add(self.place(base), self.place(sum), step);
-                    work += order.add(self.place(sum), self.place(base), -step);
-                }
-            }
-        }
-        // With `a <= b`, `a <> b` is `a < b`, which may bring the next such pair in reach.
-        let unequal = self.atoms.iter().filter(|&&(atom, _)| terms[atom].head == Head::Same);
-        let unequal = unequal.filter_map(|&(atom, _)| self.sides(terms, atom)).flat_map(|(a, b)| [(a, b), (b, a)]);
-        let unequal = unequal.collect_vec();
-        let touch =
-            |order: &Order, (a, b): &(Id, Id)| order.least_difference(self.place(*a), self.place(*b)) == Some(0);
-        while let Some(&(a, b)) = unequal.iter().find(|pair| !order.is_impossible && touch(&order, pair)) {
-            let whole = [a, b].iter().all(|class| whole_classes.contains(class) || self.is_integer(*class));
-            work += unequal.len() + order.add(self.place(a), self.place(b), gap(whole));
-        }
-        for [&a, &b] in ordered.iter().array_combinations() {
-            if order.meet(self.place(a), self.place(b)) {
-                self.classes.merge(a, b);
-            }
-        }
-        terms.spend(work + ordered.len().pow(2) / 8);
-        self.is_contradictory |= order.is_impossible;
-        self.order = order;
-    }
-
-    fn is_integer(&self, class: Id) -> bool {
-        self.classes.constant(class).and_then(offset).is_some_and(|offset| offset % gap(true) == 0)
     }
 
     fn check_atoms(&mut self, terms: &Terms) {

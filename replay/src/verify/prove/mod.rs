@@ -10,6 +10,7 @@ mod classes;
 mod constraints;
 mod facts;
 mod order;
+mod ordering;
 mod tableau;
 mod values;
 mod witness;
@@ -17,20 +18,20 @@ mod witness;
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
-use spoolcast_algebra::{Query, TableId};
+use spoolcast_algebra::TableId;
 use spoolcast_catalog::Catalog;
 
 use crate::verify::laws::Law;
-use crate::verify::logic::statement::Statement;
-use crate::verify::logic::term::{Head, Term, Terms};
+use crate::verify::logic::statement::{Purpose, Statement};
+use crate::verify::logic::term::Terms;
+use crate::verify::pair::Pair;
 use crate::verify::prove::facts::Facts;
-use crate::verify::schema;
 
 /// A proof without one of its laws may take this many times the work of the proof with it.
 const FUEL_FACTOR_WITHOUT_A_LAW: usize = 2;
 
 /// The laws that a proof lists only if it fails without them, the least welcome first.
-const OPTIONAL: [Law; 4] = [Law::Collation, Law::SoftForeignKeys, Law::ForeignKeys, Law::Keys];
+const OPTIONAL: [Law; 4] = [Law::Blanks, Law::SoftForeignKeys, Law::ForeignKeys, Law::Keys];
 
 /// Why there is no proof.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
@@ -39,8 +40,10 @@ pub enum NoProof {
     NotFound,
     #[error("the search for one reached its limit")]
     Limit,
-    #[error("the two do not sort, limit or store their rows alike")]
+    #[error("the two set other columns, or differ in what they do with a match or a duplicate row")]
     Purposes,
+    #[error("the two differ in their ORDER BY or their last TOP")]
+    Order,
     #[error("no rule speaks of {0}")]
     Construct(&'static str),
 }
@@ -88,22 +91,17 @@ impl Context<'_> {
 }
 
 /// The laws by which two statements are equivalent. Its attempts draw on `fuel`, each up to `most_for_one`.
-pub fn prove(
-    catalog: &Catalog,
-    queries: [&Query; 2],
-    fuel: &mut usize,
-    most_for_one: usize,
-) -> Result<BTreeSet<Law>, NoProof> {
+pub fn prove(pair: Pair, fuel: &mut usize, most_for_one: usize) -> Result<BTreeSet<Law>, NoProof> {
     let mut attempt_with = |allowed: &[Law]| {
         let given = most_for_one.min(*fuel);
         let mut terms = Terms::new(given);
-        let laws = attempt(&mut terms, catalog, queries, allowed);
+        let laws = attempt(&mut terms, pair, allowed);
         *fuel -= given - terms.fuel;
         Ok((laws?, given - terms.fuel))
     };
     // Parents are more rows to choose from, which a proof that does not need them is better without.
-    let mut allowed = vec![Law::Collation, Law::Keys];
-    let has_references = schema::tables(queries).iter().any(|&id| !catalog.table(id).foreign_keys.is_empty());
+    let mut allowed = vec![Law::Blanks, Law::Keys];
+    let has_references = pair.tables().iter().any(|&id| !pair.catalog.table(id).foreign_keys.is_empty());
     let (mut laws, work) = match attempt_with(&allowed) {
         Err(first @ (NoProof::NotFound | NoProof::Limit)) if has_references => {
             allowed = OPTIONAL.into();
@@ -115,7 +113,7 @@ pub fn prove(
         let fewer = allowed.iter().copied().filter(|&other| other != law).collect_vec();
         let mut terms = Terms::new(FUEL_FACTOR_WITHOUT_A_LAW * work);
         if fewer.len() < allowed.len()
-            && let Ok(without) = attempt(&mut terms, catalog, queries, &fewer)
+            && let Ok(without) = attempt(&mut terms, pair, &fewer)
         {
             (laws, allowed) = (without, fewer);
         }
@@ -125,32 +123,34 @@ pub fn prove(
 }
 
 /// The laws of a proof with some of the optional ones.
-fn attempt(
-    terms: &mut Terms,
-    catalog: &Catalog,
-    queries: [&Query; 2],
-    allowed: &[Law],
-) -> Result<BTreeSet<Law>, NoProof> {
-    let [mut old, mut new] = queries.map(|query| Statement::of(terms, catalog, query));
+fn attempt(terms: &mut Terms, pair: Pair, allowed: &[Law]) -> Result<BTreeSet<Law>, NoProof> {
+    let catalog = pair.catalog;
+    let mut old = Statement::of(terms, catalog, &[], pair.old);
+    let mut new = Statement::of(terms, catalog, pair.setup, pair.new);
     if terms.is_spent() {
         return Err(NoProof::Limit);
     }
     if let Some(construct) = old.inexact.or(new.inexact) {
         return Err(NoProof::Construct(construct));
     }
-    if old.purpose != new.purpose || old.top != new.top {
+    if old.purpose != new.purpose {
         return Err(NoProof::Purposes);
     }
-    if allowed.contains(&Law::Collation) {
-        compare_texts_loosely(terms, [&mut old, &mut new]);
+    if old.top != new.top {
+        return Err(NoProof::Order);
     }
-    let tables = schema::tables(queries);
+    // The blanks of a text that is stored matter to all who read it.
+    if allowed.contains(&Law::Blanks) && old.purpose == Purpose::Select {
+        old.trim_texts(terms);
+        new.trim_texts(terms);
+    }
+    let tables = pair.tables();
     let mut cx = Context { terms: &mut *terms, catalog, tables: &tables, allowed, used: BTreeSet::new() };
     if old.order != new.order {
         cx.drop_idle_sort_keys(&mut old);
         cx.drop_idle_sort_keys(&mut new);
         if old.order != new.order {
-            return Err(NoProof::Purposes);
+            return Err(NoProof::Order);
         }
     }
     let is_same = cx.same_rows(&Facts::default(), old.blocks, new.blocks);
@@ -163,32 +163,4 @@ fn attempt(
         true => Ok(&(&laws | &old.laws) | &new.laws),
         false => Err(NoProof::NotFound),
     }
-}
-
-/// Takes the trailing blanks off each text of both results. Its case goes too if either has it from a group whose texts
-/// may differ in case, since Teradata may then return any of them.
-fn compare_texts_loosely(terms: &mut Terms, mut statements: [&mut Statement; 2]) {
-    let types = statements[0].types.clone().into_iter().zip(statements[1].types.clone());
-    for (at, _) in types.enumerate().filter(|(_, (old, new))| old.text().is_some() && new.text().is_some()) {
-        let blocks = statements.iter_mut().flat_map(|statement| &mut statement.blocks);
-        let outputs = blocks.filter_map(|block| block.outputs.get_mut(at)).collect_vec();
-        let folds_case = outputs.iter().any(|output| may_be_any_case(terms, **output));
-        for output in outputs {
-            *output = terms.apply(Head::Collated { folds_case }, &[*output]);
-        }
-    }
-}
-
-/// Whether a text is, or may be chosen as, one that stands for others of another case.
-fn may_be_any_case(terms: &Terms, text: Term) -> bool {
-    let mut pending = vec![text];
-    while let Some(term) = pending.pop() {
-        match terms[term].head {
-            Head::Representative { folds_case: true } => return true,
-            Head::If => pending.extend(&terms[term].args[1..]),
-            Head::Padded(_) => pending.extend(&terms[term].args),
-            _ => {}
-        }
-    }
-    false
 }

@@ -10,12 +10,21 @@ const ONE: i128 = 10_i128.pow(18);
 const SCALE: u8 = 12;
 const MOST_WHOLE: i128 = 10_i128.pow(17);
 
-/// A class plus an offset. A constant is an offset from no class.
-pub type Place = (Option<Id>, i128);
+/// What a place is measured from.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Anchor {
+    Class(Id),
+    Zero,
+    FirstDay,
+}
+
+/// An anchor, and an offset from it.
+pub type Place = (Anchor, i128);
 
 /// Where a class lies, given its value if that is a constant.
 pub fn place(class: Id, constant: Option<&Value>) -> Place {
-    constant.and_then(offset).map_or((Some(class), 0), |offset| (None, offset))
+    let origin = if let Some(Value::Date(_)) = constant { Anchor::FirstDay } else { Anchor::Zero };
+    constant.and_then(offset).map_or((Anchor::Class(class), 0), |offset| (origin, offset))
 }
 
 /// A number, or a date by its days.
@@ -37,8 +46,10 @@ pub fn gap(whole: bool) -> i128 {
 /// The least that one place is known to lie above another, for each pair. It stays closed under transitivity.
 #[derive(Clone, Default)]
 pub struct Order {
-    above: FxHashMap<Option<Id>, FxHashMap<Option<Id>, i128>>,
+    above: FxHashMap<Anchor, FxHashMap<Anchor, i128>>,
     pub is_impossible: bool,
+    /// The steps that it has taken to keep it closed.
+    pub work: usize,
 }
 
 impl Order {
@@ -48,14 +59,14 @@ impl Order {
         Some(between.saturating_add(high.1 - low.1))
     }
 
-    /// Learns that `high - low >= gap`, and returns the work that this took.
-    pub fn add(&mut self, low: Place, high: Place, gap: i128) -> usize {
+    /// Learns that `high - low >= gap`.
+    pub fn add(&mut self, low: Place, high: Place, gap: i128) {
         if self.least_difference(low, high).is_some_and(|known| known >= gap) {
-            return 1;
+            return;
         }
         if self.least_difference(high, low).is_some_and(|back| back.saturating_add(gap) > 0) {
             self.is_impossible = true;
-            return 1;
+            return;
         }
         let step = gap + low.1 - high.1;
         let under = self.above.iter().filter_map(|(&from, row)| Some((from, *row.get(&low.0)?)));
@@ -69,7 +80,7 @@ impl Order {
                 *known = distance.max(*known);
             }
         }
-        under.len() * over.len()
+        self.work += under.len() * over.len();
     }
 
     /// Whether the bounds leave two places one value.

@@ -36,7 +36,8 @@ impl Context<'_> {
         facts.agenda.sort_by_key(|task| {
             let is_split = matches!(task, Task::Clause(_) | Task::Case(_));
             let has_subquery = task.terms().iter().any(|&term| terms[term].height > 0);
-            let is_urgent = !matches!(task, Task::Compare(_)) && task.terms().iter().any(bears_on_goal);
+            let is_urgent =
+                !matches!(task, Task::Compare(_) | Task::Bound(_)) && task.terms().iter().any(bears_on_goal);
             (is_urgent, Reverse(task.terms().len().max(2)), has_subquery, is_split, matches!(task, Task::Empty { .. }))
         });
         facts.settle(self);
@@ -77,6 +78,10 @@ impl Context<'_> {
                     if !self.refutes_all_but_last(&mut case, &alternatives) {
                         return false;
                     }
+                }
+                Task::Bound(extreme) => {
+                    let bounds = self.bounds_of(extreme);
+                    case.facts.assume(self, bounds);
                 }
                 Task::Empty { block, instances, .. } => self.instantiate(&mut case, block, instances),
                 Task::Compare(aggregate) | Task::Resolve(aggregate) => {

@@ -17,7 +17,9 @@ impl Facts {
         if !self.classes.of_term.contains_key(&value) {
             let class = self.derive(terms, value);
             self.classes.of_term.insert(value, class);
-            if terms[value].head == Head::If || terms.is_strict(&terms[value].head) {
+            if matches!(terms[value].head, Head::If | Head::Representative { .. })
+                || terms.is_strict(&terms[value].head)
+            {
                 self.derived.push(value);
             }
         }
@@ -48,6 +50,19 @@ impl Facts {
                     _ => self.classes.add(Symbol::Whole(value), Vec::new()),
                 },
             },
+            Head::Representative { folds_case } => {
+                let [key, any] = [args[0], args[1]].map(|arg| self.class(terms, arg));
+                if self.classes.is_null(key) {
+                    return key;
+                }
+                if self.key_of(terms, folds_case, any) == key {
+                    return any;
+                }
+                let representative = self.classes.add(Symbol::Head(head), vec![key, any]);
+                let own_key = self.key_of(terms, folds_case, representative);
+                self.classes.merge(own_key, key);
+                representative
+            }
             Head::Aggregate(reducer) => {
                 let class = self.classes.add(Symbol::Whole(value), Vec::new());
                 if reducer == Reducer::Total {
@@ -74,15 +89,6 @@ impl Facts {
         let class = match head {
             Head::Add | Head::Multiply => self.arithmetic(terms, head, &operands),
             Head::Collated { folds_case } => self.collated(terms, folds_case, operands[0]),
-            Head::Representative { folds_case } => {
-                let representative = self.classes.add(Symbol::Head(head), operands.clone());
-                let mut key = self.collated(terms, false, representative);
-                if folds_case {
-                    key = self.collated(terms, true, key);
-                }
-                self.classes.merge(key, operands[0]);
-                representative
-            }
             _ => self.classes.add(Symbol::Head(head), operands.clone()),
         };
         if operands.iter().all(|&operand| self.classes.is_not_null(operand)) {
@@ -91,6 +97,12 @@ impl Facts {
             operands.iter().for_each(|&operand| self.classes.set_not_null(operand));
         }
         class
+    }
+
+    fn key_of(&mut self, terms: &mut Terms, folds_case: bool, text: Id) -> Id {
+        let trimmed = self.collated(terms, false, text);
+        let key = if folds_case { self.collated(terms, true, trimmed) } else { trimmed };
+        self.classes.find(key)
     }
 
     fn collated(&mut self, terms: &mut Terms, folds_case: bool, text: Id) -> Id {

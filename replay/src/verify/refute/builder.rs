@@ -162,6 +162,7 @@ impl Builder<'_> {
                     }
                 }
             }
+            Head::Representative { .. } => self.enrich(args[0]),
             _ => args.iter().for_each(|&arg| self.enrich(arg)),
         }
     }
@@ -170,7 +171,7 @@ impl Builder<'_> {
     /// hold by chance, to bring them to their boundaries.
     #[recursive]
     pub fn make(&mut self, formula: Term, is_first_pass: bool) {
-        self.terms.spend(1);
+        self.terms.spend(1 + self.terms[formula].args.len());
         let is_closed = self.open_variables(formula).next().is_none();
         if self.terms.is_spent() || is_closed && !is_first_pass && self.holds(formula) {
             return;

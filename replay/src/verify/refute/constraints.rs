@@ -63,11 +63,11 @@ impl<'a> Constraints<'a> {
         for (&id, rows) in tables {
             database.put(self.catalog, id, rows.clone()).ok()?;
         }
-        self.hold_in(&database).then_some(database)
+        self.hold_in(&database, |_| true).then_some(database)
     }
 
-    /// Whether the checks and references hold, which a database does not see to itself.
-    pub fn hold_in(&self, database: &Database) -> bool {
+    /// Whether the checks hold, and the references that count, which a database does not see to itself.
+    pub fn hold_in(&self, database: &Database, counts: fn(&Reference) -> bool) -> bool {
         self.tables.iter().all(|(&id, constraints)| {
             let rows = database.rows(id);
             let has_parents = |Reference { columns, parent, parent_columns, .. }: &Reference| {
@@ -78,7 +78,8 @@ impl<'a> Constraints<'a> {
                 keys.all(|own| own.contains(&Value::Null) || parents.contains(&own))
             };
             rows.is_empty()
-                || rows.iter().all(|row| self.admits(id, row)) && constraints.references.iter().all(has_parents)
+                || rows.iter().all(|row| self.admits(id, row))
+                    && constraints.references.iter().filter(|own| counts(own)).all(has_parents)
         })
     }
 }

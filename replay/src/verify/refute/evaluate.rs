@@ -9,6 +9,7 @@ use spoolcast_algebra::{
     self as algebra, Accumulator, Aggregate, Collation, DataType, Decimal, Op, ScalarId, Value, WindowFunction,
 };
 
+use crate::values;
 use crate::verify::logic::block::Block;
 use crate::verify::logic::term::{Args, Domain, Head, Reducer, Term};
 use crate::verify::refute::builder::Builder;
@@ -59,8 +60,8 @@ impl Builder<'_> {
 
     #[recursive]
     pub fn value(&mut self, term: Term) -> Value {
-        self.terms.spend(1);
         let args = self.terms[term].args.clone();
+        self.terms.spend(1 + args.len() / 4);
         match self.terms[term].head {
             _ if self.terms.is_spent() => Value::Null,
             Head::Literal(ref value) => value.clone(),
@@ -77,6 +78,10 @@ impl Builder<'_> {
                     if self.terms[term].head == Head::Add { Decimal::checked_add } else { Decimal::checked_mul };
                 let operands = args.iter().map(|&arg| self.value(arg).exact());
                 operands.reduce(|a, b| combine(a?, b?)).flatten().map_or(Value::Null, Value::Decimal)
+            }
+            Head::DaysLater => {
+                let days = self.value(args[1]).exact().and_then(|days| days.whole().try_into().ok());
+                days.and_then(|days| values::shifted(&self.value(args[0]), DataType::Date, days)).unwrap_or(Value::Null)
             }
             Head::Padded(_) | Head::Representative { .. } => self.value(args[0]),
             Head::Collated { folds_case } => self.value(args[0]).canonical(Head::collation(folds_case)),
@@ -153,7 +158,7 @@ impl Builder<'_> {
     fn reduce(&mut self, reducer: Reducer, blocks: &[Term]) -> Option<Value> {
         let function = match reducer {
             Reducer::Total => Aggregate::Sum,
-            Reducer::Least | Reducer::Only => Aggregate::Min,
+            Reducer::Least | Reducer::Any | Reducer::Only => Aggregate::Min,
             Reducer::Greatest => Aggregate::Max,
             Reducer::Other(template) => match self.terms.templates[template].op {
                 Op::Aggregate { function, .. } | Op::Window { function: WindowFunction::Aggregate(function), .. } => {
@@ -226,9 +231,7 @@ impl Builder<'_> {
 
     /// Whether a formula is an OR with rows of its own in some alternative, as that of a union or an outer join is.
     pub fn brings_rows(&self, formula: Term) -> bool {
-        let mut parts = self.terms[formula].args.iter().flat_map(|&alternative| self.terms.conjuncts(alternative));
-        self.terms[formula].head == Head::Or
-            && parts.any(|part| self.terms[part].head == Head::Stored || self.brings_rows(part))
+        self.terms[formula].head == Head::Or && self.terms[formula].has_rows
     }
 
     /// The variable to bind next, with all that it can be: the stored row that lets the most goals be tested.

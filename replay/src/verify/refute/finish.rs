@@ -61,7 +61,7 @@ impl Builder<'_> {
 
     /// In an unusual style, gives some texts another case or more blanks, though a join has linked them.
     pub fn respell(&mut self) {
-        if !self.style.is_unusual || self.mentions.groups_by_text {
+        if !self.style.is_unusual {
             return;
         }
         for (table, row) in self.sketch.all_rows() {
@@ -85,8 +85,13 @@ impl Builder<'_> {
             done.sort_unstable();
             rows.retain(|(_, row)| done.binary_search(row).is_err());
             for (table, row) in rows {
+                // A table that a script fills gets no rows from here.
+                let Some(own) = constraints.tables.get(&table) else {
+                    self.sketch.remove(row);
+                    continue;
+                };
                 self.obey_checks(constraints, table, row);
-                for reference in &constraints.tables[&table].references {
+                for reference in &own.references {
                     self.give_parent(row, reference, generation >= MOST_GENERATIONS - 1);
                 }
                 done.push(row);

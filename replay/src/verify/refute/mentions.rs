@@ -2,17 +2,13 @@
 
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
-use spoolcast_algebra::{Aggregate, Collation, ColumnId, DataType, Function, Op, Query, Rel, TableId, Value};
+use spoolcast_algebra::{Action, Collation, DataType, Matched, Op, Query, TableId, Value};
 
 pub struct Mentions {
     columns: FxHashSet<(TableId, usize)>,
     /// The columns of text that are converted to another type, and so must spell a value of it.
     converted: FxHashMap<(TableId, usize), DataType>,
     pub literals: Vec<Value>,
-    /// Whether either picks one of several texts that compare equal, so that its spelling is not settled.
-    pub groups_by_text: bool,
-    /// Whether either has CURRENT_DATE.
-    pub reads_today: bool,
 }
 
 impl Mentions {
@@ -20,7 +16,13 @@ impl Mentions {
         let mut columns = FxHashSet::default();
         let mut converted = FxHashMap::default();
         let mut literals = Vec::new();
-        for Query { symbols, .. } in queries {
+        for query @ Query { symbols, action, .. } in queries {
+            if let Action::Update { assignments, .. } | Action::Merge { matched: Matched::Update(assignments), .. } =
+                action
+            {
+                columns
+                    .extend(assignments.iter().filter_map(|assignment| Some((query.target()?, assignment.position))));
+            }
             for source in symbols.sources() {
                 columns.extend(source.columns.iter().filter_map(|own| Some((source.table, symbols.position(own)?.1))));
             }
@@ -36,10 +38,7 @@ impl Mentions {
                 _ => None,
             }));
         }
-        let groups_by_text = queries.iter().any(|query| groups_by_text(query));
-        let mut scalars = queries.iter().flat_map(|query| query.symbols.scalars());
-        let reads_today = scalars.any(|scalar| scalar.op == Op::Function(Function::CurrentDate));
-        Self { columns, converted, reads_today, literals: literals.into_iter().unique().collect(), groups_by_text }
+        Self { columns, converted, literals: literals.into_iter().unique().collect() }
     }
 
     pub fn reads(&self, table: TableId, position: usize) -> bool {
@@ -61,21 +60,4 @@ impl Mentions {
             self.literals.iter().find(is_source).cloned().unwrap_or(value)
         }
     }
-}
-
-fn groups_by_text(Query { symbols, rels, .. }: &Query) -> bool {
-    let is_text = |key: ColumnId| symbols[key].ty.text().is_some();
-    let has_text_keys = rels.0.iter().any(|rel| match rel {
-        Rel::Aggregate { grouping, .. } => grouping.keys.iter().any(is_text),
-        Rel::Rollup { rollup, .. } => rollup.keys.iter().any(|&(key, _)| is_text(key)),
-        _ => false,
-    });
-    has_text_keys
-        || symbols.scalars().any(|scalar| {
-            scalar.ty.text().is_some()
-                && matches!(
-                    scalar.op,
-                    Op::Aggregate { function: Aggregate::Min | Aggregate::Max, .. } | Op::Window { .. }
-                )
-        })
 }

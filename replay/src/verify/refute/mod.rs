@@ -7,10 +7,12 @@
 mod builder;
 pub mod compare;
 pub mod constraints;
+pub mod counterexample;
 mod evaluate;
 mod finish;
 mod memo;
 mod mentions;
+pub mod occasion;
 mod shrink;
 mod sketch;
 mod steer;
@@ -25,20 +27,21 @@ use rand_pcg::Pcg64Mcg;
 use spoolcast_algebra::{Rel, Size, TableId};
 
 use crate::oracle::allowance::Allowance;
-use crate::oracle::answer::TextEquality;
 use crate::oracle::error::Error;
 use crate::oracle::scramble::scramble;
 use crate::verify::logic::block::Block;
 use crate::verify::logic::statement::{Statement, last_top};
 use crate::verify::logic::term::Terms;
+use crate::verify::pair::Pair;
 use crate::verify::refute::builder::{Builder, MOST_ROWS};
 use crate::verify::refute::compare::{Comparer, Difference, Outcome};
 use crate::verify::refute::constraints::{Constraints, Tables};
+use crate::verify::refute::counterexample::{Counterexample, TableRows};
 use crate::verify::refute::memo::{Memo, Reads};
 use crate::verify::refute::mentions::Mentions;
+use crate::verify::refute::occasion::Occasion;
 use crate::verify::refute::sketch::Sketch;
 use crate::verify::refute::style::Style;
-use crate::verify::{Counterexample, Pair, TableRows, schema};
 
 /// The work of translating both statements.
 const FUEL_TO_TRANSLATE: usize = 2_000_000;
@@ -79,11 +82,14 @@ pub struct Tried {
 }
 
 pub struct Refuter<'a> {
+    occasion: &'a Occasion,
+    /// The differences that count.
+    sought: &'a [Difference],
     pair: Pair<'a>,
     terms: Terms,
     reads: Reads,
-    /// The blocks of each statement that rows are built from.
-    statements: Vec<Vec<Block>>,
+    /// The blocks of each statement.
+    statements: [Vec<Block>; 2],
     /// The tables that get rows.
     tables: Vec<TableId>,
     mentions: Mentions,
@@ -97,23 +103,23 @@ pub struct Refuter<'a> {
 }
 
 impl<'a> Refuter<'a> {
-    pub fn new(pair: Pair<'a>) -> Self {
-        let Pair { catalog, old, new, setup } = pair;
-        let all = [old, new].into_iter().chain(setup).collect_vec();
-        // The tables that a setup fills start empty, so rows cannot be built from a statement that reads them.
-        let sources = if setup.is_empty() { &all[..] } else { &all[..1] };
+    pub fn new(occasion: &'a Occasion, sought: &'a [Difference]) -> Self {
+        let pair @ Pair { catalog, old, new, setup } = occasion.pair();
         let mut terms = Terms::new(FUEL_TO_TRANSLATE);
-        let statements = sources.iter().map(|query| Statement::of(&mut terms, catalog, query).blocks).collect();
-        let constraints = Constraints::new(catalog, schema::tables(all.iter().copied()));
+        let statements = [(&[][..], old), (setup, new)]
+            .map(|(setup, query)| Statement::of(&mut terms, catalog, setup, query).blocks);
+        let constraints = Constraints::new(catalog, pair.tables());
         let obstacle =
             constraints.unread().map(|id| format!("a constraint of `{}` cannot be tested", catalog.table(id).name));
         Self {
+            occasion,
+            sought,
             pair,
             terms,
             reads: Reads::default(),
             statements,
-            tables: schema::tables(sources.iter().copied()),
-            mentions: Mentions::of(&all),
+            tables: pair.tables(),
+            mentions: Mentions::of(&pair.queries().collect_vec()),
             constraints,
             attempts: 0,
             spent: Cell::new(0),
@@ -188,10 +194,10 @@ impl<'a> Refuter<'a> {
         self.spent.update(|spent| spent + FUEL_FOR_A_ROW * (1 + tables.values().map(Vec::len).sum::<usize>()));
         let Some(mut database) = self.constraints.database(tables) else { return Ok(None) };
         database.allowance = Allowance::of(FUEL_TO_RUN);
-        let texts = if self.mentions.groups_by_text { TextEquality::Collated } else { TextEquality::Spelled };
-        let comparer = Comparer { pair: self.pair, constraints: &self.constraints, texts };
-        let run =
-            comparer.run(&database).map(|outcomes| (comparer.difference(&database, &outcomes, is_wanted), outcomes));
+        let comparer = Comparer { pair: self.pair, constraints: &self.constraints };
+        let run = comparer
+            .run(&database)
+            .map(|mut outcomes| (comparer.difference(&database, &mut outcomes, is_wanted), outcomes));
         self.spent.update(|spent| spent + FUEL_TO_RUN - database.allowance.left());
         run.map(Some)
     }
@@ -200,7 +206,8 @@ impl<'a> Refuter<'a> {
         let known = self.found.as_ref().map(|found| (found.difference, found.is_unusual));
         // An overflow on extreme values is no news, and what is only as telling as the known need not be looked into.
         let is_news = |difference| {
-            known.is_none_or(|known| (difference, is_unusual) < known)
+            self.sought.contains(&difference)
+                && known.is_none_or(|known| (difference, is_unusual) < known)
                 && (difference, is_unusual) != (Difference::Failure, true)
         };
         let Some((difference, outcomes)) = self.run(&tables, is_news)? else { return Ok(()) };
@@ -228,8 +235,15 @@ impl<'a> Refuter<'a> {
             Some(true)
         });
         let [old, new] = outcomes;
-        let today = self.pair.catalog.system.today.filter(|_| self.mentions.reads_today);
-        Some(Counterexample { difference, tables: TableRows::of(self.pair.catalog, tables), today, old, new })
+        let (today, parameters) = (self.occasion.today, self.occasion.parameters.clone());
+        Some(Counterexample {
+            difference,
+            tables: TableRows::of(self.pair.catalog, tables),
+            today,
+            parameters,
+            old,
+            new,
+        })
     }
 
     /// How the two differ on the most telling rows so far.

@@ -135,6 +135,7 @@ impl Builder<'_> {
                 }
                 inputs.counts.extend((in_scope && inputs.cells.len() == before).then_some(value));
             }
+            Head::Representative { .. } => self.gather(args[0], inputs, in_scope),
             _ => args.iter().for_each(|&arg| self.gather(arg, inputs, in_scope)),
         }
     }
@@ -185,7 +186,7 @@ impl Builder<'_> {
                 self.random.random_range(1..=9) * 10_i64.pow(ty.digits().map_or(0, |(_, scale)| scale.min(4).into()));
             candidates.extend([steps, -steps].into_iter().filter_map(|steps| values::shifted(target, ty, steps)));
         }
-        if self.style.is_unusual && !self.mentions.groups_by_text && self.chance(0.5) {
+        if self.style.is_unusual && self.chance(0.5) {
             candidates.extend(targets.iter().filter_map(Value::as_str).flat_map(values::respellings));
             candidates.shuffle(&mut self.random);
         }

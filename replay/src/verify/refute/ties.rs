@@ -1,8 +1,10 @@
 //! Whether a result is the only one that a statement may give. Teradata settles ties in any way, and the oracle in one.
 
+use std::ops::Range;
+
 use itertools::Itertools;
 use spoolcast_algebra::{
-    Action, ColumnId, Frame, Id, Name, Op, Output, Query, Rel, Size, SortKey, Value, WindowFunction,
+    Action, Binding, Collation, ColumnId, Frame, Id, Name, Op, Output, Query, Rel, Size, SortKey, Value, WindowFunction,
 };
 use spoolcast_catalog::Catalog;
 
@@ -27,16 +29,21 @@ pub struct Ties<'a> {
 
 impl Ties<'_> {
     pub fn chance(&self) -> Chance {
-        let unsettled = (0..self.query.rels.0.len()).map(Id::from).filter(|&id| self.is_settled(id) != Some(true));
+        let unsettled = (0..self.query.rels.0.len())
+            .map(Id::from)
+            .filter(|&id| self.is_settled(id) != Some(true) || !self.spells_alike(id));
         let chance = |id| if Some(id) == last_top(self.query) { Chance::WhichRows } else { Chance::Anything };
         unsettled.map(chance).max().unwrap_or(Chance::Nothing)
     }
 
-    /// Whether ORDER BY leaves the rows of a SELECT only one order.
-    pub fn is_order_settled(&self) -> Option<bool> {
-        let Action::Select { outputs, order } = &self.query.action else { return Some(true) };
+    /// The places of the first rows of a SELECT that its ORDER BY leaves in any order. `None` if that is not known.
+    pub fn open_run(&self) -> Option<Option<Range<usize>>> {
+        let Action::Select { outputs, order } = &self.query.action else { return None };
         let runs = self.runs(self.query.root, order, outputs.iter().map(|output| output.column).collect())?;
-        Some(runs.iter().all(|run| run.iter().all_equal()))
+        Some(runs.iter().position(|run| !run.iter().all_equal()).map(|at| {
+            let start = runs[..at].iter().map(Vec::len).sum();
+            start..start + runs[at].len()
+        }))
     }
 
     fn is_settled(&self, id: Id) -> Option<bool> {
@@ -67,6 +74,42 @@ impl Ties<'_> {
             }
             _ => Some(true),
         }
+    }
+
+    /// Whether the equal texts of which an operator returns any one are spelled alike.
+    fn spells_alike(&self, id: Id) -> bool {
+        let Query { rels, symbols, .. } = self.query;
+        let keys = match &rels[id] {
+            Rel::Aggregate { grouping, .. } => grouping.keys.iter().collect(),
+            Rel::Rollup { rollup, .. } => rollup.keys.iter().map(|&(_, key)| key).collect(),
+            Rel::Window { .. } => Vec::new(),
+            _ => return true,
+        };
+        let calls = rels[id].scalars().filter(|&call| symbols[call].ty.text().is_some());
+        let picked = keys
+            .into_iter()
+            .map(|key| symbols.read(key))
+            .chain(calls.flat_map(|call| symbols[call].args.first().copied()));
+        picked.filter(|&text| symbols[text].ty.text().is_some()).all(|text| {
+            let mut query = self.query.clone();
+            let column = query.symbols.add_computed(Name::default(), text);
+            let root = query
+                .rels
+                .add(Rel::Project { bindings: [Binding { column, scalar: text }].into(), input: rels[id].inputs()[0] });
+            let order = [SortKey { column, descending: false, nulls_first: true }];
+            match (Ties { query: &query, ..*self }).runs(root, &order, vec![column]) {
+                Some(runs) => runs.iter().all(|run| run.iter().all_equal()),
+                // A correlated input cannot be run alone.
+                None => self.tables_spell_alike(),
+            }
+        })
+    }
+
+    /// Whether no two texts in the statement's tables are equal but for their case or their trailing blanks.
+    fn tables_spell_alike(&self) -> bool {
+        let rows = self.query.symbols.sources().iter().flat_map(|source| self.database.rows(source.table));
+        let texts = rows.flatten().filter(|value| value.as_str().is_some()).unique();
+        texts.map(|text| text.canonical(Collation::CaseBlind)).all_unique()
     }
 
     /// Some columns of an operator's rows in an order, in runs of those that tie.

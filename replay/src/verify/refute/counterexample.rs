@@ -1,5 +1,7 @@
 //! Rows that tell two statements apart, as SQL and as JSON.
 
+use std::collections::BTreeMap;
+
 use itertools::Itertools;
 use jiff::civil::Date;
 use serde::ser::SerializeStruct;
@@ -21,6 +23,8 @@ pub struct Counterexample {
     pub tables: Vec<TableRows>,
     /// The day that CURRENT_DATE was, if either statement reads it.
     pub today: Option<Date>,
+    /// The values that their parameters had.
+    pub parameters: BTreeMap<Name, Value>,
     /// The old statement's result or, if it changes a table, the rows that it leaves there.
     pub old: Result<Answer, Error>,
     /// The same of the new one.
@@ -85,14 +89,16 @@ fn unpadded(value: &Value, ty: DataType) -> Value {
     }
 }
 
-/// `{difference, tables: {NAME: {columns, rows}}, inserts, today, old, new}`
+/// `{difference, tables: {NAME: {columns, rows}}, inserts, today, parameters, old, new}`
 impl Serialize for Counterexample {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut fields = serializer.serialize_struct("Counterexample", 6)?;
+        let mut fields = serializer.serialize_struct("Counterexample", 7)?;
         fields.serialize_field("difference", &self.difference)?;
         fields.serialize_field("tables", &ByName(&self.tables))?;
         fields.serialize_field("inserts", &self.inserts())?;
         fields.serialize_field("today", &self.today)?;
+        let literals: BTreeMap<_, _> = self.parameters.iter().map(|(name, value)| (name, value.to_string())).collect();
+        fields.serialize_field("parameters", &literals)?;
         for (name, outcome) in [("old", &self.old), ("new", &self.new)] {
             fields.serialize_field(name, &outcome.as_ref().map_or_else(Listing::failed, Listing::of))?;
         }
