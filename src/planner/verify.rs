@@ -141,6 +141,9 @@ fn check_comparable(catalog: &Catalog, old: &Side, new: &Side) -> Result<()> {
     if old.query.target() != new.query.target() || purpose(old) != purpose(new) {
         return refused(format!("the old statement {}, and the new one {}", purpose(old), purpose(new)));
     }
+    if new.setup.iter().any(|step| step.target().is_none()) {
+        return refused("the new text has a SELECT before its last statement".into());
+    }
     let was_there = |id: TableId| catalog.tables().any(|(own, _)| own == id);
     if let Some(id) = new.setup.iter().filter_map(Query::target).find(|&id| was_there(id)) {
         return refused(format!(

@@ -58,6 +58,7 @@ fn what_cannot_be_compared_is_an_error_that_says_why() {
         ("DELETE FROM t;", "DELETE FROM t;\nROLLBACK;", "new.sql:2:1: only the rows of SELECT and DML are compared"),
         ("SELECT a FROM t;", "SELECT a FROM t; DROP TABLE u;", "this does something else"),
         ("DELETE FROM t;", "EXPLAIN DELETE FROM t;", "this does something else"),
+        ("SELECT a FROM t;", "SELECT a FROM u; SELECT a FROM t;", "has a SELECT before its last statement"),
         ("-- nothing", "SELECT a FROM t;", "old.sql: it has no SELECT or DML statement"),
         ("SELECT a FROM t;", "\nSELECT c FROM t;", "new.sql:2"),
     ] {

@@ -46,8 +46,8 @@ pub struct Sorting {
 }
 
 impl Statement {
-    pub fn of(terms: &mut Terms, catalog: &Catalog, setup: &[Query], query: &Query) -> Self {
-        let last_top = last_top(query);
+    /// With its [`last_top`], the blocks are the rows that this takes from. Without, they are the rows that it takes.
+    pub fn of(terms: &mut Terms, catalog: &Catalog, setup: &[Query], query: &Query, last_top: Option<Id>) -> Self {
         let inexact = query.symbols.approximated;
         let mut translator =
             Translator { terms, catalog, query, setup, last_top, laws: BTreeSet::from([Law::Blocks]), inexact };
@@ -62,15 +62,14 @@ impl Statement {
         if let Some((_, false)) = top {
             translator.laws.insert(Law::Ties);
         }
-        let is_set = match &purpose {
-            Purpose::Select => false,
-            Purpose::Insert { drops_duplicates, .. } => *drops_duplicates && top.is_none(),
-            Purpose::Change { inserted, .. } => inserted.is_empty(),
-        };
         let mut blocks =
             branches.iter().zip(outputs).map(|(own, outputs)| own.block.with_outputs(outputs)).collect_vec();
-        if is_set && !blocks.is_empty() {
-            blocks = vec![translator.terms.merged(&blocks)];
+        match &purpose {
+            _ if blocks.is_empty() || top.is_some() => {}
+            Purpose::Insert { drops_duplicates: true, .. } => blocks = vec![translator.distinct(&blocks, &types)],
+            // A row that is found twice is changed once.
+            Purpose::Change { inserted, .. } if inserted.is_empty() => blocks = vec![translator.terms.merged(&blocks)],
+            _ => {}
         }
         Self { purpose, types, top, order, blocks, laws: translator.laws, inexact: translator.inexact }
     }

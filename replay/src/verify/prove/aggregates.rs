@@ -31,23 +31,27 @@ impl Context<'_> {
         })
     }
 
-    /// The value of an aggregate of no rows, or of no row but one that is known.
+    /// The value of an aggregate of no rows, or of no value but that of one known row.
     pub fn plain_value(&mut self, facts: &Facts, aggregate: Term) -> Option<Term> {
         let (reducer, blocks) = self.opened(aggregate)?;
         let of_no_rows = reducer.of_no_rows()?;
         let facts = self.without_aggregates(facts);
-        let block = match &self.without_empty(&facts, blocks)[..] {
-            [] => return Some(of_no_rows),
-            [block] => block.clone(),
-            _ => return None,
-        };
-        let row = self.likeliest_row(&facts, &block)?;
+        let blocks = self.without_empty(&facts, blocks);
+        if blocks.is_empty() {
+            return Some(of_no_rows);
+        }
+        if blocks.len() > 1 && !reducer.ignores_duplicates() {
+            return None;
+        }
+        let row = blocks.iter().find_map(|block| self.likeliest_row(&facts, block))?;
         let identity = |block: &Block| [&block.counted[..], &block.outputs].concat();
-        let is_that_row = self.terms.all_same(&identity(&block), &identity(&row));
-        let is_that_row = self.terms.and([is_that_row, row.condition]);
-        let of_any_row = self.assuming(&facts, block.condition);
-        let has_no_other = self.entails(&of_any_row, is_that_row);
-        self.note(Law::OneRow, has_no_other).then(|| self.terms.choose(row.condition, row.outputs[0], of_no_rows))
+        let has_no_other = blocks.iter().all(|block| {
+            let is_that_row = self.terms.all_same(&identity(block), &identity(&row));
+            let of_any_row = self.assuming(&facts, block.condition);
+            self.entails(&of_any_row, is_that_row)
+        });
+        let has_row = self.terms.any_row(&blocks);
+        self.note(Law::OneRow, has_no_other).then(|| self.terms.choose(has_row, row.outputs[0], of_no_rows))
     }
 
     /// That no row lies beyond a least or greatest value, and that one has it unless there is none.

@@ -22,7 +22,7 @@ use spoolcast_algebra::TableId;
 use spoolcast_catalog::Catalog;
 
 use crate::verify::laws::Law;
-use crate::verify::logic::statement::{Purpose, Statement};
+use crate::verify::logic::statement::{Purpose, Statement, last_top};
 use crate::verify::logic::term::Terms;
 use crate::verify::pair::Pair;
 use crate::verify::prove::facts::Facts;
@@ -125,8 +125,9 @@ pub fn prove(pair: Pair, fuel: &mut usize, most_for_one: usize) -> Result<BTreeS
 /// The laws of a proof with some of the optional ones.
 fn attempt(terms: &mut Terms, pair: Pair, allowed: &[Law]) -> Result<BTreeSet<Law>, NoProof> {
     let catalog = pair.catalog;
-    let mut old = Statement::of(terms, catalog, &[], pair.old);
-    let mut new = Statement::of(terms, catalog, pair.setup, pair.new);
+    let (old_top, new_top) = last_top(pair.old).zip(last_top(pair.new)).unzip();
+    let mut old = Statement::of(terms, catalog, &[], pair.old, old_top);
+    let mut new = Statement::of(terms, catalog, pair.setup, pair.new, new_top);
     if terms.is_spent() {
         return Err(NoProof::Limit);
     }

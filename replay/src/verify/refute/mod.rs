@@ -20,6 +20,7 @@ mod style;
 mod ties;
 
 use std::cell::Cell;
+use std::collections::BTreeSet;
 
 use itertools::Itertools;
 use rand::{RngExt, SeedableRng};
@@ -107,7 +108,7 @@ impl<'a> Refuter<'a> {
         let pair @ Pair { catalog, old, new, setup } = occasion.pair();
         let mut terms = Terms::new(FUEL_TO_TRANSLATE);
         let statements = [(&[][..], old), (setup, new)]
-            .map(|(setup, query)| Statement::of(&mut terms, catalog, setup, query).blocks);
+            .map(|(setup, query)| Statement::of(&mut terms, catalog, setup, query, last_top(query)).blocks);
         let constraints = Constraints::new(catalog, pair.tables());
         let obstacle =
             constraints.unread().map(|id| format!("a constraint of `{}` cannot be tested", catalog.table(id).name));
@@ -180,13 +181,19 @@ impl<'a> Refuter<'a> {
         built
     }
 
-    /// One more row than the smaller of the statements' last TOPs takes, if they do not take as many.
+    /// One more row than a TOP or SAMPLE takes that only one of the statements has.
     fn rows_past_top(&self) -> Option<usize> {
-        let sizes = [self.pair.old, self.pair.new].map(|query| match &query.rels[last_top(query)?] {
-            Rel::Top { top, .. } if let Size::Rows(rows) = top.size => usize::try_from(rows).ok(),
-            _ => None,
-        });
-        sizes.iter().flatten().min().filter(|&&least| sizes[0] != sizes[1] && least < MOST_ROWS).map(|least| least + 1)
+        let sizes = |rel: &Rel| match rel {
+            Rel::Top { top, .. } => vec![top.size],
+            Rel::Sample { sample, .. } => sample.sizes.clone(),
+            _ => Vec::new(),
+        };
+        let [old, new] =
+            [self.pair.old, self.pair.new].map(|query| query.rels.0.iter().flat_map(sizes).collect::<BTreeSet<_>>());
+        old.symmetric_difference(&new).find_map(|&size| match size {
+            Size::Rows(rows) => usize::try_from(rows).ok().filter(|&rows| rows < MOST_ROWS).map(|rows| rows + 1),
+            Size::Fraction(_) => None,
+        })
     }
 
     /// Both outcomes on some rows, and how they differ if that is wanted. `None` if the rows break a constraint.
