@@ -164,7 +164,7 @@ impl Terms {
                 Reducer::Total | Reducer::Least | Reducer::Greatest | Reducer::Any => {
                     self.take_apart(reducer, block, &mut parts)
                 }
-                Reducer::Only | Reducer::Other(_) => parts.push(block.clone()),
+                Reducer::Only | Reducer::PlaceAmongTies | Reducer::Other(_) => parts.push(block.clone()),
             }
         }
         if reducer.ignores_duplicates() {
@@ -220,12 +220,16 @@ impl Reducer {
         matches!(self, Self::Least | Self::Greatest | Self::Any)
     }
 
+    pub fn is_never_null(self) -> bool {
+        matches!(self, Self::Total | Self::PlaceAmongTies)
+    }
+
     /// Its value for no rows, if we know it. Of one row, these give that row's value.
     pub fn of_no_rows(self) -> Option<Term> {
         match self {
             Self::Total => Some(Term::ZERO),
             Self::Least | Self::Greatest | Self::Any | Self::Only => Some(Term::NULL),
-            Self::Other(_) => None,
+            Self::PlaceAmongTies | Self::Other(_) => None,
         }
     }
 }

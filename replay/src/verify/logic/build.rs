@@ -145,10 +145,8 @@ impl Terms {
             return self.same(rest, literal);
         }
         match (&self[value].head, literal) {
-            (
-                Head::Variable(..) | Head::Field { nullable: false, .. } | Head::Aggregate(Reducer::Total),
-                Term::NULL,
-            ) => Term::FALSE,
+            (Head::Variable(..) | Head::Field { nullable: false, .. }, Term::NULL) => Term::FALSE,
+            (Head::Aggregate(reducer), Term::NULL) if reducer.is_never_null() => Term::FALSE,
             (head, Term::NULL) if self.is_strict(head) && !self.is_spent() => {
                 let nulls: Args = self[value].args.clone().into_iter().map(|arg| self.same(arg, Term::NULL)).collect();
                 self.or(nulls)

@@ -53,6 +53,8 @@ pub enum Reducer {
     Total,
     Least,
     Greatest,
+    /// How many of the rows that tie with one come before it.
+    PlaceAmongTies,
     /// Whichever of the values.
     Any,
     /// The value of a scalar subquery.

@@ -1,9 +1,7 @@
 //! Window functions and TOP, as subqueries over a row's partition.
 
 use itertools::Itertools;
-use spoolcast_algebra::{
-    ColumnSet, DataType, Frame, Id, Op, ScalarId, Size, SortKey, Top, Value, Window, WindowFunction,
-};
+use spoolcast_algebra::{ColumnSet, Frame, Id, Op, ScalarId, Size, SortKey, Top, Value, Window, WindowFunction};
 
 use crate::verify::laws::Law;
 use crate::verify::logic::block::Block;
@@ -75,7 +73,11 @@ impl Translator<'_> {
                 let keys = self.terms.merged(&earlier);
                 self.place_after(&[Block { counted: keys.outputs.clone(), ..keys }])
             }
-            _ => self.by_position(scalar.op.clone(), &scalar.args, scalar.ty, partition),
+            _ => {
+                let types = scalar.args.iter().map(|&argument| self.query.symbols[argument].ty);
+                let template = self.terms.template(scalar.op.clone(), types, scalar.ty);
+                self.by_position(Reducer::Other(template), &scalar.args, partition)
+            }
         }
     }
 
@@ -86,8 +88,7 @@ impl Translator<'_> {
 
     /// Its rank, and its place among the rows that tie with it.
     fn row_number(&mut self, partition: &Partition) -> Term {
-        let op = Op::Window { function: WindowFunction::RowNumber, frame: None };
-        let parts = [self.rank(partition), self.by_position(op, &[], DataType::Integer, partition)];
+        let parts = [self.rank(partition), self.by_position(Reducer::PlaceAmongTies, &[], partition)];
         self.terms.apply(Head::Add, &parts)
     }
 
@@ -122,7 +123,7 @@ impl Translator<'_> {
 
     /// A function of the rows' order, ties included. It is known only to depend on the partition, on how that is
     /// sorted, and on which row asks.
-    fn by_position(&mut self, op: Op, arguments: &[ScalarId], ty: DataType, partition: &Partition) -> Term {
+    fn by_position(&mut self, reducer: Reducer, arguments: &[ScalarId], partition: &Partition) -> Term {
         self.laws.insert(Law::Ties);
         let Partition { row, members, order } = partition;
         let directions = order.iter().flat_map(|key| [key.descending, key.nulls_first]);
@@ -140,8 +141,6 @@ impl Translator<'_> {
             .enumerate()
             .map(|member| member.1.block.with_outputs([describe(member), own.clone(), directions.clone()].concat()));
         let described = described.collect_vec();
-        let types = arguments.iter().map(|&argument| self.query.symbols[argument].ty).collect_vec();
-        let template = self.terms.template(op, types, ty);
-        self.terms.aggregate(Reducer::Other(template), &described)
+        self.terms.aggregate(reducer, &described)
     }
 }

@@ -50,8 +50,11 @@ impl Context<'_> {
             let of_any_row = self.assuming(&facts, block.condition);
             self.entails(&of_any_row, is_that_row)
         });
-        let has_row = self.terms.any_row(&blocks);
-        self.note(Law::OneRow, has_no_other).then(|| self.terms.choose(has_row, row.outputs[0], of_no_rows))
+        if !self.note(Law::OneRow, has_no_other) {
+            return None;
+        }
+        let has_row = if self.entails(&facts, row.condition) { Term::TRUE } else { self.terms.any_row(&blocks) };
+        Some(self.terms.choose(has_row, row.outputs[0], of_no_rows))
     }
 
     /// That no row lies beyond a least or greatest value, and that one has it unless there is none.

@@ -6,7 +6,7 @@ use spoolcast_algebra::Value;
 use spoolcast_rules::egg::Id;
 
 use crate::verify::logic::build::gather_constants;
-use crate::verify::logic::term::{Head, Reducer, Term, Terms};
+use crate::verify::logic::term::{Head, Term, Terms};
 use crate::verify::prove::classes::Symbol;
 use crate::verify::prove::facts::Facts;
 
@@ -65,7 +65,7 @@ impl Facts {
             }
             Head::Aggregate(reducer) => {
                 let class = self.classes.add(Symbol::Whole(value), Vec::new());
-                if reducer == Reducer::Total {
+                if reducer.is_never_null() {
                     self.classes.set_not_null(class);
                 }
                 class

@@ -158,13 +158,13 @@ impl Builder<'_> {
     fn reduce(&mut self, reducer: Reducer, blocks: &[Term]) -> Option<Value> {
         let function = match reducer {
             Reducer::Total => Aggregate::Sum,
+            Reducer::PlaceAmongTies => return Some(Value::Integer(0)),
             Reducer::Least | Reducer::Any | Reducer::Only => Aggregate::Min,
             Reducer::Greatest => Aggregate::Max,
             Reducer::Other(template) => match self.terms.templates[template].op {
                 Op::Aggregate { function, .. } | Op::Window { function: WindowFunction::Aggregate(function), .. } => {
                     function
                 }
-                Op::Window { function: WindowFunction::RowNumber, .. } => return Some(Value::Integer(0)),
                 _ => Aggregate::Min,
             },
         };
