@@ -101,3 +101,24 @@ pub(super) fn plan_script(
     }
     Some(PlannedScript { earlier_seconds, last: last? })
 }
+
+#[cfg(all(test, feature = "replay"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_script_whose_table_loses_duplicates_is_refuted() {
+        let catalog = spoolcast_sql::catalog("CREATE MULTISET TABLE sale (shop INTEGER)").unwrap();
+        let original = spoolcast_sql::query(&catalog, "SELECT shop FROM sale").unwrap();
+        let refuted = |kind: &str| {
+            let create = format!("CREATE {kind} VOLATILE TABLE v AS (SELECT shop FROM sale) WITH DATA");
+            refutation(
+                &catalog,
+                &original,
+                &format!("{create} ON COMMIT PRESERVE ROWS; SELECT shop FROM v; DROP TABLE v;"),
+            )
+        };
+        assert!(refuted("SET").unwrap().to_string().contains("please report it with these rows: INSERT INTO sale"));
+        assert!(refuted("MULTISET").is_none());
+    }
+}

@@ -57,7 +57,7 @@ const OVERRULED: &str =
 pub enum Verdict {
     /// There is a proof.
     Equivalent,
-    /// There is a counterexample, or a column has another type.
+    /// There is a counterexample.
     Different,
     /// There is neither.
     Unknown,
@@ -101,11 +101,11 @@ impl Pair<'_> {
             Some(Ok(_)) => (None, Some(OVERRULED.into())),
             None => (None, None),
         };
-        let counterexample = if proof.is_some() { None } else { refuter.counterexample(scaled(FUEL_TO_SHRINK)) };
         let type_differences = self.type_differences();
+        let of_values = if proof.is_some() { None } else { refuter.counterexample(scaled(FUEL_TO_SHRINK)) };
+        let counterexample = of_values.or_else(|| (!type_differences.is_empty()).then(|| refuter.on_empty_tables()));
         let verdict = match (&proof, &counterexample) {
             (_, Some(_)) => Verdict::Different,
-            _ if !type_differences.is_empty() => Verdict::Different,
             (Some(_), None) => Verdict::Equivalent,
             (None, None) => Verdict::Unknown,
         };

@@ -9,23 +9,22 @@ use crate::oracle::answer::Answer;
 use crate::oracle::error::Error;
 use crate::verify::{Counterexample, Difference, OVERRULED, Proof, Tried, Verdict, Verification};
 
+const EQUIVALENT: &str = "Equivalent: the two give the same result on any rows";
+
 impl fmt::Display for Verification {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let mut paragraphs = vec![match (self.verdict, &self.counterexample) {
-            (Verdict::Equivalent, _) if self.proof.iter().any(|proof| !proof.assumptions.is_empty()) => {
-                "Equivalent: the two give the same result on any rows, under the assumptions below.".into()
-            }
-            (Verdict::Equivalent, _) => "Equivalent: the two give the same result on any rows.".into(),
-            (Verdict::Unknown, _) => {
-                "Unknown: there is no proof, and no rows were found that tell the two apart.".into()
-            }
-            (Verdict::Different, Some(found)) => format!("Different: {}.", found.difference),
-            (Verdict::Different, None) => "Different: the results have other types.".into(),
-        }];
+        let headline = match (&self.counterexample, &self.proof) {
+            (Some(found), _) => format!("Different: {}.", found.difference),
+            (None, Some(proof)) if proof.assumptions.is_empty() => format!("{EQUIVALENT}."),
+            (None, Some(_)) => format!("{EQUIVALENT}, under the assumptions below."),
+            (None, None) => "Unknown: there is no proof, and no rows were found that tell the two apart.".into(),
+        };
+        let mut paragraphs = vec![headline];
         if !self.type_differences.is_empty() {
             paragraphs.push(format!("Types:\n  {}", self.type_differences.iter().format("\n  ")));
         }
-        match (&self.proof, &self.counterexample) {
+        let rows = self.counterexample.as_ref().filter(|found| found.difference != Difference::Types);
+        match (&self.proof, rows) {
             (_, Some(found)) if self.no_proof.as_deref() == Some(OVERRULED) => {
                 paragraphs.push(format!("{found}\n\nA proof: {OVERRULED}."));
             }
@@ -50,6 +49,7 @@ impl fmt::Display for Difference {
             Self::Ties => "on these rows one of the two has a choice among rows that tie, and may give another result",
             Self::Failure => "on these rows only one of the two fails",
             Self::Blanks => "on these rows the two give texts with other trailing blanks",
+            Self::Types => "the results have other types",
             Self::Order => "on these rows the two may give their results in other orders",
         })
     }

@@ -69,7 +69,8 @@ fn other_types_are_a_difference_even_where_the_values_are_proved_the_same() {
     let found = verify("SELECT COUNT(*) AS n FROM sale", "SELECT CAST(COUNT(*) AS BIGINT) FROM sale");
     assert_eq!(found.verdict, Verdict::Different);
     assert_eq!(found.type_differences, ["column 1 (`n`) is INTEGER in the old statement, and BIGINT in the new one"]);
-    assert!(found.proof.is_some() && found.counterexample.is_none());
+    assert!(found.proof.is_some());
+    assert_eq!(found.counterexample.unwrap().difference, Difference::Types);
 }
 
 #[test]

@@ -25,6 +25,8 @@ pub enum Difference {
     Blanks,
     /// They do not fix the same order of the same rows.
     Order,
+    /// Their columns have other types, as any rows show.
+    Types,
 }
 
 /// What a statement returns or, if it changes a table, what it leaves there; or why it fails.

@@ -28,6 +28,7 @@ use rand_pcg::Pcg64Mcg;
 use spoolcast_algebra::{Rel, Size, TableId};
 
 use crate::oracle::allowance::Allowance;
+use crate::oracle::database::Database;
 use crate::oracle::error::Error;
 use crate::oracle::scramble::scramble;
 use crate::verify::logic::block::Block;
@@ -241,16 +242,25 @@ impl<'a> Refuter<'a> {
             outcomes = new;
             Some(true)
         });
-        let [old, new] = outcomes;
-        let (today, parameters) = (self.occasion.today, self.occasion.parameters.clone());
-        Some(Counterexample {
-            difference,
-            tables: TableRows::of(self.pair.catalog, tables),
-            today,
-            parameters,
-            old,
-            new,
-        })
+        Some(self.described(difference, tables, outcomes))
+    }
+
+    /// What the two give on empty tables, which is enough to show their types.
+    pub fn on_empty_tables(&self) -> Counterexample {
+        let mut database = Database::default();
+        database.allowance = Allowance::of(FUEL_TO_RUN);
+        let outcomes = Comparer { pair: self.pair, constraints: &self.constraints }.run(&database);
+        self.described(
+            Difference::Types,
+            Tables::new(),
+            outcomes.unwrap_or_else(|error| [Err(error.clone()), Err(error)]),
+        )
+    }
+
+    fn described(&self, difference: Difference, tables: Tables, [old, new]: [Outcome; 2]) -> Counterexample {
+        let Occasion { today, ref parameters, .. } = *self.occasion;
+        let tables = TableRows::of(self.pair.catalog, tables);
+        Counterexample { difference, tables, today, parameters: parameters.clone(), old, new }
     }
 
     /// How the two differ on the most telling rows so far.
