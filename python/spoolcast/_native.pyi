@@ -8,7 +8,18 @@ from typing_extensions import Self, Unpack
 from ._planner import Planner
 from ._results import Advice, Comparison, Design, Migration, Optimized, Simulation, Sweep, Verified
 
-__all__ = ["Catalog", "Change", "Plan", "Scenario", "__version__", "advise", "explain", "optimize", "simulate", "verify"]
+__all__ = [
+    "Catalog",
+    "Change",
+    "Plan",
+    "Scenario",
+    "__version__",
+    "advise",
+    "explain",
+    "optimize",
+    "simulate",
+    "verify",
+]
 __version__: str
 
 _Path: TypeAlias = str | PathLike[str]

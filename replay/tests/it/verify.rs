@@ -137,3 +137,13 @@ fn a_counterexample_names_the_parameters_and_the_day() {
 fn an_uppercase_column_holds_no_small_letters() {
     assert_ne!(verify("SELECT word FROM sign", "SELECT UPPER(word) FROM sign").verdict, Verdict::Different);
 }
+
+#[test]
+fn one_item_that_a_long_list_lacks_is_found() {
+    let items: Vec<_> = (1..=3_000).map(|item| (item * 7).to_string()).collect();
+    for test in ["IN", "NOT IN"] {
+        let [old, new] = [&items[..], &items[1..]]
+            .map(|list| format!("SELECT qty FROM sale WHERE qty {test} ({})", list.join(", ")));
+        assert_eq!(verify(&old, &new).verdict, Verdict::Different, "{test}");
+    }
+}

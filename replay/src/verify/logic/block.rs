@@ -5,7 +5,8 @@ use recursive::recursive;
 use rustc_hash::FxHashMap;
 use spoolcast_algebra::TableId;
 
-use crate::verify::logic::term::{Args, Domain, Head, Substitution, Term, Terms, VariableName};
+use crate::verify::logic::substitution::Substitution;
+use crate::verify::logic::term::{Args, Domain, Head, Term, Terms, VariableName};
 
 /// A bag of rows. Of all the ways to give the variables values that satisfy the condition, those that agree on the
 /// counted terms and on the outputs are one row.

@@ -9,6 +9,7 @@ mod relations;
 mod scalars;
 mod setup;
 pub mod statement;
+pub mod substitution;
 pub mod term;
 mod texts;
 mod windows;

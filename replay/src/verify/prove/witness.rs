@@ -3,7 +3,8 @@
 use itertools::Itertools;
 
 use crate::verify::logic::block::Block;
-use crate::verify::logic::term::{Domain, Head, Substitution, Term};
+use crate::verify::logic::substitution::Substitution;
+use crate::verify::logic::term::{Domain, Head, Term};
 use crate::verify::prove::Context;
 use crate::verify::prove::facts::Facts;
 

@@ -2,10 +2,10 @@
 
 use itertools::Itertools;
 use rand::RngExt;
-use rand::seq::{IndexedRandom, SliceRandom};
+use rand::seq::{IndexedRandom, IteratorRandom, SliceRandom};
 use rand_pcg::Pcg64Mcg;
 use recursive::recursive;
-use spoolcast_algebra::{TableId, Value};
+use spoolcast_algebra::{Collation, TableId, Value};
 use spoolcast_catalog::Catalog;
 
 use crate::values;
@@ -71,11 +71,16 @@ impl Builder<'_> {
         } else if self.style.is_unusual && self.chance(0.3) {
             self.pick(&values::extremes(ty))
         } else {
-            let literal = if self.chance(self.style.literals) { self.pick(&self.mentions.literals) } else { None };
+            let literal = self.chance(self.style.literals).then(|| self.any_literal()).flatten();
             let near = literal.and_then(|literal| self.pick(&values::around(&literal, ty)));
             near.or_else(|| values::plain(ty, self.random.random_range(1..=self.style.variety.min(99))))
         };
         value.and_then(|value| value.cast(column.ty).ok()).unwrap_or(Value::Null)
+    }
+
+    fn any_literal(&mut self) -> Option<Value> {
+        let lone = self.mentions.lone_literals.iter().choose(&mut self.random).cloned();
+        lone.filter(|_| self.chance(0.5)).or_else(|| self.pick(&self.mentions.literals))
     }
 
     /// Builds a row of a statement's result, but for the conjunct that `broken` picks.
@@ -218,7 +223,20 @@ impl Builder<'_> {
         };
         let mut possible = alternatives.to_vec();
         possible.retain(|&own| !self.terms.conjuncts(own).iter().any(|&part| is_other_branch(self, part)));
-        if let Some(alternative) = self.pick(&possible) {
+        // Of a long list, the item that the other statement lacks.
+        let lone = self.mentions.lone_literals.iter().choose(&mut self.random).cloned();
+        let has_it = |&own: &Term| {
+            let mut literals = self
+                .terms
+                .conjuncts(own)
+                .into_iter()
+                .flat_map(|part| &self.terms[part].args)
+                .filter_map(|&arg| self.terms.value(arg));
+            literals
+                .any(|literal| lone.as_ref().is_some_and(|lone| lone.compare(literal, Collation::CaseBlind).is_eq()))
+        };
+        let suspect = possible.iter().copied().find(has_it);
+        if let Some(alternative) = suspect.filter(|_| self.chance(0.5)).or_else(|| self.pick(&possible)) {
             self.make(alternative, is_first_pass);
         }
     }

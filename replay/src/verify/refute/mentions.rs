@@ -1,22 +1,28 @@
 //! The columns and literals that two statements name.
 
+use std::collections::BTreeSet;
+
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 use spoolcast_algebra::{Action, Collation, DataType, Matched, Op, Query, TableId, Value};
+
+use crate::verify::pair::Pair;
 
 pub struct Mentions {
     columns: FxHashSet<(TableId, usize)>,
     /// The columns of text that are converted to another type, and so must spell a value of it.
     converted: FxHashMap<(TableId, usize), DataType>,
     pub literals: Vec<Value>,
+    /// Those that only one statement has, where a slip is likeliest.
+    pub lone_literals: BTreeSet<Value>,
 }
 
 impl Mentions {
-    pub fn of(queries: &[&Query]) -> Self {
+    pub fn of(pair: Pair) -> Self {
         let mut columns = FxHashSet::default();
         let mut converted = FxHashMap::default();
-        let mut literals = Vec::new();
-        for query @ Query { symbols, action, .. } in queries {
+        let mut literals = Vec::<BTreeSet<Value>>::new();
+        for query @ Query { symbols, action, .. } in pair.queries() {
             if let Action::Update { assignments, .. } | Action::Merge { matched: Matched::Update(assignments), .. } =
                 action
             {
@@ -32,13 +38,19 @@ impl Mentions {
                     texts.filter(|_| symbols[cast.args[0]].ty.text().is_some()).filter_map(|own| symbols.position(own));
                 converted.extend(read.map(|(source, position)| ((symbols[source].table, position), cast.ty)));
             }
-            literals.extend(symbols.scalars().filter_map(|scalar| match &scalar.op {
-                Op::Literal(Value::Null | Value::Boolean(_)) => None,
-                Op::Literal(value) => Some(value.clone()),
-                _ => None,
-            }));
+            literals.push(
+                symbols
+                    .scalars()
+                    .filter_map(|scalar| match &scalar.op {
+                        Op::Literal(Value::Null | Value::Boolean(_)) => None,
+                        Op::Literal(value) => Some(value.clone()),
+                        _ => None,
+                    })
+                    .collect(),
+            );
         }
-        Self { columns, converted, literals: literals.into_iter().unique().collect() }
+        let lone_literals = &literals[0] ^ &literals[1];
+        Self { columns, converted, literals: literals.into_iter().flatten().unique().collect(), lone_literals }
     }
 
     pub fn reads(&self, table: TableId, position: usize) -> bool {

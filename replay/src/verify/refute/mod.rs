@@ -22,7 +22,6 @@ mod ties;
 use std::cell::Cell;
 use std::collections::BTreeSet;
 
-use itertools::Itertools;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 use spoolcast_algebra::{Rel, Size, TableId};
@@ -121,7 +120,7 @@ impl<'a> Refuter<'a> {
             reads: Reads::default(),
             statements,
             tables: pair.tables(),
-            mentions: Mentions::of(&pair.queries().collect_vec()),
+            mentions: Mentions::of(pair),
             constraints,
             attempts: 0,
             spent: Cell::new(0),
