@@ -4,8 +4,7 @@ use spoolcast::calibration::{Calibration, Calibrator};
 use spoolcast::{Planner, Result};
 
 use super::Status;
-use super::args::InputArgs;
-use super::args::ReportFormat;
+use super::args::{InputArgs, ReportFormat};
 use super::log_args::{FilterArgs, ReportArgs, logs_and_catalog, read_log};
 use super::output::Output;
 

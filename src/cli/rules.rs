@@ -10,8 +10,7 @@ use spoolcast::rules::library;
 use spoolcast::rules::smt::Z3;
 use spoolcast::{Result, read_rules};
 
-use super::args::ReportFormat;
-use super::args::thread_pool;
+use super::args::{ReportFormat, thread_pool};
 use super::output::{Output, pretty_json};
 use super::{Status, progress};
 

@@ -10,7 +10,7 @@ use spoolcast_catalog::{Catalog, Table, TableColumn};
 
 use crate::harness::tables::{COLUMNS, TABLES};
 use crate::oracle::answer::Row;
-use crate::oracle::database::{Database, all_positions, key};
+use crate::oracle::database::{Database, key, without_duplicates};
 use crate::oracle::error::Error;
 use crate::oracle::scramble::scramble;
 use crate::values::{around, extremes, plain, respellings};
@@ -164,14 +164,4 @@ fn obey_foreign_keys(catalog: &Catalog, database: &Database, table: &Table, rows
             true
         });
     }
-}
-
-/// Those of `rows` that the table's keys allow, and its being a SET table.
-fn without_duplicates(table: &Table, mut rows: Vec<Row>) -> Vec<Row> {
-    let all = all_positions(table);
-    let whole_row = if table.multiset { None } else { Some(&all[..]) };
-    for positions in table.keys().chain(whole_row) {
-        rows = rows.into_iter().unique_by(|row| key(table, positions, row)).collect();
-    }
-    rows
 }

@@ -119,3 +119,17 @@ pub(crate) fn all_positions(table: &Table) -> Vec<usize> {
 pub(crate) fn key(table: &Table, positions: &[usize], row: &Row) -> Row {
     positions.iter().map(|&at| canonical(&row[at], table.columns[at].ty)).collect()
 }
+
+/// The sets of columns on which no two rows agree.
+pub(crate) fn keys(table: &Table) -> Vec<Vec<usize>> {
+    let keys = table.keys().map(Vec::from).collect_vec();
+    if keys.is_empty() && !table.multiset { vec![all_positions(table)] } else { keys }
+}
+
+/// Those of `rows` that the table's keys allow, and its being a SET table.
+pub(crate) fn without_duplicates(table: &Table, mut rows: Vec<Row>) -> Vec<Row> {
+    for positions in keys(table) {
+        rows = rows.into_iter().unique_by(|row| key(table, &positions, row)).collect();
+    }
+    rows
+}

@@ -1,10 +1,9 @@
-//! The keys and references that the rows of tables obey.
+//! The references that the rows of tables obey.
 
-use itertools::Itertools;
 use spoolcast_algebra::TableId;
 use spoolcast_catalog::{Catalog, Table};
 
-use crate::oracle::database::all_positions;
+use crate::oracle::database::keys;
 
 /// A foreign key whose parent is defined.
 pub struct Reference {
@@ -15,12 +14,6 @@ pub struct Reference {
     pub soft: bool,
     /// Whether it is only one of the parent's keys that the constraint may mean.
     pub is_guess: bool,
-}
-
-/// The sets of columns on which no two rows agree.
-pub fn keys(table: &Table) -> Vec<Vec<usize>> {
-    let keys = table.keys().map(Vec::from).collect_vec();
-    if keys.is_empty() && !table.multiset { vec![all_positions(table)] } else { keys }
 }
 
 pub fn references(catalog: &Catalog, table: &Table) -> Vec<Reference> {

@@ -4,6 +4,7 @@ use itertools::Itertools;
 use spoolcast_algebra::{DataType, TableId};
 use spoolcast_catalog::TableColumn;
 
+use crate::oracle::database::keys;
 use crate::verify::laws::Law;
 use crate::verify::logic::term::{Args, Domain, Head, Term};
 use crate::verify::prove::Context;
@@ -19,7 +20,7 @@ impl Facts {
         let Some(id) = cx.terms.table(row) else { return };
         let table = cx.catalog.table(id);
         if cx.allows(Law::Keys) {
-            for (number, key) in schema::keys(table).iter().enumerate() {
+            for (number, key) in keys(table).iter().enumerate() {
                 let values = fields(cx, id, key, row).iter().map(|&value| self.class(cx.terms, value)).collect();
                 let keyed = self.classes.add(Symbol::RowWithKey(id, number), values);
                 self.classes.merge(keyed, self.known_class(row));

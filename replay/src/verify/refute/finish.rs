@@ -4,12 +4,12 @@ use itertools::Itertools;
 use rand::RngExt;
 use spoolcast_algebra::{TableId, Value};
 
-use crate::oracle::database::key;
+use crate::oracle::database::{keys, without_duplicates};
 use crate::values;
 use crate::verify::refute::builder::{Builder, MOST_ROWS};
 use crate::verify::refute::constraints::{Constraints, Tables};
 use crate::verify::refute::sketch::RowId;
-use crate::verify::schema::{self, Reference};
+use crate::verify::schema::Reference;
 
 /// How many generations of parents are made. The last takes rows that are there, which ends a cycle of references.
 const MOST_GENERATIONS: usize = 8;
@@ -40,7 +40,7 @@ impl Builder<'_> {
             _ => {}
         }
         // A copy needs a key of its own, best in a column that no statement reads.
-        for key in schema::keys(table) {
+        for key in keys(table) {
             let unread = key.iter().copied().filter(|position| !read.contains(position)).collect_vec();
             if let Some(position) = self.pick(&unread).or_else(|| self.pick(&key)) {
                 self.fresh_values += 1;
@@ -101,13 +101,7 @@ impl Builder<'_> {
         for (table, row) in self.sketch.all_rows() {
             tables.entry(table).or_default().push(self.sketch.values(row));
         }
-        for (&id, rows) in &mut tables {
-            let table = self.catalog.table(id);
-            for positions in schema::keys(table) {
-                *rows = rows.drain(..).unique_by(|row| key(table, &positions, row)).collect();
-            }
-        }
-        tables
+        tables.into_iter().map(|(id, rows)| (id, without_duplicates(self.catalog.table(id), rows))).collect()
     }
 
     fn obey_checks(&mut self, constraints: &Constraints, table: TableId, row: RowId) {

@@ -147,7 +147,9 @@ impl<'a> Refuter<'a> {
         let mut random = Pcg64Mcg::seed_from_u64(scramble(self.attempts as u64));
         let mut style = Style::draw(self.attempts, &mut random);
         let mut doublings = (turn + 1).trailing_zeros().min(MOST_DOUBLINGS);
-        if let Some(rows) = self.rows_past_top().filter(|_| turn % PASSING_TOP_ONE_IN == 1) {
+        if turn % PASSING_TOP_ONE_IN == 1
+            && let Some(rows) = self.rows_past_top()
+        {
             style = Style { results: rows, variety: u64::MAX, reuse: 0.0, changes: 0, ..style };
             doublings = MOST_DOUBLINGS;
         }

@@ -7,7 +7,7 @@ use spoolcast_algebra::{DataType, TableId, Value};
 use spoolcast_catalog::Catalog;
 
 use crate::oracle::answer::{Row, canonical};
-use crate::verify::schema;
+use crate::oracle::database::keys;
 
 /// A row or a cell, by its place among all that were made.
 pub type RowId = usize;
@@ -216,7 +216,7 @@ impl<'a> Sketch<'a> {
     pub fn merge_by_keys(&mut self) {
         while let Some(table) = self.unsettled.pop() {
             let definition = self.catalog.table(table);
-            for key in schema::keys(definition) {
+            for key in keys(definition) {
                 let mut first_with = FxHashMap::default();
                 for row in self.rows(table).to_vec() {
                     let first = *first_with.entry(self.key(row, &key)).or_insert(row);
