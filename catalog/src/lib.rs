@@ -46,7 +46,8 @@ pub use partition_summary::{LevelSummary, PartitionSummary};
 pub use partitioning::{Known, Level, Partitioning, Partitions, RangeSpec, Rest};
 pub use statistics::{Interval, Statistic, Statistics, Subject};
 pub use system::{
-    DefaultCharset, Io, Joins, Load, Memory, Objective, Policy, Priority, Search, SettingError, System, TransactionMode,
+    DefaultCharset, Feature, Io, Joins, Load, Memory, Objective, Policy, Priority, Release, Search, SettingError,
+    System, TransactionMode,
 };
 pub use table::{
     Attachment, ForeignKey, Index, JoinIndex, Lifetime, Table, TableColumn, TableCopy, TableText, Written,

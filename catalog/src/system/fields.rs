@@ -8,6 +8,8 @@ use itertools::Itertools;
 use jiff::civil::Date;
 use strum::VariantArray;
 
+use super::release::Release;
+
 /// A setting's value, read from and written as text.
 pub(super) trait Field {
     /// Takes the value from `text`, or keeps the old one and says what was expected.
@@ -83,5 +85,16 @@ impl Field for Option<Date> {
 
     fn to_toml(&self) -> Option<String> {
         self.map(|date| format!("\"{date}\""))
+    }
+}
+
+impl Field for Release {
+    fn read(&mut self, text: &str) -> Result<(), String> {
+        *self = text.parse()?;
+        Ok(())
+    }
+
+    fn to_toml(&self) -> Option<String> {
+        Some(format!("\"{self}\""))
     }
 }

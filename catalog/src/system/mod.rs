@@ -4,9 +4,11 @@
 
 mod choices;
 mod fields;
+mod release;
 mod settings;
 mod text;
 
 pub use choices::{DefaultCharset, Objective, Policy, Priority, Search, TransactionMode};
+pub use release::{Feature, Release};
 pub use settings::{Io, Joins, Load, Memory, System};
 pub use text::SettingError;

@@ -4,6 +4,7 @@ use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
 use super::choices::{DefaultCharset, Objective, Policy, Priority, Search, TransactionMode};
+use super::release::Release;
 use crate::coefficients::{Coefficients, Work};
 
 const KIB: f64 = 1024.0;
@@ -16,6 +17,8 @@ const SECTOR_BYTES: f64 = 512.0;
 pub struct System {
     /// How many AMPs share the rows of each table.
     pub amps: u32,
+    /// The release of the database, which decides the [features](super::Feature) that plans may use.
+    pub release: Release,
     /// The value of CURRENT_DATE. Without it, conditions on the current date are estimated as on a parameter.
     pub today: Option<Date>,
     /// The session mode.
@@ -49,6 +52,7 @@ impl Default for System {
         System {
             // Assumed: a system of middling size.
             amps: 100,
+            release: Release::NEWEST,
             today: None,
             mode: TransactionMode::Teradata,
             charset: DefaultCharset::Latin,

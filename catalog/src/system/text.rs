@@ -47,6 +47,7 @@ impl System {
     fn each_field(&mut self, mut visit: impl FnMut(&str, &mut dyn Field)) {
         let System { memory, joins, load, io, .. } = self;
         visit("amps", &mut whole_number(&mut self.amps, 1..=1_000_000));
+        visit("release", &mut self.release);
         visit("today", &mut self.today);
         visit("mode", &mut Choice(&mut self.mode));
         visit("charset", &mut Choice(&mut self.charset));

@@ -89,6 +89,7 @@ impl Describer<'_> {
             condition: Some(self.text(join.on)),
             hash_partitions: join.hash_partitions,
             dynamic_elimination: join.dynamic_elimination,
+            in_memory: false,
         });
     }
 

@@ -57,8 +57,14 @@ pub struct Step {
     pub inputs: Vec<Input>,
     /// How a `join` step matches its inputs.
     pub join: Option<Join>,
+    /// The other small inputs of an n-way join, each of which the step's large input probes in the same scan.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub more_joins: Vec<MoreJoin>,
     /// Where a `sum` step finishes its groups.
     pub aggregation: Option<Aggregation>,
+    /// The step is a partial SUM: it groups an input of a join, ahead of the query's own grouping.
+    #[serde(skip_serializing_if = "is_false")]
+    pub partial: bool,
     /// The grouping keys of a `sum` step, or the PARTITION BY of a `stat` step.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub group_by: Vec<String>,
@@ -71,6 +77,9 @@ pub struct Step {
     pub more_outputs: Vec<Output>,
     /// The table that a `merge`, `update` or `delete` step changes.
     pub target: Option<String>,
+    /// The names, such as `:%SSQ20`, under which a DISPATCHER RETRIEVE hands the values of its row to later steps.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub parameters: Vec<String>,
     /// Rows changed or returned by a step that writes no spool.
     pub rows: Option<f64>,
     /// The confidence in `rows`.
@@ -107,6 +116,25 @@ impl Step {
     pub fn outputs(&self) -> impl Iterator<Item = &Output> {
         self.output.iter().chain(&self.more_outputs)
     }
+
+    /// Every spool and table that the step reads.
+    pub fn all_inputs(&self) -> impl Iterator<Item = &Input> {
+        self.inputs.iter().chain(self.more_joins.iter().map(|more| &more.input))
+    }
+
+    /// Every join that the step does.
+    pub fn joins(&self) -> impl Iterator<Item = &Join> {
+        self.join.iter().chain(self.more_joins.iter().map(|more| &more.join))
+    }
+}
+
+/// One more join of an n-way join step. Its left side is what the step has joined so far.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct MoreJoin {
+    /// Its right side.
+    pub input: Input,
+    /// How the two are matched.
+    pub join: Join,
 }
 
 /// A spool or a table that a step reads.
@@ -162,12 +190,15 @@ pub struct Join {
     /// The join values decide at run time which partitions are read.
     #[serde(default, skip_serializing_if = "is_false")]
     pub dynamic_elimination: bool,
+    /// A hash join is of the in-memory kind.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub in_memory: bool,
 }
 
 impl Join {
     /// A join of which only the method and kind are known.
     pub fn new(method: JoinMethod, kind: JoinKind) -> Join {
-        Join { method, kind, condition: None, hash_partitions: None, dynamic_elimination: false }
+        Join { method, kind, condition: None, hash_partitions: None, dynamic_elimination: false, in_memory: false }
     }
 }
 
