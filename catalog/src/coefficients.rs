@@ -64,6 +64,8 @@ pub enum Work {
     Translate,
     /// One table or index row changed.
     ChangeRow,
+    /// One byte of a compressed block, once it is decompressed.
+    DecompressByte,
     /// One row found by its ROWID or through an index.
     Fetch,
     /// One sort started.
@@ -206,6 +208,12 @@ impl Work {
                 seconds: 8.0e-6,
                 unit: "table or index row changed",
                 origin: Origin::Assumed("several times a spool row"),
+            },
+            Self::DecompressByte => &WorkDefinition {
+                resource: Resource::Cpu,
+                seconds: 4.0e-9,
+                unit: "byte that a compressed block decompresses to",
+                origin: Origin::Assumed("250 MB a second, as for zlib in software"),
             },
             Self::Fetch => &WorkDefinition {
                 resource: Resource::Cpu,

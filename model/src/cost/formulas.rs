@@ -13,6 +13,9 @@ const BLOCKS_PER_CYLINDER: f64 = 16.0;
 /// The most partitions of a hash join (assumed: the most seen in a published plan).
 const MOST_HASH_PARTITIONS: f64 = 50.0;
 
+/// How many times as long it takes to compress a block as to decompress it (assumed: as for zlib).
+const COMPRESSING_OVER_DECOMPRESSING: f64 = 5.0;
+
 /// Replaces cost formulas.
 ///
 /// Extraction stays exact as long as no count is negative, and none falls as rows grow.
@@ -67,11 +70,7 @@ impl Operation {
             Self::Fetch { rows } => work.add(Work::Fetch, rows),
             Self::ReadSpool(spool) => read(spool, 1.0, memory, work),
             Self::Reread { stored, times } => read(stored, times, memory, work),
-            Self::WriteSpool(spool) => {
-                work.add(Work::WriteRow, spool.rows);
-                work.add(Work::SpoolByte, spool.bytes);
-                work.add(Work::WriteBlock, blocks(spool.bytes, memory));
-            }
+            Self::WriteSpool(spool) => write(spool, memory, work),
             Self::Send(sent) => work.add(Work::SendRow, sent.rows),
             Self::Receive(received) => {
                 work.add(Work::Message, 1.0);
@@ -122,13 +121,23 @@ impl Operation {
             Self::Window { rows, functions } => work.add(Work::Aggregate, rows * functions),
             Self::Select { rows, kept } => work.add(Work::SortCompare, rows + kept * log2(kept)),
             Self::Translate { values } => work.add(Work::Translate, values),
-            Self::Change { rows, stored_bytes, checks } => {
+            Self::Change { rows, stored_bytes, checks, is_read } => {
                 let touched = rows.min(blocks(stored_bytes, memory)).max(1.0);
                 work.add(Work::ChangeRow, rows);
                 work.add(Work::Compare, rows * checks);
-                work.add(Work::ReadBlock, touched);
+                work.add(Work::ReadBlock, if is_read { 0.0 } else { touched });
                 work.add(Work::WriteBlock, touched);
             }
+            Self::Load { rows, checks } => {
+                write(rows, memory, work);
+                work.add(Work::Compare, rows.rows * checks);
+            }
+            Self::Journal(images) => write(images, memory, work),
+            Self::Release { bytes } => {
+                work.add(Work::WriteBlock, (blocks(bytes, memory) / BLOCKS_PER_CYLINDER).max(1.0));
+            }
+            Self::Decompress { bytes } => work.add(Work::DecompressByte, bytes),
+            Self::Compress { bytes } => work.add(Work::DecompressByte, COMPRESSING_OVER_DECOMPRESSING * bytes),
         }
     }
 }
@@ -151,6 +160,12 @@ fn read_rows(rows: Amount, work: &mut impl Tally) {
 fn read(stored: Amount, times: f64, memory: &Memory, work: &mut impl Tally) {
     read_rows(stored.times(times), work);
     work.add(Work::ReadBlock, times * blocks(stored.bytes, memory));
+}
+
+fn write(rows: Amount, memory: &Memory, work: &mut impl Tally) {
+    work.add(Work::WriteRow, rows.rows);
+    work.add(Work::SpoolByte, rows.bytes);
+    work.add(Work::WriteBlock, blocks(rows.bytes, memory));
 }
 
 /// What does not fit in memory is written out and read back once.

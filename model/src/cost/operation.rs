@@ -133,5 +133,31 @@ pub enum Operation {
         stored_bytes: f64,
         /// The rows with which each new one is compared, to keep duplicates out of a SET table.
         checks: f64,
+        /// The step has the blocks in memory, since it reads or joins the table too.
+        is_read: bool,
+    },
+    /// Fills new blocks of a table or index that has no rows.
+    Load {
+        /// The rows written.
+        rows: Amount,
+        /// As for [`Change`](Self::Change).
+        checks: f64,
+    },
+    /// Writes to the transient journal what it takes to undo a change.
+    Journal(Amount),
+    /// Gives up the cylinders of a table or of some partitions, without reading their rows.
+    Release {
+        /// Their size.
+        bytes: f64,
+    },
+    /// Decompresses the blocks that are read from a table.
+    Decompress {
+        /// Their size afterwards.
+        bytes: f64,
+    },
+    /// Compresses the blocks that are written to one.
+    Compress {
+        /// Their size before.
+        bytes: f64,
     },
 }

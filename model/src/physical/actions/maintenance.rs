@@ -120,6 +120,7 @@ fn charge_subtable(meter: &mut Meter, subtable: &Subtable, change: RowChange, ro
             rows: rows.rows(amp) * changes_per_row,
             stored_bytes: (stored_rows + added_rows) * subtable.width,
             checks: subtable.duplicate_checks,
+            is_read: false,
         }
     });
 }
