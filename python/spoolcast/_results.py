@@ -47,9 +47,8 @@ def steps_frame(steps: list[Json]) -> pd.DataFrame:
     outputs = [f"output.{name}" for name in ("spool", "geography", "hash_by", "rows", "bytes", "skew", "confidence")]
     costs = [f"cost.{name}" for name in ("elapsed_s", "cpu_s", "io")]
     frame = _frame(steps, ["number", "op", "amps", "inputs", "join.method", "join.kind", *outputs, *costs])
-    frame["inputs"] = [
-        [it.get("alias") or it.get("table") or it.get("spool") for it in step["inputs"]] for step in steps
-    ]
+    inputs = (step["inputs"] + [more["input"] for more in step.get("more_joins", [])] for step in steps)
+    frame["inputs"] = [[it.get("alias") or it.get("table") or it.get("spool") for it in each] for each in inputs]
     return frame.rename(columns=lambda name: name.rpartition(".")[2])
 
 

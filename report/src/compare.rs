@@ -147,7 +147,7 @@ struct ComparedPlan<'a> {
 
 impl<'a> ComparedPlan<'a> {
     fn new(plan: &'a Plan, other: &Plan) -> Self {
-        let other_inputs = other.steps.iter().flat_map(|step| &step.inputs);
+        let other_inputs = other.steps.iter().flat_map(Step::all_inputs);
         let names = other_inputs.flat_map(|input| input.alias.iter().chain(&input.table));
         let known_names = names.map(|name| words::bare(name).to_lowercase()).collect();
         Self { steps: &plan.steps, flow: Flow::new(plan), known_names }
@@ -170,7 +170,7 @@ impl<'a> ComparedPlan<'a> {
 
     /// A step's operation, and the tables whose rows reach it.
     fn topic(&self, at: usize) -> Topic {
-        let tables = self.steps[at].inputs.iter().flat_map(|input| self.flow.tables(at, input));
+        let tables = self.steps[at].all_inputs().flat_map(|input| self.flow.tables(at, input));
         (self.steps[at].op, tables.map(|(_, table)| self.name(table)).sorted().dedup().join(", "))
     }
 
@@ -229,5 +229,5 @@ impl<'a> ComparedPlan<'a> {
 }
 
 fn table_inputs(step: &Step) -> impl Iterator<Item = &Input> {
-    step.inputs.iter().filter(|input| input.table.is_some())
+    step.all_inputs().filter(|input| input.table.is_some())
 }

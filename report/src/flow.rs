@@ -22,7 +22,7 @@ impl<'a> Flow<'a> {
             for output in step.outputs() {
                 flow.writers.entry(output.spool).or_default().push((at, output));
             }
-            for spool in step.inputs.iter().filter_map(|input| input.spool) {
+            for spool in step.all_inputs().flat_map(|input| input.spool.or(input.row_id_spool)) {
                 flow.readers.entry(spool).or_default().push(at);
             }
         }
@@ -58,7 +58,7 @@ impl<'a> Flow<'a> {
             }
             for &(writer, _) in self.writers(at, input) {
                 if seen.insert(writer) {
-                    pending.extend(self.steps[writer].inputs.iter().rev().map(|input| (writer, input)));
+                    pending.extend(self.steps[writer].all_inputs().rev().map(|input| (writer, input)));
                 }
             }
         }

@@ -52,7 +52,7 @@ fn mark(pair: &StepPair) -> &'static str {
 
 /// A step's number, what it does, its rows and its time.
 fn step_cells(step: &Step) -> [String; 4] {
-    let mut phrases = vec![format!("{}: {}", words::operation(step), step.inputs.iter().map(reading).format(", "))];
+    let mut phrases = vec![format!("{}: {}", words::operation(step), step.all_inputs().map(reading).format(", "))];
     phrases.extend(step.outputs().map(writing));
     let rows = step.output.as_ref().map_or(step.rows, |output| output.rows);
     [

@@ -74,18 +74,19 @@ struct StepInPlan<'a> {
 impl<'a> StepInPlan<'a> {
     /// A join answers for the steps that prepare its inputs.
     fn seconds_with_inputs(&self) -> f64 {
-        let writers = self.step.inputs.iter().flat_map(|input| self.flow.writers(self.at, input));
+        let writers = self.step.all_inputs().flat_map(|input| self.flow.writers(self.at, input));
         self.step.cost.elapsed() + writers.map(|&(writer, _)| self.plan.steps[writer].cost.elapsed()).sum::<f64>()
     }
 
     fn spools_read(&self) -> impl Iterator<Item = &'a Output> {
-        self.step.inputs.iter().filter_map(|input| self.flow.spool(self.at, input))
+        self.step.all_inputs().filter_map(|input| self.flow.spool(self.at, input))
     }
 
     /// For a join, its condition and the keys that its inputs were redistributed on, without their literals.
     fn join_keys(&self) -> Option<String> {
-        let join = self.step.join.as_ref()?;
-        let keys = self.spools_read().flat_map(|spool| &spool.hash_by).chain(&join.condition).join(" AND ");
+        self.step.join.as_ref()?;
+        let conditions = self.step.joins().flat_map(|join| &join.condition);
+        let keys = self.spools_read().flat_map(|spool| &spool.hash_by).chain(conditions).join(" AND ");
         Some(without_literals(&keys))
     }
 
@@ -109,12 +110,16 @@ impl<'a> StepInPlan<'a> {
 
     /// The tables whose columns an outer join fills with NULLs, each by its alias or name.
     fn padded_tables(&self) -> Vec<&'a str> {
-        let padded = match (self.step.join.as_ref().map(|join| join.kind), &self.step.inputs[..]) {
-            (Some(JoinKind::Left), [_, side]) | (Some(JoinKind::Right), [side, _]) => self.flow.tables(self.at, side),
+        let mut sides = match (self.step.join.as_ref().map(|join| join.kind), &self.step.inputs[..]) {
+            (Some(JoinKind::Left), [_, side]) | (Some(JoinKind::Right), [side, _]) => vec![side],
             _ => Vec::new(),
         };
-        padded
+        sides.extend(
+            self.step.more_joins.iter().filter(|more| more.join.kind == JoinKind::Left).map(|more| &more.input),
+        );
+        sides
             .into_iter()
+            .flat_map(|side| self.flow.tables(self.at, side))
             .filter_map(|(_, input)| input.alias.as_deref().or(input.table.as_deref()))
             .map(words::bare)
             .collect()
@@ -278,7 +283,7 @@ fn moved_to_meet(seen: &StepInPlan, large: &Input, small: &Input) -> Option<Stri
 }
 
 fn partition_probing(seen: &StepInPlan) -> Option<String> {
-    let input = seen.step.inputs.iter().find(|input| input.access == Some(Access::PrimaryIndex))?;
+    let input = seen.step.all_inputs().find(|input| input.access == Some(Access::PrimaryIndex))?;
     let probes_all = seen.step.text.as_ref().is_some_and(|text| regex!(r"(?i)all partitions of").is_match(text));
     let partitions = match input.partitions {
         Some(count) if probes_all || count > FEW_PARTITIONS => words::plural(count as usize, "partition"),
@@ -309,7 +314,7 @@ fn start_of_no_confidence(seen: &StepInPlan) -> Option<String> {
     if !has_no_confidence(output) || seen.spools_read().any(has_no_confidence) {
         return None;
     }
-    let input = seen.step.inputs.iter().find(|input| input.table.is_some() && input.condition.is_some())?;
+    let input = seen.step.all_inputs().find(|input| input.table.is_some() && input.condition.is_some())?;
     let condition = regex!(r"(?i)'[^']*'|\S+ in view ").replace_all(input.condition.as_ref()?, "");
     let qualified_column = regex!(r"\.([[:alpha:]_][\w$#]*)(?:[^\w$#.]|$)");
     let columns = qualified_column.captures_iter(&condition).map(|found| found[1].to_owned()).unique().join(", ");

@@ -93,7 +93,7 @@ fn operation_cell(step: &Step) -> String {
 
 fn reads_cell(step: &Step) -> String {
     let mut phrases = Vec::new();
-    for input in &step.inputs {
+    for input in step.all_inputs() {
         phrases.push(words::source_and_last_use(input));
         phrases.extend(words::access(input).map(|access| format!(" {access}")));
     }

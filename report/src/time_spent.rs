@@ -48,7 +48,7 @@ impl TimeSpent {
     fn of(step: &Step, total: f64, system: &System) -> Self {
         let mut operation = words::operation(step);
         if !step.inputs.is_empty() {
-            operation += &format!(" from {}", step.inputs.iter().map(words::source).format(" and "));
+            operation += &format!(" from {}", step.all_inputs().map(words::source).format(" and "));
         }
         if let Some(geography) = step.output.as_ref().and_then(words::geography) {
             operation += &format!(", {geography}");

@@ -144,11 +144,14 @@ pub fn number(step: &Step) -> String {
 /// What a step does: `left outer merge join`, `global sum`.
 pub fn operation(step: &Step) -> String {
     let action = if let Some(how) = &step.join {
-        join(how)
+        // An n-way join is named by the inputs that it joins.
+        let ways =
+            if step.more_joins.is_empty() { String::new() } else { format!("{}-way ", step.all_inputs().count()) };
+        ways + &join(how)
     } else if step.not_understood {
         "NOT UNDERSTOOD".to_owned()
     } else if let Some(aggregation) = step.aggregation {
-        format!("{aggregation} sum")
+        format!("{aggregation} {}sum", if step.partial { "partial " } else { "" })
     } else if let Some(detail) = &step.detail {
         detail.to_lowercase()
     } else if step.op == Op::Stat {
@@ -169,7 +172,7 @@ pub fn join(join: &Join) -> String {
         JoinKind::Left | JoinKind::Right | JoinKind::Full => format!("{} outer ", join.kind),
         JoinKind::Inclusion | JoinKind::Exclusion => format!("{} ", join.kind),
     };
-    format!("{kind}{} join", method(join.method))
+    format!("{kind}{}{} join", if join.in_memory { "in-memory " } else { "" }, method(join.method))
 }
 
 /// A join method as EXPLAIN names it.

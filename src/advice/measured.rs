@@ -189,8 +189,8 @@ impl MeasuredSpool<'_> {
             words::number(self.step),
             self.output.spool
         );
-        let filters = self.step.inputs.iter().flat_map(|input| &input.condition);
-        let conditions = filters.chain(self.step.join.iter().flat_map(|join| &join.condition));
+        let filters = self.step.all_inputs().flat_map(|input| input.index_condition.iter().chain(&input.condition));
+        let conditions = filters.chain(self.step.joins().flat_map(|join| &join.condition));
         let evidence = conditions.map(|condition| format!("It tests {}.", words::clip(condition, CONDITION_WIDTH)));
         Some(Fault::new(Code::WrongEstimate, tables, message).evidence(evidence).finding)
     }

@@ -1,7 +1,7 @@
 //! From a physical plan to numbered steps.
 
 use spoolcast_algebra::Action;
-use spoolcast_catalog::System;
+use spoolcast_catalog::{Feature, System};
 
 use super::describer::Describer;
 use crate::physical::{Destination, Physical};
@@ -10,6 +10,8 @@ use crate::steps::{Cost, Counted, Op, Plan, Step};
 
 /// A change to this share of a table's rows spoils its entries in the dictionary cache (documented).
 const SPOILING_SHARE: f64 = 0.1;
+/// The map of a table that names none.
+const DEFAULT_MAP: &str = "TD_MAP1";
 
 impl Prepared {
     /// A plan that was extracted or priced with this on `system`, as people and programs read it.
@@ -33,11 +35,13 @@ impl Describer<'_> {
 
     pub(super) fn plan(&self, mut steps: Vec<Step>) -> Plan {
         self.add_spoiling(&mut steps);
+        steps.splice(0..0, self.proxy_lock_steps());
         Plan {
             rows: Some(self.physical.rows),
             cost: self.physical.cost,
             steps,
             amp_count: Some(self.system.amps),
+            map: self.system.release.has(Feature::Maps).then(|| DEFAULT_MAP.to_owned()),
             result_spool: self.physical.result.map(|spool| self.physical.spool_number(spool)),
             notes: self.plan_notes(),
         }
@@ -73,20 +77,18 @@ impl Describer<'_> {
     /// Adds the step that spoils the dictionary cache, after new statistics or a large change.
     fn add_spoiling(&self, steps: &mut Vec<Step>) {
         let Some(table) = self.target() else { return };
-        let Some(end) = steps.last_mut().filter(|step| step.op == Op::Other && step.target.is_none()) else { return };
+        if steps.first().is_none_or(|first| first.op != Op::Lock) {
+            return;
+        }
         let table_rows = self.query.catalog.statistics(table).row_count().unwrap_or(0.0);
         let collects = matches!(self.prepared.space().action, Action::CollectStatistics { .. });
         if !collects && self.physical.rows < SPOILING_SHARE * table_rows {
             return;
         }
-        let spoiling = Step {
-            number: end.number,
-            detail: Some("SPOIL".into()),
-            target: Some(self.table_name(table)),
-            cost: Cost { elapsed_s: Some(0.0), cpu_s: Some(0.0), io: Some(0.0), spool_bytes: Some(0.0) },
-            ..Step::default()
-        };
-        end.number += 1;
-        steps.insert(steps.len() - 1, spoiling);
+        let end = steps.pop_if(|step| step.op == Op::Other && step.target.is_none());
+        let number = steps.last().map_or(0, |last| last.number) + 1;
+        let target = Some(self.table_name(table));
+        steps.push(Step { number, detail: Some("SPOIL".into()), target, cost: Cost::FREE, ..Step::default() });
+        steps.extend(end.map(|end| Step { number: number + 1, ..end }));
     }
 }

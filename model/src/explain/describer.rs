@@ -1,11 +1,11 @@
 //! What every part of a description needs, and the names of things.
 
 use itertools::Itertools;
-use spoolcast_algebra::{Action, ColumnSet, Rel, ScalarId, TableId, View};
+use spoolcast_algebra::{ColumnSet, Rel, ScalarId, TableId, View};
 use spoolcast_catalog::{Index, System, Table};
 
 use crate::estimate::{QueryContext, Relations, key_name};
-use crate::physical::{Physical, Stage};
+use crate::physical::{self, Physical, Stage};
 use crate::prepare::Prepared;
 
 pub(super) struct Describer<'a> {
@@ -64,14 +64,7 @@ impl<'a> Describer<'a> {
 
     /// The table that the statement acts on.
     pub fn target(&self) -> Option<TableId> {
-        match self.prepared.space().action {
-            Action::Select { .. } => None,
-            Action::Insert { table, .. } => Some(table),
-            Action::Update { target, .. }
-            | Action::Delete { target, .. }
-            | Action::Merge { target, .. }
-            | Action::CollectStatistics { target, .. } => Some(self.query.symbols[target].table),
-        }
+        physical::target(self.prepared.space())
     }
 }
 

@@ -77,8 +77,10 @@ impl Describer<'_> {
                 order: *order,
                 keys: self.key_names(keys),
                 distinct: spool.distinct.is_some(),
+                groups: false,
             }),
             aliases: self.relations.of(spool.class).aliases.iter().map(ToString::to_string).collect(),
+            ..Output::default()
         }
     }
 

@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use spoolcast_algebra::Action;
+use spoolcast_catalog::TransactionMode;
 
 use super::builder::Builder;
 use super::choices::Choices;
 use super::costing::Costing;
+use super::locks::Locking;
 use super::operators::spool_definitions;
 use super::plan::{Destination, Operator, Physical, Step};
 use super::schedule::{add_up_costs, number_steps};
@@ -24,7 +26,9 @@ pub(crate) fn build(costing: &Costing, choices: Choices) -> Physical {
 
     let needs_table_locks = builder.plan.steps.iter().any(needs_table_lock);
     if needs_table_locks {
-        for operator in [Operator::End, Operator::Lock] {
+        // In ANSI mode the transaction lasts until a COMMIT (manual, p. 387).
+        let end = (costing.system.mode != TransactionMode::Ansi).then_some(Operator::End);
+        for operator in end.into_iter().chain([Operator::Lock]) {
             let step = builder.add_step(|meter| costing.start_step_on_all_amps(meter));
             builder.step(step).operator = operator;
         }
@@ -38,7 +42,8 @@ pub(crate) fn build(costing: &Costing, choices: Choices) -> Physical {
     if needs_table_locks {
         move_last_step_to_the_front(&mut plan);
     }
-    number_steps(&mut plan);
+    let proxy_locks = Locking { prepared: costing.prepared, steps: &plan.steps }.proxies().len();
+    number_steps(&mut plan, proxy_locks);
     add_up_costs(&mut plan, costing.system);
 
     let space = costing.prepared.space();

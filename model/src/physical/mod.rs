@@ -21,6 +21,7 @@ mod costing;
 pub(crate) mod enforcers;
 mod hash_key;
 pub(crate) mod joins;
+mod locks;
 mod memo;
 pub(crate) mod operators;
 mod placement;
@@ -37,6 +38,7 @@ pub(crate) use candidate::{Candidate, Winners};
 pub(crate) use choices::{ChoiceId, Choices};
 pub(crate) use costing::Costing;
 pub(crate) use hash_key::HashKey;
+pub(crate) use locks::{Locking, target};
 pub(crate) use memo::{Memo, Required, SpooledDefinition};
 pub(crate) use placement::Placement;
 pub use plan::{

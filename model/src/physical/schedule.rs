@@ -14,9 +14,9 @@ const MOST_IN_PARALLEL: usize = 20;
 /// The resources that parallel steps contend for.
 const SHARED_RESOURCES: [Resource; 3] = [Resource::Cpu, Resource::Disk, Resource::Network];
 
-/// Gives neighbours that run in parallel the same number.
-pub(super) fn number_steps(plan: &mut Physical) {
-    let mut number = 0;
+/// Gives neighbours that run in parallel the same number. Proxy locks take the first numbers.
+pub(super) fn number_steps(plan: &mut Physical, proxy_locks: usize) {
+    let mut number = proxy_locks as u32;
     let mut group_start = 0;
     for index in 0..plan.steps.len() {
         if index == 0 || !can_join_group(plan, group_start, index) {

@@ -23,6 +23,10 @@ pub struct Cost {
 }
 
 impl Cost {
+    /// Of a predicted step that is not priced.
+    pub(crate) const FREE: Cost =
+        Cost { elapsed_s: Some(0.0), cpu_s: Some(0.0), io: Some(0.0), spool_bytes: Some(0.0) };
+
     /// The figure that an objective is about.
     pub fn of(&self, objective: Objective) -> f64 {
         match objective {

@@ -31,6 +31,8 @@ pub struct Plan {
     pub steps: Vec<Step>,
     /// AMPs in the system.
     pub amp_count: Option<u32>,
+    /// The map of every step, spool and lock that names none of its own, in a release that has maps.
+    pub map: Option<String>,
     /// The spool that is sent back to the user.
     pub result_spool: Option<u32>,
     /// What was assumed, and what could change the plan but is not modelled.
@@ -53,6 +55,10 @@ pub struct Step {
     pub detail: Option<String>,
     /// Which AMPs take part.
     pub amps: Option<Amps>,
+    /// The map that those AMPs are of.
+    pub map: Option<String>,
+    /// The step runs only if the step with this number, such as `2.1`, has updated no row.
+    pub unless_updated_in: Option<String>,
     /// What the step reads. A join has two inputs, left first.
     pub inputs: Vec<Input>,
     /// How a `join` step matches its inputs.
@@ -62,13 +68,15 @@ pub struct Step {
     pub more_joins: Vec<MoreJoin>,
     /// Where a `sum` step finishes its groups.
     pub aggregation: Option<Aggregation>,
+    /// The phase that a `sum` step leaves out.
+    pub skipped_aggregation: Option<Aggregation>,
     /// The step is a partial SUM: it groups an input of a join, ahead of the query's own grouping.
     #[serde(skip_serializing_if = "is_false")]
     pub partial: bool,
     /// The grouping keys of a `sum` step, or the PARTITION BY of a `stat` step.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub group_by: Vec<String>,
-    /// A condition on the step's result, tested before it is written.
+    /// A condition on the step's result, tested before it is written: of a join, its post-join condition.
     pub condition: Option<String>,
     /// The spool that the step writes.
     pub output: Option<Output>,
@@ -77,6 +85,9 @@ pub struct Step {
     pub more_outputs: Vec<Output>,
     /// The table that a `merge`, `update` or `delete` step changes.
     pub target: Option<String>,
+    /// A DELETE drops whole partitions, or all of its table, and reads no row.
+    #[serde(skip_serializing_if = "is_false")]
+    pub fast_path: bool,
     /// The names, such as `:%SSQ20`, under which a DISPATCHER RETRIEVE hands the values of its row to later steps.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub parameters: Vec<String>,
@@ -91,6 +102,8 @@ pub struct Step {
     pub cost: Cost,
     /// How often the step runs, in a recursive query. Cost and work cover every run.
     pub repeats: Option<f64>,
+    /// The step that a recursive query goes back to, if this one has written rows.
+    pub goes_back_to: Option<u32>,
     /// The part of the elapsed time that is spent waiting for worker tasks.
     pub wait_s: Option<f64>,
     /// The worker tasks that it holds while it runs.
@@ -118,7 +131,7 @@ impl Step {
     }
 
     /// Every spool and table that the step reads.
-    pub fn all_inputs(&self) -> impl Iterator<Item = &Input> {
+    pub fn all_inputs(&self) -> impl DoubleEndedIterator<Item = &Input> {
         self.inputs.iter().chain(self.more_joins.iter().map(|more| &more.input))
     }
 
@@ -149,14 +162,28 @@ pub struct Input {
     pub last_use: bool,
     /// The base table, also under a view.
     pub table: Option<String>,
+    /// `table` names a join index.
+    #[serde(skip_serializing_if = "is_false")]
+    pub is_join_index: bool,
     /// The name that the statement gives the table.
     pub alias: Option<String>,
     /// The view that the table is read through.
     pub view: Option<String>,
     /// The path by which its rows are found.
     pub access: Option<Access>,
+    /// Only the cylinder index is read, which counts the rows of each block.
+    #[serde(skip_serializing_if = "is_false")]
+    pub cylinder_index: bool,
     /// The index used, by its name or its columns.
     pub index: Option<String>,
+    /// The number of a secondary index: 4, 8, 12 and so on.
+    pub index_number: Option<u32>,
+    /// The part of the condition that the index answers.
+    pub index_condition: Option<String>,
+    /// The spool whose bit map or row ids say which rows are read.
+    pub row_id_spool: Option<u32>,
+    /// The spool in which column partitions are merged, where there are too few contexts to read all at once.
+    pub merge_spool: Option<u32>,
     /// The index is unique.
     #[serde(skip_serializing_if = "is_false")]
     pub unique: bool,
@@ -171,8 +198,14 @@ pub struct Input {
     pub column_partitions: Option<u64>,
     /// How many partitions a sliding-window merge join holds open at once.
     pub contexts: Option<u64>,
-    /// The condition tested as the rows are read.
+    /// The condition tested as the rows are read, less what an index answers.
     pub condition: Option<String>,
+    /// The table is too large for the cache, and its scan may be shared with other requests.
+    #[serde(skip_serializing_if = "is_false")]
+    pub uncached: bool,
+    /// One AMP builds an in-memory hash table of this spool, and sends that to all the others.
+    #[serde(skip_serializing_if = "is_false")]
+    pub hash_table_duplicated: bool,
 }
 
 /// How a join step matches rows.
@@ -214,10 +247,26 @@ pub struct Output {
     /// The columns or expressions that a redistribution hashes.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub hash_by: Vec<String>,
+    /// A redistribution is random, by blocks of rows.
+    #[serde(skip_serializing_if = "is_false")]
+    pub randomly: bool,
+    /// A redistribution reaches only a few AMPs.
+    #[serde(skip_serializing_if = "is_false")]
+    pub to_few_amps: bool,
+    /// The map that the rows go to.
+    pub map: Option<String>,
     /// Rows, counting every copy.
     pub rows: Option<f64>,
     /// Bytes, counting every copy.
     pub bytes: Option<f64>,
+    /// The rows that it really had, which a dynamic plan reports.
+    pub actual_rows: Option<f64>,
+    /// The spool is too large for the cache.
+    #[serde(skip_serializing_if = "is_false")]
+    pub uncached: bool,
+    /// Its columns may keep their value compression.
+    #[serde(skip_serializing_if = "is_false")]
+    pub compressible: bool,
     /// The hash join partitions that the spool is fanned out into.
     pub hash_partitions: Option<u32>,
     /// Rows on the fullest AMP over the mean, which counts as at least one row.
@@ -257,9 +306,13 @@ pub struct Sort {
     /// The sort eliminates duplicate rows.
     #[serde(default, skip_serializing_if = "is_false")]
     pub distinct: bool,
+    /// The sort is a SORT/GROUP: it aggregates the rows of each group, as a partial GROUP BY.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub groups: bool,
 }
 
 /// A lock that a step takes.
+#[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Lock {
     /// The table that is locked, or whose rows are.
@@ -268,6 +321,8 @@ pub struct Lock {
     pub severity: Severity,
     /// How much of the table it covers.
     pub level: LockLevel,
+    /// The table's map.
+    pub map: Option<String>,
 }
 
 /// The AMP worker tasks that a step holds on each AMP that takes part, by work type.

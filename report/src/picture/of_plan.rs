@@ -52,9 +52,9 @@ impl Diagram {
         let mut node_of_step = vec![0; plan.steps.len()];
         for (at, step) in plan.steps.iter().enumerate().filter(|(_, step)| !is_bookkeeping(step)) {
             // The step's own node follows those of its tables.
-            let to = diagram.nodes.len() + step.inputs.iter().filter(|input| input.table.is_some()).count();
+            let to = diagram.nodes.len() + step.all_inputs().filter(|input| input.table.is_some()).count();
             let arrow = |from, width, tone| Edge { from, to, width, tone, stroke: Stroke::Arrow };
-            for input in &step.inputs {
+            for input in step.all_inputs() {
                 if input.table.is_some() {
                     diagram.edges.push(arrow(diagram.nodes.len(), THINNEST_LINE, Tone::Plain));
                     diagram.nodes.push(table_node(input));
@@ -122,12 +122,14 @@ fn table_node(input: &Input) -> Node {
         ("View", input.view.clone()),
         ("Access", words::access(input).or(input.access.map(|_| "all rows".to_owned()))),
         ("Index", input.index.clone()),
+        ("Index condition", input.index_condition.clone()),
         ("Condition", input.condition.clone()),
     ];
     Node {
         title: words::clip(&words::source(input), BOX_WIDTH),
         lines: words::access(input)
             .iter()
+            .chain(&input.index_condition)
             .chain(&input.condition)
             .flat_map(|line| box_lines(&unqualified(line), 1))
             .collect(),
@@ -159,12 +161,12 @@ fn spool_band(output: &Output) -> Band {
 }
 
 fn details(step: &Step) -> Vec<(&'static str, String)> {
-    let reads = step.inputs.iter().map(words::source_and_last_use);
+    let reads = step.all_inputs().map(words::source_and_last_use);
     let mut details = vec![
         ("Step", Some(format!("{} {}", words::number(step), words::operation(step)))),
         ("AMPs", step.amps.map(|amps| amps.to_string())),
         ("Reads", Some(reads.format(", ").to_string())),
-        ("Join condition", step.join.as_ref().and_then(|join| join.condition.clone())),
+        ("Join condition", Some(step.joins().flat_map(|join| &join.condition).join("; "))),
         ("Grouped by", Some(step.group_by.join(", "))),
         ("Condition", step.condition.clone()),
         ("Rows", step.rows.map(words::count)),

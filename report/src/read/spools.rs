@@ -102,5 +102,6 @@ fn sort(masked: &Masked, by: &str) -> Sort {
         order: orders.into_iter().find(|(word, _)| by.contains(word)).map_or(Order::Key, |(_, order)| order),
         keys: regex!(r"⟦\d+⟧").find(&by).map(|keys| masked.list(keys.as_str())).unwrap_or_default(),
         distinct: by.contains("eliminating duplicate"),
+        groups: false,
     }
 }

@@ -189,5 +189,6 @@ fn read_lock(masked: &Masked, clause: &str) -> Option<Lock> {
             .copied()
             .find(|severity| found["severity"].eq_ignore_ascii_case(severity.into()))?,
         level: first_meaning(&found["level"], &LEVELS).unwrap_or(LockLevel::Table),
+        map: None,
     })
 }

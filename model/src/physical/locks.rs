@@ -1,0 +1,69 @@
+//! Which tables a plan locks, and how.
+
+use itertools::Itertools;
+use spoolcast_algebra::{self as algebra, Action, PlanSpace, TableId};
+use spoolcast_catalog::Lifetime;
+
+use super::plan::{Destination, Step};
+use crate::prepare::Prepared;
+use crate::steps::{Amps, Severity};
+
+/// The locks of a plan's steps. Volatile tables need none.
+#[derive(Clone, Copy)]
+pub(crate) struct Locking<'a> {
+    pub prepared: &'a Prepared,
+    pub steps: &'a [Step],
+}
+
+impl Locking<'_> {
+    /// The tables that a step on all AMPs uses.
+    pub fn whole_tables(self) -> Vec<TableId> {
+        let on_all_amps = self.steps.iter().filter(|step| step.amps == Amps::All);
+        on_all_amps.flat_map(|step| self.tables_used(step)).unique().collect()
+    }
+
+    /// Those of them that first get a proxy lock, each in a step of its own (manual, p. 442).
+    pub fn proxies(self) -> Vec<TableId> {
+        let mut tables = self.whole_tables();
+        tables.retain(|&table| self.severity(table) != Severity::Access);
+        tables
+    }
+
+    /// The permanent tables that a step reads or changes.
+    pub fn tables_used(self, step: &Step) -> impl Iterator<Item = TableId> {
+        let query = self.prepared.query();
+        let changed = if step.destination == Destination::Action { target(self.prepared.space()) } else { None };
+        let tables = step.table_reads().map(move |read| query.symbols[read.source].table).chain(changed);
+        tables.filter(move |&table| query.catalog.table(table).lifetime == Lifetime::Permanent)
+    }
+
+    pub fn severity(self, table: TableId) -> Severity {
+        let space = self.prepared.space();
+        let modifiers = space.locks.iter().filter(|lock| lock.table.is_none_or(|locked| locked == table));
+        let asked = modifiers.map(|lock| lock.level).max().map(|level| match level {
+            algebra::LockLevel::Access => Severity::Access,
+            algebra::LockLevel::Read => Severity::Read,
+            algebra::LockLevel::Write => Severity::Write,
+            algebra::LockLevel::Exclusive => Severity::Exclusive,
+        });
+        if matches!(space.action, Action::CollectStatistics { .. }) {
+            Severity::Access
+        } else if target(space) == Some(table) {
+            asked.map_or(Severity::Write, |asked| asked.max(Severity::Write))
+        } else {
+            asked.unwrap_or(Severity::Read)
+        }
+    }
+}
+
+/// The table that a statement acts on.
+pub(crate) fn target(space: &PlanSpace) -> Option<TableId> {
+    match space.action {
+        Action::Select { .. } => None,
+        Action::Insert { table, .. } => Some(table),
+        Action::Update { target, .. }
+        | Action::Delete { target, .. }
+        | Action::Merge { target, .. }
+        | Action::CollectStatistics { target, .. } => Some(space.symbols[target].table),
+    }
+}
