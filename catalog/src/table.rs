@@ -200,6 +200,11 @@ impl TableColumn {
 }
 
 impl Table {
+    /// Whether the bounds of its partitions follow from the day on which it was created.
+    pub fn is_partitioned_by_current_date(&self) -> bool {
+        self.partitioning.as_ref().is_some_and(|partitioning| partitioning.symbols.has_current_date())
+    }
+
     /// The position of the column with this name.
     pub fn position(&self, name: &str) -> Option<usize> {
         self.columns.iter().position(|column| column.name.is(name))

@@ -33,8 +33,24 @@ pub fn pack(mut inputs: Inputs) -> Result<Bundle> {
             system.insert(key, value);
         }
     }
+    let today = script.catalog().system.current_date();
+    if reads_current_date(script) {
+        system.insert("today".into(), format!("\"{today}\""));
+    }
     let texts = inputs.sources.iter().filter(|source| !source.has_extension("toml"));
     Ok(Bundle::new(system, texts.map(|source| inputs.prepare(source.clone())).collect()))
+}
+
+/// Whether a statement or the partitions of a table would be planned otherwise on another day.
+fn reads_current_date(mut script: Script) -> bool {
+    let has_date = |statement: Statement| {
+        statement.read().is_ok_and(|reading| reading.queries.iter().any(|query| query.symbols.has_current_date()))
+    };
+    if script.by_ref().any(has_date) {
+        return true;
+    }
+    let catalog = script.catalog();
+    (0..catalog.created()).any(|id| catalog.table(TableId(id)).is_partitioned_by_current_date())
 }
 
 /// The same run with other names and literals, and without comments or file names. Each call draws a new secret.

@@ -5,6 +5,7 @@ mod amps;
 mod best_subset;
 mod change;
 mod cli;
+mod dates;
 mod design;
 mod egraph;
 mod exports;

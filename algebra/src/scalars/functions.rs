@@ -41,6 +41,10 @@ pub enum Function {
     /// As [`Trim`](Self::Trim), at the end only.
     #[strum(serialize = "RTRIM")]
     RightTrim,
+    /// A date, then the name of a day of the week: the first such day after it.
+    NextDay,
+    /// As [`AddMonths`](Self::AddMonths), but the last day of a month gives the last day of another.
+    OaddMonths,
     /// A number and, optionally, the places to keep. Halves go away from zero.
     Round,
     /// -1, 0 or 1.
@@ -50,11 +54,31 @@ pub enum Function {
     /// A text, a position from 1 and, optionally, a length.
     #[strum(serialize = "SUBSTR")]
     Substring,
+    /// The day of a date's month, from 1.
+    TdDayOfMonth,
+    /// The day of a date's week, from 1 for Sunday.
+    TdDayOfWeek,
+    /// The first day of a date's month.
+    TdMonthBegin,
+    /// The last day of its month.
+    TdMonthEnd,
+    /// The first day of its quarter.
+    TdQuarterBegin,
+    /// The last day of its quarter.
+    TdQuarterEnd,
+    /// The first day of its year.
+    TdYearBegin,
+    /// The last day of its year.
+    TdYearEnd,
+    /// A text and, optionally, the format by which it is read as a date.
+    ToDate,
     /// 0 if a text can be had in LATIN, else the position of the first letter that cannot.
     #[strum(serialize = "TRANSLATE_CHK")]
     TranslateCheck,
     /// A text and, optionally, the characters to take off both its ends.
     Trim,
+    /// A date or timestamp and, optionally, a unit such as `'MM'`: the first day of that unit.
+    Trunc,
     /// A text in upper case.
     Upper,
 }
@@ -68,6 +92,13 @@ impl Function {
     /// The function with this name, in any case.
     pub fn named(name: &str) -> Option<Self> {
         name.parse().ok()
+    }
+
+    /// Whether it is one of Teradata's library of date functions, of which we evaluate only the usual uses.
+    pub fn is_of_dates(self) -> bool {
+        use Function::*;
+        matches!(self, NextDay | OaddMonths | ToDate | Trunc | TdDayOfMonth | TdDayOfWeek)
+            || matches!(self, TdMonthBegin | TdMonthEnd | TdQuarterBegin | TdQuarterEnd | TdYearBegin | TdYearEnd)
     }
 }
 

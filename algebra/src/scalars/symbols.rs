@@ -13,6 +13,7 @@ use crate::column_set::ColumnSet;
 use crate::ids::{ColumnId, ScalarId, SourceId};
 use crate::name::Name;
 use crate::scalars::column::{Column, Origin, Source};
+use crate::scalars::functions::Function;
 use crate::scalars::scalar::{Comparison, Op, Purity, Scalar, Scalars};
 use crate::values::types::DataType;
 use crate::values::value::Value;
@@ -121,6 +122,13 @@ impl Symbols {
     /// Every scalar that has been made, whether or not the query still uses it.
     pub fn scalars(&self) -> impl Iterator<Item = &Scalar> {
         self.scalars.iter()
+    }
+
+    /// Whether CURRENT_DATE is among the scalars, or was before it was folded.
+    pub fn has_current_date(&self) -> bool {
+        let op = Op::Function(Function::CurrentDate);
+        let args: &[ScalarId] = &[];
+        self.lookup(FxBuildHasher.hash_one((&op, args)), &op, args, DataType::Date).is_some()
     }
 
     /// The scalar that reads a column.

@@ -166,8 +166,9 @@ impl Symbols {
         use Function::*;
         match (function, args.first().map_or(DataType::Unknown, |&first| self[first].ty)) {
             (Exp | Ln | Log | Sqrt, _) => DataType::Float,
-            (CharLength | Index | Sign | TranslateCheck, _) => DataType::Integer,
+            (CharLength | Index | Sign | TranslateCheck | TdDayOfMonth | TdDayOfWeek, _) => DataType::Integer,
             (CurrentDate | LastDay, _) => DataType::Date,
+            _ if function.is_of_dates() => DataType::Date,
             (LeftTrim | RightTrim | Trim | Substring, DataType::Text(text)) => {
                 let asked_length = args.get(2).and_then(|&length| self.value(length)?.exact());
                 let length = match asked_length.map(|length| length.split()) {

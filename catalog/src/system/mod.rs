@@ -3,6 +3,7 @@
 //! A new setting is a field with its default in `settings`, and a line with its key and bounds in `text`.
 
 mod choices;
+mod clock;
 mod fields;
 mod release;
 mod settings;

@@ -19,7 +19,7 @@ pub struct System {
     pub amps: u32,
     /// The release of the database, which decides the [features](super::Feature) that plans may use.
     pub release: Release,
-    /// The value of CURRENT_DATE. Without it, conditions on the current date are estimated as on a parameter.
+    /// The value of CURRENT_DATE. Without it, [`System::current_date`] reads the clock.
     pub today: Option<Date>,
     /// The session mode.
     pub mode: TransactionMode,

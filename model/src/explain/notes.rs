@@ -37,6 +37,11 @@ impl Describer<'_> {
         let tables = reads.map(|read| self.query.symbols[read.source].table).unique().collect_vec();
         let mut notes = Vec::new();
         notes.extend(self.note_on_unknown_sizes(&tables));
+        let catalog = self.query.catalog;
+        let has_moving_partitions = tables.iter().any(|&table| catalog.table(table).is_partitioned_by_current_date());
+        if self.query.symbols.has_current_date() || has_moving_partitions {
+            notes.push(format!("CURRENT_DATE is taken to be {} (setting today).", catalog.system.current_date()));
+        }
         if !self.physical.loops.is_empty() {
             let rounds = self.query.catalog.system.recursion_depth;
             notes.push(format!("The recursive query is assumed to take {rounds} rounds (setting recursion_depth)."));

@@ -41,7 +41,7 @@ impl Database {
 
     pub(crate) fn evaluate(&self, catalog: &Catalog, query: &Query) -> Result<Evaluated, Error> {
         let (mut evaluated, overmatched_for_a_row) =
-            Sqlite::with(&query.symbols, catalog.system.today, &self.allowance, |sqlite| {
+            Sqlite::with(&query.symbols, Some(catalog.system.current_date()), &self.allowance, |sqlite| {
                 let facts = query.rels.facts(&query.symbols);
                 let definitions = vec![None; query.definitions.len()];
                 let mut oracle = Oracle { database: self, query, facts: &facts, definitions };

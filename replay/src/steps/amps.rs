@@ -37,7 +37,7 @@ impl PlanRunner<'_> {
         let columns: Vec<_> = columns.iter().collect();
         let fragment = Fragment { tree: &tree, facts, root, columns: &columns, order };
         let (by_amp, overmatched) =
-            Sqlite::with(symbols, self.catalog.system.today, &Allowance::default(), |sqlite| {
+            Sqlite::with(symbols, Some(self.catalog.system.current_date()), &Allowance::default(), |sqlite| {
                 results_by_amp(inputs, |amp| {
                     sqlite.run(fragment, &mut |_, leaf, columns| {
                         let input = &inputs[usize::from(leaf)];

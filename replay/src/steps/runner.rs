@@ -46,7 +46,7 @@ impl<'a> PlanRunner<'a> {
     }
 
     pub fn evaluator(&self) -> RowEvaluator<'_> {
-        RowEvaluator { symbols: &self.symbols, today: self.catalog.system.today }
+        RowEvaluator { symbols: &self.symbols, today: Some(self.catalog.system.current_date()) }
     }
 
     /// Runs every step, which leaves the statement's rows in `action_rows`.

@@ -113,7 +113,7 @@ impl<'a> Context<'a> {
             catalog,
             needed: ColumnSet::new(),
             readers: Scalars::new(),
-            today: catalog.system.today,
+            today: Some(catalog.system.current_date()),
             orders_text_as_ascii: catalog.collation.is_none(),
             keeps_views: false,
             met_size_limit: Cell::new(false),

@@ -1,11 +1,10 @@
 //! CREATE TABLE.
 
 use itertools::Itertools;
-use spoolcast_algebra::{Action, DataType, Function, Op, Output, Symbols, TableId, Value};
-use spoolcast_catalog::{Lifetime, Object, Partitioning, System, Table, TableColumn, TableText, TransactionMode};
+use spoolcast_algebra::{Action, DataType, Output, Symbols, TableId, Value};
+use spoolcast_catalog::{Lifetime, Object, System, Table, TableColumn, TableText, TransactionMode};
 
 use super::design::{apply_design, default_primary_index};
-use super::partition::ASSUMED_TODAY;
 use super::{CatalogChange, refusals};
 use crate::ast::{ColumnDefinition, CreateTable, DesignClause, Query, Select, SelectItem, Source, TableCopy, TypeName};
 use crate::error::{Error, ErrorKind, Result, Span};
@@ -167,9 +166,10 @@ impl<'a> CatalogChange<'_, 'a> {
         table.multiset |= table.primary_index.is_none();
         check(&table, create.name.span())?;
         self.note_refusals(refusals(&self.catalog, &table));
-        if self.catalog.system.today.is_none() && table.partitioning.as_ref().is_some_and(reads_current_date) {
+        if self.catalog.system.today.is_none() && table.is_partitioned_by_current_date() {
+            let today = self.catalog.system.current_date();
             self.note(format!(
-                "the partitions take the current date to be {ASSUMED_TODAY}; give it with --set today=YYYY-MM-DD"
+                "the partitions take the current date to be {today}; give another with --set today=YYYY-MM-DD"
             ));
         }
         if let Some(&Object::Table(id)) = self.catalog.stored(&table.name) {
@@ -225,10 +225,6 @@ fn apply_column_list(table: &mut Table, create: &CreateTable, system: &System) -
         Some(position) => Err(span.name(format!("column {} of the new table needs an alias", position + 1))),
         None => Ok(()),
     }
-}
-
-fn reads_current_date(partitioning: &Partitioning) -> bool {
-    partitioning.symbols.scalars().any(|scalar| scalar.op == Op::Function(Function::CurrentDate))
 }
 
 /// A table that is defined again keeps what other statements have attached to it. Join indexes go by position.

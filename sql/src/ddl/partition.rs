@@ -2,7 +2,7 @@
 
 use bumpalo::Bump;
 use itertools::Itertools;
-use jiff::civil::{Date, date};
+use jiff::civil::Date;
 use spoolcast_algebra::{Collation, DataType, Symbols, TableId, Value};
 use spoolcast_catalog::{Catalog, Level, Partitioning, RangeSpec, Rest, System, Table};
 
@@ -10,9 +10,6 @@ use crate::ast::{self, Expr, Ident, ObjectName};
 use crate::bind::{Binder, Listing};
 use crate::error::{Result, Span};
 use crate::{parse, print};
-
-/// What CURRENT_DATE is in the bounds of a range, unless the system has a date.
-pub(super) const ASSUMED_TODAY: Date = date(2025, 1, 1);
 
 /// Binds what would follow PARTITION BY against a table's columns. `None` if it has no level but COLUMN.
 pub fn partitioning(catalog: &Catalog, table: &Table, text: &str) -> Result<Option<Partitioning>> {
@@ -69,7 +66,7 @@ pub(super) fn range_specs<'a>(
     ranges: &[ast::PartitionRange<'a>],
     ty: DataType,
 ) -> Result<Vec<RangeSpec>> {
-    let today = catalog.system.today.unwrap_or(ASSUMED_TODAY);
+    let today = catalog.system.current_date();
     let mut value_of = |expr: Option<Expr<'a>>, ty| expr.map(|expr| range_value(binder, &expr, ty, today)).transpose();
     let mut specs = Vec::new();
     for range in ranges {

@@ -26,6 +26,7 @@ pub(super) fn lower(symbols: &mut Symbols, scalar: ScalarId, system: &System) ->
     let operand_type = written.first().map_or(DataType::Unknown, |&first| symbols[first].ty);
     let spelling = match &op {
         Op::Arithmetic(_) | Op::Function(Function::AddMonths | Function::LastDay) if has_datetime => Spelling::Lacking,
+        Op::Function(function) if function.is_of_dates() => Spelling::Lacking,
         Op::Cast { format: None, .. } => cast_spelling(operand_type, ty),
         op => spelling(op, ty, args.len()),
     };

@@ -18,6 +18,8 @@ fn scripts() {
 
 fn transcript(script: &str) -> String {
     let (mut catalog, mut out) = (crate::schema(), String::new());
+    // Some partitions follow the date, which would otherwise be the clock's.
+    catalog.system_mut().today = Some(jiff::civil::date(2025, 1, 1));
     for statement in statements(script) {
         writeln!(out, "=== line {}: {}", statement.line, statement.text).unwrap();
         let reading = match read(&catalog, statement.text) {

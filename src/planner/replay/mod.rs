@@ -5,10 +5,8 @@ mod text;
 
 use std::path::Path;
 use std::sync::Arc;
-use std::time::UNIX_EPOCH;
 
 use itertools::Itertools;
-use jiff::civil::{Date, date};
 use rustc_hash::FxHashMap;
 use spoolcast_algebra::{Action, ColumnId, TableId, Value};
 use spoolcast_catalog::{Catalog, Lifetime, Table, calendar};
@@ -81,16 +79,15 @@ impl Replayer {
     pub fn run(&mut self, planned: &Planned) -> Result<Replayed> {
         check_replayable(planned)?;
         let target = planned.space.target();
-        let mut catalog = planned.catalog.clone();
-        catalog.system_mut().today.get_or_insert_with(today);
+        let catalog = &planned.catalog;
         if let Action::Insert { table, creates: true, .. } = planned.space.action {
-            self.database.put(&catalog, table, Vec::new())?;
+            self.database.put(catalog, table, Vec::new())?;
             self.loaded.insert(table, catalog.table(table).clone());
         }
         for id in planned.space.symbols.sources().iter().map(|source| source.table).chain(target) {
-            self.load(&catalog, id, target)?;
+            self.load(catalog, id, target)?;
         }
-        Ok(self.database.replay(&catalog, &planned.space, &planned.physical)?)
+        Ok(self.database.replay(catalog, &planned.space, &planned.physical)?)
     }
 
     /// `target` is the table that the statement changes.
@@ -143,11 +140,6 @@ fn read_rows(path: &Path, table: &Table) -> Result<Vec<Row>> {
         rows.push(row.to_vec());
     }
     Ok(rows)
-}
-
-/// The date now, in UTC.
-fn today() -> Date {
-    date(1970, 1, 1).saturating_add(UNIX_EPOCH.elapsed().unwrap_or_default())
 }
 
 /// A table's rows after ALTER TABLE. Columns go by name or, if none was added or dropped, by position.

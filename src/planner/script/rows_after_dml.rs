@@ -87,7 +87,7 @@ fn inherited(
     let mut column = assignment.value;
     while let Origin::Computed(scalar) = symbols[column].origin {
         if symbols[scalar].columns.is_empty() {
-            return of_constant(symbols.eval_constant(scalar, catalog.system.today).ok()?, blank);
+            return of_constant(symbols.eval_constant(scalar, Some(catalog.system.current_date())).ok()?, blank);
         }
         let is_cast = matches!(symbols[scalar].op, Op::Cast { .. });
         column = symbols.column(if is_cast { symbols[scalar].args[0] } else { scalar })?;

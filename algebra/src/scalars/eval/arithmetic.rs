@@ -64,7 +64,8 @@ fn add_months_exactly(date: Date, months: i64) -> Option<Date> {
     add_months(date, months).filter(|sum| sum.day() == date.day())
 }
 
-fn add_span(date: Date, span: Span) -> Option<Date> {
+/// `None` outside the calendar.
+pub fn add_span(date: Date, span: Span) -> Option<Date> {
     date.checked_add(span).ok().filter(|&sum| is_in_calendar(sum))
 }
 

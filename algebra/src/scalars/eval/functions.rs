@@ -43,7 +43,7 @@ pub fn call(function: Function, args: &[Value], collation: Collation, today: Opt
             add_months(moment.date(), integer(1)?).map(|date| Value::Timestamp(date.to_datetime(moment.time())))
         }
         (Function::LastDay, Value::Date(date)) => Some(Value::Date(date.last_of_month())),
-        (Function::AddMonths | Function::LastDay | Function::CurrentDate, _) => None,
+        (Function::LastDay, Value::Timestamp(moment)) => Some(Value::Date(moment.date().last_of_month())),
 
         (Function::CharLength, Value::Bytes(bytes)) => Some(Value::Integer(bytes.len() as i64)),
         (Function::CharLength, _) => Some(Value::Integer(text(0)?.chars().count() as i64)),
@@ -61,6 +61,7 @@ pub fn call(function: Function, args: &[Value], collation: Collation, today: Opt
             Some(trim(function, &text(0)?, text(1).as_deref().unwrap_or(" ")))
         }
         (Function::Substring, _) => substring(&text(0)?, integer(1)?, integer(2).unwrap_or(i64::MAX)),
+        _ => None,
     }
 }
 

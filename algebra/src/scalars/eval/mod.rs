@@ -2,6 +2,7 @@
 
 pub mod aggregates;
 mod arithmetic;
+mod dates;
 mod functions;
 
 use jiff::civil::Date;
@@ -146,6 +147,9 @@ impl Symbols {
             }),
             (Op::Cast { .. } | Op::Translate { .. }, [value]) => return value.cast(*ty),
             (Op::Extract(unit), [value]) => extract(*unit, value),
+            (Op::Function(function), _) if function.is_of_dates() => {
+                return dates::call(*function, values).ok_or_else(|| self.unsupported(scalar));
+            }
             (Op::Function(function), _) => functions::call(*function, values, collation, today),
             _ => None,
         };

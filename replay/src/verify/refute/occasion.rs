@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 
 use jiff::civil::{Date, date};
-use spoolcast_algebra::{Function, Name, Op, Query, ScalarId, Scalars, Symbols, Value};
-use spoolcast_catalog::Catalog;
+use spoolcast_algebra::{Name, Op, Query, ScalarId, Scalars, Symbols, Value};
+use spoolcast_catalog::{Catalog, Table};
 
 use crate::values;
 use crate::verify::pair::Pair;
 
-/// What CURRENT_DATE is, unless the system has a date. The month before it is shorter, and ends on a leap day.
+/// What CURRENT_DATE is, unless the system sets it: no verdict may hang on the clock.
+/// The month before it is shorter, and ends on a leap day.
 const TODAY: Date = date(2020, 3, 31);
 /// The plain value of the first parameter. Each later one has the next.
 const FIRST_VALUE: u64 = 5;
@@ -28,6 +29,9 @@ pub struct Occasion {
 impl Occasion {
     pub fn of(pair: Pair) -> Self {
         let mut catalog = pair.catalog.clone();
+        if catalog.system.today.is_none() {
+            drop_partitions_of_the_day(&mut catalog, pair);
+        }
         let today = *catalog.system_mut().today.get_or_insert(TODAY);
         let scalars = || pair.queries().flat_map(|query| query.symbols.scalars());
         let mut parameters = BTreeMap::new();
@@ -39,12 +43,19 @@ impl Occasion {
             }
         }
         let queries = pair.queries().map(|query| with_values(query.clone(), &parameters)).collect();
-        let reads_today = scalars().any(|scalar| scalar.op == Op::Function(Function::CurrentDate));
+        let reads_today = pair.queries().any(|query| query.symbols.has_current_date());
         Self { catalog, queries, parameters, today: reads_today.then_some(today) }
     }
 
     pub fn pair(&self) -> Pair<'_> {
         Pair { catalog: &self.catalog, old: &self.queries[0], new: &self.queries[1], setup: &self.queries[2..] }
+    }
+}
+
+/// Ranges that were laid out from the clock's date would admit other rows tomorrow, and so could change a verdict.
+fn drop_partitions_of_the_day(catalog: &mut Catalog, pair: Pair) {
+    for (id, table) in pair.catalog.tables().filter(|(_, table)| table.is_partitioned_by_current_date()) {
+        catalog.alter_table(id, Table { partitioning: None, ..Table::clone(table) });
     }
 }
 

@@ -1,0 +1,97 @@
+//! Functions of dates, in Teradata's default calendar, whose weeks start on Sunday.
+
+use jiff::civil::{Date, Weekday};
+use jiff::{Span, ToSpan};
+
+use crate::scalars::eval::arithmetic::{add_months, add_span};
+use crate::scalars::functions::Function;
+use crate::values::value::Value;
+
+const MONTHS_A_QUARTER: i8 = 3;
+const DAYS_A_WEEK: i16 = 7;
+
+/// The elements of a format for TO_DATE that we know, each with its `strptime` form and the letters that it reads.
+const ELEMENTS: [(&str, &str, usize); 4] = [("YYYY", "%Y", 4), ("MON", "%b", 3), ("MM", "%m", 2), ("DD", "%d", 2)];
+
+/// One of the [functions of dates](Function::is_of_dates), on arguments that are not NULL. `None` if its result is not
+/// known: Teradata has more units and formats than these.
+pub fn call(function: Function, args: &[Value]) -> Option<Value> {
+    let word = args.get(1).and_then(Value::as_str).map(str::to_ascii_uppercase);
+    let date = match args.first()? {
+        Value::Text(text) if function == Function::ToDate => {
+            return read(text, word.as_deref().unwrap_or("YYYY-MM-DD")).map(Value::Date);
+        }
+        Value::Date(date) => *date,
+        Value::Timestamp(moment) => moment.date(),
+        _ => return None,
+    };
+    let result = match function {
+        Function::TdDayOfMonth => return Some(Value::Integer(date.day().into())),
+        Function::TdDayOfWeek => return Some(Value::Integer(date.weekday().to_sunday_one_offset().into())),
+        Function::Trunc => truncate(date, word.as_deref().unwrap_or("DD"))?,
+        Function::NextDay => date.nth_weekday(1, weekday(&word?)?).ok()?,
+        Function::OaddMonths => {
+            let sum = add_months(date, args.get(1)?.exact()?.whole().try_into().ok()?)?;
+            if date == date.last_of_month() { sum.last_of_month() } else { sum }
+        }
+        Function::TdMonthBegin => date.first_of_month(),
+        Function::TdMonthEnd => date.last_of_month(),
+        Function::TdQuarterBegin => first_of_quarter(date)?,
+        Function::TdQuarterEnd => add_months(first_of_quarter(date)?, (MONTHS_A_QUARTER - 1).into())?.last_of_month(),
+        Function::TdYearBegin => date.first_of_year(),
+        Function::TdYearEnd => date.last_of_year(),
+        _ => return None,
+    };
+    Some(Value::Date(result))
+}
+
+/// The first day of the unit that `date` lies in.
+fn truncate(date: Date, unit: &str) -> Option<Date> {
+    let days_back: Span = match unit {
+        "SYYYY" | "YYYY" | "SYEAR" | "YEAR" | "YYY" | "YY" | "Y" => return Some(date.first_of_year()),
+        "Q" => return first_of_quarter(date),
+        "MONTH" | "MON" | "MM" | "RM" => return Some(date.first_of_month()),
+        "DDD" | "DD" | "J" => return Some(date),
+        "DAY" | "DY" | "D" => date.weekday().to_sunday_zero_offset().days(),
+        "IW" => date.weekday().to_monday_zero_offset().days(),
+        // These weeks are counted from the first day of the year, and of the month.
+        "WW" => ((date.day_of_year() - 1) % DAYS_A_WEEK).days(),
+        "W" => ((i16::from(date.day()) - 1) % DAYS_A_WEEK).days(),
+        _ => return None,
+    };
+    add_span(date, -days_back)
+}
+
+fn first_of_quarter(date: Date) -> Option<Date> {
+    Date::new(date.year(), date.month() - (date.month() - 1) % MONTHS_A_QUARTER, 1).ok()
+}
+
+/// A day of the week by its name in capitals, or the first three letters of that.
+fn weekday(name: &str) -> Option<Weekday> {
+    const NAMES: [&str; 7] = ["SUNDAY", "MONDAY", "TUESDAY", "WEDNESDAY", "THURSDAY", "FRIDAY", "SATURDAY"];
+    let offset = NAMES.iter().position(|own| name == *own || name == &own[..3])?;
+    Weekday::from_sunday_zero_offset(offset as i8).ok()
+}
+
+/// The date that a text spells, if it has each element of the format in full.
+fn read(text: &str, mut format: &str) -> Option<Date> {
+    let mut pattern = String::new();
+    let mut length = 0;
+    while let Some(next) = format.chars().next() {
+        if let Some((element, field, letters)) = ELEMENTS.iter().find(|(element, ..)| format.starts_with(element)) {
+            pattern += field;
+            length += letters;
+            format = &format[element.len()..];
+        } else if "-/.".contains(next) {
+            pattern.push(next);
+            length += 1;
+            format = &format[1..];
+        } else {
+            return None;
+        }
+    }
+    if text.len() != length || text.contains([' ', '+']) {
+        return None;
+    }
+    Date::strptime(pattern, text).ok().filter(|date| date.year() > 0)
+}

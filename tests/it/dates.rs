@@ -1,0 +1,109 @@
+//! Dates that are known before a plan runs. No test here may depend on which day it is.
+
+use spoolcast::algebra::Value;
+use spoolcast::catalog::System;
+use spoolcast::{Planner, sql};
+
+use crate::Folder;
+
+const SCHEMA: &str = "CREATE MULTISET TABLE loan (id INTEGER, branch INTEGER, due DATE) PRIMARY INDEX (id)
+    PARTITION BY RANGE_N(due BETWEEN DATE '2020-01-01' AND DATE '2199-12-31' EACH INTERVAL '1' MONTH);";
+
+/// The literal that an expression is planned as on Tuesday 18 August 2026, if it folds.
+fn folded(expression: &str) -> Option<String> {
+    let mut catalog = sql::catalog(SCHEMA).unwrap();
+    catalog.system_mut().set("today", "2026-08-18").unwrap();
+    let query = sql::query(&catalog, &format!("SELECT id FROM loan WHERE due = {expression}")).unwrap();
+    let query = Planner::default().normalize(&catalog, query).unwrap();
+    let (_, constant) = query.symbols.equality(query.rels[query.root].condition().unwrap()).unwrap();
+    match query.symbols.value(constant)? {
+        Value::Date(date) => Some(date.to_string()),
+        other => panic!("{expression} is {other}"),
+    }
+}
+
+#[test]
+fn functions_of_dates_fold() {
+    for (expression, date) in [
+        ("DATE - 7", "2026-08-11"),
+        ("CAST(CURRENT_TIMESTAMP(0) AS DATE)", "2026-08-18"),
+        ("TRUNC(CURRENT_TIMESTAMP) - 1", "2026-08-17"),
+        ("TRUNC(TIMESTAMP '2024-02-29 23:59:59')", "2024-02-29"),
+        ("TRUNC(CURRENT_DATE, 'mm')", "2026-08-01"),
+        ("TRUNC(CURRENT_DATE, 'Q')", "2026-07-01"),
+        ("TRUNC(CURRENT_DATE, 'YEAR')", "2026-01-01"),
+        ("TRUNC(CURRENT_DATE, 'D')", "2026-08-16"),
+        ("TRUNC(CURRENT_DATE, 'IW')", "2026-08-17"),
+        ("TRUNC(CURRENT_DATE, 'W')", "2026-08-15"),
+        // The year began on a Thursday.
+        ("TRUNC(CURRENT_DATE, 'WW')", "2026-08-13"),
+        ("TO_DATE('2026-12-01')", "2026-12-01"),
+        ("TO_DATE('20240229', 'YYYYMMDD')", "2024-02-29"),
+        ("TO_DATE('03-FEB-2025', 'DD-Mon-YYYY')", "2025-02-03"),
+        ("ADD_MONTHS(DATE '2026-02-28', 1)", "2026-03-28"),
+        ("OADD_MONTHS(DATE '2026-02-28', 1)", "2026-03-31"),
+        ("LAST_DAY(ADD_MONTHS(CURRENT_DATE, -6))", "2026-02-28"),
+        ("NEXT_DAY(CURRENT_DATE, 'TUE')", "2026-08-25"),
+        ("TD_MONTH_BEGIN(CURRENT_DATE)", "2026-08-01"),
+        ("TD_QUARTER_END(CURRENT_DATE)", "2026-09-30"),
+        ("TD_YEAR_END(CURRENT_DATE)", "2026-12-31"),
+        ("CURRENT_DATE - TD_DAY_OF_WEEK(CURRENT_DATE)", "2026-08-15"),
+        ("CURRENT_DATE - TD_DAY_OF_MONTH(CURRENT_DATE)", "2026-07-31"),
+    ] {
+        assert_eq!(folded(expression).as_deref(), Some(date), "{expression}");
+    }
+}
+
+#[test]
+fn a_date_that_is_not_sure_is_left_for_run_time() {
+    for expression in [
+        "TRUNC(CURRENT_DATE, 'IYYY')",
+        "TO_DATE('2025-02-29', 'YYYY-MM-DD')",
+        "TO_DATE('25-02-03', 'RR-MM-DD')",
+        "TO_DATE('2025-02', 'YYYY-MM')",
+        "TO_DATE('2025-2-3', 'YYYY-MM-DD')",
+        "TD_MONTH_BEGIN(CURRENT_DATE, 'ISO')",
+        "CAST(CURRENT_TIMESTAMP AT TIME ZONE 'Asia Japan' AS DATE)",
+    ] {
+        assert_eq!(folded(expression), None, "{expression}");
+    }
+}
+
+#[test]
+fn the_clock_gives_the_date_and_the_plan_names_it() {
+    let catalog = sql::catalog(SCHEMA).unwrap();
+    let plan = |text| Planner::default().plan_text(&catalog, text).unwrap().plan();
+    let note = format!("CURRENT_DATE is taken to be {} (setting today).", System::default().current_date());
+
+    let of_today = plan("SELECT id FROM loan WHERE due = CURRENT_DATE");
+    assert_eq!(of_today.steps.iter().flat_map(|step| &step.inputs).find_map(|input| input.partitions), Some(1));
+    assert!(of_today.notes.contains(&note), "{:?}", of_today.notes);
+    assert!(!plan("SELECT id FROM loan WHERE due = DATE '2026-01-01'").notes.contains(&note));
+}
+
+#[test]
+fn a_bundle_saves_the_date_that_it_reads() {
+    let saved = |query: &str| {
+        let folder = Folder::of(&[("schema.sql", SCHEMA), ("query.sql", query)]);
+        folder.run(&["bundle", "schema.sql", "query.sql"]).json()["system"]["today"].as_str().map(String::from)
+    };
+    assert!(saved("SELECT id FROM loan WHERE due > DATE - 7;").is_some_and(|date| date.starts_with("\"2")));
+    assert_eq!(saved("SELECT id FROM loan WHERE due > DATE '2026-01-01';"), None);
+}
+
+#[test]
+fn no_verdict_rests_on_the_clock() {
+    let today = System::default().current_date();
+    let moving = "CREATE MULTISET TABLE loan (id INTEGER, due DATE) PRIMARY INDEX (id)
+        PARTITION BY RANGE_N(due BETWEEN CURRENT_DATE - 9 AND CURRENT_DATE + 9 EACH 1);";
+    for schema in [SCHEMA, moving] {
+        let folder = Folder::of(&[
+            ("schema.sql", schema),
+            ("old.sql", "SELECT id FROM loan WHERE due >= TRUNC(CURRENT_DATE, 'MM');"),
+            ("new.sql", &format!("SELECT id FROM loan WHERE due >= DATE '{}';", today.first_of_month())),
+        ]);
+        let found = folder.run(&["verify", "schema.sql", "--old", "old.sql", "--new", "new.sql", "--format", "json"]);
+        assert_eq!(found.json()["verdict"], "different");
+        assert_eq!(found.json()["counterexample"]["today"], "2020-03-31");
+    }
+}
