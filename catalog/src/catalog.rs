@@ -7,6 +7,7 @@ use itertools::Itertools;
 use spoolcast_algebra::{Name, ObjectName, TableId};
 
 use crate::calendar;
+use crate::maps::{MapSizes, TableMap, built_in_sparse_amps};
 use crate::names::{Namespace, nearest};
 use crate::partition_summary::PartitionSummary;
 use crate::statistics::{Statistic, Statistics, Subject};
@@ -27,6 +28,8 @@ pub struct Catalog {
     pub database: Option<Name>,
     /// What SET SESSION COLLATION has chosen, unless that is ASCII, the one order of texts that we know.
     pub collation: Option<Name>,
+    /// The sparse maps that CREATE MAP has made.
+    pub sparse_maps: Arc<MapSizes>,
     objects: Namespace<Object>,
     /// The bare names under which the views or macros of several databases were given.
     contested: imbl::HashSet<Name>,
@@ -185,6 +188,19 @@ impl Catalog {
     /// A table's statistics.
     pub fn statistics(&self, id: TableId) -> &Arc<Statistics> {
         &self.entry(id).statistics
+    }
+
+    /// The AMPs that hold a table's rows on a system. A map of unknown size has all of the system's.
+    pub fn map_of(&self, table: &Table, system: &System) -> TableMap {
+        let Some(name) = &table.map else { return TableMap { name: None, colocation: None, amps: system.amps } };
+        let sparse_amps = self.sparse_maps.0.get(name).copied().or_else(|| built_in_sparse_amps(name));
+        // Unless it says otherwise, each table gets AMPs of its own in a sparse map (documented).
+        let own_name = || Name::new(table.name.database.iter().chain([&table.name.name]).join("_"));
+        TableMap {
+            name: Some(name.clone()),
+            colocation: table.colocation.clone().or_else(|| sparse_amps.map(|_| own_name())),
+            amps: system.storage.maps.0.get(name).copied().or(sparse_amps).unwrap_or(system.amps),
+        }
     }
 
     /// How many tables have been created, dropped ones included. Their ids count from 0.

@@ -29,7 +29,9 @@
 pub mod calendar;
 mod catalog;
 mod coefficients;
+mod coverage;
 mod elimination;
+mod maps;
 mod names;
 mod object;
 mod partition_summary;
@@ -40,6 +42,7 @@ mod table;
 
 pub use catalog::{Catalog, LookupError, TableEntry};
 pub use coefficients::{Coefficients, Origin, Resource, Work};
+pub use maps::{MapSizes, TableMap};
 pub use names::nearest;
 pub use object::{Object, Stored};
 pub use partition_summary::{LevelSummary, PartitionSummary};
@@ -47,8 +50,9 @@ pub use partitioning::{Known, Level, Partitioning, Partitions, RangeSpec, Rest};
 pub use statistics::{Interval, Statistic, Statistics, Subject};
 pub use system::{
     DefaultCharset, Feature, Io, Joins, Load, Memory, Objective, Policy, Priority, Release, Search, SettingError,
-    System, TransactionMode,
+    Storage, System, TransactionMode,
 };
 pub use table::{
-    Attachment, ForeignKey, Index, JoinIndex, Lifetime, Table, TableColumn, TableCopy, TableText, Written,
+    Attachment, BlockCompression, ForeignKey, Index, JoinIndex, Lifetime, Table, TableColumn, TableCopy, TableText,
+    Written,
 };

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use smol_str::SmolStr;
-use spoolcast_algebra::{DataType, Name, ObjectName, ScalarId, Symbols};
+use spoolcast_algebra::{DataType, Name, ObjectName, ScalarId, Symbols, Value};
 
 use crate::partitioning::{MOST_TWO_BYTE_PARTITIONS, Partitioning};
 
@@ -33,7 +33,11 @@ pub struct Table {
     pub fallback: bool,
     /// The map that places it on AMPs, if its definition names one.
     pub map: Option<Name>,
-    /// Options that have no bearing on plans, as written, to be printed again.
+    /// COLOCATE USING: the tables of a sparse map that have one such name lie on the same AMPs.
+    pub colocation: Option<Name>,
+    /// What its BLOCKCOMPRESSION option says. The option's text is among the others.
+    pub block_compression: BlockCompression,
+    /// Its other options as written, to be printed again.
     pub options: Vec<SmolStr>,
     /// In the order of their definition.
     pub columns: Vec<TableColumn>,
@@ -92,6 +96,18 @@ pub enum Attachment {
     ErrorTable,
 }
 
+/// Whether a table's data blocks are compressed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum BlockCompression {
+    /// DEFAULT, MANUAL or AUTOTEMP: as the setting `storage.compress_blocks` says.
+    #[default]
+    Default,
+    /// ALWAYS.
+    Always,
+    /// NEVER.
+    Never,
+}
+
 /// How long a table and its rows last.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Lifetime {
@@ -117,6 +133,8 @@ pub struct TableColumn {
     pub default: Option<SmolStr>,
     /// Whether the system generates its values (AS IDENTITY).
     pub identity: bool,
+    /// COMPRESS: the values that a row holds as a few bits. NULL is among them unless there are none.
+    pub compressed: Vec<Value>,
     /// The other attributes (FORMAT, TITLE, COMPRESS, GENERATED and so on) as written, to be printed again.
     pub attributes: SmolStr,
 }
@@ -181,6 +199,13 @@ impl PartialEq for TableCopy {
     }
 }
 
+impl JoinIndex {
+    /// Whether it has a table on the padded side of an outer join.
+    pub fn pads(&self, _table: spoolcast_algebra::TableId) -> bool {
+        self.copy.is_none()
+    }
+}
+
 impl ForeignKey {
     /// The positions of the parent's columns that it refers to, if they are known.
     pub fn referenced(&self, parent: &Table) -> Option<Vec<usize>> {
@@ -195,7 +220,15 @@ impl ForeignKey {
 impl TableColumn {
     /// A nullable column without attributes.
     pub fn new(name: Name, ty: DataType) -> Self {
-        Self { name, ty, nullable: true, default: None, identity: false, attributes: SmolStr::default() }
+        Self {
+            name,
+            ty,
+            nullable: true,
+            default: None,
+            identity: false,
+            compressed: Vec::new(),
+            attributes: SmolStr::default(),
+        }
     }
 }
 

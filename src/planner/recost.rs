@@ -35,7 +35,7 @@ impl Reuse {
     /// For a statement on `tables`, whose search read no sizes.
     pub fn of_tables(tables: impl Iterator<Item = TableId>, old: &Catalog, new: &Catalog) -> Self {
         let of_system = Self::of_system(&old.system, &new.system);
-        if of_system == Self::Nothing {
+        if of_system == Self::Nothing || !same(&old.sparse_maps, &new.sparse_maps) {
             return Self::Nothing;
         }
         tables.map(|id| Self::of_table(id, old, new)).fold(of_system, Self::min)

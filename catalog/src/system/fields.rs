@@ -9,6 +9,7 @@ use jiff::civil::Date;
 use strum::VariantArray;
 
 use super::release::Release;
+use crate::maps::MapSizes;
 
 /// A setting's value, read from and written as text.
 pub(super) trait Field {
@@ -96,5 +97,16 @@ impl Field for Release {
 
     fn to_toml(&self) -> Option<String> {
         Some(format!("\"{self}\""))
+    }
+}
+
+impl Field for MapSizes {
+    fn read(&mut self, text: &str) -> Result<(), String> {
+        *self = text.parse()?;
+        Ok(())
+    }
+
+    fn to_toml(&self) -> Option<String> {
+        Some(toml::Value::from(self.to_string()).to_string())
     }
 }

@@ -11,5 +11,5 @@ mod text;
 
 pub use choices::{DefaultCharset, Objective, Policy, Priority, Search, TransactionMode};
 pub use release::{Feature, Release};
-pub use settings::{Io, Joins, Load, Memory, System};
+pub use settings::{Io, Joins, Load, Memory, Storage, System};
 pub use text::SettingError;

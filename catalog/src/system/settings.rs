@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::choices::{DefaultCharset, Objective, Policy, Priority, Search, TransactionMode};
 use super::release::Release;
 use crate::coefficients::{Coefficients, Work};
+use crate::maps::MapSizes;
 
 const KIB: f64 = 1024.0;
 const MIB: f64 = 1024.0 * KIB;
@@ -39,6 +40,8 @@ pub struct System {
     pub memory: Memory,
     /// The join methods that are switched on.
     pub joins: Joins,
+    /// How tables are stored.
+    pub storage: Storage,
     /// The competition for worker tasks.
     pub load: Load,
     /// The seconds that each kind of work takes.
@@ -65,6 +68,7 @@ impl Default for System {
             recursion_depth: 5,
             memory: Memory::default(),
             joins: Joins::default(),
+            storage: Storage::default(),
             load: Load::default(),
             cost: Coefficients::default(),
             io: Io::default(),
@@ -126,6 +130,25 @@ pub struct Joins {
 impl Default for Joins {
     fn default() -> Self {
         Joins { hash: true, partial_redistribution: true }
+    }
+}
+
+/// Maps and block compression.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Storage {
+    /// The AMPs of each map whose size no CREATE MAP gives. Any other map has as many as the system.
+    pub maps: MapSizes,
+    /// Whether the blocks of a permanent table are compressed, unless it says ALWAYS or NEVER.
+    pub compress_blocks: bool,
+    /// A block's size over its size once compressed.
+    pub compression_ratio: f64,
+}
+
+impl Default for Storage {
+    fn default() -> Self {
+        // Assumed: the ratio depends on the data.
+        Storage { maps: MapSizes::default(), compress_blocks: false, compression_ratio: 3.0 }
     }
 }
 

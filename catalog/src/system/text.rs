@@ -69,6 +69,10 @@ impl System {
         visit("joins.hash", &mut joins.hash);
         visit("joins.partial_redistribution", &mut joins.partial_redistribution);
 
+        visit("storage.maps", &mut self.storage.maps);
+        visit("storage.compress_blocks", &mut self.storage.compress_blocks);
+        visit("storage.compression_ratio", &mut number(&mut self.storage.compression_ratio, 1.0..=100.0));
+
         // At 1 the queue has no steady state.
         visit("load.awt_busy", &mut number(&mut load.awt_busy, 0.0..=0.999_999));
         visit("load.priority", &mut Choice(&mut load.priority));

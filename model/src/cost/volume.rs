@@ -41,6 +41,11 @@ impl Volume {
         Amount::new(self.rows(amp), self.width)
     }
 
+    /// A multiple, or a part, of these rows.
+    pub fn times(&self, factor: f64) -> Volume {
+        Volume { mean: self.mean * factor, fullest: self.fullest * factor, ..*self }
+    }
+
     /// The rows on all AMPs together.
     pub fn total(&self) -> f64 {
         self.mean * self.amps

@@ -9,7 +9,7 @@ use super::estimates::Estimates;
 impl Estimates {
     /// The fraction of a class's rows in which an outer join has made `term` NULL, or `None` if none can have.
     #[recursive]
-    pub(super) fn padded_fraction(&self, query: QueryContext, class: Id, term: ScalarId) -> Option<f64> {
+    pub fn padded_fraction(&self, query: QueryContext, class: Id, term: ScalarId) -> Option<f64> {
         let columns = &query.symbols[term].columns;
         if columns.is_subset(&query.classes[class].facts.not_null) || !query.symbols.is_null_when(term, columns) {
             return None;

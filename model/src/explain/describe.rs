@@ -1,10 +1,11 @@
 //! From a physical plan to numbered steps.
 
+use itertools::Itertools;
 use spoolcast_algebra::Action;
 use spoolcast_catalog::{Feature, System};
 
 use super::describer::Describer;
-use crate::physical::{Destination, Physical};
+use crate::physical::{self, Destination, Physical};
 use crate::prepare::Prepared;
 use crate::steps::{Cost, Counted, Op, Plan, Step};
 
@@ -40,11 +41,24 @@ impl Describer<'_> {
             rows: Some(self.physical.rows),
             cost: self.physical.cost,
             steps,
-            amp_count: Some(self.system.amps),
-            map: self.system.release.has(Feature::Maps).then(|| DEFAULT_MAP.to_owned()),
+            amp_count: Some(self.physical.map.as_ref().map_or(self.system.amps, |map| map.amps)),
+            map: self.system.release.has(Feature::Maps).then(|| self.working_map()),
             result_spool: self.physical.result.map(|spool| self.physical.spool_number(spool)),
             notes: self.plan_notes(),
         }
+    }
+
+    fn working_map(&self) -> String {
+        let named = self.physical.map.as_ref().and_then(|map| map.name.as_ref());
+        named.map_or(DEFAULT_MAP.to_owned(), ToString::to_string)
+    }
+
+    /// The map of the one table that a step reads or changes, unless the plan works in that.
+    fn other_map(&self, step: &physical::Step) -> Option<String> {
+        let table = self.locking().tables_used(step).unique().exactly_one().ok()?;
+        let map = self.query.catalog.table(table).map.as_ref()?;
+        let has_spool_to_join = step.inputs.len() > 1;
+        (!has_spool_to_join && !map.is(&self.working_map())).then(|| map.to_string())
     }
 
     fn step(&self, index: usize) -> Step {
@@ -54,6 +68,7 @@ impl Describer<'_> {
         let mut step = Step {
             number: physical.number,
             amps: Some(physical.amps),
+            map: self.other_map(physical),
             inputs: physical.inputs.iter().filter_map(|input| self.input(index, input)).collect(),
             condition: self.condition(&physical.stages),
             output: outputs.next(),

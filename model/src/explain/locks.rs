@@ -34,7 +34,7 @@ impl Describer<'_> {
         })
     }
 
-    fn locking(&self) -> Locking<'_> {
+    pub(super) fn locking(&self) -> Locking<'_> {
         Locking { prepared: self.prepared, steps: &self.physical.steps }
     }
 

@@ -2,6 +2,7 @@
 //!
 //! Laying that out as text or a picture is the job of the `report` crate.
 
+mod actions;
 mod describe;
 mod describer;
 mod locks;

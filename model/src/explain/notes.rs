@@ -68,13 +68,18 @@ impl Describer<'_> {
     }
 
     fn note_on_maps(&self, tables_read: &[TableId]) -> Option<String> {
-        let tables =
-            tables_read.iter().copied().chain(self.target()).unique().map(|table| self.query.catalog.table(table));
-        let placed = tables.filter_map(|table| Some((&table.name, table.map.as_ref()?))).collect_vec();
-        if placed.iter().map(|(_, map)| map).all_equal() {
+        let working = self.physical.map.as_ref()?;
+        let catalog = self.query.catalog;
+        let tables = tables_read.iter().copied().chain(self.target()).unique().map(|table| catalog.table(table));
+        let elsewhere = tables.filter(|table| !catalog.map_of(table, self.system).is_colocated_with(working));
+        let names = elsewhere.map(|table| &table.name).join(", ");
+        if names.is_empty() {
             return None;
         }
-        let placed = placed.iter().map(|(table, map)| format!("{table} in {map}")).join(", ");
-        Some(format!("Maps are not modelled ({placed}): Teradata may move rows that are taken to be co-located."))
+        let amps = working.amps;
+        Some(format!(
+            "The plan works in a map of {amps} AMPs (setting storage.maps). Other AMPs hold {names}, whose rows are \
+             moved there even to be joined with each other."
+        ))
     }
 }

@@ -1,7 +1,7 @@
 //! What a step does, in EXPLAIN's terms.
 
 use itertools::Itertools;
-use spoolcast_algebra::{Action, Binding, ColumnSet, JoinKind, Size};
+use spoolcast_algebra::{Binding, ColumnSet, JoinKind, Size};
 
 use super::describer::Describer;
 use crate::physical::{self, Operator};
@@ -11,7 +11,7 @@ impl Describer<'_> {
     /// Fills in what a step's operator decides. Its inputs must be there already.
     pub(super) fn describe_operator(&self, operator: &Operator, step: &mut Step) {
         match operator {
-            Operator::Retrieve => step.op = Op::Retrieve,
+            Operator::Retrieve | Operator::FastDelete(_) => step.op = Op::Retrieve,
             // Constants need no input, so looking them up in a table is a retrieve.
             Operator::Join(_) if step.inputs.len() < 2 => step.op = Op::Retrieve,
             Operator::Join(join) => self.describe_join(join, step),
@@ -91,30 +91,6 @@ impl Describer<'_> {
             dynamic_elimination: join.dynamic_elimination,
             in_memory: false,
         });
-    }
-
-    /// Makes a step the one that acts on the target.
-    pub(super) fn describe_action(&self, physical: &physical::Step, step: &mut Step) {
-        let space = self.prepared.space();
-        let reads_a_spool = physical.reads().next().is_some();
-        let (op, detail) = match space.action {
-            Action::Insert { .. } if reads_a_spool => (Op::Merge, None),
-            Action::Insert { .. } => (Op::Merge, Some("INSERT")),
-            Action::Update { .. } if reads_a_spool => (Op::Update, Some("MERGE UPDATE")),
-            Action::Update { .. } => (Op::Update, None),
-            Action::Delete { .. } if reads_a_spool => (Op::Delete, Some("MERGE DELETE")),
-            Action::Delete { .. } => (Op::Delete, None),
-            Action::Merge { upsert: true, .. } => (Op::Update, Some("UPSERT")),
-            Action::Merge { .. } => (Op::Merge, Some("MERGE INTO")),
-            Action::CollectStatistics { .. } => (Op::Other, Some("COLLECT STATISTICS")),
-            Action::Select { .. } => unreachable!("a SELECT acts on no table"),
-        };
-        step.op = op;
-        step.detail = detail.map(String::from);
-        step.condition = step.join.take().and_then(|join| join.condition).or(step.condition.take());
-        step.target = self.target().map(|table| self.table_name(table));
-        step.rows = Some(self.physical.rows);
-        step.confidence = Some(self.prepared.estimates[space.root].confidence);
     }
 }
 

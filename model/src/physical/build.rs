@@ -51,7 +51,7 @@ pub(crate) fn build(costing: &Costing, choices: Choices) -> Physical {
         Action::CollectStatistics { .. } => 0.0,
         _ => costing.prepared.rows(space.root),
     };
-    Physical { rows, objective: choices.cost, priced, choices: Arc::new(choices), ..plan }
+    Physical { rows, map: costing.map.clone(), objective: choices.cost, priced, choices: Arc::new(choices), ..plan }
 }
 
 /// A step on all AMPs needs table locks, which a last step releases. Others lock row hashes as they go.

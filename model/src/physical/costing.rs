@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use bumpalo::Bump;
 use spoolcast_algebra::{ColumnSet, Id, ScalarId, Scalars};
-use spoolcast_catalog::System;
+use spoolcast_catalog::{System, TableMap};
 
 use super::hash_key::{HashKey, HashKeys};
+use super::layout::working_map;
 use super::placement::Placement;
 use super::row_set::{RowSet, Storage};
 use super::skew::CarriedKeys;
@@ -25,7 +26,9 @@ pub(crate) struct Costing<'a> {
     pub keys: HashKeys,
     /// Holds the candidates of a search, which all die together.
     pub arena: Bump,
-    /// The system's AMPs.
+    /// The map that the statement works in, if any of its tables names one.
+    pub map: Option<TableMap>,
+    /// The AMPs of that map, or else the system's.
     pub amps: f64,
     /// One AMP's part of what is spread evenly.
     pub(super) even_share: f64,
@@ -47,7 +50,8 @@ impl<'a> Costing<'a> {
         model: Option<Arc<dyn CostModel>>,
         hidden_skew: HiddenSkew,
     ) -> Costing<'a> {
-        let amps = f64::from(system.amps.max(1));
+        let map = working_map(prepared, system);
+        let amps = f64::from(map.as_ref().map_or(system.amps, |map| map.amps).max(1));
         let mut costing = Costing {
             prepared,
             query: prepared.query(),
@@ -55,6 +59,7 @@ impl<'a> Costing<'a> {
             rates: Rates::new(system, model),
             keys: HashKeys::default(),
             arena: Bump::new(),
+            map,
             amps,
             even_share: 1.0 / amps,
             // The largest of `amps` normal variables lies about sqrt(2 ln amps) deviations above their mean.
@@ -64,9 +69,16 @@ impl<'a> Costing<'a> {
             carried: RefCell::default(),
             stored: Vec::new(),
         };
-        let stored = |path: &AccessPath| costing.spread(path.stored_rows, path.width, costing.table_hot_share(path));
-        costing.stored = prepared.paths.iter().map(stored).collect();
+        costing.stored = prepared.paths.iter().map(|path| costing.volume_of_table(path)).collect();
         costing
+    }
+
+    fn volume_of_table(&self, path: &AccessPath) -> Volume {
+        let volume = self.spread(path.stored_rows, path.width, self.table_hot_share(path));
+        match self.amps_of_other_map(self.query.table(path.read.source)) {
+            Some(amps) => Volume { mean: path.stored_rows / amps, amps, ..volume },
+            None => volume,
+        }
     }
 
     /// The same with all skew in view, for pricing a plan once it is chosen.
@@ -157,6 +169,9 @@ impl<'a> Costing<'a> {
 
     /// What a table's rows are hashed on, as named in a class that is that table under conditions.
     pub fn table_key(&self, class: Id, path: &AccessPath) -> Option<HashKey> {
+        if self.amps_of_other_map(self.query.table(path.read.source)).is_some() {
+            return None;
+        }
         let representative = |&term: &ScalarId| self.prepared.estimates.representative(self.query, class, term);
         let terms = path.hashed_on.as_ref()?.iter().map(representative).collect::<Option<_>>()?;
         Some(self.keys.of(terms))

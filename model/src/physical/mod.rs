@@ -21,6 +21,7 @@ mod costing;
 pub(crate) mod enforcers;
 mod hash_key;
 pub(crate) mod joins;
+mod layout;
 mod locks;
 mod memo;
 pub(crate) mod operators;

@@ -11,6 +11,7 @@ use smallvec::SmallVec;
 use spoolcast_algebra::{
     Binding, ColumnId, ColumnSet, Id, JoinKind, Rollup, Sample, ScalarId, Scalars, Top, Value, Window,
 };
+use spoolcast_catalog::{Partitions, TableMap};
 
 use super::choices::{ChoiceId, Choices};
 use super::route::Route;
@@ -29,6 +30,8 @@ pub struct Physical {
     pub loops: Vec<Loop>,
     /// The spool that holds a SELECT's rows, which the action's ORDER BY orders across AMPs.
     pub result: Option<SpoolId>,
+    /// The map that it works in, if any of its tables names one. The rows of a table in another lie anywhere.
+    pub map: Option<TableMap>,
     /// Rows returned or changed.
     pub rows: f64,
     /// With parallel steps overlapped, and the peak spool.
@@ -120,6 +123,8 @@ pub struct Step {
     pub stages: Vec<Stage>,
     /// Where they go.
     pub destination: Destination,
+    /// The rows that it changes in a table, unless those are the statement's.
+    pub changed_rows: Option<f64>,
     /// The AMPs that take part.
     pub amps: Amps,
     /// The worker tasks that it holds on each.
@@ -148,6 +153,7 @@ impl Step {
             inputs: SmallVec::new(),
             stages: Vec::new(),
             destination: Destination::None,
+            changed_rows: None,
             amps,
             tasks: Tasks::default(),
             repeats: 1.0,
@@ -279,6 +285,9 @@ pub enum Operator {
         /// What the subquery returns.
         key: ScalarId,
     },
+    /// All rows in these partitions of its one input, which is a table. They are dropped without being read. There is a
+    /// list for each level, and none if the whole table goes.
+    FastDelete(Vec<Partitions>),
     /// Takes the statement's table locks.
     Lock,
     /// Ends the transaction.

@@ -1,6 +1,6 @@
 //! The work that begins every step: starting it, and reading its spools and tables.
 
-use spoolcast_algebra::Id;
+use spoolcast_algebra::{Id, SourceId};
 
 use super::costing::Costing;
 use super::row_set::{RowSet, Storage};
@@ -55,13 +55,25 @@ impl Costing<'_> {
     fn read_table(&self, meter: &mut Meter, path: PathId) {
         let stored = self.stored(path);
         let path = self.prepared.path(path);
-        if !path.is_scan() {
-            return self.read_by_index(meter, path, stored);
+        if path.is_scan() {
+            self.scan(meter, path.read.source, stored);
+        } else {
+            self.read_by_index(meter, path, stored);
         }
-        meter.charge(self.amps, |amp| {
-            let found = stored.on(amp);
+    }
+
+    /// Reads so many rows of a table that lie next to each other.
+    #[inline]
+    pub fn scan(&self, meter: &mut Meter, source: SourceId, rows: &Volume) {
+        let ratio = self.compression_ratio(self.query.table(source));
+        let width = ratio.map_or(rows.width, |ratio| rows.width / ratio);
+        meter.charge(rows.amps, |amp| {
+            let found = Amount::new(rows.rows(amp), width);
             Operation::ReadTable { found, places: EVERYWHERE, stored_bytes: found.bytes }
         });
+        if ratio.is_some() {
+            meter.charge(rows.amps, |amp| Operation::Decompress { bytes: rows.on(amp).bytes });
+        }
     }
 
     fn read_by_index(&self, meter: &mut Meter, path: &AccessPath, stored: &Volume) {
@@ -72,6 +84,14 @@ impl Costing<'_> {
             let amps = path.values.min(self.amps);
             (Volume::even(path.rows / amps, path.width, amps), path.values / amps)
         };
+        if !path.read.covering && self.compression_ratio(self.query.table(path.read.source)).is_some() {
+            // A whole block is decompressed for each place at which rows lie.
+            meter.charge(found.amps, |amp| {
+                let places = if path.read.index.is_some() { found.rows(amp) } else { values * path.partitions };
+                let bytes = (places * self.system.memory.block_bytes).max(found.on(amp).bytes);
+                Operation::Decompress { bytes: bytes.min(stored.on(amp).bytes) }
+            });
+        }
         match path.read.access {
             Access::PrimaryIndex => meter.charge(found.amps, |amp| {
                 let partitions = path.partitions.min(stored.rows(amp).max(1.0));

@@ -19,4 +19,4 @@ pub(crate) use prepared::MemberId;
 pub use prepared::Prepared;
 pub use tables::TableRead;
 pub(crate) use tables::{AccessPath, FilteredTable, JoinableIndex, PathId};
-pub(crate) use widths::{SPOOL_ROW_OVERHEAD, row_width};
+pub(crate) use widths::{ROW_ID_BYTES, SPOOL_ROW_OVERHEAD, row_width, stored_row_width};

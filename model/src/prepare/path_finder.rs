@@ -4,7 +4,7 @@ use spoolcast_algebra::{Comparison, Id, Op, Ranges, ScalarId, Scalars, SourceId}
 use spoolcast_catalog::{Index, Statistic, Table, TableCopy};
 
 use super::tables::{AccessPath, FilteredTable, JoinableIndex, TableRead};
-use super::widths::{row_width, value_width};
+use super::widths::{row_width, stored_row_width, stored_width};
 use crate::estimate::{Estimates, KeySpread, QueryContext, ROWS_PER_PRIMARY_VALUE};
 use crate::steps::{Access, Amps, SkewCause};
 
@@ -184,10 +184,11 @@ impl<'a> PathFinder<'a> {
     /// A scan of the partitions that the conditions leave.
     fn table_scan(&self) -> AccessPath {
         let table = self.table();
+        let statistics = self.query.statistics(self.source);
         let width = if table.column_partitioned {
-            self.needed_positions().map(|position| value_width(table.columns[position].ty)).sum::<f64>().max(1.0)
+            self.needed_positions().map(|position| stored_width(table, statistics, position)).sum::<f64>().max(1.0)
         } else {
-            row_width(table, 0..table.columns.len())
+            stored_row_width(table, statistics)
         };
         let mut path = self.full_scan(table.primary_index.as_ref(), width);
         if let Some((partitioning, summary)) = table.partitioning.as_ref().zip(self.query.partitions(self.source)) {

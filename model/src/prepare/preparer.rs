@@ -12,7 +12,7 @@ use super::logical_join::NullKeys;
 use super::path_finder::PathFinder;
 use super::prepared::{MemberId, Prepared, PreparedClass, PreparedMember, query_context};
 use super::tables::{FilteredTable, FilteredTableId};
-use super::widths::{SPOOL_ROW_OVERHEAD, value_width};
+use super::widths::{SPOOL_ROW_OVERHEAD, spooled_width};
 use crate::estimate::{Estimates, Estimator, QueryContext, Relations, source_entries};
 use crate::steps::Confidence;
 
@@ -64,7 +64,7 @@ fn prepare(
         names_frequent_values,
     };
     let columns = (0..query.symbols.column_count() as u32).map(ColumnId);
-    let column_widths = columns.map(|column| value_width(query.symbols[column].ty)).collect();
+    let column_widths = columns.map(|column| spooled_width(query, column)).collect();
     let mut preparer = Preparer { query, prepared, conditions: Conditions::new(query), column_widths };
     for class in query.classes.ids() {
         preparer.add_class(class);

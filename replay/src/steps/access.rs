@@ -55,10 +55,14 @@ impl Reach<'_> {
 impl<'a> PlanRunner<'a> {
     /// The AMP of a table's row. Those of a table without a primary index are dealt out in turn.
     fn owner(&self, table: &Table, place: usize, row: &Row) -> usize {
-        match &table.primary_index {
+        let amp = match &table.primary_index {
             Some(index) => RowHash::of_columns(table, &index.columns, row).amp(self.amps),
             None => place % self.amps,
-        }
+        };
+        // Any other AMP shows up a plan that counts on two maps agreeing.
+        let own_map = || self.catalog.map_of(table, &self.catalog.system);
+        let is_in_other_map = self.plan.map.as_ref().is_some_and(|working| !own_map().is_colocated_with(working));
+        (amp + usize::from(is_in_other_map)) % self.amps
     }
 
     /// The AMP of the table's row whose ROWID is in the column `row_id`, unless that is NULL.
@@ -83,7 +87,20 @@ impl<'a> PlanRunner<'a> {
             Stage::Project(_) | Stage::Rename(_) => None,
         }));
         let reach = self.reach(read, condition, index_values)?;
-        let mut placed = PlacedRows::empty(self.readable_columns(read, &reach), self.amps);
+        self.read_reached(read, &reach)
+    }
+
+    /// The rows of a table that lie in these partitions of each level, whatever their values.
+    pub fn read_partitions(&self, read: &TableRead, levels: &[Partitions]) -> Result<PlacedRows, Error> {
+        let mut reach = self.reach(read, ScalarId::TRUE, IndexValues::Constants)?;
+        for ((_, _, reached), listed) in reach.surviving.iter_mut().zip(levels) {
+            reached.clone_from(listed);
+        }
+        self.read_reached(read, &reach)
+    }
+
+    fn read_reached(&self, read: &TableRead, reach: &Reach) -> Result<PlacedRows, Error> {
+        let mut placed = PlacedRows::empty(self.readable_columns(read, reach), self.amps);
         for (place, row) in self.database.rows(self.symbols[read.source].table).iter().enumerate() {
             if !reach.includes(row)? {
                 continue;

@@ -25,7 +25,9 @@ impl PlanRunner<'_> {
         let mut inputs = inputs.into_iter();
         let Some(input) = inputs.next() else { return Ok(PlacedRows::empty([], self.amps)) };
         match operator {
-            Operator::Retrieve | Operator::RowIdJoin | Operator::Lock | Operator::End => Ok(input),
+            Operator::Retrieve | Operator::FastDelete(_) | Operator::RowIdJoin | Operator::Lock | Operator::End => {
+                Ok(input)
+            }
             Operator::Join(join) => {
                 let right = inputs.next().ok_or_else(|| Error::Plan("a join has only one input".into()))?;
                 self.join(join, input, right)

@@ -38,7 +38,7 @@ impl<'a> PlanRunner<'a> {
             symbols: statement.symbols.clone(),
             action: &statement.action,
             plan,
-            amps: catalog.system.amps as usize,
+            amps: plan.map.as_ref().map_or(catalog.system.amps, |map| map.amps) as usize,
             spools: vec![SpoolState::UNWRITTEN; plan.spools.len()],
             action_rows: Vec::new(),
             overmatched: false,
@@ -97,7 +97,10 @@ impl<'a> PlanRunner<'a> {
         for (position, input) in step.inputs.iter().enumerate() {
             let is_right = position == 1;
             let index_values = if is_nested && is_right { IndexValues::FromJoin } else { IndexValues::Constants };
-            inputs.push(self.read_input(input, index_values)?);
+            inputs.push(match (&step.operator, &input.rows) {
+                (Operator::FastDelete(levels), Rows::Table(read)) => self.read_partitions(read, levels)?,
+                _ => self.read_input(input, index_values)?,
+            });
         }
         let rows = self.apply_operator(&step.operator, inputs)?;
         let rows = rows.after_stages(&step.stages, self.evaluator())?;

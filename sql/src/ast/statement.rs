@@ -69,6 +69,11 @@ pub enum Statement<'a> {
         row_ids: bool,
     },
     CreateMacro(&'a CreateMacro<'a>),
+    /// CREATE MAP, which makes a sparse one.
+    CreateMap {
+        name: Ident<'a>,
+        amps: u32,
+    },
     /// ALTER TABLE, CREATE INDEX and DROP INDEX.
     Alter {
         table: ObjectName<'a>,
@@ -199,7 +204,8 @@ pub enum DdlPart<'a> {
 #[derive(Clone, Copy, Debug)]
 pub enum DesignClause<'a> {
     Fallback(bool),
-    Map(Ident<'a>),
+    /// MAP, with the name after COLOCATE USING.
+    Map(Ident<'a>, Option<Ident<'a>>),
     /// Any other table option, as written.
     Option(&'a str),
     /// A CHECK or a derived period, as written.

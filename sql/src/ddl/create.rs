@@ -4,6 +4,7 @@ use itertools::Itertools;
 use spoolcast_algebra::{Action, DataType, Output, Symbols, TableId, Value};
 use spoolcast_catalog::{Lifetime, Object, System, Table, TableColumn, TableText, TransactionMode};
 
+use super::compression::compressed_values;
 use super::design::{apply_design, default_primary_index};
 use super::{CatalogChange, refusals};
 use crate::ast::{ColumnDefinition, CreateTable, DesignClause, Query, Select, SelectItem, Source, TableCopy, TypeName};
@@ -30,6 +31,7 @@ pub(super) fn column(definition: &ColumnDefinition, base: Option<TableColumn>, s
     let attributes = attribute_text(definition);
     if !attributes.is_empty() {
         column.attributes = attributes.trim_end().into();
+        column.compressed = compressed_values(&column);
     }
     Ok(column)
 }

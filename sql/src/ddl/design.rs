@@ -4,6 +4,7 @@ use itertools::Itertools;
 use spoolcast_algebra::DataType;
 use spoolcast_catalog::{Catalog, ForeignKey, Index, Table};
 
+use super::compression::block_compression;
 use super::partition;
 use crate::ast::{self, Checking, DesignClause, Ident, Level};
 use crate::error::Result;
@@ -43,9 +44,16 @@ pub(super) fn apply_design(table: &mut Table, design: &[DesignClause], catalog: 
     for element in design {
         match *element {
             DesignClause::Fallback(fallback) => table.fallback = fallback,
-            DesignClause::Map(name) => table.map = Some(name.name()),
-            DesignClause::Option(text) if table.options.iter().any(|option| option == text) => {}
-            DesignClause::Option(text) => table.options.push(text.into()),
+            DesignClause::Map(name, colocation) => {
+                table.map = Some(name.name());
+                table.colocation = colocation.map(|name| name.name());
+            }
+            DesignClause::Option(text) => {
+                table.block_compression = block_compression(text).unwrap_or(table.block_compression);
+                if !table.options.iter().any(|option| option == text) {
+                    table.options.push(text.into());
+                }
+            }
             DesignClause::Check(text) => table.constraints.push(text.into()),
             DesignClause::PreserveRows => table.preserve_rows = true,
             DesignClause::PrimaryIndex(ref primary) => table.primary_index = Some(index(table, primary)?),

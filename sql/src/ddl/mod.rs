@@ -4,6 +4,7 @@ mod alter;
 mod attachment;
 pub(crate) mod attributes;
 mod checks;
+mod compression;
 mod create;
 mod design;
 mod join_index;
@@ -59,6 +60,9 @@ pub(crate) fn apply<'a>(
         Statement::CreateMacro(definition) => change.store(&definition.name, Object::Macro)?,
         Statement::CreateJoinIndex { ref name, query, design, row_ids } => {
             change.create_join_index(name, query, design, row_ids)?
+        }
+        Statement::CreateMap { name, amps } => {
+            Arc::make_mut(&mut change.catalog.sparse_maps).0.insert(name.name(), amps);
         }
         Statement::Alter { ref table, changes } => change.alter(table, changes)?,
         Statement::Drop { kind: "INDEX", ref name } => change.drop_join_index(name),

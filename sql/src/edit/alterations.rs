@@ -113,7 +113,7 @@ fn needs_no_edit(change: &Alteration, statement: &str, create: &str, layout: &Ta
         }
         // ALTER TABLE drops constraints by the same words, and the catalog does not know them all by name.
         Alteration::DropIndex(_) => words(statement)[0] == "DROP",
-        Alteration::Add(DesignClause::Fallback(_) | DesignClause::Map(_) | DesignClause::Option(_)) => false,
+        Alteration::Add(DesignClause::Fallback(_) | DesignClause::Map(..) | DesignClause::Option(_)) => false,
         Alteration::Add(_) | Alteration::PrimaryIndex { .. } => true,
         Alteration::Column(_)
         | Alteration::DropColumn(_)

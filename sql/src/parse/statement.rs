@@ -171,6 +171,7 @@ impl<'a> Parser<'a> {
                 Statement::CreateView(self.alloc(view))
             }
             _ if self.eat("MACRO") => self.create_macro()?,
+            _ if self.eat("MAP") => self.create_map()?,
             _ if self.eat_phrase("JOIN INDEX") => self.create_join_index()?,
             _ if self.eat_phrase("HASH INDEX") => self.create_hash_index()?,
             (_, "INDEX" | "UNIQUE") => self.create_index()?,
@@ -195,6 +196,16 @@ impl<'a> Parser<'a> {
                 self.create_table(kind)?
             }
         })
+    }
+
+    /// From the map's name on. The contiguous map that it is taken from has no bearing on plans.
+    fn create_map(&mut self) -> Result<Statement<'a>> {
+        let name = self.any_ident()?;
+        self.expect("FROM")?;
+        self.any_ident()?;
+        self.expect_phrase("SPARSE AMPCOUNT =")?;
+        let amps: std::num::NonZeroU16 = self.number()?;
+        Ok(Statement::CreateMap { name, amps: amps.get().into() })
     }
 
     /// From the view's name on.

@@ -79,7 +79,9 @@ impl<'a> Parser<'a> {
             if self.is("FALLBACK") || self.is_phrase("NO FALLBACK") {
                 design.push(DesignClause::Fallback(self.is("FALLBACK")));
             } else if self.eat_phrase("MAP =") {
-                design.push(DesignClause::Map(self.any_ident()?));
+                let map = self.any_ident()?;
+                let colocation = if self.eat_phrase("COLOCATE USING") { Some(self.any_ident()?) } else { None };
+                design.push(DesignClause::Map(map, colocation));
             } else if self.eat_phrase("BLOCKCOMPRESSION = AUTOTEMP") && self.at_group_before_group() {
                 self.skip_group()?;
             }

@@ -88,6 +88,9 @@ fn head(table: &Table, called: &ObjectName, fallback: Option<&str>) -> String {
     if let Some(map) = &table.map {
         text += &format!(", MAP = {}", name(map));
     }
+    if let Some(colocation) = &table.colocation {
+        text += &format!(" COLOCATE USING {}", name(colocation));
+    }
     text
 }
 

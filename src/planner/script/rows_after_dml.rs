@@ -33,7 +33,8 @@ pub(crate) fn estimate_rows_after(catalog: &mut Catalog, query: &Query) -> RowEs
     let changed = planned.physical.rows;
     let mut note = None;
     match &query.action {
-        Action::Delete { .. } => set_rows(catalog, table, (before - changed).max(0.0)),
+        // An estimate does not show a table to be empty, which would open the fast path to it.
+        Action::Delete { .. } => set_rows(catalog, table, (before - changed).max(before.min(1.0))),
         Action::Insert { values, .. } => {
             if before == 0.0 {
                 let latent = values.iter().filter_map(|it| inherited(catalog, query, table, it, changed)).collect();

@@ -1,30 +1,41 @@
 //! INSERT, UPDATE, DELETE and MERGE: bringing rows to the AMPs where their table changes.
 
 use spoolcast_algebra::{Action, Assignment, ColumnId, Id, Matched, Scalars, SourceId, TableId};
+use spoolcast_catalog::Table;
 
-use super::maintenance::{RowChange, charge_maintenance};
-use crate::cost::Meter;
+use super::duplicate_checks::{NewRows, duplicate_checks};
+use super::fast_paths::fast_insert;
+use super::maintenance::{Maintenance, RowChange};
+use crate::cost::{Meter, Volume};
 use crate::physical::algorithm::{Algorithm, Role};
 use crate::physical::builder::{Builder, Charged, Source};
-use crate::physical::candidate::Candidate;
+use crate::physical::candidate::{Candidate, Winners};
 use crate::physical::costing::Costing;
 use crate::physical::enforcers::{Sort, local_spool, moved, piped, sorted_afresh};
+use crate::physical::hash_key::HashKey;
 use crate::physical::memo::{Memo, Required};
 use crate::physical::plan::Destination;
 use crate::physical::route::Route;
 use crate::physical::row_set::{RowSet, Storage};
 use crate::policy::FixedChoices;
+use crate::prepare::partitioned_alike;
 use crate::steps::Order;
 
 /// Changes the target within the step that makes or reads its input.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct ChangeTable;
-
-fn changing<'a>(costing: &'a Costing, input: &'a Candidate<'a>) -> &'a Candidate<'a> {
-    Candidate::new(costing, ChangeTable, &[piped(costing, input)])
+pub(crate) struct ChangeTable {
+    /// Whether that step finds the rows in the target itself, so that each block is read and written once.
+    reads_target: bool,
 }
 
-/// Rows go to a spool on the AMPs that the target's primary index hashes to, are sorted, and are merged in.
+fn changing<'a>(costing: &'a Costing, input: &'a Candidate<'a>) -> &'a Candidate<'a> {
+    let rows = &input.rows;
+    let reads_target = rows.placement.is_with_target() && !rows.is_spool();
+    Candidate::new(costing, ChangeTable { reads_target }, &[piped(costing, input)])
+}
+
+/// Rows go to a spool on the AMPs that the target's primary index hashes to, are sorted, and are merged in. Those of a
+/// table that is stored as the target is need no sort, and whole rows of it no spool (manual, pp. 409 and 442).
 pub(super) fn insertions<'a>(
     memo: &mut impl Memo<'a>,
     root: Id,
@@ -36,26 +47,72 @@ pub(super) fn insertions<'a>(
     if let Some(constants) = candidates.iter().find(|input| input.rows.storage == Storage::Constants) {
         return vec![changing(costing, constants)];
     }
+    let stored_alike =
+        |&input: &&'a Candidate<'a>| Some((input, stored_as_target(costing, &input.rows, table, values)?));
+    if let Some((input, source)) = candidates.iter().find_map(stored_alike) {
+        let is_whole_row = values.len() == costing.query.table(source).columns.len()
+            && values.iter().all(|value| costing.query.symbols.position(value.value) == Some((source, value.position)));
+        let needs_spool = !is_whole_row || costing.query.symbols[source].table == table;
+        return vec![changing(costing, if needs_spool { local_spool(costing, input) } else { input })];
+    }
+    spools_for(memo, root, table, values).into_iter().map(|spool| changing(costing, spool)).collect()
+}
+
+/// The spools from which the rows of a class can be merged into a table.
+pub(super) fn spools_for<'a>(
+    memo: &mut impl Memo<'a>,
+    class: Id,
+    table: TableId,
+    values: &[Assignment],
+) -> Vec<&'a Candidate<'a>> {
+    let costing = memo.costing();
     let table = costing.query.catalog.table(table);
-    let Some(primary_index) = &table.primary_index else {
-        return candidates.iter().map(|input| changing(costing, local_spool(costing, input))).collect();
-    };
+    let is_in_other_map = costing.amps_of_other_map(table).is_some();
+    let sort = Sort::by(if table.partitioning.is_some() { Order::RowKey } else { Order::RowHash });
+    let sorted = |spools: Winners<'a>| spools.iter().map(|spool| sort.apply(costing, spool)).collect();
+    match (&table.primary_index, primary_index_key(costing, class, table, values)) {
+        (None, _) if is_in_other_map => moved(memo, class, Route::Scattered).to_vec(),
+        (None, _) => memo.winners(class, Required::Nothing).iter().map(|input| local_spool(costing, input)).collect(),
+        // A default or an identity column decides the AMP.
+        (Some(_), None) => sorted(moved(memo, class, Route::Scattered)),
+        (Some(_), Some(key)) if is_in_other_map => sorted(moved(memo, class, Route::Hashed(key))),
+        (Some(_), Some(key)) if sort.order == Order::RowKey => sorted_afresh(memo, class, key, sort).to_vec(),
+        (Some(_), Some(key)) => memo.winners(class, Required::HashedAndSorted(key)).to_vec(),
+    }
+}
+
+/// The values that a class has for a table's primary index, if it has them all.
+fn primary_index_key(costing: &Costing, class: Id, table: &Table, values: &[Assignment]) -> Option<HashKey> {
     let value_of = |&position: &usize| {
         let assignment = values.iter().find(|value| value.position == position)?;
-        Some(costing.prepared.estimates.canonical(root, costing.query.symbols.read(assignment.value)))
+        Some(costing.prepared.estimates.canonical(class, costing.query.symbols.read(assignment.value)))
     };
-    let sort = Sort::by(if table.partitioning.is_some() { Order::RowKey } else { Order::RowHash });
-    let Some(index_values) = primary_index.columns.iter().map(value_of).collect::<Option<Scalars>>() else {
-        // A default or an identity column decides the AMP.
-        let scattered = moved(memo, root, Route::Scattered).iter();
-        return scattered.map(|spool| changing(costing, sort.apply(costing, spool))).collect();
+    let terms = table.primary_index.as_ref()?.columns.iter().map(value_of).collect::<Option<Scalars>>()?;
+    Some(costing.keys.of(terms))
+}
+
+/// The table that these rows are scanned from, if they lie on the target's AMPs and in its order already.
+fn stored_as_target(costing: &Costing, rows: &RowSet, target: TableId, values: &[Assignment]) -> Option<SourceId> {
+    let query = costing.query;
+    let source = costing.path_of(rows).filter(|path| path.is_scan())?.read.source;
+    let ours = query.catalog.table(target);
+    let theirs = query.table(source);
+    let are_copied = |ours: &[usize], theirs: &[usize]| {
+        let origin =
+            |&position: &usize| query.symbols.position(values.iter().find(|it| it.position == position)?.value);
+        ours.iter().map(origin).eq(theirs.iter().map(|&position| Some((source, position))))
     };
-    let key = costing.keys.of(index_values);
-    let spools = match sort.order {
-        Order::RowHash => memo.winners(root, Required::HashedAndSorted(key)),
-        _ => sorted_afresh(memo, root, key, sort),
+    let is_hashed_alike = match (&ours.primary_index, &theirs.primary_index) {
+        (Some(ours), Some(theirs)) => are_copied(&ours.columns, &theirs.columns),
+        (ours, _) => ours.is_none(),
     };
-    spools.iter().map(|spool| changing(costing, spool)).collect()
+    let is_partitioned_alike = match (&ours.partitioning, &theirs.partitioning) {
+        (Some(ours), Some(theirs)) => are_copied(&ours.columns(), &theirs.columns()) && partitioned_alike(ours, theirs),
+        (Some(_), None) => false,
+        (None, theirs) => theirs.is_none() || ours.primary_index.is_none(),
+    };
+    let is_in_one_map = costing.amps_of_other_map(ours).is_none() && costing.amps_of_other_map(theirs).is_none();
+    (is_hashed_alike && is_partitioned_alike && is_in_one_map).then_some(source)
 }
 
 /// A table under conditions is changed as it is read. So is the target of a MERGE as it is joined, if it can stay
@@ -85,6 +142,36 @@ pub(super) fn changes_of_rows<'a>(
     endings
 }
 
+/// What the statement does with its rows, and the values of those that it inserts.
+fn row_change<'a>(costing: &Costing<'a>) -> (RowChange<'a>, &'a [Assignment]) {
+    let space = costing.prepared.space();
+    match &space.action {
+        Action::Insert { values, .. } => (RowChange::INSERT, values),
+        Action::Update { assignments, .. } => (RowChange::update(assignments), &[]),
+        Action::Delete { .. } => (RowChange::DELETE, &[]),
+        Action::Merge { row, matched, unmatched, .. } => {
+            let row = costing.query.symbols.read(*row);
+            let padded = costing.prepared.estimates.padded_fraction(costing.query, space.root, row).unwrap_or(0.0);
+            let change = match matched {
+                Matched::Nothing => RowChange::NOTHING,
+                Matched::Update(assignments) => RowChange { updated: 1.0 - padded, ..RowChange::update(assignments) },
+                Matched::Delete => RowChange { deleted: 1.0 - padded, ..RowChange::NOTHING },
+            };
+            let inserted = if unmatched.is_empty() { 0.0 } else { padded };
+            (RowChange { inserted, ..change }, unmatched)
+        }
+        Action::Select { .. } | Action::CollectStatistics { .. } => unreachable!("the statement changes rows"),
+    }
+}
+
+/// The target's rows in the partitions that its conditions leave.
+fn rows_read(costing: &Costing, target: TableId) -> Volume {
+    let references = costing.prepared.tables().iter();
+    let of_target = references.filter(|table| costing.query.symbols[table.source].table == target);
+    let scans = of_target.map(|table| *costing.stored(table.scan()));
+    scans.min_by(|a, b| a.mean.total_cmp(&b.mean)).unwrap_or(Volume::even(0.0, 0.0, costing.amps))
+}
+
 impl Algorithm for ChangeTable {
     fn role(&self) -> Role {
         Role::Action
@@ -95,21 +182,22 @@ impl Algorithm for ChangeTable {
     }
 
     fn charge(&self, costing: &Costing, meter: &mut Meter, inputs: &[&RowSet], _: &RowSet) {
-        let table_of = |source: &SourceId| costing.query.symbols[*source].table;
-        let (table, change) = match &costing.prepared.space().action {
-            Action::Insert { table, .. } => (*table, RowChange::Insert),
-            Action::Update { target, assignments, .. } => (table_of(target), RowChange::Update(assignments)),
-            Action::Delete { target, .. } | Action::Merge { target, matched: Matched::Delete, .. } => {
-                (table_of(target), RowChange::Delete)
-            }
-            Action::Merge { target, matched: Matched::Update(assignments), unmatched, .. } if unmatched.is_empty() => {
-                (table_of(target), RowChange::Update(assignments))
-            }
-            // Any of its rows may be new.
-            Action::Merge { target, .. } => (table_of(target), RowChange::Insert),
-            Action::Select { .. } | Action::CollectStatistics { .. } => unreachable!("the statement changes rows"),
-        };
-        charge_maintenance(costing, meter, table, change, &inputs[0].volume);
+        let space = costing.prepared.space();
+        let table = space.target().expect("the statement changes rows");
+        let rows = &inputs[0].volume;
+        let (change, values) = row_change(costing);
+        let is_load = fast_insert(costing.prepared) == Some(Ok(()));
+        let stored_rows = if is_load { None } else { costing.query.catalog.statistics(table).row_count() };
+        let new = NewRows { class: space.root, values, count: change.inserted * rows.total() };
+        let checks = duplicate_checks(costing, table, stored_rows.unwrap_or(0.0), new);
+        let maintenance = Maintenance::of(costing, table).checking(checks);
+        if is_load {
+            maintenance.load(meter, rows);
+        } else if self.reads_target {
+            maintenance.as_it_reads(&rows_read(costing, table)).change(meter, change, rows);
+        } else {
+            maintenance.change(meter, change, rows);
+        }
     }
 
     fn build(&self, builder: &mut Builder, mut charged: Charged) -> Source {

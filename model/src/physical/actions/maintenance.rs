@@ -1,126 +1,240 @@
-//! The work of changing a table's rows, with their fallback copies, secondary indexes and join indexes.
+//! The work of changing a table's rows, with their journal, their fallback copies and the table's secondary indexes.
 
 use spoolcast_algebra::{Assignment, TableId};
-use spoolcast_catalog::{Statistics, Table};
+use spoolcast_catalog::{Table, TableEntry};
 
 use crate::cost::{Amount, Meter, Operation, SpawnedTask, Volume};
 use crate::physical::costing::Costing;
-use crate::prepare::row_width;
+use crate::physical::enforcers::charge_sort;
+use crate::prepare::{ROW_ID_BYTES, row_width, stored_row_width};
 
-/// What happens to each row.
+/// What happens to the rows that an action takes, each as a share of them.
 #[derive(Clone, Copy)]
-pub(super) enum RowChange<'a> {
-    Insert,
-    Update(&'a [Assignment]),
-    Delete,
+pub(super) struct RowChange<'a> {
+    pub inserted: f64,
+    pub updated: f64,
+    pub deleted: f64,
+    /// What the updated rows are given.
+    pub assignments: &'a [Assignment],
 }
 
-impl RowChange<'_> {
-    /// Whether it changes what is stored of any of the columns at these positions.
-    fn touches(self, positions: &[usize]) -> bool {
-        match self {
-            RowChange::Insert | RowChange::Delete => true,
-            RowChange::Update(assignments) => assignments.iter().any(|assigned| positions.contains(&assigned.position)),
-        }
+impl<'a> RowChange<'a> {
+    pub const NOTHING: Self = Self { inserted: 0.0, updated: 0.0, deleted: 0.0, assignments: &[] };
+    pub const INSERT: Self = Self { inserted: 1.0, ..Self::NOTHING };
+    pub const DELETE: Self = Self { deleted: 1.0, ..Self::NOTHING };
+
+    pub fn update(assignments: &'a [Assignment]) -> Self {
+        Self { updated: 1.0, assignments, ..Self::NOTHING }
+    }
+
+    fn assigns(self, positions: &[usize]) -> bool {
+        self.assignments.iter().any(|assigned| positions.contains(&assigned.position))
+    }
+
+    /// The same change where an updated row is deleted and inserted again.
+    fn replacing(self) -> Self {
+        Self { inserted: self.inserted + self.updated, deleted: self.deleted + self.updated, updated: 0.0, ..self }
+    }
+
+    fn share(self) -> f64 {
+        self.inserted + self.updated + self.deleted
     }
 }
 
-/// The table's own rows, or those of one of its indexes.
-struct Subtable {
+/// The table's own rows or those of one of its indexes, or the fallback copy of either.
+#[derive(Clone, Copy)]
+struct Subtable<'a> {
+    /// The positions of an index's columns; `None` for the table's own rows.
+    indexed: Option<&'a [usize]>,
     width: f64,
-    /// Whether a row is deleted and inserted again, and not changed where it is.
-    is_replaced: bool,
-    /// Whether the change is made on another AMP than the one that has the changed row.
+    /// Whether a row's entry is on another AMP than the row.
     is_remote: bool,
+}
+
+/// Prices changes to one table.
+#[derive(Clone, Copy)]
+pub(super) struct Maintenance<'a> {
+    costing: &'a Costing<'a>,
+    entry: &'a TableEntry,
+    /// The rows on one AMP that the step has in memory, since it reads or joins the table too.
+    rows_read: Option<f64>,
     /// The rows with which each new one is compared.
     duplicate_checks: f64,
 }
 
-pub(super) fn charge_maintenance(
-    costing: &Costing,
-    meter: &mut Meter,
-    table: TableId,
-    change: RowChange,
-    rows: &Volume,
-) {
-    let statistics = costing.query.catalog.statistics(table);
-    let table = costing.query.catalog.table(table);
-    let subtables = changed_subtables(table, change, duplicate_checks(table, statistics, change, rows));
-    let stored_rows = statistics.row_count().unwrap_or(0.0) / costing.amps;
-    for subtable in &subtables {
-        charge_subtable(meter, subtable, change, rows, stored_rows);
-        if table.fallback {
-            charge_subtable(meter, &Subtable { is_remote: true, ..*subtable }, change, rows, stored_rows);
+impl<'a> Maintenance<'a> {
+    pub fn of(costing: &'a Costing<'a>, table: TableId) -> Self {
+        Self { costing, entry: costing.query.catalog.entry(table), rows_read: None, duplicate_checks: 0.0 }
+    }
+
+    /// For a step that finds the rows to change among these.
+    pub fn as_it_reads(self, rows: &Volume) -> Self {
+        Self { rows_read: Some(rows.mean), ..self }
+    }
+
+    /// For a statement that keeps duplicates out, by so many comparisons for each row that it writes.
+    pub fn checking(self, duplicate_checks: f64) -> Self {
+        Self { duplicate_checks, ..self }
+    }
+
+    /// The bytes of one of the table's rows.
+    pub fn width(&self) -> f64 {
+        stored_row_width(self.table(), &self.entry.statistics)
+    }
+
+    /// Changes rows one by one, and journals each (manual, p. 462).
+    pub fn change(&self, meter: &mut Meter, change: RowChange, rows: &Volume) {
+        let table = self.table();
+        // A row whose primary index or partition changes gets another ROWID, which every index holds.
+        let moves_rows = table.primary_index.iter().any(|index| change.assigns(&index.columns))
+            || table.partitioning.iter().any(|partitioning| change.assigns(&partitioning.columns()));
+        let changes = self.subtables().map(|subtable| match subtable.indexed {
+            None if moves_rows => (Subtable { is_remote: true, ..subtable }, change.replacing()),
+            None => (subtable, change),
+            Some(positions) if moves_rows || change.assigns(positions) => (subtable, change.replacing()),
+            Some(_) => (subtable, RowChange { updated: 0.0, ..change }),
+        });
+        self.change_subtables(meter, changes, rows);
+    }
+
+    /// Fills an empty table, which needs no journal. The entries of each index are sorted first.
+    pub fn load(&self, meter: &mut Meter, rows: &Volume) {
+        let rows = &self.on_own_amps(rows);
+        for subtable in self.subtables() {
+            let entries = Volume { width: subtable.width, ..*rows };
+            if subtable.is_remote {
+                charge_moving(meter, &entries);
+            }
+            if subtable.indexed.is_some() {
+                charge_sort(meter, &entries, &entries);
+            }
+            let ratio = self.compression_ratio(&subtable);
+            let on_disk = Volume { width: entries.width / ratio.unwrap_or(1.0), ..entries };
+            meter.charge(rows.amps, |amp| Operation::Load { rows: on_disk.on(amp), checks: self.checks(&subtable) });
+            if ratio.is_some() {
+                meter.charge(rows.amps, |amp| Operation::Compress { bytes: entries.on(amp).bytes });
+            }
+        }
+        if self.subtables().any(|subtable| subtable.is_remote) {
+            meter.hold(SpawnedTask::WorkOne);
         }
     }
-    if table.fallback || subtables.iter().any(|subtable| subtable.is_remote) {
-        meter.hold(SpawnedTask::WorkOne);
-    }
-}
 
-fn changed_subtables(table: &Table, change: RowChange, duplicate_checks: f64) -> Vec<Subtable> {
-    let all_positions: Vec<usize> = (0..table.columns.len()).collect();
-    let is_update = matches!(change, RowChange::Update(_));
-    // A row whose primary index or partition changes gets another ROWID, which every index holds.
-    let moves_rows = is_update
-        && (table.primary_index.iter().any(|index| change.touches(&index.columns))
-            || table.partitioning.iter().any(|partitioning| change.touches(&partitioning.columns())));
-    let width = |positions: &[usize]| row_width(table, positions.iter().copied());
-    let mut subtables = vec![Subtable {
-        width: width(&all_positions),
-        is_replaced: moves_rows,
-        is_remote: moves_rows,
-        duplicate_checks,
-    }];
-
-    let mut add_index = |positions: &[usize], is_remote: bool| {
-        if moves_rows || change.touches(positions) {
-            subtables.push(Subtable {
-                width: width(positions),
-                is_replaced: is_update,
-                is_remote,
-                duplicate_checks: 0.0,
-            });
+    /// Drops all rows of the table and of its indexes.
+    pub fn empty(&self, meter: &mut Meter) {
+        let rows = Volume::even(self.stored_rows(), 0.0, self.amps());
+        for subtable in self.subtables() {
+            self.release(meter, &subtable, &rows);
         }
-    };
-    // A unique index and a join index are hashed on their own columns.
-    let secondary = table.secondary_indexes.iter().map(|index| (&index.columns, index.unique));
-    let joined =
-        table.join_indexes.iter().map(|index| (index.copy.as_ref().map_or(&all_positions, |copy| &copy.columns), true));
-    for (positions, is_hashed_on_its_own) in secondary.chain(joined) {
-        add_index(positions, is_hashed_on_its_own);
     }
-    subtables
-}
 
-/// A SET table without a unique index compares each new row with the others of its row hash. Half of the statement's
-/// own rows are there by then, on average.
-fn duplicate_checks(table: &Table, statistics: &Statistics, change: RowChange, rows: &Volume) -> f64 {
-    let Some(primary_index) = &table.primary_index else { return 0.0 };
-    if matches!(change, RowChange::Delete) || table.multiset || table.keys().next().is_some() {
-        return 0.0;
+    /// Drops the partitions that hold these rows.
+    pub fn drop_partitions(&self, meter: &mut Meter, rows: &Volume) {
+        for subtable in self.subtables().filter(|subtable| subtable.indexed.is_none()) {
+            self.release(meter, &subtable, rows);
+        }
+        let indexes = self.subtables().filter(|subtable| subtable.indexed.is_some());
+        self.change_subtables(meter, indexes.map(|index| (index, RowChange::DELETE)), rows);
     }
-    let mut positions = primary_index.columns.clone();
-    positions.sort_unstable();
-    let Some(values) = statistics.on(&positions).and_then(|statistic| statistic.distinct) else { return 1.0 };
-    (statistics.row_count().unwrap_or(0.0) + rows.total() / 2.0) / values.max(1.0)
-}
 
-/// `stored_rows` are those of the table on one AMP.
-fn charge_subtable(meter: &mut Meter, subtable: &Subtable, change: RowChange, rows: &Volume, stored_rows: f64) {
-    if subtable.is_remote {
-        meter.charge(rows.amps, |amp| Operation::Send(Amount::new(rows.rows(amp), subtable.width)));
-        meter.charge(rows.amps, |amp| Operation::Receive(Amount::new(rows.rows(amp), subtable.width)));
+    fn table(&self) -> &'a Table {
+        &self.entry.table
     }
-    let changes_per_row = if subtable.is_replaced { 2.0 } else { 1.0 };
-    meter.charge(rows.amps, |amp| {
+
+    fn amps(&self) -> f64 {
+        self.costing.amps_of_other_map(self.table()).unwrap_or(self.costing.amps)
+    }
+
+    /// The table's rows on one AMP.
+    fn stored_rows(&self) -> f64 {
+        self.entry.statistics.row_count().unwrap_or(0.0) / self.amps()
+    }
+
+    /// Rows as the AMPs of a table in a narrower map share them.
+    fn on_own_amps(&self, rows: &Volume) -> Volume {
+        let amps = rows.amps.min(self.amps());
+        let mean = rows.mean * (rows.amps / amps);
+        Volume { mean, fullest: rows.fullest.max(mean), amps, ..*rows }
+    }
+
+    fn subtables(&self) -> impl Iterator<Item = Subtable<'a>> {
+        let table = self.table();
+        let own = Subtable { indexed: None, width: self.width(), is_remote: false };
+        // A unique index is hashed on its own columns.
+        let indexes = table.secondary_indexes.iter().map(|index| Subtable {
+            indexed: Some(&index.columns),
+            width: row_width(table, index.columns.iter().copied()),
+            is_remote: index.unique,
+        });
+        let with_fallback =
+            |primary| std::iter::once(primary).chain(table.fallback.then_some(Subtable { is_remote: true, ..primary }));
+        std::iter::once(own).chain(indexes).flat_map(with_fallback)
+    }
+
+    /// Secondary indexes are not compressed (assumed).
+    fn compression_ratio(&self, subtable: &Subtable) -> Option<f64> {
+        self.costing.compression_ratio(self.table()).filter(|_| subtable.indexed.is_none())
+    }
+
+    fn checks(&self, subtable: &Subtable) -> f64 {
+        if subtable.indexed.is_none() { self.duplicate_checks } else { 0.0 }
+    }
+
+    fn release(&self, meter: &mut Meter, subtable: &Subtable, rows: &Volume) {
+        let width = subtable.width / self.compression_ratio(subtable).unwrap_or(1.0);
+        meter.charge(rows.amps, |amp| Operation::Release { bytes: rows.rows(amp) * width });
+    }
+
+    fn change_subtables<'c>(
+        &self,
+        meter: &mut Meter,
+        changes: impl Iterator<Item = (Subtable<'a>, RowChange<'c>)>,
+        rows: &Volume,
+    ) {
+        let rows = &self.on_own_amps(rows);
+        let mut journal = Amount::default();
+        let mut is_remote = false;
+        for (subtable, change) in changes.filter(|(_, change)| change.share() > 0.0) {
+            self.change_subtable(meter, &subtable, change, rows);
+            is_remote |= subtable.is_remote;
+            // Undoing an insert takes only the row's address; undoing anything else takes the row as it was.
+            journal.rows += change.share();
+            journal.bytes += change.inserted * ROW_ID_BYTES + (change.updated + change.deleted) * subtable.width;
+        }
+        if journal.rows > 0.0 {
+            meter.charge(rows.amps, |amp| Operation::Journal(journal.times(rows.rows(amp))));
+        }
+        if is_remote {
+            meter.hold(SpawnedTask::WorkOne);
+        }
+    }
+
+    fn change_subtable(&self, meter: &mut Meter, subtable: &Subtable, change: RowChange, rows: &Volume) {
+        let changed = Volume { width: subtable.width, ..rows.times(change.share()) };
+        if subtable.is_remote {
+            charge_moving(meter, &changed);
+        }
+        let rows_read = self.rows_read.filter(|_| subtable.indexed.is_none());
         // An insert rewrites the blocks that it lands in, and fills new ones.
-        let added_rows = if matches!(change, RowChange::Insert) { rows.rows(amp) } else { 0.0 };
-        Operation::Change {
-            rows: rows.rows(amp) * changes_per_row,
-            stored_bytes: (stored_rows + added_rows) * subtable.width,
-            checks: subtable.duplicate_checks,
-            is_read: false,
+        let growth = (change.inserted - change.deleted).max(0.0);
+        let bytes = |amp| (rows_read.unwrap_or(self.stored_rows()) + growth * rows.rows(amp)) * subtable.width;
+        let is_read = rows_read.is_some() && !subtable.is_remote;
+        let ratio = self.compression_ratio(subtable);
+        meter.charge(rows.amps, |amp| Operation::Change {
+            rows: changed.rows(amp),
+            stored_bytes: bytes(amp) / ratio.unwrap_or(1.0),
+            checks: self.checks(subtable) * (1.0 - change.deleted / change.share()),
+            is_read,
+        });
+        if ratio.is_some() {
+            let touched = |amp| bytes(amp).min(changed.rows(amp) * self.costing.system.memory.block_bytes);
+            meter.charge(rows.amps, |amp| Operation::Decompress { bytes: if is_read { 0.0 } else { touched(amp) } });
+            meter.charge(rows.amps, |amp| Operation::Compress { bytes: touched(amp) });
         }
-    });
+    }
+}
+
+fn charge_moving(meter: &mut Meter, rows: &Volume) {
+    meter.charge(rows.amps, |amp| Operation::Send(rows.on(amp)));
+    meter.charge(rows.amps, |amp| Operation::Receive(rows.on(amp)));
 }

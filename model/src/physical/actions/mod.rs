@@ -2,6 +2,9 @@
 
 pub(crate) mod change;
 mod collect;
+mod duplicate_checks;
+mod fast_delete;
+pub(crate) mod fast_paths;
 mod maintenance;
 pub(crate) mod result;
 
@@ -16,7 +19,9 @@ pub(crate) fn endings<'a>(memo: &mut impl Memo<'a>) -> Vec<&'a Candidate<'a>> {
     match space.action {
         Action::Select { ref order, .. } => result::endings(memo, space.root, order),
         Action::Insert { table, ref values, .. } => change::insertions(memo, space.root, table, values),
-        Action::Update { target, row, .. } | Action::Delete { target, row } | Action::Merge { target, row, .. } => {
+        Action::Delete { target, row } => fast_delete::endings(memo, space.root, target)
+            .unwrap_or_else(|| change::changes_of_rows(memo, space.root, target, row)),
+        Action::Update { target, row, .. } | Action::Merge { target, row, .. } => {
             change::changes_of_rows(memo, space.root, target, row)
         }
         Action::CollectStatistics { .. } => collect::endings(memo, space.root),

@@ -1,8 +1,10 @@
 //! The sliding-window merge join: a partitioned table is in hash order only within each partition, so it is merged a
 //! window of partitions at a time, and the other input is read again for each window (documented).
 
+use spoolcast_algebra::Action;
+
 use super::merge::charge_merging;
-use super::method::{InputOrder, JoinAlgorithm, Pair, is_partitioned_scan};
+use super::method::{InputOrder, JoinAlgorithm, Pair, is_partitioned_scan, partition_partners};
 use super::rowkey_merge::RowkeyMergeJoin;
 use crate::cost::{Meter, Operation};
 use crate::physical::costing::Costing;
@@ -24,7 +26,9 @@ impl JoinAlgorithm for SlidingWindowMergeJoin {
 
     fn applies(&self, pair: &Pair) -> bool {
         let is_partitioned = |input| is_partitioned_scan(pair.costing, input);
-        (is_partitioned(pair.first) || is_partitioned(pair.second)) && !RowkeyMergeJoin.applies(pair)
+        (is_partitioned(pair.first) || is_partitioned(pair.second))
+            && !RowkeyMergeJoin.applies(pair)
+            && !merges_by_rowkey(pair)
     }
 
     fn charge(&self, pair: &Pair, meter: &mut Meter) {
@@ -49,6 +53,15 @@ impl JoinAlgorithm for SlidingWindowMergeJoin {
         let contexts = |input| Windows::over(pair.costing, input).map(|windows| windows.contexts as u64);
         join.contexts = pair.first_side.pair(contexts(pair.first), contexts(pair.second));
     }
+}
+
+/// A MERGE sorts its source by the target's rowkey, so that it reads each block once (manual, p. 373).
+fn merges_by_rowkey(pair: &Pair) -> bool {
+    let is_target = |rows: &RowSet, side| {
+        rows.placement.is_with_target() && partition_partners(pair.costing, pair.join, side).is_some()
+    };
+    matches!(pair.costing.prepared.space().action, Action::Merge { .. })
+        && (is_target(pair.first, pair.first_side) || is_target(pair.second, pair.second_side()))
 }
 
 /// How a partitioned table is gone through.
