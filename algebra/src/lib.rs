@@ -42,6 +42,7 @@ pub use relations::rel::{
     Binding, Grouping, JoinKind, Reader, Rel, Rollup, Sample, Size, SortKey, Top, Union, View, Window,
 };
 pub use relations::space::{Class, Classes, PlanSpace};
+pub use relations::upkeep::{Effect, Upkeep};
 pub use scalars::column::{Column, Origin, Source};
 pub use scalars::display::{Override, Precedence};
 pub use scalars::eval::Row;

@@ -210,6 +210,10 @@ impl Catalog {
 
     /// The tables that exist, in the order of their creation.
     pub fn tables(&self) -> impl Iterator<Item = (TableId, &Arc<Table>)> {
+        self.tables_and_join_indexes().filter(|(_, table)| table.defined_as.is_none())
+    }
+
+    fn tables_and_join_indexes(&self) -> impl Iterator<Item = (TableId, &Arc<Table>)> {
         let all = (0..).map(TableId).zip(self.tables.iter().map(|entry| &entry.table));
         all.filter(|(id, table)| matches!(self.objects.get(&table.name), Some(Object::Table(found)) if found == id))
     }
@@ -318,7 +322,7 @@ impl Catalog {
         for name in self.pending.iter().map(|(name, _)| name).sorted() {
             warnings.push(format!("statistics are not used: {}", self.not_found(&name)));
         }
-        for (id, table) in self.tables() {
+        for (id, table) in self.tables_and_join_indexes() {
             for statistic in &self.statistics(id).collected {
                 warn_of_mismatches(table, statistic, &mut warnings);
             }

@@ -53,6 +53,5 @@ pub use system::{
     Storage, System, TransactionMode,
 };
 pub use table::{
-    Attachment, BlockCompression, ForeignKey, Index, JoinIndex, Lifetime, Table, TableColumn, TableCopy, TableText,
-    Written,
+    Attachment, BlockCompression, ForeignKey, Index, JoinIndex, Lifetime, Table, TableColumn, TableText, Written,
 };

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use smol_str::SmolStr;
-use spoolcast_algebra::{DataType, Name, ObjectName, ScalarId, Symbols, Value};
+use spoolcast_algebra::{Action, DataType, Name, ObjectName, Output, Query, Rel, TableId, Value};
 
 use crate::partitioning::{MOST_TWO_BYTE_PARTITIONS, Partitioning};
 
@@ -55,6 +55,8 @@ pub struct Table {
     pub constraints: Vec<SmolStr>,
     /// Those that read it.
     pub join_indexes: Vec<JoinIndex>,
+    /// Set if it holds the rows of a join index.
+    pub defined_as: Option<JoinIndex>,
     /// Its triggers and its error table. Plans leave them out.
     pub attachments: Vec<Attachment>,
     /// The statements that made it.
@@ -169,40 +171,50 @@ pub struct ForeignKey {
     pub batch: bool,
 }
 
-/// A join index or hash index that reads this table.
-#[derive(Clone, Debug, PartialEq)]
+/// A join index or hash index: the stored rows of a query, which Teradata keeps up to date.
+#[derive(Clone, Debug)]
 pub struct JoinIndex {
     /// The name that it was created with.
     pub name: ObjectName,
-    /// `None` for a multi-table or aggregate one, which plans do not use.
-    pub copy: Option<TableCopy>,
+    /// Its rows, design and statistics are those of this table, which no query can name.
+    pub table: TableId,
+    /// The query. Its outputs are that table's columns, in order.
+    pub definition: Arc<Query>,
+    /// Whether the query is of a form that plans can use and keep up.
+    pub is_modelled: bool,
+    /// The statement that made it, to be bound again if its tables change.
+    pub written: Written,
 }
 
-/// A single-table join index: some columns of some rows, hashed on other keys.
-#[derive(Clone, Debug)]
-pub struct TableCopy {
-    /// The table's positions of the columns that it holds.
-    pub columns: Vec<usize>,
-    /// The table's positions of those that it is hashed on.
-    pub primary_index: Vec<usize>,
-    /// Whether it holds the table's ROWID, by which the other columns can be fetched.
-    pub has_row_id: bool,
-    /// The condition of a sparse one, over symbols whose only source is this table.
-    pub filter: Option<(Symbols, ScalarId)>,
-}
-
-/// Sparse ones never count as equal, since their conditions are over different symbols.
-impl PartialEq for TableCopy {
+impl PartialEq for JoinIndex {
     fn eq(&self, other: &Self) -> bool {
-        let whole = self.filter.is_none() && other.filter.is_none() && self.has_row_id == other.has_row_id;
-        whole && self.columns == other.columns && self.primary_index == other.primary_index
+        self.name == other.name && self.table == other.table && self.written.sql == other.written.sql
     }
 }
 
 impl JoinIndex {
+    /// The tables that it reads, some perhaps twice.
+    pub fn base_tables(&self) -> impl Iterator<Item = TableId> {
+        self.definition.symbols.sources().iter().map(|source| source.table)
+    }
+
+    /// The definition's column for each of its own.
+    pub fn outputs(&self) -> &[Output] {
+        let Action::Select { outputs, .. } = &self.definition.action else { unreachable!("a join index is a SELECT") };
+        outputs
+    }
+
     /// Whether it has a table on the padded side of an outer join.
-    pub fn pads(&self, _table: spoolcast_algebra::TableId) -> bool {
-        self.copy.is_none()
+    pub fn pads(&self, table: TableId) -> bool {
+        let Query { rels, symbols, .. } = &*self.definition;
+        let mut padded = rels.0.iter().flat_map(Rel::padded_inputs);
+        padded.any(|&input| matches!(rels[input], Rel::Scan(source) if symbols[source].table == table))
+    }
+
+    /// Whether it has one row for each row of one table.
+    pub fn is_whole_copy(&self) -> bool {
+        let rels = &self.definition.rels.0;
+        rels.iter().all(|rel| matches!(rel, Rel::Scan(_) | Rel::Project { .. }))
     }
 }
 
@@ -246,6 +258,12 @@ impl Table {
     /// The primary index, if any, then the secondary ones.
     pub fn indexes(&self) -> impl Iterator<Item = &Index> {
         self.primary_index.iter().chain(&self.secondary_indexes)
+    }
+
+    /// The positions of the columns that decide where a row lies: those of the primary index and of the partitioning.
+    pub fn placing_columns(&self) -> Vec<usize> {
+        let hashed = self.primary_index.iter().flat_map(|index| index.columns.iter().copied());
+        hashed.chain(self.partitioning.iter().flat_map(Partitioning::columns)).collect()
     }
 
     /// The sets of columns that unique indexes cover.

@@ -30,6 +30,7 @@ pub mod smt;
 mod egraph;
 mod library;
 
+mod join_indexes;
 mod joins;
 mod normalize;
 

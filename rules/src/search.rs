@@ -1,10 +1,11 @@
 //! A search from a query to its plan space.
 
 use egg::Runner;
+use itertools::Itertools;
 use recursive::recursive;
 use rustc_hash::FxHashMap;
 use spoolcast_algebra::{Id, PlanSpace, Query};
-use spoolcast_catalog::Catalog;
+use spoolcast_catalog::{Catalog, JoinIndex};
 
 use crate::context::guards::Decline;
 use crate::context::{Context, Probe, Sizes};
@@ -15,6 +16,8 @@ use crate::egraph::exploration::Exploration;
 use crate::egraph::record::Outcome;
 use crate::egraph::spelling::Spelling;
 use crate::error::SearchError;
+use crate::join_indexes::definition::IndexDefinition;
+use crate::join_indexes::upkeep::{add_upkeep, name_indexed_columns};
 use crate::language::node::Node;
 use crate::normalize::Rewriter;
 use crate::normalize::trace::{Depth, Firing, Trace};
@@ -84,28 +87,28 @@ impl<'a> Search<'a> {
 
     /// The query's plan space.
     pub fn run(&self, mut query: Query) -> Result<Outcome, SearchError> {
-        let rewriter = self.take_operators(&mut query);
+        let (rewriter, join_indexes) = self.start(&mut query);
         let runner = self.normalize_into_runner(rewriter, &mut query, Spelling::Packed)?;
-        Exploration::new(runner, query).saturate_as_needed().finish()
+        Exploration::new(runner, query).with_join_indexes(join_indexes).saturate_as_needed().finish()
     }
 
     /// The same plan space, and the means to say how any of its plans came about.
     pub fn run_explained(&self, mut query: Query) -> Result<(Outcome, Prover<'a>), SearchError> {
-        let mut rewriter = self.take_operators(&mut query);
+        let (mut rewriter, join_indexes) = self.start(&mut query);
         rewriter.trace = Some(Trace::new(Depth::Changed));
         let mut runner = self.normalize_into_runner(rewriter, &mut query, Spelling::Packed)?;
         let normalizing = runner.egraph.analysis.rewriter.trace.take().map_or(Vec::new(), |trace| trace.firings);
         let exploration = Exploration::new(runner.with_explanations_enabled(), query).saturate_as_needed();
-        let (outcome, prover) = exploration.finish_with_prover()?;
+        let (outcome, prover) = exploration.with_join_indexes(join_indexes).finish_with_prover()?;
         Ok((outcome, Prover { normalizing, ..prover }))
     }
 
     /// The normalized query and its join orders in an e-graph, before any costed rule has run. Its operators are
     /// spelled out for egg's patterns, and its explanations are on.
     pub fn open(&self, mut query: Query) -> Result<Exploration<'a>, SearchError> {
-        let rewriter = self.take_operators(&mut query);
+        let (rewriter, join_indexes) = self.start(&mut query);
         let runner = self.normalize_into_runner(rewriter, &mut query, Spelling::SpelledOut(FxHashMap::default()))?;
-        Ok(Exploration::new(runner.with_explanations_enabled(), query))
+        Ok(Exploration::new(runner.with_explanations_enabled(), query).with_join_indexes(join_indexes))
     }
 
     /// Tests the first of the rules, with `dropped_guard` taken as met. `choice` picks among its alternatives.
@@ -143,6 +146,36 @@ impl<'a> Search<'a> {
             return Err(SearchError::Correlated);
         }
         Ok(Runner::new(PlanAnalysis::new(rewriter, self.budget, spelling)))
+    }
+
+    /// As [`take_operators`](Self::take_operators), for a statement that is to be planned. It gets the upkeep of its
+    /// target's join indexes, and comes with the indexes that it may read.
+    fn start(&self, query: &mut Query) -> (Rewriter<'a>, Vec<IndexDefinition<'a>>) {
+        let join_indexes = self.join_indexes(query);
+        let target = query.target().filter(|_| !join_indexes.is_empty());
+        name_indexed_columns(query, &join_indexes);
+        let mut rewriter = self.take_operators(query);
+        if let Some(target) = target {
+            add_upkeep(&mut rewriter.cx, query, &join_indexes, target);
+        }
+        (rewriter, join_indexes)
+    }
+
+    /// The join indexes of a statement's tables; none if it is to be printed, since SQL cannot name one.
+    fn join_indexes(&self, query: &Query) -> Vec<IndexDefinition<'a>> {
+        if self.printing != Printing::No {
+            return Vec::new();
+        }
+        let tables = query.symbols.sources().iter().map(|source| source.table).chain(query.target());
+        let indexes =
+            tables.flat_map(|table| &self.catalog.table(table).join_indexes).filter(|index| index.is_modelled);
+        // A definition holds on any day, as printed SQL does.
+        let search = Search { printing: Printing::OpeningViews, trace: false, ..*self };
+        let normalized = |index: &'a JoinIndex| {
+            let definition = search.normalize(Query::clone(&index.definition)).ok()?;
+            IndexDefinition::new(index, definition, self.catalog, self.sizes)
+        };
+        indexes.unique_by(|index| index.table).filter_map(normalized).collect()
     }
 
     /// Moves a query's operators and symbols into a rewriter. The query keeps its roots, which now point into that.

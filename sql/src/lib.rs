@@ -51,8 +51,8 @@ mod script;
 mod text;
 
 pub use ddl::{
-    ColumnTraits, TableTraits, altered_table, attach, checks, level_text, new_refusals, partitioning, refusals,
-    same_columns,
+    ColumnTraits, TableTraits, altered_table, attach, checks, level_text, new_refusals, partitioning,
+    rebind_join_indexes, refusals, same_columns,
 };
 pub use edit::{
     Conversion, Decline, Loss, PartitioningText, TableDefinition, comparison, declaring, inquiry, rewritten,

@@ -29,7 +29,7 @@ impl Planned {
         for step in plan.steps.iter().filter(|step| !matches!(step.operator, Operator::Lock | Operator::End)) {
             let inputs = step.inputs.iter().map(|input| match &input.rows {
                 Rows::Spool(spool) => spools[spool.0 as usize],
-                Rows::Table(read) => digest((read.source, read.access, read.join_index.is_some())),
+                Rows::Table(read) => digest((read.source, read.access)),
                 rows => digest(discriminant(rows)),
             });
             let manner = match &step.operator {

@@ -38,7 +38,12 @@ impl Reuse {
         if of_system == Self::Nothing || !same(&old.sparse_maps, &new.sparse_maps) {
             return Self::Nothing;
         }
-        tables.map(|id| Self::of_table(id, old, new)).fold(of_system, Self::min)
+        // A table and its join indexes lend each other statistics, and whether one is of use hangs on all its tables.
+        let related = |id: TableId| {
+            let indexes = old.table(id).join_indexes.iter();
+            indexes.flat_map(|index| index.base_tables().chain([index.table])).chain([id])
+        };
+        tables.flat_map(related).map(|id| Self::of_table(id, old, new)).fold(of_system, Self::min)
     }
 
     fn of_system(old: &Arc<System>, new: &Arc<System>) -> Self {
@@ -81,6 +86,15 @@ pub(crate) fn reads_alike(a: &System, b: &System) -> bool {
 /// The tables that a statement reads or writes, some perhaps twice.
 pub(crate) fn tables_of<Rels>(query: &Query<Rels>) -> impl Iterator<Item = TableId> {
     query.symbols.sources().iter().map(|source| source.table).chain(query.target())
+}
+
+/// These tables, with the base tables of each join index among them in its place.
+pub(crate) fn tables_behind(catalog: &Catalog, tables: impl Iterator<Item = TableId>) -> Vec<TableId> {
+    let behind = |id: TableId| match &catalog.table(id).defined_as {
+        Some(index) => index.base_tables().collect(),
+        None => vec![id],
+    };
+    tables.flat_map(behind).collect()
 }
 
 impl Planner {

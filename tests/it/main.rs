@@ -15,6 +15,8 @@ mod front_door;
 mod gains;
 mod golden;
 mod imports;
+mod join_index_rows;
+mod join_indexes;
 mod map;
 mod migration;
 mod partitions;

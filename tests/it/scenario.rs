@@ -72,6 +72,11 @@ const CHANGES: &[&str] = &[
     "CREATE INDEX (o_custkey) ON orders;",
     "REPLACE VIEW late AS SELECT * FROM orders WHERE o_orderkey = 5;",
     "CREATE JOIN INDEX by_part AS SELECT l_partkey, l_quantity, l_extendedprice FROM lineitem PRIMARY INDEX (l_partkey);",
+    "CREATE JOIN INDEX placed AS SELECT c_custkey, c_name, o_orderdate FROM orders, customer WHERE o_custkey = c_custkey;",
+    "CREATE JOIN INDEX by_order AS SELECT l_orderkey, l_shipdate, SUM(l_extendedprice * (1 - l_discount)) AS revenue \
+     FROM lineitem GROUP BY 1, 2;",
+    "DROP JOIN INDEX placed;",
+    "DROP JOIN INDEX by_part;",
 ];
 const VIEW: &str = "CREATE VIEW late AS SELECT * FROM orders WHERE o_orderdate > CURRENT_DATE;";
 const OF_VIEW: &str = "SELECT c_name FROM late JOIN customer ON o_custkey = c_custkey;";

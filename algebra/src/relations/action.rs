@@ -130,6 +130,39 @@ pub enum LockLevel {
 }
 
 impl Action {
+    /// The reference to the table whose own rows it changes.
+    pub fn changed_source(&self) -> Option<SourceId> {
+        match *self {
+            Self::Update { target, .. } | Self::Delete { target, .. } | Self::Merge { target, .. } => Some(target),
+            Self::Select { .. } | Self::Insert { .. } | Self::CollectStatistics { .. } => None,
+        }
+    }
+
+    /// Makes an action that changes a table take other columns of its root.
+    pub fn rename_inputs(&mut self, rename: impl Fn(ColumnId) -> ColumnId) {
+        let rename_all = |assignments: &mut [Assignment]| {
+            for assignment in assignments {
+                assignment.value = rename(assignment.value);
+            }
+        };
+        match self {
+            Self::Insert { values, .. } => rename_all(values),
+            Self::Update { row, assignments, .. } => {
+                *row = rename(*row);
+                rename_all(assignments);
+            }
+            Self::Delete { row, .. } => *row = rename(*row),
+            Self::Merge { row, matched, unmatched, .. } => {
+                *row = rename(*row);
+                rename_all(unmatched);
+                if let Matched::Update(assignments) = matched {
+                    rename_all(assignments);
+                }
+            }
+            Self::Select { .. } | Self::CollectStatistics { .. } => {}
+        }
+    }
+
     /// The columns of the root that the action uses.
     pub fn reads(&self) -> ColumnSet {
         let values = |assignments: &[Assignment]| assignments.iter().map(|a| a.value).collect::<ColumnSet>();

@@ -6,3 +6,4 @@ mod outline;
 pub mod query;
 pub mod rel;
 pub mod space;
+pub mod upkeep;

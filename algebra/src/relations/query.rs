@@ -9,6 +9,7 @@ use crate::name::{Name, ObjectName};
 use crate::relations::action::{Action, Lock};
 use crate::relations::facts::Facts;
 use crate::relations::rel::Rel;
+use crate::relations::upkeep::Upkeep;
 use crate::scalars::symbols::Symbols;
 
 /// A statement whose operators are held in `Rels`: a [`Tree`], or the classes of a [`PlanSpace`](crate::PlanSpace).
@@ -24,6 +25,8 @@ pub struct Query<Rels = Tree> {
     pub definitions: Vec<Definition>,
     /// Whether it returns its rows or changes a table by them.
     pub action: Action,
+    /// The changes to join indexes that follow from that. Only a plan space has any.
+    pub upkeep: Vec<Upkeep>,
     /// What its LOCKING modifiers ask for, and those of its views.
     pub locks: Vec<Lock>,
 }
@@ -104,19 +107,27 @@ impl<Rels> Query<Rels> {
     /// The relations that no operator has as an input: each definition's, in order, then the statement's.
     pub fn roots(&self) -> impl DoubleEndedIterator<Item = Id> {
         let of = |definition: &Definition| [Some(definition.root), definition.recursion.as_ref().map(|step| step.root)];
-        self.definitions.iter().flat_map(of).flatten().chain([self.root])
+        self.definitions
+            .iter()
+            .flat_map(of)
+            .flatten()
+            .chain(self.upkeep.iter().map(|upkeep| upkeep.root))
+            .chain([self.root])
     }
 
     /// The same statement over other operators, in which `root` gives the place of each of its roots.
     pub fn with_rels<Other>(self, rels: Other, mut root: impl FnMut(Id) -> Id) -> Query<Other> {
-        let Self { symbols, mut definitions, action, locks, .. } = self;
+        let Self { symbols, mut definitions, action, mut upkeep, locks, .. } = self;
         for definition in &mut definitions {
             definition.root = root(definition.root);
             if let Some(step) = &mut definition.recursion {
                 step.root = root(step.root);
             }
         }
-        Query { symbols, rels, root: root(self.root), definitions, action, locks }
+        for upkeep in &mut upkeep {
+            upkeep.root = root(upkeep.root);
+        }
+        Query { symbols, rels, root: root(self.root), definitions, action, upkeep, locks }
     }
 
     /// The same statement over other operators, given their places for [`roots`](Self::roots), in that order.

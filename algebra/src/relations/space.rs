@@ -91,6 +91,9 @@ impl PlanSpace {
                 classes[usize::from(step.root)].needed.extend(step.columns.iter().copied());
             }
         }
+        for upkeep in &self.upkeep {
+            classes[usize::from(upkeep.root)].needed |= &upkeep.reads();
+        }
         for index in (0..classes.len()).rev() {
             // Readers have asked for the columns of their other inputs too.
             let needed = &classes[index].needed & &classes[index].facts.columns;
@@ -113,15 +116,16 @@ impl PlanSpace {
     /// One plan as a tree: `choose` gives, for each class met, the index of one of its members.
     pub fn extract(&self, mut choose: impl FnMut(Id) -> usize) -> Query {
         let mut tree = Tree::default();
-        let roots: Vec<Id> = self.roots().map(|root| self.rels.extract(root, &mut choose, &mut tree)).collect();
         let without_classes = Query {
             symbols: self.symbols.clone(),
             rels: (),
             root: self.root,
             definitions: self.definitions.clone(),
             action: self.action.clone(),
+            upkeep: Vec::new(),
             locks: self.locks.clone(),
         };
+        let roots = without_classes.roots().map(|root| self.rels.extract(root, &mut choose, &mut tree)).collect();
         without_classes.with_roots(tree, roots)
     }
 }

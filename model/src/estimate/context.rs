@@ -8,6 +8,8 @@ use spoolcast_algebra::{
 };
 use spoolcast_catalog::{Catalog, PartitionSummary, Statistic, Statistics, Table, TableEntry};
 
+use super::join_indexes::entry_with_inherited;
+
 /// One statement, with the catalog that it is planned against.
 #[derive(Clone, Copy)]
 pub(crate) struct QueryContext<'a> {
@@ -22,7 +24,7 @@ pub(crate) struct QueryContext<'a> {
 
 /// The catalog's entry for each table reference, indexed by [`SourceId`]. Estimates ask for these all the time.
 pub(crate) fn source_entries(symbols: &Symbols, catalog: &Catalog) -> Arc<[TableEntry]> {
-    symbols.sources().iter().map(|source| catalog.entry(source.table).clone()).collect()
+    symbols.sources().iter().map(|source| entry_with_inherited(catalog, source.table)).collect()
 }
 
 impl<'a> QueryContext<'a> {

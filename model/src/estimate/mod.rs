@@ -18,6 +18,7 @@
 //! | Join keys | `equalities` finds them, `equijoins` estimates them |
 //! | Terms that must not count twice | `implied` |
 //! | Distinct values, NULLs and frequent values | `values`, `expressions` |
+//! | What join indexes and their tables lend each other | `join_indexes` |
 //! | Skew | `skew`, `padding` |
 //! | Estimates from outside | `estimator`, `relations`, `cardinalities` |
 //! | What goes in, the state on the way, and what comes out | `context`; `derivation`, `equivalence`; `estimates` |
@@ -35,6 +36,7 @@ mod expressions;
 mod groups;
 mod histogram;
 mod implied;
+mod join_indexes;
 mod joins;
 mod multi_column;
 mod operators;
@@ -52,6 +54,7 @@ pub(crate) use context::{QueryContext, source_entries};
 pub(crate) use equalities::{Equality, Nulls, split_equalities};
 pub(crate) use estimates::Estimates;
 pub use estimator::Estimator;
+pub(crate) use join_indexes::counting_by_sparse_indexes;
 pub(crate) use multi_column::ROWS_PER_PRIMARY_VALUE;
 pub use operators::rows_of;
 pub(crate) use relations::alias_set;

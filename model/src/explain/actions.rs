@@ -1,6 +1,6 @@
 //! The steps that act on a table, in EXPLAIN's terms.
 
-use spoolcast_algebra::Action;
+use spoolcast_algebra::{Action, Effect};
 
 use super::describer::Describer;
 use crate::physical::actions::fast_paths::{fast_delete, fast_insert};
@@ -31,6 +31,22 @@ impl Describer<'_> {
         step.rows = Some(physical.changed_rows.unwrap_or(self.physical.rows));
         step.confidence = Some(self.prepared.estimates[space.root].confidence);
         step.notes.extend(self.note_on_fast_path(physical));
+    }
+
+    /// Makes a step one that changes a join index.
+    pub(super) fn describe_upkeep(&self, physical: &physical::Step, upkeep: usize, effect: Effect, step: &mut Step) {
+        let upkeep = &self.prepared.space().upkeep[upkeep];
+        let reads_a_spool = physical.reads().next().is_some();
+        let (op, detail) = match effect {
+            Effect::Remove => (Op::Delete, reads_a_spool.then_some("MERGE DELETE")),
+            Effect::Replace => (Op::Update, None),
+            Effect::Add => (Op::Merge, (!reads_a_spool).then_some("INSERT")),
+        };
+        step.op = op;
+        step.detail = detail.map(String::from);
+        step.target = Some(self.query.table(upkeep.index).name.to_string());
+        step.rows = physical.changed_rows;
+        step.confidence = Some(self.prepared.estimates[upkeep.root].confidence);
     }
 
     fn note_on_fast_path(&self, step: &physical::Step) -> Option<String> {

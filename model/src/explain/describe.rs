@@ -83,8 +83,10 @@ impl Describer<'_> {
             ..Step::default()
         };
         self.describe_operator(&physical.operator, &mut step);
-        if physical.destination == Destination::Action {
-            self.describe_action(physical, &mut step);
+        match physical.destination {
+            Destination::Action => self.describe_action(physical, &mut step),
+            Destination::JoinIndex { upkeep, effect } => self.describe_upkeep(physical, upkeep, effect, &mut step),
+            Destination::Spool(_) | Destination::None => {}
         }
         step
     }

@@ -46,10 +46,11 @@ impl Describer<'_> {
             let rounds = self.query.catalog.system.recursion_depth;
             notes.push(format!("The recursive query is assumed to take {rounds} rounds (setting recursion_depth)."));
         }
-        let join_indexes = tables.iter().flat_map(|&table| &self.query.catalog.table(table).join_indexes);
-        for name in join_indexes.filter(|index| index.copy.is_none()).map(|index| &index.name).unique() {
+        let join_indexes =
+            tables.iter().copied().chain(self.target()).flat_map(|table| &self.query.catalog.table(table).join_indexes);
+        for name in join_indexes.filter(|index| !index.is_modelled).map(|index| &index.name).unique() {
             notes.push(format!(
-                "Join index {name} is multi-table or aggregate, which is not modelled: Teradata may read it instead."
+                "Join index {name} is of a form that is not modelled: Teradata may read it instead, and keeps it up."
             ));
         }
         notes.extend(self.note_on_maps(&tables));
@@ -59,6 +60,7 @@ impl Describer<'_> {
     fn note_on_unknown_sizes(&self, tables: &[TableId]) -> Option<String> {
         let catalog = self.query.catalog;
         let unknown = tables.iter().filter(|&&table| catalog.statistics(table).row_count().is_none());
+        let unknown = unknown.filter(|&&table| catalog.table(table).defined_as.is_none());
         let names = unknown.map(|&table| &catalog.table(table).name).join(", ");
         if names.is_empty() {
             return None;

@@ -28,18 +28,18 @@ impl Describer<'_> {
     fn table(&self, read: &TableRead) -> Input {
         let table = self.query.table(read.source);
         let index = match read.access {
-            Access::PrimaryIndex if read.join_index.is_none() => table.primary_index.as_ref(),
+            Access::PrimaryIndex => table.primary_index.as_ref(),
             _ => read.index.map(|number| &table.secondary_indexes[number]),
         };
-        let join_index = read.join_index.map(|number| format!("join index {}", table.join_indexes[number].name));
         Input {
             table: Some(table.name.to_string()),
+            is_join_index: table.defined_as.is_some(),
             alias: Some(self.query.symbols[read.source].label().to_string()),
             view: self.views[read.source.0 as usize].map(|view| view.name.to_string()),
             access: Some(read.access),
-            index: join_index.or_else(|| index.map(|index| index_name(table, index))),
+            index: index.map(|index| index_name(table, index)),
             unique: index.is_some_and(|index| index.unique),
-            covering: read.covering || read.join_index.is_some(),
+            covering: read.covering,
             partitions: read.partitions,
             defined_partitions: read
                 .partitions

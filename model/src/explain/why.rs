@@ -145,12 +145,8 @@ impl<'a> Comparer<'a> {
     fn path_summary(&self, class: Id, path: PathId) -> String {
         let read = &self.costing.prepared.path(path).read;
         let table = self.costing.query.table(read.source);
-        let index = match (read.join_index, read.index) {
-            (Some(number), _) => format!(" of join index {}", table.join_indexes[number].name),
-            (None, Some(number)) => format!(" ({})", index_name(table, &table.secondary_indexes[number])),
-            (None, None) => String::new(),
-        };
-        format!("{} by {}{index}", self.aliases(class), read.access.to_string().replace('_', " "))
+        let index = read.index.map(|number| format!(" ({})", index_name(table, &table.secondary_indexes[number])));
+        format!("{} by {}{}", self.aliases(class), read.access.to_string().replace('_', " "), index.unwrap_or_default())
     }
 
     fn input_summary(&self, rows: &RowSet) -> String {

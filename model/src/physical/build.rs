@@ -57,7 +57,8 @@ pub(crate) fn build(costing: &Costing, choices: Choices) -> Physical {
 /// A step on all AMPs needs table locks, which a last step releases. Others lock row hashes as they go.
 fn needs_table_lock(step: &Step) -> bool {
     let reads_a_table = step.table_reads().next().is_some();
-    step.amps == Amps::All && (reads_a_table || step.destination == Destination::Action)
+    step.amps == Amps::All
+        && (reads_a_table || matches!(step.destination, Destination::Action | Destination::JoinIndex { .. }))
 }
 
 fn move_last_step_to_the_front(plan: &mut Physical) {

@@ -100,6 +100,13 @@ impl<'a> Costing<'a> {
         rows.table().map(|path| self.prepared.path(path))
     }
 
+    /// Whether rows are read in place from the table that [`Prepared::table`] gives for their class, and not from a join
+    /// index that stands in for it.
+    pub fn is_own_table(&self, rows: &RowSet) -> bool {
+        let own = self.prepared.table(rows.class);
+        self.path_of(rows).zip(own).is_some_and(|(path, table)| path.read.source == table.source)
+    }
+
     /// The rows in the partitions that a path reads, before any condition.
     pub fn stored(&self, path: PathId) -> &Volume {
         &self.stored[path.index()]

@@ -32,14 +32,23 @@ impl Locking<'_> {
     /// The permanent tables that a step reads or changes.
     pub fn tables_used(self, step: &Step) -> impl Iterator<Item = TableId> {
         let query = self.prepared.query();
-        let changed = if step.destination == Destination::Action { target(self.prepared.space()) } else { None };
+        let space = self.prepared.space();
+        let changed = match step.destination {
+            Destination::Action => target(space),
+            Destination::JoinIndex { upkeep, .. } => Some(query.symbols[space.upkeep[upkeep].index].table),
+            Destination::Spool(_) | Destination::None => None,
+        };
         let tables = step.table_reads().map(move |read| query.symbols[read.source].table).chain(changed);
         tables.filter(move |&table| query.catalog.table(table).lifetime == Lifetime::Permanent)
     }
 
     pub fn severity(self, table: TableId) -> Severity {
         let space = self.prepared.space();
-        let modifiers = space.locks.iter().filter(|lock| lock.table.is_none_or(|locked| locked == table));
+        // A lock that is asked for on a table holds for the join index that is read in its place.
+        let index = self.prepared.catalog().table(table).defined_as.as_ref();
+        let covers = |locked| locked == table || index.is_some_and(|index| index.base_tables().contains(&locked));
+        let modifiers = space.locks.iter().filter(|lock| lock.table.is_none_or(covers));
+        let is_kept_up = space.upkeep.iter().any(|upkeep| space.symbols[upkeep.index].table == table);
         let asked = modifiers.map(|lock| lock.level).max().map(|level| match level {
             algebra::LockLevel::Access => Severity::Access,
             algebra::LockLevel::Read => Severity::Read,
@@ -48,7 +57,7 @@ impl Locking<'_> {
         });
         if matches!(space.action, Action::CollectStatistics { .. }) {
             Severity::Access
-        } else if target(space) == Some(table) {
+        } else if target(space) == Some(table) || is_kept_up {
             asked.map_or(Severity::Write, |asked| asked.max(Severity::Write))
         } else {
             asked.unwrap_or(Severity::Read)

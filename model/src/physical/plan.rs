@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 use spoolcast_algebra::{
-    Binding, ColumnId, ColumnSet, Id, JoinKind, Rollup, Sample, ScalarId, Scalars, Top, Value, Window,
+    Binding, ColumnId, ColumnSet, Effect, Id, JoinKind, Rollup, Sample, ScalarId, Scalars, Top, Value, Window,
 };
 use spoolcast_catalog::{Partitions, TableMap};
 
@@ -196,6 +196,13 @@ pub enum Destination {
     /// To the statement's action, which inserts, updates, deletes, merges or counts them. Rows to be updated or
     /// deleted lie on the AMP where that happens; so do those of an INSERT-SELECT that gives the whole primary index.
     Action,
+    /// Out of a join index or into it. They lie where its primary index hashes them.
+    JoinIndex {
+        /// A place among the statement's [`Upkeep`](spoolcast_algebra::Upkeep)s.
+        upkeep: usize,
+        /// Whether they are deleted, updated or inserted.
+        effect: Effect,
+    },
     /// Nowhere: the step has no rows.
     None,
 }

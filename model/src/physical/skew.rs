@@ -39,7 +39,7 @@ impl Costing<'_> {
     /// The hot share of a table's own rows: measured if the statistics have that, or else by its primary index.
     pub fn table_hot_share(&self, path: &AccessPath) -> f64 {
         let by_values = match self.query.statistics(path.read.source).skew {
-            Some(skew) if path.read.join_index.is_none() => self.if_notable(skew * self.even_share),
+            Some(skew) => self.if_notable(skew * self.even_share),
             _ => self.hot_share(&path.spread),
         };
         let own_amps = self.amps_of_other_map(self.query.table(path.read.source));

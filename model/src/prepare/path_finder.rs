@@ -1,7 +1,7 @@
-//! Finds the ways to read a table under some conditions: scans, indexes and join indexes.
+//! Finds the ways to read a table under some conditions: scans and indexes.
 
 use spoolcast_algebra::{Comparison, Id, Op, Ranges, ScalarId, Scalars, SourceId};
-use spoolcast_catalog::{Index, Statistic, Table, TableCopy};
+use spoolcast_catalog::{Index, Statistic, Table};
 
 use super::tables::{AccessPath, FilteredTable, JoinableIndex, TableRead};
 use super::widths::{row_width, stored_row_width, stored_width};
@@ -36,14 +36,6 @@ impl<'a> PathFinder<'a> {
         paths.extend(
             self.secondary_indexes().filter_map(|(number, index)| self.by_secondary_index(&scan, number, index)),
         );
-        for (number, join_index) in table.join_indexes.iter().enumerate() {
-            let Some(copy) = &join_index.copy else { continue };
-            let primary_index = Index { columns: copy.primary_index.clone(), ..Index::default() };
-            if let Some(copy_scan) = self.join_index_scan(number, copy, &primary_index) {
-                paths.extend(self.by_primary_index(&copy_scan, &primary_index));
-                paths.push(copy_scan);
-            }
-        }
         if paths[first_path..].iter().all(|path| path.amps == Amps::All) {
             paths.extend(self.conditions.iter().find_map(|&term| self.by_several_indexes(&scan, term)));
         }
@@ -161,7 +153,6 @@ impl<'a> PathFinder<'a> {
                 source: self.source,
                 access: Access::AllRows,
                 index: None,
-                join_index: None,
                 covering: false,
                 partitions: None,
             },
@@ -273,36 +264,6 @@ impl<'a> PathFinder<'a> {
         // All are priced as probes of a secondary index, which are the dearer.
         let secondary = probes.into_iter().find(|path| path.read.index.is_some())?;
         Some(AccessPath { amps: Amps::Group, values, rows, finds_at_most_one_row: false, ..secondary })
-    }
-
-    /// The scan of a single-table join index, if it has all the rows and columns needed.
-    fn join_index_scan(&self, number: usize, copy: &TableCopy, primary_index: &Index) -> Option<AccessPath> {
-        let symbols = self.query.symbols;
-        let is_copied = |column| symbols.position(column).is_some_and(|(_, position)| copy.columns.contains(&position));
-        if !self.query.classes[self.scan_class].needed.iter().all(is_copied) {
-            return None;
-        }
-        let mut path = self.full_scan(Some(primary_index), row_width(self.table(), copy.columns.iter().copied()));
-        path.read.join_index = Some(number);
-        let Some((index_symbols, filter)) = &copy.filter else { return Some(path) };
-
-        let query_column = |column| symbols.table_column(self.source, index_symbols.position(column)?.1);
-        let in_query = |scalar| symbols.find(index_symbols, scalar, &query_column);
-        let is_implied = |&term: &ScalarId| {
-            if in_query(term).is_some_and(|term| self.conditions.contains(&term)) {
-                return true;
-            }
-            let Some((subject, indexed)) = index_symbols.ranges(term) else { return false };
-            in_query(subject).and_then(|subject| self.ranges(subject)).is_some_and(|wanted| wanted.implies(indexed))
-        };
-        if !index_symbols.conjuncts(*filter).iter().all(is_implied) {
-            return None;
-        }
-        let tested = index_symbols[*filter].columns.iter();
-        let positions: Vec<usize> = tested.filter_map(|column| Some(index_symbols.position(column)?.1)).collect();
-        path.rows = self.rows_passing(&positions).max(1.0);
-        path.stored_rows = path.rows;
-        Some(path)
     }
 }
 

@@ -50,6 +50,8 @@ pub(crate) struct PreparedClass {
     /// The bytes of a spool row.
     pub width: f64,
     pub(super) table: Option<FilteredTableId>,
+    /// Whether some member gets the rows from a join index, with no step of its own.
+    pub has_join_index: bool,
 }
 
 /// A logical operator's place among the members of all classes.
@@ -137,6 +139,13 @@ impl Prepared {
     /// The table whose rows a class holds, if it only filters, projects or renames them.
     pub(crate) fn table(&self, class: Id) -> Option<&FilteredTable> {
         self.class(class).table.map(|table| &self.tables[table.0 as usize])
+    }
+
+    /// Whether the rows of a class may be read in place, from a table or a join index.
+    #[inline]
+    pub(crate) fn may_be_in_place(&self, class: Id) -> bool {
+        let class = self.class(class);
+        class.table.is_some() || class.has_join_index
     }
 
     /// The table that a member gives access paths of its own: by scanning it, adding conditions or renaming it.

@@ -13,7 +13,7 @@ use super::path_finder::PathFinder;
 use super::prepared::{MemberId, Prepared, PreparedClass, PreparedMember, query_context};
 use super::tables::{FilteredTable, FilteredTableId};
 use super::widths::{SPOOL_ROW_OVERHEAD, spooled_width};
-use crate::estimate::{Estimates, Estimator, QueryContext, Relations, source_entries};
+use crate::estimate::{Estimates, Estimator, QueryContext, Relations, counting_by_sparse_indexes, source_entries};
 use crate::steps::Confidence;
 
 impl Prepared {
@@ -51,7 +51,7 @@ fn prepare(
         catalog: catalog.clone(),
         sources: Arc::clone(&sources),
         estimator: None,
-        estimates: Estimates::new(query, adjust),
+        estimates: Estimates::new(query, counting_by_sparse_indexes(query, adjust)),
         classes: Vec::with_capacity(query.classes.classes.len()),
         members: Vec::with_capacity(query.classes.members.len()),
         join_keys: Vec::with_capacity(query.classes.members.len()),
@@ -83,24 +83,40 @@ struct Preparer<'a> {
 impl Preparer<'_> {
     fn add_class(&mut self, class: Id) {
         let mut table = None;
+        let mut has_join_index = false;
         for rel in self.query.classes.members(class) {
             let member = self.member(class, rel);
             table = table.or(member.table).or_else(|| self.table_passed_on_by(rel));
+            has_join_index = has_join_index || self.reads_join_index(rel);
             self.prepared.members.push(member);
         }
         let rows = self.prepared.estimates[class].rows();
         let needed = &self.query.classes[class].needed;
         let width = SPOOL_ROW_OVERHEAD + needed.iter().map(|column| self.column_widths[column.0 as usize]).sum::<f64>();
-        self.prepared.classes.push(PreparedClass { rows, sqrt_rows: rows.sqrt(), width, table });
+        self.prepared.classes.push(PreparedClass { rows, sqrt_rows: rows.sqrt(), width, table, has_join_index });
+    }
+
+    fn reads_join_index(&self, rel: &Rel) -> bool {
+        match *rel {
+            Rel::Scan(source) => self.query.table(source).defined_as.is_some(),
+            Rel::Filter { input, .. }
+            | Rel::Project { input, .. }
+            | Rel::Keep { input, .. }
+            | Rel::View { input, .. } => self.prepared.class(input).has_join_index,
+            _ => false,
+        }
     }
 
     /// The table below an operator, if the operator leaves its columns as they are.
     fn table_passed_on_by(&self, rel: &Rel) -> Option<FilteredTableId> {
         let rebinds_a_table_column =
             || rel.bindings().iter().any(|binding| self.query.symbols.position(binding.column).is_some());
+        let is_join_index = |table: &FilteredTable| self.query.table(table.source).defined_as.is_some();
         match *rel {
             Rel::Filter { condition: ScalarId::FALSE, .. } => None,
             Rel::Project { .. } if rebinds_a_table_column() => None,
+            // Above this the rows are a class's of the statement, and no longer have the index's columns.
+            Rel::Keep { input, .. } if self.prepared.table(input).is_some_and(is_join_index) => None,
             Rel::Filter { input, .. }
             | Rel::Project { input, .. }
             | Rel::Keep { input, .. }

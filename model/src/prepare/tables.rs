@@ -16,8 +16,6 @@ pub struct TableRead {
     pub access: Access,
     /// The place among the table's secondary indexes of the one used.
     pub index: Option<usize>,
-    /// The place among its join indexes of the one read instead. Rows then lie where that one's primary index hashes.
-    pub join_index: Option<usize>,
     /// The index holds every column needed.
     pub covering: bool,
     /// The partitions that survive static elimination, of a partitioned table.

@@ -43,9 +43,8 @@ impl Prepared {
 fn still_serves(old: &Table, new: &Table) -> bool {
     let primary_index = |table: &'_ Table| table.primary_index.as_ref().map(|index| index.columns.clone());
     let partitioning = |table: &'_ Table| table.partitioning.as_ref().map(|partitioning| partitioning.text.clone());
-    let join_indexes = |table: &'_ Table| table.join_indexes.iter().map(|index| index.name.clone()).collect::<Vec<_>>();
     primary_index(old) == primary_index(new)
         && partitioning(old) == partitioning(new)
         && new.secondary_indexes.starts_with(&old.secondary_indexes)
-        && join_indexes(new).starts_with(&join_indexes(old))
+        && new.join_indexes.starts_with(&old.join_indexes)
 }

@@ -25,7 +25,7 @@ pub fn features(plan: &Physical, symbols: &Symbols) -> Vec<String> {
         }
         for read in step.table_reads() {
             found.push(format!("access {}", read.access));
-            if read.join_index.is_some() {
+            if symbols[read.source].name.name.as_str().ends_with("_copy") {
                 found.push("access join_index".into());
             }
             if read.covering {

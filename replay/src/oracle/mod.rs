@@ -10,9 +10,11 @@ pub mod relation;
 pub mod scramble;
 pub mod sqlite;
 
+use std::borrow::Cow;
+
 use itertools::Itertools;
 use recursive::recursive;
-use spoolcast_algebra::{ColumnId, Facts, Id, JoinKind, Query, Rel, ScalarId, SortKey};
+use spoolcast_algebra::{ColumnId, Facts, Id, JoinKind, Query, Rel, ScalarId, SortKey, Symbols};
 use spoolcast_catalog::Catalog;
 
 use crate::oracle::action::{action_columns, action_order};
@@ -39,12 +41,24 @@ impl Database {
         self.apply(catalog, &query.symbols, &query.action, evaluated.rows)
     }
 
+    /// These tables, and each join index that a statement refers to with the rows that its definition gives now.
+    pub(crate) fn with_join_indexes(&self, catalog: &Catalog, symbols: &Symbols) -> Result<Cow<'_, Self>, Error> {
+        let mut database = Cow::Borrowed(self);
+        for table in symbols.sources().iter().map(|source| source.table).unique() {
+            if let Some(index) = &catalog.table(table).defined_as {
+                database.to_mut().put(catalog, table, self.evaluate(catalog, &index.definition)?.rows)?;
+            }
+        }
+        Ok(database)
+    }
+
     pub(crate) fn evaluate(&self, catalog: &Catalog, query: &Query) -> Result<Evaluated, Error> {
+        let database = &*self.with_join_indexes(catalog, &query.symbols)?;
         let (mut evaluated, overmatched_for_a_row) =
             Sqlite::with(&query.symbols, Some(catalog.system.current_date()), &self.allowance, |sqlite| {
                 let facts = query.rels.facts(&query.symbols);
                 let definitions = vec![None; query.definitions.len()];
-                let mut oracle = Oracle { database: self, query, facts: &facts, definitions };
+                let mut oracle = Oracle { database, query, facts: &facts, definitions };
                 let rows =
                     oracle.rows(sqlite, query.root, &action_columns(&query.action), action_order(&query.action))?;
                 Ok(Evaluated { rows, overmatched: oracle.overmatches_alone(sqlite)? })

@@ -1,13 +1,13 @@
 //! Reading a table as a step does: each row on its AMP, and only those that the access path reaches.
 
-use spoolcast_algebra::{ColumnId, Origin, ScalarId, Value};
-use spoolcast_catalog::{Level, Partitioning, Partitions, Table, TableCopy};
+use spoolcast_algebra::{ColumnId, ScalarId, SourceId, Value};
+use spoolcast_catalog::{Level, Partitioning, Partitions, Table};
 use spoolcast_model::physical::{Stage, TableRead};
 use spoolcast_model::steps::Access;
 
 use crate::oracle::answer::Row;
 use crate::oracle::error::Error;
-use crate::oracle::partition::{partition, value_in};
+use crate::oracle::partition::partition;
 use crate::steps::hash::RowHash;
 use crate::steps::lookups::IndexLookup;
 use crate::steps::rows::PlacedRows;
@@ -25,8 +25,6 @@ pub enum IndexValues {
 /// The rows of a table that an access path gets to.
 struct Reach<'a> {
     table: &'a Table,
-    /// The join index that is read instead.
-    copy: Option<&'a TableCopy>,
     /// `None` if the path is not confined to some row hashes.
     lookups: Option<Vec<IndexLookup>>,
     /// For each level of partitioning, what static elimination leaves.
@@ -45,10 +43,7 @@ impl Reach<'_> {
                 return Ok(false);
             }
         }
-        match self.copy.and_then(|copy| copy.filter.as_ref()) {
-            Some((symbols, sparse_condition)) => Ok(value_in(symbols, *sparse_condition, row)?.truth() == Some(true)),
-            None => Ok(true),
-        }
+        Ok(true)
     }
 }
 
@@ -65,11 +60,16 @@ impl<'a> PlanRunner<'a> {
         (amp + usize::from(is_in_other_map)) % self.amps
     }
 
-    /// The AMP of the table's row whose ROWID is in the column `row_id`, unless that is NULL.
-    pub fn owner_by_row_id(&self, row_id: ColumnId, columns: &[ColumnId], row: &Row) -> Result<Option<usize>, Error> {
+    /// The AMP of the row of `source` whose ROWID is in the column `row_id`, unless that is NULL.
+    pub fn owner_by_row_id(
+        &self,
+        source: SourceId,
+        row_id: ColumnId,
+        columns: &[ColumnId],
+        row: &Row,
+    ) -> Result<Option<usize>, Error> {
         let value = self.evaluator().value(self.symbols.read(row_id), columns, row)?;
         let Value::Integer(place) = value else { return Ok(None) };
-        let Origin::RowId(source) = self.symbols[row_id].origin else { return Ok(None) };
         let table = self.symbols[source].table;
         let stored = &self.database.rows(table)[place as usize];
         Ok(Some(self.owner(self.catalog.table(table), place as usize, stored)))
@@ -105,10 +105,7 @@ impl<'a> PlanRunner<'a> {
             if !reach.includes(row)? {
                 continue;
             }
-            let amp = match reach.copy {
-                Some(copy) => RowHash::of_columns(reach.table, &copy.primary_index, row).amp(self.amps),
-                None => self.owner(reach.table, place, row),
-            };
+            let amp = self.owner(reach.table, place, row);
             placed.by_amp[amp].push(self.database.read(&self.symbols, read.source, place, &placed.columns));
         }
         Ok(placed)
@@ -116,11 +113,9 @@ impl<'a> PlanRunner<'a> {
 
     fn reach(&self, read: &TableRead, condition: ScalarId, index_values: IndexValues) -> Result<Reach<'a>, Error> {
         let table = self.catalog.table(self.symbols[read.source].table);
-        let copy = read.join_index.and_then(|place| table.join_indexes[place].copy.as_ref());
-        let hashed_index = match (read.access, copy) {
-            (Access::PrimaryIndex, Some(copy)) => Some(&copy.primary_index),
-            (Access::PrimaryIndex, None) => table.primary_index.as_ref().map(|index| &index.columns),
-            (Access::UniqueIndex, _) => read.index.map(|place| &table.secondary_indexes[place].columns),
+        let hashed_index = match read.access {
+            Access::PrimaryIndex => table.primary_index.as_ref().map(|index| &index.columns),
+            Access::UniqueIndex => read.index.map(|place| &table.secondary_indexes[place].columns),
             _ => None,
         };
         let lookups = match hashed_index {
@@ -138,16 +133,13 @@ impl<'a> PlanRunner<'a> {
                 surviving.push((partitioning, level, partitions));
             }
         }
-        Ok(Reach { table, copy, lookups, surviving })
+        Ok(Reach { table, lookups, surviving })
     }
 
     /// All the columns of a table, or those that its covering index holds, and the ROWID.
     fn readable_columns(&self, read: &TableRead, reach: &Reach) -> Vec<ColumnId> {
         let mut columns: Vec<_> = self.symbols[read.source].columns.iter().collect();
-        let held = match reach.copy {
-            Some(copy) => Some(&copy.columns),
-            None => read.index.map(|place| &reach.table.secondary_indexes[place].columns),
-        };
+        let held = read.index.map(|place| &reach.table.secondary_indexes[place].columns);
         if read.covering
             && let Some(held) = held
         {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use spoolcast_algebra::{Action, ColumnId, Rel};
+use spoolcast_algebra::{Action, Assignment, ColumnId, Rel, TableId, Upkeep};
 
 use crate::oracle::action::{action_columns, action_order};
 use crate::oracle::answer::Row;
@@ -36,20 +36,44 @@ impl PlanRunner<'_> {
     /// The AMP that a row must be on for the action to take it; `None` if any will do.
     fn required_amp(&self, dispatch: Dispatch, columns: &[ColumnId], row: &Row) -> Result<Option<usize>, Error> {
         match self.action {
-            Action::Update { row: row_id, .. }
-            | Action::Delete { row: row_id, .. }
-            | Action::Merge { row: row_id, .. } => self.owner_by_row_id(*row_id, columns, row),
+            Action::Update { target, row: row_id, .. }
+            | Action::Delete { target, row: row_id }
+            | Action::Merge { target, row: row_id, .. } => self.owner_by_row_id(*target, *row_id, columns, row),
             Action::Insert { table, values, .. } if dispatch == Dispatch::WhereRowsLie => {
-                let Some(index) = &self.catalog.table(*table).primary_index else { return Ok(None) };
-                let mut keys = Vec::new();
-                for &position in &index.columns {
-                    let Some(given) = values.iter().find(|value| value.position == position) else { return Ok(None) };
-                    keys.push(self.symbols.read(given.value));
-                }
-                Ok(Some(self.evaluator().hash(&keys, columns, row)?.amp(self.amps)))
+                self.owner_by_values(*table, values, columns, row)
             }
             Action::Insert { .. } | Action::Select { .. } | Action::CollectStatistics { .. } => Ok(None),
         }
+    }
+
+    /// The AMP that a row of a table belongs on, if `values` give all of its primary index.
+    fn owner_by_values(
+        &self,
+        table: TableId,
+        values: &[Assignment],
+        columns: &[ColumnId],
+        row: &Row,
+    ) -> Result<Option<usize>, Error> {
+        let Some(index) = &self.catalog.table(table).primary_index else { return Ok(None) };
+        let mut keys = Vec::new();
+        for &position in &index.columns {
+            let Some(given) = values.iter().find(|value| value.position == position) else { return Ok(None) };
+            keys.push(self.symbols.read(given.value));
+        }
+        Ok(Some(self.evaluator().hash(&keys, columns, row)?.amp(self.amps)))
+    }
+
+    /// Hands rows to a step that keeps a join index up. Its rows are worked out afresh for the next statement, so all
+    /// that matters is that each of these has reached the AMP that can change it.
+    pub fn change_join_index(&self, upkeep: &Upkeep, rows: PlacedRows) -> Result<(), Error> {
+        let columns = rows.columns.clone();
+        for (amp, row) in rows.into_rows() {
+            let owner = self.owner_by_values(self.symbols[upkeep.index].table, &upkeep.values, &columns, &row)?;
+            if owner.is_some_and(|owner| owner != amp) {
+                return Err(Error::Plan("a join index's row is changed on an AMP that does not own it".into()));
+            }
+        }
+        Ok(())
     }
 
     /// Merges the rows of the result spool across AMPs, in the statement's order.

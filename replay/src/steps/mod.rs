@@ -36,13 +36,15 @@ pub struct Replayed {
 impl Database {
     /// Runs a plan of `statement` on the catalog's number of AMPs. If it fails, no table changes.
     pub fn replay<R>(&mut self, catalog: &Catalog, statement: &Query<R>, plan: &Physical) -> Result<Replayed, Error> {
-        let mut runner = PlanRunner::new(self, catalog, statement, plan);
+        let database = self.with_join_indexes(catalog, &statement.symbols)?;
+        let mut runner = PlanRunner::new(&database, catalog, statement, plan);
         runner.run_plan()?;
         if runner.overmatched {
             return Err(Error::SeveralRows);
         }
         let spools = runner.spools.iter().map(|spool| spool.measured).collect();
-        let answer = self.apply(catalog, &statement.symbols, &statement.action, runner.action_rows)?;
+        let rows = runner.action_rows;
+        let answer = self.apply(catalog, &statement.symbols, &statement.action, rows)?;
         Ok(Replayed { answer, spools })
     }
 }

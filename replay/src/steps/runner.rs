@@ -1,6 +1,6 @@
 //! Taking a plan's steps in turn, and those of a recursive query again and again.
 
-use spoolcast_algebra::{Action, Query, Symbols};
+use spoolcast_algebra::{Action, Query, Symbols, Upkeep};
 use spoolcast_catalog::Catalog;
 use spoolcast_model::physical::{Destination, Input, Join, Loop, Operator, Physical, Rows, Step};
 
@@ -20,6 +20,7 @@ pub struct PlanRunner<'a> {
     /// The statement's, with the columns and conditions that replay adds.
     pub symbols: Symbols,
     pub action: &'a Action,
+    pub upkeep: &'a [Upkeep],
     pub plan: &'a Physical,
     pub amps: usize,
     /// One for each of the plan's spools.
@@ -37,6 +38,7 @@ impl<'a> PlanRunner<'a> {
             catalog,
             symbols: statement.symbols.clone(),
             action: &statement.action,
+            upkeep: &statement.upkeep,
             plan,
             amps: plan.map.as_ref().map_or(catalog.system.amps, |map| map.amps) as usize,
             spools: vec![SpoolState::UNWRITTEN; plan.spools.len()],
@@ -110,7 +112,11 @@ impl<'a> PlanRunner<'a> {
                 self.change_table(rows, Dispatch::ToOwner)
             }
             Destination::Action => self.change_table(rows, Dispatch::WhereRowsLie),
-            Destination::None => Ok(()),
+            Destination::JoinIndex { upkeep, .. } if step.reads().next().is_some() => {
+                self.change_join_index(&self.upkeep[upkeep], rows)
+            }
+            // The step is sent to the AMP of a row of constants, and finds any other rows in the index itself.
+            Destination::JoinIndex { .. } | Destination::None => Ok(()),
         }
     }
 

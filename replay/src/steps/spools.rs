@@ -101,7 +101,9 @@ impl PlanRunner<'_> {
             Route::Hashed(keys) => self.evaluator().hash(keys, columns, row)?.amp(self.amps),
             // Any AMP will do, and another one shows up a plan that counts on the row staying.
             Route::Scattered => (sender + 1) % self.amps,
-            Route::Owner { row: Some(row_id), .. } => self.owner_by_row_id(*row_id, columns, row)?.unwrap_or(sender),
+            Route::Owner { source, row: Some(row_id) } => {
+                self.owner_by_row_id(*source, *row_id, columns, row)?.unwrap_or(sender)
+            }
         };
         Ok(Receiver::Amp(amp))
     }

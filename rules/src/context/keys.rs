@@ -55,7 +55,7 @@ impl Context<'_> {
     }
 
     /// Those of the `free` columns that `condition` equates with something that reads none of them.
-    fn pinned_columns(&self, condition: ScalarId, free: &ColumnSet) -> ColumnSet {
+    pub(crate) fn pinned_columns(&self, condition: ScalarId, free: &ColumnSet) -> ColumnSet {
         let mut pinned = ColumnSet::new();
         for term in self.symbols.conjuncts(condition) {
             let node = &self.symbols[term];

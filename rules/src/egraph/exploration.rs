@@ -1,7 +1,7 @@
 //! The e-graph of one statement, from its normal form to its plan space.
 
 use egg::{Analysis, EGraph, Language, Runner, SimpleScheduler};
-use spoolcast_algebra::{Id, Query};
+use spoolcast_algebra::{Id, PlanSpace, Query};
 
 use crate::egraph::analysis::{PlanAnalysis, PlanGraph};
 use crate::egraph::budget::StopReason;
@@ -9,8 +9,10 @@ use crate::egraph::costed::{costed_rewrites, would_any_fire};
 use crate::egraph::derivation::Prover;
 use crate::egraph::freeze::{Frozen, freeze};
 use crate::egraph::insert::{Inserter, Orders};
+use crate::egraph::join_indexes::add_join_indexes;
 use crate::egraph::record::{Outcome, Record};
 use crate::error::SearchError;
+use crate::join_indexes::definition::IndexDefinition;
 use crate::language::node::Node;
 
 /// In each round, rules see what the round before has added, so no chain of rewrites is longer than this.
@@ -21,6 +23,8 @@ pub struct Exploration<'a> {
     runner: Runner<Node, PlanAnalysis<'a>>,
     /// Its operators and symbols are the analysis's for now.
     statement: Query,
+    /// Those that may give the rows of its classes.
+    join_indexes: Vec<IndexDefinition<'a>>,
 }
 
 impl<'a> Exploration<'a> {
@@ -33,7 +37,12 @@ impl<'a> Exploration<'a> {
             runner.egraph.analysis.members.origin.in_view = keeps_views && is_view;
             runner.roots.push(Inserter { egraph: &mut runner.egraph, orders: Orders::Statement }.insert(root));
         }
-        Self { runner, statement }
+        Self { runner, statement, join_indexes: Vec::new() }
+    }
+
+    /// The same, with the join indexes that are offered once the rules are done.
+    pub(crate) fn with_join_indexes(self, join_indexes: Vec<IndexDefinition<'a>>) -> Self {
+        Self { join_indexes, ..self }
     }
 
     /// The e-graph as it stands. [`saturate`](Self::saturate) leaves it rebuilt, ready to be searched.
@@ -123,18 +132,29 @@ impl<'a> Exploration<'a> {
     }
 
     pub(crate) fn finish_with_prover(self) -> Result<(Outcome, Prover<'a>), SearchError> {
-        let Self { runner: Runner { mut egraph, roots, .. }, mut statement } = self;
+        let Self { runner: Runner { mut egraph, roots, .. }, statement, join_indexes } = self;
         egraph.analysis.rewriter.check_rules()?;
         if let Some(rule) = egraph.analysis.mismatch.get() {
             return Err(SearchError::Mismatch(rule));
         }
-        let Frozen { classes, roots: places, nodes } = freeze(&egraph, &roots);
-        std::mem::swap(&mut statement.symbols, &mut egraph.analysis.rewriter.cx.symbols);
-        let mut space = statement.with_roots(classes, places);
-        space.mark_needed();
+        if !join_indexes.is_empty() {
+            let (mut space, nodes) = plan_space(&mut egraph, &roots, statement.clone());
+            std::mem::swap(&mut space.symbols, &mut egraph.analysis.rewriter.cx.symbols);
+            add_join_indexes(&mut egraph, &space, &nodes, &join_indexes);
+        }
+        let (space, nodes) = plan_space(&mut egraph, &roots, statement);
         let record = Record::new(&mut egraph.analysis, &nodes);
         Ok((Outcome { space, record }, Prover { egraph, roots, normalizing: Vec::new() }))
     }
+}
+
+/// The e-graph's plan space, which takes its symbols, and the node that each member was.
+fn plan_space(egraph: &mut PlanGraph, roots: &[Id], mut statement: Query) -> (PlanSpace, Vec<Id>) {
+    let Frozen { classes, roots: places, nodes } = freeze(egraph, roots);
+    std::mem::swap(&mut statement.symbols, &mut egraph.analysis.rewriter.cx.symbols);
+    let mut space = statement.with_roots(classes, places);
+    space.mark_needed();
+    (space, nodes)
 }
 
 /// egg times its work, and a real clock would first spin for milliseconds to calibrate itself. This one stands still,

@@ -8,6 +8,7 @@ pub mod derivation;
 pub mod exploration;
 mod freeze;
 mod insert;
+mod join_indexes;
 mod join_orders;
 mod members;
 pub mod record;

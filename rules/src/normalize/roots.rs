@@ -20,11 +20,16 @@ impl Rewriter<'_> {
     /// Normalizes each root of a statement whose operators this rewriter holds, readers before what they read.
     pub fn rewrite_roots(&mut self, statement: &mut Query) {
         statement.root = self.rewrite(statement.root, &statement.action.reads());
+        for upkeep in &mut statement.upkeep {
+            upkeep.root = self.rewrite(upkeep.root, &upkeep.reads());
+        }
         if statement.definitions.is_empty() {
             return;
         }
         let mut demands = vec![Demand::default(); statement.definitions.len()];
-        add_demands(&mut self.cx, statement.root, ScalarId::TRUE, &mut demands);
+        for root in statement.upkeep.iter().map(|upkeep| upkeep.root).chain([statement.root]) {
+            add_demands(&mut self.cx, root, ScalarId::TRUE, &mut demands);
+        }
         for (at, definition) in statement.definitions.iter_mut().enumerate().rev() {
             self.in_view = self.cx.keeps_views && definition.is_view;
             let Demand { mut columns, conditions } = std::mem::take(&mut demands[at]);

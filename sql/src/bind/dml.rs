@@ -175,7 +175,9 @@ impl<'a> Binder<'a> {
     }
 
     fn insert_target(&mut self, name: &ObjectName<'a>) -> Result<(TableId, ChangedTable<'a>)> {
-        if let Some(&Object::Table(id)) = self.find(name) {
+        if let Some(&Object::Table(id)) = self.find(name)
+            && self.catalog.table(id).defined_as.is_none()
+        {
             return Ok((id, ChangedTable::of(*name, self.catalog.table(id))));
         }
         // A view has a binder of its own, since the statement does not read it.

@@ -199,6 +199,9 @@ impl<'a> Binder<'a> {
         let mut relation = match self.with_query(name) {
             Some(named) => self.read_named(&named, name, alias)?,
             None => match self.find(name) {
+                Some(&Object::Table(id)) if self.catalog.table(id).defined_as.is_some() => {
+                    return Err(name.span().name(format!("`{name}` is a join index, which no query can name")));
+                }
                 Some(&Object::Table(id)) => {
                     let table = self.catalog.table(id);
                     let (rows, _) = self.scan(id, table, name, alias, listing)?;

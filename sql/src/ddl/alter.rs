@@ -18,6 +18,9 @@ impl<'a> CatalogChange<'_, 'a> {
         if changes.len() > limits::COLUMNS {
             return Err(span.limit(limits::COLUMNS, "changes in one ALTER TABLE"));
         }
+        if before.defined_as.is_some() && changes.iter().any(alters_column) {
+            return Err(span.name(format!("`{name}` is a join index, whose columns cannot be altered")));
+        }
         let mut table = before.clone();
         for change in changes {
             self.apply_alteration(&mut table, name, change)?;
@@ -41,7 +44,7 @@ impl<'a> CatalogChange<'_, 'a> {
                 list.retain_mut(|statistic| follow_columns(&mut statistic.subject, changes));
             }
         });
-        Ok(())
+        self.rebind_join_indexes(id, name)
     }
 
     fn apply_alteration(&mut self, table: &mut Table, name: &ObjectName, change: &Alteration<'a>) -> Result<()> {
@@ -130,10 +133,6 @@ fn drop_column(table: &mut Table, name: &Ident) -> Result<()> {
     let dropped = position(table, name)?;
     let mut is_used = table.columns.len() == 1;
     table.columns.remove(dropped);
-    // The condition of a sparse join index has positions of its own, which cannot follow.
-    for index in &mut table.join_indexes {
-        index.copy.take_if(|copy| copy.filter.is_some());
-    }
     for position in column_references(table) {
         is_used |= *position == dropped;
         if *position > dropped {
@@ -151,8 +150,6 @@ fn drop_column(table: &mut Table, name: &Ident) -> Result<()> {
 fn column_references(table: &mut Table) -> impl Iterator<Item = &mut usize> {
     let indexes = table.primary_index.iter_mut().chain(&mut table.secondary_indexes);
     let of_indexes = indexes.flat_map(|index| index.columns.iter_mut().chain(&mut index.ordered_by));
-    let copies = table.join_indexes.iter_mut().flat_map(|index| &mut index.copy);
-    let of_join_indexes = copies.flat_map(|copy| copy.columns.iter_mut().chain(&mut copy.primary_index));
     let of_foreign_keys = table.foreign_keys.iter_mut().flat_map(|key| &mut key.columns);
-    of_indexes.chain(of_join_indexes).chain(of_foreign_keys)
+    of_indexes.chain(of_foreign_keys)
 }

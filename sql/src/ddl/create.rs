@@ -179,7 +179,9 @@ impl<'a> CatalogChange<'_, 'a> {
             self.reading.replaces_table = true;
             self.note(format!("`{}` was defined before; this definition replaces it", create.name));
         }
-        Ok(self.catalog.put_table(table))
+        let id = self.catalog.put_table(table);
+        self.rebind_join_indexes(id, &create.name)?;
+        Ok(id)
     }
 
     fn needs_default_primary_index(&self, table: &Table, create: &CreateTable) -> bool {
@@ -229,11 +231,9 @@ fn apply_column_list(table: &mut Table, create: &CreateTable, system: &System) -
     }
 }
 
-/// A table that is defined again keeps what other statements have attached to it. Join indexes go by position.
+/// A table that is defined again keeps what other statements have attached to it.
 fn take_over_dependents(table: &mut Table, old: &Table) {
-    if old.columns.iter().map(|column| &column.name).eq(table.columns.iter().map(|column| &column.name)) {
-        table.join_indexes.clone_from(&old.join_indexes);
-    }
+    table.join_indexes.clone_from(&old.join_indexes);
     table.attachments.clone_from(&old.attachments);
 }
 

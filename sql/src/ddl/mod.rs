@@ -29,6 +29,7 @@ use crate::text::names;
 pub use attachment::{altered_table, attach};
 pub use checks::checks;
 pub use design::same_columns;
+pub use join_index::rebind_join_indexes;
 pub use partition::{level_text, partitioning};
 pub use refusals::{new_refusals, refusals};
 pub use traits::{ColumnTraits, TableTraits};
@@ -65,7 +66,7 @@ pub(crate) fn apply<'a>(
             Arc::make_mut(&mut change.catalog.sparse_maps).0.insert(name.name(), amps);
         }
         Statement::Alter { ref table, changes } => change.alter(table, changes)?,
-        Statement::Drop { kind: "INDEX", ref name } => change.drop_join_index(name),
+        Statement::Drop { kind: "INDEX", ref name } => change.drop("JOIN INDEX", name)?,
         Statement::Drop { kind, ref name } => change.drop(kind, name)?,
         Statement::Rename { ref from, ref to } => change.rename(from, to)?,
         Statement::Database(name) => change.catalog.database = Some(name.name()),
@@ -76,8 +77,9 @@ pub(crate) fn apply<'a>(
     Ok(())
 }
 
-fn kind_of(object: &Object) -> &'static str {
+fn kind_of(catalog: &Catalog, object: &Object) -> &'static str {
     match object {
+        &Object::Table(id) if catalog.table(id).defined_as.is_some() => "join index",
         Object::Table(_) => "table",
         Object::View(_) => "view",
         Object::Macro(_) => "macro",
@@ -116,10 +118,15 @@ impl<'a> CatalogChange<'_, 'a> {
         Ok((id, catalog.table(id)))
     }
 
+    /// Follows a change to a table in its join indexes.
+    fn rebind_join_indexes(&mut self, table: TableId, name: &ObjectName) -> Result<()> {
+        rebind_join_indexes(&mut self.catalog, table).map_err(|error| name.span().mismatch(error.message))
+    }
+
     /// The name under which a new object of this kind is stored. It replaces one of its own kind only.
     fn new_name(&self, name: &ObjectName, kind: &str) -> Result<algebra::ObjectName> {
         let stored = self.catalog.qualified(name.owned());
-        match self.catalog.stored(&stored).map(kind_of).filter(|&other| other != kind) {
+        match self.catalog.stored(&stored).map(|object| kind_of(&self.catalog, object)).filter(|&other| other != kind) {
             Some(other) => Err(name.span().name(format!("there is a {other} called `{name}` already"))),
             None => Ok(stored),
         }
@@ -130,19 +137,23 @@ impl<'a> CatalogChange<'_, 'a> {
         let stored = self.catalog.qualified(name.owned());
         let database = self.catalog.database.clone();
         let object = kind(Arc::new(Stored { name: stored, text: self.text.to_owned(), database }));
-        let name = self.new_name(name, kind_of(&object))?;
+        let name = self.new_name(name, kind_of(&self.catalog, &object))?;
         self.catalog.put(name, object);
         Ok(())
     }
 
     /// Scripts drop what may not be there and go on, so an unknown name is only noted.
     fn drop(&mut self, kind: &str, name: &ObjectName) -> Result<()> {
-        match self.catalog.remove(&name.owned()).as_ref().map(kind_of) {
+        let dropped = self.catalog.remove(&name.owned());
+        match dropped.as_ref().map(|object| kind_of(&self.catalog, object)) {
             None => self.note(format!("nothing is dropped: `{name}` is not known")),
             Some(found) if found.eq_ignore_ascii_case(kind) => {}
             Some(found) => {
                 return Err(name.span().name(format!("`{name}` is a {found}, not a {}", kind.to_lowercase())));
             }
+        }
+        if let Some(Object::Table(id)) = dropped {
+            join_index::drop_join_indexes(&mut self.catalog, id);
         }
         Ok(())
     }
@@ -154,6 +165,9 @@ impl<'a> CatalogChange<'_, 'a> {
             return Err(to.span().name(format!("`{to}` exists already")));
         }
         let renamed = match object {
+            &Object::Table(id) if self.catalog.table(id).defined_as.is_some() => {
+                return Err(from.span().name(format!("`{from}` is a join index, which cannot be renamed")));
+            }
             &Object::Table(id) => {
                 self.rename_table(id, name);
                 return Ok(());

@@ -16,12 +16,7 @@ impl<'a> CatalogChange<'_, 'a> {
             return spoolcast_import::read_values(&mut self.catalog, text)
                 .map_err(|fault| place(text, &fault).mismatch(fault.message));
         }
-        let found = self.table(name);
-        if found.is_err() && !self.indexed_by(name).is_empty() {
-            self.note(format!("statistics of the join index `{name}` are not used: those of its tables are"));
-            return Ok(());
-        }
-        let (id, table) = found?;
+        let (id, table) = self.table(name)?;
         let mut targets = statement.targets.to_vec();
         for index in statement.indexes {
             targets.push(self.columns_of_index(table, index)?);

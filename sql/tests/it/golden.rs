@@ -53,12 +53,10 @@ fn changed_tables(before: &Catalog, after: &Catalog) -> String {
         run(&mut again, &ddl).unwrap();
         assert_eq!(table_ddl(again.table(id)), ddl);
         match table.join_indexes.last() {
-            Some(index) => writeln!(
-                out,
-                "join index {}: {:?}",
-                index.name,
-                index.copy.as_ref().map(|it| (&it.columns, it.has_row_id))
-            ),
+            Some(index) => {
+                let columns = after.table(index.table).columns.iter().map(|column| column.name.as_str());
+                writeln!(out, "join index {}: {}", index.name, columns.collect::<Vec<_>>().join(", "))
+            }
             None => writeln!(out, "{ddl}"),
         }
         .unwrap();

@@ -14,6 +14,7 @@ use spoolcast_import::data::{self, DataFolder, DataReader};
 use spoolcast_replay::{Database, Replayed, Row};
 
 use super::planning::{Planned, Planner};
+use super::recost::{tables_behind, tables_of};
 use super::script::{Script, ScriptQuery, is_costed};
 use crate::input::{Error, ErrorKind, Result};
 pub use outcome::{ActualSpool, ReplayedPlan};
@@ -84,7 +85,8 @@ impl Replayer {
             self.database.put(catalog, table, Vec::new())?;
             self.loaded.insert(table, catalog.table(table).clone());
         }
-        for id in planned.space.symbols.sources().iter().map(|source| source.table).chain(target) {
+        // A join index gets its rows from its tables.
+        for id in tables_behind(catalog, tables_of(&planned.space)) {
             self.load(catalog, id, target)?;
         }
         Ok(self.database.replay(catalog, &planned.space, &planned.physical)?)

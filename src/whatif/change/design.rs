@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use spoolcast_algebra::{DataType, Large, ObjectName, TableId};
-use spoolcast_catalog::{Catalog, Index, JoinIndex, Lifetime, Partitioning, Table, TableCopy};
+use spoolcast_catalog::{Catalog, Index, Lifetime, Partitioning, Table};
 use spoolcast_sql::{self as sql, ColumnTraits};
 
 use super::{Change, TableChange, partitioning, positions, same_columns, some_positions};
@@ -38,9 +38,6 @@ pub(super) fn changed(catalog: &Catalog, id: TableId, change: &TableChange) -> R
         }
         TableChange::DropIndex(columns) => {
             table.secondary_indexes.remove(find_index(&table, columns)?);
-        }
-        TableChange::JoinIndex { name, columns, primary_index } => {
-            add_join_index(&mut table, name, columns, primary_index)?;
         }
         TableChange::Columns(columns) => table = retyped(catalog, id, columns)?,
         TableChange::Multiset(multiset) => table.multiset = *multiset,
@@ -91,9 +88,6 @@ fn check(table: &Table) -> std::result::Result<(), String> {
     }
     if table.primary_index.is_none() && !table.multiset {
         return Err(format!("`{}` cannot be a SET table without a primary index", table.name));
-    }
-    if table.lifetime != Lifetime::Permanent && !table.join_indexes.is_empty() {
-        return Err(format!("`{}` is not a permanent table, so it cannot have a join index", table.name));
     }
     table.check()
 }
@@ -171,15 +165,31 @@ fn find_index(table: &Table, names: &[String]) -> Result<usize> {
     })
 }
 
-fn add_join_index(table: &mut Table, name: &str, columns: &[String], primary_index: &[String]) -> Result<()> {
+/// Goes through CREATE JOIN INDEX.
+pub(super) fn add_join_index(
+    catalog: &mut Catalog,
+    id: TableId,
+    name: &str,
+    columns: &[String],
+    primary_index: &[String],
+) -> Result<()> {
+    let table = catalog.table(id);
+    if table.lifetime != Lifetime::Permanent {
+        return Err(illegal(format!("`{}` is not a permanent table, so it cannot have a join index", table.name)));
+    }
     let primary_index = some_positions(table, primary_index)?;
-    let columns = positions(table, columns)?.into_iter().chain(primary_index.iter().copied()).unique().collect();
+    let columns = positions(table, columns)?.into_iter().chain(primary_index.iter().copied()).unique().collect_vec();
+    let list = |positions: &[usize]| positions.iter().map(|&at| sql::name(&table.columns[at].name)).join(", ");
     let mut name = ObjectName::from(name);
     name.database = name.database.or_else(|| table.name.database.clone());
-    table.join_indexes.retain(|index| index.name != name);
-    let copy = TableCopy { columns, primary_index, has_row_id: false, filter: None };
-    table.join_indexes.push(JoinIndex { name, copy: Some(copy) });
-    Ok(())
+    let ddl = format!(
+        "CREATE JOIN INDEX {} AS SELECT {} FROM {} PRIMARY INDEX ({})",
+        sql::object_name(&name),
+        list(&columns),
+        sql::object_name(&table.name),
+        list(&primary_index)
+    );
+    Ok(sql::run(catalog, &ddl)?)
 }
 
 /// Goes through ALTER TABLE, which reads types and binds the partitioning again.

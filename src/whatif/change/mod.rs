@@ -251,9 +251,12 @@ impl Change {
 
 impl TableChange {
     pub(crate) fn apply(&self, catalog: &mut Catalog, id: TableId) -> Result<()> {
-        if self.is_design() {
+        if let Self::JoinIndex { name, columns, primary_index } = self {
+            design::add_join_index(catalog, id, name, columns, primary_index)?;
+        } else if self.is_design() {
             let table = design::changed(catalog, id, self)?;
             catalog.alter_table(id, table);
+            spoolcast_sql::rebind_join_indexes(catalog, id)?;
         } else {
             let changed = statistics::changed(catalog, id, self)?;
             catalog.change_statistics(id, |statistics| *statistics = changed);

@@ -105,7 +105,7 @@ impl Usage {
         for (at, (member, planned)) in scenario.iter().enumerate() {
             let catalog = scenario.script.catalog_of(member.place.0);
             let mut tables = HashMap::new();
-            for id in tables_of(&planned.space).unique() {
+            for id in tables_of(&planned.space).unique().filter(|&id| planned.catalog.table(id).defined_as.is_none()) {
                 let place = *index_by_name.entry(catalog.table(id).name.clone()).or_insert(usage.tables.len());
                 usage.meet(place, catalog, id, at, planned);
                 tables.insert(id, place);

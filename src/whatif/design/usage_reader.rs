@@ -128,7 +128,13 @@ impl UsageReader<'_> {
         let symbols = &self.space.symbols;
         loop {
             column = match symbols[column].origin {
-                Origin::Table { source, position, .. } => return Some(SourceColumn { source, position }),
+                // A join index is not among the tables that are designed.
+                Origin::Table { source, position, .. } => {
+                    return self
+                        .tables
+                        .contains_key(&symbols[source].table)
+                        .then_some(SourceColumn { source, position });
+                }
                 Origin::Computed(scalar) => symbols.column(scalar).filter(|&read| read < column)?,
                 _ => self.column_of_definition(column)?,
             };

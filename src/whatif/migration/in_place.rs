@@ -83,12 +83,5 @@ fn statistics(verb: &str, table: &Table, columns: &[String]) -> String {
 
 fn join_index(table: &Table, name: &ObjectName) -> Option<String> {
     let index = table.join_indexes.iter().rfind(|index| index.name.name == name.name)?;
-    let copy = index.copy.as_ref()?;
-    Some(format!(
-        "CREATE JOIN INDEX {} AS SELECT {} FROM {} PRIMARY INDEX ({});",
-        sql::object_name(&index.name),
-        column_list(table, &copy.columns),
-        table_name(table),
-        column_list(table, &copy.primary_index)
-    ))
+    Some(format!("{};", index.written.sql.trim_end_matches(';')))
 }

@@ -165,9 +165,9 @@ fn row_change<'a>(costing: &Costing<'a>) -> (RowChange<'a>, &'a [Assignment]) {
 }
 
 /// The target's rows in the partitions that its conditions leave.
-fn rows_read(costing: &Costing, target: TableId) -> Volume {
+fn rows_read(costing: &Costing) -> Volume {
     let references = costing.prepared.tables().iter();
-    let of_target = references.filter(|table| costing.query.symbols[table.source].table == target);
+    let of_target = references.filter(|table| costing.prepared.space().action.changed_source() == Some(table.source));
     let scans = of_target.map(|table| *costing.stored(table.scan()));
     scans.min_by(|a, b| a.mean.total_cmp(&b.mean)).unwrap_or(Volume::even(0.0, 0.0, costing.amps))
 }
@@ -190,11 +190,11 @@ impl Algorithm for ChangeTable {
         let stored_rows = if is_load { None } else { costing.query.catalog.statistics(table).row_count() };
         let new = NewRows { class: space.root, values, count: change.inserted * rows.total() };
         let checks = duplicate_checks(costing, table, stored_rows.unwrap_or(0.0), new);
-        let maintenance = Maintenance::of(costing, table).checking(checks);
+        let maintenance = Maintenance::of(costing, costing.query.catalog.entry(table)).checking(checks);
         if is_load {
             maintenance.load(meter, rows);
         } else if self.reads_target {
-            maintenance.as_it_reads(&rows_read(costing, table)).change(meter, change, rows);
+            maintenance.as_it_reads(&rows_read(costing)).change(meter, change, rows);
         } else {
             maintenance.change(meter, change, rows);
         }

@@ -68,7 +68,7 @@ impl Algorithm for FastDelete {
 
     fn charge(&self, costing: &Costing, meter: &mut Meter, inputs: &[&RowSet], _: &RowSet) {
         let coverage = Coverage::of(costing, inputs[0]);
-        let maintenance = Maintenance::of(costing, costing.query.symbols[self.target].table);
+        let maintenance = Maintenance::of(costing, &costing.query.sources[self.target.0 as usize]);
         let deleted = Volume { width: maintenance.width(), ..inputs[0].volume };
         let by_the_row = coverage.share_by_the_row();
         if coverage.partial > 0 {

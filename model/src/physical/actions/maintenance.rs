@@ -1,6 +1,6 @@
 //! The work of changing a table's rows, with their journal, their fallback copies and the table's secondary indexes.
 
-use spoolcast_algebra::{Assignment, TableId};
+use spoolcast_algebra::Assignment;
 use spoolcast_catalog::{Table, TableEntry};
 
 use crate::cost::{Amount, Meter, Operation, SpawnedTask, Volume};
@@ -63,8 +63,8 @@ pub(super) struct Maintenance<'a> {
 }
 
 impl<'a> Maintenance<'a> {
-    pub fn of(costing: &'a Costing<'a>, table: TableId) -> Self {
-        Self { costing, entry: costing.query.catalog.entry(table), rows_read: None, duplicate_checks: 0.0 }
+    pub fn of(costing: &'a Costing<'a>, entry: &'a TableEntry) -> Self {
+        Self { costing, entry, rows_read: None, duplicate_checks: 0.0 }
     }
 
     /// For a step that finds the rows to change among these.
@@ -84,10 +84,8 @@ impl<'a> Maintenance<'a> {
 
     /// Changes rows one by one, and journals each (manual, p. 462).
     pub fn change(&self, meter: &mut Meter, change: RowChange, rows: &Volume) {
-        let table = self.table();
         // A row whose primary index or partition changes gets another ROWID, which every index holds.
-        let moves_rows = table.primary_index.iter().any(|index| change.assigns(&index.columns))
-            || table.partitioning.iter().any(|partitioning| change.assigns(&partitioning.columns()));
+        let moves_rows = change.assigns(&self.table().placing_columns());
         let changes = self.subtables().map(|subtable| match subtable.indexed {
             None if moves_rows => (Subtable { is_remote: true, ..subtable }, change.replacing()),
             None => (subtable, change),

@@ -7,6 +7,7 @@ mod fast_delete;
 pub(crate) mod fast_paths;
 mod maintenance;
 pub(crate) mod result;
+mod upkeep;
 
 use spoolcast_algebra::Action;
 
@@ -16,7 +17,7 @@ use super::memo::Memo;
 /// Every way to end the statement, whose root has been solved.
 pub(crate) fn endings<'a>(memo: &mut impl Memo<'a>) -> Vec<&'a Candidate<'a>> {
     let space = memo.costing().prepared.space();
-    match space.action {
+    let endings = match space.action {
         Action::Select { ref order, .. } => result::endings(memo, space.root, order),
         Action::Insert { table, ref values, .. } => change::insertions(memo, space.root, table, values),
         Action::Delete { target, row } => fast_delete::endings(memo, space.root, target)
@@ -25,5 +26,9 @@ pub(crate) fn endings<'a>(memo: &mut impl Memo<'a>) -> Vec<&'a Candidate<'a>> {
             change::changes_of_rows(memo, space.root, target, row)
         }
         Action::CollectStatistics { .. } => collect::endings(memo, space.root),
+    };
+    if space.upkeep.is_empty() {
+        return endings;
     }
+    endings.into_iter().filter_map(|ending| upkeep::followed_by_upkeep(memo, ending)).collect()
 }

@@ -27,6 +27,7 @@ impl JoinAlgorithm for EliminatingProductJoin {
         is_partitioned_scan(pair.costing, pair.second)
             && pair.first.placement.is_duplicated()
             && !pair.join.preserves(pair.second_side())
+            && pair.costing.is_own_table(pair.second)
             && partition_partners(pair.costing, pair.join, pair.second_side()).is_some()
     }
 

@@ -56,7 +56,9 @@ impl IndexedInput {
         if !memo.fixed_choices().lets_read_in_place(join, self.side) {
             return None;
         }
-        memo.winners(join.inputs[self.side], Required::Local).iter().copied().find(|local| local.rows.table().is_some())
+        let costing = memo.costing();
+        let mut stored = memo.winners(join.inputs[self.side], Required::Local).iter().copied();
+        stored.find(|local| costing.is_own_table(&local.rows))
     }
 
     /// The inputs as a nested join's step has them: first the rows to look up, then the table, read through the index.

@@ -18,6 +18,7 @@ mod pairing;
 pub(crate) mod partial_redistribution;
 pub(crate) mod product;
 pub(crate) mod remote_nested;
+mod row_id;
 pub(crate) mod rowkey_merge;
 pub(crate) mod sliding_window;
 pub(crate) mod step;
@@ -41,6 +42,9 @@ pub(crate) const METHODS: &[&dyn JoinAlgorithm] = &[
 /// Proposes every way to do a join.
 pub(super) fn propose<'a>(memo: &mut impl Memo<'a>, member: MemberId) {
     let join = memo.costing().prepared.join(member);
+    if row_id::propose(memo, member, &join) {
+        return;
+    }
     partial_redistribution::propose(memo, member, &join);
     pairing::propose(memo, member, &join);
     remote_nested::propose(memo, member, &join);

@@ -186,6 +186,7 @@ impl<'a, M: Memo<'a>> Pairing<'_, 'a, M> {
         let mut by_row_hash: Winners = &[];
         if self.join.has_keys() {
             let has_rowkey = is_partitioned_scan(self.costing, &table.rows)
+                && self.costing.is_own_table(&table.rows)
                 && partition_partners(self.costing, self.join, side).is_some();
             if has_rowkey {
                 by_rowkey = self.sorted_spools(first, other_key, Order::RowKey);
@@ -212,7 +213,7 @@ impl<'a, M: Memo<'a>> Pairing<'_, 'a, M> {
     fn tables_hashed_on(&mut self, side: Side, key: HashKey) -> impl Iterator<Item = &'a Candidate<'a>> + use<'a, M> {
         let class = self.join.inputs[side];
         let may_be_in_place =
-            self.costing.prepared.table(class).is_some() && self.fixed.lets_read_in_place(self.join, side);
+            self.costing.prepared.may_be_in_place(class) && self.fixed.lets_read_in_place(self.join, side);
         let local = if may_be_in_place { self.memo.winners(class, Required::Local) } else { &[] };
         local
             .iter()

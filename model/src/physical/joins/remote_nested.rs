@@ -50,7 +50,7 @@ pub(super) fn propose<'a>(memo: &mut impl Memo<'a>, member: MemberId, join: &Log
 /// Whether the table's own conditions name one value of the index.
 fn is_looked_up(costing: &Costing, join: &LogicalJoin, indexed: IndexedInput, index: &JoinableIndex) -> bool {
     let mut paths = indexed.table(costing, join).paths().map(|path| costing.prepared.path(path));
-    paths.any(|path| path.values == 1.0 && path.read.index == index.secondary && path.read.join_index.is_none())
+    paths.any(|path| path.values == 1.0 && path.read.index == index.secondary)
 }
 
 impl Algorithm for RemoteNestedJoin {

@@ -20,11 +20,13 @@ impl JoinAlgorithm for RowkeyMergeJoin {
     }
 
     fn applies(&self, pair: &Pair) -> bool {
-        if !is_partitioned_scan(pair.costing, pair.second) {
+        if !is_partitioned_scan(pair.costing, pair.second) || !pair.costing.is_own_table(pair.second) {
             return false;
         }
         match pair.first.table() {
-            Some(_) => are_joined_partition_to_partition(pair).unwrap_or(false),
+            Some(_) => {
+                pair.costing.is_own_table(pair.first) && are_joined_partition_to_partition(pair).unwrap_or(false)
+            }
             None => pair.first.order == Some(Order::RowKey),
         }
     }

@@ -48,7 +48,7 @@ pub(super) fn propose<'a>(memo: &mut impl Memo<'a>, member: MemberId, reader: &R
             None if is_within_step => {}
             None => return,
         }
-    } else if costing.prepared.table_read_by(member).is_some() && unspooled.rows.table().is_some() {
+    } else if costing.prepared.table_read_by(member).is_some() && costing.is_own_table(&unspooled.rows) {
         let readers = f64::from(costing.prepared.readers[reader.definition.0 as usize]);
         let reading = |rows| costing.price(|meter| costing.read(meter, rows));
         if readers * (unspooled.cost + reading(&unspooled.rows)) <= spool.cost + readers * reading(&spool.rows) {

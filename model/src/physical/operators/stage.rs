@@ -19,7 +19,7 @@ pub(super) fn propose<'a>(memo: &mut impl Memo<'a>, member: MemberId, input: Id)
     // A condition on a table gives it new access paths, which replace those of the input.
     let has_own_paths = memo.costing().prepared.table_read_by(member).is_some();
     for &candidate in memo.winners(input, Required::Nothing) {
-        if !has_own_paths || candidate.rows.table().is_none() {
+        if !has_own_paths || !memo.costing().is_own_table(&candidate.rows) {
             memo.propose(ApplyStage(member), &[candidate]);
         }
     }

@@ -1,6 +1,6 @@
 //! A table that is read in place, by one of its access paths. Its reader pays for the reading.
 
-use spoolcast_algebra::{Action, Id, SourceId};
+use spoolcast_algebra::Id;
 
 use super::stage::ApplyStage;
 use crate::cost::Meter;
@@ -37,19 +37,13 @@ pub(super) fn propose<'a>(memo: &mut impl Memo<'a>, member: MemberId, inputs: &[
 
 /// The same for a filter, if it adds conditions to a table in place.
 pub(super) fn propose_under_conditions<'a>(memo: &mut impl Memo<'a>, member: MemberId, input: Id) {
-    if memo.costing().prepared.table_read_by(member).is_none() {
+    let costing = memo.costing();
+    if costing.prepared.table_read_by(member).is_none() {
         return;
     }
-    if let Some(&table) = memo.winners(input, Required::Nothing).iter().find(|input| input.rows.table().is_some()) {
+    if let Some(&table) = memo.winners(input, Required::Nothing).iter().find(|input| costing.is_own_table(&input.rows))
+    {
         propose(memo, member, &[table]);
-    }
-}
-
-/// The table whose own rows the statement changes.
-fn changed_source(action: &Action) -> Option<SourceId> {
-    match *action {
-        Action::Update { target, .. } | Action::Delete { target, .. } | Action::Merge { target, .. } => Some(target),
-        Action::Select { .. } | Action::Insert { .. } | Action::CollectStatistics { .. } => None,
     }
 }
 
@@ -61,7 +55,7 @@ impl Algorithm for ReadTable {
     fn output(&self, costing: &Costing, _: &[&RowSet]) -> RowSet {
         let class = costing.prepared.class_of(self.member);
         let path = costing.prepared.path(self.path);
-        let is_target = changed_source(&costing.prepared.space().action) == Some(path.read.source);
+        let is_target = costing.prepared.space().action.changed_source() == Some(path.read.source);
         let placement = Placement::new(costing.table_key(class, path), path.amps, costing.table_hot_share(path))
             .with_target(is_target);
         let order = (path.is_in_hash_order() && !path.is_partitioned()).then_some(Order::RowHash);
@@ -86,7 +80,7 @@ impl Algorithm for ReadTable {
 
     /// A table that has gained an index has more paths, so the same path may have another id.
     fn carried_over(&self, old: &Prepared, new: &Costing) -> Option<Box<dyn Algorithm>> {
-        let way = |read: &TableRead| (read.access, read.index, read.join_index);
+        let way = |read: &TableRead| (read.access, read.index);
         let mut paths = new.prepared.table_read_by(self.member)?.paths();
         let path = paths.find(|&path| way(&new.prepared.path(path).read) == way(&old.path(self.path).read))?;
         Some(ReadTable { path, ..*self }.boxed_copy())
