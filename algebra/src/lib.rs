@@ -36,6 +36,7 @@ pub use egg::Id;
 pub use ids::{ColumnId, DefinitionId, ScalarId, SourceId, TableId};
 pub use name::{Name, ObjectName};
 pub use relations::action::{Action, Assignment, Lock, LockLevel, Matched, Output};
+pub use relations::dispatched::Dispatched;
 pub use relations::facts::Facts;
 pub use relations::query::{Definition, Query, Recursion, Tree};
 pub use relations::rel::{

@@ -7,16 +7,19 @@ use bitflags::bitflags;
 use spoolcast_catalog::Policy;
 
 use crate::prepare::{AccessPath, LogicalJoin, Side};
-use crate::steps::Amps;
+use crate::steps::{Access, Amps};
 
 /// An index is probed for up to this many values whatever it costs (assumed).
 const MOST_VALUES_ALWAYS_PROBED: f64 = 100.0;
 
+/// How many times its estimate Teradata allows for, where it duplicates rows with no confidence (assumed).
+pub(crate) const CAUTION: f64 = 2.0;
+
 bitflags! {
-    /// The fixed choices in force. None is documented as a rule: each is assumed, and names its source or
-    /// reason if it has one.
+    /// The fixed choices in force. Those that cite the manual are documented. The others are assumed, and name their
+    /// source or reason if they have one.
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-    pub(crate) struct FixedChoices: u16 {
+    pub(crate) struct FixedChoices: u32 {
         /// Equality on a whole primary index or USI is answered through that index. Published plans do so on tables
         /// of a few rows.
         const PROBE_INDEX = 1 << 0;
@@ -60,9 +63,22 @@ bitflags! {
         /// A table that can be changed as it is read or merged into is never changed through a spool of
         /// ROWIDs, which would read its rows twice.
         const CHANGE_IN_PLACE = 1 << 14;
+        /// Rows that are estimated with no confidence are duplicated only if that would still pay for [`CAUTION`]
+        /// times as many. The manual says that plans get more cautious, but not how (p. 359).
+        const DUPLICATE_WITH_CAUTION = 1 << 15;
+        /// An inclusion or exclusion join hashes only a subquery that fits one partition (manual, p. 279).
+        const HASH_SMALL_SUBQUERY = 1 << 16;
+        /// An inclusion or exclusion product join eliminates partitions only with statistics on PARTITION, and some
+        /// confidence in its subquery (manual, p. 304).
+        const ELIMINATE_WITH_STATISTICS = 1 << 17;
+        /// A frequent value is split off only where statistics show that it survives: not after a join, nor after a
+        /// condition on another column unless one statistic has both (manual, pp. 245 to 247).
+        const SPLIT_SURVIVING_VALUE = 1 << 18;
+        /// Rows are fetched through a NUSI only if fewer than one qualifies for each data block (manual, p. 177).
+        const INDEX_BELOW_ROW_A_BLOCK = 1 << 19;
 
         /// The choices that would keep a forced join method out.
-        const JOIN_METHOD = Self::MERGE_IN_PLACE.bits() | Self::MERGE_SUBQUERY.bits() | Self::MERGE_BY_ROWKEY.bits();
+        const JOIN_METHOD = Self::MERGE_IN_PLACE.bits() | Self::MERGE_SUBQUERY.bits() | Self::MERGE_BY_ROWKEY.bits() | Self::HASH_SMALL_SUBQUERY.bits();
     }
 }
 
@@ -79,6 +95,13 @@ impl FixedChoices {
     /// Whether a path is taken in preference to any that is not.
     pub fn always_takes(self, path: &AccessPath) -> bool {
         self.contains(FixedChoices::PROBE_INDEX) && path.amps != Amps::All && path.values <= MOST_VALUES_ALWAYS_PROBED
+    }
+
+    /// Whether a path may be taken at all, where blocks have so many bytes.
+    pub fn allows(self, path: &AccessPath, block_bytes: f64) -> bool {
+        let fetches = path.read.access == Access::SecondaryIndex && !path.read.covering && path.amps == Amps::All;
+        let blocks = || path.stored_rows * path.width / block_bytes;
+        !fetches || !self.contains(FixedChoices::INDEX_BELOW_ROW_A_BLOCK) || path.rows < blocks()
     }
 
     /// Whether a join may read one of its inputs in place, if that is a table.

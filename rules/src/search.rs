@@ -117,6 +117,7 @@ impl<'a> Search<'a> {
         rewriter.cx.probe = Some(Probe { dropped_guard: dropped_guard.map(Into::into), ..Probe::default() });
         let take_probe = |rewriter: &mut Rewriter| rewriter.cx.probe.take().unwrap_or_default();
         let Some(rule) = self.rules.rules().first().filter(|rule| rule.explores()) else {
+            rewriter.cx.dispatched = Some(Vec::new());
             rewriter.rewrite_roots(&mut query);
             let Probe { guards, declines, .. } = take_probe(&mut rewriter);
             let has_fired = rewriter.has_stopped;
@@ -140,6 +141,7 @@ impl<'a> Search<'a> {
         statement: &mut Query,
         spelling: Spelling,
     ) -> Result<Runner<Node, PlanAnalysis<'a>>, SearchError> {
+        rewriter.cx.dispatched = (self.printing == Printing::No).then(Vec::new);
         rewriter.rewrite_roots(statement);
         rewriter.check_rules()?;
         if statement.roots().any(|root| is_correlated(&rewriter.cx, root)) {

@@ -49,7 +49,7 @@ impl Reuse {
     fn of_system(old: &Arc<System>, new: &Arc<System>) -> Self {
         if same(old, new) {
             Self::Plan
-        } else if !reads_alike(old, new) {
+        } else if !reads_alike(old, new) || !searches_alike(old, new) {
             Self::Nothing
         } else if old.default_rows != new.default_rows || old.recursion_depth != new.recursion_depth {
             Self::Space
@@ -81,6 +81,11 @@ fn same<T: PartialEq>(a: &Arc<T>, b: &Arc<T>) -> bool {
 /// Whether SQL means the same on two systems.
 pub(crate) fn reads_alike(a: &System, b: &System) -> bool {
     (a.mode, a.charset, a.today) == (b.mode, b.charset, b.today)
+}
+
+/// Whether the rules do the same on two systems.
+fn searches_alike(a: &System, b: &System) -> bool {
+    (a.release, a.incremental_planning, a.search) == (b.release, b.incremental_planning, b.search)
 }
 
 /// The tables that a statement reads or writes, some perhaps twice.

@@ -7,6 +7,7 @@ use egg::Id;
 use crate::ids::{ColumnId, TableId};
 use crate::name::{Name, ObjectName};
 use crate::relations::action::{Action, Lock};
+use crate::relations::dispatched::Dispatched;
 use crate::relations::facts::Facts;
 use crate::relations::rel::Rel;
 use crate::relations::upkeep::Upkeep;
@@ -23,6 +24,9 @@ pub struct Query<Rels = Tree> {
     pub root: Id,
     /// Indexed by [`DefinitionId`](crate::DefinitionId). Each reads only earlier ones, and itself if it is recursive.
     pub definitions: Vec<Definition>,
+    /// The subqueries that run first, each before those that use its values. Only a plan space has any: in a tree
+    /// they are joins.
+    pub dispatched: Vec<Dispatched>,
     /// Whether it returns its rows or changes a table by them.
     pub action: Action,
     /// The changes to join indexes that follow from that. Only a plan space has any.
@@ -104,30 +108,35 @@ impl<Rels> Query<Rels> {
         }
     }
 
-    /// The relations that no operator has as an input: each definition's, in order, then the statement's.
+    /// The relations that no operator has as an input: each definition's, each dispatched subquery's and upkeep's, and last the
+    /// statement's.
     pub fn roots(&self) -> impl DoubleEndedIterator<Item = Id> {
         let of = |definition: &Definition| [Some(definition.root), definition.recursion.as_ref().map(|step| step.root)];
         self.definitions
             .iter()
             .flat_map(of)
             .flatten()
+            .chain(self.dispatched.iter().map(|subquery| subquery.root))
             .chain(self.upkeep.iter().map(|upkeep| upkeep.root))
             .chain([self.root])
     }
 
     /// The same statement over other operators, in which `root` gives the place of each of its roots.
     pub fn with_rels<Other>(self, rels: Other, mut root: impl FnMut(Id) -> Id) -> Query<Other> {
-        let Self { symbols, mut definitions, action, mut upkeep, locks, .. } = self;
+        let Self { symbols, mut definitions, mut dispatched, action, mut upkeep, locks, .. } = self;
         for definition in &mut definitions {
             definition.root = root(definition.root);
             if let Some(step) = &mut definition.recursion {
                 step.root = root(step.root);
             }
         }
+        for subquery in &mut dispatched {
+            subquery.root = root(subquery.root);
+        }
         for upkeep in &mut upkeep {
             upkeep.root = root(upkeep.root);
         }
-        Query { symbols, rels, root: root(self.root), definitions, action, upkeep, locks }
+        Query { symbols, rels, root: root(self.root), definitions, dispatched, action, upkeep, locks }
     }
 
     /// The same statement over other operators, given their places for [`roots`](Self::roots), in that order.

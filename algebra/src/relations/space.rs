@@ -91,6 +91,9 @@ impl PlanSpace {
                 classes[usize::from(step.root)].needed.extend(step.columns.iter().copied());
             }
         }
+        for subquery in &self.dispatched {
+            classes[usize::from(subquery.root)].needed |= &subquery.columns();
+        }
         for upkeep in &self.upkeep {
             classes[usize::from(upkeep.root)].needed |= &upkeep.reads();
         }
@@ -121,12 +124,13 @@ impl PlanSpace {
             rels: (),
             root: self.root,
             definitions: self.definitions.clone(),
+            dispatched: self.dispatched.clone(),
             action: self.action.clone(),
             upkeep: Vec::new(),
             locks: self.locks.clone(),
         };
         let roots = without_classes.roots().map(|root| self.rels.extract(root, &mut choose, &mut tree)).collect();
-        without_classes.with_roots(tree, roots)
+        without_classes.with_roots(tree, roots).with_subqueries_in_place()
     }
 }
 

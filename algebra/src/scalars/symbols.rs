@@ -141,6 +141,16 @@ impl Symbols {
         self.intern(Op::Literal(value), &[], ty)
     }
 
+    /// Gives a parameter its value, in every scalar that has it. No id changes, so this is for a copy of the symbols
+    /// on which a finished plan is estimated or run, and not for rewriting.
+    pub fn supply(&mut self, parameter: ScalarId, value: Value) {
+        let (own, later) = self.scalars[parameter.0 as usize..].split_first_mut().expect("the parameter is a scalar");
+        own.op = Op::Literal(value);
+        for scalar in later {
+            scalar.ranges = OnceLock::new();
+        }
+    }
+
     /// Any scalar, in canonical form: AND and OR flat and sorted, a comparison's operands in a fixed order.
     pub fn add(&mut self, op: Op, args: &[ScalarId], ty: DataType) -> ScalarId {
         match (&op, args) {

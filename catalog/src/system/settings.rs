@@ -4,7 +4,7 @@ use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
 use super::choices::{DefaultCharset, Objective, Policy, Priority, Search, TransactionMode};
-use super::release::Release;
+use super::release::{Feature, Release};
 use crate::coefficients::{Coefficients, Work};
 use crate::maps::MapSizes;
 
@@ -32,6 +32,8 @@ pub struct System {
     pub search: Search,
     /// Whether the choices that Teradata makes whatever they cost are made here too.
     pub policy: Policy,
+    /// Whether part of a request may run first, so that its values eliminate partitions in the rest.
+    pub incremental_planning: bool,
     /// The rows assumed for a table without statistics.
     pub default_rows: f64,
     /// The rounds assumed for a recursive query.
@@ -62,6 +64,7 @@ impl Default for System {
             objective: Objective::Elapsed,
             search: Search::Exact,
             policy: Policy::Teradata,
+            incremental_planning: true,
             // Assumed. Teradata would sample an AMP.
             default_rows: 100_000.0,
             // Assumed: a shallow hierarchy.
@@ -73,6 +76,18 @@ impl Default for System {
             cost: Coefficients::default(),
             io: Io::default(),
         }
+    }
+}
+
+impl System {
+    /// Whether incremental planning is switched on, in a release that has it.
+    pub fn plans_incrementally(&self) -> bool {
+        self.incremental_planning && self.release.has(Feature::IncrementalPlanning)
+    }
+
+    /// Whether in-memory hash joins are switched on, in a release that has them.
+    pub fn joins_in_memory(&self) -> bool {
+        self.joins.in_memory && self.release.has(Feature::InMemoryHashJoin)
     }
 }
 
@@ -88,6 +103,8 @@ pub struct Memory {
     pub skew_allowance: f64,
     /// The most that a dynamic hash join holds.
     pub dynamic_hash_bytes: f64,
+    /// The table of an in-memory hash join, in place of the two above.
+    pub in_memory_hash_bytes: f64,
     /// The left rows that a product join holds for each scan of the right.
     pub product_buffer_bytes: f64,
     /// What a sort or an aggregation holds before it spills.
@@ -107,6 +124,8 @@ impl Default for Memory {
             skew_allowance: 0.75,
             // Assumed: as for a classic hash join.
             dynamic_hash_bytes: 2.0 * MIB,
+            // Documented (manual, p. 287).
+            in_memory_hash_bytes: 100.0 * MIB,
             // Documented.
             product_buffer_bytes: 384.0 * KIB,
             // Assumed.
@@ -123,13 +142,15 @@ impl Default for Memory {
 pub struct Joins {
     /// Classic and dynamic hash joins.
     pub hash: bool,
+    /// In-memory hash joins, which a site must switch on.
+    pub in_memory: bool,
     /// Partial redistribution and partial duplication of skewed values.
     pub partial_redistribution: bool,
 }
 
 impl Default for Joins {
     fn default() -> Self {
-        Joins { hash: true, partial_redistribution: true }
+        Joins { hash: true, in_memory: false, partial_redistribution: true }
     }
 }
 

@@ -54,6 +54,7 @@ impl System {
         visit("objective", &mut Choice(&mut self.objective));
         visit("search", &mut Choice(&mut self.search));
         visit("policy", &mut Choice(&mut self.policy));
+        visit("incremental_planning", &mut self.incremental_planning);
         visit("default_rows", &mut number(&mut self.default_rows, 0.0..=1e18));
         visit("recursion_depth", &mut whole_number(&mut self.recursion_depth, 1..=10_000));
 
@@ -62,11 +63,13 @@ impl System {
         // Some of the table must be left for rows.
         visit("memory.skew_allowance", &mut number(&mut memory.skew_allowance, 0.0..=0.95));
         visit("memory.dynamic_hash_bytes", &mut number(&mut memory.dynamic_hash_bytes, BYTES));
+        visit("memory.in_memory_hash_bytes", &mut number(&mut memory.in_memory_hash_bytes, BYTES));
         visit("memory.product_buffer_bytes", &mut number(&mut memory.product_buffer_bytes, BYTES));
         visit("memory.sort_bytes", &mut number(&mut memory.sort_bytes, BYTES));
         visit("memory.contexts", &mut whole_number(&mut memory.contexts, 1..=65_535));
 
         visit("joins.hash", &mut joins.hash);
+        visit("joins.in_memory", &mut joins.in_memory);
         visit("joins.partial_redistribution", &mut joins.partial_redistribution);
 
         visit("storage.maps", &mut self.storage.maps);

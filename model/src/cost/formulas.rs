@@ -10,7 +10,7 @@ use super::operation::{Amount, Operation};
 /// Data blocks under one cylinder index (assumed: a 2 MB cylinder of 127 KB blocks).
 const BLOCKS_PER_CYLINDER: f64 = 16.0;
 
-/// The most partitions of a hash join (assumed: the most seen in a published plan).
+/// The most partitions of a hash join (manual, p. 280).
 const MOST_HASH_PARTITIONS: f64 = 50.0;
 
 /// How many times as long it takes to compress a block as to decompress it (assumed: as for zlib).
@@ -67,6 +67,9 @@ impl Operation {
                 work.add(Work::Probe, probes);
                 work.add(Work::ReadBlock, probes.max(found.bytes / memory.block_bytes));
             }
+            Self::CountRows { stored_bytes } => {
+                work.add(Work::Probe, (blocks(stored_bytes, memory) / BLOCKS_PER_CYLINDER).max(1.0));
+            }
             Self::Fetch { rows } => work.add(Work::Fetch, rows),
             Self::ReadSpool(spool) => read(spool, 1.0, memory, work),
             Self::Reread { stored, times } => read(stored, times, memory, work),
@@ -91,20 +94,10 @@ impl Operation {
                 work.add(Work::Compare, left + right);
             }
             Self::HashJoin { build, probe, partitions } => {
-                work.add(Work::JoinSetup, 1.0);
-                work.add(Work::HashBuild, build.rows);
-                work.add(Work::HashProbe, probe.rows);
-                if partitions > 1.0 {
-                    // Each further partition of each input ends in a block that is half full.
-                    work.add(Work::WriteBlock, partitions - 1.0);
-                    work.add(Work::ReadBlock, partitions - 1.0);
-                }
-                // What the most partitions cannot hold takes further passes over the probing input.
-                let passes = build.bytes / (MOST_HASH_PARTITIONS * memory.hash_table_bytes);
-                if passes > 1.0 {
-                    read(probe, passes - 1.0, memory, work);
-                    work.add(Work::HashProbe, probe.rows * (passes - 1.0));
-                }
+                hash_join([build, probe], partitions, memory.hash_table_bytes, memory, work);
+            }
+            Self::InMemoryHashJoin { build, probe, partitions } => {
+                hash_join([build, probe], partitions, memory.in_memory_hash_bytes, memory, work);
             }
             Self::ProductJoin { comparisons } => {
                 work.add(Work::JoinSetup, 1.0);
@@ -143,9 +136,27 @@ impl Operation {
 }
 
 /// The partitions into which a hash join fans out its inputs, when sized for these bytes on each AMP. Not rounded.
-pub(crate) fn hash_partitions(bytes: f64, memory: &Memory) -> f64 {
-    let usable_bytes = memory.hash_table_bytes * (1.0 - memory.skew_allowance);
+pub(crate) fn hash_partitions(bytes: f64, table_bytes: f64, memory: &Memory) -> f64 {
+    let usable_bytes = table_bytes * (1.0 - memory.skew_allowance);
     (bytes / usable_bytes).clamp(1.0, MOST_HASH_PARTITIONS)
+}
+
+#[inline(always)]
+fn hash_join([build, probe]: [Amount; 2], partitions: f64, table_bytes: f64, memory: &Memory, work: &mut impl Tally) {
+    work.add(Work::JoinSetup, 1.0);
+    work.add(Work::HashBuild, build.rows);
+    work.add(Work::HashProbe, probe.rows);
+    if partitions > 1.0 {
+        // Each further partition of each input ends in a block that is half full.
+        work.add(Work::WriteBlock, partitions - 1.0);
+        work.add(Work::ReadBlock, partitions - 1.0);
+    }
+    // What the most partitions cannot hold takes further passes over the probing input.
+    let passes = build.bytes / (MOST_HASH_PARTITIONS * table_bytes);
+    if passes > 1.0 {
+        read(probe, passes - 1.0, memory, work);
+        work.add(Work::HashProbe, probe.rows * (passes - 1.0));
+    }
 }
 
 fn blocks(bytes: f64, memory: &Memory) -> f64 {

@@ -49,6 +49,11 @@ pub enum Operation {
         /// The rows that they find together.
         found: Amount,
     },
+    /// Counts a table's rows by its cylinder indexes, and reads no block.
+    CountRows {
+        /// The size of the table.
+        stored_bytes: f64,
+    },
     /// Finds rows one by one, besides reading their blocks.
     Fetch {
         /// The rows to find.
@@ -92,6 +97,15 @@ pub enum Operation {
         /// The rows looked up in it.
         probe: Amount,
         /// The parts into which both inputs are fanned out: one for a dynamic hash join.
+        partitions: f64,
+    },
+    /// The same with the far larger table of an in-memory hash join.
+    InMemoryHashJoin {
+        /// The rows put into the table.
+        build: Amount,
+        /// The rows looked up in it.
+        probe: Amount,
+        /// The parts into which both inputs are fanned out.
         partitions: f64,
     },
     /// Tests a condition on pairs of rows.

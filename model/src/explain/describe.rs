@@ -82,6 +82,10 @@ impl Describer<'_> {
             notes: self.step_notes(index),
             ..Step::default()
         };
+        if physical.reads_cylinder_index {
+            step.inputs[0].cylinder_index = true;
+        }
+        self.describe_more_joins(&physical.more_joins, &mut step);
         self.describe_operator(&physical.operator, &mut step);
         match physical.destination {
             Destination::Action => self.describe_action(physical, &mut step),

@@ -5,7 +5,7 @@ use spoolcast_algebra::{Binding, ColumnSet, JoinKind, Size};
 
 use super::describer::Describer;
 use crate::physical::{self, Operator};
-use crate::steps::{self, Aggregation, JoinMethod, Op, Step};
+use crate::steps::{self, Aggregation, JoinMethod, MoreJoin, Op, Step};
 
 impl Describer<'_> {
     /// Fills in what a step's operator decides. Its inputs must be there already.
@@ -43,6 +43,11 @@ impl Describer<'_> {
                 step.op = Op::Sample;
                 step.detail = Some(format!("SAMPLE {}", sample.sizes.iter().map(size_text).join(", ")));
             }
+            Operator::Dispatch { values } => {
+                step.op = Op::Other;
+                step.detail = Some("DISPATCHER RETRIEVE".into());
+                step.parameters = values.iter().map(|&(parameter, _)| self.text(parameter)).collect();
+            }
             Operator::Lock => step.op = Op::Lock,
             Operator::End => {
                 step.op = Op::Other;
@@ -77,7 +82,17 @@ impl Describer<'_> {
             input.contexts = contexts;
         }
         step.op = Op::Join;
-        step.join = Some(steps::Join {
+        step.join = Some(self.join(join));
+    }
+
+    /// Gives the inputs of an n-way join, after its first two, their own joins.
+    pub(super) fn describe_more_joins(&self, joins: &[physical::Join], step: &mut Step) {
+        let inputs = step.inputs.drain(step.inputs.len() - joins.len()..);
+        step.more_joins = inputs.zip(joins).map(|(input, join)| MoreJoin { input, join: self.join(join) }).collect();
+    }
+
+    fn join(&self, join: &physical::Join) -> steps::Join {
+        steps::Join {
             method: join.method,
             kind: match join.kind {
                 JoinKind::Inner => steps::JoinKind::Inner,
@@ -89,8 +104,8 @@ impl Describer<'_> {
             condition: Some(self.text(join.on)),
             hash_partitions: join.hash_partitions,
             dynamic_elimination: join.dynamic_elimination,
-            in_memory: false,
-        });
+            in_memory: join.in_memory,
+        }
     }
 }
 

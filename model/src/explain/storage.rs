@@ -63,9 +63,13 @@ impl Describer<'_> {
             geography: Some(spool.route.geography()),
             hash_by: match &spool.route {
                 Route::Hashed(keys) => self.key_names(keys),
+                Route::Listed { key, lists } => {
+                    self.key_names(key).into_iter().chain(lists.iter().map(|&list| self.text(list))).collect()
+                }
                 Route::Owner { source, .. } => vec![format!("{}.ROWID", self.query.symbols[*source].label())],
                 Route::Local | Route::Duplicated | Route::Scattered => Vec::new(),
             },
+            to_few_amps: spool.is_on_few_amps,
             rows: Some(spool.rows.round()),
             bytes: Some(spool.bytes.round()),
             hash_partitions: spool.hash_partitions,

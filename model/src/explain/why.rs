@@ -152,6 +152,7 @@ impl<'a> Comparer<'a> {
     fn input_summary(&self, rows: &RowSet) -> String {
         let how = match (rows.geography(), rows.placement.key()) {
             (Geography::Local, _) if rows.table().is_some() => "in place".to_owned(),
+            (Geography::Local, _) if rows.is_piped() => "in the same scan".to_owned(),
             (Geography::Local, _) => "spooled locally".to_owned(),
             (Geography::Duplicated, _) => "duplicated".to_owned(),
             (Geography::Redistributed, None) => "redistributed".to_owned(),

@@ -9,7 +9,7 @@ use super::builder::Builder;
 use super::choices::Choices;
 use super::costing::Costing;
 use super::locks::Locking;
-use super::operators::spool_definitions;
+use super::operators::build_preliminaries;
 use super::plan::{Destination, Operator, Physical, Step};
 use super::schedule::{add_up_costs, number_steps};
 use crate::steps::Amps;
@@ -17,7 +17,7 @@ use crate::steps::Amps;
 /// Builds a chosen plan. `costing` must know the hash keys of `choices`.
 pub(crate) fn build(costing: &Costing, choices: Choices) -> Physical {
     let mut builder = Builder::new(costing, &choices);
-    spool_definitions(&mut builder);
+    build_preliminaries(&mut builder);
     builder.build(choices.ending());
 
     // As the search does, this leaves out locks and the overlap of parallel steps.

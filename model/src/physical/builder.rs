@@ -138,7 +138,7 @@ impl<'a> Builder<'a> {
     /// The steps that do what an algorithm charges before it starts one of its own.
     fn steps_handling(&self, inputs: &[Built]) -> StepShares {
         match inputs {
-            [Built { source: Source::Steps(steps), .. }] => steps.clone(),
+            [.., Built { source: Source::Steps(steps), .. }] => steps.clone(),
             // A spool is sorted by the last step that writes it, which has just been built.
             [input] if input.rows.is_new_spool() => smallvec![StepShare::whole(StepId(self.plan.steps.len() - 1))],
             _ => StepShares::new(),
@@ -208,6 +208,7 @@ impl<'a> Builder<'a> {
         self.plan.spools.push(Spool {
             columns: self.costing.query.classes[class].needed.clone(),
             route,
+            is_on_few_amps: false,
             distinct: None,
             split: None,
             sort: None,

@@ -24,6 +24,8 @@ pub(crate) struct Choices {
     choices: Vec<Choice>,
     /// For each definition that the plan spools, how.
     pub(super) definitions: Vec<Option<ChosenDefinition>>,
+    /// For each dispatched subquery, the choice that ends it.
+    pub(super) dispatches: Vec<ChoiceId>,
     /// The cost of it all, as the search saw it.
     pub(super) cost: f64,
     keys: KeyLists,
@@ -60,15 +62,22 @@ pub(super) struct ChosenDefinition {
 }
 
 impl Choices {
-    /// Copies the plan that `ending` ends, with the definitions that it reads.
-    pub fn new(costing: &Costing, ending: &Candidate, definitions: &[Option<SpooledDefinition>]) -> Choices {
+    /// Copies the plan that `ending` ends, with its dispatched subqueries and the definitions that it reads.
+    pub fn new(
+        costing: &Costing,
+        ending: &Candidate,
+        dispatches: &[&Candidate],
+        definitions: &[Option<SpooledDefinition>],
+    ) -> Choices {
         let choices = Choices {
             choices: Vec::with_capacity(USUAL_CHOICES),
             definitions: vec![None; definitions.len()],
-            cost: ending.cost,
+            dispatches: Vec::new(),
+            cost: ending.cost + dispatches.iter().map(|dispatch| dispatch.cost).sum::<f64>(),
             keys: costing.keys.lists(),
         };
         let mut copier = Copier { costing, uncopied: definitions.to_vec(), choices };
+        copier.choices.dispatches = dispatches.iter().map(|dispatch| copier.copy(dispatch)).collect();
         copier.copy(ending);
         copier.choices
     }
@@ -83,6 +92,7 @@ impl Choices {
         Some(Choices {
             choices: self.choices.iter().map(carry).collect::<Option<_>>()?,
             definitions: self.definitions.clone(),
+            dispatches: self.dispatches.clone(),
             cost: self.cost,
             keys: self.keys.clone(),
         })

@@ -15,7 +15,10 @@ use super::skew::CarriedKeys;
 use crate::cost::{CostModel, Meter, Rates, Volume};
 use crate::estimate::{HiddenSkew, QueryContext, Relations};
 use crate::prepare::{AccessPath, PathId, Prepared};
-use crate::steps::Amps;
+use crate::steps::{Amps, Confidence};
+
+/// Rows are on few AMPs if they reach at most this share of them (assumed).
+const MOST_OF_A_GROUP: f64 = 0.5;
 
 /// A prepared space on one system.
 pub(crate) struct Costing<'a> {
@@ -35,6 +38,8 @@ pub(crate) struct Costing<'a> {
     /// `n` values hashed at random put about `n / amps + scatter * sqrt(n)` on the fullest AMP.
     pub(super) scatter: f64,
     pub(super) hidden_skew: HiddenSkew,
+    /// What is duplicated with no confidence in its size counts as this many times as large.
+    pub caution: f64,
     /// Set if an estimator's figures for skew count.
     pub(super) measured: Option<Relations<'a>>,
     pub(super) carried: RefCell<CarriedKeys>,
@@ -65,6 +70,7 @@ impl<'a> Costing<'a> {
             // The largest of `amps` normal variables lies about sqrt(2 ln amps) deviations above their mean.
             scatter: (2.0 * amps.ln() / amps).sqrt(),
             hidden_skew,
+            caution: 1.0,
             measured: None,
             carried: RefCell::default(),
             stored: Vec::new(),
@@ -81,10 +87,10 @@ impl<'a> Costing<'a> {
         }
     }
 
-    /// The same with all skew in view, for pricing a plan once it is chosen.
+    /// The same with all skew in view and no caution, for pricing a plan once it is chosen.
     pub fn seeing_all_skew(self) -> Costing<'a> {
         let measured = self.prepared.estimator.as_ref().map(|_| Relations::new(self.prepared.space()));
-        Costing { hidden_skew: HiddenSkew::Seen, measured, carried: RefCell::default(), ..self }
+        Costing { hidden_skew: HiddenSkew::Seen, caution: 1.0, measured, carried: RefCell::default(), ..self }
     }
 
     /// The price of what `work` charges.
@@ -122,7 +128,8 @@ impl<'a> Costing<'a> {
     pub fn volume(&self, class: Id, placement: &Placement) -> Volume {
         let size = self.prepared.class(class);
         if placement.is_duplicated() {
-            return self.copies(size.rows, size.width);
+            let is_guess = self.prepared.confidence(class) == Confidence::No;
+            return self.copies(if is_guess { size.rows * self.caution } else { size.rows }, size.width);
         }
         let on_all_amps = || self.spread_with_root(size.rows, size.sqrt_rows, size.width, placement.hot_share());
         match placement.amps() {
@@ -163,6 +170,21 @@ impl<'a> Costing<'a> {
     /// The AMPs of a group that holds the rows of a class: at most one for each row.
     pub(super) fn group_size(&self, class: Id) -> f64 {
         self.prepared.rows(class).min(self.amps)
+    }
+
+    /// Whether rows lie on a group of AMPs that is small enough for a step to run on it alone.
+    pub fn is_on_few_amps(&self, rows: &RowSet) -> bool {
+        rows.placement.amps() != Amps::All && rows.volume.amps <= MOST_OF_A_GROUP * self.amps
+    }
+
+    /// Whether rows would still lie so after a redistribution (manual, p. 388).
+    pub(super) fn reaches_few_amps(&self, rows: &RowSet) -> bool {
+        rows.placement.amps() != Amps::All && self.group_size(rows.class) <= MOST_OF_A_GROUP * self.amps
+    }
+
+    /// The ways to take one value from each of some IN lists.
+    pub fn combinations(&self, lists: &[ScalarId]) -> f64 {
+        lists.iter().map(|&list| (self.query.symbols[list].args.len() - 1) as f64).product()
     }
 
     /// The key that hashes each of these columns of a class, once if several are equal.

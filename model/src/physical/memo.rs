@@ -7,7 +7,7 @@ use super::candidate::{Candidate, Winners};
 use super::costing::Costing;
 use super::hash_key::HashKey;
 use super::placement::Placement;
-use super::row_set::RowSet;
+use super::row_set::{RowSet, Storage};
 use crate::policy::FixedChoices;
 use crate::steps::{Geography, Order};
 
@@ -78,7 +78,7 @@ pub(crate) trait Memo<'a> {
     fn cost_limit(&self) -> f64;
 
     /// A proposal that leaves piped rows so is of use only if it costs less than this.
-    fn cost_to_beat(&self, placement: &Placement, order: Option<Order>) -> f64;
+    fn cost_to_beat(&self, storage: Storage, placement: &Placement, order: Option<Order>) -> f64;
 
     /// Offers a way to compute the class being solved.
     fn propose(&mut self, algorithm: impl Algorithm + Copy, inputs: &[&'a Candidate<'a>]) {

@@ -119,6 +119,10 @@ pub struct Step {
     pub operator: Operator,
     /// What it reads. A join's left input comes first.
     pub inputs: SmallVec<[Input; 2]>,
+    /// It counts a table's rows without reading them.
+    pub reads_cylinder_index: bool,
+    /// For an n-way join, how each input after the second is joined to the rows so far.
+    pub more_joins: Vec<Join>,
     /// What is done to the operator's rows before they are written.
     pub stages: Vec<Stage>,
     /// Where they go.
@@ -151,6 +155,8 @@ impl Step {
         Step {
             operator: Operator::Retrieve,
             inputs: SmallVec::new(),
+            reads_cylinder_index: false,
+            more_joins: Vec::new(),
             stages: Vec::new(),
             destination: Destination::None,
             changed_rows: None,
@@ -295,6 +301,12 @@ pub enum Operator {
     /// All rows in these partitions of its one input, which is a table. They are dropped without being read. There is a
     /// list for each level, and none if the whole table goes.
     FastDelete(Vec<Partitions>),
+    /// Hands its input's one row to the dispatcher. From then on each parameter has the value of its column, or is
+    /// NULL if there was no row.
+    Dispatch {
+        /// The parameters, each with its column.
+        values: Vec<(ScalarId, ColumnId)>,
+    },
     /// Takes the statement's table locks.
     Lock,
     /// Ends the transaction.
@@ -321,6 +333,10 @@ pub struct Join {
     pub contexts: [Option<u64>; 2],
     /// The duplicated input's values decide at run time which partitions of the table are read.
     pub dynamic_elimination: bool,
+    /// A hash join is of the in-memory kind.
+    pub in_memory: bool,
+    /// For a join on a group of AMPs, the place of the input whose rows decide which AMPs those are.
+    pub on_amps_of: Option<usize>,
 }
 
 impl Join {
@@ -335,6 +351,8 @@ impl Join {
             hash_partitions: None,
             contexts: [None; 2],
             dynamic_elimination: false,
+            in_memory: false,
+            on_amps_of: None,
         }
     }
 }
@@ -357,6 +375,8 @@ pub struct Spool {
     pub columns: ColumnSet,
     /// The AMP that each row goes to.
     pub route: Route,
+    /// Its rows are so few that only the AMPs which get one hear of it.
+    pub is_on_few_amps: bool,
     /// Removes duplicates on each AMP once the spool is complete.
     pub distinct: Option<Distinct>,
     /// Diverts some of the rows written here to another spool.

@@ -23,6 +23,12 @@ impl Costing<'_> {
             Amps::Group => self.group_size(class),
             Amps::All => self.amps,
         };
+        self.start_step_on(meter, amps, count);
+    }
+
+    /// The same where the number of AMPs is known.
+    #[inline(always)]
+    pub fn start_step_on(&self, meter: &mut Meter, amps: Amps, count: f64) {
         meter.next_step(amps);
         meter.charge(count, |_| Operation::Dispatch { alone: amps == Amps::One });
         meter.hold_new_task();
@@ -48,7 +54,7 @@ impl Costing<'_> {
             }
             Storage::Table(path) => self.read_table(meter, path),
             Storage::Constants => {}
-            Storage::Piped => unreachable!("piped rows are not read"),
+            Storage::Piped | Storage::Probing(_) => unreachable!("piped rows are not read"),
         }
     }
 

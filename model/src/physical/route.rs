@@ -11,6 +11,13 @@ pub enum Route<Key = Scalars> {
     Local,
     /// The one that these scalars of the row hash to. Some may be constants.
     Hashed(Key),
+    /// Each one that `key` hashes to together with one value of every list.
+    Listed {
+        /// As for [`Hashed`](Self::Hashed).
+        key: Key,
+        /// Conditions of the form `column IN (constants)`.
+        lists: Key,
+    },
     /// Every one.
     Duplicated,
     /// One that the plan does not rely on: by ranges of values, or by a value that the system generates.
@@ -31,14 +38,17 @@ impl<Key> Route<Key> {
         match self {
             Route::Local => Geography::Local,
             Route::Duplicated => Geography::Duplicated,
-            Route::Hashed(_) | Route::Scattered | Route::Owner { .. } => Geography::Redistributed,
+            Route::Hashed(_) | Route::Listed { .. } | Route::Scattered | Route::Owner { .. } => {
+                Geography::Redistributed
+            }
         }
     }
 
-    pub(super) fn map_key<Other>(self, map: impl FnOnce(Key) -> Other) -> Route<Other> {
+    pub(super) fn map_key<Other>(self, map: impl Fn(Key) -> Other) -> Route<Other> {
         match self {
             Route::Local => Route::Local,
             Route::Hashed(key) => Route::Hashed(map(key)),
+            Route::Listed { key, lists } => Route::Listed { key: map(key), lists: map(lists) },
             Route::Duplicated => Route::Duplicated,
             Route::Scattered => Route::Scattered,
             Route::Owner { source, row } => Route::Owner { source, row },

@@ -25,6 +25,8 @@ pub(crate) struct RowSet {
 pub(crate) enum Storage {
     /// Nothing: they come out of a step that has yet to write them.
     Piped,
+    /// The same, where that step probes hash tables as it scans this table, and so could probe one more.
+    Probing(PathId),
     /// Nothing but start a step: they are one row of constants, or none.
     Constants,
     /// Read a table in place.
@@ -45,6 +47,10 @@ impl RowSet {
             Storage::Table(path) => Some(path),
             _ => None,
         }
+    }
+
+    pub fn is_piped(&self) -> bool {
+        matches!(self.storage, Storage::Piped | Storage::Probing(_))
     }
 
     pub fn is_spool(&self) -> bool {
@@ -70,6 +76,7 @@ impl RowSet {
 
     /// Whether any reader would do as well with these rows as with the same rows stored, placed and sorted so.
     pub fn serves(&self, storage: Storage, placement: &Placement, order: Option<Order>) -> bool {
-        self.placement.serves(placement) && self.storage == storage && (order.is_none() || self.order == order)
+        let is_stored_so = self.storage == storage || (storage == Storage::Piped && self.is_piped());
+        self.placement.serves(placement) && is_stored_so && (order.is_none() || self.order == order)
     }
 }

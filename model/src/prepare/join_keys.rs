@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 use spoolcast_algebra::{Id, JoinKind, Op, ScalarId, SourceId};
+use spoolcast_catalog::Feature;
 
 use super::logical_join::{NullKeys, Side};
 use super::prepared::{Prepared, PreparedMember};
@@ -55,7 +56,8 @@ impl Conditions {
         let place = self.split(query, on);
         let equalities = &self.equalities[place];
         for &Equality { mut terms, nulls } in equalities {
-            if terms.iter().any(|&term| self.translations(term) > 0) {
+            let is_translated = terms.iter().any(|&term| self.translations(term) > 0);
+            if is_translated && query.catalog.system.release.has(Feature::JoinAcrossCharacterSets) {
                 terms = as_primary_index_columns(query, terms, equalities).unwrap_or(terms);
             }
             let Some(from_left) = terms.iter().position(|&term| query.returns(inputs[0], term)) else { continue };

@@ -1,5 +1,6 @@
 //! Finds the ways to read a table under some conditions: scans and indexes.
 
+use smallvec::SmallVec;
 use spoolcast_algebra::{Comparison, Id, Op, Ranges, ScalarId, Scalars, SourceId};
 use spoolcast_catalog::{Index, Statistic, Table};
 
@@ -191,13 +192,27 @@ impl<'a> PathFinder<'a> {
     /// What an index finds, if the conditions name values for each of its columns.
     fn look_up(&self, scan: &AccessPath, index: &Index) -> Option<IndexRead> {
         let each_column = index.columns.iter().map(|&position| self.named_values(self.column(position)?));
-        let values = each_column.product::<Option<f64>>()?;
+        let counts: SmallVec<[f64; 4]> = each_column.collect::<Option<_>>()?;
+        let values = match counts.iter().filter(|&&count| count > 1.0).count() {
+            0 | 1 => counts.iter().product(),
+            // Teradata does not multiply two lists out, but takes the combinations that an OR spells out (manual, p. 178).
+            _ => self.conditions.iter().find_map(|&term| self.spelled_out_values(term, index))?,
+        };
         let mut rows = self.rows_passing(&index.columns);
         // A condition such as `a = 1 AND x > 0 OR a = 2` fixes a column without being about it alone.
         if rows >= self.query.table_rows(self.source) {
             rows = values * self.rows_per_value(index).unwrap_or(rows);
         }
         Some(IndexRead { values, rows: rows.min(scan.stored_rows) })
+    }
+
+    /// How many values of an index a condition names, if it is an OR of which each side fixes all the columns.
+    fn spelled_out_values(&self, condition: ScalarId, index: &Index) -> Option<f64> {
+        let values_of_side = |side| {
+            let finder = PathFinder { conditions: self.query.symbols.conjuncts(side), ..*self };
+            index.columns.iter().map(|&position| finder.named_values(finder.column(position)?)).product::<Option<f64>>()
+        };
+        self.query.symbols.disjuncts(condition).into_iter().map(values_of_side).sum()
     }
 
     fn by_primary_index(&self, scan: &AccessPath, index: &Index) -> Option<AccessPath> {

@@ -8,7 +8,7 @@ use spoolcast_algebra::{Action, Id, Rel};
 use super::budgets::budgets;
 use super::extractor::Extractor;
 use super::keeping::Keeping;
-use crate::physical::{Memo, Required, Storage, actions};
+use crate::physical::{Memo, Required, Storage, actions, operators};
 use crate::prepare::{MemberId, Prepared};
 
 /// With fewer members to spare than this, a first plan saves no time. On TPC-H and TPC-DS, 8 to 32 do about as well.
@@ -41,7 +41,8 @@ impl Extractor<'_> {
         let endings = actions::endings(self);
         let ending = endings.iter().map(|ending| ending.cost).fold(f64::INFINITY, f64::min);
         let definitions: f64 = self.definitions.iter().flatten().map(|definition| definition.cost).sum();
-        let limit = (ending + definitions) * (1.0 + ROUNDING);
+        let dispatches: f64 = operators::dispatches(self).iter().flatten().map(|dispatch| dispatch.cost).sum();
+        let limit = (ending + definitions + dispatches) * (1.0 + ROUNDING);
         if !limit.is_finite() {
             return self.solve_each_class();
         }
@@ -73,7 +74,7 @@ impl Extractor<'_> {
             && self.least_cost_as_input(left) + self.least_cost_as_input(right) > self.cost_limit
     }
 
-    /// A join reads its input where it is stored, or from a local spool, or after it has been sent.
+    /// A join reads its input where it is stored or probing, or from a local spool, or after it has been sent.
     fn least_cost_as_input(&mut self, class: Id) -> f64 {
         if let Some(cost) = self.classes[usize::from(class)].least_cost_as_input {
             return cost;

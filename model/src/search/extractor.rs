@@ -9,7 +9,7 @@ use super::forced::{Constraints, Force};
 use super::keeping::Keeping;
 use crate::physical::{
     Algorithm, Candidate, Choices, Costing, HashKey, Memo, Placement, Required, Role, RowSet, SpooledDefinition,
-    Winners, actions, enforcers, operators,
+    Storage, Winners, actions, enforcers, operators,
 };
 use crate::policy::FixedChoices;
 use crate::prepare::MemberId;
@@ -164,11 +164,11 @@ impl<'a> Extractor<'a> {
     /// The plans that are kept, best first, once all classes are solved.
     pub(super) fn finish(mut self) -> Result<Vec<Choices>, PlanError> {
         let endings = actions::endings(&mut self);
-        if endings.is_empty() {
+        let Some(dispatches) = operators::dispatches(&mut self).filter(|_| !endings.is_empty()) else {
             return Err(if self.constraints.is_some() { PlanError::Infeasible } else { PlanError::Correlated });
-        }
+        };
         let kept = self.keeping.best_of(&self.costing.arena, endings.into_iter(), |ending| ending.cost);
-        Ok(kept.iter().map(|ending| Choices::new(self.costing, ending, &self.definitions)).collect())
+        Ok(kept.iter().map(|ending| Choices::new(self.costing, ending, &dispatches, &self.definitions)).collect())
     }
 
     fn find_winners(&mut self, class: Id, required: Required) -> Winners<'a> {
@@ -208,8 +208,8 @@ impl<'a> Memo<'a> for Extractor<'a> {
     }
 
     #[inline(always)]
-    fn cost_to_beat(&self, placement: &Placement, order: Option<Order>) -> f64 {
-        self.keeping.cost_to_beat(&self.kept, placement, order, self.cost_limit)
+    fn cost_to_beat(&self, storage: Storage, placement: &Placement, order: Option<Order>) -> f64 {
+        self.keeping.cost_to_beat(&self.kept, storage, placement, order, self.cost_limit)
     }
 
     fn cost_limit(&self) -> f64 {

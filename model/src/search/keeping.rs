@@ -46,6 +46,7 @@ impl Keeping {
     pub(super) fn cost_to_beat(
         &self,
         kept: &[&Candidate],
+        storage: Storage,
         placement: &Placement,
         order: Option<Order>,
         limit: f64,
@@ -55,7 +56,7 @@ impl Keeping {
         }
         let mut least = limit;
         for rival in kept {
-            if rival.rows.serves(Storage::Piped, placement, order) && rival.cost < least {
+            if rival.rows.serves(storage, placement, order) && rival.cost < least {
                 least = rival.cost;
             }
         }

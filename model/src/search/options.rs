@@ -9,7 +9,7 @@ use super::forced::Force;
 use crate::cost::CostModel;
 use crate::estimate::HiddenSkew;
 use crate::physical::Costing;
-use crate::policy::FixedChoices;
+use crate::policy::{CAUTION, FixedChoices};
 use crate::prepare::Prepared;
 
 /// How to extract, besides what the system says.
@@ -27,9 +27,14 @@ pub struct Options {
 impl Options {
     /// The costing by which plans are chosen.
     pub(crate) fn costing<'a>(&self, prepared: &'a Prepared, system: &'a System) -> Costing<'a> {
-        let is_overlooked = FixedChoices::from(system.policy).contains(FixedChoices::OVERLOOK_HIDDEN_SKEW);
-        let hidden_skew = if is_overlooked && !self.sees_hidden_skew { HiddenSkew::Ignored } else { HiddenSkew::Seen };
-        Costing::new(prepared, system, self.model.clone(), hidden_skew)
+        let fixed = FixedChoices::from(system.policy);
+        let is_overlooked = fixed.contains(FixedChoices::OVERLOOK_HIDDEN_SKEW) && !self.sees_hidden_skew;
+        let hidden_skew = if is_overlooked { HiddenSkew::Ignored } else { HiddenSkew::Seen };
+        let mut costing = Costing::new(prepared, system, self.model.clone(), hidden_skew);
+        if fixed.contains(FixedChoices::DUPLICATE_WITH_CAUTION) {
+            costing.caution = CAUTION;
+        }
+        costing
     }
 }
 

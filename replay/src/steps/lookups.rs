@@ -26,7 +26,7 @@ impl IndexLookup {
 
 /// A constant that a condition names. It is evaluated only if the index is looked up by it.
 #[derive(Clone)]
-enum Sought {
+pub enum Sought {
     Value(Value),
     Scalar(ScalarId),
 }
@@ -77,21 +77,31 @@ impl PlanRunner<'_> {
         let index = fixed.iter().map(|column| column.position).collect();
         let mut hashes = FxHashSet::from_iter([RowHash::default()]);
         for FixedColumn { column, constants, .. } in fixed {
-            let ty = self.symbols[column].ty;
-            let mut own_hashes = Vec::new();
-            for constant in constants {
-                let value = match constant {
-                    Sought::Value(value) => value,
-                    Sought::Scalar(scalar) => self.evaluator().value(scalar, &[], &Row::new())?,
-                };
-                // No row has a value that the column cannot hold.
-                if let Ok(stored) = value.cast(ty) {
-                    own_hashes.push(RowHash::of(&stored, ty));
-                }
-            }
+            let own_hashes = self.hashes_as_stored(column, constants)?;
             hashes = own_hashes.iter().cartesian_product(&hashes).map(|(own, &earlier)| own.and(earlier)).collect();
         }
         Ok(IndexLookup { index, hashes })
+    }
+
+    /// The hashes that some constants would have in a column.
+    pub fn hashes_as_stored(
+        &self,
+        column: ScalarId,
+        constants: impl IntoIterator<Item = Sought>,
+    ) -> Result<Vec<RowHash>, Error> {
+        let ty = self.symbols[column].ty;
+        let mut hashes = Vec::new();
+        for constant in constants {
+            let value = match constant {
+                Sought::Value(value) => value,
+                Sought::Scalar(scalar) => self.evaluator().value(scalar, &[], &Row::new())?,
+            };
+            // No row has a value that the column cannot hold.
+            if let Ok(stored) = value.cast(ty) {
+                hashes.push(RowHash::of(&stored, ty));
+            }
+        }
+        Ok(hashes)
     }
 
     /// Constants, one of which `column` equals in every row that passes `condition`.

@@ -65,10 +65,11 @@ impl PlanRunner<'_> {
                 self.place_by_tag(input.tagged(tag).sampled(sample), tag)
             }
             Operator::NullCheck { key } => self.null_check(*key, input),
+            Operator::Dispatch { values } => self.dispatch(values, input),
         }
     }
 
-    fn join(&mut self, join: &Join, left: PlacedRows, mut right: PlacedRows) -> Result<PlacedRows, Error> {
+    pub fn join(&mut self, join: &Join, mut left: PlacedRows, mut right: PlacedRows) -> Result<PlacedRows, Error> {
         let rel = Rel::Join { kind: join.kind, on: join.on, inputs: [input_id(0), input_id(1)] };
         if let Some(spool) = join.null_check {
             // The witnesses have only the columns that the condition reads.
@@ -76,6 +77,11 @@ impl PlanRunner<'_> {
             let read = right.columns.iter().copied().filter(|&column| self.symbols[join.on].columns.contains(column));
             right.narrow(&self.symbols, read.collect())?;
             right.duplicated.extend(witnesses.select(&self.symbols, right.columns.iter().copied())?);
+        }
+        match join.on_amps_of {
+            Some(0) => right.keep_amps_of(&left),
+            Some(_) => left.keep_amps_of(&right),
+            None => {}
         }
         match &join.probe {
             None => self.on_each_amp(rel, &[left, right], &[]),
@@ -120,6 +126,16 @@ impl PlanRunner<'_> {
             }
         }
         self.place_by_hash(Relation { columns, rows: with_value.into_iter().chain(with_null).collect() }, &[])
+    }
+
+    /// Gives parameters their values for all later steps, which may then look them up and eliminate partitions.
+    fn dispatch(&mut self, values: &[(ScalarId, ColumnId)], input: PlacedRows) -> Result<PlacedRows, Error> {
+        let rows = input.gathered().select(&self.symbols, values.iter().map(|&(_, column)| column))?;
+        self.overmatched |= rows.len() > 1;
+        for (place, &(parameter, _)) in values.iter().enumerate() {
+            self.symbols.supply(parameter, rows.first().map_or(Value::Null, |row| row[place].clone()));
+        }
+        Ok(PlacedRows::empty([], self.amps))
     }
 
     /// Where rows lie that are hashed on nothing, such as a total.

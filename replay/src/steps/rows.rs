@@ -87,6 +87,15 @@ impl PlacedRows {
         seen_by_amp.enumerate().flat_map(|(amp, rows)| rows.map(move |row| (amp, row)))
     }
 
+    /// Drops the rows on the AMPs where `group` has none, since those take no part in the step.
+    pub fn keep_amps_of(&mut self, group: &PlacedRows) {
+        for (rows, count) in self.by_amp.iter_mut().zip(group.counts()) {
+            if count == 0 {
+                rows.clear();
+            }
+        }
+    }
+
     /// Every copy of every row.
     pub fn gathered(self) -> Relation {
         Relation { columns: self.columns.clone(), rows: self.into_rows().map(|(_, row)| row).collect() }

@@ -104,7 +104,11 @@ impl<'a> PlanRunner<'a> {
                 _ => self.read_input(input, index_values)?,
             });
         }
-        let rows = self.apply_operator(&step.operator, inputs)?;
+        let more_inputs = inputs.split_off(inputs.len() - step.more_joins.len());
+        let mut rows = self.apply_operator(&step.operator, inputs)?;
+        for (join, input) in step.more_joins.iter().zip(more_inputs) {
+            rows = self.join(join, rows, input)?;
+        }
         let rows = rows.after_stages(&step.stages, self.evaluator())?;
         match step.destination {
             Destination::Spool(spool) => self.write_spool(spool, rows),

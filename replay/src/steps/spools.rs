@@ -1,12 +1,16 @@
 //! Writing rows to a spool by its route, and reading them back.
 
+use std::collections::BTreeSet;
+
 use itertools::Itertools;
-use spoolcast_algebra::{Collation, ColumnId};
+use spoolcast_algebra::{Collation, ColumnId, ScalarId};
 use spoolcast_model::physical::{Distinct, Route, Split, SpoolId};
 
 use crate::oracle::answer::Row;
 use crate::oracle::error::Error;
 use crate::oracle::relation::places;
+use crate::steps::hash::RowHash;
+use crate::steps::lookups::Sought;
 use crate::steps::operators::aggregation;
 use crate::steps::rows::PlacedRows;
 use crate::steps::runner::PlanRunner;
@@ -54,6 +58,7 @@ impl SpoolState {
 /// Where a route sends a row.
 enum Receiver {
     Amp(usize),
+    Amps(BTreeSet<usize>),
     AllAmps,
 }
 
@@ -84,9 +89,10 @@ impl PlanRunner<'_> {
         let kept = places(&self.symbols, &columns, spool.columns.iter())?;
         let mut contents = self.take_contents(id);
         for (sender, row) in rows.into_rows() {
-            let narrowed = kept.iter().map(|&place| row[place].clone()).collect();
+            let narrowed: Row = kept.iter().map(|&place| row[place].clone()).collect();
             match self.receiver(&spool.route, sender, &columns, &row)? {
                 Receiver::Amp(amp) => contents.by_amp[amp].push(narrowed),
+                Receiver::Amps(amps) => amps.into_iter().for_each(|amp| contents.by_amp[amp].push(narrowed.clone())),
                 Receiver::AllAmps => contents.duplicated.push(narrowed),
             }
         }
@@ -99,6 +105,10 @@ impl PlanRunner<'_> {
             Route::Duplicated => return Ok(Receiver::AllAmps),
             Route::Local | Route::Owner { row: None, .. } => sender,
             Route::Hashed(keys) => self.evaluator().hash(keys, columns, row)?.amp(self.amps),
+            Route::Listed { key, lists } => {
+                let hashes = self.with_each_listed(self.evaluator().hash(key, columns, row)?, lists)?;
+                return Ok(Receiver::Amps(hashes.into_iter().map(|hash| hash.amp(self.amps)).collect()));
+            }
             // Any AMP will do, and another one shows up a plan that counts on the row staying.
             Route::Scattered => (sender + 1) % self.amps,
             Route::Owner { source, row: Some(row_id) } => {
@@ -106,6 +116,17 @@ impl PlanRunner<'_> {
             }
         };
         Ok(Receiver::Amp(amp))
+    }
+
+    /// A hash together with each combination of the values of some IN lists.
+    fn with_each_listed(&self, hash: RowHash, lists: &[ScalarId]) -> Result<Vec<RowHash>, Error> {
+        let mut hashes = vec![hash];
+        for &list in lists {
+            let (&column, constants) = self.symbols[list].args.split_first().expect("a list has its column");
+            let own = self.hashes_as_stored(column, constants.iter().copied().map(Sought::Scalar))?;
+            hashes = own.iter().cartesian_product(hashes).map(|(own, earlier)| own.and(earlier)).collect();
+        }
+        Ok(hashes)
     }
 
     /// The rows of a spool. The first read after a write removes duplicates, if the plan says so, and counts rows.

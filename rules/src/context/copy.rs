@@ -15,6 +15,8 @@ use crate::context::Context;
 pub struct Renaming {
     old: ColumnSet,
     new: FxHashMap<ColumnId, ColumnId>,
+    /// Whether the subtree that it is made for takes the place of the old one, and so reads no table a second time.
+    is_move: bool,
 }
 
 impl Renaming {
@@ -102,6 +104,13 @@ impl Context<'_> {
         (copy, renaming)
     }
 
+    /// The same for a subtree that is dropped from where it was, so that its old columns can be bound anew.
+    pub(crate) fn moved(&mut self, id: Id) -> (Id, Renaming) {
+        let mut renaming = Renaming { is_move: true, ..Renaming::default() };
+        let moved = self.copy_into(id, &mut renaming);
+        (moved, renaming)
+    }
+
     /// A new column like another, that no table holds.
     pub fn twin(&mut self, column: ColumnId) -> ColumnId {
         self.symbols.add_column(Column { origin: Origin::Derived, ..self.symbols[column].clone() })
@@ -151,7 +160,8 @@ impl Context<'_> {
     }
 
     fn copy_scan(&mut self, original: SourceId, renaming: &mut Renaming) -> Id {
-        let copy = Source { columns: ColumnSet::new(), is_copy: true, ..self.symbols[original].clone() };
+        let is_copy = self.symbols[original].is_copy || !renaming.is_move;
+        let copy = Source { columns: ColumnSet::new(), is_copy, ..self.symbols[original].clone() };
         let copy = self.symbols.add_source(copy);
         for column in self.symbols[original].columns.clone().iter() {
             let mut new = self.symbols[column].clone();

@@ -15,7 +15,7 @@ use std::rc::Rc;
 use jiff::civil::Date;
 use recursive::recursive;
 use rustc_hash::FxHashMap;
-use spoolcast_algebra::{ColumnId, ColumnSet, Facts, Id, JoinKind, Rel, ScalarId, Scalars, Symbols, Tree};
+use spoolcast_algebra::{ColumnId, ColumnSet, Dispatched, Facts, Id, JoinKind, Rel, ScalarId, Scalars, Symbols, Tree};
 use spoolcast_catalog::Catalog;
 
 use crate::context::guards::Decline;
@@ -80,6 +80,8 @@ pub struct Context<'a> {
     pub(crate) orders_text_as_ascii: bool,
     /// Whether views stay in place, for SQL that is to be printed.
     pub(crate) keeps_views: bool,
+    /// The subqueries that rules have set apart to run first; `None` where none may be, as in SQL that is to be printed.
+    pub(crate) dispatched: Option<Vec<Dispatched>>,
     /// Whether a rule has declined only because of some size.
     pub(crate) met_size_limit: Cell<bool>,
     pub(crate) tree: Tree,
@@ -116,6 +118,7 @@ impl<'a> Context<'a> {
             today: Some(catalog.system.current_date()),
             orders_text_as_ascii: catalog.collation.is_none(),
             keeps_views: false,
+            dispatched: None,
             met_size_limit: Cell::new(false),
             tree: Tree(Vec::with_capacity(room)),
             kinds: On::empty(),

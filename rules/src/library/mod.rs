@@ -7,6 +7,7 @@ mod domain;
 mod elimination;
 mod join_kinds;
 mod join_order;
+mod parameters;
 mod pushdown;
 mod sargable;
 mod scalars;
@@ -35,6 +36,7 @@ const FAMILIES: &[(&str, Source)] = &[
     ("indexable", Source::Code(sargable::RULES)),
     ("columns", Source::Patterns(include_str!("columns.rules"))),
     ("columns", Source::Code(columns::RULES)),
+    ("subqueries", Source::Code(parameters::RULES)),
     ("subqueries", Source::Code(subqueries::RULES)),
     ("subqueries", Source::Patterns(include_str!("subqueries.rules"))),
     ("subqueries", Source::Code(domain::RULES)),

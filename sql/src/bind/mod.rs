@@ -177,7 +177,7 @@ impl<'a> Binder<'a> {
         let Self { symbols, tree, definitions, locks, notes, refusal, .. } = self;
         reading.notes.extend(notes);
         reading.refusals.extend(refusal);
-        Query { symbols, rels: tree, root, definitions, action, upkeep: Vec::new(), locks }
+        Query { symbols, rels: tree, root, definitions, dispatched: Vec::new(), action, upkeep: Vec::new(), locks }
     }
 
     /// A lock as the statement's own.

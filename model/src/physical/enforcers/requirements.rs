@@ -21,14 +21,14 @@ pub(crate) fn enforce<'a>(memo: &mut impl Memo<'a>, class: Id, required: Require
         Required::Local => local(memo, class),
         Required::Sent => {
             let candidates = memo.winners(class, Required::Nothing);
-            memo.best_of(candidates.iter().map(|candidate| sent(costing, candidate)))
+            best_apart_from_few_amps(memo, candidates.iter().map(|candidate| sent(costing, candidate)))
         }
         Required::Duplicated => moved(memo, class, Route::Duplicated),
         Required::DuplicatedSubquery => duplicated_subquery(memo, class),
         Required::Redistributed(key) => moved(memo, class, Route::Hashed(key)),
         Required::Hashed(key) => {
             let spools = hashed_spools(memo, class, key);
-            best_spools(memo, spools)
+            best_apart_from_few_amps(memo, spools)
         }
         Required::HashedAndSorted(key) => {
             let sorted = hashed_spools(memo, class, key).filter_map(|spool| {
@@ -40,7 +40,7 @@ pub(crate) fn enforce<'a>(memo: &mut impl Memo<'a>, class: Id, required: Require
                     None
                 }
             });
-            best_spools(memo, sorted)
+            best_apart_from_few_amps(memo, sorted)
         }
     }
 }
@@ -81,12 +81,15 @@ fn hashed_spools<'a, M: Memo<'a>>(
 pub(crate) fn sorted_afresh<'a>(memo: &mut impl Memo<'a>, class: Id, key: HashKey, sort: Sort) -> Winners<'a> {
     let costing = memo.costing();
     let new_spools = hashed_spools(memo, class, key).filter(|spool| spool.rows.is_new_spool());
-    best_spools(memo, new_spools.map(|spool| sort.apply(costing, spool)))
+    best_apart_from_few_amps(memo, new_spools.map(|spool| sort.apply(costing, spool)))
 }
 
-/// The best of some spools with one hash key. One that only a few AMPs have is no rival of the others, since it
+/// The best of some ways to have rows that lie alike. One on only a few AMPs is no rival of the others, since it
 /// changes what its reader does.
-fn best_spools<'a>(memo: &mut impl Memo<'a>, spools: impl Iterator<Item = &'a Candidate<'a>>) -> Winners<'a> {
+fn best_apart_from_few_amps<'a>(
+    memo: &mut impl Memo<'a>,
+    spools: impl Iterator<Item = &'a Candidate<'a>>,
+) -> Winners<'a> {
     let mut on_few_amps = Vec::new();
     let best = memo.best_of(spools.filter(|&spool| {
         let is_on_all_amps = spool.rows.placement.amps() == Amps::All;

@@ -12,10 +12,7 @@ pub(super) struct Retrieve;
 
 /// The rows coming out of a step: a RETRIEVE, unless they already do.
 pub(crate) fn piped<'a>(costing: &'a Costing, input: &'a Candidate<'a>) -> &'a Candidate<'a> {
-    match input.rows.storage {
-        Storage::Piped => input,
-        _ => Candidate::new(costing, Retrieve, &[input]),
-    }
+    if input.rows.is_piped() { input } else { Candidate::new(costing, Retrieve, &[input]) }
 }
 
 impl Algorithm for Retrieve {

@@ -75,7 +75,13 @@ impl Algorithm for WriteSpool {
             Route::Local => RowSet { storage, ..*input },
             Route::Hashed(key) => {
                 let hot_share = costing.redistribution_skew(input.class, key).hot_share;
-                costing.row_set(input.class, storage, Placement::new(Some(key), Amps::All, hot_share))
+                let amps = if costing.reaches_few_amps(input) { Amps::Group } else { Amps::All };
+                costing.row_set(input.class, storage, Placement::new(Some(key), amps, hot_share))
+            }
+            Route::Listed { lists, .. } => {
+                let rows = input.volume.total() * costing.combinations(&costing.keys.terms(lists));
+                let volume = costing.spread(rows, input.volume.width, 0.0);
+                RowSet { volume, ..costing.row_set(input.class, storage, Placement::ANYWHERE) }
             }
             Route::Duplicated if input.is_deduplicated => {
                 let volume = costing.copies(input.volume.total(), input.volume.width);
@@ -88,7 +94,14 @@ impl Algorithm for WriteSpool {
     }
 
     #[inline]
-    fn charge(&self, _: &Costing, meter: &mut Meter, _: &[&RowSet], output: &RowSet) {
+    fn charge(&self, _: &Costing, meter: &mut Meter, inputs: &[&RowSet], output: &RowSet) {
+        if let Route::Listed { .. } = self.0 {
+            // Each row has been sent once already.
+            let sent = &inputs[0].volume;
+            meter.charge(sent.amps, |amp| {
+                Operation::Send(sent.on(amp).times(output.volume.total() / sent.total() - 1.0))
+            });
+        }
         charge_writing(meter, self.0.geography(), &output.volume);
     }
 
@@ -103,6 +116,7 @@ impl Algorithm for WriteSpool {
                 _ => SkewCause::Inherited,
             });
         }
+        builder.spool(spool).is_on_few_amps = self.0 != Route::Local && rows.placement.amps() == Amps::Group;
         builder.direct(&input.source, Destination::Spool(spool));
         Source::stored(Rows::Spool(spool))
     }

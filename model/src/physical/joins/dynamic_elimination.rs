@@ -1,11 +1,15 @@
 //! The product join with dynamic partition elimination: each row of a duplicated spool names a partition of a table,
-//! and is compared only with the rows of that one.
+//! and is compared only with the rows of that one. The spool is sorted by partition for that (manual, p. 250).
 
-use super::method::{InputOrder, JoinAlgorithm, Pair, is_partitioned_scan, partition_partners};
+use super::method::{InputOrder, JoinAlgorithm, Pair};
 use super::product::{Narrowing, charge_comparisons};
-use crate::cost::{Amp, Meter, Operation};
+use super::reached_partitions::ReachedPartitions;
+use crate::cost::Meter;
+use crate::physical::enforcers::charge_sort;
 use crate::physical::plan::Join;
-use crate::steps::JoinMethod;
+use crate::policy::FixedChoices;
+use crate::prepare::NullKeys;
+use crate::steps::{Confidence, JoinMethod};
 
 #[derive(Debug)]
 pub(crate) struct EliminatingProductJoin;
@@ -24,26 +28,23 @@ impl JoinAlgorithm for EliminatingProductJoin {
     }
 
     fn applies(&self, pair: &Pair) -> bool {
-        is_partitioned_scan(pair.costing, pair.second)
-            && pair.first.placement.is_duplicated()
-            && !pair.join.preserves(pair.second_side())
-            && pair.costing.is_own_table(pair.second)
-            && partition_partners(pair.costing, pair.join, pair.second_side()).is_some()
+        pair.join.null_keys == NullKeys::Ordinary && ReachedPartitions::of(pair).is_some()
+    }
+
+    fn is_ruled_out(&self, pair: &Pair, fixed: FixedChoices) -> bool {
+        if !pair.join.is_subquery(pair.first_side) || !fixed.contains(FixedChoices::ELIMINATE_WITH_STATISTICS) {
+            return false;
+        }
+        let partitions = pair.second_table().and_then(|path| pair.costing.query.partitions(path.read.source));
+        partitions.is_none_or(|partitions| partitions.collected.is_none())
+            || pair.costing.prepared.confidence(pair.first.class) == Confidence::No
     }
 
     fn charge(&self, pair: &Pair, meter: &mut Meter) {
-        let partitions = pair.second_table().expect("the second input is a table").partitions;
-        let partitions_read = pair.first.volume.rows(Amp::Mean).min(partitions);
-        let share_read = partitions_read / partitions;
-        meter.charge(pair.amp_count(), |amp| {
-            let stored = pair.stored(pair.second).on(amp);
-            Operation::ReadTable {
-                found: stored.times(share_read),
-                places: partitions_read,
-                stored_bytes: stored.bytes,
-            }
-        });
-        charge_comparisons(pair, meter, Narrowing { pairs: 1.0 / partitions, second_input: share_read });
+        let reached = ReachedPartitions::of(pair).expect("the join names partitions");
+        charge_sort(meter, &pair.first.volume, &pair.first.volume);
+        reached.read(pair, meter);
+        charge_comparisons(pair, meter, Narrowing { pairs: reached.share_of_one, second_input: reached.share_read });
     }
 
     fn annotate(&self, _: &Pair, join: &mut Join) {

@@ -1,9 +1,14 @@
-//! The dynamic hash join: a small duplicated spool is held in one hash table, and a table is scanned in place.
+//! The dynamic hash join: a small duplicated spool is held in one hash table, and a table is scanned in place (manual,
+//! p. 286). If the join is on the table's partitioning columns, only the partitions that the spool names are read.
 
-use super::hash::HashJoin;
+use spoolcast_catalog::System;
+
+use super::hash::{HashJoin, charge_hashing};
 use super::method::{InputOrder, JoinAlgorithm, Pair};
+use super::reached_partitions::ReachedPartitions;
 use crate::cost::{Amp, Meter, Operation};
 use crate::physical::enforcers::charge_writing;
+use crate::physical::plan::Join;
 use crate::physical::reading::read_spool;
 use crate::steps::{Geography, JoinMethod};
 
@@ -28,25 +33,46 @@ impl JoinAlgorithm for DynamicHashJoin {
     }
 
     fn charge(&self, pair: &Pair, meter: &mut Meter) {
-        pair.read_second_table(meter);
         if !fits_in_memory(pair) {
             return fall_back(pair, meter);
         }
-        meter.charge(pair.amp_count(), |amp| Operation::HashJoin {
-            build: pair.first.volume.on(amp),
-            probe: pair.second.volume.on(amp),
-            partitions: 1.0,
-        });
+        match ReachedPartitions::of(pair) {
+            Some(reached) => {
+                reached.read(pair, meter);
+                charge_hashing(pair, meter, &pair.second.volume.times(reached.share_read), 1.0);
+            }
+            None => {
+                pair.read_second_table(meter);
+                charge_hashing(pair, meter, &pair.second.volume, 1.0);
+            }
+        }
+    }
+
+    fn starts_n_way_join(&self) -> bool {
+        true
+    }
+
+    fn annotate(&self, pair: &Pair, join: &mut Join) {
+        join.in_memory = pair.is_hashed_in_memory();
+        join.dynamic_elimination = ReachedPartitions::of(pair).is_some_and(|reached| reached.share_read < 1.0);
     }
 }
 
-fn fits_in_memory(pair: &Pair) -> bool {
-    pair.first.volume.on(Amp::Mean).bytes <= pair.costing.system.memory.dynamic_hash_bytes
+/// The most bytes that an inner dynamic hash join holds.
+pub(crate) fn most_held(system: &System) -> f64 {
+    if system.joins_in_memory() { system.memory.in_memory_hash_bytes } else { system.memory.dynamic_hash_bytes }
+}
+
+pub(super) fn fits_in_memory(pair: &Pair) -> bool {
+    let system = pair.costing.system;
+    let room = if pair.is_hashed_in_memory() { most_held(system) } else { system.memory.dynamic_hash_bytes };
+    pair.first.volume.on(Amp::Mean).bytes <= room
 }
 
 /// One that was chosen for fewer rows than it is priced on costs what a classic one does, with the step that spools
-/// its table.
-fn fall_back(pair: &Pair, meter: &mut Meter) {
+/// its large input.
+pub(super) fn fall_back(pair: &Pair, meter: &mut Meter) {
+    pair.read_second_table(meter);
     meter.charge(pair.costing.amps, |_| Operation::Dispatch { alone: false });
     meter.hold_new_task();
     charge_writing(meter, Geography::Local, &pair.second.volume);

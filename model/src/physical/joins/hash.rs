@@ -2,8 +2,9 @@
 //! hash table that the second probes.
 
 use super::method::{InputOrder, JoinAlgorithm, Pair};
-use crate::cost::{Amp, Meter, Operation, hash_partitions};
+use crate::cost::{Amp, Meter, Operation, Volume, hash_partitions};
 use crate::physical::plan::Join;
+use crate::policy::FixedChoices;
 use crate::steps::JoinMethod;
 
 #[derive(Debug)]
@@ -22,23 +23,46 @@ impl JoinAlgorithm for HashJoin {
         pair.costing.system.joins.hash && pair.join.has_keys() && pair.first.is_spool() && pair.second.is_spool()
     }
 
+    fn is_ruled_out(&self, pair: &Pair, fixed: FixedChoices) -> bool {
+        pair.join.is_subquery(pair.first_side)
+            && fixed.contains(FixedChoices::HASH_SMALL_SUBQUERY)
+            && pair.first.volume.on(Amp::Mean).bytes > pair.costing.system.memory.dynamic_hash_bytes
+    }
+
     fn charge(&self, pair: &Pair, meter: &mut Meter) {
-        let partitions = partitions(pair);
-        meter.charge(pair.amp_count(), |amp| Operation::HashJoin {
-            build: pair.first.volume.on(amp),
-            probe: pair.second.volume.on(amp),
-            partitions,
-        });
+        charge_hashing(pair, meter, &pair.second.volume, partitions(pair));
     }
 
     fn annotate(&self, pair: &Pair, join: &mut Join) {
         join.hash_partitions = Some(partitions(pair).ceil() as u32);
+        join.in_memory = pair.is_hashed_in_memory();
     }
 }
 
-/// The partitions are sized on the hash table's input, or on the outer one of an inclusion or exclusion join (assumed,
-/// from a published plan).
+/// Builds hash tables of the first input, which these rows of the second then probe.
+#[inline]
+pub(super) fn charge_hashing(pair: &Pair, meter: &mut Meter, probing: &Volume, partitions: f64) {
+    let build = &pair.first.volume;
+    if pair.is_hashed_in_memory() {
+        meter.charge(pair.amp_count(), |amp| Operation::InMemoryHashJoin {
+            build: build.on(amp),
+            probe: probing.on(amp),
+            partitions,
+        });
+    } else {
+        meter.charge(pair.amp_count(), |amp| Operation::HashJoin {
+            build: build.on(amp),
+            probe: probing.on(amp),
+            partitions,
+        });
+    }
+}
+
+/// The partitions are sized on the hash table's input (manual, p. 281). In an inclusion or exclusion join, which the
+/// manual has only as a dynamic one, they are sized on the outer input (assumed, from a published plan).
 fn partitions(pair: &Pair) -> f64 {
+    let memory = &pair.costing.system.memory;
     let sizing = if pair.join.is_subquery(pair.first_side) { pair.second } else { pair.first };
-    hash_partitions(sizing.volume.on(Amp::Mean).bytes, &pair.costing.system.memory)
+    let table_bytes = if pair.is_hashed_in_memory() { memory.in_memory_hash_bytes } else { memory.hash_table_bytes };
+    hash_partitions(sizing.volume.on(Amp::Mean).bytes, table_bytes, memory)
 }

@@ -1,12 +1,14 @@
 //! What both kinds of nested join need: a table in place, and values for one of its indexes.
 
-use spoolcast_algebra::{ScalarId, Scalars};
+use spoolcast_algebra::{Op, Scalar, ScalarId, Scalars};
 
 use crate::physical::builder::Built;
 use crate::physical::candidate::Candidate;
 use crate::physical::costing::Costing;
+use crate::physical::hash_key::HashKey;
 use crate::physical::memo::{Memo, Required};
 use crate::physical::plan::Rows;
+use crate::physical::route::Route;
 use crate::prepare::{FilteredTable, JoinableIndex, LogicalJoin, Side, TableRead};
 use crate::steps::Access;
 
@@ -17,6 +19,15 @@ pub(crate) struct IndexedInput {
     pub side: Side,
     /// A place among the table's [`FilteredTable::indexes`].
     pub index: usize,
+}
+
+/// What fixes the columns of an index in a join.
+#[derive(Default)]
+pub(crate) struct IndexValues {
+    /// Scalars of the other input, and constants.
+    pub values: Scalars,
+    /// IN lists among the table's conditions.
+    pub lists: Scalars,
 }
 
 impl IndexedInput {
@@ -46,9 +57,39 @@ impl IndexedInput {
 
     /// The other input's scalars, or the constants, that fix each column of the index.
     pub fn values(&self, costing: &Costing, join: &LogicalJoin) -> Option<Scalars> {
-        let value =
-            |column| join.partner(self.side, column).or_else(|| costing.query.is_constant(column).then_some(column));
-        self.columns(costing, join).into_iter().map(value).collect()
+        self.columns(costing, join).into_iter().map(|column| self.value(costing, join, column)).collect()
+    }
+
+    /// The same where IN lists fix the columns that nothing else does. `None` unless the join fixes some column.
+    pub fn values_and_lists(&self, costing: &Costing, join: &LogicalJoin) -> Option<IndexValues> {
+        let symbols = costing.query.symbols;
+        let mut fixed = IndexValues::default();
+        for (&column, canonical) in self.index(costing, join).columns.iter().zip(self.columns(costing, join)) {
+            if let Some(value) = self.value(costing, join, canonical) {
+                fixed.values.push(value);
+                continue;
+            }
+            let lists_column = |&&term: &&ScalarId| {
+                let Scalar { op, args, .. } = &symbols[term];
+                *op == Op::In && args[0] == column && args[1..].iter().all(|&value| costing.query.is_constant(value))
+            };
+            fixed.lists.push(*self.table(costing, join).conditions.iter().find(lists_column)?);
+        }
+        fixed.values.iter().any(|&value| join.partner(self.side.other(), value).is_some()).then_some(fixed)
+    }
+
+    fn value(&self, costing: &Costing, join: &LogicalJoin, column: ScalarId) -> Option<ScalarId> {
+        join.partner(self.side, column).or_else(|| costing.query.is_constant(column).then_some(column))
+    }
+
+    /// How the other input's rows reach the table on one side, if its primary index is fixed only with IN lists.
+    pub fn route_through_lists(costing: &Costing, join: &LogicalJoin, side: Side) -> Option<Route<HashKey>> {
+        let (primary, index) = IndexedInput::each(costing, join, side).next()?;
+        if index.secondary.is_some() || index.columns.len() < 2 {
+            return None;
+        }
+        let IndexValues { values, lists } = primary.values_and_lists(costing, join)?;
+        (!lists.is_empty()).then(|| Route::Listed { key: costing.keys.of(values), lists: costing.keys.of(lists) })
     }
 
     /// The table in place. Its access path does not matter, since the join reads it through the index.

@@ -8,6 +8,7 @@ use crate::cost::{Meter, Volume};
 use crate::physical::costing::Costing;
 use crate::physical::plan::Join;
 use crate::physical::row_set::RowSet;
+use crate::policy::FixedChoices;
 use crate::prepare::{AccessPath, LogicalJoin, Side};
 use crate::steps::{Amps, JoinMethod};
 
@@ -30,12 +31,22 @@ pub(crate) trait JoinAlgorithm: Debug + Sync {
     /// Whether it can join this pair.
     fn applies(&self, pair: &Pair) -> bool;
 
+    /// Whether Teradata would not use it on a pair that it applies to, whatever the cost.
+    fn is_ruled_out(&self, _pair: &Pair, _fixed: FixedChoices) -> bool {
+        false
+    }
+
     /// Its own work. The step has been started, spools and the first input have been read, and keys have been
     /// translated. If the second input is a table, reading it is left to the method, which may skip some of it.
     fn charge(&self, pair: &Pair, meter: &mut Meter);
 
     /// Whether the result of inputs that are hashed alike comes out in the order of their row hash.
     fn keeps_order(&self) -> bool {
+        false
+    }
+
+    /// Whether its step can go on to probe further hash tables, if it is an inner join.
+    fn starts_n_way_join(&self) -> bool {
         false
     }
 
@@ -78,14 +89,34 @@ impl<'a> Pair<'a> {
     ///
     /// Two inputs that each lie on one AMP need not lie on the same. Then no rows match, and only a full join returns
     /// rows from both AMPs.
+    #[inline]
     pub fn amps(&self) -> Amps {
-        let are_each_on_one = self.first.placement.amps() == Amps::One && self.second.placement.amps() == Amps::One;
-        if are_each_on_one && self.join.kind != JoinKind::Full { Amps::One } else { Amps::All }
+        match (self.first.placement.amps(), self.second.placement.amps()) {
+            (Amps::All, Amps::All) => Amps::All,
+            (Amps::One, Amps::One) if self.join.kind != JoinKind::Full => Amps::One,
+            _ if self.group_side().is_some() => Amps::Group,
+            _ => Amps::All,
+        }
     }
 
     /// Their number, for [`Meter::charge`].
+    #[inline]
     pub fn amp_count(&self) -> f64 {
-        if self.amps() == Amps::One { 1.0 } else { self.costing.amps }
+        match self.amps() {
+            Amps::All => self.costing.amps,
+            Amps::Group => self.first.volume.amps.min(self.second.volume.amps),
+            Amps::One | Amps::Two => 1.0,
+        }
+    }
+
+    /// The input that lies on few AMPs, if only those need take part: the other is a table, of which only the rows
+    /// that match are wanted (manual, p. 388).
+    pub fn group_side(&self) -> Option<Side> {
+        let inputs = self.first_side.pair(self.first, self.second);
+        Side::BOTH.into_iter().find(|&side| {
+            let other = inputs[side.other()];
+            self.costing.is_on_few_amps(inputs[side]) && other.table().is_some() && !self.join.preserves(side.other())
+        })
     }
 
     /// The estimated rows of the join's result, over all AMPs.
@@ -103,6 +134,12 @@ impl<'a> Pair<'a> {
         if self.second.table().is_some() {
             self.costing.read(meter, self.second);
         }
+    }
+
+    /// Whether a hash join of the pair would be of the in-memory kind, which no inclusion or exclusion join is
+    /// (manual, p. 279).
+    pub fn is_hashed_in_memory(&self) -> bool {
+        self.costing.system.joins_in_memory() && self.join.kind.returns_right()
     }
 
     /// What a pass over an input reads: of a table, also the rows that fail its conditions.

@@ -12,11 +12,13 @@ pub(crate) mod hash;
 pub(crate) mod indexed_input;
 pub(crate) mod merge;
 pub(crate) mod method;
+pub(crate) mod n_way;
 pub(crate) mod nested;
 mod null_check;
 mod pairing;
 pub(crate) mod partial_redistribution;
 pub(crate) mod product;
+mod reached_partitions;
 pub(crate) mod remote_nested;
 mod row_id;
 pub(crate) mod rowkey_merge;
@@ -46,6 +48,7 @@ pub(super) fn propose<'a>(memo: &mut impl Memo<'a>, member: MemberId) {
         return;
     }
     partial_redistribution::propose(memo, member, &join);
+    n_way::propose(memo, member, &join);
     pairing::propose(memo, member, &join);
     remote_nested::propose(memo, member, &join);
     nested::propose(memo, member, &join);

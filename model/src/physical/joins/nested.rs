@@ -3,7 +3,7 @@
 
 use spoolcast_algebra::{JoinKind, Scalars};
 
-use super::indexed_input::IndexedInput;
+use super::indexed_input::{IndexValues, IndexedInput};
 use crate::cost::{Amount, Meter, Operation, Volume};
 use crate::physical::algorithm::{Algorithm, Role};
 use crate::physical::builder::{Builder, Charged, Source};
@@ -28,6 +28,7 @@ pub(crate) struct NestedJoin {
 }
 
 /// It needs an inner join that fixes every column of a secondary index, at least one by a row of the other input.
+/// IN lists may fix some columns of a non-unique one (manual, p. 319).
 pub(super) fn propose<'a>(memo: &mut impl Memo<'a>, member: MemberId, join: &LogicalJoin) {
     if join.kind != JoinKind::Inner {
         return;
@@ -35,8 +36,8 @@ pub(super) fn propose<'a>(memo: &mut impl Memo<'a>, member: MemberId, join: &Log
     let costing = memo.costing();
     for side in Side::BOTH {
         for (indexed, index) in IndexedInput::each(costing, join, side).filter(|(_, index)| index.secondary.is_some()) {
-            let Some(values) = indexed.values(costing, join) else { continue };
-            if !values.iter().any(|&value| join.partner(side.other(), value).is_some()) {
+            let Some(IndexValues { values, lists }) = indexed.values_and_lists(costing, join) else { continue };
+            if index.is_unique && !lists.is_empty() {
                 continue;
             }
             let Some(table) = indexed.table_in_place(memo, join) else { continue };
@@ -57,12 +58,17 @@ pub(super) fn propose<'a>(memo: &mut impl Memo<'a>, member: MemberId, join: &Log
 }
 
 impl NestedJoin {
+    /// The index values that are looked up for each outer row.
+    fn look_ups(&self, costing: &Costing, join: &LogicalJoin) -> f64 {
+        self.indexed.values_and_lists(costing, join).map_or(1.0, |fixed| costing.combinations(&fixed.lists))
+    }
+
     /// What the index finds before the table's other conditions are tested: each outer row with a ROWID.
     fn row_ids(&self, costing: &Costing, join: &LogicalJoin) -> Volume {
         let prepared = costing.prepared;
         let outer = prepared.class(join.inputs[self.indexed.side.other()]);
         let found = match self.indexed.index(costing, join).rows_per_value {
-            Some(rows_per_value) => outer.rows * rows_per_value,
+            Some(rows_per_value) => outer.rows * self.look_ups(costing, join) * rows_per_value,
             None => {
                 let table_rows = costing.query.table_rows(self.indexed.table(costing, join).source);
                 prepared.rows(join.class) * table_rows / prepared.rows(join.inputs[self.indexed.side])
@@ -108,12 +114,13 @@ impl Algorithm for NestedJoin {
         costing.read(meter, outer);
         translate(meter, &outer.volume, join.translations[self.indexed.side.other()]);
         let index_bytes = costing.query.table_rows(table.source) * index.width / costing.amps;
+        let look_ups = self.look_ups(costing, &join);
         meter.charge(costing.amps, |amp| Operation::ReadTable {
-            found: Amount::new(outer.volume.rows(amp) + row_ids.rows(amp), index.width),
-            places: outer.volume.rows(amp),
+            found: Amount::new(outer.volume.rows(amp) * look_ups + row_ids.rows(amp), index.width),
+            places: outer.volume.rows(amp) * look_ups,
             stored_bytes: index_bytes,
         });
-        meter.charge(costing.amps, |amp| Operation::Fetch { rows: outer.volume.rows(amp) });
+        meter.charge(costing.amps, |amp| Operation::Fetch { rows: outer.volume.rows(amp) * look_ups });
         if route != Route::Local {
             charge_sending(meter, &row_ids);
         }

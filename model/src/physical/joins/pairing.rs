@@ -8,18 +8,20 @@ use smallvec::SmallVec;
 use spoolcast_algebra::{Id, JoinKind};
 
 use super::METHODS;
+use super::indexed_input::IndexedInput;
 use super::method::{InputOrder, JoinAlgorithm, Pair, is_partitioned_scan, partition_partners};
 use super::sliding_window::SlidingWindowMergeJoin;
-use super::step::{JoinStep, charge_start, kept_order, result_placement};
+use super::step::{JoinStep, charge_start, kept_order, most_useful_storage, result_placement};
 use crate::cost::Amp;
 use crate::physical::candidate::{Candidate, Winners, both};
 use crate::physical::costing::Costing;
-use crate::physical::enforcers::{Duplicates, Sort, sorted_afresh, sorted_by_row_hash};
+use crate::physical::enforcers::{Duplicates, Sort, moved, sorted_afresh, sorted_by_row_hash};
 use crate::physical::hash_key::HashKey;
 use crate::physical::memo::{Memo, Required};
 use crate::physical::placement::Placement;
+use crate::physical::row_set::Storage;
 use crate::policy::FixedChoices;
-use crate::prepare::{LogicalJoin, MemberId, NullKeys, Side};
+use crate::prepare::{AccessPath, LogicalJoin, MemberId, NullKeys, Side};
 use crate::steps::Order;
 
 /// All those of six keys. Their number doubles with each key, so of more keys only the smallest subsets are tried.
@@ -42,6 +44,11 @@ pub(super) fn propose<'a>(memo: &mut impl Memo<'a>, member: MemberId, join: &Log
     for &side in duplicable {
         pairing.pair_with_duplicate(side);
     }
+    if join.kind == JoinKind::Inner {
+        for side in Side::BOTH {
+            pairing.pair_through_lists(side);
+        }
+    }
 }
 
 /// The left and the right input.
@@ -58,7 +65,8 @@ struct Pairing<'m, 'a, M> {
 /// The bar that some pairs must clear: where their result would lie, and what it must cost less than to be of use.
 struct Bar {
     placement: Placement,
-    /// The most useful order that any method could leave.
+    /// The most useful state and order that any method could leave.
+    storage: Storage,
     order: Option<Order>,
     cost_to_beat: f64,
 }
@@ -208,6 +216,23 @@ impl<'a, M: Memo<'a>> Pairing<'_, 'a, M> {
         needs_no_window
     }
 
+    /// Pairs a table whose primary index is in part joined and in part fixed by IN lists. The lists count as dimensions
+    /// of a star join: each row of the other input goes to every AMP that it and their values hash to (manual, p. 319).
+    fn pair_through_lists(&mut self, side: Side) {
+        let Pairing { costing, join, .. } = *self;
+        let Some(route) = IndexedInput::route_through_lists(costing, join, side) else { return };
+        if !self.fixed.lets_read_in_place(join, side) {
+            return;
+        }
+        let tables = self.memo.winners(join.inputs[side], Required::Local).iter().copied();
+        let is_merged = |path: &AccessPath| path.is_scan() && path.is_in_hash_order() && path.read.join_index.is_none();
+        for table in tables.filter(|table| costing.path_of(&table.rows).is_some_and(is_merged)) {
+            for &spool in moved(self.memo, join.inputs[side.other()], route) {
+                self.try_pair(side.pair(table, sorted_by_row_hash(costing, spool)), side.other(), InputOrder::Sorted);
+            }
+        }
+    }
+
     /// The ways to read an input in place, if it is a table that is hashed on `key`.
     #[inline]
     fn tables_hashed_on(&mut self, side: Side, key: HashKey) -> impl Iterator<Item = &'a Candidate<'a>> + use<'a, M> {
@@ -331,8 +356,9 @@ impl<'a, M: Memo<'a>> Pairing<'_, 'a, M> {
         let pair = self.pair(inputs, first);
         let placement = result_placement(&pair);
         let order = if order == InputOrder::Sorted { placement.key().and(kept_order(&pair)) } else { None };
-        let cost_to_beat = self.memo.cost_to_beat(&placement, order);
-        (least_cost(inputs) < cost_to_beat).then_some(Bar { placement, order, cost_to_beat })
+        let storage = most_useful_storage(&pair);
+        let cost_to_beat = self.memo.cost_to_beat(storage, &placement, order);
+        (least_cost(inputs) < cost_to_beat).then_some(Bar { placement, storage, order, cost_to_beat })
     }
 
     /// Prices each method as [`JoinStep`] charges it, with the start that they share priced once.
@@ -343,14 +369,14 @@ impl<'a, M: Memo<'a>> Pairing<'_, 'a, M> {
             if started >= bar.cost_to_beat {
                 return;
             }
-            if method.input_order() != order || !method.applies(&pair) {
+            if method.input_order() != order || !method.applies(&pair) || method.is_ruled_out(&pair, self.fixed) {
                 continue;
             }
             let cost = started + self.costing.price(|meter| method.charge(&pair, meter));
             if cost < bar.cost_to_beat {
                 let step = JoinStep { member: self.member, method, first };
                 self.memo.propose_priced(step, &inputs, step.result(&pair, bar.placement), cost);
-                bar.cost_to_beat = self.memo.cost_to_beat(&bar.placement, bar.order);
+                bar.cost_to_beat = self.memo.cost_to_beat(bar.storage, &bar.placement, bar.order);
             }
         }
     }

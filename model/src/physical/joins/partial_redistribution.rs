@@ -5,7 +5,8 @@
 //! one result.
 
 use smallvec::smallvec;
-use spoolcast_algebra::{JoinKind, ScalarId, Scalars, Value};
+use spoolcast_algebra::{Id, JoinKind, ScalarId, Scalars, Value};
+use spoolcast_catalog::{Feature, Statistic};
 
 use super::hash::HashJoin;
 use super::step::JoinStep;
@@ -21,6 +22,7 @@ use crate::physical::placement::Placement;
 use crate::physical::plan::{Destination, Rows, Split};
 use crate::physical::route::Route;
 use crate::physical::row_set::{RowSet, Storage};
+use crate::policy::FixedChoices;
 use crate::prepare::{LogicalJoin, MemberId, NullKeys, Prepared, Side};
 use crate::steps::{Amps, Geography, JoinMethod};
 
@@ -52,7 +54,8 @@ pub(super) fn propose<'a>(memo: &mut impl Memo<'a>, member: MemberId, join: &Log
     let costing = memo.costing();
     let settings = &costing.system.joins;
     let &[key] = join.keys else { return };
-    let is_allowed = settings.partial_redistribution && settings.hash;
+    let is_allowed =
+        settings.partial_redistribution && settings.hash && costing.system.release.has(Feature::PartialRedistribution);
     if !is_allowed || !costing.prepared.names_frequent_values || join.null_keys != NullKeys::Ordinary {
         return;
     }
@@ -68,6 +71,10 @@ pub(super) fn propose<'a>(memo: &mut impl Memo<'a>, member: MemberId, join: &Log
         if !redistributed.iter().any(|spool| spool.rows.placement.hot_share() * costing.amps >= LEAST_SPLIT_SKEW) {
             continue;
         }
+        let needs_survivors = memo.fixed_choices().contains(FixedChoices::SPLIT_SURVIVING_VALUE);
+        if needs_survivors && !shows_surviving_values(costing, join.inputs[skewed], key[skewed]) {
+            continue;
+        }
         let Some(partial) = PartialJoin::new(costing, member, skewed) else { continue };
         let split = |side, sent| Candidate::new(costing, SplitSpools { join: partial, side }, &[sent]);
 
@@ -80,6 +87,23 @@ pub(super) fn propose<'a>(memo: &mut impl Memo<'a>, member: MemberId, join: &Log
             }
         }
     }
+}
+
+/// Whether statistics show which values of `key` a class has left: it is a table, and each column that its conditions
+/// test is the key's or shares a statistic with it.
+fn shows_surviving_values(costing: &Costing, class: Id, key: ScalarId) -> bool {
+    let Some(table) = costing.prepared.table(class) else { return false };
+    let symbols = costing.query.symbols;
+    let positions =
+        |scalar: ScalarId| symbols[scalar].columns.iter().filter_map(|column| Some(symbols.position(column)?.1));
+    let is_with_key = |tested: usize| {
+        let has_both =
+            |statistic: &Statistic| positions(key).chain([tested]).all(|it| statistic.positions.contains(&it));
+        positions(key).any(|own| own == tested) || costing.query.statistics(table.source).collected.iter().any(has_both)
+    };
+    // The NOT NULL that a join adds for each of its keys is no reason to doubt the statistics.
+    let mut conditions = table.conditions.iter().filter(|&&term| symbols.tested_for_not_null(term).is_none());
+    conditions.all(|&term| positions(term).all(is_with_key))
 }
 
 impl PartialJoin {

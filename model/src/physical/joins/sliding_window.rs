@@ -1,13 +1,14 @@
 //! The sliding-window merge join: a partitioned table is in hash order only within each partition, so it is merged a
 //! window of partitions at a time, and the other input is read again for each window (documented).
 
-use spoolcast_algebra::Action;
+use itertools::Itertools;
+use spoolcast_algebra::{Action, Arithmetic, Comparison, Op, Scalar, ScalarId};
+use spoolcast_catalog::LevelSummary;
 
 use super::merge::charge_merging;
 use super::method::{InputOrder, JoinAlgorithm, Pair, is_partitioned_scan, partition_partners};
 use super::rowkey_merge::RowkeyMergeJoin;
 use crate::cost::{Meter, Operation};
-use crate::physical::costing::Costing;
 use crate::physical::plan::Join;
 use crate::physical::row_set::RowSet;
 use crate::steps::JoinMethod;
@@ -32,9 +33,11 @@ impl JoinAlgorithm for SlidingWindowMergeJoin {
     }
 
     fn charge(&self, pair: &Pair, meter: &mut Meter) {
-        charge_merging(pair, meter, pair.second_table().map_or(1.0, |path| path.partitions));
-        for (input, other) in [(pair.first, pair.second), (pair.second, pair.first)] {
-            let further_passes = Windows::over(pair.costing, other).map_or(0.0, |windows| windows.count - 1.0);
+        let windows = Windows::over(pair);
+        let share_met = share_of_windows_met(pair, &windows);
+        charge_merging(pair, meter, pair.second_table().map_or(1.0, |path| (path.partitions * share_met).max(1.0)));
+        for (input, of_other) in [(pair.first, &windows[1]), (pair.second, &windows[0])] {
+            let further_passes = of_other.as_ref().map_or(0.0, |windows| windows.count * share_met - 1.0);
             if further_passes > 0.0 {
                 let amps = pair.amp_count();
                 meter.charge(amps, |amp| Operation::Reread {
@@ -50,8 +53,9 @@ impl JoinAlgorithm for SlidingWindowMergeJoin {
     }
 
     fn annotate(&self, pair: &Pair, join: &mut Join) {
-        let contexts = |input| Windows::over(pair.costing, input).map(|windows| windows.contexts as u64);
-        join.contexts = pair.first_side.pair(contexts(pair.first), contexts(pair.second));
+        let [first, second] = Windows::over(pair).map(|windows| windows.map(|windows| windows.contexts as u64));
+        join.contexts = pair.first_side.pair(first, second);
+        join.dynamic_elimination = bounds_on_partitions(pair) > 0;
     }
 }
 
@@ -72,9 +76,59 @@ struct Windows {
 }
 
 impl Windows {
-    fn over(costing: &Costing, input: &RowSet) -> Option<Windows> {
-        let path = costing.path_of(input).filter(|path| path.is_partitioned())?;
-        let contexts = path.partitions.ceil().min(f64::from(costing.system.memory.contexts));
-        Some(Windows { contexts, count: (path.partitions / contexts).ceil() })
+    /// For the first input and the second, where each is a partitioned table. Two such share the contexts (manual,
+    /// p. 275), in halves unless one needs fewer (assumed).
+    fn over(pair: &Pair) -> [Option<Windows>; 2] {
+        let partitions = |input| Some(pair.costing.path_of(input).filter(|path| path.is_partitioned())?.partitions);
+        let [first, second] = [pair.first, pair.second].map(partitions);
+        let all = f64::from(pair.costing.system.memory.contexts);
+        [(first, second), (second, first)].map(|(own, other)| {
+            let left_by_other = all - other.map_or(0.0, |other| other.ceil().min((all / 2.0).floor()));
+            let contexts = own?.ceil().min(left_by_other);
+            Some(Windows { contexts, count: (own? / contexts).ceil() })
+        })
     }
+}
+
+/// The share of all pairs of windows that are merged. A bound on one side rules out half, and bounds on both sides
+/// leave each window about one to meet (assumed).
+fn share_of_windows_met(pair: &Pair, windows: &[Option<Windows>; 2]) -> f64 {
+    match bounds_on_partitions(pair) {
+        0 => 1.0,
+        1 => 0.5,
+        _ => windows.iter().flatten().map(|windows| 1.0 / windows.count).fold(1.0, f64::min),
+    }
+}
+
+/// From how many sides the join bounds a table's partitioning column, plus any constant, by a column of the other
+/// input. That eliminates partitions dynamically, if there is one level and it is not on text (manual, p. 254).
+fn bounds_on_partitions(pair: &Pair) -> usize {
+    let Pair { costing, join, .. } = *pair;
+    let symbols = costing.query.symbols;
+    if symbols[join.on].op != Op::And {
+        return 0;
+    }
+    let bounds_on = |table: &RowSet| {
+        let source = costing.path_of(table).filter(|path| path.is_partitioned())?.read.source;
+        let [LevelSummary { columns, .. }] = &costing.query.partitions(source)?.levels[..] else { return None };
+        let &[position] = &columns[..] else { return None };
+        let column = symbols.table_column(source, position).filter(|&column| symbols[column].ty.text().is_none())?;
+        let is_column = |scalar: ScalarId| {
+            let Scalar { op, columns, .. } = &symbols[scalar];
+            let is_shifted = matches!(op, Op::Column(_) | Op::Arithmetic(Arithmetic::Add | Arithmetic::Subtract));
+            is_shifted && columns.iter().eq([column])
+        };
+        let is_upper_bound = |&term: &ScalarId| {
+            let (a, comparison, b) = symbols.comparison(term)?;
+            let (comparison, other) = if is_column(a) { (comparison, b) } else { (comparison.flipped(), a) };
+            let is_bound = (is_column(a) || is_column(b)) && !costing.query.returns(table.class, other);
+            match comparison {
+                Comparison::Lt | Comparison::Le if is_bound => Some(true),
+                Comparison::Gt | Comparison::Ge if is_bound => Some(false),
+                _ => None,
+            }
+        };
+        Some(symbols[join.on].args.iter().filter_map(is_upper_bound).unique().count())
+    };
+    [pair.first, pair.second].into_iter().filter_map(bounds_on).max().unwrap_or(0)
 }

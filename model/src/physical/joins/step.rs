@@ -1,6 +1,6 @@
 //! The step that joins a pair of inputs: all that does not depend on the method.
 
-use spoolcast_algebra::JoinKind;
+use spoolcast_algebra::{JoinKind, Scalars};
 
 use super::method::{InputOrder, JoinAlgorithm, Pair};
 use super::null_check;
@@ -14,7 +14,7 @@ use crate::physical::plan::{Join, Operator, SpoolId};
 use crate::physical::reading::translate;
 use crate::physical::row_set::{RowSet, Storage};
 use crate::prepare::{LogicalJoin, MemberId, NullKeys, Side};
-use crate::steps::{Amps, Order};
+use crate::steps::{Amps, JoinMethod, Order};
 
 /// Its inputs are the logical join's, left first.
 #[derive(Clone, Copy, Debug)]
@@ -54,6 +54,17 @@ pub(super) fn kept_order(pair: &Pair) -> Option<Order> {
     if pair.first.placement.is_duplicated() { None } else { Some(Order::RowHash) }
 }
 
+/// The most useful state in which any method could leave the result.
+#[inline(always)]
+pub(super) fn most_useful_storage(pair: &Pair) -> Storage {
+    match pair.second.table() {
+        Some(path) if pair.first.placement.is_duplicated() && pair.join.kind == JoinKind::Inner => {
+            Storage::Probing(path)
+        }
+        _ => Storage::Piped,
+    }
+}
+
 /// The work that comes before any method's own.
 #[inline(always)]
 pub(super) fn charge_start(pair: &Pair, meter: &mut Meter) {
@@ -61,7 +72,7 @@ pub(super) fn charge_start(pair: &Pair, meter: &mut Meter) {
     if join.null_keys != NullKeys::Ordinary {
         null_check::charge(costing, meter, first_side.pair(first, second)[Side::Right]);
     }
-    costing.start_step(meter, pair.amps(), join.class);
+    costing.start_step_on(meter, pair.amps(), pair.amp_count());
     costing.read(meter, first);
     if second.is_spool() {
         costing.read(meter, second);
@@ -77,7 +88,8 @@ impl JoinStep {
     #[inline]
     pub(super) fn result(&self, pair: &Pair, placement: Placement) -> RowSet {
         let order = if self.method.keeps_order() { kept_order(pair) } else { None };
-        pair.costing.row_set(pair.join.class, Storage::Piped, placement).ordered(order)
+        let storage = if self.method.starts_n_way_join() { most_useful_storage(pair) } else { Storage::Piped };
+        pair.costing.row_set(pair.join.class, storage, placement).ordered(order)
     }
 
     fn pair<'a>(&self, costing: &'a Costing, join: &'a LogicalJoin, inputs: &[&'a RowSet]) -> Pair<'a> {
@@ -98,6 +110,9 @@ impl JoinStep {
         let pair = Pair::new(costing, &logical, [&inputs[0].rows, &inputs[1].rows], self.first);
         let mut join = Join { null_check, ..Join::new(self.method.method(), logical.kind, logical.on) };
         self.method.annotate(&pair, &mut join);
+        if pair.amps() == Amps::Group {
+            join.on_amps_of = pair.group_side().map(|side| side as usize);
+        }
 
         // Beside a duplicated input, spools are sorted on the join's keys, whatever they are hashed on.
         let sorts_by_join_keys =
@@ -107,6 +122,8 @@ impl JoinStep {
             spool.hash_partitions = join.hash_partitions;
             if sorts_by_join_keys && spool.sort.is_some() {
                 spool.sort = Some((Order::RowHash, logical.keys_of(side)));
+            } else if join.dynamic_elimination && join.method == JoinMethod::Product {
+                spool.sort = Some((Order::RowKey, Scalars::new()));
             }
         }
         builder.assign(step, choice, Operator::Join(join), inputs);

@@ -3,6 +3,7 @@
 //! A file's `propose` says when its algorithm applies and what it requires of its inputs.
 
 pub(crate) mod constants;
+mod dispatch;
 pub(crate) mod distinct;
 pub(crate) mod sample;
 mod shared;
@@ -13,9 +14,10 @@ pub(crate) mod top;
 pub(crate) mod union;
 pub(crate) mod window;
 
-pub(super) use shared::spool_definitions;
+pub(crate) use dispatch::dispatches;
 use spoolcast_algebra::{Rel, ScalarId};
 
+use super::builder::Builder;
 use super::joins;
 use super::memo::Memo;
 use crate::prepare::MemberId;
@@ -41,4 +43,14 @@ pub(crate) fn propose<'a>(memo: &mut impl Memo<'a>, member: MemberId) {
         Rel::Sample { input, .. } => sample::propose(memo, member, input),
         Rel::UnionAll { ref union, ref inputs } => union::propose(memo, member, union, inputs),
     }
+}
+
+/// Adds the steps that come before the statement's own: those of its definitions and dispatched subqueries.
+pub(super) fn build_preliminaries(builder: &mut Builder) {
+    let definitions = builder.costing.query.definitions.len();
+    for number in 0..definitions {
+        dispatch::dispatch_subqueries(builder, number);
+        shared::spool_definition(builder, number);
+    }
+    dispatch::dispatch_subqueries(builder, definitions);
 }

@@ -105,17 +105,15 @@ impl Algorithm for ReadDefinition {
     }
 }
 
-/// Writes the spool of each definition that the plan reads, in order.
-pub(in crate::physical) fn spool_definitions(builder: &mut Builder) {
-    let definitions = builder.costing.query.definitions;
-    for (number, (definition, chosen)) in definitions.iter().zip(&builder.choices.definitions).enumerate() {
-        let Some(chosen) = chosen else { continue };
-        let mut spooled = builder.build(chosen.spool);
-        builder.definitions[number] = Some(spooled.clone());
-        if let (Some(recursion), Some(round)) = (&definition.recursion, chosen.round) {
-            spooled.source = build_loop(builder, definition, recursion, &spooled, round);
-            builder.definitions[number] = Some(spooled);
-        }
+/// Writes the spool of a definition, if the plan reads it.
+pub(super) fn spool_definition(builder: &mut Builder, number: usize) {
+    let definition = &builder.costing.query.definitions[number];
+    let Some(chosen) = builder.choices.definitions[number] else { return };
+    let mut spooled = builder.build(chosen.spool);
+    builder.definitions[number] = Some(spooled.clone());
+    if let (Some(recursion), Some(round)) = (&definition.recursion, chosen.round) {
+        spooled.source = build_loop(builder, definition, recursion, &spooled, round);
+        builder.definitions[number] = Some(spooled);
     }
 }
 

@@ -9,7 +9,7 @@ use crate::physical::costing::Costing;
 use crate::physical::memo::{Memo, Required};
 use crate::physical::plan::Stage;
 use crate::physical::reading::translate;
-use crate::physical::row_set::RowSet;
+use crate::physical::row_set::{RowSet, Storage};
 use crate::prepare::MemberId;
 
 #[derive(Clone, Copy, Debug)]
@@ -33,7 +33,9 @@ impl Algorithm for ApplyStage {
     fn output(&self, costing: &Costing, inputs: &[&RowSet]) -> RowSet {
         let input = inputs[0];
         let class = costing.prepared.class_of(self.0);
-        costing.row_set(class, input.storage, costing.carry(input.placement, class)).ordered(input.order)
+        // A step applies its stages after all its joins.
+        let storage = if input.is_piped() { Storage::Piped } else { input.storage };
+        costing.row_set(class, storage, costing.carry(input.placement, class)).ordered(input.order)
     }
 
     fn charge(&self, costing: &Costing, meter: &mut Meter, inputs: &[&RowSet], _: &RowSet) {

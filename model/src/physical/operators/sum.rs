@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use spoolcast_algebra::{ColumnSet, Id, Rel};
+use spoolcast_algebra::{Binding, ColumnSet, Id, Rel};
 
 use crate::cost::{Meter, Operation, SpawnedTask, Volume};
 use crate::physical::algorithm::{Algorithm, Role};
@@ -17,7 +17,7 @@ use crate::physical::reading::read_spool;
 use crate::physical::route::Route;
 use crate::physical::row_set::{RowSet, Storage};
 use crate::policy::FixedChoices;
-use crate::prepare::MemberId;
+use crate::prepare::{MemberId, PathId};
 use crate::steps::{Amps, Geography};
 
 #[derive(Clone, Copy, Debug)]
@@ -84,8 +84,13 @@ impl Algorithm for Sum {
 
     fn charge(&self, costing: &Costing, meter: &mut Meter, inputs: &[&RowSet], output: &RowSet) {
         costing.start_step(meter, output.placement.amps(), inputs[0].class);
-        costing.read(meter, inputs[0]);
-        let rows = self.charge_finer_groups(costing, meter, &inputs[0].volume);
+        let rows = if let Some(path) = self.counted_by_cylinder(costing, inputs[0]) {
+            meter.charge(costing.amps, |amp| Operation::CountRows { stored_bytes: costing.stored(path).on(amp).bytes });
+            Volume::even(1.0, output.volume.width, costing.amps)
+        } else {
+            costing.read(meter, inputs[0]);
+            self.charge_finer_groups(costing, meter, &inputs[0].volume)
+        };
         charge_grouping(meter, self.gathering, &rows, &output.volume);
         charge_writing(meter, Geography::Local, &output.volume);
         if self.gathering != Gathering::Local {
@@ -105,7 +110,9 @@ impl Algorithm for Sum {
             _ => unreachable!("the member aggregates"),
         };
         let [step] = charged.steps();
-        builder.assign(step, charged.choice, operator, charged.take_inputs::<1>());
+        let [input] = charged.take_inputs();
+        builder.step(step).reads_cylinder_index = self.counted_by_cylinder(costing, &input.rows).is_some();
+        builder.assign(step, charged.choice, operator, [input]);
 
         let rows = &charged.output;
         let spool = builder.add_spool(rows.class, Route::Local, &rows.volume);
@@ -118,6 +125,21 @@ impl Algorithm for Sum {
 }
 
 impl Sum {
+    /// The path of a table, if all that is wanted is the number of its rows. Its cylinder indexes have that (manual,
+    /// p. 389).
+    fn counted_by_cylinder(&self, costing: &Costing, input: &RowSet) -> Option<PathId> {
+        let Costing { prepared, query, .. } = *costing;
+        let path = input.table()?;
+        let is_whole_table =
+            matches!(query.classes.members(input.class)[0], Rel::Scan(_) | Rel::View { .. } | Rel::Keep { .. })
+                && prepared.table(input.class)?.conditions.is_empty();
+        let counts = |call: &Binding| query.symbols[call.scalar].args.is_empty();
+        let rel = prepared.rel(self.member);
+        let only_counts = matches!(rel, Rel::Aggregate { grouping, .. } if grouping.keys.is_empty())
+            && rel.bindings().iter().all(counts);
+        (only_counts && is_whole_table && prepared.path(path).is_scan()).then_some(path)
+    }
+
     /// Forms and spools the groups that a DISTINCT aggregate or grouping sets need first. Gives the rows that are
     /// left to aggregate.
     fn charge_finer_groups(&self, costing: &Costing, meter: &mut Meter, input: &Volume) -> Volume {

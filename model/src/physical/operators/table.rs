@@ -30,7 +30,9 @@ pub(super) fn propose<'a>(memo: &mut impl Memo<'a>, member: MemberId, inputs: &[
     let fixed = memo.fixed_choices();
     let is_always_taken = |path| fixed.always_takes(prepared.path(path));
     let is_free_choice = !table.paths().any(is_always_taken);
-    for path in table.paths().filter(|&path| is_free_choice || is_always_taken(path)) {
+    let block_bytes = memo.costing().system.memory.block_bytes;
+    let is_allowed = |path| is_free_choice && fixed.allows(prepared.path(path), block_bytes);
+    for path in table.paths().filter(|&path| is_allowed(path) || is_always_taken(path)) {
         memo.propose(ReadTable { member, path }, inputs);
     }
 }

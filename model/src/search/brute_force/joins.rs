@@ -11,6 +11,7 @@ use crate::physical::joins::hash::HashJoin;
 use crate::physical::joins::indexed_input::IndexedInput;
 use crate::physical::joins::merge::MergeJoin;
 use crate::physical::joins::method::{InputOrder, JoinAlgorithm, Pair, partition_partners};
+use crate::physical::joins::n_way::FurtherProbe;
 use crate::physical::joins::nested::NestedJoin;
 use crate::physical::joins::partial_redistribution::{PartialJoin, SplitSpools};
 use crate::physical::joins::product::ProductJoin;
@@ -62,6 +63,8 @@ impl<'a> BruteForce<'a> {
         for side in Side::BOTH {
             plans.extend(self.nested_joins(member, &join, side));
             plans.extend(self.partial_joins(member, &join, side));
+            plans.extend(self.further_probes(member, &join, side));
+            plans.extend(self.merges_through_lists(member, &join, side));
         }
         plans
     }
@@ -212,6 +215,36 @@ impl<'a> BruteForce<'a> {
     fn is_one_row(&self, rows: &RowSet) -> bool {
         let is_sure = self.costing.path_of(rows).is_some_and(|path| path.finds_at_most_one_row);
         (is_sure || rows.storage == Storage::Constants) && self.costing.prepared.rows(rows.class) == 1.0
+    }
+
+    /// Those in which a scan that probes hash tables probes one more, of the input `small`.
+    fn further_probes(&self, member: MemberId, join: &LogicalJoin, small: Side) -> Plans<'a> {
+        let further = FurtherProbe { member, small };
+        iproduct!(
+            self.spools(join.inputs[small], Route::Duplicated),
+            self.plans(join.inputs[small.other()]).collect_vec()
+        )
+        .filter(|(_, probing)| join.kind == JoinKind::Inner && further.can_follow(self.costing, &probing.rows))
+        .filter(|(copies, probing)| further.has_room_for(self.costing, &[&copies.rows, &probing.rows]))
+        .map(|(copies, probing)| self.apply(further, &[copies, probing]))
+        .collect()
+    }
+
+    /// Those in which IN lists complete the primary index of a table on `side`.
+    fn merges_through_lists(&self, member: MemberId, join: &LogicalJoin, side: Side) -> Plans<'a> {
+        let route = IndexedInput::route_through_lists(self.costing, join, side);
+        let Some(route) = route.filter(|_| join.kind == JoinKind::Inner) else { return Vec::new() };
+        let is_scanned = |plan: &&Candidate| self.costing.path_of(&plan.rows).is_some_and(|path| path.is_scan());
+        let tables = self.plans(join.inputs[side]).filter(is_scanned).collect_vec();
+        let methods: [&dyn JoinAlgorithm; 2] = [&MergeJoin, &SlidingWindowMergeJoin];
+        let mut plans = Vec::new();
+        for (spool, table, method) in iproduct!(self.spools(join.inputs[side.other()], route), tables, methods) {
+            let inputs = side.pair(table, Sort::by(Order::RowHash).apply(self.costing, spool));
+            if method.applies(&Pair::new(self.costing, join, inputs.map(|input| &input.rows), side.other())) {
+                plans.push(self.apply(JoinStep { member, method, first: side.other() }, &inputs));
+            }
+        }
+        plans
     }
 
     /// Those that leave the rows of `skewed` with its frequent value where they are.

@@ -77,7 +77,7 @@ impl<'a> BruteForce<'a> {
 
     /// The rows of a class where they arise, in a table or a spool.
     fn in_place(&self, class: Id) -> Plans<'a> {
-        let is_stored = |plan: &&Candidate| !matches!(plan.rows.storage, Storage::Piped | Storage::Constants);
+        let is_stored = |plan: &&Candidate| !plan.rows.is_piped() && plan.rows.storage != Storage::Constants;
         self.plans(class).filter(is_stored).chain(self.spools(class, Route::Local)).collect()
     }
 
