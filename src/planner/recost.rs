@@ -85,7 +85,8 @@ pub(crate) fn reads_alike(a: &System, b: &System) -> bool {
 
 /// Whether the rules do the same on two systems.
 fn searches_alike(a: &System, b: &System) -> bool {
-    (a.release, a.incremental_planning, a.search) == (b.release, b.incremental_planning, b.search)
+    let read = |it: &System| (it.release, it.incremental_planning, it.incremental_planning_rows, it.search);
+    read(a) == read(b)
 }
 
 /// The tables that a statement reads or writes, some perhaps twice.

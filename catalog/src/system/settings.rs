@@ -34,6 +34,8 @@ pub struct System {
     pub policy: Policy,
     /// Whether part of a request may run first, so that its values eliminate partitions in the rest.
     pub incremental_planning: bool,
+    /// The rows that a partitioned table must have for that to be tried.
+    pub incremental_planning_rows: f64,
     /// The rows assumed for a table without statistics.
     pub default_rows: f64,
     /// The rounds assumed for a recursive query.
@@ -65,6 +67,8 @@ impl Default for System {
             search: Search::Exact,
             policy: Policy::Teradata,
             incremental_planning: true,
+            // Assumed. Teradata has thresholds of cost, which it does not publish (manual, p. 444).
+            incremental_planning_rows: 1e6,
             // Assumed. Teradata would sample an AMP.
             default_rows: 100_000.0,
             // Assumed: a shallow hierarchy.

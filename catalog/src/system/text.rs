@@ -55,6 +55,7 @@ impl System {
         visit("search", &mut Choice(&mut self.search));
         visit("policy", &mut Choice(&mut self.policy));
         visit("incremental_planning", &mut self.incremental_planning);
+        visit("incremental_planning_rows", &mut number(&mut self.incremental_planning_rows, 0.0..=1e18));
         visit("default_rows", &mut number(&mut self.default_rows, 0.0..=1e18));
         visit("recursion_depth", &mut whole_number(&mut self.recursion_depth, 1..=10_000));
 

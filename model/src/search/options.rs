@@ -17,6 +17,7 @@ use crate::prepare::Prepared;
 pub struct Options {
     /// Choose with the skew of expression keys and outer-join padding in view. Teradata's optimizer does not see it;
     /// the price of a plan always includes it.
+    /// Nor is it cautious of estimates without confidence, so it sees each plan as that will be priced.
     pub sees_hidden_skew: bool,
     /// Formulas in place of the built-in ones.
     pub model: Option<Arc<dyn CostModel>>,
@@ -31,7 +32,7 @@ impl Options {
         let is_overlooked = fixed.contains(FixedChoices::OVERLOOK_HIDDEN_SKEW) && !self.sees_hidden_skew;
         let hidden_skew = if is_overlooked { HiddenSkew::Ignored } else { HiddenSkew::Seen };
         let mut costing = Costing::new(prepared, system, self.model.clone(), hidden_skew);
-        if fixed.contains(FixedChoices::DUPLICATE_WITH_CAUTION) {
+        if fixed.contains(FixedChoices::DUPLICATE_WITH_CAUTION) && !self.sees_hidden_skew {
             costing.caution = CAUTION;
         }
         costing

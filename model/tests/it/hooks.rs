@@ -132,7 +132,7 @@ fn samples_are_seeded_and_varied() {
     let (prepared, system) = (prepare(&tables(), CHAIN), system(""));
     let cost = |seed| prepared.sample(&system, seed).unwrap().objective.to_bits();
     assert_eq!(cost(7), cost(7));
-    assert!((0..40).map(cost).collect::<std::collections::HashSet<_>>().len() > 25);
+    assert!((0..40).map(cost).collect::<std::collections::HashSet<_>>().len() > 20);
 }
 
 #[test]

@@ -108,7 +108,7 @@ impl Case {
         ddl += &list_columns(&view, &columns);
         let sql = list_columns(&sql, &columns);
 
-        let mut catalog = Catalog::new(System { mode, amps, ..System::default() });
+        let mut catalog = Catalog::new(System { mode, amps, incremental_planning_rows: 0.0, ..System::default() });
         spoolcast_sql::run(&mut catalog, &ddl).map_err(|error| format!("{error}, in\n{ddl}"))?;
         let query = spoolcast_sql::query(&catalog, &sql).map_err(|error| format!("{error}, in\n{ddl}{sql}"))?;
         Ok(Self { ddl, sql, catalog, database: Database::default(), query })

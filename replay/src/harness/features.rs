@@ -22,6 +22,8 @@ pub fn features(plan: &Physical, symbols: &Symbols) -> Vec<String> {
         });
         if let Operator::Join(join) = &step.operator {
             found.extend(tables_in_place(plan, symbols, step, join));
+            found.extend(join.on_amps_of.map(|_| "join on a group of AMPs".into()));
+            found.extend(step.more_joins.first().map(|_| "join n-way".into()));
         }
         for read in step.table_reads() {
             found.push(format!("access {}", read.access));

@@ -62,8 +62,8 @@ impl Harness {
             ["$statement", "$statement", "$lookup", "$gathered"].map(Source::Template).repeat(sources.len() / 2),
         );
         if property == Property::LosingPlans {
-            // Random tables are seldom hashed alike, so one case in six is made for that.
-            sources.extend([Source::Template("$aligned")].repeat(sources.len() / 5));
+            // Random statements seldom have tables that are hashed alike, or form a star, so some are made for that.
+            sources.extend(["$aligned", "$star"].map(Source::Template).repeat(sources.len() / 5));
         }
         let exercised = RefCell::new(BTreeSet::new());
         let verdict = self.falsify(property.name(), &sources, 1, |case, choice| {

@@ -2,7 +2,7 @@
 
 use spoolcast_algebra::{Id, Symbols, Tree};
 use spoolcast_replay::Harness;
-use spoolcast_rules::{Rule, RuleSet, Search, Selection, library, parse_rules};
+use spoolcast_rules::{Printing, Rule, RuleSet, Search, Selection, library, parse_rules};
 
 use crate::Fixture;
 
@@ -94,15 +94,21 @@ fn each_rule_fires_on_its_example_whose_two_statements_agree() {
                  6, 0, 101, 20, NULL, NULL; 7, NULL, 3, 1, NULL, NULL; 8, 2, 1, 8, NULL, NULL",
             ),
             ("upload", "1, 'Riga', 1; 1, 'riga', 1.5; 2, 'Oslo', 7; NULL, NULL, NULL; 7, 'Bern', 9000000000"),
+            ("visit", "1, '2026-01-01'; 2, '2026-01-02'; 7, '2026-05-05'"),
         ],
     );
+    fixture.catalog.system_mut().incremental_planning_rows = 0.0;
     let sizes = |_: &Symbols, _: &Tree, _: Id| 100.0;
     for rule in library() {
         let example = rule.example.expect(rule.name);
         let rules = RuleSet::new(Selection::All).with(rule);
         let query = spoolcast_sql::query(&fixture.catalog, example.before).expect(rule.name);
-        let fired = Search::new(&fixture.catalog, &rules, &sizes).run(query).unwrap().record.fired;
-        assert!(fired.iter().any(|(fired, _)| fired.name == rule.name), "{} does not fire", rule.name);
+        // Some rules are only for plans, and others then only for SQL that is to be printed.
+        let fires = |printing| {
+            let search = Search { printing, ..Search::new(&fixture.catalog, &rules, &sizes) };
+            search.run(query.clone()).unwrap().record.fired.iter().any(|(fired, _)| fired.name == rule.name)
+        };
+        assert!(fires(Printing::No) || fires(Printing::OpeningViews), "{} does not fire", rule.name);
         let [before, after] = [example.before, example.after].map(|sql| {
             let mut rows: Vec<String> = fixture.run(sql).expect(sql).to_string().lines().map(String::from).collect();
             rows.sort();

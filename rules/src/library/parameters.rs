@@ -11,10 +11,6 @@ use crate::context::properties::InnerJoins;
 use crate::rule::Rule;
 use crate::rule::rewrite::Rewrite;
 
-/// Teradata plans incrementally only past thresholds of cost that it does not publish (manual, p. 444). A partitioned
-/// table of this many rows is taken to pass them (assumed).
-const LEAST_ROWS_FOR_FEEDBACK: f64 = 1e6;
-
 pub const RULES: &[Rule] = &[
     Rule::new(
         "run-subquery-first",
@@ -25,7 +21,7 @@ pub const RULES: &[Rule] = &[
     .teradata()
     .example(
         "SELECT id FROM sale WHERE item >= (SELECT MAX(size) FROM shop)",
-        "SELECT id FROM sale WHERE item >= :largest",
+        "SELECT id FROM sale, (SELECT MAX(size) AS most FROM shop) run_first WHERE item >= most",
     )
     .shapes(&[
         "SELECT a.k, (SELECT $total(b) FROM $rel b) FROM $rel a",
@@ -43,8 +39,8 @@ pub const RULES: &[Rule] = &[
     )
     .teradata()
     .example(
-        "SELECT s.id FROM sale s JOIN shop h ON s.item >= h.size WHERE h.id = 7",
-        "SELECT id FROM sale WHERE item >= :size",
+        "SELECT v.shop FROM visit v JOIN sale s ON v.seen >= s.sold WHERE s.id = 2",
+        "SELECT shop FROM visit WHERE seen >= (SELECT sold FROM sale WHERE id = 2)",
     )
     .shapes(&[
         "SELECT $out(a b) FROM $table a, $table b WHERE b.k {=|<} 1 AND {a.i {=|<} b.j|a.i < COALESCE(b.j, 3)}",
@@ -118,7 +114,8 @@ fn eliminates_partitions(cx: &mut Context, on: ScalarId, row: Id, inputs: &[Id])
             compared |= &(&partitioning_columns(cx, term) - cx.columns(row));
         }
     }
-    inputs.iter().any(|&input| cx.columns(input).intersects(&compared) && cx.rows(input) >= LEAST_ROWS_FOR_FEEDBACK)
+    let least_rows = cx.catalog.system.incremental_planning_rows;
+    inputs.iter().any(|&input| cx.columns(input).intersects(&compared) && cx.rows(input) >= least_rows)
 }
 
 /// The inner joins at `id` with `values` in place of their input `row`. `None` if that is not one of their inputs.

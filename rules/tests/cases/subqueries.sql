@@ -10,8 +10,18 @@ SELECT id, (SELECT COUNT(*) FROM sale s WHERE s.item < p.size) FROM shop p;
 -- +join-scalar-subquery
 SELECT id, (SELECT city FROM shop p WHERE p.id = s.shop) FROM sale s;
 
--- +evaluate-subquery-once -join-scalar-subquery
+-- +run-subquery-first -join-scalar-subquery
 SELECT id, (SELECT item FROM upload) FROM sale;
+
+-- +evaluate-subquery-once -run-subquery-first
+WITH RECURSIVE up (n) AS (SELECT id FROM shop UNION ALL SELECT n + 1 FROM up WHERE n < (SELECT item FROM upload))
+SELECT n FROM up;
+
+-- +feed-back-single-row
+SELECT v.shop, s.amount FROM visit v JOIN sale s ON v.seen >= s.sold WHERE s.id = 2;
+
+-- -feed-back-single-row
+SELECT v.shop FROM visit v JOIN sale s ON v.shop = s.shop WHERE s.id = 2;
 
 -- +turn-not-in-into-not-exists
 SELECT id FROM sale WHERE item NOT IN (SELECT item FROM upload);

@@ -10,7 +10,8 @@ use crate::sizes;
 
 #[test]
 fn rules_fire_where_they_should_and_nowhere_else() {
-    let catalog = spoolcast_sql::catalog(include_str!("../schema.sql")).unwrap();
+    let mut catalog = spoolcast_sql::catalog(include_str!("../schema.sql")).unwrap();
+    catalog.system_mut().incremental_planning_rows = 1_000.0;
 
     let mut unseen: BTreeSet<_> =
         library().filter(|rule| rule.status != Status::Optional).map(|rule| rule.name).collect();
