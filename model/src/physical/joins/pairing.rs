@@ -225,8 +225,10 @@ impl<'a, M: Memo<'a>> Pairing<'_, 'a, M> {
             return;
         }
         let tables = self.memo.winners(join.inputs[side], Required::Local).iter().copied();
-        let is_merged = |path: &AccessPath| path.is_scan() && path.is_in_hash_order() && path.read.join_index.is_none();
-        for table in tables.filter(|table| costing.path_of(&table.rows).is_some_and(is_merged)) {
+        let is_merged = |path: &AccessPath| path.is_scan() && path.is_in_hash_order();
+        for table in tables
+            .filter(|table| costing.is_own_table(&table.rows) && costing.path_of(&table.rows).is_some_and(is_merged))
+        {
             for &spool in moved(self.memo, join.inputs[side.other()], route) {
                 self.try_pair(side.pair(table, sorted_by_row_hash(costing, spool)), side.other(), InputOrder::Sorted);
             }

@@ -24,7 +24,7 @@ impl ReachedPartitions {
         if !is_partitioned_scan(pair.costing, pair.second) || !pair.first.placement.is_duplicated() {
             return None;
         }
-        let path = pair.second_table().filter(|_| pair.costing.is_own_table(pair.second))?;
+        let path = pair.second_table()?;
         let levels = pair.costing.query.partitions(path.read.source)?.levels.iter();
         let reached = levels.filter_map(|level| Self::of_level(pair, path.read.source, level, path.partitions));
         let combined = reached.reduce(|a, b| ReachedPartitions {
