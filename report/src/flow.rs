@@ -66,6 +66,14 @@ impl<'a> Flow<'a> {
     }
 }
 
+/// The inputs that EXPLAIN names. A step that matches others with its target reads that too, but names it only as its
+/// target.
+pub(crate) fn named_inputs(step: &Step) -> impl Iterator<Item = &Input> {
+    let is_target = |input: &Input| step.inputs.len() > 1 && input.table.is_some() && input.table == step.target;
+    let target = step.inputs.iter().rposition(is_target);
+    step.all_inputs().enumerate().filter(move |&(at, _)| Some(at) != target).map(|(_, input)| input)
+}
+
 /// Whether a step only locks, commits or tidies up.
 pub(crate) fn is_bookkeeping(step: &Step) -> bool {
     let is_idle = step.inputs.is_empty() && step.output.is_none();

@@ -52,7 +52,7 @@ pub mod timeline;
 mod why;
 pub mod words;
 
-pub use compare::{differences, likeness};
+pub use compare::{Aspect, FarEstimate, Stated, Verdict, differences, is_column, join_count, likeness, verdicts};
 pub use csv::csv;
 pub use egraph::egraph_dot;
 pub use flow::Flow;
@@ -62,7 +62,7 @@ pub use page::{Note, Page, Section};
 pub use picture::Diagram;
 pub use prose::prose;
 pub use query_map::{MapTable, QueryMap, Term, TermKind};
-pub use read::{NoSteps, is_explain, read_explain};
+pub use read::{NoSteps, flaw, is_explain, read_explain};
 pub use real_plan::RealPlanView;
 pub use script_totals::{rewritten_script_total, script_total};
 pub use side_by_side::side_by_side;

@@ -87,6 +87,7 @@ fn operation_cell(step: &Step) -> String {
         Some(Amps::All) | None => "",
     };
     let mut phrases = vec![format!("{amps}{}", words::operation(step))];
+    phrases.extend(step.unless_updated_in.iter().map(|update| format!("if no update in {update}")));
     phrases.extend(step.repeats.map(|times| format!("{} times", words::count(times))));
     cell(phrases, OPERATION_WIDTH)
 }

@@ -209,6 +209,7 @@ pub(crate) fn own_alias(input: &Input) -> Option<&String> {
 /// How a table is read, unless by a plain scan: `primary index, 3 of 84 partitions`.
 pub fn access(input: &Input) -> Option<String> {
     let path = match input.access {
+        _ if input.cylinder_index => Some("cylinder index"),
         None | Some(Access::AllRows | Access::Partitions) => None,
         Some(Access::PrimaryIndex) => Some("primary index"),
         Some(Access::UniqueIndex) => Some("USI"),
@@ -237,6 +238,7 @@ pub fn access(input: &Input) -> Option<String> {
 pub fn geography(output: &Output) -> Option<String> {
     Some(match output.geography? {
         Geography::Local => "built locally".to_owned(),
+        Geography::Redistributed if output.randomly => "redistributed randomly".to_owned(),
         Geography::Redistributed if !output.hash_by.is_empty() => {
             format!("redistributed by {}", brief(&output.hash_by.join(", ")))
         }
@@ -256,7 +258,12 @@ fn sort(sort: &Sort) -> String {
         Order::Key => brief(&sort.keys.join(", ")),
         order => order.to_string().replace('_', " "),
     };
-    format!("sorted by {by}{}", if sort.distinct { ", distinct" } else { "" })
+    let effect = match sort {
+        Sort { groups: true, .. } => ", grouped",
+        Sort { distinct: true, .. } => ", distinct",
+        _ => "",
+    };
+    format!("sorted by {by}{effect}")
 }
 
 /// Why rows pile up on one AMP.

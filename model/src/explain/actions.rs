@@ -28,6 +28,7 @@ impl Describer<'_> {
         step.detail = detail.map(String::from);
         step.condition = step.join.take().and_then(|join| join.condition).or(step.condition.take());
         step.target = self.target().map(|table| self.table_name(table));
+        step.fast_path = matches!(physical.operator, Operator::FastDelete(_));
         step.rows = Some(physical.changed_rows.unwrap_or(self.physical.rows));
         step.confidence = Some(self.prepared.estimates[space.root].confidence);
         step.notes.extend(self.note_on_fast_path(physical));

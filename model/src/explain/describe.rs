@@ -75,6 +75,7 @@ impl Describer<'_> {
             more_outputs: outputs.collect(),
             cost: physical.cost,
             repeats: (physical.repeats != 1.0).then_some(physical.repeats),
+            goes_back_to: self.start_of_loop_ending_at(index),
             wait_s: Some(physical.wait),
             tasks: Some(physical.tasks),
             work: work.map(|(kind, total)| Counted { kind, total, fullest: physical.fullest[kind] }).collect(),
@@ -93,6 +94,11 @@ impl Describer<'_> {
             Destination::Spool(_) | Destination::None => {}
         }
         step
+    }
+
+    fn start_of_loop_ending_at(&self, index: usize) -> Option<u32> {
+        let recursion = self.physical.loops.iter().find(|recursion| recursion.steps.end == index + 1)?;
+        Some(self.physical.steps[recursion.steps.start].number)
     }
 
     /// Adds the step that spoils the dictionary cache, after new statistics or a large change.

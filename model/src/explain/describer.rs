@@ -5,7 +5,7 @@ use spoolcast_algebra::{ColumnSet, Rel, ScalarId, TableId, View};
 use spoolcast_catalog::{Index, System, Table};
 
 use crate::estimate::{QueryContext, Relations, key_name};
-use crate::physical::{self, Physical, Stage};
+use crate::physical::{self, Physical};
 use crate::prepare::Prepared;
 
 pub(super) struct Describer<'a> {
@@ -47,19 +47,6 @@ impl<'a> Describer<'a> {
 
     pub fn table_name(&self, table: TableId) -> String {
         self.query.catalog.table(table).name.to_string()
-    }
-
-    /// The filters among some stages, as one condition.
-    pub fn condition(&self, stages: &[Stage]) -> Option<String> {
-        let text = |stage: &Stage| match stage {
-            Stage::Filter(condition) => Some(self.text(*condition)),
-            Stage::Project(_) | Stage::Rename(_) => None,
-        };
-        let mut conditions: Vec<String> = stages.iter().filter_map(text).collect();
-        if conditions.len() > 1 {
-            return Some(conditions.iter().map(|condition| format!("({condition})")).join(" AND "));
-        }
-        conditions.pop()
     }
 
     /// The table that the statement acts on.

@@ -3,6 +3,7 @@
 //! Laying that out as text or a picture is the job of the `report` crate.
 
 mod actions;
+mod conditions;
 mod describe;
 mod describer;
 mod locks;

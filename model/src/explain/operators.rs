@@ -101,7 +101,7 @@ impl Describer<'_> {
                 JoinKind::Semi => steps::JoinKind::Inclusion,
                 JoinKind::Anti => steps::JoinKind::Exclusion,
             },
-            condition: Some(self.text(join.on)),
+            condition: Some(self.spelled(join.on)),
             hash_partitions: join.hash_partitions,
             dynamic_elimination: join.dynamic_elimination,
             in_memory: join.in_memory,

@@ -1,36 +1,46 @@
 //! The tables and spools that a step reads and writes.
 
 use itertools::Itertools;
-use spoolcast_algebra::{Name, SourceId};
+use spoolcast_algebra::{ColumnId, Name, SourceId};
 
 use super::describer::{Describer, index_name};
-use crate::physical::{self, Route, Rows, Spool, SpoolId, TableRead};
-use crate::steps::{Access, Input, Output, SkewRange, Sort};
+use crate::physical::{self, Route, Rows, Spool, SpoolId, Stage, TableRead};
+use crate::prepare::row_width;
+use crate::steps::{Access, Amps, Input, Output, SkewRange, Sort};
 
 /// A range of skew is shown if its top is more than this many times its bottom.
 const NOTABLE_DOUBT: f64 = 2.0;
+/// Secondary indexes are numbered 4, 8, 12 and so on; here in the order of their definitions (assumed).
+const INDEX_NUMBER_STEP: u32 = 4;
+/// A table or spool with more bytes on each AMP is not cached: a tenth of a cache of 1 GB (assumed).
+const MOST_CACHED_BYTES: f64 = 1e8;
 
 impl Describer<'_> {
     /// `None` for constants, which EXPLAIN does not show as an input.
     pub(super) fn input(&self, step: usize, input: &physical::Input) -> Option<Input> {
-        let read = match &input.rows {
-            Rows::Spool(spool) => Input {
+        match &input.rows {
+            Rows::Spool(spool) => Some(Input {
                 spool: Some(self.physical.spool_number(*spool)),
                 last_use: self.last_uses[spool.0 as usize] == Some(step),
+                condition: self.condition(&input.stages),
                 ..Input::default()
-            },
-            Rows::Table(read) => self.table(read),
-            Rows::Unit | Rows::Empty(_) => return None,
-        };
-        Some(Input { condition: self.condition(&input.stages), ..read })
+            }),
+            Rows::Table(read) => Some(self.table(read, &input.stages)),
+            Rows::Unit | Rows::Empty(_) => None,
+        }
     }
 
-    fn table(&self, read: &TableRead) -> Input {
+    fn table(&self, read: &TableRead, stages: &[Stage]) -> Input {
         let table = self.query.table(read.source);
         let index = match read.access {
             Access::PrimaryIndex => table.primary_index.as_ref(),
             _ => read.index.map(|number| &table.secondary_indexes[number]),
         };
+        let (answered, residual): (Vec<_>, Vec<_>) = self
+            .terms(stages)
+            .into_iter()
+            .partition(|&term| index.is_some_and(|index| self.is_answered_by(index, read, term)));
+        let bytes = self.query.table_rows(read.source) * row_width(table, 0..table.columns.len());
         Input {
             table: Some(table.name.to_string()),
             is_join_index: table.defined_as.is_some(),
@@ -38,6 +48,10 @@ impl Describer<'_> {
             view: self.views[read.source.0 as usize].map(|view| view.name.to_string()),
             access: Some(read.access),
             index: index.map(|index| index_name(table, index)),
+            index_number: read.index.map(|place| INDEX_NUMBER_STEP * (place as u32 + 1)),
+            index_condition: self.all_of(&answered),
+            condition: self.all_of(&residual),
+            uncached: read.access == Access::AllRows && self.is_too_large_to_cache(bytes),
             unique: index.is_some_and(|index| index.unique),
             covering: read.covering,
             partitions: read.partitions,
@@ -48,6 +62,21 @@ impl Describer<'_> {
             column_partitions: table.column_partitioned.then(|| self.columns_read(read.source)),
             ..Input::default()
         }
+    }
+
+    fn is_too_large_to_cache(&self, bytes: f64) -> bool {
+        bytes > MOST_CACHED_BYTES * f64::from(self.system.amps)
+    }
+
+    fn is_compressed(&self, column: ColumnId) -> bool {
+        let stored = self.query.symbols.position(column);
+        stored.is_some_and(|(source, position)| !self.query.table(source).columns[position].compressed.is_empty())
+    }
+
+    /// Whether a few rows are sent to a spool that only their AMPs go on to read.
+    fn goes_to_few_amps(&self, id: SpoolId) -> bool {
+        let reader = self.last_uses[id.0 as usize].map(|step| &self.physical.steps[step]);
+        matches!(self.physical[id].route, Route::Hashed(_)) && reader.is_some_and(|step| step.amps == Amps::Group)
     }
 
     fn columns_read(&self, source: SourceId) -> u64 {
@@ -72,6 +101,9 @@ impl Describer<'_> {
             to_few_amps: spool.is_on_few_amps,
             rows: Some(spool.rows.round()),
             bytes: Some(spool.bytes.round()),
+            to_few_amps: self.goes_to_few_amps(id),
+            compressible: spool.columns.iter().any(|column| self.is_compressed(column)),
+            uncached: self.is_too_large_to_cache(spool.bytes),
             hash_partitions: spool.hash_partitions,
             skew: Some(spool.skew),
             skew_cause: spool.skew_cause,

@@ -1,6 +1,11 @@
-//! Hides the user's own text in a step (conditions, key lists, quoted names), so that no phrase is found inside it.
+//! Hides the user's own text in a step (conditions, key lists, quoted names), so that no phrase is found inside it,
+//! and keeps track of which of Teradata's words have been read.
 
+use std::cell::Cell;
 use std::ops::Range;
+
+use itertools::Itertools;
+use regex::{Captures, Regex};
 
 /// No real step has this many, and looking for the end of each may take a pass over the rest.
 const MOST_PIECES: usize = 500;
@@ -9,12 +14,14 @@ const MOST_PIECES: usize = 500;
 pub(super) struct Masked<'a> {
     pub text: String,
     pieces: Vec<&'a str>,
+    /// For each byte of `text`, whether a phrase has accounted for it.
+    is_read: Vec<Cell<bool>>,
 }
 
 /// What a hidden piece is, which says how it ends.
 #[derive(Clone, Copy, PartialEq)]
 enum PieceKind {
-    /// `(a, b)`, after a phrase such as "hash code of".
+    /// `(a, b)`, after a phrase such as "hash code of", or a condition that has lost its quotation marks.
     List,
     /// `("a = 1")`.
     Condition,
@@ -24,13 +31,15 @@ enum PieceKind {
 
 impl<'a> Masked<'a> {
     pub fn new(step: &'a str) -> Masked<'a> {
-        let opening = regex!(r#"(?i)(?P<list>(?:hash code of|rowkey of|field ?1|field_id list) ?\()|\( ?"|""#);
-        let mut masked = Masked { text: String::new(), pieces: Vec::new() };
+        let opening = regex!(
+            r#"(?i)(?P<list>(?:hash code of|rowkey of|field ?1|field_id list|condition of) ?\() ?[^" ]|\( ?"|""#
+        );
+        let mut masked = Masked { text: String::new(), pieces: Vec::new(), is_read: Vec::new() };
         let mut rest = step;
         while masked.pieces.len() < MOST_PIECES
             && let Some(found) = opening.captures(rest)
         {
-            let whole = found.get_match();
+            let whole = found.name("list").unwrap_or(found.get_match());
             let kind = if found.name("list").is_some() {
                 PieceKind::List
             } else if whole.as_str().starts_with('(') {
@@ -47,12 +56,43 @@ impl<'a> Masked<'a> {
             rest = &inside[end.end..];
         }
         masked.text += rest;
+        masked.is_read = vec![Cell::new(false); masked.text.len()];
         masked
+    }
+
+    /// The first place of a phrase in `part`, which is a slice of the masked text. It now counts as read.
+    pub fn take<'t>(&self, phrase: &Regex, part: &'t str) -> Option<Captures<'t>> {
+        let found = phrase.captures(part)?;
+        self.mark(found.get_match().as_str());
+        Some(found)
+    }
+
+    /// The same for every place.
+    pub fn take_all<'t>(&self, phrase: &Regex, part: &'t str) -> Vec<Captures<'t>> {
+        phrase.captures_iter(part).inspect(|found| self.mark(found.get_match().as_str())).collect()
+    }
+
+    /// Counts a slice of the masked text as read.
+    pub fn mark(&self, part: &str) {
+        let start = part.as_ptr().addr() - self.text.as_ptr().addr();
+        for byte in &self.is_read[start..start + part.len()] {
+            byte.set(true);
+        }
+    }
+
+    /// The runs of words that no phrase has accounted for, less those that only link phrases.
+    pub fn unread(&self) -> Vec<String> {
+        let links = regex!(r"(?i)^(?:\W|\b(?:and|then|also|with|the|a|which|is|step|from|to)\b)*$");
+        let runs = self.text.char_indices().chunk_by(|&(at, _)| self.is_read[at].get());
+        let unread = runs.into_iter().filter(|(is_read, _)| !is_read);
+        let texts = unread.map(|(_, run)| run.map(|(_, character)| character).collect::<String>());
+        let revealed = texts.map(|run| self.reveal(run.trim_matches([' ', ',', '.'])));
+        revealed.filter(|run| !links.is_match(run)).collect()
     }
 
     /// Part of the masked text as it was, less the marks around each hidden piece.
     pub fn reveal(&self, part: &str) -> String {
-        let piece = |found: &regex::Captures| {
+        let piece = |found: &Captures| {
             found[1].parse().ok().and_then(|at: usize| self.pieces.get(at).copied()).unwrap_or_default()
         };
         regex!(r"⟦(\d+)⟧").replace_all(part, piece).into_owned()

@@ -1,10 +1,13 @@
 //! Reads Teradata's EXPLAIN text into the steps that the model makes.
 //!
 //! The wording changes from release to release, but its phrases do not. So a step is searched for the phrases that
-//! matter, in any order and among any others, and is not parsed by a grammar of whole sentences.
+//! matter, in any order and among any others, and is not parsed by a grammar of whole sentences. Words that no
+//! phrase accounts for are quoted in a note on their step.
 
 mod amps;
 mod figures;
+mod joins;
+mod locks;
 mod masked;
 mod outline;
 mod paste;
@@ -12,11 +15,16 @@ mod source;
 mod spools;
 mod starts;
 mod step;
+mod verbs;
 
 use itertools::Itertools;
-use spoolcast_model::steps::{Plan, Step};
+use spoolcast_model::steps::{Op, Plan, Step};
 
+use crate::flow::Flow;
 use figures::duration;
+
+const LACKS_START: &str = "The text lacks the start of the plan.";
+const LACKS_END: &str = "The text lacks the end of the plan.";
 
 /// The text holds nothing that reads as a step of an EXPLAIN.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -37,8 +45,27 @@ pub fn read_explain(text: &str) -> Result<Vec<Plan>, NoSteps> {
     if plans.iter().flat_map(|plan| &plan.steps).any(says_something) { Ok(plans) } else { Err(NoSteps) }
 }
 
+/// Why a plan that was read cannot be relied on as a whole, if it cannot.
+pub fn flaw(plan: &Plan) -> Option<String> {
+    if let Some(step) = plan.steps.iter().find(|step| step.not_understood) {
+        return Some(format!("step {} of the plan is not understood", crate::words::number(step)));
+    }
+    let flow = Flow::new(plan);
+    for (at, step) in plan.steps.iter().enumerate() {
+        let mut unwritten = step.all_inputs().filter(|input| flow.writers(at, input).is_empty());
+        if let Some(spool) = unwritten.find_map(|input| input.spool) {
+            return Some(format!("the text is incomplete: no step of it writes Spool {spool}"));
+        }
+    }
+    plan.notes.iter().any(|note| note == LACKS_END).then(|| "the text lacks the end of the plan".to_owned())
+}
+
 fn read_plan(outline: &outline::ExplainOutline) -> Plan {
-    let mut plan = Plan { steps: outline.steps.iter().map(step::read).collect(), ..Plan::default() };
+    let mut plan = Plan::default();
+    for paragraph in &outline.steps {
+        let step = step::read(paragraph, &mut plan.steps);
+        plan.steps.push(step);
+    }
     plan.cost.elapsed_s =
         regex!(r"(?i)total estimated time is (.*)").captures(outline.closing).and_then(|found| duration(&found[1]));
     plan.result_spool =
@@ -46,19 +73,19 @@ fn read_plan(outline: &outline::ExplainOutline) -> Plan {
     plan.rows = result_rows(&plan);
     let first = &outline.steps[0];
     if first.number > 1 || !first.text.starts_with(char::is_uppercase) {
-        plan.notes.push("The text lacks the start of the plan.".to_owned());
+        plan.notes.push(LACKS_START.to_owned());
     }
     if outline.closing.is_empty() && plan.steps.iter().all(|step| step.detail.as_deref() != Some("END TRANSACTION")) {
-        plan.notes.push("The text lacks the end of the plan.".to_owned());
+        plan.notes.push(LACKS_END.to_owned());
     }
     amps::infer_count(&mut plan);
     plan
 }
 
 fn result_rows(plan: &Plan) -> Option<f64> {
-    let mut last_first = plan.steps.iter().rev();
+    let last_first = plan.steps.iter().rev();
     match plan.result_spool {
         Some(spool) => last_first.flat_map(Step::outputs).find(|output| output.spool == spool)?.rows,
-        None => last_first.find_map(|step| step.rows),
+        None => last_first.filter(|step| step.op != Op::Other).find_map(|step| step.rows),
     }
 }

@@ -1,7 +1,7 @@
 //! Reads what a step says of the spools that it writes.
 
 use regex::Captures;
-use spoolcast_model::steps::{Confidence, Geography, Order, Output, SkewCause, Sort, Step};
+use spoolcast_model::steps::{Confidence, Geography, Order, Output, Sort, Step};
 use strum::VariantArray;
 
 use super::figures::count;
@@ -12,22 +12,34 @@ use crate::words;
 pub(super) fn read(masked: &Masked, step: &mut Step) {
     let phrases = regex!(
         r"(?ix)
-          (?P<result>rows\ are\ put\ )? (?:into|placed\ in)\ spool\ ?(?P<into>\d+)
-        | fanned\ out\ into\ (?P<fan>\d+)\ hash
-        | (?:which|spool\ (?P<placed>\d+))\ is\ (?:hash\ )?(?P<place>built\ locally|locally\ built|redistributed|duplicated)
-            (?:\ by\ (?:the\ )?(?:hash\ code|rowkey)\ of\ ?(?P<keys>⟦\d+⟧))?
-        | sort(?:/group)?\ to\ (?:order|partition)\ (?:spool\ (?P<sorted>\d+)\ )?by\ (?P<order>[^.]*)
-        | size\ (?:of\ spool\ (?P<sized>\d+)\ )?is\ estimated\ (?:with\ (?P<confidence>[a-z\ ]+)\ confidence\ )?to\ be\ \$?
-            (?P<rows>\d[\d,.']*|\*+)\$?(?:\ to\ [\d,]+)?\ rows?(?:\ ?\(\ ?(?P<bytes>\d[\d,.']*)\ bytes?)?
-        | fullest\ AMP\ holds\ (?P<skew>\d+\.\d)\ times(?P<cause>[^.]*)"
+          (?P<elsewhere>inserted\ into\ spool\ \d+,\ then | spool\ \d+\ statistics\ go\ into\ spool\ \d+)
+        | (?: (?P<result>the\ result\ rows\ are\ put\ )? (?:into|(?:placed|insert(?:ed)?)\ in)\ spool\ ?(?P<into>\d+)
+            | and\ spool\ (?P<also>\d+)\ \(\w+[-_]amps?\) )
+          (?:\ in\ (?P<held_in>\w+))?
+        | \((?:\w+[-_]amps?|(?P<compressible>compressed\ columns\ allowed))\)
+        | fanned\ out\ into\ (?P<fan>\d+)\ hash(?:\ join\ partitions)?
+        | (?:which|spool\ (?P<placed>\d+))\ is\ (?:hash\ )?
+            (?P<place>(?:built|spooled)[-\ ]*locally|locally\ built|redistributed|duplicated) (?P<randomly>\ randomly)?
+            (?:\ by\ (?:the\ )?(?:hash\ code|rowkey)(?:\ of\ ?(?P<keys>⟦\d+⟧))?)?
+            (?:\ (?:on|to)\ (?:(?P<few>few)|few\ or\ all|all|the|that|a\ single)\ AMPs?)? (?:\ in\ (?P<map>\w+))?
+            (?:\ with\ hash\ fields\ ?(?P<fields>⟦\d+⟧)(?:\ and\ field1\ ?⟦\d+⟧)?)?
+        | (?:then\ we\ do\ a\ )? sort(?P<groups>/group)?\ to\ \w+\ (?:spool\ (?P<sorted>\d+)\ )?by\ (?P<order>[^.]*)
+        | (?P<uncached>the\ (?:result|aggregate)\ spool\ \w+\ (?:will\ not\ be|is\ not)\ cached\ in\ memory)
+        | (?:the\ )? (?:size|number\ of\ rows\ merged)\ (?:of\ spool\ (?P<sized>\d+)\ )?is\ estimated\ 
+            (?:with\ (?P<confidence>[a-z\ ]+?)\ ?confidence\ ?)?to\ be\ \$?
+            (?P<rows>\d[\d,.']*|\*+)\$?(?:\ to\ [\d,]+)?\ rows?(?:\ ?\(?\ ?(?P<bytes>\d[\d,.']*)\ bytes?)?"
     );
     let mut outputs: Vec<Output> = Vec::new();
     // Indexes into those: the spool that was named last, and the main one.
     let mut current = 0;
     let mut result = 0;
-    for found in phrases.captures_iter(&masked.text) {
+    for found in masked.take_all(phrases, &masked.text) {
         let text = |group| found.name(group).map(|part| part.as_str());
-        let named = ["into", "placed", "sorted", "sized"].into_iter().find_map(text).and_then(|n| n.parse().ok());
+        if text("elsewhere").is_some() {
+            continue;
+        }
+        let named =
+            ["into", "also", "placed", "sorted", "sized"].into_iter().find_map(text).and_then(|n| n.parse().ok());
         if named.is_none() && outputs.is_empty() && text("rows").is_some() {
             step.rows = text("rows").and_then(count);
             step.confidence = confidence(&found);
@@ -52,6 +64,17 @@ pub(super) fn read(masked: &Masked, step: &mut Step) {
     }
 }
 
+/// Gives a spool of an earlier step the rows that a dynamic plan has seen in it.
+pub(super) fn read_actual_size(masked: &Masked, earlier: &mut [Step]) {
+    let phrase = regex!(r"(?i)the actual size of spool (\d+) is ([\d,]+) rows?(?: \([^)]*\))?");
+    for found in masked.take_all(phrase, &masked.text) {
+        let mut latest_first = earlier.iter_mut().rev().filter_map(|step| step.output.as_mut());
+        if let Some(output) = latest_first.find(|output| found[1].parse() == Ok(output.spool)) {
+            output.actual_rows = count(&found[2]);
+        }
+    }
+}
+
 /// The index of the output that a phrase is about. Spool 0 stands for one whose name was cut off.
 fn output_meant(outputs: &mut Vec<Output>, current: usize, named: Option<u32>) -> usize {
     let known = match named {
@@ -69,23 +92,29 @@ fn output_meant(outputs: &mut Vec<Output>, current: usize, named: Option<u32>) -
 
 fn record_phrase(masked: &Masked, found: &Captures, output: &mut Output) {
     let text = |group| found.name(group).map(|part| part.as_str());
+    output.compressible |= text("compressible").is_some();
+    output.uncached |= text("uncached").is_some();
+    if let Some(map) = text("map").or(text("held_in")) {
+        output.map = Some(map.to_owned());
+    }
     if let Some(partitions) = text("fan") {
         output.hash_partitions = partitions.parse().ok();
     } else if let Some(place) = text("place") {
         let moves = [Geography::Redistributed, Geography::Duplicated];
         let moved = moves.into_iter().find(|geography| place.eq_ignore_ascii_case(geography.into()));
         output.geography = Some(moved.unwrap_or(Geography::Local));
-        output.hash_by = text("keys").map(|keys| masked.list(keys)).unwrap_or_default();
+        let keys = text("keys").or(text("fields")).map(|keys| masked.list(keys)).unwrap_or_default();
+        // Each of the hash fields is in quotation marks.
+        output.hash_by =
+            if text("fields").is_some() { keys.iter().map(|key| key.replace('"', "")).collect() } else { keys };
+        output.randomly = text("randomly").is_some();
+        output.to_few_amps = text("few").is_some();
     } else if let Some(order) = text("order") {
-        output.sort = Some(sort(masked, order));
+        output.sort = Some(Sort { groups: text("groups").is_some(), ..sort(masked, order) });
     } else if let Some(rows) = text("rows") {
         output.rows = count(rows);
         output.bytes = text("bytes").and_then(count);
         output.confidence = confidence(found);
-    } else if let Some(skew) = text("skew") {
-        output.skew = skew.parse().ok();
-        output.skew_cause =
-            SkewCause::VARIANTS.iter().copied().find(|&cause| found["cause"].ends_with(words::skew_cause(cause)));
     }
 }
 

@@ -1,7 +1,7 @@
 //! Finds where steps start in one line of text: at a number before "We do", or at those words alone.
 
 use itertools::Itertools;
-use regex::Captures;
+use regex::{Captures, Regex};
 
 use super::masked::whole_conditions;
 
@@ -70,10 +70,18 @@ fn labels_known_words(text: &str, found: &Captures) -> bool {
     let before = text[..whole.start()].trim_end();
     let has_bracket = found.name("sign").is_some_and(|sign| sign.as_str() == ")");
     let word_before = before.rsplit(' ').next().unwrap_or_default().to_lowercase();
-    let numbers_a_thing = matches!(word_before.as_str(), "spool" | "statement" | "field" | "step");
+    let numbers_a_thing = matches!(word_before.as_str(), "spool" | "statement" | "field" | "step" | "in" | "fragment");
     let ends_a_name = !before.is_empty() && before.len() == whole.start();
-    let opens_step = regex!(r"(?i)^(?:(?:first|next|finally|then),? ?)?we [a-z]").is_match(&text[whole.end()..]);
+    let opens_step = preamble().is_match(&text[whole.end()..]);
     opens_step && (has_bracket || !(numbers_a_thing || ends_a_name))
+}
+
+/// What opens a step, up to its verb.
+pub(super) fn preamble() -> &'static Regex {
+    regex!(
+        r"(?ix) ^ (?: (?:first|next|finally|then) ,?\ ? )? (?: <begin\ row\ trigger\ loop>\ ? )?
+        (?: if\ no\ update\ in\ (?P<update>\d+(?:\.\d+)?) ,?\ )? we\ "
+    )
 }
 
 /// A step in words never seen before is known by starting a sentence, and by its place in the count.
@@ -81,10 +89,13 @@ fn continues_the_count(text: &str, candidate: StepStart, earlier: &[StepStart]) 
     let before = text[..candidate.start].trim_end();
     let follows_a_sentence = before.ends_with(['.', '>']) && before.len() < candidate.start;
     let starts_a_sentence = text[candidate.body..].starts_with(|c: char| c.is_uppercase() || c == '<');
+    // A BMSMS step numbers its bit maps.
+    let is_list_item = text[candidate.body..].starts_with("The bit map");
     let precedes =
         |other: &StepStart| matches!(other.label, Label::Number(n) if candidate.label == Label::Number(n + 1));
     follows_a_sentence
         && starts_a_sentence
+        && !is_list_item
         && earlier.iter().rev().take(STEPS_LOOKED_BACK).any(precedes)
         && earlier.last().is_some_and(|last| !ends_the_plan(&text[last.body..candidate.start]))
 }
@@ -92,7 +103,11 @@ fn continues_the_count(text: &str, candidate: StepStart, earlier: &[StepStart]) 
 /// Whether the words that open a step at `start` are within a plan, and have no label of their own.
 fn lacks_its_number(text: &str, start: usize, numbered: &[StepStart]) -> bool {
     match numbered[..numbered.partition_point(|other| other.start <= start)].last() {
-        Some(previous) => previous.body < start && !ends_the_plan(&text[previous.body..start]),
+        Some(previous) => {
+            let is_its_opening =
+                preamble().find(&text[previous.body..]).is_some_and(|own| start < previous.body + own.end());
+            !is_its_opening && !ends_the_plan(&text[previous.body..start])
+        }
         None => numbered.first().is_none_or(|first| first.label != Label::Number(1)),
     }
 }
@@ -105,7 +120,7 @@ fn ends_the_plan(body: &str) -> bool {
 /// A step's own words, and what follows them if it is the last of its plan.
 pub(super) fn split_closing(body: &str) -> (&str, &str) {
     let closing = regex!(
-        r"(?i)(?:-+ ?> ?)?(?:the contents of spool|no rows are returned|the rows? (?:is|are) sent directly back)"
+        r"(?i)(?:-+ ?> ?)?(?:the contents of spool|no rows are returned|the rows? (?:is|are) sent directly back|the total estimated time)"
     );
     let last_words = regex!(r"(?i)^finally.{0,90}? processing the request\.");
     let end = last_words.find(body).map(|found| found.end()).or(closing.find(body).map(|found| found.start()));

@@ -1,5 +1,6 @@
 mod charts;
 mod output;
+mod phrases;
 mod pictures;
 mod reading;
 
