@@ -34,7 +34,8 @@ mod whatif;
 mod workload;
 
 pub use input::{
-    Error, ErrorKind, Inputs, LeftOut, Omission, Place, RealPlan, Reproduction, Result, Source, TableFiles,
+    Error, ErrorKind, Inputs, LeftOut, Omission, Place, RealPlan, Reproduction, Request, Result, Source, StatedTable,
+    TableFiles,
 };
 #[cfg(feature = "replay")]
 pub use planner::{ActualSpool, ReplayedPlan, Replayer, Verified, VerifyOptions};
@@ -52,7 +53,7 @@ pub use whatif::{
     Member, Migration, Progress, Proposal, Region, Rerun, Risk, Scenario, Sweep, TableChange, Workload,
     coarser_partitionings,
 };
-pub use workload::{bundle, calibration, log, simulation};
+pub use workload::{bundle, calibration, log, score, simulation};
 pub use {
     spoolcast_algebra as algebra, spoolcast_catalog as catalog, spoolcast_import as import, spoolcast_model as model,
     spoolcast_report as report, spoolcast_rules as rules, spoolcast_sql as sql,

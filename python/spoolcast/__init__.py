@@ -6,7 +6,7 @@
 ['query']
 """
 
-from ._native import Catalog, Change, Plan, Scenario, __version__, advise, explain, optimize, simulate, verify
+from ._native import Catalog, Change, Plan, Scenario, __version__, advise, explain, optimize, score, simulate, verify
 from ._planner import Planner
 from ._results import (
     Advice,
@@ -14,6 +14,7 @@ from ._results import (
     Design,
     Migration,
     Optimized,
+    Score,
     Simulation,
     SpoolcastError,
     SpoolcastWarning,
@@ -32,6 +33,7 @@ __all__ = [
     "Plan",
     "Planner",
     "Scenario",
+    "Score",
     "Simulation",
     "SpoolcastError",
     "SpoolcastWarning",
@@ -41,6 +43,7 @@ __all__ = [
     "advise",
     "explain",
     "optimize",
+    "score",
     "simulate",
     "verify",
 ]

@@ -6,7 +6,7 @@ import pandas as pd
 from typing_extensions import Self, Unpack
 
 from ._planner import Planner
-from ._results import Advice, Comparison, Design, Migration, Optimized, Simulation, Sweep, Verified
+from ._results import Advice, Comparison, Design, Migration, Optimized, Score, Simulation, Sweep, Verified
 
 __all__ = [
     "Catalog",
@@ -17,6 +17,7 @@ __all__ = [
     "advise",
     "explain",
     "optimize",
+    "score",
     "simulate",
     "verify",
 ]
@@ -184,6 +185,13 @@ def advise(
     spool_limit: float | None = None,
     planner: Planner | None = None,
 ) -> Advice: ...
+def score(
+    *files: _Path,
+    amps: int | None = None,
+    settings: Mapping[str, object] | None = None,
+    planner: Planner | None = None,
+    redact: bool = False,
+) -> Score: ...
 def simulate(
     catalog: Catalog,
     sql: _Sql | None = None,

@@ -165,6 +165,28 @@ class Verified(_Report):
     notes: list[str] = field(default_factory=list)
 
 
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Score(_Report):
+    """How often the model predicts real plans. The fields are those of the command's JSON."""
+
+    total: dict[str, dict[str, int]]
+    """For whole `plans` and for each kind of choice, how many are `right` out `of` how many."""
+    by_joins: list[Json]
+    misses: list[Json]
+    """Each kind of miss, the commonest first."""
+    scored: list[Json]
+    unscored: list[Json]
+    warnings: list[str]
+    bundle: str | None
+    """With `redact=True`, the text of a redacted bundle of the misses."""
+
+    def to_pandas(self) -> pd.DataFrame:
+        """One row for each miss."""
+        records = [{"aspect": kind["aspect"], **miss} for kind in self.misses for miss in kind["misses"]]
+        estimate = [f"far_estimate.{name}" for name in ("subject", "real", "predicted")]
+        return _frame(records, ["file", "line", "query_id", "aspect", "subject", "real", "predicted", *estimate])
+
+
 @dataclass(frozen=True)
 class Migration:
     """What it takes to make some changes on a real system."""

@@ -9,6 +9,7 @@ mod plan;
 mod planner;
 mod run;
 mod scenario;
+mod score;
 mod scripts;
 mod verify;
 
@@ -25,6 +26,8 @@ mod _native {
     use crate::plan::{Plan, explain, optimize};
     #[pymodule_export]
     use crate::scenario::Scenario;
+    #[pymodule_export]
+    use crate::score::score;
     #[pymodule_export]
     use crate::scripts::{advise, simulate};
     #[pymodule_export]

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use serde::Serialize;
 use spoolcast::report::{self, Diagram, Page, RealPlanView, Symptom, words};
-use spoolcast::{Error, Inputs, Plan, Planner, RealPlan, Result, Statement};
+use spoolcast::{Error, ErrorKind, Plan, Planner, RealPlan, Result, Script, Statement};
 
 use super::Status;
 use super::args::{Format, InputArgs, OutputArgs};
@@ -49,13 +49,19 @@ struct Mapped {
 
 pub fn run(args: Args) -> Result<Status> {
     let mut inputs = args.input.read()?;
+    inputs.add_plans_of_folders();
     args.output.check(&inputs)?;
     let mut real = inputs.take_real_plans()?;
     if real.is_empty() {
         real = inputs.sources.drain(..).map(|source| RealPlan::read(&source)).flatten_ok().try_collect()?;
     }
-    let (predicted, status) = predict(inputs)?;
-    let mut all = real.into_iter().map(|real| Mapped::new(real, &predicted)).collect_vec();
+    let mut script = inputs.script()?;
+    let (predicted, status) = predict(&mut script);
+    let mapped = |real: RealPlan| match predict_request(&script, &real) {
+        Some(own) => Mapped::new(real, &own),
+        None => Mapped::new(real, &predicted),
+    };
+    let mut all = real.into_iter().map(mapped).collect_vec();
     if let [first, second] = &mut all[..]
         && second.predicted.is_none()
         && second.query_id.is_none()
@@ -77,10 +83,9 @@ pub fn run(args: Args) -> Result<Status> {
 }
 
 /// The model's plans for the SQL among the inputs.
-fn predict(inputs: Inputs) -> Result<(Vec<Plan>, Status)> {
+fn predict(script: &mut Script) -> (Vec<Plan>, Status) {
     let mut plans = Vec::new();
     let mut status = Status::Success;
-    let mut script = inputs.script()?;
     for statement in script.by_ref() {
         if let Err(error) = add_plans(&statement, &mut plans) {
             report("error", Error::at(error, statement.place(0..0)));
@@ -93,9 +98,26 @@ fn predict(inputs: Inputs) -> Result<(Vec<Plan>, Status)> {
             report("warning", warning);
         }
     } else {
-        report_inputs(&script);
+        report_inputs(script);
     }
-    Ok((plans, status))
+    (plans, status)
+}
+
+/// The model's plans for the SQL that came with a real plan. It needs no DDL to be read, so a lack of that is no fault.
+fn predict_request(script: &Script, real: &RealPlan) -> Option<Vec<Plan>> {
+    let request = real.request.as_ref().filter(|request| !request.is_cut_off)?;
+    let mut plans = Vec::new();
+    let planned = script
+        .of_request(script.catalog(), request)
+        .and_then(|mut own| own.try_for_each(|statement| add_plans(&statement, &mut plans)));
+    match planned {
+        Ok(()) => Some(plans),
+        Err(error) if request.tables.is_empty() && error.kind == ErrorKind::Name => None,
+        Err(error) => {
+            report("warning", format!("{}: its SQL cannot be planned: {}", real.file, error.message));
+            None
+        }
+    }
 }
 
 fn add_plans(statement: &Statement, plans: &mut Vec<Plan>) -> Result<()> {
@@ -109,13 +131,13 @@ fn add_plans(statement: &Statement, plans: &mut Vec<Plan>) -> Result<()> {
 
 impl Mapped {
     /// Pairs a real plan with the predicted one that reads most nearly the same tables.
-    fn new(RealPlan { file, query_id, plan }: RealPlan, predicted: &[Plan]) -> Self {
+    fn new(RealPlan { file, line, query_id, plan, .. }: RealPlan, predicted: &[Plan]) -> Self {
         let predicted =
             predicted.iter().max_by(|a, b| report::likeness(&plan, a).total_cmp(&report::likeness(&plan, b))).cloned();
         let differences = predicted.as_ref().map(|predicted| report::differences(&plan, predicted));
         Self {
             file,
-            line: 1,
+            line,
             status: "planned",
             query_id,
             findings: report::symptoms(&plan),
@@ -129,6 +151,7 @@ impl Mapped {
     fn view(&self) -> RealPlanView<'_> {
         let title = match &self.query_id {
             Some(id) => format!("{}, QueryID {}", self.file, words::clip(id, QUERY_ID_WIDTH)),
+            None if self.line > 1 => format!("{}:{}", self.file, self.line),
             None => self.file.clone(),
         };
         let comparison = match (&self.predicted, &self.earlier) {

@@ -18,6 +18,7 @@ mod output;
 mod progress;
 mod replay;
 mod rules;
+mod score;
 mod simulate;
 mod sweep;
 mod verify;
@@ -62,6 +63,7 @@ enum Command {
     Design(design::Args),
     Advise(advise::Args),
     Map(map::Args),
+    Score(score::Args),
     Collect(collect::Args),
     Bundle(bundle::Args),
     Rules(rules::Args),
@@ -94,6 +96,7 @@ fn run(command: Command) -> Result<Status> {
         Command::Design(args) => design::run(args),
         Command::Advise(args) => advise::run(args),
         Command::Map(args) => map::run(args),
+        Command::Score(args) => score::run(args),
         Command::Collect(args) => collect::run(args),
         Command::Bundle(args) => bundle::run(args),
         Command::Rules(args) => rules::run(args),

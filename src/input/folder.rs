@@ -144,6 +144,16 @@ fn is_for_people(path: &Path) -> bool {
 }
 
 impl LeftOut {
+    /// The file, if it holds real plans and was left out only for its extension.
+    pub(crate) fn as_plans(&self) -> Option<Source> {
+        const OF_PLANS: &[&str] = &["exp", "explain", "log", "lst", "out", "plan", "xml"];
+        let path = Path::new(&self.path);
+        if self.reason != Omission::Extension || !OF_PLANS.contains(&extension_of(path).as_str()) || !path.is_file() {
+            return None;
+        }
+        Source::read(path).ok().filter(Source::holds_plans)
+    }
+
     /// The error of a file that should have been read.
     pub fn error(&self) -> Option<Error> {
         match &self.reason {

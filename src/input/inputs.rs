@@ -53,7 +53,7 @@ impl Inputs {
             return Ok(());
         }
         let (mut found, mut left_out) = folder::read(path);
-        if found.is_empty() {
+        if found.is_empty() && left_out.iter().all(|file| file.as_plans().is_none()) {
             let mut lines = vec![format!("the folder has no readable .{} file", EXTENSIONS.join(", ."))];
             lines.extend(left_out.iter().filter_map(LeftOut::error).map(|error| error.to_string()));
             lines.extend(LeftOut::warnings(&left_out));
@@ -64,6 +64,16 @@ impl Inputs {
         self.from_folders.extend(found.iter().map(|source| source.name.clone()));
         self.sources.append(&mut found);
         Ok(())
+    }
+
+    /// Adds the files of real plans that a folder has left out for their extensions, such as `.xml` and `.log`.
+    pub fn add_plans_of_folders(&mut self) {
+        for file in std::mem::take(&mut self.left_out) {
+            match file.as_plans() {
+                Some(source) => self.sources.push(source),
+                None => self.left_out.push(file),
+            }
+        }
     }
 
     /// Leaves out the notes, results, plans and logs that came with a folder, with a warning for each.

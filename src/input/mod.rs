@@ -22,6 +22,7 @@ pub use log::{Entry, Filter, Log, LoggedStep, NOT_A_LOG, TaskUsage, Texts, amp_c
 pub use log_files::LogFiles;
 pub use place::Place;
 pub(crate) use place::TextPosition;
-pub use real_plans::{RealPlan, Reproduction};
+pub(crate) use real_plans::{LEAST_LIKENESS, RealPlans};
+pub use real_plans::{RealPlan, Reproduction, Request, StatedTable};
 pub use source::Source;
 pub use table_files::TableFiles;

@@ -26,6 +26,7 @@ mod replay;
 mod rewrites;
 mod rules;
 mod scenario;
+mod score;
 mod scripts;
 mod search;
 mod storage;

@@ -123,6 +123,11 @@ impl Redaction {
         if self.numbers.holds_numbers(key) { numbers::parse(text.trim()) } else { None }
     }
 
+    /// What stands for a name: `n0` for any that the scripts do not have, unless it is Teradata's own.
+    pub fn name(&self, name: &Name) -> String {
+        self.piece(name.as_str(), Piece::Name(name.clone()))
+    }
+
     /// What stands for a text that meets no column.
     pub fn text(&self, text: &str) -> String {
         self.text_of(text, &DomainKey::Nothing)

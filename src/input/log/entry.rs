@@ -206,6 +206,11 @@ fn is_cut_off(text: &str, limits: &[usize]) -> bool {
     is_at_limit && !text.trim_end().ends_with(';')
 }
 
+/// Whether a QueryText may have been cut, at the default limit or at the largest.
+pub(in crate::input) fn is_cut_query_text(text: &str) -> bool {
+    is_cut_off(text, &[super::Log::DEFAULT_TEXT_LIMIT, LONGEST_QUERY_TEXT])
+}
+
 /// Seconds, or an interval of hours, minutes and seconds.
 fn duration(cell: Cell) -> Result<Option<f64>, Fault> {
     let Some(text) = cell.text().filter(|text| text.contains(':')) else { return cell.quantity() };

@@ -46,7 +46,7 @@ impl Texts {
 }
 
 /// A QueryID has 18 digits, which a float would round.
-pub(super) fn query_id(cell: Cell) -> Result<Option<u64>, Fault> {
+pub(in crate::input) fn query_id(cell: Cell) -> Result<Option<u64>, Fault> {
     let Some(numeral) = cell.whole_numeral()? else { return Ok(None) };
     let whole = numeral.split_once('.').filter(|(_, fraction)| fraction.bytes().all(|digit| digit == b'0'));
     let id = whole.map_or(&*numeral, |(whole, _)| whole).parse();

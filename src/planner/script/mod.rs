@@ -43,6 +43,8 @@ pub struct Script {
     upcoming: std::vec::IntoIter<Upcoming>,
     next_number: usize,
     rivals: RivalViews,
+    /// DML is only explained, and leaves the row counts as they are.
+    explains_dml: bool,
     loaded: Loaded,
 }
 
@@ -85,8 +87,14 @@ impl Script {
             upcoming: Vec::new().into_iter(),
             next_number: 0,
             rivals: RivalViews::default(),
+            explains_dml: false,
             loaded,
         }
+    }
+
+    /// The same statements, with all DML taken as if it stood after EXPLAIN.
+    pub(crate) fn explaining_dml(self) -> Self {
+        Self { explains_dml: true, ..self }
     }
 
     /// The catalog after the statements so far.
@@ -175,6 +183,7 @@ impl Script {
         self.catalog = statement.define(&reading);
         if let Ok(reading) = &mut reading
             && !reading.is_explained
+            && (reading.catalog.is_some() || !self.explains_dml)
         {
             if reading.queries.iter().any(is_costed) {
                 self.rivals.forget();
