@@ -42,6 +42,16 @@ pub fn dates() -> impl Iterator<Item = Date> {
     FIRST.series(1.day()).take_while(|&day| day <= LAST)
 }
 
+/// How many rows the table has.
+pub fn day_count() -> i32 {
+    (LAST - FIRST).get_days() + 1
+}
+
+/// The day so many after the first.
+pub fn day(number: i32) -> Date {
+    FIRST.saturating_add(number.days())
+}
+
 /// Whether the calendar's database, table, view or one of their columns has this name.
 pub fn has_name(name: &Name) -> bool {
     let view_columns = COLUMNS.map(|(column, _)| column);
@@ -59,7 +69,7 @@ pub(crate) static TABLE: LazyLock<TableEntry> = LazyLock::new(|| {
         primary_index: Some(Index { columns: vec![0], unique: true, ..Index::default() }),
         ..Table::default()
     };
-    let rows = Some(f64::from((LAST - FIRST).get_days() + 1));
+    let rows = Some(f64::from(day_count()));
     let of_dates = Statistic {
         positions: vec![0],
         rows,

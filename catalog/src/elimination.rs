@@ -6,6 +6,7 @@ use std::ops::Range;
 use itertools::Itertools;
 use spoolcast_algebra::{Cut, Ranges, Row, ScalarId, SourceId, Symbols, Value};
 
+use crate::known::{KnownValues, narrowed};
 use crate::partitioning::{Known, Level, MOST_TWO_BYTE_PARTITIONS, Partitioning, Partitions, RangeSpec, Rest};
 
 /// Which kinds of row that fit no range or condition there may be.
@@ -17,7 +18,26 @@ struct Strays {
 impl Partitioning {
     /// Static elimination: the partitions of a level that can hold rows of `source` which pass `condition`.
     pub fn passing(&self, level: &Level, query: &Symbols, source: SourceId, condition: ScalarId) -> Partitions {
-        self.surviving(level, &|scalar| query.ranges_of(self.counterpart(scalar, query, source)?, condition))
+        self.passing_all(level, query, source, &query.conjuncts(condition))
+    }
+
+    /// The same for rows which pass all of `terms`.
+    pub fn passing_all(&self, level: &Level, query: &Symbols, source: SourceId, terms: &[ScalarId]) -> Partitions {
+        let known = KnownValues { own: &self.symbols, query, source, terms };
+        let Level::Range { subject, ranges, rest } = level else {
+            return self.surviving(level, &|scalar| known.of(scalar));
+        };
+        // Only RANGE_N is sure to eliminate by a prefix (manual, pp. 197-198).
+        let with_prefix = terms.iter().filter_map(|&term| {
+            let (text, around_prefix) = query.prefix_ranges(term)?;
+            (self.counterpart(*subject, query, source) == Some(text)).then_some(around_prefix)
+        });
+        let mut values = known.of(*subject).into_iter().chain(with_prefix).reduce(narrowed);
+        // With `*` at either end, only equalities eliminate (manual, p. 198).
+        let is_unbounded = ranges.first().is_some_and(|first| first.start.is_none())
+            || ranges.last().is_some_and(|last| last.end.is_none());
+        values.take_if(|values| is_unbounded && values.points().is_none());
+        self.surviving_ranges(*subject, ranges, *rest, values)
     }
 
     /// The partitions of a level that can hold rows with the known values.

@@ -28,10 +28,12 @@
 
 pub mod calendar;
 mod catalog;
+mod checks;
 mod coefficients;
 mod coverage;
 mod elimination;
 mod maps;
+mod known;
 mod names;
 mod object;
 mod partition_summary;
@@ -41,13 +43,14 @@ mod system;
 mod table;
 
 pub use catalog::{Catalog, LookupError, TableEntry};
+pub use checks::Checks;
 pub use coefficients::{Coefficients, Origin, Resource, Work};
 pub use maps::{MapSizes, TableMap};
 pub use names::nearest;
 pub use object::{Object, Stored};
 pub use partition_summary::{LevelSummary, PartitionSummary};
 pub use partitioning::{Known, Level, Partitioning, Partitions, RangeSpec, Rest};
-pub use statistics::{Interval, Statistic, Statistics, Subject};
+pub use statistics::{Interval, JointHistogram, Statistic, Statistics, Subject};
 pub use system::{
     DefaultCharset, Feature, Io, Joins, Load, Memory, Objective, Policy, Priority, Release, Search, SettingError,
     Storage, System, TransactionMode,

@@ -16,6 +16,8 @@ pub struct PartitionSummary {
     pub levels: Vec<LevelSummary>,
     /// The populated partitions that statistics on PARTITION counted.
     pub collected: Option<f64>,
+    /// The mean values that fit in a partition, if the only level is RANGE_N on a column of whole numbers or days.
+    pub values_per_partition: Option<f64>,
 }
 
 /// The partitions of one level.
@@ -39,8 +41,24 @@ impl PartitionSummary {
                 .map(|level| LevelSummary::new(partitioning, level, statistics))
                 .collect(),
             collected: statistics.about(&Subject::Partition).and_then(|statistic| statistic.distinct),
+            values_per_partition: values_per_partition(partitioning),
         }
     }
+
+    /// The distinct values of a lone partitioning column, by the statistic on PARTITION (manual, p. 135).
+    pub fn inherited_distinct(&self, position: usize) -> Option<f64> {
+        (self.columns == [position]).then_some(self.collected? * self.values_per_partition?)
+    }
+}
+
+fn values_per_partition(partitioning: &Partitioning) -> Option<f64> {
+    let [level @ Level::Range { subject, ranges, .. }] = &partitioning.levels[..] else { return None };
+    partitioning.symbols.column(*subject)?;
+    let ty = partitioning.symbols[*subject].ty;
+    let low = Cut::Below(ranges.first()?.start.clone()?);
+    let high = Cut::Above(ranges.last()?.end.clone()?);
+    let all = Ranges::between(low, high, ty, ty.collation(ty));
+    Some(all.count(ty)? / partitioning.surviving(level, &|_| Some(all.clone())).count().max(1) as f64)
 }
 
 impl LevelSummary {

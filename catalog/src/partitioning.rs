@@ -6,6 +6,8 @@ use itertools::Itertools;
 use smol_str::SmolStr;
 use spoolcast_algebra::{Ranges, ScalarId, SourceId, Symbols, Value};
 
+use crate::known::counterpart;
+
 /// The most partitions whose numbers fit in two bytes, and so all that a bare expression can have.
 pub(crate) const MOST_TWO_BYTE_PARTITIONS: u64 = 65_535;
 
@@ -121,6 +123,6 @@ impl Partitioning {
 
     /// One of this partitioning's scalars as a query has it for `source`, if the query has it at all.
     pub fn counterpart(&self, scalar: ScalarId, query: &Symbols, source: SourceId) -> Option<ScalarId> {
-        query.find(&self.symbols, scalar, &|column| query.table_column(source, self.symbols.position(column)?.1))
+        counterpart(&self.symbols, scalar, query, source)
     }
 }

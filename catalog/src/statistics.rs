@@ -5,7 +5,7 @@ use std::fmt;
 use itertools::Itertools;
 use jiff::civil::DateTime;
 use smol_str::SmolStr;
-use spoolcast_algebra::{Name, Precedence, ScalarId, Symbols, Value};
+use spoolcast_algebra::{DataType, Name, Precedence, ScalarId, Symbols, Value};
 
 use crate::table::Table;
 
@@ -40,7 +40,7 @@ pub enum Subject {
     Partition,
 }
 
-/// The distribution of a subject's values. Values are given for a single column or an expression only.
+/// The distribution of a subject's values. Those of several columns are in `joint` only.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Statistic {
     /// What was counted.
@@ -65,6 +65,10 @@ pub struct Statistic {
     pub frequent: Vec<(Value, f64)>,
     /// Ascending; the first starts at `min`.
     pub intervals: Vec<Interval>,
+    /// The histogram of several columns.
+    pub joint: JointHistogram,
+    /// The percentage of the rows that were read. Teradata writes 0 or 100 for all of them.
+    pub sample_percent: Option<f64>,
     /// When it was collected.
     pub collected_at: Option<DateTime>,
     /// A value that was forgotten because its column's type cannot hold it. The catalog fills this in.
@@ -73,17 +77,63 @@ pub struct Statistic {
 
 /// One interval of an equal-height histogram: the values above the previous interval's `max`, up to its own.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Interval {
+pub struct Interval<V = Value> {
     /// Its greatest value.
-    pub max: Value,
+    pub max: V,
     /// Its most frequent value.
-    pub mode: Value,
+    pub mode: V,
     /// The rows of that value.
     pub mode_frequency: f64,
     /// How many values it has besides the mode.
     pub other_values: f64,
     /// The rows of those values.
     pub other_rows: f64,
+}
+
+/// The histogram of several columns. Each of its values is a list, in the order in which the subject names them.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct JointHistogram {
+    /// The table's positions of the columns, in that order. The catalog fills this in.
+    pub positions: Vec<usize>,
+    /// As [`Statistic::frequent`].
+    pub frequent: Vec<(Vec<Value>, f64)>,
+    /// As [`Statistic::intervals`].
+    pub intervals: Vec<Interval<Vec<Value>>>,
+}
+
+impl JointHistogram {
+    /// Whether it has no values.
+    pub fn is_empty(&self) -> bool {
+        self.frequent.is_empty() && self.intervals.is_empty()
+    }
+
+    /// Each list of values that it holds.
+    pub fn lists_mut(&mut self) -> impl Iterator<Item = &mut Vec<Value>> {
+        let of_intervals = self.intervals.iter_mut().flat_map(|interval| [&mut interval.max, &mut interval.mode]);
+        self.frequent.iter_mut().map(|(values, _)| values).chain(of_intervals)
+    }
+
+    /// Gives the values the types of the columns at `positions`. If one does not convert, all are forgotten.
+    fn attach(&mut self, table: &Table, positions: &[usize]) {
+        let convert_list = |values: &mut Vec<Value>| {
+            values.len() == positions.len()
+                && values.iter_mut().zip(positions).all(|(value, &at)| convert(value, table.columns[at].ty))
+        };
+        if !self.is_empty() && self.lists_mut().all(convert_list) {
+            self.positions = positions.to_vec();
+        } else {
+            *self = Self::default();
+        }
+    }
+}
+
+/// Gives a value the type of its column, and tells whether it could.
+fn convert(value: &mut Value, ty: DataType) -> bool {
+    // Padding and cutting texts would only cost memory: comparisons pad anyway.
+    if value.as_str().is_some() && ty.text().is_some() {
+        return true;
+    }
+    value.cast(ty).map(|typed| *value = typed).is_ok()
 }
 
 impl Subject {
@@ -127,30 +177,38 @@ impl Statistic {
             max: None,
             frequent: Vec::new(),
             intervals: Vec::new(),
+            joint: JointHistogram::default(),
+            sample_percent: None,
             collected_at: None,
             unfit: None,
         }
     }
 
+    /// Whether it was collected from a sample of the rows.
+    pub fn is_sampled(&self) -> bool {
+        self.sample_percent.is_some_and(|percent| percent > 0.0 && percent < 100.0)
+    }
+
     /// Finds the columns in `table` and gives the values their type. Values that do not convert are forgotten.
     pub(crate) fn attach(&mut self, table: &Table) {
-        let Subject::Columns(names) = &self.subject else { return };
-        let positions: Option<Vec<usize>> = names.iter().map(|name| table.position(name.as_str())).collect();
-        self.positions = positions.unwrap_or_default().into_iter().sorted().dedup().collect();
-        let &[position] = &self.positions[..] else { return };
-        let ty = table.columns[position].ty;
-        // Tells whether the value now has the column's type.
-        let mut convert = |value: &mut Value| {
-            // Padding and cutting texts would only cost memory: comparisons pad anyway.
-            if value.as_str().is_some() && ty.text().is_some() {
-                return true;
+        let ty = match &self.subject {
+            Subject::Columns(names) => {
+                let positions: Option<Vec<usize>> = names.iter().map(|name| table.position(name.as_str())).collect();
+                let positions = positions.unwrap_or_default();
+                self.joint.attach(table, &positions);
+                self.positions = positions.into_iter().sorted().dedup().collect();
+                let &[position] = &self.positions[..] else { return };
+                table.columns[position].ty
             }
-            let Ok(typed) = value.cast(ty) else {
+            Subject::Partition => DataType::BigInt,
+            Subject::Expression(_) => return,
+        };
+        let mut convert = |value: &mut Value| {
+            let is_converted = convert(value, ty);
+            if !is_converted {
                 self.unfit = Some(value.clone());
-                return false;
-            };
-            *value = typed;
-            true
+            }
+            is_converted
         };
         for bound in [&mut self.mode, &mut self.min, &mut self.max] {
             bound.take_if(|value| !convert(value));

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use smol_str::SmolStr;
 use spoolcast_algebra::{Action, DataType, Name, ObjectName, Output, Query, Rel, TableId, Value};
 
+use crate::checks::Checks;
 use crate::partitioning::{MOST_TWO_BYTE_PARTITIONS, Partitioning};
 
 /// Teradata's documented limits on a table's design.
@@ -53,6 +54,8 @@ pub struct Table {
     pub foreign_keys: Vec<ForeignKey>,
     /// Other table constraints, such as CHECK, as written.
     pub constraints: Vec<SmolStr>,
+    /// What those say of its rows.
+    pub checks: Checks,
     /// Those that read it.
     pub join_indexes: Vec<JoinIndex>,
     /// Set if it holds the rows of a join index.

@@ -41,6 +41,17 @@ impl Symbols {
         }
     }
 
+    /// For `text LIKE 'prefix%'`: the text, and a range that holds every value that passes. It may hold others too.
+    pub fn prefix_ranges(&self, condition: ScalarId) -> Option<(ScalarId, Ranges)> {
+        let Scalar { op: Op::Like, args, .. } = &self[condition] else { return None };
+        let &[text, pattern] = &args[..] else { return None };
+        let prefix = self.value(pattern)?.as_str()?.strip_suffix('%')?;
+        if prefix.contains(['%', '_']) || self[text].ty.text().is_none() {
+            return None;
+        }
+        Some((text, Ranges::around_prefix(prefix, self[text].ty, self.collation(text, pattern))?))
+    }
+
     #[recursive]
     fn derive_ranges(&self, condition: ScalarId) -> Option<(ScalarId, Ranges)> {
         let Scalar { op, args, purity, .. } = &self[condition];

@@ -64,8 +64,7 @@ pub struct Ranges {
 impl Ranges {
     /// No values of type `ty`.
     pub fn empty(ty: DataType, collation: Collation) -> Self {
-        let discrete = ty == DataType::Date || ty.digits().is_some_and(|(_, scale)| scale == 0);
-        Self { spans: SmallVec::new(), when_null: None, collation, discrete }
+        Self { spans: SmallVec::new(), when_null: None, collation, discrete: ty.is_discrete() }
     }
 
     /// The values of type `ty` between two cuts, without NULL.
@@ -76,6 +75,18 @@ impl Ranges {
             ranges.spans.push(span);
         }
         ranges
+    }
+
+    /// A range that holds every text with this prefix, and few others. `None` if it has no ASCII letter or digit.
+    pub fn around_prefix(prefix: &str, ty: DataType, collation: Collation) -> Option<Self> {
+        // The neighbours of a letter or digit sort beside it under either collation. Those of other characters may not.
+        let (at, last) = prefix.char_indices().rfind(|(_, character)| character.is_ascii_alphanumeric())?;
+        let head = &prefix[..at];
+        let last = collation.fold(last) as u8;
+        // Texts are padded with blanks, so one that goes on with a control character sorts before the prefix itself.
+        let low = Value::text(format!("{head}{}{}", char::from(last - 1), char::MAX));
+        let high = Value::text(format!("{head}{}", char::from(last + 1)));
+        Some(Self::between(Cut::Above(low), Cut::Below(high), ty, collation))
     }
 
     /// Ranges of the same scalar from spans in any order, which may be empty or overlap.
@@ -199,6 +210,22 @@ impl Ranges {
         let low = span.low.value()?;
         let high = span.high.value()?;
         low.compare(high, self.collation).is_eq().then_some(low)
+    }
+
+    /// How many values of type `ty` the spans hold, if each is one value or a bounded run of whole numbers or days.
+    pub fn count(&self, ty: DataType) -> Option<f64> {
+        let mut count = 0.0;
+        for span in &self.spans {
+            let (low, high) = span.low.value().zip(span.high.value())?;
+            if self.point(span).is_some() {
+                count += 1.0;
+            } else if ty.is_discrete() {
+                count += high.position()? - low.position()? + 1.0;
+            } else {
+                return None;
+            }
+        }
+        Some(count)
     }
 
     /// How many values pass, NULL included, if each is named singly as in an IN list.

@@ -174,6 +174,11 @@ impl DataType {
         if let Self::Text(text) = self { Some(text) } else { None }
     }
 
+    /// Whether its values are whole numbers or days.
+    pub fn is_discrete(self) -> bool {
+        self == Self::Date || self.digits().is_some_and(|(_, scale)| scale == 0)
+    }
+
     /// Whether this is BYTEINT, SMALLINT, INTEGER or BIGINT.
     pub fn is_integer(self) -> bool {
         matches!(self, Self::ByteInt | Self::SmallInt | Self::Integer | Self::BigInt)

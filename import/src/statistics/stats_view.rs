@@ -57,6 +57,7 @@ struct Places {
     min: Option<usize>,
     max: Option<usize>,
     mode: Option<usize>,
+    sample_percent: Option<usize>,
     collected_at: Option<usize>,
 }
 
@@ -78,6 +79,7 @@ impl Places {
             min: header.find("MinValue"),
             max: header.find("MaxValue"),
             mode: header.find("ModeValue"),
+            sample_percent: header.find("SampleSizePct"),
             collected_at: header.find("LastCollectTimeStamp"),
         };
         let counts_values = places.distinct.is_some() || places.nulls.is_some() || places.mode_frequency.is_some();
@@ -127,6 +129,7 @@ impl Places {
             min: column_value(row.cell(self.min)),
             max: column_value(row.cell(self.max)),
             mode: column_value(row.cell(self.mode)),
+            sample_percent: row.cell(self.sample_percent).numeral().ok().flatten().and_then(|text| text.parse().ok()),
             collected_at: collection_time(row.cell(self.collected_at), warnings),
             ..Statistic::new(subject)
         }

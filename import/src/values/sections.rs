@@ -121,6 +121,7 @@ fn add_to_summary(statistic: &mut Statistic, label: &str, literal: &Value) -> Re
         "numofdistinctvals" => statistic.distinct = count(literal)?,
         "numofnulls" => statistic.nulls = count(literal)?,
         "highmodefreq" => statistic.mode_frequency = count(literal)?,
+        "samplepercent" => statistic.sample_percent = count(literal)?,
         "minval" => statistic.min = kept_value(&statistic.subject, literal),
         "maxval" => statistic.max = kept_value(&statistic.subject, literal),
         "modeval" => statistic.mode = kept_value(&statistic.subject, literal),
@@ -135,7 +136,10 @@ fn add_to_summary(statistic: &mut Statistic, label: &str, literal: &Value) -> Re
 }
 
 fn add_biased_value(statistic: &mut Statistic, literals: &[Value]) -> Result<(), String> {
-    if has_several_columns(&statistic.subject) {
+    if let Some(columns) = several_columns(&statistic.subject) {
+        if let Some((values, [rows])) = literals.split_at_checked(columns) {
+            statistic.joint.frequent.push((values.iter().map(without_zone).collect(), frequency(rows)?));
+        }
         return Ok(());
     }
     let [value, rows] = literals else { return pass_over_row(&statistic.subject, literals) };
@@ -147,8 +151,8 @@ fn add_biased_value(statistic: &mut Statistic, literals: &[Value]) -> Result<(),
 }
 
 fn add_interval(statistic: &mut Statistic, literals: &[Value]) -> Result<(), String> {
-    if has_several_columns(&statistic.subject) {
-        return Ok(());
+    if let Some(columns) = several_columns(&statistic.subject) {
+        return add_joint_interval(statistic, columns, literals);
     }
     match literals {
         [max, mode, mode_frequency, .., other_values, other_rows] if literals.len() <= INTERVAL_LITERALS => {
@@ -165,6 +169,22 @@ fn add_interval(statistic: &mut Statistic, literals: &[Value]) -> Result<(), Str
     }
 }
 
+/// A row has each column's MaxVal, then each one's ModeVal, then the counts. One of another form is passed over.
+fn add_joint_interval(statistic: &mut Statistic, columns: usize, literals: &[Value]) -> Result<(), String> {
+    if let Some((values, [mode_frequency, _, other_values, other_rows] | [mode_frequency, other_values, other_rows])) =
+        literals.split_at_checked(2 * columns)
+    {
+        statistic.joint.intervals.push(Interval {
+            max: values[..columns].iter().map(without_zone).collect(),
+            mode: values[columns..].iter().map(without_zone).collect(),
+            mode_frequency: frequency(mode_frequency)?,
+            other_values: frequency(other_values)?,
+            other_rows: frequency(other_rows)?,
+        });
+    }
+    Ok(())
+}
+
 /// A histogram's row of the wrong width is an error only for a column: an expression may be a list of several.
 fn pass_over_row(subject: &Subject, literals: &[Value]) -> Result<(), String> {
     match subject {
@@ -176,13 +196,17 @@ fn pass_over_row(subject: &Subject, literals: &[Value]) -> Result<(), String> {
     }
 }
 
-fn has_several_columns(subject: &Subject) -> bool {
-    matches!(subject, Subject::Columns(names) if names.len() > 1)
+/// How many columns a subject has, if more than one.
+fn several_columns(subject: &Subject) -> Option<usize> {
+    match subject {
+        Subject::Columns(names) if names.len() > 1 => Some(names.len()),
+        _ => None,
+    }
 }
 
-/// The catalog keeps values for one column only.
+/// The catalog keeps the least, greatest and most frequent value for one column only.
 fn kept_value(subject: &Subject, literal: &Value) -> Option<Value> {
-    if has_several_columns(subject) || literal.is_null() { None } else { Some(without_zone(literal)) }
+    if several_columns(subject).is_some() || literal.is_null() { None } else { Some(without_zone(literal)) }
 }
 
 /// A literal without the zone, always UTC, that follows a printed time.

@@ -20,8 +20,11 @@ pub fn write_values(table: &ObjectName, statistics: &Statistics) -> String {
     }
     for statistic in &statistics.collected {
         let mut list = summary(statistic);
-        list.biased_values(&statistic.frequent);
-        list.intervals(&statistic.intervals);
+        list.biased_values(&statistic.frequent, literal);
+        list.intervals(&statistic.intervals, literal);
+        let literals = |values: &Vec<Value>| values.iter().map(literal).join(", ");
+        list.biased_values(&statistic.joint.frequent, literals);
+        list.intervals(&statistic.joint.intervals, literals);
         text += &list.into_statement(&format!("STATISTICS COLUMN ({})", subject_sql(&statistic.subject)), table);
     }
     text
@@ -48,6 +51,7 @@ fn summary(statistic: &Statistic) -> ValueList {
     let mut list = ValueList::default();
     list.heading("SummaryInfo");
     list.field("TimeStamp", statistic.collected_at.map(Value::Timestamp));
+    list.field("SamplePercent", statistic.sample_percent);
     list.field("NumOfNulls", statistic.nulls);
     list.field("MinVal", statistic.min.as_ref().map(literal));
     list.field("MaxVal", statistic.max.as_ref().map(literal));
@@ -76,12 +80,12 @@ impl ValueList {
         }
     }
 
-    fn biased_values(&mut self, frequent: &[(Value, f64)]) {
+    fn biased_values<V>(&mut self, frequent: &[(V, f64)], literal: impl Fn(&V) -> String) {
         let rows = frequent.iter().map(|(value, rows)| format!("{}, {rows}", literal(value)));
         self.numbered_rows("Biased: Value, Frequency", rows);
     }
 
-    fn intervals(&mut self, intervals: &[Interval]) {
+    fn intervals<V>(&mut self, intervals: &[Interval<V>], literal: impl Fn(&V) -> String) {
         let rows = intervals.iter().map(|interval| {
             let Interval { max, mode, mode_frequency, other_values, other_rows } = interval;
             format!("{}, {}, {mode_frequency}, {other_values}, {other_rows}", literal(max), literal(mode))

@@ -2,13 +2,14 @@
 
 use recursive::recursive;
 use smallvec::SmallVec;
-use spoolcast_algebra::{Comparison, Id, Op, Scalar, ScalarId};
+use spoolcast_algebra::{Comparison, Id, Op, Scalar, ScalarId, Scalars};
 
 use super::context::QueryContext;
 use super::estimates::Estimates;
+use super::joint::take_leading_columns;
 use super::multi_column::take_column_group;
 use super::restrictions::{Restriction, RestrictionProduct};
-use super::selectivity::{INEQUALITY, LEAST_NOT_EQUAL, OTHER_CONDITION, RANGE, Selectivity};
+use super::selectivity::{INEQUALITY, LEAST_NOT_EQUAL, OPEN_RANGE, OTHER_CONDITION, Selectivity};
 use super::values::Values;
 use crate::steps::Confidence;
 
@@ -38,15 +39,15 @@ impl<'q> SelectivityEstimator<'_, 'q> {
     /// The selectivity of all of `terms` together, and what they say of single scalars.
     ///
     /// It is the product over predicates. The terms that compare one scalar with constants are one predicate, and so
-    /// are the equalities that one multi-column statistic or index covers.
+    /// are the two ends of a band, and the equalities that one multi-column statistic or index covers.
     pub fn conjunction(&self, terms: &[ScalarId]) -> (Selectivity, Restrictions<'q>) {
         let mut selectivity = Selectivity::ALL;
         let mut predicates = 0;
         let mut restrictions = Restrictions::new();
+        let mut other_terms = Scalars::new();
         for &term in terms {
             let Some(restriction) = self.restriction(term) else {
-                selectivity = selectivity.and(self.other_term(term));
-                predicates += 1;
+                other_terms.push(term);
                 continue;
             };
             match restrictions.iter_mut().find(|earlier| earlier.subject == restriction.subject) {
@@ -55,8 +56,19 @@ impl<'q> SelectivityEstimator<'_, 'q> {
             }
         }
 
+        while let Some(of_band) = self.take_band(&mut other_terms) {
+            selectivity = selectivity.and(of_band);
+            predicates += 1;
+        }
+        for &term in &other_terms {
+            selectivity = selectivity.and(self.other_term(term));
+            predicates += 1;
+        }
+
         let mut ungrouped = restrictions.iter().collect();
-        while let Some(of_group) = take_column_group(self.query, &mut ungrouped) {
+        while let Some(of_group) =
+            take_leading_columns(self.query, &mut ungrouped).or_else(|| take_column_group(self.query, &mut ungrouped))
+        {
             selectivity = selectivity.and(of_group);
             predicates += 1;
         }
@@ -74,6 +86,16 @@ impl<'q> SelectivityEstimator<'_, 'q> {
             selectivity.confidence = selectivity.confidence.min(Confidence::Low);
         }
         (selectivity, restrictions)
+    }
+
+    /// Whether statistics estimate any of the predicates that a condition ANDs or ORs.
+    #[recursive]
+    pub fn has_counted_predicate(&self, condition: ScalarId) -> bool {
+        if let Some(restriction) = self.restriction(condition) {
+            return !restriction.only_rejects_nulls && !restriction.selectivity.is_guess();
+        }
+        let Scalar { op, args, size, .. } = &self.query.symbols[condition];
+        matches!(op, Op::And | Op::Or) && *size <= LARGEST_TERM && args.iter().any(|&arg| self.has_counted_predicate(arg))
     }
 
     /// The selectivity of a term that is no restriction of one scalar.
@@ -94,7 +116,7 @@ impl<'q> SelectivityEstimator<'_, 'q> {
                 let unequal = self.equal(args[0], args[1]).complement();
                 Selectivity { fraction: unequal.fraction.max(LEAST_NOT_EQUAL), ..unequal }
             }
-            Op::Compare(_) if self.query.is_constant(args[1]) => Selectivity::guess(RANGE),
+            Op::Compare(_) if self.query.is_constant(args[1]) => Selectivity::guess(OPEN_RANGE),
             Op::Compare(_) => Selectivity::guess(INEQUALITY),
             _ => Selectivity::guess(OTHER_CONDITION),
         }
@@ -111,9 +133,17 @@ impl<'q> SelectivityEstimator<'_, 'q> {
 impl Estimates {
     /// The fraction of a class's rows for which all of `terms` hold.
     pub fn selectivity(&self, query: QueryContext, class: Id, terms: &[ScalarId]) -> f64 {
+        self.with_estimator(query, class, |estimator| estimator.conjunction(terms).0.fraction)
+    }
+
+    /// Asks something of the estimator for the rows of a class.
+    pub(super) fn with_estimator<'q, T>(
+        &self,
+        query: QueryContext<'q>,
+        class: Id,
+        ask: impl FnOnce(&SelectivityEstimator<'_, 'q>) -> T,
+    ) -> T {
         let values_of = |term| self.values(query, class, term);
-        let estimator = SelectivityEstimator { estimates: self, query, inputs: &[class], values_of: &values_of };
-        let (selectivity, _) = estimator.conjunction(terms);
-        selectivity.fraction
+        ask(&SelectivityEstimator { estimates: self, query, inputs: &[class], values_of: &values_of })
     }
 }

@@ -7,6 +7,7 @@ use super::context::QueryContext;
 use super::equivalence::{EquivalenceId, Equivalences};
 use super::estimates::{Estimate, Estimates};
 use super::implied::RepeatedTerms;
+use super::restrictions::Restriction;
 use super::selectivity::Selectivity;
 use super::values::Values;
 use crate::steps::Confidence;
@@ -18,6 +19,8 @@ const MOST_ESTIMATED_ROWS: f64 = 1e150;
 pub(super) struct DerivedRows {
     pub rows: f64,
     pub confidence: Confidence,
+    /// As [`Estimate::is_guess`].
+    pub is_guess: bool,
     /// As [`Estimate::padded`].
     pub padded: [f64; 2],
 }
@@ -25,7 +28,7 @@ pub(super) struct DerivedRows {
 impl DerivedRows {
     /// Rows of which none are padded.
     pub fn new(rows: f64, confidence: Confidence) -> DerivedRows {
-        DerivedRows { rows, confidence, padded: [0.0; 2] }
+        DerivedRows { rows, confidence, is_guess: false, padded: [0.0; 2] }
     }
 }
 
@@ -50,10 +53,10 @@ impl<'q> Derivation<'q> {
     }
 
     /// Adds the current class to the estimates, and makes ready for the next.
-    pub fn finish_class(&mut self, class: Id, DerivedRows { rows, confidence, padded }: DerivedRows) {
+    pub fn finish_class(&mut self, class: Id, DerivedRows { rows, confidence, is_guess, padded }: DerivedRows) {
         let memberships = self.equivalences.store(&mut self.estimates, self.query, class);
         let exact = rows.min(MOST_ESTIMATED_ROWS);
-        self.estimates.classes.push(Estimate { exact, confidence, padded, memberships });
+        self.estimates.classes.push(Estimate { exact, confidence, is_guess, padded, memberships });
     }
 
     /// What is known of a scalar in the rows of the current class.
@@ -101,7 +104,7 @@ impl<'q> Derivation<'q> {
         for restriction in &restrictions {
             // RANDOM has other values the next time that it is read.
             if query.symbols[restriction.subject].purity != Purity::Volatile {
-                restriction.narrow_values(query, self.values_mut(restriction.subject));
+                self.apply_restriction(restriction);
             }
         }
         for (term, constant) in terms.iter().filter_map(|&term| query.symbols.equality(term)) {
@@ -110,5 +113,18 @@ impl<'q> Derivation<'q> {
             }
         }
         selectivity
+    }
+
+    /// Narrows the values of a restriction's subject, and of the columns that depend on it.
+    fn apply_restriction(&mut self, restriction: &Restriction) {
+        let query = self.query;
+        let values = self.values_mut(restriction.subject);
+        let before = *values;
+        restriction.narrow_values(query, values);
+        let kept_values = values.present / before.present;
+        if kept_values < 1.0 && before.confidence > Confidence::No {
+            self.narrow_dependents(restriction.subject, kept_values, restriction.selectivity.fraction);
+            self.narrow_days(restriction.subject, restriction.selectivity.fraction);
+        }
     }
 }

@@ -4,7 +4,9 @@ use itertools::Itertools;
 use smallvec::SmallVec;
 use spoolcast_algebra::{Id, ScalarId, SourceId};
 
+use super::column_groups::Basis;
 use super::context::QueryContext;
+use super::covers::Covers;
 use super::derivation::Derivation;
 use super::equalities::{Equality, Nulls};
 use super::selectivity::Selectivity;
@@ -20,7 +22,7 @@ impl Values {
     /// | Columns | Divisor | Since |
     /// |---|---|---|
     /// | Both counted | The larger distinct count | The fewer values are among the others: containment |
-    /// | Neither | The smaller table's rows | That table holds a key of the larger |
+    /// | Neither | 3/4 of the smaller table's rows | That table is nearly unique, and has the values of the larger |
     /// | One of each | [`Values::mixed_divisor`] | |
     ///
     /// For two equivalence classes, counted members meet counted ones and uncounted meet uncounted. The two kinds are
@@ -42,7 +44,7 @@ impl Values {
         if !self.has_counted_member() || !self.has_uncounted_member() {
             1.0
         } else if self.uncounted_rows < self.counted_rows {
-            // The uncounted table is the smaller, and so holds a key: it has as many values as rows.
+            // The uncounted table is the smaller, and so is taken to be nearly unique.
             self.counted_distinct.max(self.uncounted_rows)
         } else {
             self.counted_distinct
@@ -68,16 +70,16 @@ impl Values {
             origin: more_skewed.origin,
             constant: self.constant.or(other.constant),
             confidence: self.confidence.max(other.confidence),
+            has_statistics: self.has_statistics || other.has_statistics,
+            is_key: self.is_key || other.is_key,
         }
     }
 
-    /// Low with statistics on either side or an index on both; index join with only an index on one (documented).
+    /// Low with statistics on both sides, or else index join on a unique index or foreign key (manual, p. 362).
     pub(super) fn join_confidence(&self, other: &Values) -> Confidence {
-        let better = self.confidence.max(other.confidence);
-        let worse = self.confidence.min(other.confidence);
-        if better == Confidence::High || worse > Confidence::No {
+        if self.has_statistics && other.has_statistics {
             Confidence::Low
-        } else if better > Confidence::No {
+        } else if self.is_key || other.is_key {
             Confidence::IndexJoin
         } else {
             Confidence::No
@@ -95,6 +97,7 @@ impl Derivation<'_> {
         let may_be_correlated = inputs.len() == 2 && (2..=MOST_CORRELATED_KEYS).contains(&equalities.len());
         let mut selectivity = Selectivity::ALL;
         let mut keys = JoinKeys::new();
+        let mut keys_divisor = 1.0;
         for &Equality { terms, nulls } in equalities {
             let [first_id, second_id] = terms.map(|term| self.equivalence_of(term));
             // Other equalities imply this one.
@@ -112,9 +115,10 @@ impl Derivation<'_> {
                 merged.nulls = first.nulls.min(second.nulls);
                 merged.constant = None;
             }
-            if may_be_correlated {
-                let columns = self.table_columns_by_side(terms, inputs[0]);
-                keys.push(JoinKey { columns, divisor, is_counted: !merged.has_uncounted_member() });
+            if let Some(rows) = self.rows_per_extreme(terms, inputs, equalities.len()) {
+                fraction /= divisor.min(rows);
+            } else if may_be_correlated {
+                keys.push(self.join_key(terms, inputs[0], divisor));
             } else {
                 fraction /= divisor;
             }
@@ -124,19 +128,25 @@ impl Derivation<'_> {
             }
         }
         while let Some(divisor) = take_correlated_keys(self.query, &mut keys) {
-            selectivity.fraction /= divisor;
+            keys_divisor *= divisor;
         }
+        if may_be_correlated {
+            keys_divisor = keys_divisor.max(self.groups_joined_on_their_keys(equalities, inputs));
+        }
+        selectivity.fraction /= keys_divisor;
         selectivity
     }
 
-    /// The table columns that equal each of an equality's terms, with those of the left input first.
-    fn table_columns_by_side(&self, mut terms: [ScalarId; 2], left_input: Id) -> [TableColumns; 2] {
+    /// An equality between two inputs, before its sides are merged.
+    fn join_key(&self, mut terms: [ScalarId; 2], left_input: Id, divisor: f64) -> JoinKey {
         let query = self.query;
         if !query.returns(left_input, terms[0]) {
             terms.reverse();
         }
         let table_column = |term| query.table_position(query.unconverted(term));
-        terms.map(|term| self.equivalences.equal_to(term).filter_map(table_column).collect())
+        let columns = terms.map(|term| self.equivalences.equal_to(term).filter_map(table_column).collect());
+        let distinct = terms.map(|term| Some(self.values(term).counted_distinct).filter(|&distinct| distinct > 0.0));
+        JoinKey { columns, distinct, divisor }
     }
 }
 
@@ -149,10 +159,10 @@ type JoinKeys = SmallVec<[JoinKey; 4]>;
 struct JoinKey {
     /// Those that equal its left side, and those that equal its right.
     columns: [TableColumns; 2],
+    /// The distinct count of each side that has one.
+    distinct: [Option<f64>; 2],
     /// If it were the only key.
     divisor: f64,
-    /// Whether both sides have distinct counts.
-    is_counted: bool,
 }
 
 impl JoinKey {
@@ -176,45 +186,63 @@ fn take_correlated_keys(query: QueryContext, keys: &mut JoinKeys) -> Option<f64>
     Some(divisor)
 }
 
-/// The divisor of all the keys that join two tables (assumed).
+/// The divisor of all the keys that join two tables.
 ///
-/// It is the larger count of the keys' combinations that either table has. Without one it is the larger table's rows
-/// if each key is counted, and else the greatest single divisor. It is never below that greatest one, nor above the
-/// product of all, which independent keys would have.
+/// It is the larger count of the keys' combinations that either table has (assumed), or without one the larger of their
+/// BestVals, which leave out the keys that have no count (manual, p. 150). If a table lacks even that, it is the greatest
+/// single divisor. It is never above the product of all, which independent keys would have.
 fn divisor_between(query: QueryContext, tables: [SourceId; 2], keys: &[JoinKey]) -> f64 {
-    let keys = || keys.iter().filter(|key| key.joins(tables));
-    let product: f64 = keys().map(|key| key.divisor).product();
-    let greatest = keys().map(|key| key.divisor).fold(1.0, f64::max);
-    let key_count = keys().count();
-    let [left, right] = [0, 1].map(|side| {
-        let is_key = |position| keys().any(|key| key.columns[side].contains(&(tables[side], position)));
-        counted_combinations(query, tables[side], key_count, is_key)
-    });
-    let together = match (left, right) {
-        (Some(left), Some(right)) => left.max(right),
-        (Some(only), None) | (None, Some(only)) => only,
-        (None, None) if keys().all(|key| key.is_counted) => {
-            query.table_rows(tables[0]).max(query.table_rows(tables[1]))
-        }
-        (None, None) => greatest,
-    };
-    together.min(product).max(greatest)
+    let keys: SmallVec<[&JoinKey; 4]> = keys.iter().filter(|key| key.joins(tables)).collect();
+    let product: f64 = keys.iter().map(|key| key.divisor).product();
+    let greatest = keys.iter().map(|key| key.divisor).fold(1.0, f64::max);
+    let sides = [0, 1].map(|side| KeyColumns { query, source: tables[side], keys: &keys, side });
+    if let Some(counted) = sides.iter().filter_map(KeyColumns::counted_combinations).reduce(f64::max) {
+        return counted.min(product).max(greatest);
+    }
+    match sides.map(|side| side.best_values()) {
+        [Some(left), Some(right)] => left.max(right).min(product),
+        [Some(only), None] | [None, Some(only)] => only.min(product).max(greatest),
+        [None, None] => greatest,
+    }
 }
 
-/// The distinct combinations of a table's key columns: by a statistic on just those, or a unique index among them.
-fn counted_combinations(
-    query: QueryContext,
+/// The columns that one of two tables has in the keys between them.
+struct KeyColumns<'a> {
+    query: QueryContext<'a>,
     source: SourceId,
-    key_count: usize,
-    is_key: impl Fn(usize) -> bool,
-) -> Option<f64> {
-    let are_keys = |positions: &[usize]| positions.iter().all(|&position| is_key(position));
-    let mut statistics = query.statistics(source).collected.iter();
-    let statistic =
-        statistics.find(|statistic| statistic.positions.len() == key_count && are_keys(&statistic.positions));
-    if let Some(distinct) = statistic.and_then(|statistic| statistic.distinct) {
-        return Some(distinct);
+    keys: &'a [&'a JoinKey],
+    side: usize,
+}
+
+impl KeyColumns<'_> {
+    fn is_in(&self, key: &JoinKey, position: usize) -> bool {
+        key.columns[self.side].contains(&(self.source, position))
     }
-    let is_unique = query.table(source).keys().any(are_keys);
-    is_unique.then(|| query.table_rows(source))
+
+    fn include(&self, positions: &[usize]) -> bool {
+        positions.iter().all(|&position| self.keys.iter().any(|key| self.is_in(key, position)))
+    }
+
+    /// Their distinct combinations: by a statistic or foreign key on just those, or a unique index among them.
+    fn counted_combinations(&self) -> Option<f64> {
+        let mut groups = self.query.column_groups(self.source, |positions| self.include(positions));
+        let complete = groups.find(|group| match group.basis {
+            Basis::Statistic | Basis::ForeignKey => group.positions.len() == self.keys.len(),
+            Basis::UniqueIndex => true,
+            Basis::PrimaryIndex => false,
+        });
+        complete.map(|group| group.combinations)
+    }
+
+    /// Their BestVals, up to the table's rows. `None` if no column that has a count tells rows apart.
+    fn best_values(&self) -> Option<f64> {
+        let mut covers = Covers::new(self.keys.iter().map(|key| key.distinct[self.side]));
+        let is_set_of_keys = |positions: &[usize]| positions.len() > 1 && self.include(positions);
+        for group in self.query.column_groups(self.source, is_set_of_keys) {
+            let has = |place: usize| group.positions.iter().any(|&position| self.is_in(self.keys[place], position));
+            covers.add_set(group.combinations, has);
+        }
+        let values = covers.best_values();
+        (values > 1.0).then(|| values.min(self.query.table_rows(self.source)))
+    }
 }

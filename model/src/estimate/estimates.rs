@@ -11,6 +11,9 @@ use crate::steps::Confidence;
 /// Costs are computed for at most this many rows, so that products of several of them stay finite.
 pub(super) const MOST_COSTED_ROWS: f64 = 1e60;
 
+/// One row, with room for the rounding in rows × (1 / rows).
+pub(super) const ONE_ROW: f64 = 1.000_001;
+
 /// The estimates of all classes of a plan space. Indexing it by a class gives that class's [`Estimate`].
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Estimates {
@@ -30,6 +33,8 @@ pub(crate) struct Estimate {
     /// The rows, not rounded, so that a fraction of a row carries into the joins above.
     pub exact: f64,
     pub confidence: Confidence,
+    /// For a filter, whether some part of its condition was guessed at. The others may still give it confidence.
+    pub is_guess: bool,
     /// For an outer join, the fraction of its rows in which each input's columns are padded with NULLs.
     pub(super) padded: [f64; 2],
     /// Its part of [`Estimates::memberships`].

@@ -49,7 +49,7 @@ impl Estimates {
         if let Some(source) = query.source_of(term)
             && let Some(statistic) = query.statistics(source).on_expression(query.symbols, term)
         {
-            return Values::of_statistic(query, term, statistic, query.table_rows(source));
+            return Values::of_statistic(query, term, statistic, source);
         }
         let Scalar { op, args, size, purity, .. } = &query.symbols[term];
         if *size > LARGEST_EXPRESSION {
@@ -69,6 +69,7 @@ impl Estimates {
                 at_most(divisor as f64, &values_of(args[0]))
             }
             Op::Case => values_of_case(query, term, values_of),
+            Op::Concat if let Some(values) = concatenated(query, term, varying_args().map(values_of)) => values,
             _ if let Ok(arg) = varying_args().exactly_one() => function_of(values_of(arg)),
             _ if *purity == Purity::Volatile => Values::uncounted(MOST_COSTED_ROWS),
             _ => function_of_several(varying_args().map(values_of)),
@@ -93,7 +94,20 @@ fn converted(argument: Values) -> Values {
 
 /// Any other function of one argument hides that argument's statistics, but cannot have more values.
 fn function_of(argument: Values) -> Values {
-    Values { confidence: Confidence::No, mode: 0.0, ..converted(argument) }
+    Values { confidence: Confidence::No, has_statistics: false, is_key: false, mode: 0.0, ..converted(argument) }
+}
+
+/// Texts of one table keep their statistics when they are joined (manual, p. 148): distinct = the product of theirs.
+fn concatenated(query: QueryContext, term: ScalarId, parts: impl Iterator<Item = Values>) -> Option<Values> {
+    let rows = query.table_rows(query.source_of(term)?);
+    let mut combinations = 1.0;
+    for part in parts {
+        if part.confidence == Confidence::No {
+            return None;
+        }
+        combinations *= part.present;
+    }
+    Some(Values::counted(combinations.min(rows), rows, Confidence::Low))
 }
 
 /// distinct = the product of the arguments', up to the rows of their largest relation.

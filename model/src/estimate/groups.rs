@@ -3,27 +3,46 @@
 use recursive::recursive;
 use spoolcast_algebra::{ColumnSet, Id, Rel, ScalarId, Scalars, SourceId};
 
+use super::column_groups::{Basis, confidence_in};
 use super::context::QueryContext;
+use super::covers::Covers;
 use super::estimates::Estimates;
+use super::selectivity::VALUES_PER_ROW;
 use crate::steps::Confidence;
-
-/// The most groups for each row, when a grouping column has no statistics (assumed): a statement that groups is taken
-/// to merge some rows.
-const GROUPS_PER_ROW_WITHOUT_STATISTICS: f64 = 0.75;
 
 impl Estimates {
     /// The rows of a GROUP BY on `keys`, and the confidence in them.
+    ///
+    /// That is high if the keys are constant or one statistic is on them all, and low if some have statistics (manual,
+    /// p. 361). If any lacks them, the statement is taken to merge some rows.
     pub fn grouped(&self, query: QueryContext, input: Id, keys: &ColumnSet) -> (f64, Confidence) {
-        if keys.is_empty() {
+        let mut terms: Scalars = keys.iter().map(|key| query.symbols.read(key)).collect();
+        terms.retain(|term| !query.is_constant(self.canonical(input, *term)));
+        if terms.is_empty() {
             return (1.0, Confidence::High);
         }
-        let terms: Scalars = keys.iter().map(|key| query.symbols.read(key)).collect();
-        let groups = self.groups(query, input, &terms);
-        if terms.iter().all(|&term| self.values(query, input, term).has_counted_member()) {
-            return (groups, self[input].confidence.min(Confidence::Low));
+        let mut groups = self.groups(query, input, &terms);
+        let counted = terms.iter().filter(|&&term| self.is_counted_for_groups(query, input, term)).count();
+        if counted < terms.len() {
+            groups = groups.min(VALUES_PER_ROW * self[input].rows()).max(1.0);
         }
-        let most_groups = GROUPS_PER_ROW_WITHOUT_STATISTICS * self[input].rows();
-        (groups.min(most_groups).max(1.0), Confidence::No)
+        let confidence = match (query.statistic_on_columns(&terms), &terms[..]) {
+            _ if counted == 0 => Confidence::No,
+            (Some(statistic), _) => confidence_in(statistic),
+            (None, &[only]) => self.values(query, input, only).confidence.max(Confidence::Low),
+            (None, _) => Confidence::Low,
+        };
+        (groups, confidence.min(self[input].confidence))
+    }
+
+    /// Whether a scalar has a distinct count, or is a column of a multi-column statistic.
+    fn is_counted_for_groups(&self, query: QueryContext, class: Id, term: ScalarId) -> bool {
+        let is_in_statistic = |(source, position)| {
+            let mut groups = query.column_groups(source, |positions| positions.contains(&position));
+            groups.any(|group| group.basis == Basis::Statistic)
+        };
+        self.values(query, class, term).confidence > Confidence::No
+            || query.table_position(term).is_some_and(is_in_statistic)
     }
 
     /// At most how many combinations of `terms` the rows of a class hold.
@@ -63,7 +82,17 @@ impl Estimates {
             &Rel::Join { inputs: [left, right], .. } => {
                 let (left_terms, right_terms): (Scalars, Scalars) =
                     terms.iter().copied().partition(|&term| query.returns(left, term));
-                groups_in(left, &left_terms) * groups_in(right, &right_terms)
+                let apart = groups_in(left, &left_terms) * groups_in(right, &right_terms);
+                // Keys of the join have only the combinations that both inputs have (manual, p. 144).
+                let other = if right_terms.is_empty() { right } else { left };
+                let are_in_one_input = left_terms.is_empty() || right_terms.is_empty();
+                if terms.len() > 1
+                    && are_in_one_input
+                    && let Some(equals) = self.equals_in(query, class, terms, other)
+                {
+                    return apart.min(groups_in(other, &equals));
+                }
+                apart
             }
             Rel::Project { input, .. } => {
                 let definitions: Scalars = terms.iter().map(|&term| query.projected_from(class, term)).collect();
@@ -80,24 +109,32 @@ impl Estimates {
         }
     }
 
-    /// The least, over the multi-column statistics on some of `terms`, of the statistic's combinations × the distinct
-    /// values of each other term.
+    /// For each of `terms`, a scalar of `input` that equals it in the rows of `class`.
+    fn equals_in(&self, query: QueryContext, class: Id, terms: &[ScalarId], input: Id) -> Option<Scalars> {
+        let memberships = self.memberships_in(class);
+        let equal_in_input = |&term: &ScalarId| {
+            let own = memberships.iter().find(|membership| membership.term == term)?;
+            let mut equals = memberships.iter().filter(|other| other.equivalence == own.equivalence);
+            equals.find(|other| query.returns(input, other.term)).map(|other| other.term)
+        };
+        terms.iter().map(equal_in_input).collect()
+    }
+
+    /// The MaxVals of a table's columns, by every statistic that has several of them (manual, p. 151).
     fn groups_in_table(&self, query: QueryContext, class: Id, source: SourceId, terms: &[ScalarId]) -> f64 {
-        let position_of = |term| query.table_position(query.unconverted(term)).map(|(_, position)| position);
-        let is_among_terms = |&position: &usize| terms.iter().any(|&term| position_of(term) == Some(position));
-        let mut least = f64::INFINITY;
-        for statistic in &query.statistics(source).collected {
-            if statistic.positions.len() > 1
-                && statistic.positions.iter().all(is_among_terms)
-                && let Some(combinations) = statistic.distinct
-            {
-                let is_covered =
-                    |term| position_of(term).is_some_and(|position| statistic.positions.contains(&position));
-                let other_terms = terms.iter().filter(|&&term| !is_covered(term));
-                let of_other_terms: f64 = other_terms.map(|&term| self.values(query, class, term).present).product();
-                least = least.min(combinations.max(1.0) * of_other_terms);
-            }
+        let is_among = |term, positions: &[usize]| {
+            query.table_position(query.unconverted(term)).is_some_and(|(_, position)| positions.contains(&position))
+        };
+        let has_several = |positions: &[usize]| terms.iter().filter(|&&term| is_among(term, positions)).count() > 1;
+        let groups = query.column_groups(source, has_several);
+        let mut counted = groups.filter(|group| matches!(group.basis, Basis::Statistic | Basis::ForeignKey)).peekable();
+        if counted.peek().is_none() {
+            return f64::INFINITY;
         }
-        least
+        let mut covers = Covers::new(terms.iter().map(|&term| Some(self.values(query, class, term).present)));
+        for group in counted {
+            covers.add_set(group.combinations, |place| is_among(terms[place], group.positions));
+        }
+        covers.max_values()
     }
 }

@@ -35,7 +35,7 @@ impl Derivation<'_> {
         let (equalities, other_terms) = split_equalities(self.query, on);
         let of_other_terms = self.apply_terms(&other_terms, &inputs);
         let of_equalities = self.apply_equalities(&equalities, &inputs);
-        let confidence = self.combined_confidence(&inputs).min(of_other_terms.confidence).min(of_equalities.confidence);
+        let confidence = self.join_confidence(inputs, of_other_terms.and(of_equalities));
         let condition = EstimatedCondition {
             equalities: &equalities,
             of_equalities: of_equalities.fraction / self.implied_selectivity(&other_terms, inputs),
@@ -70,7 +70,7 @@ impl Derivation<'_> {
         if kind != JoinKind::Semi {
             self.forget_condition(kind, inputs);
         }
-        DerivedRows { rows, confidence, padded: padded_rows.map(|padded| fraction_of(padded, rows)) }
+        DerivedRows { padded: padded_rows.map(|padded| fraction_of(padded, rows)), ..DerivedRows::new(rows, confidence) }
     }
 
     /// The fraction of one input's rows that have a match in `other`. It is the least of: 1; the matches that a row

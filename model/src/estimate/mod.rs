@@ -11,19 +11,38 @@
 //! | For | See |
 //! |---|---|
 //! | The rows of each operator. Start here | `operators`, `joins`, `groups` |
-//! | The selectivities used without statistics | `selectivity` |
-//! | AND, OR, NOT and comparisons of two columns | `conditions` |
-//! | A comparison with constants | `restrictions`, `histogram`, `preimage` |
-//! | Equalities on several columns of one table | `multi_column` |
-//! | Join keys | `equalities` finds them, `equijoins` estimates them |
+//! | The selectivities used without statistics | `selectivity`, `heuristics`, `partitioning_columns` |
+//! | AND, OR, NOT and comparisons of columns | `conditions`, `bands` |
+//! | A comparison with constants | `restrictions`, `histogram`, `preimage`, `functions`, `parameters` |
+//! | Several columns of one table | `column_groups`, `covers`, `multi_column`, `joint`, `hierarchies` |
+//! | HAVING and QUALIFY | `computations`, `having`, `qualify`, `tails` |
+//! | Join keys | `equalities` finds them, `equijoins` estimates them; `latest_rows`, `calendars` |
 //! | Terms that must not count twice | `implied` |
-//! | Distinct values, NULLs and frequent values | `values`, `expressions` |
 //! | What join indexes and their tables lend each other | `join_indexes` |
+//! | Distinct values, NULLs and frequent values | `values`, `expressions`, `extrapolation` |
+//! | Confidence | `confidence` |
 //! | Skew | `skew`, `padding` |
 //! | Estimates from outside | `estimator`, `relations`, `cardinalities` |
 //! | What goes in, the state on the way, and what comes out | `context`; `derivation`, `equivalence`; `estimates` |
 
 mod cardinalities;
+mod bands;
+mod calendars;
+mod column_groups;
+mod computations;
+mod confidence;
+mod covers;
+mod extrapolation;
+mod functions;
+mod having;
+mod heuristics;
+mod hierarchies;
+mod joint;
+mod latest_rows;
+mod parameters;
+mod partitioning_columns;
+mod qualify;
+mod tails;
 mod conditions;
 mod context;
 mod derivation;
@@ -55,7 +74,7 @@ pub(crate) use equalities::{Equality, Nulls, split_equalities};
 pub(crate) use estimates::Estimates;
 pub use estimator::Estimator;
 pub(crate) use join_indexes::counting_by_sparse_indexes;
-pub(crate) use multi_column::ROWS_PER_PRIMARY_VALUE;
+pub(crate) use column_groups::ROWS_PER_PRIMARY_VALUE;
 pub use operators::rows_of;
 pub(crate) use relations::alias_set;
 pub use relations::{Relation, Relations};

@@ -7,7 +7,7 @@ use spoolcast_algebra::{
     Aggregate, Binding, Classes, ColumnSet, Facts, Id, Op, Purity, Reader, Rel, Rollup, Sample, Scalar, ScalarId, Size,
     SourceId, Symbols, Tree, Union,
 };
-use spoolcast_catalog::{Catalog, Index, Statistics};
+use spoolcast_catalog::Catalog;
 
 use super::context::{QueryContext, source_entries};
 use super::derivation::{Derivation, DerivedRows};
@@ -15,9 +15,6 @@ use super::equalities::split_equalities;
 use super::estimates::Estimates;
 use super::values::Values;
 use crate::steps::Confidence;
-
-/// One row, with room for the rounding in rows × (1 / rows).
-const ONE_ROW: f64 = 1.000_001;
 
 /// From this many rows on, a filter's rows are not recorded as a bound on distinct values (assumed): so many values
 /// hash evenly anyway, and recording the bound for each column takes time.
@@ -39,6 +36,7 @@ impl Estimates {
             {
                 derived.rows = rows;
                 derived.confidence = derived.confidence.max(confidence);
+                derived.is_guess = false;
             }
             derivation.finish_class(class, derived);
         }
@@ -57,9 +55,9 @@ impl<'a> Derivation<'a> {
         }
         let restated = members.iter().filter(|rel| matches!(rel, Rel::Filter { .. }) && rel.inputs() == first.inputs());
         let surest = restated.min_by_key(|rel| {
-            let confidence = self.derive(class, rel).confidence;
+            let derived = self.derive(class, rel);
             self.equivalences.clear();
-            Reverse(confidence)
+            (derived.is_guess, Reverse(derived.confidence))
         });
         surest.unwrap_or(first)
     }
@@ -104,21 +102,12 @@ impl<'a> Derivation<'a> {
         derived
     }
 
-    /// rows = the table's row count. Confidence is high only with statistics on the primary index (documented).
+    /// rows = the table's row count.
     fn scan(&mut self, source: SourceId, needed: &ColumnSet) -> DerivedRows {
         for column in needed.iter() {
             self.estimates.columns[column.0 as usize] = Some(Values::of_column(self.query, column));
         }
-        let statistics = self.query.statistics(source);
-        let primary_index = self.query.table(source).primary_index.as_ref();
-        let confidence = if statistics.row_count().is_none() {
-            Confidence::No
-        } else if !statistics.rows_estimated && primary_index.is_none_or(|index| has_statistic(statistics, index)) {
-            Confidence::High
-        } else {
-            Confidence::Low
-        };
-        DerivedRows::new(self.query.table_rows(source), confidence)
+        DerivedRows::new(self.query.table_rows(source), self.scan_confidence(source))
     }
 
     /// rows = the definition's. If it is recursive, rows = the seed's + `recursion_depth` × one round's (assumed).
@@ -162,11 +151,8 @@ impl<'a> Derivation<'a> {
         if rows < LEAST_ROWS_WITHOUT_BOUND {
             self.bound_distinct_values(needed, rows.max(1.0));
         }
-        // A unique key gives one row however many the table has.
-        if rows <= ONE_ROW && selectivity.confidence == Confidence::High {
-            return DerivedRows::new(rows, Confidence::High);
-        }
-        DerivedRows::new(rows, self.estimates[input].confidence.min(selectivity.confidence))
+        let confidence = self.filter_confidence(condition, input, selectivity, rows);
+        DerivedRows { is_guess: selectivity.is_guess(), ..DerivedRows::new(rows, confidence) }
     }
 
     /// Records that none of `columns` has more distinct values than there are rows.
@@ -240,17 +226,12 @@ impl<'a> Derivation<'a> {
         DerivedRows::new(rows, self.combined_confidence(inputs))
     }
 
-    /// The confidence of an operator that combines inputs: their weakest, and at most low (documented for joins).
-    pub(super) fn combined_confidence(&self, inputs: &[Id]) -> Confidence {
-        inputs.iter().map(|&input| self.estimates[input].confidence).fold(Confidence::Low, Confidence::min)
-    }
-
     /// Records the values of a column that is computed in each of so many rows.
     fn define_computed_column(&mut self, binding: Binding, rows: f64) {
         let Scalar { op, args, .. } = &self.query.symbols[binding.scalar];
         let values = match op {
             Op::Aggregate { function: Aggregate::Min | Aggregate::Max, .. } => {
-                Values { mode: 0.0, ..self.values(args[0]) }
+                Values { mode: 0.0, is_key: false, ..self.values(args[0]) }
             }
             Op::Aggregate { function: Aggregate::Grouping, .. } => {
                 Values::counted(GROUPING_FLAG_VALUES, rows, Confidence::Low)
@@ -276,14 +257,6 @@ impl<'a> Derivation<'a> {
             self.equivalences.put(column, id);
         }
     }
-}
-
-/// Whether a statistic is on just the columns of an index, in any order.
-fn has_statistic(statistics: &Statistics, index: &Index) -> bool {
-    statistics.collected.iter().any(|statistic| {
-        statistic.positions.len() == index.columns.len()
-            && index.columns.iter().all(|position| statistic.positions.contains(position))
-    })
 }
 
 /// The rows that TOP or SAMPLE asks of an input.

@@ -1,16 +1,18 @@
-//! Comparisons of one scalar with constants: by statistics where there are some, or else by Teradata's heuristics.
+//! Comparisons of one scalar with constants: by statistics where there are some, or else by `heuristics`.
 
 use std::borrow::Cow;
 
 use recursive::recursive;
-use spoolcast_algebra::{Comparison, DataType, Function, Op, Ranges, Scalar, ScalarId, Value};
-use spoolcast_catalog::Level;
+use spoolcast_algebra::{Function, Op, Ranges, ScalarId, Value};
 
+use super::calendars::calendar_preimage;
+use super::column_groups::confidence_in;
 use super::conditions::SelectivityEstimator;
 use super::context::{QueryContext, case_arms};
-use super::histogram::{Histogram, count_values, excluded_ranges};
+use super::histogram::Histogram;
+use super::joint::by_leading_column;
 use super::preimage::preimage;
-use super::selectivity::{EQUALITY, FURTHER_EQUALITY, IS_NULL, RANGE, Selectivity, fraction_of};
+use super::selectivity::{EQUALITY, FURTHER_EQUALITY, IS_NULL, Selectivity, fraction_of};
 use super::values::Values;
 use crate::steps::Confidence;
 
@@ -21,7 +23,7 @@ pub(super) struct Restriction<'q> {
     /// How many values qualify, if they are listed singly, as by `=` and IN.
     pub listed_values: Option<f64>,
     /// The ranges that qualify, if the constants are literals.
-    ranges: Option<Cow<'q, Ranges>>,
+    pub ranges: Option<Cow<'q, Ranges>>,
     /// IS NOT NULL, which rules derive freely: it does not count as a predicate.
     pub only_rejects_nulls: bool,
 }
@@ -42,7 +44,12 @@ impl Restriction<'_> {
         if values.has_uncounted_member() {
             values.uncounted_rows = (values.uncounted_rows * of_values).max(1.0);
         }
-        values.present = remaining(values.present);
+        // A closed range has no more values than fit in it, with or without statistics (manual, p. 140).
+        let fitting = self.ranges.as_ref().and_then(|ranges| query.fitting_values(self.subject, ranges));
+        values.present = match fitting {
+            Some(fitting) if self.listed_values.is_none() => remaining(values.present).min(fitting.max(1.0)),
+            _ => remaining(values.present),
+        };
         values.applied_selectivity *= selectivity;
 
         // NULLs and a frequent value that qualify are a larger part of the fewer rows.
@@ -97,11 +104,12 @@ impl RestrictionProduct {
 }
 
 impl<'q> SelectivityEstimator<'_, 'q> {
-    /// The term as a restriction, if it compares one scalar with literals or equates it with other constants.
+    /// The term as a restriction, if it compares one scalar with literals, equates it with other constants, or is a
+    /// LIKE that a histogram can estimate.
     pub fn restriction(&self, term: ScalarId) -> Option<Restriction<'q>> {
         match self.query.symbols.ranges(term) {
             Some((subject, ranges)) => Some(self.restriction_to_ranges(subject, Cow::Borrowed(ranges))),
-            None => self.restriction_to_unknown_values(term),
+            None => self.restriction_to_unknown_values(term).or_else(|| self.restriction_to_prefix(term)),
         }
     }
 
@@ -119,29 +127,8 @@ impl<'q> SelectivityEstimator<'_, 'q> {
         restriction.selectivity.fraction = restriction.selectivity.fraction.min(least);
     }
 
-    /// `=` or IN with constants whose values are not known yet, such as parameters.
-    fn restriction_to_unknown_values(&self, term: ScalarId) -> Option<Restriction<'q>> {
-        let Scalar { op, args, .. } = &self.query.symbols[term];
-        if !matches!(op, Op::Compare(Comparison::Eq) | Op::Same | Op::In) {
-            return None;
-        }
-        let (&subject, constants) = args.split_first()?;
-        if self.query.is_constant(subject) || !constants.iter().all(|&arg| self.query.is_constant(arg)) {
-            return None;
-        }
-        let values = (self.values_of)(subject);
-        let listed = constants.len() as f64;
-        let mut selectivity = equal_to_any(&values, listed);
-        if selectivity.is_guess()
-            && let Some(one_partition) = self.fraction_of_partitions(&values, None)
-        {
-            selectivity.fraction = selectivity.fraction.min(one_partition * listed);
-        }
-        Some(Restriction { subject, selectivity, listed_values: Some(listed), ranges: None, only_rejects_nulls: false })
-    }
-
     /// selectivity = that of the values in the ranges + that of NULL, if it qualifies.
-    fn restriction_to_ranges(&self, subject: ScalarId, ranges: Cow<'q, Ranges>) -> Restriction<'q> {
+    pub fn restriction_to_ranges(&self, subject: ScalarId, ranges: Cow<'q, Ranges>) -> Restriction<'q> {
         let is_expression = self.query.symbols.column(subject).is_none();
         if is_expression
             && self.query.statistic(subject).is_none()
@@ -156,7 +143,9 @@ impl<'q> SelectivityEstimator<'_, 'q> {
         } else if ranges.spans.is_empty() {
             Selectivity::NONE
         } else {
-            self.by_histogram(&values, &ranges).unwrap_or_else(|| self.by_heuristics(subject, &values, &ranges))
+            self.by_histogram(&values, &ranges)
+                .or_else(|| self.by_computation(subject, &values, &ranges))
+                .unwrap_or_else(|| self.by_heuristics(subject, &values, &ranges))
         };
         if ranges.has_null() {
             let of_nulls = self.is_null(subject, &values);
@@ -169,31 +158,14 @@ impl<'q> SelectivityEstimator<'_, 'q> {
 
     /// selectivity = the statistic's fraction in the ranges / the selectivity already applied to these values. An
     /// earlier restriction is thus taken to contain this one, as a derived copy of it does (assumed).
-    fn by_histogram(&self, values: &Values, ranges: &Ranges) -> Option<Selectivity> {
-        let query = self.query;
+    pub fn by_histogram(&self, values: &Values, ranges: &Ranges) -> Option<Selectivity> {
         let origin = values.origin?;
-        let statistic = query.statistic(origin)?;
-        let table_rows = query.table_rows(query.source_of(origin)?);
-        let in_table = Histogram::new(statistic, table_rows, query.symbols[origin].ty).fraction_in(ranges)?;
-        Some(Selectivity::sure(fraction_of(in_table, values.applied_selectivity).min(1.0 - values.nulls)))
-    }
-
-    /// Without a histogram. `<>`, NOT IN and NOT BETWEEN keep what is neither NULL nor excluded.
-    fn by_heuristics(&self, subject: ScalarId, values: &Values, ranges: &Ranges) -> Selectivity {
-        let ty = self.query.symbols[subject].ty;
-        let mut selectivity = match excluded_ranges(ranges) {
-            Some(excluded) => {
-                let excluded = within_ranges(values, &excluded, ty);
-                Selectivity { fraction: (1.0 - values.nulls - excluded.fraction).max(0.0), ..excluded }
-            }
-            None => within_ranges(values, ranges, ty),
-        };
-        if selectivity.is_guess() {
-            // Partitions are taken to be equally full, which bounds a guess (assumed).
-            let of_partitions = self.fraction_of_partitions(values, Some(ranges)).unwrap_or(1.0);
-            selectivity.fraction = fraction_of(selectivity.fraction.min(of_partitions), values.applied_selectivity);
-        }
-        selectivity
+        let own = Histogram::of(self.query, origin).and_then(|histogram| {
+            Some(Selectivity { fraction: histogram.fraction_in(ranges)?, confidence: confidence_in(histogram.statistic) })
+        });
+        let in_table = own.or_else(|| by_leading_column(self.query, origin, ranges))?;
+        let fraction = fraction_of(in_table.fraction, values.applied_selectivity).min(1.0 - values.nulls);
+        Some(Selectivity { fraction, ..in_table })
     }
 
     /// The selectivity of `subject IS NULL`.
@@ -218,17 +190,20 @@ impl<'q> SelectivityEstimator<'_, 'q> {
     #[recursive]
     fn restriction_by_parts(&self, subject: ScalarId, ranges: &Ranges) -> Option<Restriction<'q>> {
         let symbols = self.query.symbols;
-        if let Some((argument, argument_ranges)) = preimage(symbols, subject, ranges) {
+        if let Some((argument, argument_ranges)) =
+            preimage(symbols, subject, ranges).or_else(|| calendar_preimage(self.query, subject, ranges))
+        {
             return Some(self.restriction_to_ranges(argument, Cow::Owned(argument_ranges)));
         }
         let selectivity = match symbols[subject].op {
             // A column that is compared with LATIN text is taken to hold LATIN text (assumed).
             Op::Function(Function::TranslateCheck) if ranges.contains(&Value::Integer(0)) => Selectivity::ALL,
             Op::Case => self.case_within_ranges(&symbols[subject].args, ranges)?,
-            _ => return None,
+            _ => self.of_calendar_cycle(subject, ranges).or_else(|| self.through_function(subject, ranges))?,
         };
+        let listed_values = ranges.points().filter(|_| !selectivity.is_guess()).map(|count| count as f64);
         let ranges = Some(Cow::Owned(ranges.clone()));
-        Some(Restriction { subject, selectivity, listed_values: None, ranges, only_rejects_nulls: false })
+        Some(Restriction { subject, selectivity, listed_values, ranges, only_rejects_nulls: false })
     }
 
     /// For a CASE whose results are literals: the OR, over the arms whose result lies in `ranges`, of the arm's
@@ -246,48 +221,5 @@ impl<'q> SelectivityEstimator<'_, 'q> {
             }
         }
         Some(Selectivity::guess(qualifying.fraction))
-    }
-
-    /// If the values are those of a column that its table is partitioned on by ranges: the fraction of the partitions
-    /// that hold `ranges`, or without them any one value.
-    fn fraction_of_partitions(&self, values: &Values, ranges: Option<&Ranges>) -> Option<f64> {
-        let query = self.query;
-        let column = values.origin?;
-        let source = query.source_of(column)?;
-        let partitioning = query.table(source).partitioning.as_ref()?;
-        let level = partitioning.levels.iter().find(|level| match level {
-            Level::Range { subject, .. } => partitioning.counterpart(*subject, query.symbols, source) == Some(column),
-            _ => false,
-        })?;
-        let reached = match ranges {
-            Some(ranges) => partitioning.surviving(level, &|_| Some(ranges.clone())).count(),
-            None => 1,
-        };
-        let defined = partitioning.surviving(level, &|_| None).count().max(1);
-        Some(reached as f64 / defined as f64)
-    }
-}
-
-/// Equality with any of `count` values, of which nothing else is known.
-///
-/// With a distinct count, selectivity = (1 − NULLs) × count / distinct. Without, it is [`EQUALITY`] for each value, up
-/// to [`RANGE`].
-fn equal_to_any(values: &Values, count: f64) -> Selectivity {
-    if values.confidence < Confidence::Low {
-        return Selectivity::guess((EQUALITY * count).min(RANGE));
-    }
-    Selectivity { fraction: (1.0 - values.nulls) * (count / values.domain()).min(1.0), confidence: values.confidence }
-}
-
-/// Ranges without a histogram. A run of whole numbers or days counts as a list of them, if there is a distinct count
-/// and that gives less than [`RANGE`].
-fn within_ranges(values: &Values, ranges: &Ranges, ty: DataType) -> Selectivity {
-    let Some(count) = count_values(ranges, ty) else { return Selectivity::guess(RANGE) };
-    if ranges.points().is_some() {
-        equal_to_any(values, count)
-    } else if values.confidence >= Confidence::Low && count < RANGE * values.domain() {
-        Selectivity { confidence: Confidence::Low, ..equal_to_any(values, count) }
-    } else {
-        Selectivity::guess(RANGE)
     }
 }

@@ -6,7 +6,9 @@ use crate::steps::Confidence;
 pub(super) const EQUALITY: f64 = 0.1;
 /// Of each further such equality in a conjunction (documented).
 pub(super) const FURTHER_EQUALITY: f64 = 0.75;
-/// Of a range without statistics, and the most for a list of values (assumed).
+/// Of a range with one end, without statistics (fitted to published plans).
+pub(super) const OPEN_RANGE: f64 = 1.0 / 3.0;
+/// Of a range with two ends, without statistics (fitted to a query log), and the most for a list of values (assumed).
 pub(super) const RANGE: f64 = 0.2;
 /// Of IS NULL without statistics, and the least for a column that an outer join pads (assumed, as an equality).
 pub(super) const IS_NULL: f64 = 0.1;
@@ -16,6 +18,10 @@ pub(super) const INEQUALITY: f64 = 1.0 / 3.0;
 pub(super) const LEAST_NOT_EQUAL: f64 = 0.5;
 /// Of LIKE, and of a condition of any other kind (assumed, as an equality).
 pub(super) const OTHER_CONDITION: f64 = 0.1;
+
+/// The distinct values for each row of a column without statistics (fitted to published plans and a query log). A GROUP
+/// BY on it keeps 3/4 of the rows, and a join to it gives 4/3 of the other input's.
+pub(super) const VALUES_PER_ROW: f64 = 0.75;
 
 /// Stands in for a divisor of zero, so that 0 / 0 is 0.
 const NEAR_ZERO: f64 = 1e-300;

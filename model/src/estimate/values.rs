@@ -3,18 +3,18 @@
 use spoolcast_algebra::{ColumnId, DataType, Origin, ScalarId, SourceId, Value};
 use spoolcast_catalog::Statistic;
 
+use super::column_groups::{Basis, ColumnGroup, confidence_in};
 use super::context::QueryContext;
+use super::extrapolation::Extrapolation;
+use super::selectivity::VALUES_PER_ROW;
 use crate::steps::Confidence;
-
-/// A column with this many distinct values for each row counts as unique when its table grows (documented).
-const NEARLY_UNIQUE: f64 = 0.95;
 
 /// A grouping key with NULLs has at least two groups (assumed), so that it never seems to be all NULL.
 const LEAST_GROUPS_WITH_NULL: f64 = 2.0;
 
 /// The values of a scalar, or of an equivalence class of scalars.
 ///
-/// A scalar is *counted* if a statistic or a unique index gives its distinct values, and else *uncounted*. An
+/// A scalar is *counted* if a statistic, an index or a constraint gives its distinct values, and else *uncounted*. An
 /// equivalence class can have members of both kinds. It keeps their figures apart, so that the order in which they
 /// were joined does not matter.
 #[derive(Clone, Copy, Debug)]
@@ -24,7 +24,7 @@ pub(crate) struct Values {
     pub counted_distinct: f64,
     /// The rows of the largest relation with a counted member.
     pub counted_rows: f64,
-    /// The rows of the largest relation with an uncounted member; 0 if there is none.
+    /// The values that the largest relation with an uncounted member is taken to have; 0 if there is none.
     pub uncounted_rows: f64,
     /// At most this many distinct values occur in the rows at hand.
     pub present: f64,
@@ -38,8 +38,12 @@ pub(crate) struct Values {
     pub origin: Option<ScalarId>,
     /// What every row holds, if it hashes alike.
     pub constant: Option<ScalarId>,
-    /// High with statistics, low by a unique index or by derivation, index join with only a non-unique index.
+    /// In the distinct count: high with statistics, and low by a sample, a unique index, a constraint or derivation.
     pub confidence: Confidence,
+    /// Whether a join on it has statistics to go by, if only on all its keys together.
+    pub has_statistics: bool,
+    /// Whether a join on it is on a unique index or a foreign key.
+    pub is_key: bool,
 }
 
 impl Values {
@@ -57,6 +61,8 @@ impl Values {
             origin: None,
             constant: None,
             confidence: Confidence::No,
+            has_statistics: false,
+            is_key: false,
         }
     }
 
@@ -69,6 +75,7 @@ impl Values {
             uncounted_rows: 0.0,
             present: distinct,
             confidence,
+            has_statistics: confidence > Confidence::No,
             ..Values::uncounted(rows)
         }
     }
@@ -81,7 +88,7 @@ impl Values {
         self.uncounted_rows > 0.0
     }
 
-    /// The distinct values that an equality picks one of. An uncounted scalar is taken to be unique (assumed).
+    /// The distinct values that an equality picks one of. An uncounted scalar is taken to be nearly unique.
     pub fn domain(&self) -> f64 {
         if self.has_counted_member() { self.counted_distinct } else { self.uncounted_rows.max(1.0) }
     }
@@ -100,51 +107,71 @@ impl Values {
         }
     }
 
-    /// By the first that the column has of: a distinct count, a unique index, a part in a join on several columns.
+    /// By the first that the column has of: a distinct count; a unique index or foreign key; a count that its table's
+    /// design implies; the primary index; a part in a join on several columns.
     fn of_table_column(query: QueryContext, column: ScalarId, source: SourceId, position: usize) -> Values {
         let rows = query.table_rows(source);
         let mut values = match query.statistics(source).on(&[position]) {
-            Some(statistic) => Values::of_statistic(query, column, statistic, rows),
+            Some(statistic) => Values::of_statistic(query, column, statistic, source),
             None => Values { origin: Some(column), ..Values::uncounted(rows) },
         };
         if values.has_counted_member() {
+            values.is_key = query.table(source).keys().any(|key| key == [position]);
             return values;
         }
-        for index in query.table(source).indexes().filter(|index| index.columns == [position]) {
-            if index.unique {
-                let unique = Values::counted(rows, rows, Confidence::Low);
-                return Values { nulls: values.nulls, origin: values.origin, ..unique };
-            }
-            values.confidence = Confidence::IndexJoin;
+        let own = query.column_groups(source, |positions| positions == [position]).next();
+        if let Some(key) = own.filter(|group| group.basis != Basis::PrimaryIndex) {
+            values.count(key.combinations, rows);
+            values.confidence = Confidence::Low;
+            values.is_key = true;
+        } else if let Some(distinct) = query.implied_distinct(source, position) {
+            values.count(distinct, rows);
+            values.confidence = Confidence::Low;
+        } else if let Some(primary_index) = own {
+            values.count(primary_index.combinations, rows);
+        } else if let Some(group) = narrowest_joined_group(query, source, position) {
+            values.count(part_of_group(query, source, &group), rows);
+            values.present = group.combinations;
+            values.has_statistics = group.basis == Basis::Statistic;
+            values.is_key = matches!(group.basis, Basis::UniqueIndex | Basis::ForeignKey);
+        } else {
+            values.uncounted_rows = (rows * VALUES_PER_ROW).max(1.0);
         }
-        // Each of n columns with d combinations gets the n-th root of d, so that the join on all has d (assumed).
-        if let Some((columns, combinations)) = narrowest_joined_group(query, source, position) {
-            let combinations = combinations.max(1.0);
-            values.counted_distinct = combinations.powf(1.0 / columns.len() as f64);
-            values.counted_rows = rows;
-            values.uncounted_rows = 0.0;
-            values.present = values.present.min(combinations);
-        }
+        // No column has more values than its type, or than a set of columns that it is in (manual, p. 151).
+        let supersets = query.column_groups(source, |positions| positions.len() > 1 && positions.contains(&position));
+        let counted = supersets.filter(|group| group.basis == Basis::Statistic).map(|group| group.combinations);
+        values.present = counted.fold(values.present.min(values_of_type(query.symbols[column].ty)), f64::min);
         values
     }
 
-    /// From the statistic on `subject`, extrapolated to the `rows` that its table has now.
-    pub(super) fn of_statistic(query: QueryContext, subject: ScalarId, statistic: &Statistic, rows: f64) -> Values {
+    /// Gives uncounted values a distinct count.
+    fn count(&mut self, distinct: f64, rows: f64) {
+        self.counted_distinct = distinct.max(1.0);
+        self.counted_rows = rows;
+        self.uncounted_rows = 0.0;
+        self.present = self.counted_distinct;
+    }
+
+    /// From the statistic on `subject`, extrapolated to the rows that its table has now.
+    pub(super) fn of_statistic(
+        query: QueryContext,
+        subject: ScalarId,
+        statistic: &Statistic,
+        source: SourceId,
+    ) -> Values {
+        let rows = query.table_rows(source);
         let collected_rows = statistic.rows.unwrap_or(rows).max(1.0);
-        let mut values = Values::uncounted(rows);
-        if let Some(distinct) = statistic.distinct {
-            // Dates and nearly unique columns gain values as a table grows; others gain rows for each (documented).
-            let is_date = matches!(query.symbols[subject].ty, DataType::Date | DataType::Timestamp { .. });
-            let gains_values = is_date || distinct >= NEARLY_UNIQUE * collected_rows;
-            let growth = if gains_values { (rows / collected_rows).max(1.0) } else { 1.0 };
-            values = Values::counted((distinct * growth).min(rows), rows, Confidence::High);
-        }
+        let extrapolation = Extrapolation::of(query, source, statistic, query.symbols[subject].ty);
+        let mut values = match extrapolation.distinct(statistic) {
+            Some(distinct) => Values::counted(distinct, rows, confidence_in(statistic)),
+            None => Values::uncounted(rows),
+        };
         let fraction = |count: f64| (count / collected_rows).clamp(0.0, 1.0);
         let frequencies = statistic.frequent.iter().map(|&(_, frequency)| frequency).chain(statistic.mode_frequency);
         let highest_frequency = frequencies.fold(0.0, f64::max);
         // A value that occurs once is not frequent.
         if highest_frequency > 1.0 {
-            values.mode = fraction(highest_frequency);
+            values.mode = fraction(highest_frequency / extrapolation.factor);
         }
         values.nulls = fraction(statistic.nulls.unwrap_or(0.0));
         values.origin = Some(subject);
@@ -184,31 +211,44 @@ impl Values {
         values.present = values.present.min(first.present + second.present);
         values.nulls = weighted_mean(first.nulls, second.nulls);
         values.mode = weighted_mean(first.mode, second.mode);
-        if first.confidence == Confidence::High || first.has_counted_member() {
+        if first.has_counted_member() {
             values.origin = first.origin;
         }
         (values, rows)
     }
 }
 
-/// The columns and distinct combinations of the narrowest statistic or unique index that includes `position`, and whose
-/// columns are all joined. It would say nothing of a join on a part of them.
-fn narrowest_joined_group<'q>(
-    query: QueryContext<'q>,
-    source: SourceId,
-    position: usize,
-) -> Option<(&'q [usize], f64)> {
-    let statistics = query.statistics(source).collected.iter();
-    let counted = statistics.filter_map(|statistic| Some((&statistic.positions[..], statistic.distinct?)));
-    let unique = query.table(source).keys().map(|key| (key, query.table_rows(source)));
+/// The narrowest group that includes `position`, and whose columns are all joined. It would say nothing of a join on a
+/// part of them.
+fn narrowest_joined_group<'q>(query: QueryContext<'q>, source: SourceId, position: usize) -> Option<ColumnGroup<'q>> {
     let is_joined = |&other: &usize| {
         let column = query.symbols.table_column(source, other);
         column.is_some_and(|column| query.is_joined(column))
     };
-    counted
-        .chain(unique)
-        .filter(|(columns, _)| columns.contains(&position) && columns.iter().all(is_joined))
-        .min_by_key(|(columns, _)| columns.len())
+    let groups = query.column_groups(source, |columns| columns.contains(&position) && columns.iter().all(is_joined));
+    groups.min_by_key(|group| (group.basis == Basis::PrimaryIndex, group.positions.len()))
+}
+
+/// The values of each column of a group that has no count of its own, so that the product over all its columns is the
+/// group's combinations (assumed).
+fn part_of_group(query: QueryContext, source: SourceId, group: &ColumnGroup) -> f64 {
+    let mut rest = group.combinations;
+    let mut uncounted = 0.0;
+    for &position in group.positions {
+        match query.statistics(source).on(&[position]).and_then(|statistic| statistic.distinct) {
+            Some(distinct) => rest /= distinct.max(1.0),
+            None => uncounted += 1.0,
+        }
+    }
+    rest.powf(1.0 / uncounted)
+}
+
+/// How many values a type has, if they are few enough to matter (assumed: the manual does not give its defaults).
+fn values_of_type(ty: DataType) -> f64 {
+    /// A wider type has more values than a table has rows.
+    const WIDEST_BYTES: u32 = 2;
+    let bytes = ty.max_bytes();
+    if ty.is_varying() || !(1..=WIDEST_BYTES).contains(&bytes) { f64::INFINITY } else { f64::from(1 << (8 * bytes)) }
 }
 
 impl<'a> QueryContext<'a> {

@@ -233,21 +233,24 @@ impl Redaction {
 
 /// Replaces each number among a statistic's values, given its key and its role.
 fn each_number(statistic: &mut Statistic, mut replace: impl FnMut(&DomainKey, i128, LiteralRole) -> i128) {
-    let Statistic { subject, min, max, mode, frequent, intervals, .. } = statistic;
-    let key = match subject {
-        Subject::Columns(names) if names.len() == 1 => links::key_of(&names[0]),
-        _ => DomainKey::Nothing,
+    let Statistic { subject, min, max, mode, frequent, intervals, joint, .. } = statistic;
+    let keys = match subject {
+        Subject::Columns(names) => names.iter().map(links::key_of).collect(),
+        _ => Vec::new(),
     };
+    let key = if let [only] = &keys[..] { only } else { &DomainKey::Nothing };
     let ends = min.iter_mut().chain(max).map(|value| (value, LiteralRole::Bound));
     let modes =
         mode.iter_mut().chain(frequent.iter_mut().map(|(value, _)| value)).map(|value| (value, LiteralRole::Point));
     let inner = intervals
         .iter_mut()
         .flat_map(|interval| [(&mut interval.max, LiteralRole::Bound), (&mut interval.mode, LiteralRole::Point)]);
-    for (value, role) in ends.chain(modes).chain(inner) {
+    let of_one_column = ends.chain(modes).chain(inner).map(|(value, role)| (value, key, role));
+    let of_several = joint.lists_mut().flat_map(|values| values.iter_mut().zip(&keys));
+    for (value, key, role) in of_one_column.chain(of_several.map(|(value, key)| (value, key, LiteralRole::Point))) {
         if matches!(value, Value::Integer(_) | Value::Decimal(_) | Value::Float(_)) {
             let old = numbers::parse(&format!("{value:#}")).unwrap_or(0);
-            let new: Decimal = numbers::decimal(replace(&key, old, role));
+            let new: Decimal = numbers::decimal(replace(key, old, role));
             *value = Value::Decimal(new).canonical(spoolcast_algebra::Collation::CaseSpecific);
         }
     }

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use spoolcast_algebra::TableId;
-use spoolcast_catalog::{Catalog, Statistic, Statistics, Subject, Table};
+use spoolcast_catalog::{Interval, Catalog, Statistic, Statistics, Subject, Table};
 
 use super::{TableChange, same_columns, some_positions};
 use crate::input::{Error, ErrorKind, Result};
@@ -119,6 +119,7 @@ impl StatisticsEdit<'_> {
         statistic.rows = Some(self.rows);
         statistic.frequent.clear();
         statistic.intervals.clear();
+        statistic.joint = Default::default();
         change(&mut statistic);
         self.statistics.insert(statistic);
         // So would the skew that was measured for the table, if these columns place its rows.
@@ -165,14 +166,20 @@ fn scale(statistic: &mut Statistic, factor: f64, rows: f64) {
     statistic.nulls = statistic.nulls.map(|nulls| (nulls * factor).round());
     statistic.distinct = statistic.distinct.map(|distinct| scaled(distinct, values_factor));
     statistic.mode_frequency = statistic.mode_frequency.map(|frequency| scaled(frequency, frequency_factor));
-    for (_, frequency) in &mut statistic.frequent {
+    let of_combinations = statistic.joint.frequent.iter_mut().map(|(_, frequency)| frequency);
+    for frequency in statistic.frequent.iter_mut().map(|(_, frequency)| frequency).chain(of_combinations) {
         *frequency = scaled(*frequency, frequency_factor);
     }
-    for interval in &mut statistic.intervals {
+    let of_values = statistic.intervals.iter_mut().map(counts_of);
+    for [mode_frequency, other_values, other_rows] in of_values.chain(statistic.joint.intervals.iter_mut().map(counts_of)) {
         // The rows that a key's mode does not gain go to the new values beside it.
-        let all_rows = ((interval.other_rows + interval.mode_frequency) * factor).round();
-        interval.other_values = ((interval.other_values + 1.0) * values_factor - 1.0).round().max(0.0);
-        interval.mode_frequency = scaled(interval.mode_frequency, frequency_factor);
-        interval.other_rows = (all_rows - interval.mode_frequency).max(0.0);
+        let all_rows = ((*other_rows + *mode_frequency) * factor).round();
+        *other_values = ((*other_values + 1.0) * values_factor - 1.0).round().max(0.0);
+        *mode_frequency = scaled(*mode_frequency, frequency_factor);
+        *other_rows = (all_rows - *mode_frequency).max(0.0);
     }
+}
+
+fn counts_of<V>(interval: &mut Interval<V>) -> [&mut f64; 3] {
+    [&mut interval.mode_frequency, &mut interval.other_values, &mut interval.other_rows]
 }
