@@ -32,8 +32,8 @@ mod checks;
 mod coefficients;
 mod coverage;
 mod elimination;
-mod maps;
 mod known;
+mod maps;
 mod names;
 mod object;
 mod partition_summary;
@@ -49,7 +49,7 @@ pub use maps::{MapSizes, TableMap};
 pub use names::nearest;
 pub use object::{Object, Stored};
 pub use partition_summary::{LevelSummary, PartitionSummary};
-pub use partitioning::{Known, Level, Partitioning, Partitions, RangeSpec, Rest};
+pub use partitioning::{Known, Level, MOST_TWO_BYTE_PARTITIONS, Partitioning, Partitions, RangeSpec, Rest};
 pub use statistics::{Interval, JointHistogram, Statistic, Statistics, Subject};
 pub use system::{
     DefaultCharset, Feature, Io, Joins, Load, Memory, Objective, Policy, Priority, Release, Search, SettingError,

@@ -9,7 +9,7 @@ use spoolcast_algebra::{Ranges, ScalarId, SourceId, Symbols, Value};
 use crate::known::counterpart;
 
 /// The most partitions whose numbers fit in two bytes, and so all that a bare expression can have.
-pub(crate) const MOST_TWO_BYTE_PARTITIONS: u64 = 65_535;
+pub const MOST_TWO_BYTE_PARTITIONS: u64 = 65_535;
 
 /// PARTITION BY.
 #[derive(Clone, Debug)]

@@ -31,11 +31,11 @@ fn suspicion(case: &TuningCase, id: SpoolId, spool: &Spool) -> Option<&'static s
     if is_skewed(case, spool) {
         return Some("it is predicted to be skewed");
     }
-    let is_moved_on_a_guess =
-        spool.confidence == Confidence::No && spool.route != Route::Local && case.writer(id).is_some();
+    let is_guess = spool.confidence == Confidence::No || case.planned.prepared.is_guess(spool.class);
+    let is_moved_on_a_guess = is_guess && spool.route != Route::Local && case.writer(id).is_some();
     let is_large = case.sources_in(id).iter().any(|&source| case.rows(source) >= MANY_ROWS);
     if is_moved_on_a_guess && is_large && case.seconds() >= NOTABLE_SECONDS {
-        return Some("it is moved on an estimate with no confidence");
+        return Some("it is moved on an estimate that rests on a guess");
     }
     None
 }

@@ -4,7 +4,7 @@ use spoolcast::algebra::{ScalarId, SourceId};
 use spoolcast::{Planner, sql};
 
 fn surviving(partition_by: &str, condition: &str) -> Vec<u64> {
-    let columns = "k INTEGER, n INTEGER, d DATE, s TIMESTAMP(0), c CHAR(2)";
+    let columns = "k INTEGER, n INTEGER, d DATE, s TIMESTAMP(0), c CHAR(2), m DECIMAL(5,1)";
     let catalog =
         sql::catalog(&format!("CREATE TABLE t ({columns}) PRIMARY INDEX (k) PARTITION BY {partition_by};")).unwrap();
     let query = sql::query(&catalog, &format!("SELECT k FROM t WHERE {condition}")).unwrap();
@@ -21,7 +21,7 @@ fn surviving(partition_by: &str, condition: &str) -> Vec<u64> {
 
 #[test]
 fn ranges_of_numbers() {
-    let by = "RANGE_N(n BETWEEN 1 AND 45 EACH 10, 100 AND *, NO RANGE, UNKNOWN)";
+    let by = "RANGE_N(n BETWEEN 1 AND 45 EACH 10, 100 AND 5000, NO RANGE, UNKNOWN)";
     assert_eq!(surviving(by, "k = 1"), [0, 1, 2, 3, 4, 5, 6, 7]);
     assert_eq!(surviving(by, "n > 10 AND n < 31"), [1, 2]);
     assert_eq!(surviving(by, "n IN (10, 45, 46, 1000)"), [0, 4, 5, 6]);
@@ -57,4 +57,50 @@ fn the_first_true_case_wins() {
 fn a_bare_expression_serves_only_equalities() {
     assert_eq!(surviving("(n MOD 7) + 1", "n IN (3, 10, 13)"), [3, 6]);
     assert_eq!(surviving("(n MOD 7) + 1", "n > 3").len(), 65_535);
+}
+
+/// Manual, p. 198.
+#[test]
+fn a_star_at_either_end_leaves_only_equalities() {
+    for by in ["RANGE_N(n BETWEEN *, 10, 20 AND 29)", "RANGE_N(n BETWEEN 0, 10, 20 AND *)"] {
+        assert_eq!(surviving(by, "n IN (5, 25)"), [0, 2]);
+        assert_eq!(surviving(by, "n > 20"), [0, 1, 2]);
+    }
+}
+
+/// Manual, p. 196.
+#[test]
+fn rising_expressions_serve_ranges_of_their_column() {
+    let by = "RANGE_N(CAST(s AS DATE) BETWEEN DATE '2024-01-01' AND DATE '2024-06-30' EACH INTERVAL '1' MONTH)";
+    assert_eq!(surviving(by, "s > TIMESTAMP '2024-04-30 12:00:00'"), [3, 4, 5]);
+    assert_eq!(surviving(by, "s < TIMESTAMP '2024-03-01 00:00:00'"), [0, 1]);
+    assert_eq!(surviving(by, "s <= TIMESTAMP '2024-03-01 00:00:00'"), [0, 1, 2]);
+    assert_eq!(
+        surviving("RANGE_N(EXTRACT(YEAR FROM d) BETWEEN 2020 AND 2024 EACH 1)", "d >= DATE '2023-06-01'"),
+        [3, 4]
+    );
+    let by = "RANGE_N(n / 100 + 1 BETWEEN 1 AND 5 EACH 1, NO RANGE, UNKNOWN)";
+    assert_eq!(surviving(by, "n BETWEEN 150 AND 250 OR n IS NULL"), [1, 2, 6]);
+    // 3.0 / 2 is 1.5, where 3 / 2 is 1.
+    assert_eq!(surviving("RANGE_N(m / 2 BETWEEN 0.0, 1.2, 1.8 AND 9.0)", "m <= 3"), [0, 1]);
+}
+
+#[test]
+fn other_expressions_serve_only_equalities() {
+    for subject in ["EXTRACT(MONTH FROM d)", "13 - EXTRACT(MONTH FROM d)"] {
+        let by = format!("RANGE_N({subject} BETWEEN 1 AND 12 EACH 1)");
+        assert_eq!(surviving(&by, "d BETWEEN DATE '2023-11-01' AND DATE '2024-11-30'").len(), 12);
+        assert_eq!(surviving(&by, "d = DATE '2024-03-09'").len(), 1);
+    }
+    assert_eq!(surviving("RANGE_N(n * -1 BETWEEN -4 AND -1 EACH 1)", "n > 2").len(), 4);
+}
+
+/// Manual, pp. 197 and 201. A text of 'H' and a tab sorts before 'H'.
+#[test]
+fn a_prefix_eliminates_ranges_of_texts() {
+    let by = "RANGE_N(c BETWEEN 'A', 'H', 'P' AND 'ZZ')";
+    assert_eq!(surviving(by, "c LIKE 'k%'"), [1]);
+    assert_eq!(surviving(by, "c LIKE 'H%'"), [0, 1]);
+    assert_eq!(surviving(by, "c LIKE 'k_'"), [0, 1, 2]);
+    assert_eq!(surviving(by, "c NOT LIKE 'k%'"), [0, 1, 2]);
 }

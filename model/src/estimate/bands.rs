@@ -38,7 +38,8 @@ impl Inequality {
             Op::Compare(Comparison::Lt | Comparison::Le) => (first, second),
             Op::Compare(Comparison::Gt | Comparison::Ge) => (second, first),
             Op::Or => {
-                let (test, comparison) = if symbols[first].op == Op::IsNull { (first, second) } else { (second, first) };
+                let (test, comparison) =
+                    if symbols[first].op == Op::IsNull { (first, second) } else { (second, first) };
                 let tested = symbols.operand(test, &Op::IsNull)?;
                 let inequality = Inequality::of(query, comparison).filter(|inequality| inequality.greater == tested)?;
                 return Some(Inequality { passes_null: true, ..inequality });
@@ -69,7 +70,8 @@ impl<'q> SelectivityEstimator<'_, 'q> {
         }
         let inequalities = || terms.iter().filter_map(|&term| Some((term, Inequality::of(self.query, term)?)));
         let ((low_term, low), (high_term, high)) = inequalities().find_map(|low| {
-            let goes_with = |high: &Inequality| high.lesser == low.1.greater && self.go_together(low.1.lesser, high.greater);
+            let goes_with =
+                |high: &Inequality| high.lesser == low.1.greater && self.go_together(low.1.lesser, high.greater);
             Some((low, inequalities().find(|(_, high)| goes_with(high))?))
         })?;
         terms.retain(|term| ![low_term, high_term].contains(term));
@@ -145,7 +147,9 @@ impl<'q> SelectivityEstimator<'_, 'q> {
         while let Some(rel) = class.map(|class| query.first_member(class)) {
             class = rel.inputs().iter().copied().find(|&input| query.returns(input, column));
             let &Rel::Filter { condition, .. } = rel else { continue };
-            for (subject, ranges) in query.symbols.conjuncts(condition).iter().filter_map(|&it| query.symbols.ranges(it)) {
+            for (subject, ranges) in
+                query.symbols.conjuncts(condition).iter().filter_map(|&it| query.symbols.ranges(it))
+            {
                 let of_argument =
                     preimage(query.symbols, subject, ranges).or_else(|| calendar_preimage(query, subject, ranges));
                 let (subject, ranges) = of_argument.as_ref().map_or((subject, ranges), |(inner, own)| (*inner, own));

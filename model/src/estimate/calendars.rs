@@ -104,7 +104,8 @@ impl Derivation<'_> {
         let Some((source, restricted)) = query.table_position(column) else { return };
         let days = query.table_rows(source);
         let columns = &query.table(source).columns;
-        let is_unique_date = |position: usize| columns[position].ty == DataType::Date && is_unique(query, source, position);
+        let is_unique_date =
+            |position: usize| columns[position].ty == DataType::Date && is_unique(query, source, position);
         if days > MOST_DAYS || !(0..columns.len()).any(is_unique_date) {
             return;
         }

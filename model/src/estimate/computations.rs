@@ -65,12 +65,7 @@ impl Computation<'_> {
 
 impl SelectivityEstimator<'_, '_> {
     /// The selectivity of HAVING or QUALIFY: of the result of a computation lying in the ranges.
-    pub fn by_computation(
-        &self,
-        subject: ScalarId,
-        values: &Values,
-        ranges: &Ranges,
-    ) -> Option<Selectivity> {
+    pub fn by_computation(&self, subject: ScalarId, values: &Values, ranges: &Ranges) -> Option<Selectivity> {
         let computation = self.query.computation_of(self.inputs, subject)?;
         let fraction = match computation.operator {
             Rel::Window { window, .. } => self.qualifying(&computation, window, ranges)?,

@@ -95,7 +95,9 @@ impl<'q> SelectivityEstimator<'_, 'q> {
             return !restriction.only_rejects_nulls && !restriction.selectivity.is_guess();
         }
         let Scalar { op, args, size, .. } = &self.query.symbols[condition];
-        matches!(op, Op::And | Op::Or) && *size <= LARGEST_TERM && args.iter().any(|&arg| self.has_counted_predicate(arg))
+        matches!(op, Op::And | Op::Or)
+            && *size <= LARGEST_TERM
+            && args.iter().any(|&arg| self.has_counted_predicate(arg))
     }
 
     /// The selectivity of a term that is no restriction of one scalar.

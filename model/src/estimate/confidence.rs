@@ -31,9 +31,9 @@ impl Derivation<'_> {
         let of_input = self.estimates[input].confidence;
         let is_compound = matches!(self.query.symbols[condition].op, Op::And | Op::Or);
         if selectivity.is_guess() && is_compound && of_input > Confidence::No {
-            let is_partly_counted = self.estimates.with_estimator(self.query, input, |estimator| {
-                estimator.has_counted_predicate(condition)
-            });
+            let is_partly_counted = self
+                .estimates
+                .with_estimator(self.query, input, |estimator| estimator.has_counted_predicate(condition));
             if is_partly_counted {
                 return of_input.min(Confidence::Low);
             }

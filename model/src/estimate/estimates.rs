@@ -33,7 +33,7 @@ pub(crate) struct Estimate {
     /// The rows, not rounded, so that a fraction of a row carries into the joins above.
     pub exact: f64,
     pub confidence: Confidence,
-    /// For a filter, whether some part of its condition was guessed at. The others may still give it confidence.
+    /// Whether some predicate of a filter in or below it was guessed at. The others may still give it confidence.
     pub is_guess: bool,
     /// For an outer join, the fraction of its rows in which each input's columns are padded with NULLs.
     pub(super) padded: [f64; 2],

@@ -34,7 +34,8 @@ impl Extrapolation {
         let growth = table_rows / collected_rows;
         let is_date = matches!(ty, DataType::Date | DataType::Timestamp { .. });
         let is_nearly_unique = statistic.distinct.is_some_and(|distinct| distinct >= NEARLY_UNIQUE * collected_rows);
-        if !is_nearly_unique && !(is_date && (growth - 1.0).abs() >= STALE_FROM) {
+        let is_stale_date = is_date && (growth - 1.0).abs() >= STALE_FROM;
+        if !is_nearly_unique && !is_stale_date {
             return unchanged;
         }
         let scaled = Extrapolation { factor: growth, ..unchanged };
@@ -45,7 +46,7 @@ impl Extrapolation {
         let (Some(least), Some(greatest)) = (position(&statistic.min), position(&statistic.max)) else { return scaled };
         let width = greatest - least + 1.0;
         let mut reach = width * (growth - 1.0);
-        if is_date && let Some(today) = query.catalog.system.today.and_then(|today| Value::Date(today).position()) {
+        if is_date && let Some(today) = Value::Date(query.catalog.system.current_date()).position() {
             reach = reach.min(today - greatest);
         }
         match (reach > 0.0, is_nearly_unique) {

@@ -17,7 +17,10 @@ impl SelectivityEstimator<'_, '_> {
         let column = query.partitioning_column(values);
         let by_design = self.within_checked_values(values, ranges).or_else(|| column.as_ref()?.counted_share(ranges));
         if let Some(in_table) = by_design {
-            return Selectivity { fraction: fraction_of(in_table, values.applied_selectivity), confidence: Confidence::Low };
+            return Selectivity {
+                fraction: fraction_of(in_table, values.applied_selectivity),
+                confidence: Confidence::Low,
+            };
         }
         let ty = query.symbols[subject].ty;
         let mut selectivity = match excluded_ranges(ranges) {

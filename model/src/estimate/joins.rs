@@ -70,7 +70,10 @@ impl Derivation<'_> {
         if kind != JoinKind::Semi {
             self.forget_condition(kind, inputs);
         }
-        DerivedRows { padded: padded_rows.map(|padded| fraction_of(padded, rows)), ..DerivedRows::new(rows, confidence) }
+        DerivedRows {
+            padded: padded_rows.map(|padded| fraction_of(padded, rows)),
+            ..DerivedRows::new(rows, confidence)
+        }
     }
 
     /// The fraction of one input's rows that have a match in `other`. It is the least of: 1; the matches that a row

@@ -63,7 +63,12 @@ fn with_histograms(query: QueryContext<'_>, source: SourceId) -> impl Iterator<I
 }
 
 /// Of the leading columns lying each in its ranges.
-fn selectivity(query: QueryContext, source: SourceId, statistic: &Statistic, leading: &[&Ranges]) -> Option<Selectivity> {
+fn selectivity(
+    query: QueryContext,
+    source: SourceId,
+    statistic: &Statistic,
+    leading: &[&Ranges],
+) -> Option<Selectivity> {
     let combinations = leading.iter().map(|ranges| ranges.spans.len()).fold(1, usize::saturating_mul);
     if combinations > MOST_COMBINATIONS {
         return None;

@@ -21,8 +21,8 @@ impl Derivation<'_> {
     fn rows_per_extreme_of(&self, extreme: ScalarId, compared: ScalarId, inputs: &[Id]) -> Option<f64> {
         let query = self.query;
         let computation = query.computation_of(inputs, extreme)?;
-        let (Op::Aggregate { function, .. } | Op::Window { function: WindowFunction::Aggregate(function), frame: None }) =
-            computation.call.op
+        let (Op::Aggregate { function, .. }
+        | Op::Window { function: WindowFunction::Aggregate(function), frame: None }) = computation.call.op
         else {
             return None;
         };

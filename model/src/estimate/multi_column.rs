@@ -53,7 +53,8 @@ pub(super) fn take_column_group(
     let mut least_of_one_column = 1.0_f64;
     let mut listed_combinations = 1.0;
     restrictions.retain(|restriction| {
-        let is_in_group = EquatedColumn::of(query, restriction).is_some_and(|column| column.is_in(source, group.positions));
+        let is_in_group =
+            EquatedColumn::of(query, restriction).is_some_and(|column| column.is_in(source, group.positions));
         if is_in_group {
             product.include(restriction);
             least_of_one_column = least_of_one_column.min(restriction.selectivity.fraction);

@@ -31,6 +31,7 @@ impl Estimates {
         for class in query.classes.ids() {
             let member = derivation.surest_member(class);
             let mut derived = derivation.derive(class, member);
+            derived.is_guess |= member.inputs().iter().any(|&input| derivation.estimates[input].is_guess);
             if let Some((rows, confidence)) = adjust(class, derived.rows)
                 && rows >= 0.0
             {

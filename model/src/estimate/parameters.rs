@@ -42,6 +42,7 @@ impl QueryContext<'_> {
     #[recursive]
     pub fn has_parameter(self, scalar: ScalarId) -> bool {
         let Scalar { op, args, size, .. } = &self.symbols[scalar];
-        matches!(op, Op::Parameter(_)) || (*size <= LARGEST_EXPRESSION && args.iter().any(|&arg| self.has_parameter(arg)))
+        matches!(op, Op::Parameter(_))
+            || (*size <= LARGEST_EXPRESSION && args.iter().any(|&arg| self.has_parameter(arg)))
     }
 }

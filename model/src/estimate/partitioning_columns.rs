@@ -48,9 +48,9 @@ impl PartitioningColumn<'_> {
         let statistic = self.query.statistics(self.source).about(&Subject::Partition)?;
         let reached = self.reached(ranges);
         let histogram = Histogram::new(self.query, self.source, statistic, DataType::BigInt);
-        let in_partitions = histogram
-            .fraction_in(&numbers_of(&reached))
-            .or_else(|| Some(fraction_of(reached.count() as f64, statistic.distinct?)).filter(|_| ranges.count(self.ty).is_some()))?;
+        let in_partitions = histogram.fraction_in(&numbers_of(&reached)).or_else(|| {
+            Some(fraction_of(reached.count() as f64, statistic.distinct?)).filter(|_| ranges.count(self.ty).is_some())
+        })?;
         let wanted = ranges.count(self.ty).unwrap_or(f64::INFINITY);
         Some(in_partitions * fraction_of(wanted, reached.count() as f64 * values_in_each))
     }

@@ -143,8 +143,8 @@ impl<'q> SelectivityEstimator<'_, 'q> {
         } else if ranges.spans.is_empty() {
             Selectivity::NONE
         } else {
-            self.by_histogram(&values, &ranges)
-                .or_else(|| self.by_computation(subject, &values, &ranges))
+            self.by_computation(subject, &values, &ranges)
+                .or_else(|| self.by_histogram(&values, &ranges))
                 .unwrap_or_else(|| self.by_heuristics(subject, &values, &ranges))
         };
         if ranges.has_null() {
@@ -161,7 +161,10 @@ impl<'q> SelectivityEstimator<'_, 'q> {
     pub fn by_histogram(&self, values: &Values, ranges: &Ranges) -> Option<Selectivity> {
         let origin = values.origin?;
         let own = Histogram::of(self.query, origin).and_then(|histogram| {
-            Some(Selectivity { fraction: histogram.fraction_in(ranges)?, confidence: confidence_in(histogram.statistic) })
+            Some(Selectivity {
+                fraction: histogram.fraction_in(ranges)?,
+                confidence: confidence_in(histogram.statistic),
+            })
         });
         let in_table = own.or_else(|| by_leading_column(self.query, origin, ranges))?;
         let fraction = fraction_of(in_table.fraction, values.applied_selectivity).min(1.0 - values.nulls);

@@ -6,6 +6,7 @@ mod actions;
 mod conditions;
 mod describe;
 mod describer;
+mod estimate_notes;
 mod locks;
 mod notes;
 mod operators;

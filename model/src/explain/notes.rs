@@ -37,6 +37,7 @@ impl Describer<'_> {
         let tables = reads.map(|read| self.query.symbols[read.source].table).unique().collect_vec();
         let mut notes = Vec::new();
         notes.extend(self.note_on_unknown_sizes(&tables));
+        notes.extend(self.estimate_notes());
         let catalog = self.query.catalog;
         let has_moving_partitions = tables.iter().any(|&table| catalog.table(table).is_partitioned_by_current_date());
         if self.query.symbols.has_current_date() || has_moving_partitions {

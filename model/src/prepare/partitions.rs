@@ -1,6 +1,7 @@
 //! Which partitions a table's conditions leave, and how many rows those hold.
 
-use spoolcast_catalog::{Level, LevelSummary, PartitionSummary, Partitioning, RangeSpec};
+use spoolcast_algebra::ScalarId;
+use spoolcast_catalog::{Level, LevelSummary, MOST_TWO_BYTE_PARTITIONS, PartitionSummary, Partitioning, RangeSpec};
 
 use super::path_finder::PathFinder;
 use super::tables::AccessPath;
@@ -11,6 +12,9 @@ const END_PARTITIONS: f64 = 2.0;
 /// Without statistics, the partitions read are taken to hold at most this many times the mean partition's rows
 /// (assumed).
 const MOST_UNEVEN: f64 = 2.0;
+
+/// With more partitions than two bytes can number, static elimination stops at this many that survive (manual, p. 196).
+const MOST_LISTED_PARTITIONS: u64 = 8_000;
 
 /// The partitions of one level, or of all levels combined.
 struct PartitionCounts {
@@ -45,12 +49,7 @@ impl PathFinder<'_> {
         scan: &mut AccessPath,
     ) {
         let statistics = self.query.statistics(self.source);
-        let levels = partitioning
-            .levels
-            .iter()
-            .zip(&summary.levels)
-            .map(|(level, summary)| self.count_partitions(partitioning, level, summary));
-        let counts = levels.fold(PartitionCounts::UNPARTITIONED, PartitionCounts::combined_with);
+        let counts = self.count_partitions(partitioning, summary);
 
         let mut share = counts.read / counts.populated;
         if counts.surviving < counts.defined {
@@ -71,20 +70,58 @@ impl PathFinder<'_> {
         scan.partitions = summary.collected.unwrap_or(f64::MAX).min(counts.read).min(scan.rows).max(1.0);
     }
 
-    fn count_partitions(&self, partitioning: &Partitioning, level: &Level, summary: &LevelSummary) -> PartitionCounts {
-        let LevelSummary { defined, populated, .. } = *summary;
-        let mut surviving = defined;
-        if !self.conditions.is_empty()
-            && let Some(columns) = self.columns(&summary.columns)
-        {
-            let wanted = |scalar| self.ranges(partitioning.counterpart(scalar, self.query.symbols, self.source)?);
-            surviving = partitioning.surviving(level, &wanted).count();
-            // A parameter rules out no partition in advance, but reaches only one.
-            if let Some(values) = columns.iter().map(|&column| self.named_values(column)).product::<Option<f64>>() {
-                surviving = surviving.min(values as u64);
+    /// Eliminates level by level, the major one first.
+    fn count_partitions(&self, partitioning: &Partitioning, summary: &PartitionSummary) -> PartitionCounts {
+        let defined = summary.levels.iter().map(|level| level.defined).fold(1, u64::saturating_mul);
+        let most_listed = if defined > MOST_TWO_BYTE_PARTITIONS { MOST_LISTED_PARTITIONS } else { u64::MAX };
+        let mut counts = PartitionCounts::UNPARTITIONED;
+        for (level, of_level) in partitioning.levels.iter().zip(&summary.levels) {
+            let LevelSummary { defined, populated, .. } = *of_level;
+            let mut surviving = defined;
+            if !self.conditions.is_empty() {
+                let passing = self.surviving_in_level(partitioning, summary, level, of_level);
+                if counts.surviving.saturating_mul(passing) <= most_listed {
+                    surviving = passing;
+                }
             }
+            let read = populated.min(surviving as f64);
+            counts = counts.combined_with(PartitionCounts { defined, surviving, populated, read });
         }
-        PartitionCounts { defined, surviving, populated, read: populated.min(surviving as f64) }
+        counts
+    }
+
+    fn surviving_in_level(
+        &self,
+        partitioning: &Partitioning,
+        summary: &PartitionSummary,
+        level: &Level,
+        of_level: &LevelSummary,
+    ) -> u64 {
+        let Some(columns) = self.columns(&of_level.columns) else { return of_level.defined };
+        let surviving = partitioning.passing_all(level, self.query.symbols, self.source, &self.conditions).count();
+        // A constant that is no literal rules out no partition in advance, but reaches only one.
+        let Some(values) = self.named_combinations(&columns) else { return surviving };
+        // A generic plan finds that partition only if equalities fix every level (manual, p. 208).
+        let is_generic = self.conditions.iter().any(|&term| {
+            let reads = |&column: &ScalarId| self.query.symbols[term].args.first() == Some(&column);
+            columns.iter().any(reads) && self.query.has_parameter(term)
+        });
+        if is_generic && self.columns(&summary.columns).and_then(|all| self.named_combinations(&all)) != Some(1.0) {
+            return surviving;
+        }
+        surviving.min(values as u64)
+    }
+
+    /// How many combinations of values the conditions name for some columns. A comparison that treats case otherwise than
+    /// its column does names none (manual, p. 198).
+    fn named_combinations(&self, columns: &[ScalarId]) -> Option<f64> {
+        let symbols = self.query.symbols;
+        let named_values = |&column: &ScalarId| {
+            let is_alike =
+                self.ranges(column).is_none_or(|ranges| ranges.collation == symbols.collation(column, column));
+            self.named_values(column).filter(|_| is_alike)
+        };
+        columns.iter().map(named_values).product()
     }
 }
 

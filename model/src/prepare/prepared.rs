@@ -98,6 +98,11 @@ impl Prepared {
         self.estimates[class].confidence
     }
 
+    /// Whether that estimate rests on a predicate that could only be guessed at, whatever is known of the others.
+    pub fn is_guess(&self, class: Id) -> bool {
+        self.estimates[class].is_guess
+    }
+
     pub(crate) fn class(&self, class: Id) -> &PreparedClass {
         &self.classes[usize::from(class)]
     }

@@ -1,10 +1,10 @@
 //! Rows, confidence and skew.
 
 use spoolcast_algebra::Value;
-use spoolcast_catalog::{Catalog, Interval};
+use spoolcast_catalog::Interval;
 use spoolcast_model::steps::{Confidence, Geography, Output, SkewCause};
 
-use crate::{catalog, plan, prepare, spools};
+use crate::{catalog, confidence_in, plan, rows_in, spools};
 
 const DDL: &str = "
     CREATE MULTISET TABLE sale (id INTEGER NOT NULL, shop INTEGER, item INTEGER, kind CHAR(1), day_no INTEGER,
@@ -32,11 +32,6 @@ const STATISTICS: &str = "
     client,,300000
     client,agent,300000,100000,0";
 
-fn rows_in(catalog: &Catalog, sql: &str) -> f64 {
-    let prepared = prepare(catalog, sql);
-    prepared.rows(prepared.space().root).round()
-}
-
 fn rows(sql: &str) -> f64 {
     rows_in(&catalog(DDL, STATISTICS), sql)
 }
@@ -51,6 +46,8 @@ fn heuristics_are_teradatas() {
     assert_eq!(rows_where("x = 1 AND y = 2 AND z = 3"), 56_250.0);
     assert_eq!(rows_where("x = 1 OR y = 2 OR z = 3"), 300_000.0);
     assert_eq!(rows_where("x BETWEEN 1 AND 9"), 200_000.0);
+    assert_eq!(rows_where("x > 1"), 333_333.0);
+    assert_eq!(["x >= ?", "x BETWEEN ? AND ?"].map(rows_where), [333_333.0, 200_000.0]);
     assert_eq!(rows_where("x IN (1, 3, 5, 7)"), 200_000.0);
     assert_eq!(rows_where("x NOT IN (1, 2, 3)"), 800_000.0);
     assert_eq!(rows_where("x <> 1"), 900_000.0);
@@ -93,7 +90,7 @@ fn histograms_count_whole_intervals_and_prorate_the_ends() {
 fn joins_use_keys_and_multi_column_statistics() {
     assert_eq!(rows("SELECT 1 FROM sale s JOIN shop p ON s.shop = p.shop WHERE p.town = 3"), 100_000.0);
     assert_eq!(rows("SELECT 1 FROM sale s JOIN stock k ON s.shop = k.shop AND s.item = k.item"), 1_000_000.0);
-    assert_eq!(rows("SELECT 1 FROM sale s JOIN stock k ON s.x = k.units"), 1_000_000.0);
+    assert_eq!(rows("SELECT 1 FROM sale s JOIN stock k ON s.x = k.units"), 1_333_333.0);
     assert_eq!(rows("SELECT 1 FROM sale WHERE shop IN (SELECT shop FROM shop WHERE town = 3)"), 100_000.0);
     assert_eq!(rows("SELECT 1 FROM sale WHERE shop NOT IN (SELECT shop FROM shop WHERE town = 3)"), 900_000.0);
 }
@@ -119,7 +116,7 @@ fn join_estimates_do_not_depend_on_the_order_written() {
 fn a_multi_column_statistic_says_nothing_of_a_join_on_a_part_of_it() {
     let catalog =
         catalog(DDL, "sale,,1000000\nsale,\"shop,item\",1000000,40000\nstock,,40000\nstock,\"shop,item\",40000,40000");
-    assert_eq!(rows_in(&catalog, "SELECT * FROM sale s JOIN stock k ON s.shop = k.shop"), 1_000_000.0);
+    assert_eq!(rows_in(&catalog, "SELECT * FROM sale s JOIN stock k ON s.shop = k.shop"), 1_333_333.0);
 }
 
 #[test]
@@ -140,7 +137,34 @@ fn confidence_follows_statistics() {
     assert_eq!(confidence("SELECT * FROM sale WHERE shop = 1 AND kind = 'A'"), Confidence::Low);
     assert_eq!(confidence("SELECT * FROM shop"), Confidence::Low);
     assert_eq!(confidence("SELECT * FROM sale s JOIN shop p ON s.x = p.shop"), Confidence::IndexJoin);
-    assert_eq!(confidence("SELECT * FROM sale WHERE shop = 1 AND x = 1"), Confidence::No);
+    assert_eq!(confidence("SELECT * FROM sale WHERE shop = 1 AND x = 1"), Confidence::Low);
+    assert_eq!(confidence("SELECT * FROM sale WHERE shop = 1 OR x = 1"), Confidence::Low);
+    assert_eq!(confidence("SELECT * FROM sale WHERE x = 1 AND y = 1"), Confidence::No);
+}
+
+/// Manual, pp. 361-362.
+#[test]
+fn groups_and_joins_have_the_documented_confidence() {
+    let catalog = catalog(DDL, STATISTICS);
+    let of_groups = |keys| confidence_in(&catalog, &format!("SELECT COUNT(*) FROM sale GROUP BY {keys}"));
+    assert_eq!(["kind", "shop, item"].map(of_groups), [Confidence::High; 2]);
+    assert_eq!(["kind, shop", "kind, x"].map(of_groups), [Confidence::Low; 2]);
+    assert_eq!(of_groups("x, y"), Confidence::No);
+
+    let of_join = |join| confidence_in(&catalog, &format!("SELECT * FROM {join}"));
+    assert_eq!(of_join("sale s JOIN stock k ON s.shop = k.shop"), Confidence::Low);
+    assert_eq!(of_join("sale s JOIN stock k ON s.x = k.shop"), Confidence::No);
+    assert_eq!(of_join("sale s JOIN shop p ON s.shop = p.shop"), Confidence::IndexJoin);
+    assert_eq!(of_join("shop p JOIN client c ON c.agent > p.town WHERE p.shop = 1 AND c.id = 2"), Confidence::High);
+}
+
+/// A published plan joins 150,058 orders to 6,005,128 lines, by their primary index, and expects 200,078 rows.
+#[test]
+fn a_primary_index_without_statistics_has_four_rows_for_three_values() {
+    let ddl = "CREATE TABLE head (id INTEGER NOT NULL) UNIQUE PRIMARY INDEX (id);
+        CREATE MULTISET TABLE line (id INTEGER NOT NULL) PRIMARY INDEX (id);";
+    let catalog = catalog(ddl, "head,,150058\nline,,6005128");
+    assert_eq!(rows_in(&catalog, "SELECT * FROM head h JOIN line l ON h.id = l.id"), 200_077.0);
 }
 
 /// The most skewed redistribution of a plan in which nothing small is duplicated.

@@ -12,6 +12,7 @@ use crate::harness::tables::{COLUMNS, TABLES};
 use crate::oracle::answer::Row;
 use crate::oracle::database::{Database, key, without_duplicates};
 use crate::oracle::error::Error;
+use crate::oracle::partition::value_in;
 use crate::oracle::scramble::scramble;
 use crate::values::{around, extremes, plain, respellings};
 
@@ -72,6 +73,7 @@ impl RowsDraw {
                 rows.iter_mut().zip(values).for_each(|(row, value)| row.push(value));
             }
             obey_foreign_keys(catalog, &database, table, &mut rows);
+            rows.retain(|row| passes_checks(table, row));
             database.put(catalog, id, without_duplicates(table, rows))?;
         }
         Ok(database)
@@ -141,6 +143,14 @@ fn chosen_value(choice: u8, column: &TableColumn, usual: &[&str], telling: &[Val
         Some(text) => Value::text(text).cast(column.ty).unwrap_or(Value::Null),
         None => Value::Null,
     }
+}
+
+/// A CHECK refuses a row only if it is FALSE.
+fn passes_checks(table: &Table, row: &Row) -> bool {
+    let passes = |(symbols, condition): &(_, _)| {
+        value_in(symbols, *condition, row).is_ok_and(|truth| truth.truth() != Some(false))
+    };
+    table.checks.condition.as_deref().is_none_or(passes)
 }
 
 /// Gives each row without a parent one of the parents in turn, or drops it if there are none.

@@ -117,6 +117,15 @@ const PARTITIONINGS: [(&str, &str); 6] = [
     ("s", "CASE_N(s = 'a', s < 'c', NO CASE OR UNKNOWN)"),
 ];
 
+/// Each with the column that it reads. Most of the usual values pass.
+const CHECKS: [(&str, &str); 5] = [
+    ("i", "i < 3 AND n >= 0"),
+    ("j", "j BETWEEN 1 AND 2"),
+    ("j", "j IN (1, 2) OR j < 0"),
+    ("s", "s IN ('a', 'b')"),
+    ("d", "EXTRACT(YEAR FROM d) = 2024"),
+];
+
 /// The table that foreign keys refer to.
 pub const PARENT: &str = "t1";
 /// The table that MERGE and upserts change. They must name its whole primary index and partitioning, so that is `k`.
@@ -159,6 +168,7 @@ impl TableDesigner<'_> {
         let primary_index = self.primary_index();
         let indexes = self.index_clauses(primary_index.as_deref(), partitioning, keys);
         let kind = if primary_index.is_some() && self.choices.chance(30) { "SET" } else { "MULTISET" };
+        items.extend(self.check());
         let table = format!("CREATE {kind} TABLE {name} ({})\n  {indexes};\n", items.join(", "));
         if self.choices.chance(8) { table + &self.join_index() } else { table }
     }
@@ -189,6 +199,12 @@ impl TableDesigner<'_> {
         let &(column, partitioning) = self.choices.pick(&PARTITIONINGS);
         let is_allowed = self.name != MERGE_TARGET || column == "k";
         (is_allowed && self.columns.contains(&column)).then_some(partitioning)
+    }
+
+    fn check(&mut self) -> Option<String> {
+        let possible = CHECKS.iter().filter(|(column, _)| self.columns.contains(column)).collect_vec();
+        let (_, condition) = self.choices.pick(&possible);
+        self.choices.chance(25).then(|| format!("CHECK ({condition})"))
     }
 
     /// Its columns; `None` for a NoPI table.

@@ -79,7 +79,12 @@ fn a_slip_that_is_proved_harmless_is_never_refuted() {
             let pair = Pair::new(&case.catalog, &case.query, &new);
             let Ok(proof) = Proof::seek(pair, search, FUEL) else { continue };
             proved.update(|count| count + 1);
-            if let Some(found) = pair.verify(search, 1).counterexample {
+            // A proof is of the values. Other types are a difference of their own.
+            let verification = pair.verify(search, 1);
+            if let Some(found) = verification
+                .counterexample
+                .filter(|_| verification.proof.is_none() || verification.type_differences.is_empty())
+            {
                 return Err(format!("{sql}\n{proof}\n{found}"));
             }
         }

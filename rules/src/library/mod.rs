@@ -3,6 +3,7 @@
 mod aggregation;
 mod columns;
 mod conditions;
+mod constraints;
 mod domain;
 mod elimination;
 mod join_kinds;
@@ -47,6 +48,7 @@ const FAMILIES: &[(&str, Source)] = &[
     ("pushdown", Source::Patterns(include_str!("pushdown.rules"))),
     ("pushdown", Source::Code(pushdown::RULES)),
     ("conditions", Source::Code(conditions::RULES)),
+    ("conditions", Source::Code(constraints::RULES)),
     ("derived predicates", Source::Code(transitive::RULES)),
     ("join order", Source::Code(join_order::RULES)),
     ("join order", Source::Patterns(include_str!("join_order.rules"))),

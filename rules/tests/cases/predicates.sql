@@ -51,3 +51,9 @@ SELECT a.id FROM shop a JOIN shop b ON a.city = b.code WHERE a.city = 'x';
 
 -- -derive-not-null
 SELECT s.id FROM sale s JOIN shop p ON COALESCE(s.item, s.shop, 0) = p.id;
+
+-- +contradict-checks +eliminate-branches
+SELECT id FROM shop WHERE size < 0 UNION ALL SELECT id FROM sale;
+
+-- -contradict-checks
+SELECT id FROM shop WHERE size < 0 OR size IS NULL;

@@ -1,17 +1,19 @@
 //! The system-derived columns PARTITION and PARTITION#Ln.
 
 use spoolcast_algebra::{Arithmetic, Comparison, DataType, Op, Purity, ScalarId, Value};
-use spoolcast_catalog::{Level, RangeSpec, Table};
+use spoolcast_catalog::{Level, RangeSpec, Rest, Table};
 
 use super::Binder;
 use crate::language::functions::call_template;
 
-/// A PARTITION column that counts the equal steps of one range of one column.
+/// One level of a PARTITION column, which counts the equal steps of one range of one column.
 #[derive(Clone, Copy)]
 pub(super) struct Numbering<'left> {
     partition: ScalarId,
     column: ScalarId,
     range: &'left RangeSpec,
+    /// How many partitions the level has.
+    count: i64,
 }
 
 impl<'left> Binder<'left> {
@@ -30,11 +32,22 @@ impl<'left> Binder<'left> {
         let name = if level == 0 { "PARTITION".to_owned() } else { format!("PARTITION#L{level}") };
         let template = call_template(&name, args.len());
         let partition = self.opaque(&template, &args, DataType::Integer, Purity::Pure);
-        if let [Level::Range { subject, ranges, .. }] = levels
-            && let [range] = &ranges[..]
-            && partitioning.symbols.column(*subject).is_some()
-        {
-            self.numberings.push(Numbering { partition, column: args[0], range });
+        let numbering = |(level, &column): (&'left Level, &ScalarId)| {
+            let Level::Range { subject, ranges, rest } = level else { return None };
+            let [range] = &ranges[..] else { return None };
+            let count = partitioning.surviving(level, &|_| None).count().try_into().ok()?;
+            // Among several levels, the partitions of the rest would be taken for further steps.
+            let is_regular = levels.len() == 1 || *rest == Rest::default();
+            (is_regular && partitioning.symbols.column(*subject).is_some()).then_some(Numbering {
+                partition,
+                column,
+                range,
+                count,
+            })
+        };
+        let numberings: Option<Vec<Numbering>> = levels.iter().zip(&args).map(numbering).collect();
+        if !self.numberings.iter().any(|known| known.partition == partition) {
+            self.numberings.extend(numberings.into_iter().flatten());
         }
         partition
     }
@@ -46,8 +59,27 @@ impl<'left> Binder<'left> {
         comparison: Comparison,
         right: ScalarId,
     ) -> Option<ScalarId> {
-        let numbering = *self.numberings.iter().find(|numbering| numbering.partition == left)?;
+        let levels: Vec<Numbering> = self.numberings.iter().copied().filter(|level| level.partition == left).collect();
         let &Value::Integer(number) = self.symbols.value(right)? else { return None };
+        match levels[..] {
+            [only] => self.level_test(only, comparison, number),
+            [_, _, ..] if comparison == Comparison::Eq => self.combined_partition_test(&levels, number),
+            _ => None,
+        }
+    }
+
+    /// A combined number has a digit for each level, the last level's being the lowest (manual, p. 207).
+    fn combined_partition_test(&mut self, levels: &[Numbering], number: i64) -> Option<ScalarId> {
+        let mut higher_digits = number.checked_sub(1).filter(|&from_zero| from_zero >= 0)?;
+        let mut tests = Vec::new();
+        for &level in levels.iter().rev() {
+            tests.push(self.level_test(level, Comparison::Eq, higher_digits.checked_rem(level.count)? + 1)?);
+            higher_digits /= level.count;
+        }
+        Some(if higher_digits == 0 { self.symbols.and(tests) } else { ScalarId::FALSE })
+    }
+
+    fn level_test(&mut self, numbering: Numbering, comparison: Comparison, number: i64) -> Option<ScalarId> {
         let start = self.start_of(numbering, number)?;
         let next = self.start_of(numbering, number.checked_add(1)?)?;
         let mut test = |comparison, bound| self.symbols.compare(numbering.column, comparison, bound);

@@ -22,6 +22,9 @@ impl<'a> CatalogChange<'_, 'a> {
             return Err(span.name(format!("`{name}` is a join index, whose columns cannot be altered")));
         }
         let mut table = before.clone();
+        if changes.iter().any(|change| may_void_checks(before, change)) {
+            table.checks.in_doubt = table.constraints.len();
+        }
         for change in changes {
             self.apply_alteration(&mut table, name, change)?;
         }
@@ -34,6 +37,7 @@ impl<'a> CatalogChange<'_, 'a> {
             table.partitioning = partition::partitioning(catalog, &table, &old.text).map_err(refused)?;
         }
         check(&table, span)?;
+        table.checks.condition = super::checks::bind(catalog, &table);
         self.note_refusals(new_refusals(catalog, before, &table));
         if !table.text.statements.is_empty() {
             table.text.statements.push(self.written());
@@ -92,6 +96,20 @@ impl<'a> CatalogChange<'_, 'a> {
 
 fn alters_column(change: &Alteration) -> bool {
     matches!(change, Alteration::Column(_) | Alteration::DropColumn(_) | Alteration::RenameColumn(..))
+}
+
+/// Whether a change may drop a CHECK, or give its text another meaning.
+fn may_void_checks(table: &Table, change: &Alteration) -> bool {
+    match change {
+        Alteration::Column(definition) => table.position(definition.name.text).is_some(),
+        // DROP CONSTRAINT names either an index or a CHECK.
+        Alteration::DropIndex(index) => !matches!(secondary_index(table, index), Ok(Some(_))),
+        Alteration::DropColumn(_) | Alteration::RenameColumn(..) | Alteration::Other => true,
+        Alteration::Add(_)
+        | Alteration::DropForeignKey(_)
+        | Alteration::PrimaryIndex { .. }
+        | Alteration::Ranges(_) => false,
+    }
 }
 
 /// Finds a secondary index by its columns, or else by its name.

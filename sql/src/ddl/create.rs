@@ -167,6 +167,7 @@ impl<'a> CatalogChange<'_, 'a> {
         }
         table.multiset |= table.primary_index.is_none();
         check(&table, create.name.span())?;
+        table.checks.condition = super::checks::bind(self.environment.catalog, &table);
         self.note_refusals(refusals(&self.catalog, &table));
         if self.catalog.system.today.is_none() && table.is_partitioned_by_current_date() {
             let today = self.catalog.system.current_date();
@@ -221,6 +222,10 @@ fn apply_column_list(table: &mut Table, create: &CreateTable, system: &System) -
     let copied = table.columns.len();
     if named != 0 && named != copied {
         return Err(span.mismatch(format!("{named} columns are named, but {copied} are copied")));
+    }
+    // The copied constraints name the columns as they were.
+    if named != 0 {
+        table.checks.in_doubt = table.constraints.len();
     }
     for (copied, definition) in table.columns.iter_mut().zip(create.columns) {
         *copied = column(definition, Some(copied.clone()), system)?;

@@ -8,7 +8,7 @@ use crate::error::Result;
 
 /// What starts an alteration of a table's rows or state, which leaves its CREATE TABLE as it is.
 const KEEP_DEFINITION: &[&str] = &["REVALIDATE", "TO CURRENT", "SET", "RESET", "WITH DELETE", "WITH INSERT"];
-/// What starts an alteration of its definition that has no bearing on plans.
+/// What starts an alteration of its definition that the catalog does not follow.
 const NOT_MODELLED: &[&str] = &["DROP CHECK", "DROP INCONSISTENT", "MODIFY CHECK", "MODIFY CONSTRAINT", "WITH"];
 
 impl<'a> Parser<'a> {

@@ -35,10 +35,17 @@ impl<'a> Parser<'a> {
             self.advance();
             self.skip_group()?;
             self.add_clause(design, DesignClause::Check(self.written(self.since(start))), start);
-        } else if column.is_some() && self.eat("BETWEEN") {
+        } else if let Some(column) = column
+            && self.is("BETWEEN")
+        {
+            // The old form of a CHECK on one column.
+            let between = self.here();
+            self.advance();
             self.value()?;
             self.expect("AND")?;
             self.value()?;
+            let check = format!("CHECK ({} {})", self.written(column.span), self.written(self.since(between)));
+            design.push(DesignClause::Check(self.keep(check)));
         } else if self.eat_phrase("FOREIGN KEY") || (column.is_some() && self.is("REFERENCES")) {
             let key = self.foreign_key(column)?;
             self.add_clause(design, key, start);

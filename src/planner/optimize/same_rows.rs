@@ -39,7 +39,9 @@ impl Planner {
         let mut surer = Cardinalities::default();
         for (alias, guessed) in filtered_tables(original) {
             let Some(&class) = known.get(&alias) else { continue };
-            let is_surer = rewritten.prepared.confidence(class) > original.prepared.confidence(guessed);
+            let sureness =
+                |planned: &Planned, class| (!planned.prepared.is_guess(class), planned.prepared.confidence(class));
+            let is_surer = sureness(rewritten, class) > sureness(original, guessed);
             let rows = rewritten.prepared.rows(class);
             if is_surer && rows < original.prepared.rows(guessed) {
                 surer.set_rows([alias], rows);

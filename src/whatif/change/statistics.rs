@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use spoolcast_algebra::TableId;
-use spoolcast_catalog::{Interval, Catalog, Statistic, Statistics, Subject, Table};
+use spoolcast_catalog::{Catalog, Interval, Statistic, Statistics, Subject, Table};
 
 use super::{TableChange, same_columns, some_positions};
 use crate::input::{Error, ErrorKind, Result};
@@ -171,7 +171,9 @@ fn scale(statistic: &mut Statistic, factor: f64, rows: f64) {
         *frequency = scaled(*frequency, frequency_factor);
     }
     let of_values = statistic.intervals.iter_mut().map(counts_of);
-    for [mode_frequency, other_values, other_rows] in of_values.chain(statistic.joint.intervals.iter_mut().map(counts_of)) {
+    for [mode_frequency, other_values, other_rows] in
+        of_values.chain(statistic.joint.intervals.iter_mut().map(counts_of))
+    {
         // The rows that a key's mode does not gain go to the new values beside it.
         let all_rows = ((*other_rows + *mode_frequency) * factor).round();
         *other_values = ((*other_values + 1.0) * values_factor - 1.0).round().max(0.0);

@@ -1,0 +1,66 @@
+//! CHECK constraints, from DDL to the conditions that they rule out.
+
+use spoolcast::algebra::{Query, ScalarId};
+use spoolcast::{Planner, sql};
+
+fn normalized(ddl: &str, statement: &str) -> Query {
+    let catalog = sql::catalog(ddl).unwrap();
+    Planner::default().normalize(&catalog, sql::query(&catalog, statement).unwrap()).unwrap()
+}
+
+fn is_ruled_out(ddl: &str, condition: &str) -> bool {
+    let query = normalized(ddl, &format!("SELECT k FROM t WHERE {condition}"));
+    query.rels[query.root].condition() == Some(ScalarId::FALSE)
+}
+
+#[test]
+fn each_form_of_check_rules_out_what_it_forbids() {
+    let forms = [
+        "(k INTEGER, a INTEGER CHECK (a BETWEEN 1 AND 9))",
+        "(k INTEGER, a INTEGER BETWEEN 1 AND 9)",
+        "(k INTEGER, a INTEGER, CONSTRAINT digit CHECK (a > 0 AND k > 0 AND a < 10))",
+        "(k INTEGER, a INTEGER); ALTER TABLE t ADD CHECK (a IN (1, 9))",
+    ];
+    for form in forms {
+        let ruled_out = |condition| is_ruled_out(&format!("CREATE TABLE t {form};"), condition);
+        assert_eq!(["a > 9", "a IN (0, 10) AND k = 1"].map(ruled_out), [true; 2], "{form}");
+        assert_eq!(
+            ["a >= 9", "a > 9 OR k = 1", "a > 9 OR a IS NULL", "a IS NULL"].map(ruled_out),
+            [false; 4],
+            "{form}"
+        );
+    }
+}
+
+#[test]
+fn a_check_that_may_not_hold_any_longer_is_not_used() {
+    let table = "CREATE TABLE t (k INTEGER, b INTEGER, a INTEGER CONSTRAINT small CHECK (a < 10));";
+    let changes = [
+        "DROP CONSTRAINT small",
+        "DROP CHECK",
+        "MODIFY CONSTRAINT small CHECK (a < 99)",
+        "RENAME a TO c, RENAME b TO a",
+    ];
+    for change in changes {
+        let ddl = format!("{table} ALTER TABLE t {change}; ALTER TABLE t ADD CHECK (k > 0);");
+        assert_eq!(["a = 20", "k = 0"].map(|condition| is_ruled_out(&ddl, condition)), [false, true], "{change}");
+    }
+    // It held on the day when a row was inserted.
+    assert!(!is_ruled_out("CREATE TABLE t (k INTEGER, d DATE CHECK (d >= CURRENT_DATE));", "d < DATE '2001-01-01'"));
+}
+
+/// Manual, pp. 47-48 and 57.
+#[test]
+fn a_branch_that_its_check_rules_out_is_not_read() {
+    let month =
+        |number| format!("CREATE TABLE m{number} (k INTEGER, d DATE, CHECK (EXTRACT(MONTH FROM d) = {number}));");
+    let ddl = [1, 2, 3].map(month).concat();
+    let tables_read = |condition| {
+        let all = "SELECT * FROM m1 UNION ALL SELECT * FROM m2 UNION ALL SELECT * FROM m3";
+        let query = normalized(&ddl, &format!("SELECT k FROM ({all}) u WHERE {condition}"));
+        let outline = query.to_string();
+        ["m1", "m2", "m3"].map(|table| outline.contains(table))
+    };
+    assert_eq!(tables_read("EXTRACT(MONTH FROM d) <= 2"), [true, true, false]);
+    assert_eq!(tables_read("d = DATE '2024-03-09'"), [false, false, true]);
+}
