@@ -132,7 +132,7 @@ fn select(columns: &str, view: &str, tables: &BTreeSet<ObjectName>) -> String {
 }
 
 /// ColumnName comes last, as BTEQ pads it to thousands of characters anywhere else.
-const STATISTICS_COLUMNS: &str = "RowCount, UniqueValueCount, NullCount, HighModeFreq, ColumnName";
+const STATISTICS_COLUMNS: &str = "RowCount, UniqueValueCount, NullCount, HighModeFreq, SampleSizePct, ColumnName";
 
 const DICTIONARY_VIEWS: [(&str, &str); 4] = [
     ("TablesV", "TableKind, CheckOpt"),

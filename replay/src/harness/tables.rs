@@ -204,7 +204,7 @@ impl TableDesigner<'_> {
     fn check(&mut self) -> Option<String> {
         let possible = CHECKS.iter().filter(|(column, _)| self.columns.contains(column)).collect_vec();
         let (_, condition) = self.choices.pick(&possible);
-        self.choices.chance(25).then(|| format!("CHECK ({condition})"))
+        self.choices.chance(30).then(|| format!("CHECK ({condition})"))
     }
 
     /// Its columns; `None` for a NoPI table.

@@ -17,13 +17,14 @@ pub const RULES: &[Rule] = &[Rule::new(
 .assumes("the data obeys its CHECK constraints")
 .example("SELECT id FROM shop WHERE size < 0", "SELECT id FROM shop WHERE 1 = 0")
 .shapes(&[
-    "SELECT a.k FROM $table a WHERE a.{j|i} {= 3|> 2|< 1|IN (0, 3)}{| AND $test(a)}",
+    "SELECT a.k FROM $table a WHERE a.{j|i} {= 3|> 2|< 1|IN (0, 3)}{| AND $test(a)} UNION ALL SELECT b.k FROM $table b",
     "SELECT a.k FROM $table a WHERE a.{x: j|i} IS NULL{| OR a.$x = 3}",
-    "SELECT a.k FROM $table a WHERE {a.s = ('A' (CASESPECIFIC))|a.s = ('A' (CASESPECIFIC))|a.s = 'I'}",
-    "SELECT a.k FROM $table a WHERE {a.d {<|=|>} DATE '{2023-12-31|2024-01-01|2025-01-01}'|EXTRACT(YEAR FROM a.d) \
-     $is 2024}",
-    "SELECT u.k FROM (SELECT k, j FROM t1 UNION ALL SELECT k, j FROM t2) u WHERE u.j $is $number",
-    "SELECT a.k FROM $rel a $join $table b ON $link(a b) WHERE b.j {> 2|IS NULL}",
+    "SELECT a.k FROM $table a WHERE a.s = {('A' (CASESPECIFIC))|('A' (CASESPECIFIC))|'I'}",
+    "SELECT COUNT(*) FROM $table a WHERE {a.d {<|=|>} DATE '{2023-12-31|2024-01-01|2025-01-01}'|EXTRACT(YEAR FROM \
+     a.d) $is 2024}",
+    "SELECT u.k FROM (SELECT k, j FROM t1 UNION ALL SELECT k, j FROM t2 UNION ALL SELECT k, j FROM t3) u WHERE u.j \
+     {= 3|> 2|$is $number}",
+    "SELECT a.k FROM $rel a LEFT JOIN $table b ON $link(a b) AND b.{j|i} > 2{| WHERE b.j IS NULL}",
 ])];
 
 /// As Teradata does (manual, pp. 47-50). A branch of a UNION ALL that is so left without rows then goes (p. 57).
