@@ -11,6 +11,9 @@ use super::tails::{fraction_by_cuts, fraction_of_counts, fraction_of_numbers};
 const SHAPE_EXPONENT: f64 = 0.92;
 /// The logistic distribution with this many scales in a standard deviation is close to the normal one.
 const LOGISTIC_SCALES: f64 = 1.7;
+/// At least the groups to this power are kept, 32 of a million. A far tail cannot be told, and a statement that asks for
+/// it expects a few.
+const LEAST_GROUPS_EXPONENT: f64 = 0.25;
 /// Two counts of rows of which one is this fraction of the other are taken to be of the same rows.
 const NEARLY_ALL: f64 = 0.95;
 /// With fewer rows in the mean group, the largest says little of the shape.
@@ -88,9 +91,7 @@ impl SelectivityEstimator<'_, '_> {
             }
             _ => return None,
         };
-        // A far tail cannot be told, and a statement that asks for it expects some groups. Of the counts between one and
-        // all, the square root is off by the least factor.
-        Some(fraction.max(1.0 / sizes.groups.sqrt()))
+        Some(fraction.max(sizes.groups.powf(LEAST_GROUPS_EXPONENT - 1.0)))
     }
 
     fn group_sizes(&self, computation: &Computation) -> GroupSizes {
