@@ -120,7 +120,7 @@ fn a_session_log_gives_each_plan_its_statement_and_the_definitions_above_it() {
         CREATE TABLE post.scan_log (parcel_id BIGINT, scanned_on DATE) PRIMARY INDEX (scanned_on);\n";
     let log =
         format!(".LOGON prod/ann,hunter2\n{}{}{redefinition}{}.QUIT\n", explain(HIT), explain(MISS), explain(HIT));
-    for log in [log.clone(), log.replace('\n', "\r\n")] {
+    for log in [log.clone(), log.replace('\n', "\r\n"), log.replace('\n', "\r")] {
         let score = score(&[("session.log", &log)]);
         assert_eq!(outcomes(&score), json!([true, false, false]));
         assert_eq!(score["scored"][0]["line"], 3);
@@ -149,7 +149,7 @@ fn dbql_gives_each_plan_its_statement_by_query_id() {
         &["307190000000000002", "post", MISS.0],
         &["307190000000000003", "post", &cut],
     ]);
-    let score = score(&[("explains.csv", &explains), ("sql.csv", &sql), ("log.csv", &log)]);
+    let score = score(&[("explains.csv", &explains), ("sql.csv", &sql), ("log.csv", &log), ("other.sql", MISS.0)]);
     assert_eq!(each(&score["scored"], "is_right"), json!([true, false]));
     assert_eq!(each(&score["unscored"], "query_id"), json!(["307190000000000003", "307190000000000004"]));
 }

@@ -109,8 +109,9 @@ impl RealPlans {
 
     fn add_file(&mut self, source: &Source) {
         let origin = |line, request| Origin { file: &source.name, line, query_id: None, request };
-        let session = if xml::is_xml_plan(&source.text) { None } else { session::split(&source.text) };
-        let Some(session) = session else { return self.add_text(&source.text, origin(1, None)) };
+        let text = source.text.replace("\r\n", "\n").replace('\r', "\n");
+        let session = if xml::is_xml_plan(&text) { None } else { session::split(&text) };
+        let Some(session) = session else { return self.add_text(&text, origin(1, None)) };
         for explained in session.explained {
             let request =
                 explained.sql.map(|sql| Request { sql: hide_passwords(sql).into_owned(), ..Request::default() });

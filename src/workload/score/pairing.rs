@@ -42,6 +42,7 @@ pub(super) struct Pairing<'a> {
 }
 
 const NO_STATEMENT: &str = "no statement was found for it; save its SQL under the same name, such as q1.sql for q1.txt";
+const NOT_LOGGED: &str = "no export has the SQL of its QueryID; export SqlTextInfo or QueryText too";
 const SEVERAL_FIT: &str =
     "several statements read its tables; save its SQL under the same name, such as q1.sql for q1.txt";
 
@@ -77,6 +78,8 @@ impl<'a> Pairing<'a> {
         for at in unnamed {
             let folder = folder_of(&plans[at].file);
             pairing.found[at] = match free_by_folder.get(&folder).map(Vec::as_slice) {
+                // A log has many statements on the same tables.
+                _ if plans[at].query_id.is_some() => Err(NOT_LOGGED),
                 Some(&[only]) if plans_in_folder[&folder] == 1 => Ok(only),
                 Some(near) => pairing.by_tables(&plans[at], near),
                 None => pairing.by_tables(&plans[at], &free),
