@@ -6,7 +6,7 @@ use spoolcast_algebra::{ColumnId, Name, SourceId};
 use super::describer::{Describer, index_name};
 use crate::physical::{self, Route, Rows, Spool, SpoolId, Stage, TableRead};
 use crate::prepare::row_width;
-use crate::steps::{Access, Amps, Input, Output, SkewRange, Sort};
+use crate::steps::{Access, Input, Output, SkewRange, Sort};
 
 /// A range of skew is shown if its top is more than this many times its bottom.
 const NOTABLE_DOUBT: f64 = 2.0;
@@ -73,12 +73,6 @@ impl Describer<'_> {
         stored.is_some_and(|(source, position)| !self.query.table(source).columns[position].compressed.is_empty())
     }
 
-    /// Whether a few rows are sent to a spool that only their AMPs go on to read.
-    fn goes_to_few_amps(&self, id: SpoolId) -> bool {
-        let reader = self.last_uses[id.0 as usize].map(|step| &self.physical.steps[step]);
-        matches!(self.physical[id].route, Route::Hashed(_)) && reader.is_some_and(|step| step.amps == Amps::Group)
-    }
-
     fn columns_read(&self, source: SourceId) -> u64 {
         let table =
             self.prepared.tables().iter().find(|table| table.source == source).expect("the plan reads the table");
@@ -101,7 +95,6 @@ impl Describer<'_> {
             to_few_amps: spool.is_on_few_amps,
             rows: Some(spool.rows.round()),
             bytes: Some(spool.bytes.round()),
-            to_few_amps: self.goes_to_few_amps(id),
             compressible: spool.columns.iter().any(|column| self.is_compressed(column)),
             uncached: self.is_too_large_to_cache(spool.bytes),
             hash_partitions: spool.hash_partitions,
