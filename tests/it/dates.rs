@@ -30,6 +30,7 @@ fn functions_of_dates_fold() {
         ("TRUNC(CURRENT_TIMESTAMP) - 1", "2026-08-17"),
         ("TRUNC(TIMESTAMP '2024-02-29 23:59:59')", "2024-02-29"),
         ("TRUNC(CURRENT_DATE, 'mm')", "2026-08-01"),
+        ("CAST(CURRENT_DATE / 100 * 100 + 1 AS DATE)", "2026-08-01"),
         ("TRUNC(CURRENT_DATE, 'Q')", "2026-07-01"),
         ("TRUNC(CURRENT_DATE, 'YEAR')", "2026-01-01"),
         ("TRUNC(CURRENT_DATE, 'D')", "2026-08-16"),

@@ -20,6 +20,7 @@ mod join_index_rows;
 mod join_indexes;
 mod map;
 mod migration;
+mod partial_grouping;
 mod partitions;
 mod passwords;
 mod proofs;

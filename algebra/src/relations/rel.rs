@@ -172,6 +172,15 @@ pub struct Grouping {
     pub keys: ColumnSet,
     /// Each scalar is an [`Op::Aggregate`](crate::Op::Aggregate).
     pub calls: Vec<Binding>,
+    /// Whether a rule has put it below a join or union, ahead of the statement's own grouping. Its rows are the same.
+    pub is_partial: bool,
+}
+
+impl Grouping {
+    /// One that is not partial.
+    pub fn new(keys: ColumnSet, calls: Vec<Binding>) -> Self {
+        Self { keys, calls, is_partial: false }
+    }
 }
 
 /// The union of one aggregation for each set.

@@ -43,6 +43,13 @@ impl Describer<'_> {
         if self.query.symbols.has_current_date() || has_moving_partitions {
             notes.push(format!("CURRENT_DATE is taken to be {} (setting today).", catalog.system.current_date()));
         }
+        let sums_early = |step: &Step| matches!(step.operator, Operator::Sum { partial: true, global: true, .. });
+        if self.physical.steps.iter().any(sums_early) {
+            notes.push(
+                "SORT/GROUP is not modelled: Teradata may group in a retrieve, in place of a global partial SUM."
+                    .into(),
+            );
+        }
         if !self.physical.loops.is_empty() {
             let rounds = self.query.catalog.system.recursion_depth;
             notes.push(format!("The recursive query is assumed to take {rounds} rounds (setting recursion_depth)."));

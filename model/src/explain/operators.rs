@@ -1,7 +1,7 @@
 //! What a step does, in EXPLAIN's terms.
 
 use itertools::Itertools;
-use spoolcast_algebra::{Binding, ColumnSet, JoinKind, Size};
+use spoolcast_algebra::{ColumnSet, JoinKind, Size};
 
 use super::describer::Describer;
 use crate::physical::{self, Operator};
@@ -19,9 +19,10 @@ impl Describer<'_> {
                 step.op = Op::Join;
                 step.join = Some(steps::Join::new(JoinMethod::RowId, steps::JoinKind::Inner));
             }
-            Operator::Sum { keys, calls, global } => {
+            Operator::Sum { keys, global, partial, .. } => {
                 self.describe_sum(if *global { Aggregation::Global } else { Aggregation::Local }, keys, step);
-                step.detail = self.are_partial(calls).then(|| "PARTIAL".into());
+                step.partial = *partial;
+                step.detail = partial.then(|| "PARTIAL".into());
             }
             Operator::Rollup { rollup, .. } => {
                 self.describe_sum(Aggregation::Global, &rollup.keys.iter().map(|&(_, key)| key).collect(), step);
@@ -60,21 +61,6 @@ impl Describer<'_> {
         step.op = Op::Sum;
         step.aggregation = Some(aggregation);
         step.group_by = self.column_names(keys);
-    }
-
-    /// Whether these are partial results, which a rule has put below a join for a later step to finish.
-    fn are_partial(&self, calls: &[Binding]) -> bool {
-        let symbols = self.query.symbols;
-        let is_finished_later = |partial: &Binding| {
-            self.physical.steps.iter().any(|step| match &step.operator {
-                Operator::Sum { calls, .. } => {
-                    calls.iter().any(|call| symbols[call.scalar].columns.contains(partial.column))
-                }
-                _ => false,
-            })
-        };
-        let is_unnamed = |call: &Binding| symbols[call.column].name.as_str().is_empty();
-        !calls.is_empty() && calls.iter().all(|call| is_unnamed(call) && is_finished_later(call))
     }
 
     fn describe_join(&self, join: &physical::Join, step: &mut Step) {

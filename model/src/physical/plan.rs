@@ -271,6 +271,8 @@ pub enum Operator {
         /// A global one groups all rows, and each result lies where its keys hash. A local one groups each AMP's rows
         /// apart; if it has no keys, all its input lies on one AMP, and it returns one row.
         global: bool,
+        /// Whether it groups ahead of a join or union.
+        partial: bool,
     },
     /// Groups all rows, by each set. The results lie anywhere.
     Rollup {

@@ -5,6 +5,7 @@
 mod definitions;
 mod join_keys;
 mod logical_join;
+mod partial_grouping;
 mod partitions;
 mod path_finder;
 mod prepared;

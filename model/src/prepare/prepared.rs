@@ -52,6 +52,8 @@ pub(crate) struct PreparedClass {
     pub(super) table: Option<FilteredTableId>,
     /// Whether some member gets the rows from a join index, with no step of its own.
     pub has_join_index: bool,
+    /// Whether some member is [eligible](Prepared::is_eligible).
+    pub(super) is_eligible: bool,
 }
 
 /// A logical operator's place among the members of all classes.
@@ -75,6 +77,7 @@ pub(super) struct PreparedMember {
     /// The values converted to another character set, for each row of each input.
     pub translations: [u8; 2],
     pub null_keys: NullKeys,
+    pub is_eligible: bool,
 }
 
 impl Prepared {
@@ -118,6 +121,11 @@ impl Prepared {
     /// The logical operators of a class.
     pub(crate) fn members(&self, class: Id) -> impl Iterator<Item = MemberId> + Clone + use<> {
         self.space.rels[class].members.clone().map(|index| MemberId(index as u32))
+    }
+
+    /// Whether a plan may use a member. It may not if it needs a partial grouping that the statistics rule out.
+    pub(crate) fn is_eligible(&self, member: MemberId) -> bool {
+        self.members[member.index()].is_eligible
     }
 
     pub(crate) fn rel(&self, member: MemberId) -> &Rel {

@@ -9,6 +9,7 @@ use spoolcast_catalog::Catalog;
 use super::definitions::{as_read_by, is_repeatable};
 use super::join_keys::Conditions;
 use super::logical_join::NullKeys;
+use super::partial_grouping;
 use super::path_finder::PathFinder;
 use super::prepared::{MemberId, Prepared, PreparedClass, PreparedMember, query_context};
 use super::tables::{FilteredTable, FilteredTableId};
@@ -84,16 +85,25 @@ impl Preparer<'_> {
     fn add_class(&mut self, class: Id) {
         let mut table = None;
         let mut has_join_index = false;
+        let mut is_eligible = false;
         for rel in self.query.classes.members(class) {
             let member = self.member(class, rel);
             table = table.or(member.table).or_else(|| self.table_passed_on_by(rel));
             has_join_index = has_join_index || self.reads_join_index(rel);
+            is_eligible |= member.is_eligible;
             self.prepared.members.push(member);
         }
         let rows = self.prepared.estimates[class].rows();
         let needed = &self.query.classes[class].needed;
         let width = SPOOL_ROW_OVERHEAD + needed.iter().map(|column| self.column_widths[column.0 as usize]).sum::<f64>();
-        self.prepared.classes.push(PreparedClass { rows, sqrt_rows: rows.sqrt(), width, table, has_join_index });
+        self.prepared.classes.push(PreparedClass {
+            rows,
+            sqrt_rows: rows.sqrt(),
+            width,
+            table,
+            has_join_index,
+            is_eligible,
+        });
     }
 
     fn reads_join_index(&self, rel: &Rel) -> bool {
@@ -126,8 +136,15 @@ impl Preparer<'_> {
     }
 
     fn member(&mut self, class: Id, rel: &Rel) -> PreparedMember {
+        let is_eligible = match rel {
+            Rel::Aggregate { grouping, input } if grouping.is_partial => {
+                partial_grouping::is_eligible(self.query, &self.prepared.estimates, class, *input, &grouping.keys)
+            }
+            _ => rel.inputs().iter().all(|&input| self.prepared.class(input).is_eligible),
+        };
+        let null_keys = NullKeys::Ordinary;
         let mut member =
-            PreparedMember { class, keys: 0..0, table: None, translations: [0; 2], null_keys: NullKeys::Ordinary };
+            PreparedMember { class, keys: 0..0, table: None, translations: [0; 2], null_keys, is_eligible };
         match *rel {
             Rel::Scan(source) => member.table = Some(self.add_table(source, class, Scalars::new())),
             Rel::Join { kind, on, inputs } => {

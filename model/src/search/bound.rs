@@ -108,8 +108,10 @@ fn members_of_first_plan(prepared: &Prepared) -> Vec<Option<MemberId>> {
     let space = prepared.space();
     let mut leanest: Vec<(MemberId, f64)> = Vec::with_capacity(space.rels.classes.len());
     for class in space.rels.ids() {
-        let bytes_below =
-            |member| prepared.rel(member).inputs().iter().map(|&input| leanest[usize::from(input)].1).sum::<f64>();
+        let bytes_below = |member| {
+            let below = prepared.rel(member).inputs().iter().map(|&input| leanest[usize::from(input)].1);
+            if prepared.is_eligible(member) { below.sum() } else { f64::INFINITY }
+        };
         let members = prepared.members(class).map(|member| (member, bytes_below(member)));
         let (member, below) = members.min_by(|a, b| a.1.total_cmp(&b.1)).expect("a class has a member");
         let size = prepared.class(class);

@@ -158,7 +158,8 @@ impl<'a> Extractor<'a> {
     }
 
     pub(super) fn allows(&self, member: MemberId) -> bool {
-        self.constraints.as_ref().is_none_or(|constraints| constraints.allows_member(member))
+        self.costing.prepared.is_eligible(member)
+            && self.constraints.as_ref().is_none_or(|constraints| constraints.allows_member(member))
     }
 
     /// The plans that are kept, best first, once all classes are solved.

@@ -17,7 +17,7 @@ use crate::steps::runner::PlanRunner;
 
 /// The operator that groups a step's one input.
 pub fn aggregation(keys: ColumnSet, calls: Vec<Binding>) -> Rel {
-    Rel::Aggregate { grouping: Arc::new(Grouping { keys, calls }), input: input_id(0) }
+    Rel::Aggregate { grouping: Arc::new(Grouping::new(keys, calls)), input: input_id(0) }
 }
 
 impl PlanRunner<'_> {
@@ -33,7 +33,7 @@ impl PlanRunner<'_> {
                 self.join(join, input, right)
             }
             // An aggregate without keys has a row even where no AMP has any input.
-            Operator::Sum { keys, calls, global } if *global || input.counts().all(|count| count == 0) => {
+            Operator::Sum { keys, calls, global, .. } if *global || input.counts().all(|count| count == 0) => {
                 let groups = self.on_all_rows(aggregation(keys.clone(), calls.clone()), [input.gathered()], &[])?;
                 let keys = keys.iter().map(|key| self.symbols.read(key)).collect_vec();
                 self.place_by_hash(groups, &keys)

@@ -67,7 +67,7 @@ impl Context<'_> {
 
     /// `input` grouped by `keys`.
     pub fn aggregate(&mut self, input: Id, keys: ColumnSet, calls: Vec<Binding>) -> Id {
-        self.add(Rel::Aggregate { grouping: Arc::new(Grouping { keys, calls }), input })
+        self.add(Rel::Aggregate { grouping: Arc::new(Grouping::new(keys, calls)), input })
     }
 
     /// `scalar` with the columns of `bindings` replaced by what they compute.
@@ -96,12 +96,13 @@ impl Context<'_> {
     pub fn bind_once(&mut self, scalar: ScalarId, goal: ColumnId) -> Binding {
         let column =
             self.introduced.entry((scalar, goal)).or_insert_with(|| self.symbols.add_computed(Name::default(), scalar));
+        self.introduced_columns.insert(*column);
         Binding { column: *column, scalar }
     }
 
-    /// Whether a binding came from [`Context::bind_once`].
-    pub fn is_introduced(&self, binding: &Binding) -> bool {
-        self.introduced.values().any(|&column| column == binding.column)
+    /// Whether a scalar reads a column that came from [`Context::bind_once`].
+    pub fn reads_introduced(&self, scalar: ScalarId) -> bool {
+        self.symbols[scalar].columns.intersects(&self.introduced_columns)
     }
 
     /// A literal of the kind of `like`, with the length or digits that its value needs.

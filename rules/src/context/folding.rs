@@ -55,6 +55,8 @@ fn is_confirmed(cx: &Context, scalar: ScalarId, result: &Value) -> bool {
     let Scalar { op, args, ty, .. } = &cx.symbols[scalar];
     let mut values = args.iter().filter_map(|&arg| cx.symbols.value(arg));
     match op {
+        // Whole numbers are cut off, as `CURRENT_DATE / 100 * 100 + 1` relies on to give the first of the month.
+        Op::Arithmetic(Arithmetic::Divide) if ty.is_integer() && result.position() > Some(0.0) => true,
         Op::Arithmetic(Arithmetic::Divide) if *ty != DataType::Float => {
             values.next_tuple().is_some_and(|(dividend, divisor)| is_exact_quotient(dividend, divisor, result))
         }

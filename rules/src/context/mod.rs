@@ -95,6 +95,7 @@ pub struct Context<'a> {
     sizes: &'a dyn Sizes,
     /// The columns of [`Context::bind_once`], by their scalar and goal.
     introduced: FxHashMap<(ScalarId, ColumnId), ColumnId>,
+    introduced_columns: ColumnSet,
 }
 
 impl Index<Id> for Context<'_> {
@@ -127,6 +128,7 @@ impl<'a> Context<'a> {
             facts: Vec::with_capacity(room),
             sizes,
             introduced: FxHashMap::default(),
+            introduced_columns: ColumnSet::new(),
         };
         for rel in tree.0 {
             cx.add(rel);

@@ -1,7 +1,7 @@
-//! Grouping left out, or done early.
+//! Grouping left out, or kept to the groups that are wanted.
 
 use recursive::recursive;
-use spoolcast_algebra::{Aggregate, Binding, ColumnSet, DataType, Grouping, Id, JoinKind, Op, Rel, ScalarId};
+use spoolcast_algebra::{Aggregate, Binding, ColumnSet, DataType, Id, JoinKind, Op, Rel, ScalarId};
 
 use crate::context::Context;
 use crate::context::kinds::On;
@@ -22,24 +22,6 @@ pub const RULES: &[Rule] = &[
         "SELECT a.k, $aggregate(a) FROM $rel a GROUP BY a.k",
         "SELECT DISTINCT a.k, {b.k|b.i} FROM $pair(a b)",
         "SELECT {DISTINCT a.i|COUNT(*)} FROM $rel a WHERE a.k = $number",
-    ]),
-    Rule::new(
-        "group-before-join",
-        "Sums one input of a join by its join and grouping columns first.",
-        On::AGGREGATE,
-        Rewrite::Saturate(group_before_join),
-    )
-    .over(On::INNER)
-    .teradata()
-    .example(
-        "SELECT size, SUM(amount) FROM sale JOIN shop ON shop.id = sale.shop GROUP BY size",
-        "SELECT size, SUM(part) FROM (SELECT shop, SUM(amount) AS part FROM sale GROUP BY shop) s JOIN shop ON id \
-         = s.shop GROUP BY size",
-    )
-    .shapes(&[
-        "SELECT {key: $column({a|b})}, $aggregate(a) FROM $rel a JOIN $rel b ON $on(a b) GROUP BY $key",
-        "SELECT {COUNT(*)|$aggregate(a)} FROM $table a JOIN $table b ON {$link(a b)|a.s = b.x|b.n = 1}",
-        "SELECT b.n, $aggregate(a) FROM $table a, $table b GROUP BY b.n",
     ]),
     Rule::new(
         "drop-distinct-by-key",
@@ -76,7 +58,12 @@ fn drop_grouping_by_key(cx: &mut Context, id: Id) -> Option<Id> {
     // Without keys an empty input still gives a row.
     cx.guard("there are keys", !grouping.keys.is_empty())?;
     cx.guard("each group is one row", cx.is_unique(input, &grouping.keys))?;
-    let mut bindings = grouping.calls.clone();
+    as_projection(cx, &grouping.calls, input)
+}
+
+/// The calls of a grouping in which each row of `input` is a group.
+pub fn as_projection(cx: &mut Context, calls: &[Binding], input: Id) -> Option<Id> {
+    let mut bindings = calls.to_vec();
     for binding in &mut bindings {
         binding.scalar = aggregate_of_one_row(cx, binding.scalar)?;
     }
@@ -84,7 +71,7 @@ fn drop_grouping_by_key(cx: &mut Context, id: Id) -> Option<Id> {
 }
 
 /// What a call gives for a group of one row, as a scalar of that row.
-fn aggregate_of_one_row(cx: &mut Context, call: ScalarId) -> Option<ScalarId> {
+pub fn aggregate_of_one_row(cx: &mut Context, call: ScalarId) -> Option<ScalarId> {
     let Op::Aggregate { function, .. } = cx.symbols[call].op else { return None };
     let value = match (function, cx.symbols[call].args.first().copied()) {
         (Aggregate::Count, None) => cx.integer(1),
@@ -114,81 +101,6 @@ fn drop_distinct_by_key(cx: &mut Context, id: Id) -> Option<Id> {
     (calls != grouping.calls).then(|| cx.aggregate(input, grouping.keys.clone(), calls))
 }
 
-/// Fewer rows then move and meet.
-fn group_before_join(cx: &mut Context, id: Id) -> Option<Id> {
-    let Rel::Aggregate { grouping, input } = &cx[id] else { return None };
-    let (JoinKind::Inner, on, left, right) = cx.as_join(*input)? else { return None };
-    // Grouping again what was grouped early would reach nearly every set of tables.
-    if cx.is_introduced(grouping.calls.first()?) || !cx.is_pure(on) {
-        return None;
-    }
-    let grouping = grouping.clone();
-    let (side, keys) = [left, right].into_iter().find_map(|side| Some((side, early_keys(cx, &grouping, on, side)?)))?;
-    // A case-specific join would tell apart what the early grouping merges.
-    cx.guard("equal keys join alike", cx.respects_equality(on, &keys))?;
-    let calls = split_calls(cx, &grouping)?;
-
-    let other_side = if side == left { right } else { left };
-    let grouped = cx.aggregate(side, keys, calls.before_join);
-    let joined = cx.join(JoinKind::Inner, grouped, other_side, [on]);
-    let totals = cx.aggregate(joined, grouping.keys.clone(), calls.after_join);
-    Some(cx.project(totals, calls.counts))
-}
-
-/// The columns to group one side of a join by, if the calls read only that side and grouping can shrink it.
-fn early_keys(cx: &mut Context, grouping: &Grouping, on: ScalarId, side: Id) -> Option<ColumnSet> {
-    if !grouping.calls.iter().all(|call| cx.is_pure(call.scalar) && cx.reads_only(call.scalar, side)) {
-        return None;
-    }
-    let keys = &(&cx.symbols[on].columns | &grouping.keys) & cx.columns(side);
-    // Without keys an empty input would give a row to join.
-    cx.guard("the early grouping has keys", !keys.is_empty())?;
-    (!cx.is_unique(side, &keys)).then_some(keys)
-}
-
-/// The calls of a grouping, in two stages.
-#[derive(Default)]
-struct SplitCalls {
-    before_join: Vec<Binding>,
-    after_join: Vec<Binding>,
-    /// A projection on top, which makes a count of no rows 0.
-    counts: Vec<Binding>,
-}
-
-/// `None` if some call cannot be computed from partial results.
-fn split_calls(cx: &mut Context, grouping: &Grouping) -> Option<SplitCalls> {
-    let mut calls = SplitCalls::default();
-    for call in &grouping.calls {
-        let Op::Aggregate { function, distinct } = cx.symbols[call.scalar].op else { return None };
-        let combining = match function {
-            Aggregate::Min | Aggregate::Max => function,
-            Aggregate::Sum | Aggregate::Count => {
-                // The same value can be in two early groups.
-                cx.guard("no call is DISTINCT", !distinct)?;
-                Aggregate::Sum
-            }
-            _ => return None,
-        };
-        let ty = cx.symbols[call.scalar].ty;
-        let partial = cx.bind_once(call.scalar, call.column);
-        calls.before_join.push(partial);
-        let total = cx.symbols.add(
-            Op::Aggregate { function: combining, distinct: false },
-            &[cx.symbols.read(partial.column)],
-            ty,
-        );
-        // The sum of no counts is NULL, but the count of no rows is 0.
-        if cx.passes_guard("a count cannot be of no rows", function != Aggregate::Count || !grouping.keys.is_empty()) {
-            calls.after_join.push(Binding { scalar: total, ..*call });
-        } else {
-            let sum = cx.bind_once(total, call.column);
-            calls.after_join.push(sum);
-            calls.counts.push(Binding { scalar: cx.zero_if_null(sum.column, ty), ..*call });
-        }
-    }
-    Some(calls)
-}
-
 /// An unnested aggregate subquery is otherwise computed for every key, though few are asked for.
 fn group_only_joined_keys(cx: &mut Context, id: Id) -> Option<Id> {
     let (kind, on, left, right) = cx.as_join(id)?;
@@ -209,7 +121,7 @@ fn restricted_to_keys(cx: &mut Context, id: Id, on: ScalarId, other: Id) -> Opti
         Rel::Filter { input, .. } | Rel::Project { input, .. } => restricted_to_keys(cx, input, on, other)?,
         Rel::Aggregate { ref grouping, input } if !is_restricted(cx, input) => {
             // An early grouping has the order that joins first as its rival already.
-            if grouping.calls.iter().any(|call| cx.is_introduced(call)) {
+            if grouping.is_partial {
                 return None;
             }
             let keys = grouping.keys.clone();

@@ -39,6 +39,7 @@ pub const RULES: &[Rule] = &[
     .shapes(&[
         "SELECT a.k FROM $table a WHERE a.{x: i|m} $is $number {AND|OR} {a.$x $is $number|a.$x IN (1, 2{|, \
              NULL})|a.$x IS NULL}",
+        "SELECT a.k FROM $table a WHERE a.{x: i|m} BETWEEN 0 AND 1 OR a.$x {BETWEEN 2 AND 3|> 1|>= 2}",
         "SELECT a.k FROM $table a WHERE {x: $word(a)} $is $letter {AND|AND|OR} $x $is $letter",
     ]),
     Rule::new(
@@ -159,7 +160,12 @@ fn shorter_condition(cx: &mut Context, terms: &[ScalarId]) -> Option<ScalarId> {
     }
     let others = terms[1..].iter().filter_map(|&term| cx.symbols.ranges(term)).map(|(_, ranges)| ranges);
     let are_alike = others.clone().all(|other| other.collation == first.collation);
-    let ranges = first.intersection(others);
+    let mut ranges = first.intersection(others);
+    // No whole number lies between `x <= 3` and `x >= 4`, so their complement has no gap to give back (manual, p. 52).
+    // A list stays as it is, for an index to look up.
+    if ranges.spans.len() > 1 && ranges.points().is_none() {
+        ranges = ranges.complement().complement();
+    }
     // `x = 'a' AND x (CASESPECIFIC) <> 'A'` is no contradiction.
     cx.guard("the terms compare alike", are_alike)?;
     let size: u32 = terms.iter().map(|&term| cx.symbols[term].size).sum();

@@ -9,8 +9,10 @@ mod elimination;
 mod join_kinds;
 mod join_order;
 mod parameters;
+mod partial_grouping;
 mod pushdown;
 mod sargable;
+mod satisfiability;
 mod scalars;
 mod subqueries;
 mod transitive;
@@ -49,10 +51,12 @@ const FAMILIES: &[(&str, Source)] = &[
     ("pushdown", Source::Code(pushdown::RULES)),
     ("conditions", Source::Code(conditions::RULES)),
     ("conditions", Source::Code(constraints::RULES)),
+    ("conditions", Source::Code(satisfiability::RULES)),
     ("derived predicates", Source::Code(transitive::RULES)),
     ("join order", Source::Code(join_order::RULES)),
     ("join order", Source::Patterns(include_str!("join_order.rules"))),
     ("aggregation", Source::Code(aggregation::RULES)),
+    ("aggregation", Source::Code(partial_grouping::RULES)),
     ("unions", Source::Code(unions::RULES)),
     ("join keys", Source::Patterns(include_str!("join_keys.rules"))),
 ];

@@ -1,6 +1,6 @@
 //! Simpler scalars with exactly the same value, under three-valued logic.
 
-use spoolcast_algebra::{Scalar, ScalarId, Scalars, Value};
+use spoolcast_algebra::{Op, Scalar, ScalarId, Scalars, Value};
 
 use crate::context::Context;
 use crate::context::kinds::On;
@@ -37,6 +37,22 @@ pub const RULES: &[Rule] = &[
             "SELECT CASE WHEN {|NOT }(({both: $test(a)} AND $test(a)) OR ($both AND $test(a))) THEN 1 ELSE 0 END \
              FROM $table a",
         ]),
+    Rule::new(
+        "factor-some-sides",
+        "Takes a term out of those sides of an OR on one table that share it.",
+        On::OR,
+        Rewrite::Scalar(factor_some_sides),
+    )
+    .teradata()
+    .example(
+        "SELECT id FROM sale WHERE (item = 1 AND amount = 2) OR (item = 1 AND amount > 9) OR item = 7",
+        "SELECT id FROM sale WHERE (item = 1 AND (amount = 2 OR amount > 9)) OR item = 7",
+    )
+    .shapes(&[
+        "SELECT a.k FROM $table a WHERE ({both: $test(a)} AND $test(a)) OR $test(a) OR ($both{ AND $test(a)|})",
+        "SELECT CASE WHEN NOT (({both: $test(a)} AND $test(a)) OR ($both AND $test(a)) OR $test(a)) THEN 1 ELSE 0 END \
+         FROM $table a",
+    ]),
 ];
 
 /// A literal lets ranges, indexes and partitions work.
@@ -88,4 +104,34 @@ fn factor_or(cx: &mut Context, scalar: ScalarId) -> Option<ScalarId> {
     let rests: Scalars = sides.into_iter().map(rest).collect();
     common.push(cx.symbols.or(rests));
     Some(cx.symbols.and(common))
+}
+
+/// Each side of an OR is held against each other.
+const MOST_SIDES_TO_FACTOR: usize = 100;
+
+/// A shared term is then estimated once (manual, p. 54).
+fn factor_some_sides(cx: &mut Context, or: ScalarId) -> Option<ScalarId> {
+    let sides = cx.symbols[or].args.clone();
+    if !(3..=MOST_SIDES_TO_FACTOR).contains(&sides.len()) || !cx.is_pure(or) {
+        return None;
+    }
+    let has = |side: ScalarId, term: ScalarId| cx.symbols.conjuncts(side).contains(&term);
+    let ands = sides.iter().map(|&side| &cx.symbols[side]).filter(|side| side.op == Op::And);
+    let is_shared = |&term: &ScalarId| sides.iter().filter(|&&side| has(side, term)).count() > 1;
+    let shared = ands.flat_map(|and| and.args.iter().copied()).find(is_shared)?;
+    let (sharing, mut others): (Scalars, Scalars) = sides.iter().copied().partition(|&side| has(side, shared));
+    cx.worthwhile(|cx| !serves_side_by_side(cx, or))?;
+    let sharing = cx.symbols.or(sharing);
+    others.push(factor_or(cx, sharing)?);
+    Some(cx.symbols.or(others))
+}
+
+/// Whether the sides of an OR may be of use as they are: to filter each of several tables, or to give all the columns
+/// of an index.
+fn serves_side_by_side(cx: &Context, or: ScalarId) -> bool {
+    let columns = &cx.symbols[or].columns;
+    let Some((source, _)) = columns.iter().next().and_then(|column| cx.symbols.position(column)) else { return true };
+    let is_read = |&at: &usize| cx.symbols.table_column(source, at).is_some_and(|column| columns.contains(column));
+    !columns.is_subset(&cx.symbols[source].columns)
+        || cx.table(source).indexes().any(|index| index.columns.len() > 1 && index.columns.iter().all(is_read))
 }

@@ -52,6 +52,8 @@ pub enum Rewrite {
     JoinOrders,
     /// A function for [`Stage::Saturate`].
     Saturate(fn(&mut Context, Id) -> Option<Id>),
+    /// The same, for a function with any number of alternatives.
+    SaturateEach(fn(&mut Context, Id) -> Vec<Id>),
     /// From [`Rewrite::closure`].
     Closure(Stage, Closure<Id>),
     /// From [`Rewrite::scalar_closure`].
@@ -110,7 +112,7 @@ impl Rewrite {
             Self::Definition(_) => Stage::Definition,
             Self::Explore(_) => Stage::Explore,
             Self::JoinOrders => Stage::JoinOrders,
-            Self::Saturate(_) => Stage::Saturate,
+            Self::Saturate(_) | Self::SaturateEach(_) => Stage::Saturate,
             Self::Closure(stage, _) | Self::Pattern(stage, _) => stage,
         }
     }
@@ -136,14 +138,15 @@ impl Rewrite {
             | Self::Saturate(rewrite) => rewrite(cx, id),
             Self::Closure(_, Closure(rewrite)) => rewrite(cx, id),
             Self::Pattern(_, pattern) => pattern.rewrite(cx, id),
-            Self::Scalar(_) | Self::ScalarClosure(_) | Self::JoinOrders => None,
+            Self::Scalar(_) | Self::ScalarClosure(_) | Self::JoinOrders | Self::SaturateEach(_) => None,
         }
     }
 
-    /// A pattern has one for each place where it matches within the operator, and a function has one at most.
+    /// A pattern has one for each place where it matches within the operator, and most functions have one at most.
     pub(crate) fn alternatives(&self, cx: &mut Context, id: Id) -> SmallVec<[Id; 2]> {
         match *self {
             Self::Pattern(_, pattern) => pattern.alternatives(cx, id),
+            Self::SaturateEach(rewrite) => rewrite(cx, id).into(),
             _ => self.of_relation(cx, id).into_iter().filter(|&new| new != id).collect(),
         }
     }

@@ -18,3 +18,21 @@ SELECT id FROM shop p WHERE city = 'Oslo' AND size < (SELECT AVG(amount) FROM sa
 
 -- +push-filter-below-grouping
 SELECT shop, SUM(RANDOM(1, 9)) FROM sale GROUP BY shop HAVING shop = 5;
+
+-- +group-before-join
+SELECT p.id, COUNT(s.item), COUNT(*) FROM shop p LEFT JOIN sale s ON s.shop = p.id GROUP BY p.id;
+
+-- +group-before-join
+SELECT s.item, SUM(s.amount), COUNT(u.ref) FROM sale s JOIN upload u ON u.item = s.item GROUP BY s.item;
+
+-- +group-before-join
+SELECT DISTINCT p.city, s.item FROM sale s JOIN shop p ON p.id = s.shop;
+
+-- -group-before-join
+SELECT p.id, SUM(COALESCE(s.amount, 1)) FROM shop p LEFT JOIN sale s ON s.shop = p.id GROUP BY p.id;
+
+-- +group-before-all-joins
+SELECT p.city, SUM(s.amount) FROM sale s JOIN shop p ON p.id = s.shop JOIN shop q ON q.id = s.item GROUP BY p.city;
+
+-- +group-union-branches
+SELECT item, COUNT(*) FROM (SELECT item FROM sale UNION ALL SELECT item FROM upload) u GROUP BY item;

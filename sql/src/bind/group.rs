@@ -147,7 +147,7 @@ impl<'a> Binder<'a> {
 
         let has_grouping_call = self.point_grouping_calls_at(&columns, &keys, &mut calls)?;
         let (rel, outputs) = if keys.sets.len() <= 1 && !has_grouping_call {
-            let grouping = Grouping { keys: columns.iter().copied().collect(), calls };
+            let grouping = Grouping::new(columns.iter().copied().collect(), calls);
             (Rel::Aggregate { grouping: Arc::new(grouping), input }, columns)
         } else {
             // A key is NULL in the sets that lack it, so it comes out as a new column.

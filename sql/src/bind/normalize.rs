@@ -51,7 +51,7 @@ impl Binder<'_> {
 
         keys.insert(run_number.column);
         let run_bounds = [self.group_call(Aggregate::Min, begin), self.group_call(Aggregate::Max, end)];
-        let grouping = Arc::new(Grouping { keys, calls: run_bounds.into() });
+        let grouping = Arc::new(Grouping::new(keys, run_bounds.into()));
         *input = self.tree.add(Rel::Aggregate { grouping, input: *input });
         let run_bounds = run_bounds.map(|call| self.symbols.read(call.column));
         let run = self.opaque("PERIOD({}, {})", &run_bounds, self.symbols[period].ty, Purity::Pure);

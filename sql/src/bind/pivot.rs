@@ -44,7 +44,7 @@ impl<'a> Binder<'a> {
         }
         let mut fields = self.unread_fields();
         let keys = fields.iter().map(|field| field.column).collect();
-        let grouping = Arc::new(Grouping { keys, calls: std::mem::take(&mut self.scope_mut().aggregates) });
+        let grouping = Arc::new(Grouping::new(keys, std::mem::take(&mut self.scope_mut().aggregates)));
         fields.extend(aggregated);
         Ok(BoundQuery::unordered(self.tree.add(Rel::Aggregate { grouping, input: rows }), fields))
     }

@@ -274,7 +274,7 @@ impl<'a> Binder<'a> {
 
     pub(super) fn distinct(&mut self, rows: BoundQuery) -> BoundQuery {
         let keys: ColumnSet = rows.fields.iter().map(|field| field.column).collect();
-        let grouping = Arc::new(algebra::Grouping { keys, calls: Vec::new() });
+        let grouping = Arc::new(algebra::Grouping::new(keys, Vec::new()));
         BoundQuery { id: self.tree.add(Rel::Aggregate { grouping, input: rows.id }), ..rows }
     }
 }

@@ -219,7 +219,7 @@ impl<'a> Binder<'a> {
             SubqueryRole::Join(kind) => self.join(kind, input, rows, condition),
             SubqueryRole::Count(call) => {
                 let matches = self.filter(rows, condition);
-                let grouping = Arc::new(Grouping { keys: ColumnSet::new(), calls: vec![call] });
+                let grouping = Arc::new(Grouping::new(ColumnSet::new(), vec![call]));
                 let count = self.tree.add(Rel::Aggregate { grouping, input: matches });
                 self.join(JoinKind::Single, input, count, ScalarId::TRUE)
             }

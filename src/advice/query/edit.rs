@@ -148,7 +148,7 @@ pub(in crate::advice) fn bind(query: &mut Query, name: &str, scalar: ScalarId) -
 
 /// Adds a GROUP BY of `keys` over an operator.
 pub(in crate::advice) fn aggregate(query: &mut Query, input: Id, keys: ColumnSet, calls: Vec<Binding>) -> Id {
-    query.rels.add(Rel::Aggregate { grouping: Grouping { keys, calls }.into(), input })
+    query.rels.add(Rel::Aggregate { grouping: Grouping::new(keys, calls).into(), input })
 }
 
 /// The columns, each with a name that none of the others has.

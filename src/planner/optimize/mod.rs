@@ -29,6 +29,9 @@ const LEAST_GAIN: f64 = 0.01;
 /// Opening a view must save this share more than keeping it.
 const LEAST_GAIN_OF_OPENING: f64 = 0.1;
 
+/// The rules that spare the join of a subquery, as Teradata may by running an uncorrelated one first (manual, p. 70).
+const RIVALS_OF_INCREMENTAL_PLANNING: [&str; 2] = ["turn-not-in-into-not-exists", "compare-with-extreme"];
+
 /// The best SQL found for a statement.
 #[derive(Clone)]
 pub struct Optimized {
@@ -243,6 +246,11 @@ impl SqlSearch<'_> {
                 own.stop_reason = own.stop_reason.max(record.stop_reason);
                 own.exhaustive &= record.exhaustive;
             }
+        }
+        if found.rules.iter().any(|rule| RIVALS_OF_INCREMENTAL_PLANNING.contains(rule)) {
+            found.notes.push(
+                "the gain is less if Teradata runs an uncorrelated subquery first, and plans with its result".into(),
+            );
         }
         if found.is_rewritten() && !survives_greedy_search(&found) {
             found.notes.push("the gain does not survive Teradata's greedy search for a join order".into());

@@ -7,6 +7,7 @@ const PROVED: &[&str] = &[
     "push-not",
     "expand-in-list",
     "prune-coalesce",
+    "compare-to-own-offset",
     "drop-widening-cast",
     "move-constant-across",
     "move-constant-into-list",

@@ -105,7 +105,8 @@ impl Algorithm for Sum {
         let operator = match costing.prepared.rel(self.member) {
             Rel::Rollup { rollup, .. } => Operator::Rollup { rollup: Arc::clone(rollup), calls },
             Rel::Aggregate { grouping, .. } => {
-                Operator::Sum { keys: grouping.keys.clone(), calls, global: self.gathering != Gathering::Local }
+                let global = self.gathering != Gathering::Local;
+                Operator::Sum { keys: grouping.keys.clone(), calls, global, partial: grouping.is_partial }
             }
             _ => unreachable!("the member aggregates"),
         };

@@ -59,10 +59,11 @@ impl<'a> BruteForce<'a> {
         use spoolcast_algebra::Rel::{Keep, View};
         let only_renames = |member| matches!(self.costing.prepared.rel(member), Keep { .. } | View { .. });
         match plan.inputs {
+            _ if plan.algorithm.role() == Role::Distinct => true,
             [input] if self.costing.prepared.members(plan.rows.class).any(only_renames) => {
                 self.is_left_by_distinct(input)
             }
-            _ => plan.algorithm.role() == Role::Distinct,
+            _ => false,
         }
     }
 

@@ -19,6 +19,7 @@ use crate::prepare::MemberId;
 impl<'a> BruteForce<'a> {
     pub(super) fn plans_of(&self, member: MemberId) -> Plans<'a> {
         match *self.costing.prepared.rel(member) {
+            _ if !self.costing.prepared.is_eligible(member) => Vec::new(),
             Rel::Join { .. } => self.joins(member),
             Rel::Scan(_) => self.table_reads(member, &[]),
             Rel::Unit | Rel::Filter { condition: ScalarId::FALSE, .. } => vec![self.apply(Constants(member), &[])],
