@@ -6,7 +6,7 @@ use std::ops::Range;
 use itertools::Itertools;
 use spoolcast_algebra::{Cut, Ranges, Row, ScalarId, SourceId, Symbols, Value};
 
-use crate::known::{KnownValues, narrowed};
+use crate::known::{KnownValues, narrowed, rises};
 use crate::partitioning::{Known, Level, MOST_TWO_BYTE_PARTITIONS, Partitioning, Partitions, RangeSpec, Rest};
 
 /// Which kinds of row that fit no range or condition there may be.
@@ -33,11 +33,14 @@ impl Partitioning {
             (self.counterpart(*subject, query, source) == Some(text)).then_some(around_prefix)
         });
         let mut values = known.of(*subject).into_iter().chain(with_prefix).reduce(narrowed);
-        // With `*` at either end, only equalities eliminate (manual, p. 198).
-        let is_unbounded = ranges.first().is_some_and(|first| first.start.is_none())
-            || ranges.last().is_some_and(|last| last.end.is_none());
-        values.take_if(|values| is_unbounded && values.points().is_none());
+        values.take_if(|values| has_star(ranges) && values.points().is_none());
         self.surviving_ranges(*subject, ranges, *rest, values)
+    }
+
+    /// Whether a level is a RANGE_N that a range of its column eliminates partitions of.
+    pub fn serves_ranges(&self, level: &Level) -> bool {
+        let Level::Range { subject, ranges, .. } = level else { return false };
+        !has_star(ranges) && (self.symbols.column(*subject).is_some() || rises(&self.symbols, *subject))
     }
 
     /// The partitions of a level that can hold rows with the known values.
@@ -141,6 +144,11 @@ impl Partitioning {
         };
         values.spans.iter().map(|span| number(values.point(span)?)).collect()
     }
+}
+
+/// With `*` at either end of a RANGE_N, only equalities eliminate (manual, p. 198).
+fn has_star(ranges: &[RangeSpec]) -> bool {
+    ranges.first().is_some_and(|first| first.start.is_none()) || ranges.last().is_some_and(|last| last.end.is_none())
 }
 
 fn has_value_outside(values: &Ranges, covered: &[Ranges]) -> bool {

@@ -107,7 +107,7 @@ fn last_before(high: &Cut) -> Cut {
 
 /// Whether Teradata knows that an expression never falls as its column rises (manual, p. 196). Of the fields of a date
 /// only the year does not.
-fn rises(symbols: &Symbols, scalar: ScalarId) -> bool {
+pub(crate) fn rises(symbols: &Symbols, scalar: ScalarId) -> bool {
     let Scalar { op, args, ty, .. } = &symbols[scalar];
     let is_constant = |arg: ScalarId| symbols[arg].columns.is_empty();
     let is_column = |arg: ScalarId| symbols.column(arg).is_some();

@@ -76,6 +76,7 @@ pub(crate) use estimates::Estimates;
 pub use estimator::Estimator;
 pub(crate) use join_indexes::counting_by_sparse_indexes;
 pub use operators::rows_of;
+pub(crate) use parameters::KnownFrom;
 pub(crate) use relations::alias_set;
 pub use relations::{Relation, Relations};
 pub(crate) use skew::{HiddenSkew, KeySpread};

@@ -4,6 +4,7 @@ use itertools::Itertools;
 use spoolcast_algebra::{Comparison, Op, Scalar, SourceId};
 
 use super::describer::Describer;
+use crate::estimate::KnownFrom;
 use crate::physical::Step;
 
 impl Describer<'_> {
@@ -42,13 +43,14 @@ impl Describer<'_> {
     /// A request's first run is planned with its parameters' values, and that plan may be kept (manual, pp. 21-24).
     fn note_on_generic_plan(&self, source: SourceId) -> Option<String> {
         let query = self.query;
-        let has_parameter =
-            |test: &Scalar| test.args.iter().any(|&arg| query.is_constant(arg) && query.has_parameter(arg));
+        let has_parameter = |test: &Scalar| {
+            test.args.iter().any(|&arg| query.is_constant(arg) && query.known_from(arg) == KnownFrom::Execution)
+        };
         let columns = &query.partitions(source)?.columns;
         let &position = columns.iter().find(|&&position| self.tests_of(source, position).any(has_parameter))?;
         let table = query.table(source);
         Some(format!(
-            "This is the generic plan. Given the parameter that {}.{} is compared with, Teradata may read fewer partitions.",
+            "This is the generic plan. Given the value that {}.{} is compared with, Teradata may read fewer partitions.",
             table.name, table.columns[position].name
         ))
     }

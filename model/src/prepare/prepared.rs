@@ -16,7 +16,8 @@ use crate::steps::Confidence;
 
 /// A plan space with its estimates, ready to be costed on any number of systems.
 ///
-/// Of the catalog's system it reads only `default_rows`, `recursion_depth`, `release` and the settings of incremental planning.
+/// Of the catalog's system it reads only `default_rows`, `recursion_depth`, `today`, `release` and the settings
+/// of incremental planning.
 #[derive(Clone)]
 pub struct Prepared {
     pub(super) space: Arc<PlanSpace>,
