@@ -3,6 +3,8 @@
 use spoolcast::algebra::{ScalarId, SourceId};
 use spoolcast::{Planner, sql};
 
+use crate::Folder;
+
 fn surviving(partition_by: &str, condition: &str) -> Vec<u64> {
     let columns = "k INTEGER, n INTEGER, d DATE, s TIMESTAMP(0), c CHAR(2), m DECIMAL(5,1)";
     let catalog =
@@ -103,4 +105,36 @@ fn a_prefix_eliminates_ranges_of_texts() {
     assert_eq!(surviving(by, "c LIKE 'H%'"), [0, 1]);
     assert_eq!(surviving(by, "c LIKE 'k_'"), [0, 1, 2]);
     assert_eq!(surviving(by, "c NOT LIKE 'k%'"), [0, 1, 2]);
+}
+
+/// Replay reads only the partitions that survive, so it would lose the rows of any that went wrongly.
+#[test]
+fn elimination_loses_no_row() {
+    let rows = "k,n,m,s,c\n1,-150,-0.5,2024-01-31 23:59:59,G\n2,-1,2.9,2024-02-01 00:00:00,\"H\t\"\n3,99,3.0,2024-02-29 12:00:00,h\n\
+                4,100,3.1,2024-03-01 00:00:00,Hz\n5,250,7.5,2025-01-01 00:00:00,i\n6,,,,\n";
+    let cases = [
+        ("n / 100 BETWEEN -1 AND 1 EACH 1", ["n >= -1", "n < 100", "n > 99 OR n IS NULL"]),
+        ("m / 2 BETWEEN 0.0, 1.2, 1.6 AND 3.0", ["m <= 3", "m > 3", "m IN (3, 7.5)"]),
+        (
+            "CAST(s AS DATE) BETWEEN DATE '2024-01-01' AND DATE '2024-12-31' EACH INTERVAL '1' MONTH",
+            [
+                "s < TIMESTAMP '2024-02-01 00:00:00'",
+                "s <= TIMESTAMP '2024-03-01 00:00:00'",
+                "s > TIMESTAMP '2024-01-31 23:59:58'",
+            ],
+        ),
+        ("c BETWEEN 'A', 'H', 'I' AND 'ZZ'", ["c LIKE 'h%'", "c LIKE 'HZ%'", "c LIKE 'G%'"]),
+    ];
+    for (ranges, conditions) in cases {
+        let selects = (1..).zip(conditions).map(|(number, test)| format!("SELECT {number}, k FROM t WHERE {test}"));
+        let query = selects.collect::<Vec<_>>().join(" UNION ALL ") + " ORDER BY 1, 2;";
+        let [whole, partitioned] = ["", &format!("PARTITION BY RANGE_N({ranges}, NO RANGE, UNKNOWN)")].map(|by| {
+            let columns = "k INTEGER, n INTEGER, m DECIMAL(5,1), s TIMESTAMP(0), c VARCHAR(3)";
+            let script = format!("CREATE TABLE t ({columns}) PRIMARY INDEX (k) {by}; {query}");
+            Folder::of(&[("job.sql", &script), ("t.csv", rows)])
+                .run(&["replay", "job.sql", "--data", ".", "--format", "csv"])
+        });
+        assert!(whole.stdout.lines().count() > conditions.len(), "{}", whole.stderr);
+        assert_eq!(partitioned.stdout, whole.stdout, "{ranges}: {}", partitioned.stderr);
+    }
 }

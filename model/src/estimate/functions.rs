@@ -15,12 +15,14 @@ use crate::steps::Confidence;
 impl<'q> SelectivityEstimator<'_, 'q> {
     /// `text LIKE 'prefix%'` as the range of texts with that prefix.
     pub fn restriction_to_prefix(&self, term: ScalarId) -> Option<Restriction<'q>> {
-        let (subject, ranges) = self.query.symbols.prefix_ranges(term)?;
-        let column = match self.query.symbols[subject] {
-            Scalar { op: Op::Function(Function::Upper | Function::Lower), ref args, .. } => args[0],
-            _ => subject,
+        let symbols = self.query.symbols;
+        let Scalar { op: Op::Like, args, .. } = &symbols[term] else { return None };
+        let column = match &symbols[args[0]] {
+            Scalar { op: Op::Function(Function::Upper | Function::Lower), args, .. } => args[0],
+            _ => args[0],
         };
         self.detailed_histogram(column)?;
+        let (subject, ranges) = symbols.prefix_ranges(term)?;
         Some(self.restriction_to_ranges(subject, Cow::Owned(ranges)))
     }
 
