@@ -5,7 +5,7 @@
 //! `conditions` for one end and `bands` for two.
 
 use recursive::recursive;
-use spoolcast_algebra::{Comparison, Op, Scalar, ScalarId};
+use spoolcast_algebra::{Aggregate, Comparison, Op, Scalar, ScalarId};
 
 use super::conditions::SelectivityEstimator;
 use super::context::QueryContext;
@@ -27,12 +27,21 @@ impl<'q> SelectivityEstimator<'_, 'q> {
         let values = (self.values_of)(subject);
         let listed = constants.len() as f64;
         let mut selectivity = equal_to_any(&values, listed);
-        if selectivity.is_guess()
+        if selectivity.is_guess() && self.is_total(subject) {
+            selectivity.fraction = selectivity.fraction.min(listed / values.domain());
+        } else if selectivity.is_guess()
             && let Some(column) = self.query.partitioning_column(&values)
         {
             selectivity.fraction = selectivity.fraction.min(listed * column.share_of_one_partition());
         }
         Some(Restriction { subject, selectivity, listed_values: Some(listed), ranges: None, only_rejects_nulls: false })
+    }
+
+    /// Whether a scalar is each group's SUM or AVG. Those hardly ever repeat (assumed).
+    fn is_total(&self, subject: ScalarId) -> bool {
+        self.query.computation_of(self.inputs, subject).is_some_and(|computation| {
+            matches!(computation.call.op, Op::Aggregate { function: Aggregate::Sum | Aggregate::Avg, .. })
+        })
     }
 }
 

@@ -127,6 +127,7 @@ fn groups_are_bounded_by_each_table() {
         1000.0
     );
     assert_eq!(rows("SELECT kind, COUNT(*) FROM sale GROUP BY 1"), 12.0);
+    assert_eq!(rows("SELECT item FROM sale GROUP BY 1 HAVING SUM(x) = (SELECT MAX(units) FROM stock)"), 1.0);
 }
 
 #[test]
