@@ -31,6 +31,14 @@ fn a_covering_index_answers_a_join_by_its_own_primary_index() {
 }
 
 #[test]
+fn the_primary_index_of_a_join_index_bounds_a_condition_without_statistics() {
+    let index = "CREATE JOIN INDEX by_kind AS SELECT amount, kind FROM sale s, item i WHERE i.item = s.item
+        PRIMARY INDEX (kind);";
+    let query = "SELECT amount FROM sale s JOIN item i ON i.item = s.item WHERE kind = 3;";
+    assert_eq!(reads(&format!("{index} {query}")), ["by_kind"]);
+}
+
+#[test]
 fn an_index_stands_for_some_of_a_querys_tables_under_any_search() {
     let query =
         "SELECT s.amount, town FROM shop h, sale s, item i WHERE i.item = s.item AND h.shop = s.shop AND label = 'x';";

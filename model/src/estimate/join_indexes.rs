@@ -4,8 +4,8 @@ use spoolcast_algebra::{ColumnId, ColumnSet, Cut, Id, Name, PlanSpace, Query, Ra
 use spoolcast_catalog::{Catalog, JoinIndex, Statistic, Statistics, Subject, TableEntry};
 
 use super::context::{QueryContext, source_entries};
+use super::derivation::{Derivation, DerivedRows};
 use super::estimates::Estimates;
-use crate::steps::Confidence;
 
 /// A table's or a join index's entry, with the statistics that it lacks and can inherit.
 pub(super) fn entry_with_inherited(catalog: &Catalog, id: TableId) -> TableEntry {
@@ -141,41 +141,38 @@ fn resized(known: Statistic, rows: f64, values: f64, kept: Option<&Ranges>, is_g
     resized
 }
 
-/// `adjust`, after one table under conditions has taken its rows from a sparse join index that holds them, if that has
-/// a row count of its own. The count shows how the conditions hang together.
-pub(crate) fn counting_by_sparse_indexes(
-    query: QueryContext,
-    mut adjust: impl FnMut(Id, f64) -> Option<(f64, Confidence)>,
-) -> impl FnMut(Id, f64) -> Option<(f64, Confidence)> {
-    let is_counted = move |entry: &TableEntry| {
-        entry.table.defined_as.as_ref().is_some_and(|index| {
-            let is_sparse = |rel: &Rel| matches!(rel, Rel::Scan(_) | Rel::Filter { .. } | Rel::Project { .. });
-            let own = query.catalog.statistics(index.table);
-            !index.is_whole_copy() && index.definition.rels.0.iter().all(is_sparse) && own.row_count().is_some()
-        })
-    };
-    let has_counted_index = query.sources.iter().any(is_counted);
-    // For each class so far, its rows and how sure they are, if they come from such an index.
-    let mut counted: Vec<Option<(f64, Confidence)>> = Vec::new();
-    move |class, rows| {
-        if !has_counted_index {
-            return adjust(class, rows);
-        }
-        let of = |input: Id| counted[usize::from(input)];
-        let members = query.classes.members(class);
-        let own = match members[0] {
-            Rel::Scan(source) => is_counted(&query.sources[source.0 as usize]).then_some((rows, Confidence::High)),
-            Rel::Filter { input, .. } | Rel::Join { inputs: [input, _], .. } => {
-                of(input).map(|_| (rows, Confidence::No))
+impl Derivation<'_> {
+    /// Gives a class the rows that are estimated for it from a join index, if those are better founded. They are where
+    /// the index has a row count of its own, which shows how its conditions hang together (manual, p. 136), or where
+    /// its design says more of a condition on it, as its primary index does.
+    #[inline]
+    pub(super) fn count_by_join_index(&self, class: Id, derived: &mut DerivedRows) {
+        // The alternatives that read a join index come last in their class.
+        for member in self.query.classes.members(class)[1..].iter().rev() {
+            let Rel::Keep { input, .. } = *member else { return };
+            let Some((index, is_filtered)) = self.join_index_under(input) else { return };
+            let lent = &self.estimates[input];
+            let is_counted = !index.is_whole_copy() && self.query.catalog.statistics(index.table).row_count().is_some();
+            if (is_counted && lent.confidence >= derived.confidence)
+                || (is_filtered && lent.confidence > derived.confidence)
+            {
+                derived.rows = lent.exact;
+                derived.confidence = lent.confidence;
+                derived.is_guess = lent.is_guess;
             }
-            Rel::Project { input, .. } => of(input),
-            _ => None,
-        };
-        let lent = members[1..].iter().find_map(|member| match *member {
-            Rel::Keep { input, .. } => of(input),
-            _ => None,
-        });
-        counted.push(own);
-        adjust(class, lent.map_or(rows, |(rows, _)| rows)).or(lent)
+        }
+    }
+
+    /// The join index that a class takes its rows from, and whether it filters them.
+    fn join_index_under(&self, mut class: Id) -> Option<(&JoinIndex, bool)> {
+        let mut is_filtered = false;
+        loop {
+            let rel = self.query.first_member(class);
+            if let Rel::Scan(source) = *rel {
+                return Some((self.query.table(source).defined_as.as_ref()?, is_filtered));
+            }
+            is_filtered |= matches!(rel, Rel::Filter { .. });
+            class = *rel.inputs().first()?;
+        }
     }
 }

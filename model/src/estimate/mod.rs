@@ -74,7 +74,6 @@ pub(crate) use context::{QueryContext, source_entries};
 pub(crate) use equalities::{Equality, Nulls, split_equalities};
 pub(crate) use estimates::Estimates;
 pub use estimator::Estimator;
-pub(crate) use join_indexes::counting_by_sparse_indexes;
 pub use operators::rows_of;
 pub(crate) use parameters::KnownFrom;
 pub(crate) use relations::alias_set;

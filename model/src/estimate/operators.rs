@@ -32,6 +32,7 @@ impl Estimates {
             let member = derivation.surest_member(class);
             let mut derived = derivation.derive(class, member);
             derived.is_guess |= member.inputs().iter().any(|&input| derivation.estimates[input].is_guess);
+            derivation.count_by_join_index(class, &mut derived);
             if let Some((rows, confidence)) = adjust(class, derived.rows)
                 && rows >= 0.0
             {

@@ -162,6 +162,13 @@ impl Prepared {
         class.table.is_some() || class.has_join_index
     }
 
+    /// Whether a join index can give the rows of some join.
+    pub(crate) fn has_joined_index(&self) -> bool {
+        let rels = &self.space.rels;
+        let is_join = |class: Id| rels.members(class).iter().any(|member| matches!(member, Rel::Join { .. }));
+        rels.ids().any(|class| self.class(class).has_join_index && is_join(class))
+    }
+
     /// The table that a member gives access paths of its own: by scanning it, adding conditions or renaming it.
     pub(crate) fn table_read_by(&self, member: MemberId) -> Option<&FilteredTable> {
         self.members[member.index()].table.map(|table| &self.tables[table.0 as usize])

@@ -14,7 +14,7 @@ use super::path_finder::PathFinder;
 use super::prepared::{MemberId, Prepared, PreparedClass, PreparedMember, query_context};
 use super::tables::{FilteredTable, FilteredTableId};
 use super::widths::{SPOOL_ROW_OVERHEAD, spooled_width};
-use crate::estimate::{Estimates, Estimator, QueryContext, Relations, counting_by_sparse_indexes, source_entries};
+use crate::estimate::{Estimates, Estimator, QueryContext, Relations, source_entries};
 use crate::steps::Confidence;
 
 impl Prepared {
@@ -52,7 +52,7 @@ fn prepare(
         catalog: catalog.clone(),
         sources: Arc::clone(&sources),
         estimator: None,
-        estimates: Estimates::new(query, counting_by_sparse_indexes(query, adjust)),
+        estimates: Estimates::new(query, adjust),
         classes: Vec::with_capacity(query.classes.classes.len()),
         members: Vec::with_capacity(query.classes.members.len()),
         join_keys: Vec::with_capacity(query.classes.members.len()),

@@ -121,6 +121,8 @@ impl<'a> Extractor<'a> {
     pub fn solve_all(&mut self) {
         match self.costing.system.search {
             Search::Exact => self.solve_each_class(),
+            // Committing to one join at a time would pass over an index that stands for some of a block's joins.
+            Search::Greedy if self.costing.prepared.has_joined_index() => self.solve_each_class(),
             Search::Greedy => self.solve_greedily(),
         }
     }
