@@ -77,6 +77,16 @@ fn only_whole_rows_that_are_stored_alike_are_merged_without_a_spool() {
 }
 
 #[test]
+fn several_passes_over_a_source_that_may_change_need_a_spool() {
+    let steps = |contexts: u32, locking: &str| {
+        let script = format!("CREATE TABLE twin {COLUMNS} NO PRIMARY INDEX PARTITION BY COLUMN; {locking} {COPY}");
+        work(&plans_of(inputs(&script).with_text("system.toml", &format!("memory.contexts = {contexts}")))[0]).len()
+    };
+    let for_access = "LOCKING TABLE sale FOR ACCESS";
+    assert_eq!([steps(4, for_access), steps(8, for_access), steps(4, "")], [2, 1, 1]);
+}
+
+#[test]
 fn loading_an_empty_table_beats_changing_a_full_one() {
     let changed = "INSERT INTO twin SELECT id, sold, shop, item, amount * 2, note FROM sale;";
     assert!(seconds(&format!("{TWIN} {changed}")) < seconds(MASS_UPDATE));

@@ -13,13 +13,14 @@ use crate::physical::candidate::{Candidate, Winners};
 use crate::physical::costing::Costing;
 use crate::physical::enforcers::{Sort, local_spool, moved, piped, sorted_afresh};
 use crate::physical::hash_key::HashKey;
+use crate::physical::locks::Locking;
 use crate::physical::memo::{Memo, Required};
 use crate::physical::plan::Destination;
 use crate::physical::route::Route;
 use crate::physical::row_set::{RowSet, Storage};
 use crate::policy::FixedChoices;
 use crate::prepare::partitioned_alike;
-use crate::steps::Order;
+use crate::steps::{Order, Severity};
 
 /// Changes the target within the step that makes or reads its input.
 #[derive(Clone, Copy, Debug)]
@@ -35,7 +36,7 @@ fn changing<'a>(costing: &'a Costing, input: &'a Candidate<'a>) -> &'a Candidate
 }
 
 /// Rows go to a spool on the AMPs that the target's primary index hashes to, are sorted, and are merged in. Those of a
-/// table that is stored as the target is need no sort, and whole rows of it no spool (manual, pp. 409 and 442).
+/// table that is stored as the target is need no sort, and whole rows of it no spool (manual, pp. 418 and 442).
 pub(super) fn insertions<'a>(
     memo: &mut impl Memo<'a>,
     root: Id,
@@ -52,10 +53,22 @@ pub(super) fn insertions<'a>(
     if let Some((input, source)) = candidates.iter().find_map(stored_alike) {
         let is_whole_row = values.len() == costing.query.table(source).columns.len()
             && values.iter().all(|value| costing.query.symbols.position(value.value) == Some((source, value.position)));
-        let needs_spool = !is_whole_row || costing.query.symbols[source].table == table;
+        let needs_spool = !is_whole_row
+            || costing.query.symbols[source].table == table
+            || may_change_between_passes(costing, source, table);
         return vec![changing(costing, if needs_spool { local_spool(costing, input) } else { input })];
     }
     spools_for(memo, root, table, values).into_iter().map(|spool| changing(costing, spool)).collect()
+}
+
+/// A target with more column partitions than contexts takes several passes over its source, and a source that is read
+/// under an ACCESS lock may change between them (manual, p. 420).
+fn may_change_between_passes(costing: &Costing, source: SourceId, target: TableId) -> bool {
+    let target = costing.query.catalog.table(target);
+    let locking = Locking { prepared: costing.prepared, steps: &[] };
+    target.column_partitioned
+        && target.columns.len() > costing.system.memory.contexts as usize
+        && locking.severity(costing.query.symbols[source].table) == Severity::Access
 }
 
 /// The spools from which the rows of a class can be merged into a table.

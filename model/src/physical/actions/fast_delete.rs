@@ -1,5 +1,5 @@
 //! A DELETE that drops a whole table or whole partitions, without reading or journalling their rows. Partitions that
-//! its condition covers in part are gone through row by row, in a step before that (manual, pp. 374 and 402).
+//! its condition covers in part are gone through row by row, in a step before that (manual, pp. 374 and 405).
 
 use spoolcast_algebra::{Id, SourceId};
 use spoolcast_catalog::Partitions;
