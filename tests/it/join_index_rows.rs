@@ -44,6 +44,7 @@ const PARTS: &[Part] = &[
             "s.code = 'a' (CASESPECIFIC)",
             "(s.n = 1 OR s.shop = 2)",
             "s.n = s.shop",
+            "s.shop IN (1, 2)",
         ],
     },
     Part {
@@ -96,6 +97,7 @@ const CHANGES: &[&str] = &[
     "DELETE FROM sale WHERE shop = 1",
     "DELETE FROM sale WHERE n < 3",
     "DELETE FROM sale",
+    "DELETE FROM sale WHERE n = (SELECT MAX(n) FROM tag)",
     "DELETE FROM tag WHERE shop IN (SELECT shop FROM sale WHERE n = 1)",
     "UPDATE sale SET amount = amount + 1 WHERE id = 2",
     "UPDATE sale SET n = 1 WHERE code = 'a'",
