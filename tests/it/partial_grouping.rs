@@ -49,6 +49,12 @@ fn the_last_sum_stays_only_where_groups_have_several_rows() {
 }
 
 #[test]
+fn a_computed_key_is_grouped_by_last() {
+    let query = "SELECT town / 10, SUM(fare) FROM trip JOIN stop ON stop.id = trip.stop GROUP BY 1";
+    assert_eq!(steps(query), ["partial", "join", "sum"]);
+}
+
+#[test]
 fn both_inputs_are_grouped() {
     let query = "SELECT t.stop, SUM(fare), SUM(minutes) FROM trip t JOIN delay d ON d.stop = t.stop GROUP BY 1";
     assert_eq!(steps(query), ["partial", "partial", "join"]);

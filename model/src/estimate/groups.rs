@@ -36,7 +36,7 @@ impl Estimates {
     }
 
     /// Whether a scalar has a distinct count, or is a column of a multi-column statistic.
-    fn is_counted_for_groups(&self, query: QueryContext, class: Id, term: ScalarId) -> bool {
+    pub fn is_counted_for_groups(&self, query: QueryContext, class: Id, term: ScalarId) -> bool {
         let is_in_statistic = |(source, position)| {
             let mut groups = query.column_groups(source, |positions| positions.contains(&position));
             groups.any(|group| group.basis == Basis::Statistic)

@@ -22,7 +22,6 @@ impl Describer<'_> {
             Operator::Sum { keys, global, partial, .. } => {
                 self.describe_sum(if *global { Aggregation::Global } else { Aggregation::Local }, keys, step);
                 step.partial = *partial;
-                step.detail = partial.then(|| "PARTIAL".into());
             }
             Operator::Rollup { rollup, .. } => {
                 self.describe_sum(Aggregation::Global, &rollup.keys.iter().map(|&(_, key)| key).collect(), step);

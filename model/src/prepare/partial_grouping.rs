@@ -16,19 +16,8 @@ pub(super) fn is_eligible(
     keys: &ColumnSet,
 ) -> bool {
     let is_covered = |key: ColumnId| {
-        let values = estimates.values(query, input, query.symbols.read(key));
-        values.counted_distinct > 0.0 || values.constant.is_some() || is_in_statistic(query, key, keys)
+        let key = query.symbols.read(key);
+        estimates.is_counted_for_groups(query, input, key) || query.is_constant(estimates.canonical(input, key))
     };
     estimates[grouped].rows() < estimates[input].rows() && keys.iter().all(is_covered)
-}
-
-/// Whether a statistic counts the combinations of `key` with others of `keys`.
-fn is_in_statistic(query: QueryContext, key: ColumnId, keys: &ColumnSet) -> bool {
-    let Some((source, position)) = query.symbols.position(key) else { return false };
-    let is_key = |&at: &usize| query.symbols.table_column(source, at).is_some_and(|column| keys.contains(column));
-    query.statistics(source).collected.iter().any(|statistic| {
-        statistic.distinct.is_some()
-            && statistic.positions.contains(&position)
-            && statistic.positions.iter().all(is_key)
-    })
 }

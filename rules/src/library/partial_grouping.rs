@@ -43,7 +43,7 @@ pub const RULES: &[Rule] = &[
     ]),
     Rule::new(
         "group-before-all-joins",
-        "Groups the one input that the aggregates read before any of several joins.",
+        "Groups the one input that the aggregates read before any of several joins, or before a computed key.",
         On::AGGREGATE,
         Rewrite::Saturate(group_before_all_joins),
     )
@@ -58,6 +58,8 @@ pub const RULES: &[Rule] = &[
         "SELECT {key: $column({a|b|c})}, $aggregate(a){|, COUNT(*)} FROM $table a {|LEFT }JOIN $table b ON $on(a b) \
          {|LEFT }JOIN $table c ON {$link(a c)|$link(b c)|a.s = c.x} GROUP BY $key",
         "SELECT b.n, {SUM|MAX}(a.j) FROM $table a JOIN $table b ON a.n = b.n JOIN $table c ON c.n = a.i GROUP BY b.n",
+        "SELECT {key: {a|b}.n + 1|COALESCE(b.j, a.i)|CHARACTER_LENGTH(a.s)}, {SUM|COUNT}(a.j) FROM $table a {|LEFT }JOIN \
+         $table b ON $link(a b) GROUP BY $key",
         "SELECT $total(a), COUNT(*) FROM $table a, $table b, $table c WHERE {$link(a b)|b.n = 1} AND $link(b c)",
         "SELECT b.n, {SUM|COUNT}(a.i) FROM $table a, $table b, $table c WHERE b.n = c.n GROUP BY b.n",
         "SELECT SUM(a.n) FROM $table a JOIN $table b ON a.s = b.x JOIN $table c ON c.n = b.n",
@@ -128,24 +130,32 @@ fn group_before_join(cx: &mut Context, id: Id) -> Vec<Id> {
 fn group_before_all_joins(cx: &mut Context, id: Id) -> Option<Id> {
     let (grouping, top) = as_splittable(cx, id)?;
     let read = columns_read(cx, &grouping);
-    let mut joins = SmallVec::<[Id; 8]>::new();
-    let mut conditions = SmallVec::<[ScalarId; 8]>::new();
+    // The operators that the grouping goes below, from the top down, and their scalars.
+    let mut passed = SmallVec::<[Id; 8]>::new();
+    let mut scalars = SmallVec::<[ScalarId; 8]>::new();
     let mut input = top;
+    // A key such as `EXTRACT(YEAR FROM sold)` is computed after the joins, so the early key is its column.
+    if let Rel::Project { ref bindings, input: joins } = cx[top] {
+        passed.push(top);
+        scalars.extend(bindings.iter().map(|binding| binding.scalar));
+        input = joins;
+    }
     while let Some((kind @ (JoinKind::Inner | JoinKind::Left), on, left, right)) = cx.as_join(input) {
-        joins.push(input);
-        conditions.push(on);
+        passed.push(input);
+        scalars.push(on);
         let unpadded = if kind == JoinKind::Inner { &[left, right][..] } else { &[left] };
         input = unpadded.iter().copied().find(|&side| read.is_subset(cx.columns(side)))?;
     }
-    if read.is_empty() || joins.len() < 2 {
+    // A lone join is left to `group-before-join`.
+    if read.is_empty() || passed.len() < 2 {
         return None;
     }
-    let early = EarlyInput::of(cx, &grouping, input, &conditions, false)?;
+    let early = EarlyInput::of(cx, &grouping, input, &scalars, false)?;
     let split = Split::of(cx, &grouping, &[early])?;
     let mut rebuilt = split.in_place_of(input);
-    for join in joins.into_iter().rev() {
-        rebuilt = cx.with_input_replaced(join, input, rebuilt);
-        input = join;
+    for above in passed.into_iter().rev() {
+        rebuilt = cx.with_input_replaced(above, input, rebuilt);
+        input = above;
     }
     Some(split.finish(cx, &grouping, rebuilt))
 }
@@ -168,23 +178,23 @@ struct EarlyInput {
 }
 
 impl EarlyInput {
-    /// `None` if grouping the input would be wrong under these conditions of joins, or could not shrink it.
-    fn of(cx: &mut Context, grouping: &Grouping, id: Id, conditions: &[ScalarId], is_padded: bool) -> Option<Self> {
+    /// `None` if grouping the input would be wrong under the scalars that are evaluated above it, or could not shrink it.
+    fn of(cx: &mut Context, grouping: &Grouping, id: Id, above: &[ScalarId], is_padded: bool) -> Option<Self> {
         let is_divided = |call: &Binding| cx.reads(call.scalar, id) && !cx.reads_only(call.scalar, id);
-        if grouping.calls.iter().any(is_divided) || !conditions.iter().all(|&on| cx.is_pure(on)) {
+        if grouping.calls.iter().any(is_divided) || !above.iter().all(|&scalar| cx.is_pure(scalar)) {
             return None;
         }
-        let compared = conditions.iter().fold(grouping.keys.clone(), |all, &on| &all | &cx.symbols[on].columns);
+        let compared = above.iter().fold(grouping.keys.clone(), |all, &scalar| &all | &cx.symbols[scalar].columns);
         let keys = &compared & cx.columns(id);
         // Without keys an empty input would give a row to join.
         cx.guard("the early grouping has keys", !keys.is_empty())?;
-        let is_one_of_many = conditions.len() > 1 || cx.as_join(id).is_some();
+        let is_one_of_many = above.len() > 1 || cx.as_join(id).is_some();
         cx.worthwhile(|_| !is_one_of_many || keys.len() <= MOST_KEYS_AMONG_JOINS)?;
         if cx.is_unique(id, &keys) {
             return None;
         }
         // A case-specific join would tell apart what the early grouping merges.
-        cx.guard("equal keys join alike", conditions.iter().all(|&on| cx.respects_equality(on, &keys)))?;
+        cx.guard("equal keys join alike", above.iter().all(|&scalar| cx.respects_equality(scalar, &keys)))?;
         Some(Self { id, keys, is_padded })
     }
 }
