@@ -33,6 +33,14 @@ fn each_form_of_check_rules_out_what_it_forbids() {
 }
 
 #[test]
+fn a_date_may_be_bounded_by_a_text() {
+    let ddl = "CREATE TABLE t (k INTEGER, d DATE FORMAT 'DD/MM/YYYY' CHECK (d >= '01/02/2024'))
+        PRIMARY INDEX (k) PARTITION BY CASE_N(d < '01/01/2025', NO CASE OR UNKNOWN);";
+    let ruled_out = |condition| is_ruled_out(ddl, condition);
+    assert_eq!(["d < DATE '2024-02-01'", "d <= DATE '2024-02-01'"].map(ruled_out), [true, false]);
+}
+
+#[test]
 fn a_check_that_may_not_hold_any_longer_is_not_used() {
     let table = "CREATE TABLE t (k INTEGER, b INTEGER, a INTEGER CONSTRAINT small CHECK (a < 10));";
     let changes = [

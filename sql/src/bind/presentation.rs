@@ -88,6 +88,7 @@ impl<'a> Binder<'a> {
 
     /// The FORMAT that a value has from its table.
     pub(super) fn inherited_format(&self, scalar: ScalarId) -> Option<SmolStr> {
-        Formats { catalog: self.catalog, symbols: &self.symbols, tree: &self.tree }.inherited(scalar)
+        Formats { table_of: &|source| self.tables[source.0 as usize], symbols: &self.symbols, tree: &self.tree }
+            .inherited(scalar)
     }
 }

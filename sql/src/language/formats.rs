@@ -2,9 +2,9 @@
 
 use smol_str::SmolStr;
 use spoolcast_algebra::{
-    Action, Aggregate, ColumnId, DataType, Name, Op, Origin, Output, Query, Rel, ScalarId, Symbols, Tree,
+    Action, Aggregate, ColumnId, DataType, Name, Op, Origin, Output, Query, Rel, ScalarId, SourceId, Symbols, Tree,
 };
-use spoolcast_catalog::{Catalog, TableColumn};
+use spoolcast_catalog::{Catalog, Table, TableColumn};
 
 use crate::text::lexer::{self, TokenKind};
 
@@ -35,7 +35,8 @@ pub struct ResultColumn {
 /// The columns of a SELECT; none for any other statement.
 pub fn result_columns(query: &Query, catalog: &Catalog) -> Vec<ResultColumn> {
     let Action::Select { outputs, .. } = &query.action else { return Vec::new() };
-    let formats = Formats { catalog, symbols: &query.symbols, tree: &query.rels };
+    let table_of = &|source: SourceId| &**catalog.table(query.symbols[source].table);
+    let formats = Formats { table_of, symbols: &query.symbols, tree: &query.rels };
     let column = |output: &Output| ResultColumn {
         name: output.name.clone(),
         ty: query.symbols[output.column].ty,
@@ -48,7 +49,8 @@ pub fn result_columns(query: &Query, catalog: &Catalog) -> Vec<ResultColumn> {
 /// The operators through which a format is followed.
 #[derive(Clone, Copy)]
 pub(crate) struct Formats<'a> {
-    pub catalog: &'a Catalog,
+    /// The table of each source. One whose constraints are being bound is not in the catalog yet.
+    pub table_of: &'a dyn Fn(SourceId) -> &'a Table,
     pub symbols: &'a Symbols,
     pub tree: &'a Tree,
 }
@@ -63,7 +65,7 @@ impl Formats<'_> {
             column = match (self.definition(column), self.symbols[column].origin) {
                 (Some(scalar), _) | (None, Origin::Computed(scalar)) => self.passed_on(scalar)?,
                 (None, Origin::Table { source, position, .. }) => {
-                    return declared(&self.catalog.table(self.symbols[source].table).columns[position]);
+                    return declared(&(self.table_of)(source).columns[position]);
                 }
                 (None, Origin::RowId(_) | Origin::Derived) => return None,
             };

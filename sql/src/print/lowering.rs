@@ -190,7 +190,8 @@ impl Lowering<'_> {
 
     fn inherited_format(&self, value: ScalarId) -> Option<SmolStr> {
         let (catalog, tree) = self.origins?;
-        Formats { catalog, symbols: self.symbols, tree }.inherited(value)
+        Formats { table_of: &|source| catalog.table(self.symbols[source].table), symbols: self.symbols, tree }
+            .inherited(value)
     }
 
     /// The FORMAT to write on a value that turns into text by `meant`, unless it has that from its table. A rule may
