@@ -77,8 +77,9 @@ impl PlanChoice {
     }
 }
 
-/// Whether a key is a column by its own name. Plans spell an expression in their own ways, and a real one may know a
-/// column of a spool only by its number, so those are not compared.
+/// Whether a key is a column by its own name. Plans spell a literal or an expression in their own ways, and a real one
+/// may know a column of a spool only by its number, so those are not compared.
 pub fn is_column(key: &str) -> bool {
-    !key.contains(['(', ' ']) && !regex!(r"(?i)^field_\d+$").is_match(words::bare(key))
+    let is_expression = key.contains(['(', ' ', '\'']) || key.starts_with(|first: char| first.is_ascii_digit());
+    !is_expression && !regex!(r"(?i)^field_\d+$").is_match(words::bare(key))
 }

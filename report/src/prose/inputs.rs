@@ -44,7 +44,7 @@ pub(super) fn clause(step: &Step, input: &Input) -> String {
     }
 }
 
-/// Whether the step merges its input into a table, and so names no path to it.
+/// Whether the step merges its input into a table, and so names no scan of it but one that matches rows.
 fn is_merged(step: &Step) -> bool {
     step.op == Op::Merge || step.detail.as_ref().is_some_and(|detail| detail.starts_with("MERGE"))
 }
@@ -105,6 +105,7 @@ fn scan_path(step: &Step, input: &Input) -> Option<&'static str> {
         Some(Access::RowId) if step.op != Op::Join => Some("row ids"),
         Some(Access::RowId) => None,
         None if input.spool.is_none() => None,
+        Some(Access::AllRows) if is_merged(step) && step.op != Op::Merge => Some("a RowHash match scan"),
         _ if is_merged(step) => None,
         _ if input.cylinder_index => Some("a cylinder index scan"),
         _ if is_match_scan => Some("a RowHash match scan"),

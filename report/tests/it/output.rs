@@ -35,6 +35,13 @@ fn aliases_estimates_and_unstated_keys_are_no_difference() {
     (spool.rows, spool.hash_by) = (Some(5.0), Vec::new());
     assert_eq!(differences(&real, &predicted), [""; 0]);
 
+    for keys in [["t.route", "2000"], ["t.route", "'x'"], ["Spool_2.Field_1025", "t.van"]] {
+        let mut real = real.clone();
+        real.steps[1].output.as_mut().unwrap().hash_by = keys.map(String::from).to_vec();
+        predicted.steps[1].output.as_mut().unwrap().hash_by = vec!["t.other".into()];
+        assert_eq!(differences(&real, &predicted), [""; 0]);
+    }
+
     predicted.steps[1].output.as_mut().unwrap().geography = Some(Geography::Duplicated);
     assert!(
         matches!(&differences(&real, &predicted)[..], [only] if only.starts_with("t: ") && only.ends_with("duplicated"))
