@@ -47,7 +47,7 @@ pub enum Objective {
 pub enum Search {
     /// The cheapest plan in the space.
     Exact,
-    /// Teradata's: commit to the first join of the cheapest pair of joins, and repeat.
+    /// Teradata's: commit to the start of the cheapest chain of the next few joins, and repeat.
     Greedy,
 }
 

@@ -10,6 +10,9 @@ use super::operation::{Amount, Operation};
 /// Data blocks under one cylinder index (assumed: a 2 MB cylinder of 127 KB blocks).
 const BLOCKS_PER_CYLINDER: f64 = 16.0;
 
+/// The part of adding a row to a group that goes to updating one aggregate. The rest finds the group (assumed).
+const UPDATE_OF_GROUP: f64 = 0.5;
+
 /// The most partitions of a hash join (manual, p. 280).
 const MOST_HASH_PARTITIONS: f64 = 50.0;
 
@@ -58,8 +61,11 @@ impl Operation {
             }
             Self::ReadTable { found, places, stored_bytes } => {
                 let stored = blocks(stored_bytes, memory);
-                read_rows(found, work);
-                work.add(Work::ReadBlock, places.min(stored).max(blocks(found.bytes, memory)));
+                let read = places.min(stored).max(blocks(found.bytes, memory));
+                // A block is read whole, however few of its rows are wanted.
+                let bytes = (read * memory.block_bytes).min(stored_bytes).max(found.bytes);
+                read_rows(Amount { bytes, ..found }, work);
+                work.add(Work::ReadBlock, read);
                 work.add(Work::Probe, places.min(stored / BLOCKS_PER_CYLINDER).max(1.0));
             }
             Self::Probe { probes, found } => {
@@ -111,6 +117,7 @@ impl Operation {
                     spill(groups, memory, work);
                 }
             }
+            Self::Accumulate { rows, functions } => work.add(Work::Aggregate, rows * functions * UPDATE_OF_GROUP),
             Self::Window { rows, functions } => work.add(Work::Aggregate, rows * functions),
             Self::Select { rows, kept } => work.add(Work::SortCompare, rows + kept * log2(kept)),
             Self::Translate { values } => work.add(Work::Translate, values),

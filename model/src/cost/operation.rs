@@ -120,6 +120,13 @@ pub enum Operation {
         /// The groups that they form.
         groups: Amount,
     },
+    /// Updates the aggregates after the first, which [`Aggregate`](Self::Aggregate) includes.
+    Accumulate {
+        /// The rows that go in.
+        rows: f64,
+        /// The further aggregates.
+        functions: f64,
+    },
     /// Computes window functions over sorted rows.
     Window {
         /// The rows, each of which gets a result of each function.

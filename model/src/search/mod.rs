@@ -7,7 +7,7 @@
 //! |---|---|---|
 //! | Best, k best, random | `keeping.rs` | Which candidates are kept |
 //! | Forced | `forced.rs` | Which are allowed |
-//! | Greedy | `greedy.rs` | Which members of which classes are solved |
+//! | Greedy | `greedy/` | Which members of which classes are solved |
 //! | Bounded | `bound.rs`, `budgets.rs` | Nothing but the time that finding the best takes |
 
 mod bound;

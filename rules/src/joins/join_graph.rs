@@ -6,6 +6,7 @@
 use recursive::recursive;
 use smallvec::SmallVec;
 use spoolcast_algebra::{ColumnSet, Id, JoinKind, ScalarId, Symbols};
+use spoolcast_catalog::Search;
 
 use crate::context::Context;
 use crate::joins::equal_keys::EqualKeys;
@@ -64,6 +65,9 @@ impl JoinGraph {
         }
         if graph.inputs.len() > 2 {
             graph.gather_equal_keys(cx);
+            if cx.catalog.system.search == Search::Greedy {
+                graph.link_small_neighbours(cx);
+            }
             graph.link_star_dimensions(cx);
         }
         for at in 0..graph.inputs.len() {

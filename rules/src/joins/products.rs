@@ -1,4 +1,5 @@
-//! The product joins that the enumerator allows: those that reach an index, and those that a block cannot do without.
+//! The product joins that the enumerator allows: those that reach an index, those that Teradata's own search
+//! tries, and those that a block cannot do without.
 
 use itertools::Itertools;
 use smallvec::SmallVec;
@@ -13,7 +14,28 @@ use crate::joins::pairs::neighbourhood;
 /// Up to this many unconnected parts may meet in any order. More meet in a row, since their orders would be too many.
 const MOST_PARTS_IN_ANY_ORDER: usize = 4;
 
+/// The least that a large relation has for each row of a small one, in a star join (manual, p. 319).
+const LARGE_OVER_SMALL: f64 = 100.0;
+
 impl JoinGraph {
+    /// Allows the product of any two small inputs that one large input is joined to, with or without an index, while
+    /// that has fewer rows than the large one (manual, pp. 233 and 320).
+    pub(super) fn link_small_neighbours(&mut self, cx: &mut Context) {
+        let is_inner = |&at: &usize| self.inputs[at].join.is_none();
+        let rows = self.inputs.iter().map(|input| cx.rows(input.id)).collect_vec();
+        let mut products = Vec::new();
+        for large in (0..self.inputs.len()).filter(is_inner) {
+            let small = members(self.neighbours[large])
+                .filter(is_inner)
+                .filter(|&at| rows[at] * LARGE_OVER_SMALL <= rows[large]);
+            let pairs = small.collect_vec().into_iter().array_combinations();
+            products.extend(pairs.filter(|&[a, b]| rows[a] * rows[b] < rows[large]).map(|[a, b]| only(a) | only(b)));
+        }
+        for product in products {
+            self.link(product);
+        }
+    }
+
     /// Allows the product of small tables whose keys together cover an index of a larger one: a star join.
     pub(super) fn link_star_dimensions(&mut self, cx: &mut Context) {
         for fact in 0..self.inputs.len() {

@@ -92,6 +92,14 @@ impl Algorithm for Sum {
             self.charge_finer_groups(costing, meter, &inputs[0].volume)
         };
         charge_grouping(meter, self.gathering, &rows, &output.volume);
+        if let [_, further @ ..] = costing.prepared.rel(self.member).bindings()
+            && !further.is_empty()
+        {
+            meter.charge(rows.amps, |amp| Operation::Accumulate {
+                rows: rows.rows(amp),
+                functions: further.len() as f64,
+            });
+        }
         charge_writing(meter, Geography::Local, &output.volume);
         if self.gathering != Gathering::Local {
             meter.hold(SpawnedTask::WorkOne);
