@@ -218,6 +218,9 @@ pub fn access(input: &Input) -> Option<String> {
     };
     let partitions = match (input.partitions, input.defined_partitions) {
         (None, _) => None,
+        (_, Some(defined)) if let Some(read) = input.partitions_after_feedback => {
+            Some(format!("about {} of {}", count(read as f64), plural(defined as usize, "partition")))
+        }
         // That a plain scan reads them all goes without saying.
         (Some(read), Some(defined)) if read == defined => {
             path.map(|_| format!("all {}", plural(read as usize, "partition")))

@@ -18,6 +18,8 @@ mod golden;
 mod imports;
 mod join_index_rows;
 mod join_indexes;
+mod joins;
+mod known_values;
 mod map;
 mod migration;
 mod partial_grouping;

@@ -1,7 +1,7 @@
 //! A small warehouse, and the plans and results of scripts that run on it.
 
 use spoolcast::model::Plan;
-use spoolcast::model::steps::{Op, Step};
+use spoolcast::model::steps::{Input, Join, Op, Step};
 use spoolcast::{Inputs, Planner};
 
 use crate::Folder;
@@ -70,4 +70,23 @@ pub fn replayed(script: &str, data: &[(&str, &str)]) -> String {
     let run = folder.run(&["replay", "job.sql", "--data", "data", "--format", "csv", "--amps", "5"]);
     assert_eq!(run.code, 0, "{}", run.stderr);
     run.stdout
+}
+
+/// The plan of a script's last query under some settings, each as `key=value`.
+pub fn plan_under(settings: &[&str], script: &str) -> Plan {
+    let settings = settings.iter().map(|setting| setting.split_once('=').unwrap());
+    plans_of(settings.fold(inputs(script), |inputs, (key, value)| inputs.with_setting(key, value))).pop().unwrap()
+}
+
+pub fn joins(plan: &Plan) -> Vec<&Join> {
+    plan.steps.iter().flat_map(Step::joins).collect()
+}
+
+/// How a plan first reads a table.
+pub fn read_of<'a>(plan: &'a Plan, table: &str) -> &'a Input {
+    plan.steps.iter().flat_map(Step::all_inputs).find(|input| input.table.as_deref() == Some(table)).unwrap()
+}
+
+pub fn has_note(plan: &Plan, words: &str) -> bool {
+    plan.notes.iter().any(|note| note.contains(words))
 }

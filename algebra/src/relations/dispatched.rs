@@ -10,8 +10,11 @@ use crate::ids::{ColumnId, ScalarId};
 use crate::relations::facts::Facts;
 use crate::relations::query::{Query, Tree};
 use crate::relations::rel::{JoinKind, Rel};
-use crate::scalars::scalar::{Op, Scalars};
+use crate::scalars::scalar::{Op, Scalar, Scalars};
 use crate::scalars::symbols::Symbols;
+
+/// A larger expression is not looked into, since views can double one at each level.
+const LARGEST_EXPRESSION: u32 = 64;
 
 /// A subquery of at most one row, which the dispatcher hands on to later steps. A second row is an error.
 #[derive(Clone, Debug)]
@@ -36,9 +39,17 @@ impl Dispatched {
 }
 
 impl Symbols {
-    /// Whether a scalar is a value of a [`Dispatched`] subquery.
+    /// Whether a scalar is a value of a [`Dispatched`] subquery, or an expression of such values and literals.
     pub fn is_dispatched(&self, scalar: ScalarId) -> bool {
-        matches!(&self[scalar].op, Op::Parameter(name) if name.as_str().starts_with(Dispatched::PREFIX))
+        let Scalar { op, args, columns, size, .. } = &self[scalar];
+        if let Op::Parameter(name) = op {
+            return name.as_str().starts_with(Dispatched::PREFIX);
+        }
+        let mut unknown = args.iter().filter(|&&arg| self.value(arg).is_none()).peekable();
+        columns.is_empty()
+            && *size <= LARGEST_EXPRESSION
+            && unknown.peek().is_some()
+            && unknown.all(|&arg| self.is_dispatched(arg))
     }
 }
 
@@ -52,8 +63,10 @@ impl Query {
         let old = std::mem::take(&mut self.rels);
         let roots: Vec<Id> = self.roots().collect();
         let facts = old.facts(&self.symbols);
+        let scalars = with_columns(&mut self.symbols, &dispatched);
         let mut restorer = Restorer {
-            symbols: &mut self.symbols,
+            symbols: &self.symbols,
+            scalars,
             dispatched: &dispatched,
             old: &old,
             facts: &facts,
@@ -66,8 +79,25 @@ impl Query {
     }
 }
 
+/// Each scalar with the columns of the subqueries in place of their parameters, indexed by its id.
+fn with_columns(symbols: &mut Symbols, dispatched: &[Dispatched]) -> Vec<ScalarId> {
+    let columns: FxHashMap<_, _> = dispatched.iter().flat_map(|subquery| subquery.values.iter().copied()).collect();
+    let mut replaced: Vec<ScalarId> = Vec::new();
+    // A scalar comes after its arguments.
+    for scalar in (0..symbols.scalar_count() as u32).map(ScalarId) {
+        let args: Scalars = symbols[scalar].args.iter().map(|arg| replaced[arg.0 as usize]).collect();
+        replaced.push(match columns.get(&scalar) {
+            Some(&column) => symbols.read(column),
+            None => symbols.with_args(scalar, &args),
+        });
+    }
+    replaced
+}
+
 struct Restorer<'a> {
-    symbols: &'a mut Symbols,
+    symbols: &'a Symbols,
+    /// What [`with_columns`] gives.
+    scalars: Vec<ScalarId>,
     dispatched: &'a [Dispatched],
     old: &'a Tree,
     /// Of the old operators.
@@ -80,14 +110,14 @@ struct Restorer<'a> {
 impl Restorer<'_> {
     #[recursive::recursive]
     fn operator(&mut self, id: Id) -> Id {
-        let mut used = Vec::new();
-        let old = self.old;
-        let mut rel = old[id].map_inputs(|input| self.operator(input)).map_scalars(|it| self.scalar(it, &mut used));
-        if used.is_empty() {
+        let old = &self.old[id];
+        let mut rel = old.map_inputs(|input| self.operator(input)).map_scalars(|it| self.scalars[it.0 as usize]);
+        let newly_read = &rel.reads(self.symbols, None) - &old.reads(self.symbols, None);
+        if newly_read.is_empty() {
             return self.new.add(rel);
         }
-        for number in used {
-            let inputs = [rel.inputs()[0], self.subquery(self.dispatched[number].root)];
+        for subquery in self.dispatched.iter().filter(|subquery| subquery.columns().intersects(&newly_read)) {
+            let inputs = [rel.inputs()[0], self.subquery(subquery.root)];
             rel.inputs_mut()[0] = self.new.add(Rel::Join { kind: JoinKind::Single, on: ScalarId::TRUE, inputs });
         }
         // The subquery's columns go no further, so that another operator can join to it again.
@@ -103,20 +133,5 @@ impl Restorer<'_> {
         let place = self.operator(root);
         self.places.insert(root, place);
         place
-    }
-
-    /// A scalar with columns in place of dispatched values. The subqueries that give them are added to `used`.
-    #[recursive::recursive]
-    fn scalar(&mut self, scalar: ScalarId, used: &mut Vec<usize>) -> ScalarId {
-        for (number, subquery) in self.dispatched.iter().enumerate() {
-            if let Some(&(_, column)) = subquery.values.iter().find(|&&(parameter, _)| parameter == scalar) {
-                if !used.contains(&number) {
-                    used.push(number);
-                }
-                return self.symbols.read(column);
-            }
-        }
-        let args: Scalars = self.symbols[scalar].args.clone().into_iter().map(|arg| self.scalar(arg, used)).collect();
-        self.symbols.with_args(scalar, &args)
     }
 }

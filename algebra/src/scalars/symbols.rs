@@ -141,11 +141,12 @@ impl Symbols {
         self.intern(Op::Literal(value), &[], ty)
     }
 
-    /// Gives a parameter its value, in every scalar that has it. No id changes, so this is for a copy of the symbols
-    /// on which a finished plan is estimated or run, and not for rewriting.
-    pub fn supply(&mut self, parameter: ScalarId, value: Value) {
-        let (own, later) = self.scalars[parameter.0 as usize..].split_first_mut().expect("the parameter is a scalar");
+    /// Gives a parameter, or an expression of some, its value in every scalar that has it. No id changes, so this is
+    /// for a copy of the symbols on which a finished plan is estimated or run, and not for rewriting.
+    pub fn supply(&mut self, constant: ScalarId, value: Value) {
+        let (own, later) = self.scalars[constant.0 as usize..].split_first_mut().expect("the constant is a scalar");
         own.op = Op::Literal(value);
+        own.args.clear();
         for scalar in later {
             scalar.ranges = OnceLock::new();
         }

@@ -75,7 +75,6 @@ pub(crate) use equalities::{Equality, Nulls, split_equalities};
 pub(crate) use estimates::Estimates;
 pub use estimator::Estimator;
 pub use operators::rows_of;
-pub(crate) use parameters::KnownFrom;
 pub(crate) use relations::alias_set;
 pub use relations::{Relation, Relations};
 pub(crate) use skew::{HiddenSkew, KeySpread};

@@ -45,27 +45,15 @@ impl<'q> SelectivityEstimator<'_, 'q> {
     }
 }
 
-/// When a constant's value becomes known. The later is the greater.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum KnownFrom {
-    /// Before the plan is made, as for a literal or USER.
-    Parsing,
-    /// Incremental planning runs a subquery, and plans the rest with its value (manual, pp. 68-71).
-    Feedback,
-    /// The plan is generic: it must serve for any value (manual, pp. 21-24).
-    Execution,
-}
-
 impl QueryContext<'_> {
-    /// When the last of the constants in a scalar becomes known.
+    /// Whether a scalar reads a value that the plan is made without. The plan is then generic: it must serve for any
+    /// (manual, pp. 21-24). Incremental planning has the values of subqueries (p. 69).
     #[recursive]
-    pub fn known_from(self, scalar: ScalarId) -> KnownFrom {
+    pub fn has_parameter(self, scalar: ScalarId) -> bool {
         let Scalar { op, args, size, .. } = &self.symbols[scalar];
         match op {
-            _ if self.symbols.is_dispatched(scalar) && self.catalog.system.plans_incrementally() => KnownFrom::Feedback,
-            Op::Parameter(_) => KnownFrom::Execution,
-            _ if *size > LARGEST_EXPRESSION => KnownFrom::Parsing,
-            _ => args.iter().map(|&arg| self.known_from(arg)).max().unwrap_or(KnownFrom::Parsing),
+            Op::Parameter(_) => !(self.symbols.is_dispatched(scalar) && self.catalog.system.plans_incrementally()),
+            _ => *size <= LARGEST_EXPRESSION && args.iter().any(|&arg| self.has_parameter(arg)),
         }
     }
 }

@@ -34,7 +34,7 @@ impl<'a> Describer<'a> {
     }
 
     pub fn text(&self, scalar: ScalarId) -> String {
-        self.query.symbols.show(scalar).to_string()
+        self.prepared.space().symbols.show(scalar).to_string()
     }
 
     pub fn key_names(&self, keys: &[ScalarId]) -> Vec<String> {

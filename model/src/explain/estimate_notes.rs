@@ -4,7 +4,6 @@ use itertools::Itertools;
 use spoolcast_algebra::{Comparison, Op, Scalar, SourceId};
 
 use super::describer::Describer;
-use crate::estimate::KnownFrom;
 use crate::physical::Step;
 
 impl Describer<'_> {
@@ -43,9 +42,8 @@ impl Describer<'_> {
     /// A request's first run is planned with its parameters' values, and that plan may be kept (manual, pp. 21-24).
     fn note_on_generic_plan(&self, source: SourceId) -> Option<String> {
         let query = self.query;
-        let has_parameter = |test: &Scalar| {
-            test.args.iter().any(|&arg| query.is_constant(arg) && query.known_from(arg) == KnownFrom::Execution)
-        };
+        let has_parameter =
+            |test: &Scalar| test.args.iter().any(|&arg| query.is_constant(arg) && query.has_parameter(arg));
         let columns = &query.partitions(source)?.columns;
         let &position = columns.iter().find(|&&position| self.tests_of(source, position).any(has_parameter))?;
         let table = query.table(source);

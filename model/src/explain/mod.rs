@@ -7,6 +7,7 @@ mod conditions;
 mod describe;
 mod describer;
 mod estimate_notes;
+mod limits;
 mod locks;
 mod notes;
 mod operators;

@@ -38,6 +38,7 @@ impl Describer<'_> {
         let mut notes = Vec::new();
         notes.extend(self.note_on_unknown_sizes(&tables));
         notes.extend(self.estimate_notes());
+        notes.extend(self.note_on_feedback());
         let catalog = self.query.catalog;
         let has_moving_partitions = tables.iter().any(|&table| catalog.table(table).is_partitioned_by_current_date());
         if self.query.symbols.has_current_date() || has_moving_partitions {
@@ -62,7 +63,24 @@ impl Describer<'_> {
             ));
         }
         notes.extend(self.note_on_maps(&tables));
+        notes.extend(self.limit_notes());
         notes
+    }
+
+    fn note_on_feedback(&self) -> Option<String> {
+        let mut reads = self.physical.steps.iter().flat_map(Step::table_reads);
+        let is_guessed = reads.any(|read| read.partitions_after_feedback.is_some());
+        let by_statistics =
+            |(scalar, value): &(_, _)| format!("{} is taken to be {value}, by statistics", self.text(*scalar));
+        let guess = is_guessed.then(|| "no statistic gives the value, so the partitions are a guess".to_owned());
+        let how = self.prepared.fed_back.iter().map(by_statistics).chain(guess).join("; ");
+        if how.is_empty() {
+            return None;
+        }
+        Some(format!(
+            "Incremental planning eliminates partitions once the subquery has run: {how}. A plain EXPLAIN shows the \
+             plan without that (setting incremental_planning)."
+        ))
     }
 
     fn note_on_unknown_sizes(&self, tables: &[TableId]) -> Option<String> {

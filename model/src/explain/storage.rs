@@ -55,6 +55,7 @@ impl Describer<'_> {
             unique: index.is_some_and(|index| index.unique),
             covering: read.covering,
             partitions: read.partitions,
+            partitions_after_feedback: read.partitions_after_feedback,
             defined_partitions: read
                 .partitions
                 .and(table.partitioning.as_ref())
@@ -73,10 +74,11 @@ impl Describer<'_> {
         stored.is_some_and(|(source, position)| !self.query.table(source).columns[position].compressed.is_empty())
     }
 
+    /// With the partition that marks deleted rows (manual, p. 411).
     fn columns_read(&self, source: SourceId) -> u64 {
         let table =
             self.prepared.tables().iter().find(|table| table.source == source).expect("the plan reads the table");
-        self.query.classes[table.scan_class].needed.len().max(1) as u64
+        self.query.classes[table.scan_class].needed.len() as u64 + 1
     }
 
     pub(super) fn output(&self, id: SpoolId) -> Output {

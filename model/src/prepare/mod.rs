@@ -3,6 +3,7 @@
 //! It is worked out once for a plan space, so that a what-if on the system only extracts again.
 
 mod definitions;
+mod feedback;
 mod join_keys;
 mod logical_join;
 mod partial_grouping;

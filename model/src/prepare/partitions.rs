@@ -1,11 +1,11 @@
 //! Which partitions a table's conditions leave, and how many rows those hold.
 
-use spoolcast_algebra::{Comparison, Op, ScalarId, Scalars};
+use spoolcast_algebra::{ScalarId, Scalars};
 use spoolcast_catalog::{Level, LevelSummary, MOST_TWO_BYTE_PARTITIONS, PartitionSummary, Partitioning, RangeSpec};
 
+use super::feedback::fed_back_bound;
 use super::path_finder::PathFinder;
 use super::tables::AccessPath;
-use crate::estimate::KnownFrom;
 use crate::steps::Access;
 
 /// A range reaches partly into one partition at each of its ends.
@@ -65,10 +65,24 @@ impl PathFinder<'_> {
             };
             share = share.min(1.0);
         }
+        let mut read = counts.read;
+        if let Some(kept) = self.kept_by_feedback() {
+            // The partition at the end is read whole.
+            read = (kept * counts.read + 1.0).floor().min(counts.read);
+            share *= read / counts.read;
+            scan.read.partitions_after_feedback = Some(read as u64);
+        }
         scan.read.partitions = Some(counts.surviving);
         scan.rows *= share;
         scan.stored_rows = scan.rows;
-        scan.partitions = summary.collected.unwrap_or(f64::MAX).min(counts.read).min(scan.rows).max(1.0);
+        scan.partitions = summary.collected.unwrap_or(f64::MAX).min(read).min(scan.rows).max(1.0);
+    }
+
+    /// The share of the rows that bounds keep whose values incremental planning will know, if there are any.
+    fn kept_by_feedback(&self) -> Option<f64> {
+        let is_fed_back = |&term: &ScalarId| fed_back_bound(self.query, term).is_some();
+        let bounds: Scalars = self.conditions.iter().copied().filter(is_fed_back).collect();
+        (!bounds.is_empty()).then(|| self.estimates.selectivity(self.query, self.scan_class, &bounds))
     }
 
     /// Eliminates level by level, the major one first.
@@ -101,35 +115,16 @@ impl PathFinder<'_> {
         let Some(columns) = self.columns(&of_level.columns) else { return of_level.defined };
         let surviving = partitioning.passing_all(level, self.query.symbols, self.source, &self.conditions).count();
         // A constant that is no literal rules out no partition in advance, but reaches only one.
-        let Some(values) = self.named_combinations(&columns) else {
-            let share = if partitioning.serves_ranges(level) { self.share_in_fed_back_range(&columns) } else { 1.0 };
-            return surviving.min((surviving as f64 * share).ceil() as u64);
-        };
+        let Some(values) = self.named_combinations(&columns) else { return surviving };
         // A generic plan finds that partition only if equalities fix every level (manual, p. 208).
         let is_generic = self.conditions.iter().any(|&term| {
             let reads = |&column: &ScalarId| self.query.symbols[term].args.first() == Some(&column);
-            columns.iter().any(reads) && self.query.known_from(term) == KnownFrom::Execution
+            columns.iter().any(reads) && self.query.has_parameter(term)
         });
         if is_generic && self.columns(&summary.columns).and_then(|all| self.named_combinations(&all)) != Some(1.0) {
             return surviving;
         }
         surviving.min(values as u64)
-    }
-
-    /// The share of a level's partitions that are left by a range whose ends incremental planning will know. We do not
-    /// know them, and take it to be the share of the rows (assumed).
-    fn share_in_fed_back_range(&self, columns: &[ScalarId]) -> f64 {
-        let query = self.query;
-        let &[column] = columns else { return 1.0 };
-        let is_end = |&term: &ScalarId| {
-            let test = &query.symbols[term];
-            matches!(test.op, Op::Compare(Comparison::Lt | Comparison::Le | Comparison::Gt | Comparison::Ge))
-                && test.args[0] == column
-                && query.is_constant(test.args[1])
-                && query.known_from(test.args[1]) == KnownFrom::Feedback
-        };
-        let ends: Scalars = self.conditions.iter().copied().filter(is_end).collect();
-        if ends.is_empty() { 1.0 } else { self.estimates.selectivity(query, self.scan_class, &ends) }
     }
 
     /// How many combinations of values the conditions name for some columns. A comparison that treats case otherwise than

@@ -156,6 +156,7 @@ impl<'a> PathFinder<'a> {
                 index: None,
                 covering: false,
                 partitions: None,
+                partitions_after_feedback: None,
             },
             amps: Amps::All,
             hashed_on: primary_index.and_then(|index| self.columns(&index.columns)),
@@ -170,6 +171,7 @@ impl<'a> PathFinder<'a> {
                 .and_then(|index| self.rows_per_value(index))
                 .unwrap_or(ROWS_PER_PRIMARY_VALUE),
             index_width: 0.0,
+            is_column_partitioned: self.table().column_partitioned,
         }
     }
 

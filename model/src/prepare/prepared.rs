@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use spoolcast_algebra::{Id, PlanSpace, Rel, ScalarId};
+use spoolcast_algebra::{Id, PlanSpace, Rel, ScalarId, Symbols, Value};
 use spoolcast_catalog::{Catalog, TableEntry};
 
 use super::logical_join::{LogicalJoin, NullKeys};
@@ -23,6 +23,10 @@ pub struct Prepared {
     pub(super) space: Arc<PlanSpace>,
     pub(super) catalog: Catalog,
     pub(super) sources: Arc<[TableEntry]>,
+    /// What incremental planning is taken to learn of the statement's constants.
+    pub(crate) fed_back: Vec<(ScalarId, Value)>,
+    /// If that is anything, the symbols that have it as literals. Estimates and costs go by these.
+    pub(super) fed_back_symbols: Option<Arc<Symbols>>,
     pub(crate) estimator: Option<Arc<dyn Estimator>>,
     pub(crate) estimates: Estimates,
     /// Indexed by the classes' ids.
@@ -116,7 +120,8 @@ impl Prepared {
     }
 
     pub(crate) fn query(&self) -> QueryContext<'_> {
-        query_context(&self.space, &self.catalog, &self.sources)
+        let symbols = self.fed_back_symbols.as_deref().unwrap_or(&self.space.symbols);
+        QueryContext { symbols, ..query_context(&self.space, &self.catalog, &self.sources) }
     }
 
     /// The logical operators of a class.

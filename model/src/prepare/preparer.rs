@@ -7,6 +7,7 @@ use spoolcast_algebra::{ColumnId, ColumnSet, Id, Op, PlanSpace, Reader, Rel, Sca
 use spoolcast_catalog::Catalog;
 
 use super::definitions::{as_read_by, is_repeatable};
+use super::feedback::{likely_bounds, with_values};
 use super::join_keys::Conditions;
 use super::logical_join::NullKeys;
 use super::partial_grouping;
@@ -42,7 +43,10 @@ fn prepare(
     adjust: impl FnMut(Id, f64) -> Option<(f64, Confidence)>,
 ) -> Prepared {
     let sources = source_entries(&space.symbols, catalog);
-    let query = query_context(space, catalog, &sources);
+    let as_bound = query_context(space, catalog, &sources);
+    let fed_back = likely_bounds(space, as_bound);
+    let fed_back_symbols = (!fed_back.is_empty()).then(|| Arc::new(with_values(&space.symbols, &fed_back)));
+    let query = QueryContext { symbols: fed_back_symbols.as_deref().unwrap_or(&space.symbols), ..as_bound };
     let names_frequent_values = sources
         .iter()
         .flat_map(|source| &source.statistics.collected)
@@ -51,6 +55,8 @@ fn prepare(
         space: Arc::clone(space),
         catalog: catalog.clone(),
         sources: Arc::clone(&sources),
+        fed_back,
+        fed_back_symbols: fed_back_symbols.clone(),
         estimator: None,
         estimates: Estimates::new(query, adjust),
         classes: Vec::with_capacity(query.classes.classes.len()),

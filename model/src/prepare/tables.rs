@@ -20,6 +20,8 @@ pub struct TableRead {
     pub covering: bool,
     /// The partitions that survive static elimination, of a partitioned table.
     pub partitions: Option<u64>,
+    /// Those that are expected to survive once incremental planning has the values of subqueries.
+    pub partitions_after_feedback: Option<u64>,
 }
 
 /// An [`AccessPath`] of a prepared space.
@@ -56,6 +58,8 @@ pub(crate) struct AccessPath {
     pub rows_per_value: f64,
     /// The bytes of a secondary index's row.
     pub index_width: f64,
+    /// A merge join cannot read such a table in place (manual, p. 271).
+    pub is_column_partitioned: bool,
 }
 
 impl AccessPath {
@@ -66,7 +70,7 @@ impl AccessPath {
 
     /// Whether the rows are read in the order of their row hash, within each partition.
     pub fn is_in_hash_order(&self) -> bool {
-        self.read.index.is_none() && self.hashed_on.is_some()
+        self.read.index.is_none() && self.hashed_on.is_some() && !self.is_column_partitioned
     }
 
     /// Whether several partitions may hold rows.

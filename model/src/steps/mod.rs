@@ -192,6 +192,8 @@ pub struct Input {
     pub covering: bool,
     /// How many partitions survive elimination, for a partitioned table.
     pub partitions: Option<u64>,
+    /// How many are expected to once incremental planning has run the subqueries. The cost is of reading these.
+    pub partitions_after_feedback: Option<u64>,
     /// How many partitions the table defines.
     pub defined_partitions: Option<u64>,
     /// How many column partitions are read, for a column-partitioned table.

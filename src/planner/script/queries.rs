@@ -61,6 +61,9 @@ pub enum StatementStatus {
     Error,
 }
 
+/// Manual, pp. 33 and 400.
+const SEVERAL_IN_ONE_REQUEST: &str = "each statement is priced alone: Teradata may share steps between those of one request, and run its INSERTs in parallel";
+
 impl ScriptQuery<'_> {
     /// The query, as it was bound.
     pub fn query(&self) -> &Query {
@@ -87,10 +90,13 @@ impl Statement {
     /// ```
     pub fn answer<A>(&self, mut answer: impl FnMut(ScriptQuery) -> Result<A>) -> Vec<Answered<'_, A>> {
         let (reading, reading_time) = self.read_timed();
-        let reading = match reading {
+        let mut reading = match reading {
             Ok(reading) => reading,
             Err(error) => return vec![self.failed(error, Vec::new())],
         };
+        if reading.queries.len() > 1 {
+            reading.notes.push(SEVERAL_IN_ONE_REQUEST.into());
+        }
         if reading.queries.is_empty() {
             let status = if reading.is_skipped() { StatementStatus::Skipped } else { StatementStatus::Applied };
             return vec![self.entry(status, reading.notes)];

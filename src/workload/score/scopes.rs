@@ -66,7 +66,11 @@ pub(super) fn split(plans: Vec<RealPlan>, sessions: &[Source], inputs: &Inputs) 
         let sources = files.iter().map(|&at| &inputs.sources[at]).chain(own_sessions.iter().copied());
         let inputs = Inputs {
             sources: sources.cloned().collect(),
-            settings: inputs.settings.clone(),
+            // A plain EXPLAIN shows the static plan (manual, p. 445). The user's settings come later, and so win.
+            settings: [("incremental_planning".into(), "false".into())]
+                .into_iter()
+                .chain(inputs.settings.clone())
+                .collect(),
             variables: inputs.variables.clone(),
             amp_counts: plans.iter().filter_map(RealPlan::amp_count).unique_by(|count| count.amps).collect(),
             ..Inputs::default()

@@ -53,6 +53,7 @@ struct CachedPlan {
     /// The [`Caches::version`] that it was built from.
     version: u64,
     last_use: u64,
+    is_exempt: bool,
 }
 
 /// The plans of one parsing engine, by [`Arrival::cache_key`].
@@ -71,9 +72,11 @@ impl RequestCache {
     }
 
     /// Stores a plan, or marks it as used. A cache that is then too full drops the plan that was used longest ago.
-    fn keep(&mut self, key: u64, version: u64, capacity: usize) {
+    fn keep(&mut self, key: u64, version: u64, request: &Request, capacity: usize) {
         self.uses += 1;
-        if let Some(replaced) = self.plans.insert(key, CachedPlan { version, last_use: self.uses }) {
+        if let Some(replaced) =
+            self.plans.insert(key, CachedPlan { version, last_use: self.uses, is_exempt: request.is_exempt })
+        {
             self.keys_by_last_use.remove(&replaced.last_use);
         }
         self.keys_by_last_use.insert(self.uses, key);
@@ -82,6 +85,12 @@ impl RequestCache {
         {
             self.plans.remove(&oldest);
         }
+    }
+
+    fn purge(&mut self) {
+        self.plans.retain(|_, plan| plan.is_exempt);
+        self.keys_by_last_use.retain(|_, key| self.plans.contains_key(key));
+        self.seen.clear();
     }
 }
 
@@ -131,7 +140,7 @@ impl<'a> Caches<'a> {
         let cache = &mut self.engines[engine].requests;
         if request.cacheable && cache.has(arrival.cache_key, version) {
             self.counts.request_hits += 1;
-            cache.keep(arrival.cache_key, version, self.parsers.plans);
+            cache.keep(arrival.cache_key, version, request, self.parsers.plans);
             return None;
         }
         self.counts.request_misses += 1;
@@ -159,7 +168,7 @@ impl<'a> Caches<'a> {
         let cache = &mut self.engines[engine].requests;
         let is_first_sight = cache.seen.insert(key);
         if !is_first_sight {
-            cache.keep(key, version, self.parsers.plans);
+            cache.keep(key, version, request, self.parsers.plans);
         }
     }
 
@@ -175,8 +184,11 @@ impl<'a> Caches<'a> {
     fn purge_if_due(&mut self, engine: usize, now: f64) {
         let head_start = engine as f64 / self.engines.len() as f64;
         let purges = (now / self.parsers.purge_s + head_start) as u64;
-        if self.engines[engine].purges != purges {
-            self.engines[engine] = ParsingEngine { purges, ..ParsingEngine::default() };
+        let engine = &mut self.engines[engine];
+        if engine.purges != purges {
+            engine.purges = purges;
+            engine.dictionary.clear();
+            engine.requests.purge();
         }
     }
 

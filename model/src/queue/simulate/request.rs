@@ -113,6 +113,8 @@ pub struct Request {
     pub spoils: Vec<String>,
     /// Whether its plan may be cached, as that of DDL is not.
     pub cacheable: bool,
+    /// Whether that plan rests on no statistics, and so outlasts the periodic purge (manual, p. 16).
+    pub is_exempt: bool,
     /// Other work: it skips the parser and is left out of the figures for each priority.
     pub background: bool,
 }
@@ -128,6 +130,7 @@ impl Request {
             tables: plan.steps.iter().flat_map(tables_named).unique().cloned().collect(),
             spoils: plan.steps.iter().filter(|step| is_spoil(step)).filter_map(|step| step.target.clone()).collect(),
             cacheable: true,
+            is_exempt: plan.steps.iter().all(|step| matches!(step.amps, Some(Amps::One | Amps::Two))),
             ..Self::default()
         }
     }
@@ -138,6 +141,7 @@ impl Request {
         self.spoils.extend(next.spoils);
         self.tables = self.tables.into_iter().chain(next.tables).unique().collect();
         self.cacheable &= next.cacheable;
+        self.is_exempt &= next.is_exempt;
         self
     }
 

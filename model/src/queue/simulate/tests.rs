@@ -138,6 +138,16 @@ fn spoiling_a_table_flushes_its_plans_but_restarts_no_optimization() {
 }
 
 #[test]
+fn only_a_plan_that_rests_on_no_statistics_outlasts_a_purge() {
+    let requests = [false, true].map(|is_exempt| Request { cacheable: true, is_exempt, ..Request::default() });
+    let mut simulator = simulator(1, documented_pool());
+    simulator.parsers.purge_s = 100.0;
+    let hits =
+        |request| run(&simulator, &requests, [1.0, 2.0, 150.0].map(|time| (time, request, Medium))).caches.request_hits;
+    assert_eq!((hits(0), hits(1)), (0, 1));
+}
+
+#[test]
 fn a_full_request_cache_drops_the_plan_used_longest_ago() {
     let requests = [(); 3].map(|()| Request { cacheable: true, ..Request::default() });
     let mut simulator = simulator(1, documented_pool());
