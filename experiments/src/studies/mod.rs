@@ -6,6 +6,7 @@ mod duckdb;
 mod enumeration;
 mod geography;
 mod load;
+mod logged;
 mod misestimates;
 mod published;
 mod search;
@@ -15,6 +16,7 @@ use crate::harness::Experiment;
 /// Every experiment, in the order of the manual.
 pub const ALL: &[Experiment] = &[
     published::EXPERIMENT,
+    logged::EXPERIMENT,
     geography::EXPERIMENT,
     load::EXPERIMENT,
     ablation::EXPERIMENT,

@@ -90,7 +90,7 @@ fn run(setup: &Setup, findings: &mut Findings) -> Result<()> {
 }
 
 /// The plan of each case in figures.csv.
-fn plans(setup: &Setup) -> Result<HashMap<String, Plan>> {
+pub(super) fn plans(setup: &Setup) -> Result<HashMap<String, Plan>> {
     let mut plans = HashMap::new();
     let mut plan = |case: String, [schema, statistics]: [&str; 2], changes: &[Change], sql: &str| -> Result<()> {
         let mut catalog =

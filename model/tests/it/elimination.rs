@@ -27,11 +27,17 @@ fn parameters_eliminate_only_if_they_fix_one_partition() {
 #[test]
 fn a_subquerys_value_eliminates_as_a_literal_would_only_with_incremental_planning() {
     let mut catalog = partitioned("(RANGE_N(a BETWEEN 1 AND 30 EACH 1), RANGE_N(b BETWEEN 1 AND 5 EACH 1))");
+    catalog.system_mut().incremental_planning_rows = 0.0;
     let partitions = |catalog: &Catalog, comparison: &str| {
         let plan = plan(catalog, &format!("SELECT * FROM t WHERE a {comparison} (SELECT MAX(id) FROM t)"), "");
-        plan.steps.iter().flat_map(|step| &step.inputs).filter_map(|input| input.partitions).min().unwrap()
+        plan.steps
+            .iter()
+            .flat_map(|step| &step.inputs)
+            .filter_map(|input| input.partitions_after_feedback.or(input.partitions))
+            .min()
+            .unwrap()
     };
-    assert_eq!(["=", ">="].map(|comparison| partitions(&catalog, comparison)), [5, 50]);
+    assert_eq!(["=", ">="].map(|comparison| partitions(&catalog, comparison)), [5, 51]);
     catalog.system_mut().incremental_planning = false;
     assert_eq!(["=", ">="].map(|comparison| partitions(&catalog, comparison)), [150, 150]);
 }

@@ -26,8 +26,8 @@ use std::fmt::Write;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use spoolcast_algebra::{
-    Action, ColumnId, ColumnSet, DataType, DefinitionId, Facts, Id, Name, Op, Output, Query, Rel, ScalarId, SourceId,
-    Symbols,
+    Action, ColumnId, ColumnSet, DataType, DefinitionId, Dispatched, Facts, Id, Name, Op, Output, Query, Rel, ScalarId,
+    SourceId, Symbols,
 };
 use spoolcast_catalog::Catalog;
 
@@ -97,7 +97,8 @@ pub(crate) fn derived_table_query(query: &Query, catalog: &Catalog, outputs: &[O
 /// Each parameter with its type, as the binder first met it.
 pub(crate) fn parameters(query: &Query) -> impl Iterator<Item = (&Name, DataType)> {
     let uses = query.symbols.scalars().filter_map(|scalar| match &scalar.op {
-        Op::Parameter(name) => Some((name, scalar.ty)),
+        // A plan's tree has its subqueries in the place of theirs.
+        Op::Parameter(name) if !name.as_str().starts_with(Dispatched::PREFIX) => Some((name, scalar.ty)),
         _ => None,
     });
     uses.unique_by(|&(name, _)| name)
