@@ -132,9 +132,12 @@ fn the_greedy_search_tries_a_product_of_small_tables_without_an_index() {
         "{tables} SELECT held FROM stock k, shop h, week w WHERE h.shop = k.shop AND w.week = k.week AND town = 'Cork';"
     );
     let has_product_first = |search| {
-        let found =
-            plan_with(&format!("{OF_STOCK} week,week,100,100"), &[("search", search), ("joins.hash", "false")], &query);
-        joins(&found)[0].condition.as_deref() == Some("TRUE")
+        let found = plan_with(
+            "stock,shop,900000000,300 stock,week,900000000,500 shop,town,300,10 week,week,30,30",
+            &[("search", search), ("joins.hash", "false")],
+            &query,
+        );
+        methods(&found) == [JoinMethod::Product, JoinMethod::Merge]
     };
     assert!(has_product_first("greedy") && !has_product_first("exact"));
 }

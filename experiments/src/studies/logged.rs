@@ -6,13 +6,13 @@ use spoolcast::catalog::Work;
 use spoolcast::{Change, Inputs, Plan, Planner, System};
 
 use super::published;
-use crate::harness::stats::{above, factor, geometric_mean, median, rank_correlation};
+use crate::harness::stats::{above, factor, median, rank_correlation};
 use crate::harness::{Basis::Published, Experiment, Findings, Plot, PlotAxis, Setup, Table, row};
 
 pub const EXPERIMENT: Experiment = Experiment {
     name: "logged",
     question: "How close are predictions to a real system's log, and which coefficients fit it?",
-    uses_costs: false,
+    uses_costs: true,
     run,
 };
 
@@ -42,6 +42,9 @@ const GROUPS: [&[(Work, f64)]; 7] = [
 ];
 /// Moving a group from what was assumed counts as this much of a measurement that is missed by the same factor.
 const WEIGHT_OF_ASSUMPTION: f64 = 0.25;
+
+/// The factor by which a measurement of the right plan may be missed.
+const USUAL_MISS: f64 = 1.5;
 
 /// The factor by which each group's coefficients differ from those assumed.
 type Factors = [f64; GROUPS.len()];
@@ -88,13 +91,12 @@ fn run(setup: &Setup, findings: &mut Findings) -> Result<()> {
         let factors = factors_of(&others);
         factor(left_out.ratio(&factors), hardware(&others, &factors))
     };
-    let mean_miss = |factors_of| {
-        geometric_mean(&(0..queries.len()).map(|at| miss_when_left_out(at, factors_of)).collect::<Vec<_>>())
-    };
+    let median_miss =
+        |factors_of| median(&(0..queries.len()).map(|at| miss_when_left_out(at, factors_of)).collect::<Vec<_>>());
     let (fit_to_others, assumed) =
         (|others: &[Observation]| fit(others, &studies), |_: &[Observation]| [1.0; GROUPS.len()]);
-    let (after, before) = (mean_miss(&fit_to_others), mean_miss(&assumed));
-    let evidence = format!("it misses by {after:.2} times on average, and the assumed coefficients by {before:.2}");
+    let (after, before) = (median_miss(&fit_to_others), median_miss(&assumed));
+    let evidence = format!("the median miss is {after:.2} times, and {before:.2} with the assumed coefficients");
     findings.claim(
         Published,
         "A fit to the other queries predicts each one's CPU better than none",
@@ -182,19 +184,28 @@ impl Observation {
 
 /// How many times as fast as the studies' systems the logged one is.
 fn hardware(queries: &[Observation], factors: &Factors) -> f64 {
-    geometric_mean(&queries.iter().map(|query| query.ratio(factors)).collect::<Vec<_>>())
+    median(&queries.iter().map(|query| query.ratio(factors)).collect::<Vec<_>>())
 }
 
-/// The factors with the least sum of squared logarithms of the misses, found by changing one at a time.
+fn deviation(ratio: f64) -> f64 {
+    ratio.ln() / USUAL_MISS.ln()
+}
+
+/// Cauchy's loss. A large miss counts for little, since it means that the real plan was another, whatever work costs.
+fn loss(ratio: f64) -> f64 {
+    deviation(ratio).powi(2).ln_1p()
+}
+
+/// The factors with the least error, found by changing one at a time.
 fn fit(queries: &[Observation], studies: &[Observation]) -> Factors {
     const ROUNDS: usize = 400;
     const STEP: f64 = 1.01;
     let error = |factors: &Factors| {
-        let squared = |ratio: f64| ratio.ln().powi(2);
         let hardware = hardware(queries, factors);
-        queries.iter().map(|query| squared(query.ratio(factors) / hardware)).sum::<f64>()
-            + studies.iter().map(|study| squared(study.ratio(factors))).sum::<f64>()
-            + WEIGHT_OF_ASSUMPTION * factors.iter().copied().map(squared).sum::<f64>()
+        let of_queries = queries.iter().map(|query| loss(query.ratio(factors) / hardware));
+        let of_studies = studies.iter().map(|study| loss(study.ratio(factors)));
+        let of_assumptions = factors.iter().map(|&factor| WEIGHT_OF_ASSUMPTION * deviation(factor).powi(2));
+        of_queries.chain(of_studies).chain(of_assumptions).sum::<f64>()
     };
     let mut best = [1.0; GROUPS.len()];
     for (group, step) in

@@ -20,7 +20,10 @@ impl JoinAlgorithm for HashJoin {
     }
 
     fn applies(&self, pair: &Pair) -> bool {
-        pair.costing.system.joins.hash && pair.join.has_keys() && pair.first.is_spool() && pair.second.is_spool()
+        // Only the step that writes a spool can fan it out, so one that a SUM step has left serves for one partition.
+        let can_fan_out = || (pair.first.is_new_spool() && pair.second.is_new_spool()) || partitions(pair) <= 1.0;
+        let has_spools = pair.first.is_spool() && pair.second.is_spool();
+        pair.costing.system.joins.hash && pair.join.has_keys() && has_spools && can_fan_out()
     }
 
     fn is_ruled_out(&self, pair: &Pair, fixed: FixedChoices) -> bool {
