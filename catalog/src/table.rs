@@ -248,6 +248,11 @@ impl TableColumn {
 }
 
 impl Table {
+    /// Stops plans from relying on the CHECK constraints that it has so far.
+    pub fn doubt_checks(&mut self) {
+        self.checks = Checks { condition: None, in_doubt: self.constraints.len() };
+    }
+
     /// Whether the bounds of its partitions follow from the day on which it was created.
     pub fn is_partitioned_by_current_date(&self) -> bool {
         self.partitioning.as_ref().is_some_and(|partitioning| partitioning.symbols.has_current_date())

@@ -23,7 +23,7 @@ impl<'a> CatalogChange<'_, 'a> {
         }
         let mut table = before.clone();
         if changes.iter().any(|change| may_void_checks(before, change)) {
-            table.checks.in_doubt = table.constraints.len();
+            table.doubt_checks();
         }
         for change in changes {
             self.apply_alteration(&mut table, name, change)?;

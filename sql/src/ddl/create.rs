@@ -225,7 +225,7 @@ fn apply_column_list(table: &mut Table, create: &CreateTable, system: &System) -
     }
     // The copied constraints name the columns as they were.
     if named != 0 {
-        table.checks.in_doubt = table.constraints.len();
+        table.doubt_checks();
     }
     for (copied, definition) in table.columns.iter_mut().zip(create.columns) {
         *copied = column(definition, Some(copied.clone()), system)?;

@@ -9,7 +9,7 @@ use crate::error::Result;
 /// What starts an alteration of a table's rows or state, which leaves its CREATE TABLE as it is.
 const KEEP_DEFINITION: &[&str] = &["REVALIDATE", "TO CURRENT", "SET", "RESET", "WITH DELETE", "WITH INSERT"];
 /// What starts an alteration of its definition that the catalog does not follow.
-const NOT_MODELLED: &[&str] = &["DROP CHECK", "DROP INCONSISTENT", "MODIFY CHECK", "MODIFY CONSTRAINT", "WITH"];
+const NOT_MODELLED: &[&str] = &["DROP CHECK", "DROP INCONSISTENT", "WITH"];
 
 impl<'a> Parser<'a> {
     pub(super) fn alter_table(&mut self) -> Result<Statement<'a>> {
@@ -51,13 +51,18 @@ impl<'a> Parser<'a> {
         } else if self.eat("DROP") {
             self.eat("COLUMN");
             let column = self.any_ident()?;
-            changes.push(if self.eat("IDENTITY") { Alteration::Other } else { Alteration::DropColumn(column) });
+            let keeps_column = self.eat_any(&["IDENTITY", "CHECK"]).is_some();
+            changes.push(if keeps_column { Alteration::Other } else { Alteration::DropColumn(column) });
         } else if self.eat("RENAME") {
             self.eat("COLUMN");
             let from = self.any_ident()?;
             self.expect_any(&["TO", "AS"])?;
             changes.push(Alteration::RenameColumn(from, self.any_ident()?));
         } else if self.eat("MODIFY") {
+            if self.modified_check(design)? {
+                changes.push(Alteration::Other);
+                return Ok(());
+            }
             changes.extend(self.modified_primary_index()?);
             if self.eat_phrase("NOT PARTITIONED") {
                 design.push(DesignClause::Partitioning(&[], ""));
@@ -82,6 +87,14 @@ impl<'a> Parser<'a> {
             self.table_element(&mut columns, design)?;
         }
         Ok(columns)
+    }
+
+    /// `[CONSTRAINT name | name] CHECK (...)`, if that follows MODIFY. The new condition goes to `design`.
+    fn modified_check(&mut self, design: &mut Vec<'a, DesignClause<'a>>) -> Result<bool> {
+        if self.ahead(1).word == "CHECK" {
+            self.any_ident()?;
+        }
+        Ok(matches!(self.word(), "CHECK" | "CONSTRAINT") && self.constraint(None, design)?)
     }
 
     /// `[[NOT] UNIQUE] PRIMARY INDEX ...`, if that follows MODIFY.

@@ -29,11 +29,15 @@ pub(crate) fn doubt_if_rivalled(after: &mut Catalog, statement: &Statement) {
     }
 }
 
-/// The real table may have the index or the constraint that a faulty statement was to add.
+/// The real table may have the index or the constraint that a faulty statement was to add, and may lack a CHECK that it
+/// was to drop.
 pub(crate) fn doubt_if_altered(catalog: &mut Catalog, faulty: &Statement) {
     if let Some(id) = spoolcast_sql::altered_table(catalog, faulty.text()) {
         let place = faulty.file_and_line();
         doubt(catalog, id, format!("is altered at {place} in a way that could not be read; give its SHOW TABLE alone"));
+        let mut table = Table::clone(catalog.table(id));
+        table.doubt_checks();
+        catalog.alter_table(id, table);
     }
 }
 
