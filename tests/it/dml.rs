@@ -56,6 +56,7 @@ fn earlier_statements_decide_whether_a_target_is_empty() {
     assert!(is_fast(TWIN));
     assert!(!is_fast(&format!("{TWIN} {COPY}")));
     assert!(is_fast(&format!("{TWIN} {COPY} DELETE FROM twin;")));
+    assert!(is_fast(&format!("{TWIN} {COPY} DELETE FROM twin WHERE 1 = 1;")));
     assert!(!is_fast(&format!("{TWIN} {COPY} DELETE FROM twin WHERE sold >= DATE '2024-01-02';")));
     assert!(is_fast(&format!("CREATE VOLATILE TABLE twin {COLUMNS} ON COMMIT PRESERVE ROWS;")));
     assert!(notes(&format!("CREATE TABLE twin {COLUMNS}; {COPY}")).contains("no row count"));
@@ -150,4 +151,27 @@ fn replay_deletes_just_the_rows_of_the_condition_and_copies_a_twin() {
         );
         assert_eq!(replayed(&script, &[("data/t.csv", &data)]), format!("n\n{left}\n"), "{condition}");
     }
+}
+
+#[test]
+fn a_change_writes_only_the_partitions_that_its_rows_reach() {
+    let ios = |arrived: &str, statement: &str| {
+        let statistics = format!("TableName,ColumnName,RowCount,UniqueValueCount,MinValue,MaxValue\n{arrived}\n");
+        let plan = plans_of(inputs(statement).with_text("more.csv", &statistics)).pop().unwrap();
+        work(&plan).last().unwrap().cost.io.unwrap()
+    };
+    let all_days = "arrival,sold,5000000,731,2024-01-01,2025-12-31";
+    let one_day = "arrival,sold,5000000,1,,";
+    let two_months = "arrival,sold,5000000,61,2025-03-01,2025-04-30";
+    let insert = "INSERT INTO sale SELECT * FROM arrival";
+    let delete = "DELETE FROM sale WHERE id IN (SELECT id FROM arrival)";
+    let months = |arrived, statement: &str, whole| (24.0 * ios(arrived, statement) / ios(all_days, whole)).round();
+
+    // The new rows fill half a month's blocks themselves.
+    assert_eq!(months(one_day, insert, insert), 2.0);
+    assert_eq!(months(two_months, insert, insert), 3.0);
+    assert_eq!(months(all_days, &format!("{insert} WHERE sold = DATE '2025-03-09'"), insert), 1.0);
+    assert_eq!(months(all_days, &format!("{insert} WHERE sold >= DATE '2025-07-01'"), insert), 6.0);
+    assert_eq!(months(one_day, "DELETE FROM sale WHERE sold IN (SELECT sold FROM arrival)", delete), 1.0);
+    assert_eq!(months(all_days, &format!("{delete} AND sold >= DATE '2025-07-01'"), delete), 6.0);
 }

@@ -20,7 +20,7 @@ pub(crate) struct RowEstimate {
 /// Changes the row count of a statement's target by the statement's estimate.
 pub(crate) fn estimate_rows_after(catalog: &mut Catalog, query: &Query) -> RowEstimate {
     let Some(table) = query.target() else { return RowEstimate::default() };
-    if matches!(query.action, Action::Delete { .. }) && matches!(query.rels[query.root], Rel::Scan(_)) {
+    if matches!(query.action, Action::Delete { .. }) && takes_every_row(catalog, query) {
         set_rows(catalog, table, 0.0);
         return RowEstimate::default();
     }
@@ -48,6 +48,18 @@ pub(crate) fn estimate_rows_after(catalog: &mut Catalog, query: &Query) -> RowEs
         }
     }
     RowEstimate { note, planned: Some(planned) }
+}
+
+/// Whether a statement has no condition, or one that always holds.
+fn takes_every_row(catalog: &Catalog, query: &Query) -> bool {
+    let is_whole_table = |query: &Query| {
+        let mut id = query.root;
+        while let Rel::Project { input, .. } | Rel::Keep { input, .. } | Rel::View { input, .. } = query.rels[id] {
+            id = input;
+        }
+        matches!(query.rels[id], Rel::Scan(_))
+    };
+    is_whole_table(query) || Planner::default().normalize(catalog, query.clone()).is_ok_and(|it| is_whole_table(&it))
 }
 
 /// Whether the statement's estimate tells anything of the rows that `table` has afterwards.

@@ -6,6 +6,7 @@ use spoolcast_catalog::Table;
 use super::duplicate_checks::{NewRows, duplicate_checks};
 use super::fast_paths::fast_insert;
 use super::maintenance::{Maintenance, RowChange};
+use super::reach::share_reached;
 use crate::cost::{Meter, Volume};
 use crate::physical::algorithm::{Algorithm, Role};
 use crate::physical::builder::{Builder, Charged, Source};
@@ -203,7 +204,8 @@ impl Algorithm for ChangeTable {
         let stored_rows = if is_load { None } else { costing.query.catalog.statistics(table).row_count() };
         let new = NewRows { class: space.root, values, count: change.inserted * rows.total() };
         let checks = duplicate_checks(costing, table, stored_rows.unwrap_or(0.0), new);
-        let maintenance = Maintenance::of(costing, costing.query.catalog.entry(table)).checking(checks);
+        let reach = if is_load { None } else { share_reached(costing, table, change, values) };
+        let maintenance = Maintenance::of(costing, costing.query.catalog.entry(table)).checking(checks).reaching(reach);
         if is_load {
             maintenance.load(meter, rows);
         } else if self.reads_target {

@@ -27,7 +27,7 @@ impl<'a> RowChange<'a> {
         Self { updated: 1.0, assignments, ..Self::NOTHING }
     }
 
-    fn assigns(self, positions: &[usize]) -> bool {
+    pub fn assigns(self, positions: &[usize]) -> bool {
         self.assignments.iter().any(|assigned| positions.contains(&assigned.position))
     }
 
@@ -58,18 +58,25 @@ pub(super) struct Maintenance<'a> {
     entry: &'a TableEntry,
     /// The rows on one AMP that the step has in memory, since it reads or joins the table too.
     rows_read: Option<f64>,
+    /// The share of the partitions that the changed rows lie in, if that is not all.
+    reach: Option<f64>,
     /// The rows with which each new one is compared.
     duplicate_checks: f64,
 }
 
 impl<'a> Maintenance<'a> {
     pub fn of(costing: &'a Costing<'a>, entry: &'a TableEntry) -> Self {
-        Self { costing, entry, rows_read: None, duplicate_checks: 0.0 }
+        Self { costing, entry, rows_read: None, reach: None, duplicate_checks: 0.0 }
     }
 
     /// For a step that finds the rows to change among these.
     pub fn as_it_reads(self, rows: &Volume) -> Self {
         Self { rows_read: Some(rows.mean), ..self }
+    }
+
+    /// For a change that is confined to this share of the partitions.
+    pub fn reaching(self, reach: Option<f64>) -> Self {
+        Self { reach, ..self }
     }
 
     /// For a statement that keeps duplicates out, by so many comparisons for each row that it writes.
@@ -213,9 +220,14 @@ impl<'a> Maintenance<'a> {
             charge_moving(meter, &changed);
         }
         let rows_read = self.rows_read.filter(|_| subtable.indexed.is_none());
+        let mut stored = rows_read.unwrap_or(self.stored_rows());
+        // A secondary index is not partitioned.
+        if let Some(reach) = self.reach.filter(|_| subtable.indexed.is_none() && self.stored_rows() > 0.0) {
+            stored = stored.min((reach * self.stored_rows()).max(rows.mean * (change.updated + change.deleted)));
+        }
         // An insert rewrites the blocks that it lands in, and fills new ones.
         let growth = (change.inserted - change.deleted).max(0.0);
-        let bytes = |amp| (rows_read.unwrap_or(self.stored_rows()) + growth * rows.rows(amp)) * subtable.width;
+        let bytes = |amp| (stored + growth * rows.rows(amp)) * subtable.width;
         let is_read = rows_read.is_some() && !subtable.is_remote;
         let ratio = self.compression_ratio(subtable);
         meter.charge(rows.amps, |amp| Operation::Change {

@@ -6,6 +6,7 @@ mod duplicate_checks;
 mod fast_delete;
 pub(crate) mod fast_paths;
 mod maintenance;
+mod reach;
 pub(crate) mod result;
 mod upkeep;
 
