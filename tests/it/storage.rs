@@ -61,6 +61,7 @@ fn a_table_in_a_narrow_map_is_read_by_its_amps() {
     let narrow = with_setting("storage.maps = 'old:10'", joined);
     assert!(narrow.cost.elapsed() > 3.0 * wide);
     assert_eq!(narrow.map.as_deref(), Some("TD_MAP1"));
+    assert!(narrow.notes.iter().any(|note| note.contains("another map holds sale.")), "{:?}", narrow.notes);
 }
 
 #[test]

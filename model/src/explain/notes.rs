@@ -106,8 +106,8 @@ impl Describer<'_> {
         }
         let amps = working.amps;
         Some(format!(
-            "The plan works in a map of {amps} AMPs (setting storage.maps). Other AMPs hold {names}, whose rows are \
-             moved there even to be joined with each other."
+            "The plan works in a map of {amps} AMPs, and another map holds {names}. No join relies on the primary index \
+             of a table in another map, though Teradata joins two that lie together in place."
         ))
     }
 }
