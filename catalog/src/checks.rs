@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use spoolcast_algebra::{Ranges, ScalarId, SourceId, Symbols};
 
-use crate::known::KnownValues;
+use crate::known::{KnownValues, narrowed};
 
 /// The CHECK constraints of a table that are known to hold.
 ///
@@ -34,18 +34,23 @@ impl Checks {
     }
 
     /// Each column and expression that the constraints bound, as what a query's `terms` want of it and what it may be.
+    /// Only those parts of the constraints count that are `usable`.
     pub fn wanted_and_allowed<'a>(
         &'a self,
         query: &'a Symbols,
         source: SourceId,
         terms: &'a [ScalarId],
+        usable: impl Fn(&Symbols, ScalarId) -> bool,
     ) -> impl Iterator<Item = (Ranges, Ranges)> {
         self.condition.as_deref().into_iter().flat_map(move |(own, condition)| {
             let known = KnownValues { own, query, source, terms };
-            let tested = own.conjuncts(*condition).into_iter().filter_map(|term| Some(own.ranges(term)?.0));
+            let mut parts = own.conjuncts(*condition);
+            parts.retain(|part| usable(own, *part));
+            let tested = parts.clone().into_iter().filter_map(|term| Some(own.ranges(term)?.0));
             let expressions = tested.filter(|&subject| own.column(subject).is_none());
             let subjects = own[*condition].columns.iter().map(|column| own.read(column)).chain(expressions);
-            subjects.filter_map(move |subject| Some((known.of(subject)?, own.ranges_of(subject, *condition)?)))
+            let allowed = move |subject| parts.iter().filter_map(|&part| own.ranges_of(subject, part)).reduce(narrowed);
+            subjects.filter_map(move |subject| Some((known.of(subject)?, allowed(subject)?)))
         })
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
 
 use itertools::Itertools;
-use spoolcast_algebra::{ObjectName, TableId};
+use spoolcast_algebra::{ObjectName, Symbols, TableId};
 use spoolcast_catalog::{Statistics, System, Table};
 use spoolcast_import::read_values;
 use spoolcast_model::Cost;
@@ -43,8 +43,11 @@ pub fn pack(mut inputs: Inputs) -> Result<Bundle> {
 
 /// Whether a statement or the partitions of a table would be planned otherwise on another day.
 fn reads_current_date(mut script: Script) -> bool {
+    let reads_clock = |symbols: &Symbols| {
+        symbols.has_current_date() || symbols.scalars().any(|scalar| scalar.op.is_current_timestamp())
+    };
     let has_date = |statement: Statement| {
-        statement.read().is_ok_and(|reading| reading.queries.iter().any(|query| query.symbols.has_current_date()))
+        statement.read().is_ok_and(|reading| reading.queries.iter().any(|query| reads_clock(&query.symbols)))
     };
     if script.by_ref().any(has_date) {
         return true;

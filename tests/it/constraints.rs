@@ -1,7 +1,9 @@
 //! CHECK constraints, from DDL to the conditions that they rule out.
 
 use spoolcast::algebra::{Query, ScalarId};
-use spoolcast::{Planner, sql};
+use spoolcast::{Inputs, Planner, sql};
+
+use crate::warehouse::tables_read;
 
 fn normalized(ddl: &str, statement: &str) -> Query {
     let catalog = sql::catalog(ddl).unwrap();
@@ -20,6 +22,9 @@ fn each_form_of_check_rules_out_what_it_forbids() {
         "(k INTEGER, a INTEGER BETWEEN 1 AND 9)",
         "(k INTEGER, a INTEGER, CONSTRAINT digit CHECK (a > 0 AND k > 0 AND a < 10))",
         "(k INTEGER, a INTEGER); ALTER TABLE t ADD CHECK (a IN (1, 9))",
+        "(k INTEGER, a INTEGER); ALTER TABLE t ADD a CHECK (a IN (1, 9))",
+        "(k INTEGER, a INTEGER CHECK (a > 99)); ALTER TABLE t MODIFY a CHECK (a IN (1, 9))",
+        "(k INTEGER, a INTEGER CONSTRAINT c CHECK (a > 99)); ALTER TABLE t MODIFY CONSTRAINT c CHECK (a IN (1, 9))",
     ];
     for form in forms {
         let ruled_out = |condition| is_ruled_out(&format!("CREATE TABLE t {form};"), condition);
@@ -46,6 +51,10 @@ fn a_check_that_may_not_hold_any_longer_is_not_used() {
     let changes = [
         "DROP CONSTRAINT small",
         "DROP CHECK",
+        "DROP a CHECK",
+        "DROP CONSTRAINT small CHECK",
+        "MODIFY a CHECK (a < 99)",
+        "MODIFY small CHECK (a < 99)",
         "MODIFY CONSTRAINT small CHECK (a < 99)",
         "RENAME a TO c, RENAME b TO a",
     ];
@@ -63,12 +72,42 @@ fn a_branch_that_its_check_rules_out_is_not_read() {
     let month =
         |number| format!("CREATE TABLE m{number} (k INTEGER, d DATE, CHECK (EXTRACT(MONTH FROM d) = {number}));");
     let ddl = [1, 2, 3].map(month).concat();
-    let tables_read = |condition| {
+    let branches_read = |condition| {
         let all = "SELECT * FROM m1 UNION ALL SELECT * FROM m2 UNION ALL SELECT * FROM m3";
         let query = normalized(&ddl, &format!("SELECT k FROM ({all}) u WHERE {condition}"));
         let outline = query.to_string();
         ["m1", "m2", "m3"].map(|table| outline.contains(table))
     };
-    assert_eq!(tables_read("EXTRACT(MONTH FROM d) <= 2"), [true, true, false]);
-    assert_eq!(tables_read("d = DATE '2024-03-09'"), [false, false, true]);
+    assert_eq!(branches_read("EXTRACT(MONTH FROM d) <= 2"), [true, true, false]);
+    assert_eq!(branches_read("d = DATE '2024-03-09'"), [false, false, true]);
+}
+
+#[test]
+fn an_alteration_that_fails_leaves_no_check_to_rely_on() {
+    let reads_t = |change: &str| {
+        let script = format!(
+            "CREATE TABLE t (k INTEGER, a INTEGER CHECK (a < 10)); CREATE TABLE u (k INTEGER); {change}
+            SELECT k FROM t WHERE a = 20 UNION ALL SELECT k FROM u;"
+        );
+        let query = Inputs::default().with_text("job.sql", &script).script().unwrap().last().unwrap();
+        tables_read(&Planner::default().plans_of(&query).unwrap()[0]).contains(&"t")
+    };
+    assert!(!reads_t(""));
+    assert!(reads_t("ALTER TABLE t LOOSEN a;"));
+    assert!(reads_t("ALTER TABLE t DROP CHECK, DROP absent;"));
+}
+
+#[test]
+fn without_a_known_collation_only_named_texts_are_ruled_out() {
+    let ruled_out = |check: &str, condition: &str| {
+        ["ASCII", "HOST"].map(|collation| {
+            let table = format!("CREATE TABLE t (k INTEGER, s VARCHAR(10) CHECK ({check}));");
+            is_ruled_out(&format!("SET SESSION COLLATION {collation}; {table}"), condition)
+        })
+    };
+    // In EBCDIC digits come after letters.
+    assert_eq!(ruled_out("s >= 'A'", "s = '5'"), [true, false]);
+    assert_eq!(ruled_out("s IN ('5', '6')", "s >= 'A'"), [true, false]);
+    assert_eq!(ruled_out("s IN ('5', 'B') AND s >= 'A'", "s = '5'"), [true, false]);
+    assert_eq!(ruled_out("s IN ('A', 'B')", "s = '5'"), [true, true]);
 }

@@ -2,6 +2,7 @@
 
 use spoolcast::algebra::Value;
 use spoolcast::catalog::System;
+use spoolcast::rules::{Printing, Search};
 use spoolcast::{Planner, sql};
 
 use crate::Folder;
@@ -28,6 +29,12 @@ fn functions_of_dates_fold() {
         ("DATE - 7", "2026-08-11"),
         ("CAST(CURRENT_TIMESTAMP(0) AS DATE)", "2026-08-18"),
         ("TRUNC(CURRENT_TIMESTAMP) - 1", "2026-08-17"),
+        ("TRUNC(CURRENT_TIMESTAMP, 'MM')", "2026-08-01"),
+        ("CURRENT_TIMESTAMP - INTERVAL '1' DAY", "2026-08-17"),
+        ("CAST(CURRENT_TIMESTAMP(0) + INTERVAL '2' MONTH AS DATE)", "2026-10-18"),
+        ("TD_WEEK_BEGIN(CURRENT_DATE)", "2026-08-16"),
+        ("TO_DATE('2025-02', 'YYYY-MM')", "2025-02-01"),
+        ("TO_DATE('2026-12-01 23:59:59', 'YYYY-MM-DD HH24:MI:SS')", "2026-12-01"),
         ("TRUNC(TIMESTAMP '2024-02-29 23:59:59')", "2024-02-29"),
         ("TRUNC(CURRENT_DATE, 'mm')", "2026-08-01"),
         ("CAST(CURRENT_DATE / 100 * 100 + 1 AS DATE)", "2026-08-01"),
@@ -61,7 +68,11 @@ fn a_date_that_is_not_sure_is_left_for_run_time() {
         "TRUNC(CURRENT_DATE, 'IYYY')",
         "TO_DATE('2025-02-29', 'YYYY-MM-DD')",
         "TO_DATE('25-02-03', 'RR-MM-DD')",
-        "TO_DATE('2025-02', 'YYYY-MM')",
+        "TO_DATE('2025', 'YYYY')",
+        "TO_DATE('2025-02-03 25:00', 'YYYY-MM-DD HH24:MI')",
+        "TRUNC(CURRENT_TIMESTAMP, 'HH24')",
+        "CURRENT_TIMESTAMP - INTERVAL '1' HOUR",
+        "TD_WEEK_BEGIN(DATE '2026-01-02')",
         "TO_DATE('2025-2-3', 'YYYY-MM-DD')",
         "TD_MONTH_BEGIN(CURRENT_DATE, 'ISO')",
         "CAST(CURRENT_TIMESTAMP AT TIME ZONE 'Asia Japan' AS DATE)",
@@ -89,6 +100,7 @@ fn a_bundle_saves_the_date_that_it_reads() {
         folder.run(&["bundle", "schema.sql", "query.sql"]).json()["system"]["today"].as_str().map(String::from)
     };
     assert!(saved("SELECT id FROM loan WHERE due > DATE - 7;").is_some_and(|date| date.starts_with("\"2")));
+    assert!(saved("SELECT id FROM loan WHERE due > TRUNC(CURRENT_TIMESTAMP);").is_some());
     assert_eq!(saved("SELECT id FROM loan WHERE due > DATE '2026-01-01';"), None);
 }
 
@@ -107,4 +119,36 @@ fn no_verdict_rests_on_the_clock() {
         assert_eq!(found.json()["verdict"], "different");
         assert_eq!(found.json()["counterexample"]["today"], "2020-03-31");
     }
+}
+
+#[test]
+fn printed_sql_keeps_what_depends_on_settings() {
+    let catalog = sql::catalog(SCHEMA).unwrap();
+    for expression in [
+        "TRUNC(CURRENT_TIMESTAMP, 'HH24')",
+        "TRUNC(CURRENT_TIMESTAMP, 'MM')",
+        "TRUNC(TIMESTAMP '2024-02-29 23:59:59')",
+        "TD_WEEK_BEGIN(DATE '2026-08-18')",
+    ] {
+        let query = sql::query(&catalog, &format!("SELECT id FROM loan WHERE due = {expression}")).unwrap();
+        let printable = |search: Search| Search { printing: Printing::KeepingViews, ..search }.normalize(query);
+        let normalized = Planner::default().search(&catalog, printable).unwrap().to_string();
+        assert!(normalized.contains(expression), "{normalized}");
+    }
+}
+
+#[test]
+fn a_bound_that_is_not_evaluated_has_a_note() {
+    let catalog = sql::catalog(SCHEMA).unwrap();
+    let has_note = |condition: &str| {
+        let plan = Planner::default().plan_text(&catalog, &format!("SELECT id FROM loan WHERE {condition}")).unwrap();
+        plan.plan().notes.iter().any(|note| note.contains("could not be evaluated"))
+    };
+    let first_of_month = "CAST(TO_CHAR(CURRENT_DATE, 'YYYY-MM') || '-01' AS DATE)";
+    assert!(has_note(&format!("due >= {first_of_month}")));
+    assert!(has_note(&format!("{first_of_month} < due")));
+    assert!(!has_note(&format!("due = {first_of_month}")));
+    assert!(!has_note(&format!("branch >= EXTRACT(DAY FROM {first_of_month})")));
+    assert!(!has_note("due >= CURRENT_DATE - 7"));
+    assert!(!has_note("due >= (SELECT MAX(due) FROM loan)"));
 }

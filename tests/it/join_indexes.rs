@@ -196,3 +196,11 @@ fn replay_gives_an_index_its_rows_from_the_tables_as_they_are() {
         SELECT SUM(id) AS total FROM t WHERE n = 1;";
     assert_eq!(replayed(script, &[("data/t.csv", "id,n\n1,1\n2,1\n3,2\n")]), "total\n26\n");
 }
+
+#[test]
+fn a_range_of_texts_implies_another_only_under_a_known_collation() {
+    let index = "CREATE JOIN INDEX late AS SELECT note, amount FROM sale WHERE note >= '5' PRIMARY INDEX (note);";
+    let query = "SELECT amount FROM sale WHERE note = 'A';";
+    assert_eq!(reads(&format!("{index} {query}")), ["late"]);
+    assert_eq!(reads(&format!("{index} SET SESSION COLLATION HOST; {query}")), ["sale"]);
+}

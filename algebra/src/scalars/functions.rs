@@ -66,6 +66,8 @@ pub enum Function {
     TdQuarterBegin,
     /// The last day of its quarter.
     TdQuarterEnd,
+    /// The Sunday that begins its week.
+    TdWeekBegin,
     /// The first day of its year.
     TdYearBegin,
     /// The last day of its year.
@@ -97,7 +99,7 @@ impl Function {
     /// Whether it is one of Teradata's library of date functions, of which we evaluate only the usual uses.
     pub fn is_of_dates(self) -> bool {
         use Function::*;
-        matches!(self, NextDay | OaddMonths | ToDate | Trunc | TdDayOfMonth | TdDayOfWeek)
+        matches!(self, NextDay | OaddMonths | ToDate | Trunc | TdDayOfMonth | TdDayOfWeek | TdWeekBegin)
             || matches!(self, TdMonthBegin | TdMonthEnd | TdQuarterBegin | TdQuarterEnd | TdYearBegin | TdYearEnd)
     }
 }

@@ -57,6 +57,22 @@ impl Symbols {
         }
     }
 
+    /// Whether a condition hangs on the order of texts, and not only on which of them are equal.
+    pub fn orders_texts(&self, condition: ScalarId) -> bool {
+        let mut pending = vec![condition];
+        while let Some(next) = pending.pop() {
+            let test = &self[next];
+            match test.op {
+                Op::And | Op::Or | Op::Not => pending.extend(&test.args),
+                Op::Compare(Comparison::Eq | Comparison::Ne) => {}
+                // A LIKE is taken for the range around its prefix.
+                Op::Compare(_) | Op::Like if self[test.args[0]].ty.text().is_some() => return true,
+                _ => {}
+            }
+        }
+        false
+    }
+
     /// The first argument, if the scalar's operator is of the kind of `op`.
     #[inline]
     pub fn operand(&self, scalar: ScalarId, op: &Op) -> Option<ScalarId> {

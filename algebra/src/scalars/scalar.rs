@@ -138,6 +138,14 @@ pub enum Op {
 }
 
 impl Op {
+    /// Whether it is CURRENT_TIMESTAMP, to any precision. Its day is CURRENT_DATE.
+    pub fn is_current_timestamp(&self) -> bool {
+        let Self::Opaque { pieces, .. } = self else { return false };
+        let after_name = pieces[0].strip_prefix("CURRENT_TIMESTAMP");
+        let is_precision = |text: &str| text.chars().all(|letter| letter.is_ascii_digit() || "()".contains(letter));
+        pieces.len() == 1 && after_name.is_some_and(is_precision)
+    }
+
     /// Whether two operators are of one kind, whatever they hold. Far cheaper than `==`.
     #[inline]
     pub fn is_like(&self, other: &Self) -> bool {

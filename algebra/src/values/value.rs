@@ -11,8 +11,8 @@ use smol_str::SmolStr;
 
 use crate::values::decimal::Decimal;
 use crate::values::time::{
-    MICROSECOND_SCALE, MICROSECONDS_A_SECOND, MONTHS_A_YEAR, SECONDS_A_DAY, SECONDS_A_MINUTE, SECONDS_AN_HOUR,
-    encode_date,
+    MICROSECOND_SCALE, MICROSECONDS_A_DAY, MICROSECONDS_A_SECOND, MONTHS_A_YEAR, SECONDS_A_DAY, SECONDS_A_MINUTE,
+    SECONDS_AN_HOUR, encode_date,
 };
 use crate::values::types::Collation;
 
@@ -66,6 +66,15 @@ impl Collation {
 }
 
 impl Value {
+    /// Whether it is an interval of whole days or months.
+    pub fn keeps_time_of_day(&self) -> bool {
+        match self {
+            Self::Months(_) => true,
+            Self::Microseconds(span) => span % MICROSECONDS_A_DAY == 0,
+            _ => false,
+        }
+    }
+
     /// A FLOAT.
     pub fn float(number: f64) -> Self {
         Self::Float(OrderedFloat(number))

@@ -17,7 +17,7 @@ const NOTABLE_ROWS: f64 = 100_000.0;
 /// Something that is not modelled: the sign that it bears on a step, and the rest of a sentence about that step.
 type Limit = (fn(&Describer, &Step) -> bool, &'static str);
 
-const LIMITS: [Limit; 9] = [
+const LIMITS: [Limit; 10] = [
     // Manual, p. 40.
     (|it, step| it.tests_long_list(step), "Teradata may spool its long IN list and join to that"),
     // Pp. 184 and 390.
@@ -26,6 +26,12 @@ const LIMITS: [Limit; 9] = [
     (
         |it, step| it.searches_for_partitions(step),
         "incremental planning may run its subquery first, and eliminate partitions by the values",
+    ),
+    // Pp. 21 to 23.
+    (
+        |it, step| it.has_unevaluated_bound(step),
+        "Teradata may eliminate partitions by a constant bound that could not be evaluated here; write it as a literal to \
+         see that plan",
     ),
     // P. 389.
     (|it, step| it.sums_a_union(step), "Teradata may read the branches of its UNION ALL directly, with no spool"),
@@ -125,6 +131,27 @@ impl Describer<'_> {
         };
         let partitions = self.query.partitions(read.source);
         self.system.plans_incrementally() && partitions.is_some_and(|summary| summary.columns.iter().any(is_compared))
+    }
+
+    /// An equality needs no value: it reaches one partition whatever that is.
+    fn has_unevaluated_bound(&self, step: &Step) -> bool {
+        let symbols = self.query.symbols;
+        let is_unevaluated = |bound: ScalarId| {
+            let is_given_later = symbols.is_dispatched(bound) || self.query.has_parameter(bound);
+            self.query.is_constant(bound) && symbols.value(bound).is_none() && !is_given_later
+        };
+        step.inputs.iter().any(|input| {
+            let Rows::Table(read) = &input.rows else { return false };
+            let Some(summary) = self.query.partitions(read.source) else { return false };
+            let is_partitioning = |subject| {
+                let place = symbols.column(self.query.unconverted(subject)).and_then(|column| symbols.position(column));
+                place.is_some_and(|(_, position)| summary.columns.contains(&position))
+            };
+            let mut comparisons = self.terms(&input.stages).into_iter().filter_map(|term| symbols.comparison(term));
+            comparisons.any(|(subject, how, bound)| {
+                !matches!(how, Comparison::Eq | Comparison::Ne) && is_partitioning(subject) && is_unevaluated(bound)
+            })
+        })
     }
 
     fn sums_a_union(&self, step: &Step) -> bool {

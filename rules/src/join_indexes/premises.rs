@@ -63,13 +63,16 @@ impl Premises {
     /// Whether a term compares a scalar with literals, and the premises leave that scalar only values which pass.
     fn bound(&self, cx: &Context, term: ScalarId) -> bool {
         let symbols = &cx.symbols;
-        let Some((subject, passing)) = symbols.ranges(term) else { return false };
+        let Some((subject, passing)) = symbols.ranges(term).filter(|_| cx.knows_ranges(symbols, term)) else {
+            return false;
+        };
         // Values that are equal are told apart by a comparison under another collation.
         let is_own_collation = passing.collation == symbols.collation(subject, subject);
         let alike = if is_own_collation { self.equals(subject) } else { &[] };
         let subjects = alike.iter().copied().filter(|&other| symbols[other].ty == symbols[subject].ty).chain([subject]);
+        let usable = self.terms.iter().filter(|&&known| cx.knows_ranges(symbols, known));
         let each =
-            subjects.flat_map(|subject| self.terms.iter().filter_map(move |&known| symbols.ranges_of(subject, known)));
+            subjects.flat_map(|subject| usable.clone().filter_map(move |&known| symbols.ranges_of(subject, known)));
         let left =
             each.filter(|ranges| ranges.collation == passing.collation).reduce(|all, next| all.intersection([&next]));
         left.is_some_and(|left| left.implies(passing))

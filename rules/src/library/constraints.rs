@@ -1,6 +1,6 @@
 //! Conditions that a table's CHECK constraints rule out.
 
-use spoolcast_algebra::{Id, Rel, ScalarId};
+use spoolcast_algebra::{Id, Rel, ScalarId, Symbols};
 
 use crate::context::Context;
 use crate::context::kinds::On;
@@ -33,8 +33,10 @@ fn contradict_checks(cx: &mut Context, id: Id) -> Option<Id> {
     let Rel::Scan(source) = cx[input] else { return None };
     let checks = &cx.catalog.table(cx.symbols[source].table).checks;
     checks.condition.as_ref()?;
-    let terms = cx.symbols.conjuncts(condition);
-    let bounded: Vec<_> = checks.wanted_and_allowed(&cx.symbols, source, &terms).collect();
+    let mut terms = cx.symbols.conjuncts(condition);
+    terms.retain(|term| cx.knows_ranges(&cx.symbols, *term));
+    let usable = |symbols: &Symbols, part| cx.knows_ranges(symbols, part);
+    let bounded: Vec<_> = checks.wanted_and_allowed(&cx.symbols, source, &terms, usable).collect();
     for (wanted, allowed) in bounded {
         // A CHECK that is UNKNOWN lets the row in. And `CHECK (c = 'a')` may let in the 'A' that a query tells from it.
         if wanted.intersection([&allowed]).spans.is_empty()

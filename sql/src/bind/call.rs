@@ -173,7 +173,9 @@ impl<'a> Binder<'a> {
                 return self.unify(args, span).map(Some);
             }
             NextDay | OaddMonths | ToDate | Trunc | TdDayOfMonth | TdDayOfWeek | TdMonthBegin | TdMonthEnd
-            | TdQuarterBegin | TdQuarterEnd | TdYearBegin | TdYearEnd => return Ok(self.date_function(function, args)),
+            | TdQuarterBegin | TdQuarterEnd | TdWeekBegin | TdYearBegin | TdYearEnd => {
+                return Ok(self.date_function(function, args));
+            }
         };
         check_count(call, counts, span)?;
         let first = self.first_type(args);
@@ -196,26 +198,22 @@ impl<'a> Binder<'a> {
     }
 
     /// The type of a [function of dates](Function::is_of_dates), if it is one of the uses that are evaluated.
-    fn date_function(&mut self, function: Function, args: &mut Scalars) -> Option<DataType> {
+    fn date_function(&self, function: Function, args: &[ScalarId]) -> Option<DataType> {
         use DataType::{Date, Text, Timestamp};
         use Function::{NextDay, OaddMonths, ToDate, Trunc};
-        let mut taken = args.clone();
-        if function == Trunc && self.is_current_timestamp(*taken.first()?) {
-            taken[0] = self.today();
-        }
-        let types: Vec<DataType> = taken.iter().map(|&arg| self.ty(arg)).collect();
+        let is_of_clock = self.symbols[*args.first()?].op.is_current_timestamp();
+        let types: Vec<DataType> = args.iter().map(|&arg| self.ty(arg)).collect();
         let is_evaluated = match function {
-            Trunc => matches!(types[0], Date | Timestamp { zoned: false, .. }) && matches!(types[1..], [] | [Text(_)]),
+            Trunc => {
+                (is_of_clock || matches!(types[0], Date | Timestamp { zoned: false, .. }))
+                    && matches!(types[1..], [] | [Text(_)])
+            }
             ToDate => matches!(types[..], [Text(_)] | [Text(_), Text(_)]),
             NextDay => matches!(types[..], [Date, Text(_)]),
             OaddMonths => matches!(types[..], [Date, months] if months.is_integer()),
             _ => types == [Date],
         };
-        if !is_evaluated {
-            return None;
-        }
-        *args = taken;
-        Some(self.symbols.function_type(function, args))
+        is_evaluated.then(|| self.symbols.function_type(function, args))
     }
 
     fn opaque_call(&mut self, name: &str, mut args: Scalars, call: &Call<'a>, span: Span) -> Result<ScalarId> {

@@ -86,7 +86,7 @@ impl<'a> Binder<'a> {
     }
 
     pub(super) fn explicit_cast(&mut self, value: ScalarId, format: Option<SmolStr>, to: DataType) -> ScalarId {
-        if to == DataType::Date && self.is_current_timestamp(value) {
+        if to == DataType::Date && self.symbols[value].op.is_current_timestamp() {
             return self.today();
         }
         self.symbols.add(Op::Cast { format, implicit: false }, &[value], to)

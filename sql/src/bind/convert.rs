@@ -45,7 +45,7 @@ impl<'a> Binder<'a> {
     }
 
     fn implicit_cast(&mut self, scalar: ScalarId, format: Option<SmolStr>, to: DataType) -> ScalarId {
-        if to == DataType::Date && self.is_current_timestamp(scalar) {
+        if to == DataType::Date && self.symbols[scalar].op.is_current_timestamp() {
             return self.today();
         }
         self.symbols.add(Op::Cast { format, implicit: true }, &[scalar], to)

@@ -52,14 +52,6 @@ impl<'a> Binder<'a> {
         self.symbols.add(Op::Function(Function::CurrentDate), &[], DataType::Date)
     }
 
-    /// Whether a scalar is CURRENT_TIMESTAMP, to any precision. Its day is CURRENT_DATE.
-    pub(super) fn is_current_timestamp(&self, scalar: ScalarId) -> bool {
-        let Op::Opaque { pieces, .. } = &self.symbols[scalar].op else { return false };
-        let after_name = pieces[0].strip_prefix("CURRENT_TIMESTAMP");
-        let is_precision = |text: &str| text.chars().all(|letter| letter.is_ascii_digit() || "()".contains(letter));
-        pieces.len() == 1 && after_name.is_some_and(is_precision)
-    }
-
     /// CURRENT_DATE, USER, SAMPLEID and their like, and the alias of EXPAND ON.
     fn built_in_value(&mut self, name: Ident) -> Option<ScalarId> {
         if let Some((_, value)) = self.scope().expansion.filter(|(alias, _)| alias.is(name.text)) {

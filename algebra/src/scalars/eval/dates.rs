@@ -1,6 +1,7 @@
 //! Functions of dates, in Teradata's default calendar, whose weeks start on Sunday.
 
 use jiff::civil::{Date, Weekday};
+use jiff::fmt::strtime;
 use jiff::{Span, ToSpan};
 
 use crate::scalars::eval::arithmetic::{add_months, add_span};
@@ -11,7 +12,15 @@ const MONTHS_A_QUARTER: i8 = 3;
 const DAYS_A_WEEK: i16 = 7;
 
 /// The elements of a format for TO_DATE that we know, each with its `strptime` form and the letters that it reads.
-const ELEMENTS: [(&str, &str, usize); 4] = [("YYYY", "%Y", 4), ("MON", "%b", 3), ("MM", "%m", 2), ("DD", "%d", 2)];
+const ELEMENTS: [(&str, &str, usize); 7] = [
+    ("YYYY", "%Y", 4),
+    ("MON", "%b", 3),
+    ("MM", "%m", 2),
+    ("DD", "%d", 2),
+    ("HH24", "%H", 2),
+    ("MI", "%M", 2),
+    ("SS", "%S", 2),
+];
 
 /// One of the [functions of dates](Function::is_of_dates), on arguments that are not NULL. `None` if its result is not
 /// known: Teradata has more units and formats than these.
@@ -38,6 +47,8 @@ pub fn call(function: Function, args: &[Value]) -> Option<Value> {
         Function::TdMonthEnd => date.last_of_month(),
         Function::TdQuarterBegin => first_of_quarter(date)?,
         Function::TdQuarterEnd => add_months(first_of_quarter(date)?, (MONTHS_A_QUARTER - 1).into())?.last_of_month(),
+        // The days before a year's first Sunday are a part week of their own, whose beginning is not confirmed.
+        Function::TdWeekBegin => truncate(date, "D").filter(|sunday| sunday.year() == date.year())?,
         Function::TdYearBegin => date.first_of_year(),
         Function::TdYearEnd => date.last_of_year(),
         _ => return None,
@@ -73,7 +84,8 @@ fn weekday(name: &str) -> Option<Weekday> {
     Weekday::from_sunday_zero_offset(offset as i8).ok()
 }
 
-/// The date that a text spells, if it has each element of the format in full.
+/// The date that a text spells, if it has each element of the format in full. A time of day is dropped, and a month
+/// without a day begins on its first.
 fn read(text: &str, mut format: &str) -> Option<Date> {
     let mut pattern = String::new();
     let mut length = 0;
@@ -82,7 +94,7 @@ fn read(text: &str, mut format: &str) -> Option<Date> {
             pattern += field;
             length += letters;
             format = &format[element.len()..];
-        } else if "-/.".contains(next) {
+        } else if "-/.: ".contains(next) {
             pattern.push(next);
             length += 1;
             format = &format[1..];
@@ -90,8 +102,10 @@ fn read(text: &str, mut format: &str) -> Option<Date> {
             return None;
         }
     }
-    if text.len() != length || text.contains([' ', '+']) {
+    if text.len() != length || text.contains('+') || text.matches(' ').count() != pattern.matches(' ').count() {
         return None;
     }
-    Date::strptime(pattern, text).ok().filter(|date| date.year() > 0)
+    let mut fields = strtime::parse(pattern, text).ok()?;
+    fields.set_day(fields.day().or(Some(1))).ok()?;
+    fields.to_date().ok().filter(|date| date.year() > 0)
 }
