@@ -18,10 +18,11 @@ fn asides() -> &'static Regex {
         | (?:and\ )?the\ grouping\ identifier\ in\ field\ ?\d+ | by\ using\ cache\ during\ local\ aggregation
         | extracting\ row\ ?ids\ only | via\ the\ row\ ?id | using\ FTS_RowIDMatch | with\ buffered\ [\w\ ]+put
         | \((?:no\ lock\ required | load\ (?:un)?committed | partial-covering | last\ use)\)
-        | locking\ (?:row\ (?:of\ \S+\ )?for\ \w+(?:\ and\ )?)+
+        | locking\ (?:(?:row\ of\ )?(?:\S+\ )?for\ \w+(?:\ and\ )?)+ | \(used\ to\ materialize\ view[^)]*\)
         | and\ send\ the\ rows\ back\ to\ the\ dispatcher | of\ spool\ \d+\ ?statistics | to\ collect\ statistics
         | (?:new\ updated\ rows\ are\ built\ and\ )?the\ result\ goes | other\ rows\ go | the\ resulting\ bit\ map\ is
-        | the\ result\ is\ split | with\ a\ condition\ of\ ?⟦\d+⟧\ to\ qualify\ [\w\ ]*?rows | with\ remaining\ rows
+        | the\ result\ is\ split | split\ into | with\ remaining\ rows
+        | with\ a\ condition\ of\ ?⟦\d+⟧\ to\ qualify\ [\w\ ]*?rows (?:\ matching\ skewed\ rows\ of\ the\ skewed\ relation)?
         | deleted\ rows\ are | followed\ by\ an | samples\ are\ specified\ as[\w\ ]+
         | spool\ \d+\ is\ built\ as\ in-memory\ optimized\ spool(?:\ with\ \d+\ column\ partitions)?
         | spool\ asgnlist:(?:\ ?⟦\d+⟧[\ ,=]*)+ | /\*.*?\*/ | <end\ row\ trigger\ loop[^>]*>

@@ -223,3 +223,20 @@ fn what_cannot_be_read_is_flagged() {
         "the text is incomplete: no step of it writes Spool 2"
     );
 }
+
+#[test]
+fn a_view_a_split_and_a_lock_in_passing_leave_no_words_unread() {
+    assert_reads(
+        "We do an all-AMPs RETRIEVE step from post.parcel by way of an all-rows scan locking post.parcel for access into
+        Spool 2 (used to materialize view, derived table, table function or table operator heavy) (all_amps), which is
+        built locally on the AMPs.",
+        &[("/inputs/0/table", json!("post.parcel")), ("/output", json!({"spool": 2, "geography": "local"}))],
+    );
+    assert_reads(
+        r#"We do an all-AMPs RETRIEVE step from post.depot by way of an all-rows scan with no residual conditions split
+        into Spool 3 (all_amps) with a condition of ("id IN (:*)") to qualify rows matching skewed rows of the skewed
+        relation and Spool 4 (all_amps) with remaining rows. Spool 3 is duplicated on all AMPs. Spool 4 is built
+        locally on the AMPs."#,
+        &[("/output/geography", json!("duplicated")), ("/more_outputs", json!([{"spool": 4, "geography": "local"}]))],
+    );
+}
