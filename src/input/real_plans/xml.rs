@@ -168,7 +168,7 @@ impl Query {
             database: self.request.database.or(by_id.map(|database| database.name.clone())),
             amps: self.configuration.amps,
             release: self.configuration.release.and_then(|release| release.trim().parse().ok()),
-            tables: tables.collect(),
+            tables: tables.try_collect()?,
         };
         Ok(XmlQuery { id: self.id, prose: prose(&self.plan.steps)?, request })
     }
@@ -199,10 +199,17 @@ fn prose(steps: &[PlanStep]) -> Result<String, String> {
 }
 
 impl Relation {
-    fn read(&self, database: &Database) -> StatedTable {
+    fn read(&self, database: &Database) -> Result<StatedTable, String> {
+        /// Far beyond any real table, and low enough to keep costs finite.
+        const MOST_ROWS: f64 = 1e18;
         let name = ObjectName { database: Some(database.name.trim().into()), name: self.name.trim().into() };
+        if let Some(rows) = self.rows.filter(|rows| !(0.0..=MOST_ROWS).contains(rows)) {
+            return Err(format!(
+                "the Cardinality of {name} in the XML plan must be from 0 to {MOST_ROWS:e}, not {rows:?}"
+            ));
+        }
         let ddl = self.ddl.clone().unwrap_or_else(|| self.made_up_ddl(&name));
-        StatedTable { name, ddl, is_made_up: self.ddl.is_none(), rows: self.rows }
+        Ok(StatedTable { name, ddl, is_made_up: self.ddl.is_none(), rows: self.rows })
     }
 
     /// A table of the columns that the plan mentions, with their indexes.
