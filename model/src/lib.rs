@@ -59,7 +59,7 @@ mod search;
 pub mod steps;
 
 pub use cost::{Amount, CostModel, Counts, Operation, Tally};
-pub use estimate::{Cardinalities, Estimator, Relation, Relations, rows_of};
+pub use estimate::{Cardinalities, Estimator, Relation, Relations, depends_on_today, rows_of};
 pub use physical::Physical;
 pub use prepare::Prepared;
 pub use search::{Force, Options, PlanError};

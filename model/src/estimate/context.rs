@@ -27,6 +27,11 @@ pub(crate) fn source_entries(symbols: &Symbols, catalog: &Catalog) -> Arc<[Table
     symbols.sources().iter().map(|source| entry_with_inherited(catalog, source.table)).collect()
 }
 
+/// A table's row count, or else the setting `default_rows`. At least 1.
+pub(super) fn rows_or_default(catalog: &Catalog, statistics: &Statistics) -> f64 {
+    statistics.row_count().unwrap_or(catalog.system.default_rows).max(1.0)
+}
+
 impl<'a> QueryContext<'a> {
     /// The definition of the table that a reference names.
     pub fn table(self, source: SourceId) -> &'a Table {
@@ -45,7 +50,7 @@ impl<'a> QueryContext<'a> {
 
     /// The table's row count, or else the setting `default_rows`. At least 1.
     pub fn table_rows(self, source: SourceId) -> f64 {
-        self.statistics(source).row_count().unwrap_or(self.catalog.system.default_rows).max(1.0)
+        rows_or_default(self.catalog, self.statistics(source))
     }
 
     /// The statistic on a table's column, or on an expression of its columns.

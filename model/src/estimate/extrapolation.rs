@@ -28,7 +28,18 @@ pub(super) struct Extrapolation {
 impl Extrapolation {
     /// `ty` is the type of the statistic's subject. Several columns count as a DATE if one of them is.
     pub fn of(query: QueryContext, source: SourceId, statistic: &Statistic, ty: DataType) -> Extrapolation {
-        let table_rows = query.table_rows(source);
+        let today = || Value::Date(query.catalog.system.current_date()).position();
+        Extrapolation::until(today, query.table_rows(source), statistic, ty)
+    }
+
+    /// Whether a statistic has gained dates, so that it matters which day it is.
+    pub fn has_new_dates(statistic: &Statistic, table_rows: impl FnOnce() -> f64) -> bool {
+        matches!(statistic.max, Some(Value::Date(_) | Value::Timestamp(_)))
+            && Extrapolation::until(|| None, table_rows(), statistic, DataType::Date).reach.is_some()
+    }
+
+    /// `last_day` gives the position that dates do not pass, if there is one.
+    fn until(last_day: impl FnOnce() -> Option<f64>, table_rows: f64, statistic: &Statistic, ty: DataType) -> Self {
         let unchanged = Extrapolation { factor: 1.0, reach: None, table_rows };
         let collected_rows = statistic.rows.unwrap_or(table_rows).max(1.0);
         let growth = table_rows / collected_rows;
@@ -46,8 +57,8 @@ impl Extrapolation {
         let (Some(least), Some(greatest)) = (position(&statistic.min), position(&statistic.max)) else { return scaled };
         let width = greatest - least + 1.0;
         let mut reach = width * (growth - 1.0);
-        if is_date && let Some(today) = Value::Date(query.catalog.system.current_date()).position() {
-            reach = reach.min(today - greatest);
+        if is_date && let Some(last_day) = last_day() {
+            reach = reach.min(last_day - greatest);
         }
         match (reach > 0.0, is_nearly_unique) {
             (true, true) => Extrapolation { reach: Some(reach), ..scaled },

@@ -65,6 +65,7 @@ mod restrictions;
 mod selectivity;
 mod skew;
 mod tails;
+mod today;
 mod values;
 
 pub use cardinalities::Cardinalities;
@@ -78,3 +79,4 @@ pub use operators::rows_of;
 pub(crate) use relations::alias_set;
 pub use relations::{Relation, Relations};
 pub(crate) use skew::{HiddenSkew, KeySpread};
+pub use today::depends_on_today;

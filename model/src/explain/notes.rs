@@ -4,6 +4,7 @@ use itertools::Itertools;
 use spoolcast_algebra::TableId;
 
 use super::describer::Describer;
+use crate::estimate::depends_on_today;
 use crate::physical::{Join, Operator, Step};
 
 impl Describer<'_> {
@@ -40,8 +41,7 @@ impl Describer<'_> {
         notes.extend(self.estimate_notes());
         notes.extend(self.note_on_feedback());
         let catalog = self.query.catalog;
-        let has_moving_partitions = tables.iter().any(|&table| catalog.table(table).is_partitioned_by_current_date());
-        if self.query.symbols.has_current_date() || has_moving_partitions {
+        if depends_on_today(catalog, self.query.symbols) {
             notes.push(format!("CURRENT_DATE is taken to be {} (setting today).", catalog.system.current_date()));
         }
         let sums_early = |step: &Step| matches!(step.operator, Operator::Sum { partial: true, global: true, .. });
