@@ -213,7 +213,8 @@ impl Catalog {
         self.tables_and_join_indexes().filter(|(_, table)| table.defined_as.is_none())
     }
 
-    fn tables_and_join_indexes(&self) -> impl Iterator<Item = (TableId, &Arc<Table>)> {
+    /// The same, with the tables that hold the rows of join indexes.
+    pub fn tables_and_join_indexes(&self) -> impl Iterator<Item = (TableId, &Arc<Table>)> {
         let all = (0..).map(TableId).zip(self.tables.iter().map(|entry| &entry.table));
         all.filter(|(id, table)| matches!(self.objects.get(&table.name), Some(Object::Table(found)) if found == id))
     }

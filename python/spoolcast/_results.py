@@ -178,7 +178,7 @@ class Score(_Report):
     unscored: list[Json]
     warnings: list[str]
     bundle: str | None
-    """With `redact=True`, the text of a redacted bundle of the misses."""
+    """With `redact=True`, the text of a redacted bundle of the misses, if there are any."""
 
     def to_pandas(self) -> pd.DataFrame:
         """One row for each miss."""

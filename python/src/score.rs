@@ -33,7 +33,7 @@ pub fn score<'py>(
         if redact {
             let misses = score.redacted_misses();
             score.warnings.extend(misses.warnings);
-            bundle = Some(misses.bundle.to_json());
+            bundle = (!misses.bundle.sources.is_empty()).then(|| misses.bundle.to_json());
         }
         let mut fields = json!(score);
         fields["text"] = score.to_string().into();

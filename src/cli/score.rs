@@ -51,7 +51,11 @@ pub fn run(args: Args) -> Result<Status> {
     if let Some(path) = &args.misses {
         let misses = score.redacted_misses();
         report_all("warning", &misses.warnings);
-        Output::write_whole(Some(path), misses.bundle.to_json())?;
+        if misses.bundle.sources.is_empty() {
+            report_all("note", [format!("no plan was missed, so {} is not written", path.display())]);
+        } else {
+            Output::write_whole(Some(path), misses.bundle.to_json())?;
+        }
     }
     let content = match args.format {
         ScoreFormat::Text => score.to_string(),

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
 
 use itertools::Itertools;
-use spoolcast_algebra::{ObjectName, Symbols, TableId};
+use spoolcast_algebra::{ObjectName, TableId};
 use spoolcast_catalog::{Statistics, System, Table};
 use spoolcast_import::read_values;
-use spoolcast_model::Cost;
+use spoolcast_model::{Cost, depends_on_today};
 use spoolcast_sql::{Redaction, Verb};
 
 pub use crate::input::{Bundle, VERSION};
@@ -17,11 +17,15 @@ use crate::planner::{Planner, Script, Statement};
 /// Redaction keeps plans, but not every digit of an estimate. A cost that moves by more than this share is worth a word.
 const REDACTION_TOLERANCE: f64 = 0.01;
 
+/// The warning for a redacted bundle that has the setting `today`.
+pub(super) const TODAY_SHOWS: &str = "a plan depends on the current date, so the bundle has it, moved like all dates: \
+    whoever knows when the bundle was made can work out every real date";
+
 /// Bundles inputs whose system files and exports can be read. Faulty SQL is kept: it may be the bug to report.
 pub fn pack(mut inputs: Inputs) -> Result<Bundle> {
     inputs.drop_foreign();
     inputs.require_readable()?;
-    let script = inputs.clone().script()?;
+    let mut script = inputs.clone().script()?;
     let mut system = BTreeMap::new();
     let settings = script.catalog().system.settings();
     for ((key, value), (_, default)) in settings.into_iter().zip(System::default().settings()) {
@@ -34,37 +38,39 @@ pub fn pack(mut inputs: Inputs) -> Result<Bundle> {
         }
     }
     let today = script.catalog().system.current_date();
-    if reads_current_date(script) {
+    if script.any(|statement| needs_today(&statement)) {
         system.insert("today".into(), format!("\"{today}\""));
     }
     let texts = inputs.sources.iter().filter(|source| !source.has_extension("toml"));
     Ok(Bundle::new(system, texts.map(|source| inputs.prepare(source.clone())).collect()))
 }
 
-/// Whether a statement or the partitions of a table would be planned otherwise on another day.
-fn reads_current_date(mut script: Script) -> bool {
-    let reads_clock = |symbols: &Symbols| {
-        symbols.has_current_date() || symbols.scalars().any(|scalar| scalar.op.is_current_timestamp())
-    };
-    let has_date = |statement: Statement| {
-        statement.read().is_ok_and(|reading| reading.queries.iter().any(|query| reads_clock(&query.symbols)))
-    };
-    if script.by_ref().any(has_date) {
-        return true;
-    }
-    let catalog = script.catalog();
-    (0..catalog.created()).any(|id| catalog.table(TableId(id)).is_partitioned_by_current_date())
+/// Whether any query of a statement may be planned otherwise on another day.
+pub(super) fn needs_today(statement: &Statement) -> bool {
+    statement.read().is_ok_and(|reading| {
+        let catalog = reading.catalog.as_ref().unwrap_or(&statement.catalog);
+        reading.queries.iter().any(|query| {
+            // Only folding shows whether the day of a CURRENT_TIMESTAMP is taken.
+            let folded = Planner::default().normalize(catalog, query.clone());
+            depends_on_today(catalog, &folded.as_ref().unwrap_or(query).symbols)
+        })
+    })
 }
 
 /// The same run with other names and literals, and without comments or file names. Each call draws a new secret.
 pub fn redact(mut bundle: Bundle) -> Result<Bundle> {
     let script = bundle.inputs().script()?;
     let texts = script.sources().map(|it| it.text.clone()).filter(|text| !text.trim().is_empty()).collect_vec();
-    bundle.system.extend(script.amp_count().map(|count| ("amps".to_owned(), count.amps.to_string())));
+    let system = System::clone(&script.catalog().system);
+    let amps = script.amp_count().map(|count| ("amps".to_owned(), count.amps.to_string()));
+    if !bundle.inputs().script()?.any(|statement| needs_today(&statement)) {
+        bundle.system.remove("today");
+    }
     let statistics = given_statistics(script, &texts);
     let scripts = texts.iter().map(String::as_str).collect_vec();
     let redaction = Redaction::new(&scripts, &statistics, RandomState::new().hash_one(()));
-    bundle.system.entry("today".into()).and_modify(|today| *today = redaction.date(today));
+    let saved = redaction.system(&system).settings().into_iter().filter(|(key, _)| bundle.system.contains_key(key));
+    bundle.system = saved.filter_map(|(key, value)| Some((key, value?))).chain(amps).collect();
     let statistics = statistics.iter().map(|(table, known)| redaction.statistics(table, known)).join("\n");
     let redacted = [statistics].into_iter().chain(scripts.iter().map(|text| redaction.script(text)));
     bundle.sources = redacted.zip(0..).map(|(text, n)| Source::new(format!("{n}.sql"), text)).collect();
@@ -98,15 +104,16 @@ fn given_statistics(mut script: Script, texts: &[String]) -> Vec<(ObjectName, St
     statistics
 }
 
-/// A warning for each query whose predicted cost redaction has moved by more than 1%.
+/// A warning for each query whose predicted cost redaction has moved by more than 1%, and one if the redacted bundle
+/// gives its dates away.
 pub fn redaction_warnings(original: &Bundle, redacted: &Bundle) -> Result<Vec<String>> {
     let before = costs(original)?;
     let after = costs(redacted)?;
+    let mut warnings = Vec::from_iter(redacted.system.contains_key("today").then(|| TODAY_SHOWS.to_owned()));
     if before.len() != after.len() {
-        let warning = format!("{} queries can be planned before redaction, and {} after", before.len(), after.len());
-        return Ok(vec![warning]);
+        warnings.push(format!("{} queries can be planned before redaction, and {} after", before.len(), after.len()));
+        return Ok(warnings);
     }
-    let mut warnings = Vec::new();
     for ((place, before), (_, after)) in before.iter().zip(after) {
         if (after.elapsed() - before.elapsed()).abs() > REDACTION_TOLERANCE * before.elapsed() {
             warnings.push(format!("{}:{}: redaction changes the predicted cost of this query", place.file, place.line));

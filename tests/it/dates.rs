@@ -105,6 +105,32 @@ fn a_bundle_saves_the_date_that_it_reads() {
 }
 
 #[test]
+fn stale_dates_depend_on_today_and_only_then_does_a_redacted_bundle_have_it() {
+    const NOTE: &str = "CURRENT_DATE is taken to be";
+    // A range beyond the last date gets the rows of one day in 100, or of the 20 new ones in 120 up to today.
+    for (rows, depends, estimate) in [(1_000_000, false, 10_000.0), (2_000_000, true, 333_333.0)] {
+        let statistics = format!(
+            "TableName,ColumnName,RowCount,UniqueValueCount,MinValue,MaxValue\n\
+             t,,{rows},,,\nt,d,1000000,100,2024-01-01,2024-04-09\n"
+        );
+        let script = "CREATE MULTISET TABLE t (k INTEGER, d DATE); SELECT k FROM t WHERE d > DATE '2024-04-09';";
+        let without_dates = script.replace("d > DATE '2024-04-09'", "k > 0");
+        let folder = Folder::of(&[("t.sql", script), ("k.sql", &without_dates), ("t.csv", &statistics)]);
+        assert!(!folder.run(&["explain", "k.sql", "t.csv"]).stdout.contains(NOTE));
+        assert_eq!(folder.run(&["explain", "t.sql", "t.csv"]).stdout.contains(NOTE), depends);
+        assert_eq!(folder.run(&["bundle", "t.sql", "t.csv"]).json()["system"]["today"].is_string(), depends);
+
+        let run = folder.run(&["bundle", "t.sql", "t.csv", "--set", "today=2024-04-29", "--redact", "-o", "r.json"]);
+        assert_eq!(run.stderr.contains("can work out every real date"), depends, "{}", run.stderr);
+        let bundle = std::fs::read_to_string(folder.path().join("r.json")).unwrap();
+        assert!(bundle.contains("today") == depends && !bundle.contains("2024-"), "{bundle}");
+        let explained = folder.run(&["explain", "r.json", "--format", "json"]).json();
+        let query = explained["statements"].as_array().unwrap().last().unwrap();
+        assert_eq!(query["plan"]["rows"].as_f64().map(f64::round), Some(estimate));
+    }
+}
+
+#[test]
 fn no_verdict_rests_on_the_clock() {
     let today = System::default().current_date();
     let moving = "CREATE MULTISET TABLE loan (id INTEGER, due DATE) PRIMARY INDEX (id)

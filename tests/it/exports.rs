@@ -217,6 +217,18 @@ fn a_bundle_holds_no_password_and_a_redacted_one_no_name_or_text() {
 }
 
 #[test]
+fn a_redacted_bundle_renames_the_maps_in_its_settings() {
+    let script =
+        "CREATE TABLE t, MAP = payroll_map (a INTEGER); CREATE TABLE u, MAP = TD_Map2 (a INTEGER); SEL * FROM t;";
+    let maps = "payroll_map:50,TD_Map2:20,unused_map:7";
+    let inputs = Inputs::default().with_text("a.sql", script).with_setting("storage.maps", maps);
+    let redacted = bundle::redact(bundle::pack(inputs).unwrap()).unwrap();
+    assert_eq!(redacted.system["storage.maps"], "\"n2:50,TD_Map2:20\"");
+    let query = redacted.inputs().script().unwrap().last().unwrap();
+    assert_eq!(spoolcast::Planner::default().plans_of(&query).unwrap()[0].amp_count, Some(50));
+}
+
+#[test]
 fn every_version_of_the_bundle_is_read_and_a_newer_one_refused() {
     let first = "tests/it/fixtures/bundle-1.json";
     let report = spoolcast(&["explain", first, "--format", "json"]).json();

@@ -277,3 +277,43 @@ fn the_bundle_of_misses_has_no_name_or_literal_and_gives_the_same_misses() {
     assert_eq!(outcomes(&again), json!([false, false, false]));
     assert_eq!(kinds(&again), kinds(&run.json()));
 }
+
+#[test]
+fn the_bundle_of_misses_has_join_indexes_and_maps_redacted_and_the_date_only_if_needed() {
+    let schema = format!(
+        "{SCHEMA} CREATE JOIN INDEX post.weights AS SELECT sender_id, SUM(grams) AS total FROM post.parcel GROUP BY 1;"
+    );
+    let counted = "DatabaseName,TableName,ColumnName,RowCount,MinValue,MaxValue\npost,weights,total,777001,1234,8765\n";
+    let of_today = MISS.0.replacen("SELECT", "SELECT CURRENT_DATE,", 1);
+    for (query, needs_today) in [(MISS.0, false), (&of_today, true)] {
+        let folder = Folder::of(&[
+            ("schema.sql", &schema),
+            ("stats.csv", STATISTICS),
+            ("weights.csv", counted),
+            ("q.sql", query),
+            ("q.txt", MISS.1),
+        ]);
+        let run = folder.run(&["score", ".", "--amps", "240", "--set", "storage.maps=finance:9", "--misses", "m.json"]);
+        let bundle = std::fs::read_to_string(folder.path().join("m.json")).unwrap();
+        assert!(bundle.contains(" 777001") && !bundle.contains(" 1234,") && !bundle.contains("finance"), "{bundle}");
+        assert_eq!((bundle.contains("today"), run.stderr.contains("every real date")), (needs_today, needs_today));
+    }
+}
+
+#[test]
+fn no_bundle_is_written_without_a_miss() {
+    let folder = Folder::of(&[("schema.sql", SCHEMA), ("stats.csv", STATISTICS), ("q.sql", HIT.0), ("q.txt", HIT.1)]);
+    let run = folder.run(&["score", ".", "--amps", "240", "--misses", "m.json"]);
+    assert_eq!((run.code, run.stderr.trim()), (0, "note: no plan was missed, so m.json is not written"));
+    assert!(!folder.path().join("m.json").exists());
+}
+
+#[test]
+fn a_cardinality_that_is_no_row_count_makes_an_xml_plan_unreadable() {
+    for rows in ["inf", "1e308", "NaN", "-5"] {
+        let xml = xml_plan(true).replace("Cardinality=\"3000000\"", &format!("Cardinality=\"{rows}\""));
+        let unscored = &score(&[("q.xml", &xml)])["unscored"][0];
+        let reason = format!("the Cardinality of post.sender in the XML plan must be from 0 to 1e18, not {rows}");
+        assert!(unscored["obstacle"] == "unreadable" && unscored["reason"].to_string().contains(&reason), "{unscored}");
+    }
+}

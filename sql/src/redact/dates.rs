@@ -17,6 +17,13 @@ pub(super) fn is_datetime(text: &str) -> bool {
     text.contains(['-', '/', ':']) && types.into_iter().any(|ty| Value::text(text).cast(ty).is_ok())
 }
 
+/// A date whose format says at which byte its year starts.
+pub(super) fn moved_at(text: &str, year_at: usize, by: i128) -> String {
+    let digits = year_at..year_at + YEAR_DIGITS;
+    let Some(year) = text.get(digits.clone()).and_then(|year| year.parse().ok()) else { return moved(text, by) };
+    format!("{}{:0YEAR_DIGITS$}{}", &text[..digits.start], moved_year(year, by), &text[digits.end..])
+}
+
 /// A date, timestamp or period in any format, with each year of four digits moved.
 pub(super) fn moved(text: &str, by: i128) -> String {
     let mut out = String::new();

@@ -1,6 +1,7 @@
 //! Which columns and literals of a statement are values of one kind. It goes by names, so it needs no catalog and
 //! serves for statements that do not bind.
 
+use bumpalo::Bump;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use spoolcast_algebra::{Arithmetic, Comparison, DataType, Name};
@@ -14,7 +15,7 @@ use crate::ast::{
 };
 use crate::error::Span;
 use crate::language::types::column_type;
-use crate::parse::Survey;
+use crate::parse::{self, Survey};
 
 /// The columns of each table and view, and the parameters of each macro, in order.
 pub(super) type Layouts = FxHashMap<Name, Vec<DomainKey>>;
@@ -45,6 +46,19 @@ pub(super) struct Links {
 /// The calendar's column of years has to move with the dates.
 pub(super) fn key_of(name: &Name) -> DomainKey {
     if name.is("year_of_calendar") { DomainKey::Year } else { DomainKey::Named(name.clone()) }
+}
+
+/// The key of an expression that has a statistic. A year moves with the dates, and their other fields stay.
+pub(super) fn key_of_expression(sql: &str) -> DomainKey {
+    let arena = Bump::new();
+    let select = format!("SELECT {sql}");
+    let survey = parse::survey(&arena, &select).ok().map(|(_, survey)| survey);
+    let value = survey.and_then(|survey| columns(survey.queries.last()?).first()?.first().copied());
+    match value.map(|value| value.kind) {
+        Some(ExprKind::Extract("YEAR", _)) => DomainKey::Year,
+        Some(ExprKind::Extract(..)) => DomainKey::Nothing,
+        _ => DomainKey::Expression(sql.to_owned()),
+    }
 }
 
 fn key(name: &Ident) -> DomainKey {

@@ -7,11 +7,13 @@ mod pieces;
 mod texts;
 mod vocabulary;
 
+use std::collections::BTreeMap;
+
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 use rustc_hash::FxHashMap;
 use spoolcast_algebra::{Decimal, Name, ObjectName, Value};
-use spoolcast_catalog::{Statistic, Statistics, Subject, calendar};
+use spoolcast_catalog::{Statistic, Statistics, Subject, System, calendar};
 use spoolcast_import::write_values;
 
 use crate::language::functions;
@@ -63,23 +65,35 @@ impl Redaction {
         let scripts = scripts.iter().copied().chain(written.iter().map(String::as_str));
         let texts: Vec<&str> = scripts.flat_map(statements).map(|statement| statement.text).collect();
 
-        // Each pass needs all of the one before: where columns are, then which of them meet, then their values.
-        let mut redaction = Self { years, ..Self::default() };
-        for pass in [Self::learn_layouts, Self::learn_domains, Self::learn_values] {
-            for text in &texts {
-                if let Some(pieces) = pieces(text, &redaction.layouts) {
-                    pass(&mut redaction, pieces);
-                }
-            }
-        }
+        let mut counted: BTreeMap<DomainKey, (Vec<i128>, Vec<LiteralRole>)> = BTreeMap::new();
         for statistic in statistics.iter().flat_map(|(_, known)| &known.collected) {
             each_number(&mut statistic.clone(), |key, number, role| {
-                redaction.numbers.learn(key, number, role);
+                counted.entry(key.clone()).or_default().extend([(number, role)]);
                 number
             });
         }
+
+        // Each pass needs all of the one before: where columns are, then which of them meet, then their values.
+        let mut redaction = Self { years, ..Self::default() };
+        redaction.pass(&texts, Self::learn_layouts);
+        redaction.pass(&texts, Self::learn_domains);
+        for (key, (numbers, roles)) in counted {
+            redaction.numbers.declare_by_values(&key, &numbers);
+            for (number, role) in numbers.into_iter().zip(roles) {
+                redaction.numbers.learn(&key, number, role);
+            }
+        }
+        redaction.pass(&texts, Self::learn_values);
         redaction.numbers.settle(years, &mut random);
         redaction
+    }
+
+    fn pass(&mut self, statements: &[&str], learn: fn(&mut Self, Pieces)) {
+        for text in statements {
+            if let Some(pieces) = pieces(text, &self.layouts) {
+                learn(self, pieces);
+            }
+        }
     }
 
     fn learn_layouts(&mut self, statement: Pieces) {
@@ -136,6 +150,17 @@ impl Redaction {
     /// What stands for a date in any format.
     pub fn date(&self, text: &str) -> String {
         dates::moved(text, self.years)
+    }
+
+    /// A system with its maps renamed, less those that the scripts do not name, and with its current date moved.
+    ///
+    /// Whoever knows the real date can tell from that one by how much all dates have moved.
+    pub fn system(&self, system: &System) -> System {
+        let mut redacted = system.clone();
+        redacted.today = self.date(&system.current_date().to_string()).parse().ok();
+        let named = system.storage.maps.0.iter().filter(|(map, _)| self.names.contains_key(map) || is_built_in(map));
+        redacted.storage.maps.0 = named.map(|(map, &amps)| (Name::new(self.name(map)), amps)).collect();
+        redacted
     }
 
     fn text_of(&self, text: &str, key: &DomainKey) -> String {
@@ -222,6 +247,7 @@ impl Redaction {
             Piece::Name(name) if !is_built_in(&name) => "n0".to_owned(),
             Piece::Text(text, LiteralUse { key, .. }) => Value::text(self.text_of(&text, &key)).to_string(),
             Piece::DateTime(text) => Value::text(self.date(&text)).to_string(),
+            Piece::Date { text, year_at } => Value::text(dates::moved_at(&text, year_at, self.years)).to_string(),
             Piece::Number(number, LiteralUse { key, .. }) => self.number(written, &key, number),
             Piece::Hexadecimal => written.replace(|character: char| character.is_ascii_hexdigit(), "4"),
             Piece::Format(format) => Value::text(vocabulary::format(&format)).to_string(),
@@ -236,7 +262,8 @@ fn each_number(statistic: &mut Statistic, mut replace: impl FnMut(&DomainKey, i1
     let Statistic { subject, min, max, mode, frequent, intervals, joint, .. } = statistic;
     let keys = match subject {
         Subject::Columns(names) => names.iter().map(links::key_of).collect(),
-        _ => Vec::new(),
+        Subject::Expression(sql) => vec![links::key_of_expression(sql)],
+        Subject::Partition => Vec::new(),
     };
     let key = if let [only] = &keys[..] { only } else { &DomainKey::Nothing };
     let ends = min.iter_mut().chain(max).map(|value| (value, LiteralRole::Bound));
@@ -262,4 +289,5 @@ fn is_built_in(name: &Name) -> bool {
         || is_any(name.as_str(), &["DATE", "CURRENT_DATE", "ROWID", "SAMPLEID", "SYSTEM_TIME"])
         || functions::partition_level(name.as_str()).is_some()
         || calendar::has_name(name)
+        || vocabulary::is_built_in_map(name.as_str())
 }

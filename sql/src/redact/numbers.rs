@@ -41,6 +41,8 @@ pub(super) enum DomainKey {
     Named(Name),
     /// The subject of a table's partitioning level.
     Level(Name, usize),
+    /// An expression that has a statistic, as SQL.
+    Expression(String),
     /// The year of any date.
     Year,
     /// A literal that meets no column.
@@ -112,6 +114,17 @@ impl Numbers {
         let at = self.place(key);
         if !self.domains[at].types.contains(&ty) {
             self.domains[at].types.push(ty);
+        }
+    }
+
+    /// Gives a type to the subject of a statistic if no definition has, as for the SUM of a join index. Its numbers are
+    /// data, and without a type the small ones would pass for counts and flags, and stay.
+    pub fn declare_by_values(&mut self, key: &DomainKey, numbers: &[i128]) {
+        let at = self.place(key);
+        let domain = &mut self.domains[at];
+        if *key != DomainKey::Nothing && domain.declared().is_none() && !domain.is_year && !domain.holds_dates() {
+            let are_whole = numbers.iter().all(|number| number % ONE == 0);
+            domain.types.push(if are_whole { DataType::BigInt } else { DataType::Number });
         }
     }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use bumpalo::Bump;
 use rustc_hash::{FxHashMap, FxHashSet};
-use spoolcast_algebra::Name;
+use spoolcast_algebra::{Function, Name};
 use spoolcast_catalog::Catalog;
 
 use super::links::{Layouts, Links};
@@ -32,6 +32,11 @@ pub(super) enum Piece {
     Text(String, LiteralUse),
     /// A text that its place shows to be a date or time.
     DateTime(String),
+    /// The text of a TO_DATE, with the place that its format gives the year.
+    Date {
+        text: String,
+        year_at: usize,
+    },
     Number(i128, LiteralUse),
     Hexadecimal,
 }
@@ -123,6 +128,32 @@ impl<'t> Tokens<'t> {
         self.range(at - 1).end == self.range(at).start
     }
 
+    /// The word before the parenthesis that a token is inside of.
+    fn enclosing_call(&self, at: usize) -> &'t str {
+        let mut depth = 0;
+        for earlier in (0..at).rev() {
+            match self.word(earlier) {
+                "(" if depth == 0 => return self.before(earlier, 1),
+                "(" => depth -= 1,
+                ")" => depth += 1,
+                _ => {}
+            }
+        }
+        ""
+    }
+
+    /// The text at a token, if it is a unit, weekday or format that its function is evaluated with.
+    fn date_word(&self, at: usize) -> Option<String> {
+        const FUNCTIONS: [(&str, Function); 3] =
+            [("TRUNC", Function::Trunc), ("NEXT_DAY", Function::NextDay), ("TO_DATE", Function::ToDate)];
+        if self.kind(at) != TokenKind::Text || self.before(at, 1) != "," || self.word(at + 1) != ")" {
+            return None;
+        }
+        let called = self.enclosing_call(at);
+        let (_, function) = FUNCTIONS.into_iter().find(|(name, _)| called.eq_ignore_ascii_case(name))?;
+        Some(lexer::unquote(self.word(at)).to_ascii_uppercase()).filter(|word| function.knows_word(word))
+    }
+
     fn within(&self, span: Span) -> Range<usize> {
         let first_from = |offset: u32| self.all.partition_point(|(_, range)| range.start < offset as usize);
         first_from(span.start)..first_from(span.end)
@@ -211,13 +242,19 @@ impl<'s> Classifier<'s> {
         }
         let is_duration = is_any(keyword, &["INTERVAL", "ZONE"]) && is_written_as_datetime(&value);
         let is_escape = is_any(keyword, &["ESCAPE"]) && value.chars().count() == 1;
-        if is_duration || is_escape {
+        if is_duration || is_escape || tokens.date_word(at).is_some() {
             return Piece::Kept;
         }
         let is_cast = is_any(tokens.word(at + 1), &["AS", "("]) && is_any(tokens.word(at + 2), DATETIME_TYPES);
         let is_converted = previous == "(" && is_any(tokens.before(at, 2), &["TO_DATE", "TO_TIMESTAMP"]);
         if (is_any(keyword, DATETIME_TYPES) || is_cast || is_converted) && is_written_as_datetime(&value) {
-            return Piece::DateTime(value);
+            // Every other element of a format is as long as what it reads.
+            let format = tokens.date_word(at + 2).map(|format| format.replace("HH24", "HH"));
+            let format = format.filter(|format| is_converted && format.len() == value.len());
+            return match format.and_then(|format| format.find("YYYY")) {
+                Some(year_at) => Piece::Date { text: value, year_at },
+                None => Piece::DateTime(value),
+            };
         }
         let has_suffix = tokens.word(at + 1).starts_with(['X', 'x']) && tokens.touches_previous(at + 1);
         if (has_suffix || is_any(previous, &["X"])) && value.chars().all(|digit| digit.is_ascii_hexdigit()) {

@@ -41,6 +41,13 @@ pub(super) fn is_built_in_call(name: &str) -> bool {
         || translates
 }
 
+/// Whether a name is that of a map that a system comes with.
+pub(super) fn is_built_in_map(name: &str) -> bool {
+    static MAP: LazyLock<Regex> =
+        LazyLock::new(|| pattern("(?i)^TD_(?:Map[0-9]{1,2}|1AmpSparseMap(?:_[0-9]{1,4}Nodes?)?)$"));
+    MAP.is_match(name)
+}
+
 /// A FORMAT in which whatever is no formatting character has become `B`, a blank.
 pub(super) fn format(format: &str) -> String {
     static PART: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)\((?:[0-9]{1,5}|[IF])\)|(\w+)"));

@@ -1,8 +1,10 @@
 //! What redaction hides, and what it keeps.
 
 use itertools::Itertools;
+use jiff::civil::date;
 use proptest::prelude::*;
-use spoolcast_algebra::Collation;
+use spoolcast_algebra::{Collation, ObjectName, Value};
+use spoolcast_catalog::{Statistic, Statistics, Subject};
 use spoolcast_sql::{Redaction, catalog, prepare, read, statements};
 
 #[test]
@@ -137,4 +139,50 @@ fn built_in_functions_and_formats_stay() {
         TRANSLATE('' USING LATIN_TO_UNICODE), NEW JSON('').JSONExtractValue(''), TD_SYSFNLIB.TO_CHAR(1), \
         1 (FORMAT 'GLZ(I)D9(F)'), 1 (FORMAT '-ZZ,ZZ9V99'), 1 (FORMAT 'Y4-MM-DDBHH:MI:SS.S(6)Z'), 1 (FORMAT 'EEEE,BDDMMMYY');";
     assert_eq!(Redaction::new(&[script], &[], 1).script(script), script);
+}
+
+#[test]
+fn the_units_and_formats_that_are_evaluated_stay() {
+    let script = "SELECT TRUNC(ADD_MONTHS(d, 1), 'mm'), NEXT_DAY(d, 'FRIDAY'), TO_DATE('15032026', 'DDMMYYYY'), \
+        TRUNC(d, 'zork'), COALESCE(TRUNC(d), 'MM');";
+    let redaction = Redaction::new(&[script], &[], 3);
+    let year = redaction.date("2026");
+    let expected = format!(
+        "SELECT TRUNC(ADD_MONTHS(n1, 1), 'mm'), NEXT_DAY(n1, 'FRIDAY'), TO_DATE('1503{year}', 'DDMMYYYY'), \
+        TRUNC(n1, 'baaa'), COALESCE(TRUNC(n1), 'AA');"
+    );
+    assert_eq!(redaction.script(script), expected);
+}
+
+#[test]
+fn statistics_of_computed_columns_and_expressions_keep_no_value() {
+    let script = "CREATE TABLE t (k INTEGER, grams INTEGER, d DATE, c CHAR(4));
+        CREATE JOIN INDEX j AS SELECT k, SUM(grams) AS total, MAX(d + 1) AS latest, MIN(c || 'x') AS tag FROM t GROUP BY k;";
+    let redacted = |subject: Subject, [min, mode, max]: [Value; 3], secret| {
+        let statistic = Statistic { min: Some(min), mode: Some(mode), max: Some(max), ..Statistic::new(subject) };
+        let table = ObjectName { database: None, name: "j".into() };
+        let known = [(table, Statistics { collected: vec![statistic], ..Statistics::default() })];
+        let redaction = Redaction::new(&[script], &known, secret);
+        let text = redaction.statistics(&known[0].0, &known[0].1);
+        let value = |label| text.lines().find(|line| line.contains(label)).unwrap().split("*/").last().unwrap();
+        (
+            ["MinVal", "ModeVal", "MaxVal"].map(|label| value(label).trim_matches([' ', ',', ')', ';']).to_owned()),
+            redaction,
+        )
+    };
+    let column = |name: &str| Subject::Columns(vec![name.into()]);
+    for secret in 0..10 {
+        for subject in [column("total"), Subject::Expression("grams * 2".into())] {
+            let (values, _) = redacted(subject, [1234, 4321, 8765].map(Value::Integer), secret);
+            let [min, mode, max] = values.map(|value| value.parse::<i64>().unwrap());
+            assert!(min != 1234 && mode != 4321 && min < mode && mode < max && max - min == 7531, "{min} {mode} {max}");
+        }
+        let year = Subject::Expression("EXTRACT(YEAR FROM d)".into());
+        let (years, redaction) = redacted(year, [2020, 2021, 2024].map(Value::Integer), secret);
+        assert_eq!(years, ["2020", "2021", "2024"].map(|year| redaction.date(year)));
+    }
+    let (dates, redaction) = redacted(column("latest"), [1, 2, 3].map(|day| Value::Date(date(2024, 5, day))), 1);
+    assert_eq!(dates[0], format!("DATE '{}-05-01'", redaction.date("2024")));
+    let (texts, _) = redacted(column("tag"), ["Kiel", "Oslo", "Riga"].map(Value::text), 1);
+    assert_eq!(texts, ["'Aaaa'", "'Baaa'", "'Caaa'"]);
 }

@@ -16,6 +16,7 @@ use super::definitions::words_of;
 use super::tally::MissKind;
 use crate::input::{Bundle, Source};
 use crate::planner::Planner;
+use crate::workload::bundle::{TODAY_SHOWS, needs_today};
 
 /// What stands for a condition of a real plan. The statement has it.
 const LEFT_OUT: &str = "...";
@@ -23,9 +24,10 @@ const LEFT_OUT: &str = "...";
 /// The misses of a score, fit to be sent.
 #[derive(Clone, Debug)]
 pub struct RedactedMisses {
-    /// A numbered folder for each plan that was not wholly right. Scoring it gives the misses again.
+    /// A numbered folder for each plan that was not wholly right. Scoring it gives the misses again. It has no
+    /// sources if nothing was missed.
     pub bundle: Bundle,
-    /// One for each plan that has other misses in the bundle.
+    /// One for each plan that has other misses in the bundle, and for each whose folder gives its dates away.
     pub warnings: Vec<String>,
 }
 
@@ -40,6 +42,9 @@ impl Score {
             let again = Planner::default().score(Bundle::new(BTreeMap::new(), files.to_vec()).inputs());
             if !again.is_ok_and(|again| again.scored.iter().map(kinds_of_miss).eq([kinds_of_miss(plan)])) {
                 warnings.push(format!("{}: redaction changes the misses of this plan (folder {number})", plan.origin));
+            }
+            if needs_today(&plan.case.statement) {
+                warnings.push(format!("{}: {TODAY_SHOWS} (folder {number})", plan.origin));
             }
             sources.extend(files);
         }
@@ -64,13 +69,14 @@ fn files_of(plan: &Scored) -> [(&'static str, String); 5] {
     let schema = definitions.iter().map(|definition| definition.text.trim_end_matches(';')).join("\n;\n");
     let database = catalog.database.iter().map(|name| format!("DATABASE {};\n", spoolcast_sql::name(name)));
     let query = database.chain([statement.text().to_owned()]).join("");
-    let tables = catalog.tables().filter(|(_, table)| words_of(table.name.name.as_str()).is_subset(&words));
+    let tables =
+        catalog.tables_and_join_indexes().filter(|(_, table)| words_of(table.name.name.as_str()).is_subset(&words));
     let statistics =
         tables.map(|(id, table)| (table.name.clone(), Statistics::clone(catalog.statistics(id)))).collect_vec();
 
     let redaction = Redaction::new(&[&schema, &query], &statistics, RandomState::new().hash_one(()));
     [
-        ("system.toml", settings(&catalog.system, &redaction)),
+        ("system.toml", settings(&redaction.system(&catalog.system), needs_today(statement))),
         ("statistics.sql", statistics.iter().map(|(table, known)| redaction.statistics(table, known)).join("\n")),
         ("schema.sql", redaction.script(&schema)),
         ("case.sql", redaction.script(&query)),
@@ -78,14 +84,12 @@ fn files_of(plan: &Scored) -> [(&'static str, String); 5] {
     ]
 }
 
-/// Those that differ from the defaults, and the AMPs and the date in any case.
-fn settings(system: &System, redaction: &Redaction) -> String {
-    let mut text = format!("today = \"{}\"\n", redaction.date(&system.current_date().to_string()));
+/// Those that differ from the defaults, the AMPs in any case, and the date only if it is needed.
+fn settings(system: &System, needs_today: bool) -> String {
+    let mut text = String::new();
     for ((key, value), (_, default)) in system.settings().into_iter().zip(System::default().settings()) {
-        if key != "today"
-            && (key == "amps" || value != default)
-            && let Some(value) = value
-        {
+        let is_kept = if key == "today" { needs_today } else { key == "amps" || value != default };
+        if is_kept && let Some(value) = value {
             text += &format!("{key} = {value}\n");
         }
     }

@@ -56,6 +56,18 @@ pub fn call(function: Function, args: &[Value]) -> Option<Value> {
     Some(Value::Date(result))
 }
 
+impl Function {
+    /// Whether a word in capitals is a unit, weekday or format that the function is evaluated with.
+    pub fn knows_word(self, word: &str) -> bool {
+        match self {
+            Function::Trunc => truncate(Date::ZERO, word).is_some(),
+            Function::NextDay => weekday(word).is_some(),
+            Function::ToDate => strptime_pattern(word).is_some(),
+            _ => false,
+        }
+    }
+}
+
 /// The first day of the unit that `date` lies in.
 fn truncate(date: Date, unit: &str) -> Option<Date> {
     let days_back: Span = match unit {
@@ -86,7 +98,18 @@ fn weekday(name: &str) -> Option<Weekday> {
 
 /// The date that a text spells, if it has each element of the format in full. A time of day is dropped, and a month
 /// without a day begins on its first.
-fn read(text: &str, mut format: &str) -> Option<Date> {
+fn read(text: &str, format: &str) -> Option<Date> {
+    let (pattern, length) = strptime_pattern(format)?;
+    if text.len() != length || text.contains('+') || text.matches(' ').count() != pattern.matches(' ').count() {
+        return None;
+    }
+    let mut fields = strtime::parse(pattern, text).ok()?;
+    fields.set_day(fields.day().or(Some(1))).ok()?;
+    fields.to_date().ok().filter(|date| date.year() > 0)
+}
+
+/// A format of TO_DATE as `strptime` takes it, and how many letters it reads.
+fn strptime_pattern(mut format: &str) -> Option<(String, usize)> {
     let mut pattern = String::new();
     let mut length = 0;
     while let Some(next) = format.chars().next() {
@@ -102,10 +125,5 @@ fn read(text: &str, mut format: &str) -> Option<Date> {
             return None;
         }
     }
-    if text.len() != length || text.contains('+') || text.matches(' ').count() != pattern.matches(' ').count() {
-        return None;
-    }
-    let mut fields = strtime::parse(pattern, text).ok()?;
-    fields.set_day(fields.day().or(Some(1))).ok()?;
-    fields.to_date().ok().filter(|date| date.year() > 0)
+    Some((pattern, length))
 }
