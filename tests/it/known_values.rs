@@ -80,6 +80,16 @@ fn replay_hands_the_values_on() {
     let within_with =
         "WITH w AS (SELECT k FROM t WHERE d > (SELECT MIN(d) FROM t)) SELECT k FROM w WHERE k = (SELECT MIN(k) FROM w)";
     assert_eq!(rows(within_with), "k\n2\n");
+    let above_with = "WITH w AS (SELECT k, MAX(d) AS d FROM t GROUP BY k) SELECT b.k FROM w a, w b WHERE a.k = (SELECT \
+                      MIN(k) FROM t) AND b.k = (SELECT MAX(k) FROM t)";
+    assert_eq!(rows(above_with), "k\n3\n");
+}
+
+#[test]
+fn a_look_up_runs_after_the_subquery_that_gives_its_key() {
+    let query = "CREATE TABLE days (d DATE NOT NULL) UNIQUE PRIMARY INDEX (d);
+                 SELECT COUNT(*) FROM sale s JOIN days k ON k.d = s.sold WHERE s.sold = (SELECT MAX(sold) FROM sale);";
+    assert_eq!(parameters(&plan_under(&["incremental_planning_rows=1"], query)), [":%SSQ1", ":%SSQ2"]);
 }
 
 #[test]

@@ -51,6 +51,12 @@ impl Symbols {
             && unknown.peek().is_some()
             && unknown.all(|&arg| self.is_dispatched(arg))
     }
+
+    /// Whether a scalar has such a value anywhere within it, or is too large to tell.
+    pub fn may_use_dispatched(&self, scalar: ScalarId) -> bool {
+        let Scalar { args, size, .. } = &self[scalar];
+        *size > LARGEST_EXPRESSION || self.is_dispatched(scalar) || args.iter().any(|&arg| self.may_use_dispatched(arg))
+    }
 }
 
 impl Query {

@@ -45,6 +45,7 @@ pub const RULES: &[Rule] = &[
     .shapes(&[
         "SELECT $out(a b) FROM $table a, $table b WHERE b.k {=|<} 1 AND {a.i {=|<} b.j|a.i < COALESCE(b.j, 3)}",
         "SELECT a.k, b.m FROM $table a, (SELECT MAX(c.j) AS m FROM $rel c) b WHERE a.i {=|<} b.m",
+        "SELECT a.k FROM $table a JOIN $table b ON b.k = a.i WHERE a.i = (SELECT MAX(c.j) FROM $table c)",
         "SELECT a.k, b.i, c.k FROM $table b, $table c, $table a WHERE b.k = 1 AND a.i <= b.j AND $link(a c)",
     ]),
 ];

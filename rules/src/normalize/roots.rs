@@ -24,7 +24,7 @@ impl Rewriter<'_> {
         for upkeep in &mut statement.upkeep {
             upkeep.root = self.rewrite_root(upkeep.root, &upkeep.reads(), &mut demands);
         }
-        self.rewrite_dispatched(&mut statement.dispatched, statement.definitions.len(), &mut demands);
+        statement.dispatched = self.rewrite_dispatched(0, statement.definitions.len(), &mut demands);
         for (at, definition) in statement.definitions.iter_mut().enumerate().rev() {
             self.in_view = self.cx.keeps_views && definition.is_view;
             let Demand { mut columns, conditions } = std::mem::take(&mut demands[at]);
@@ -43,11 +43,11 @@ impl Rewriter<'_> {
                 }
             }
             definition.root = self.rewrite_root(definition.root, &columns, &mut demands);
-            self.rewrite_dispatched(&mut statement.dispatched, at, &mut demands);
+            let own = self.rewrite_dispatched(statement.dispatched.len(), at, &mut demands);
+            statement.dispatched.splice(..0, own);
         }
         self.in_view = false;
-        // Each was found after those that use its values. No more can be added once the roots are in the e-graph.
-        statement.dispatched.reverse();
+        // No more can be added once the roots are in the e-graph.
         self.cx.dispatched = None;
     }
 
@@ -59,12 +59,27 @@ impl Rewriter<'_> {
         root
     }
 
-    /// Normalizes the subqueries that rules have set apart since those in `done`, and any that this sets apart.
-    fn rewrite_dispatched(&mut self, done: &mut Vec<Dispatched>, definitions_before: usize, demands: &mut [Demand]) {
-        while let Some(subquery) = self.cx.dispatched.as_ref().and_then(|all| all.get(done.len())).cloned() {
+    /// Normalizes the subqueries that rules have set apart, from the `first` on, and gives them in an order to run in.
+    /// Each may use the values of those that were set apart before it, and of those within it.
+    #[recursive]
+    fn rewrite_dispatched(
+        &mut self,
+        first: usize,
+        definitions_before: usize,
+        demands: &mut [Demand],
+    ) -> Vec<Dispatched> {
+        let mut in_order = Vec::new();
+        for subquery in self.dispatched()[first..].to_owned() {
+            let first_within = self.dispatched().len();
             let root = self.rewrite_root(subquery.root, &subquery.columns(), demands);
-            done.push(Dispatched { root, definitions_before, ..subquery });
+            in_order.extend(self.rewrite_dispatched(first_within, definitions_before, demands));
+            in_order.push(Dispatched { root, definitions_before, ..subquery });
         }
+        in_order
+    }
+
+    fn dispatched(&self) -> &[Dispatched] {
+        self.cx.dispatched.as_deref().unwrap_or_default()
     }
 }
 
@@ -73,7 +88,12 @@ impl Rewriter<'_> {
 fn add_demands(cx: &mut Context, id: Id, filter: ScalarId, demands: &mut [Demand]) {
     if let Rel::Shared(reader) = cx[id].clone() {
         let renaming: Renaming = reader.columns.iter().copied().collect();
-        let (terms, _) = cx.split(filter, |cx, term| cx.symbols.is_safe_to_copy(term) && cx.reads_only(term, id));
+        // A definition is spooled before the subqueries of its readers run.
+        let has_subqueries = cx.dispatched.as_ref().is_some_and(|all| !all.is_empty());
+        let (terms, _) = cx.split(filter, |cx, term| {
+            let comes_too_late = has_subqueries && cx.symbols.may_use_dispatched(term);
+            !comes_too_late && cx.symbols.is_safe_to_copy(term) && cx.reads_only(term, id)
+        });
         let condition = cx.symbols.and(terms);
         let demand = &mut demands[reader.definition.0 as usize];
         demand.columns.extend(reader.columns.iter().map(|&(_, read)| read));
