@@ -28,9 +28,11 @@ pub(crate) fn costed_rewrites<'a>(egraph: &PlanGraph<'a>) -> Vec<egg::Rewrite<No
 
 /// Whether some costed rule has an alternative to offer, for a binding with a node no older than `first_new`.
 pub(crate) fn would_any_fire(egraph: &mut PlanGraph, first_new: usize) -> bool {
-    egraph.analysis.rewriter.rules.searched().iter().any(|&(rule, ref shapes)| {
-        bindings(egraph, shapes, first_new).iter().any(|binding| !alternatives(egraph, rule, binding).1.is_empty())
-    })
+    let has_new_nodes = first_new < egraph.nodes().len();
+    has_new_nodes
+        && egraph.analysis.rewriter.rules.searched().iter().any(|&(rule, ref shapes)| {
+            bindings(egraph, shapes, first_new).iter().any(|binding| !alternatives(egraph, rule, binding).1.is_empty())
+        })
 }
 
 /// Runs the rule with this index on a binding, and adds what it offers to the class of the binding's root.

@@ -63,25 +63,23 @@ impl<'a> Exploration<'a> {
     /// Runs the search's costed rules together with `rewrites`, until they add nothing or meet a limit.
     pub fn saturate(self, rewrites: &[egg::Rewrite<Node, PlanAnalysis<'a>>]) -> Self {
         let own = costed_rewrites(self.egraph());
-        self.run(own.iter().chain(rewrites), MOST_ROUNDS).noting_limit()
+        self.run(own.iter().chain(rewrites), MOST_ROUNDS)
     }
 
-    /// Runs the search's costed rules alone. egg rebuilds the whole e-graph before a run and after each round, even an
-    /// idle one, so it is started only for work that is there. Most statements have none, or one round of it.
+    /// Runs the search's costed rules alone. A `Runner` rebuilds the whole e-graph before a run and after each round,
+    /// even an idle one. Most statements have one round of work or none, and freezing needs no rebuild, so it is
+    /// started only for a second.
     pub(crate) fn saturate_as_needed(mut self) -> Self {
-        if !would_any_fire(self.egraph_mut(), 0) {
-            return self;
-        }
         let first_new = self.egraph().nodes().len();
         let rewrites = costed_rewrites(self.egraph());
-        self = self.run(&rewrites, 1);
-        if would_any_fire(self.egraph_mut(), first_new) {
-            self.run(&rewrites, MOST_ROUNDS - 1).noting_limit()
-        } else {
-            self
+        let matches: Vec<_> = rewrites.iter().map(|rewrite| rewrite.search(&self.runner.egraph)).collect();
+        for (rewrite, matches) in rewrites.iter().zip(&matches) {
+            rewrite.apply(&mut self.runner.egraph, matches);
         }
+        if would_any_fire(self.egraph_mut(), first_new) { self.run(&rewrites, MOST_ROUNDS - 1) } else { self }
     }
 
+    /// Notes any limit that ends the run.
     fn run<'r>(
         mut self,
         rewrites: impl IntoIterator<Item = &'r egg::Rewrite<Node, PlanAnalysis<'a>>>,
@@ -95,16 +93,11 @@ impl<'a> Exploration<'a> {
         self.runner.iterations.clear();
         let runner = self.runner.with_scheduler(SimpleScheduler).with_iter_limit(rounds).with_node_limit(most_nodes);
         self.runner = without_time(|| runner.run(rewrites));
-        if let Some(egg::StopReason::NodeLimit(_)) = self.runner.stop_reason {
-            self.egraph_mut().analysis.limits.cut_short(StopReason::NodeLimit);
-        }
-        self
-    }
-
-    /// Records it if the last run used up its rounds.
-    fn noting_limit(mut self) -> Self {
-        if let Some(egg::StopReason::IterationLimit(_)) = self.runner.stop_reason {
-            self.egraph_mut().analysis.limits.cut_short(StopReason::CombinationLimit);
+        let limits = &mut self.runner.egraph.analysis.limits;
+        match self.runner.stop_reason {
+            Some(egg::StopReason::NodeLimit(_)) => limits.cut_short(StopReason::NodeLimit),
+            Some(egg::StopReason::IterationLimit(_)) => limits.cut_short(StopReason::CombinationLimit),
+            _ => {}
         }
         self
     }
