@@ -104,6 +104,26 @@ fn an_in_list_is_a_dimension_of_a_star_join() {
 }
 
 #[test]
+fn replay_sends_a_row_to_the_amp_of_each_listed_value() {
+    let script = "CREATE TABLE shop (shop INTEGER) PRIMARY INDEX (shop);
+                  CREATE TABLE stock (shop INTEGER, week INTEGER) PRIMARY INDEX (shop, week);
+                  SELECT COUNT(*) AS n FROM stock k JOIN shop h ON h.shop = k.shop WHERE k.week IN (1, 2, 3);";
+    let statistics = "TableName,ColumnName,RowCount,UniqueValueCount\nshop,shop,3,3\nstock,shop,900000000,3000\n\
+                      stock,week,900000000,500\nstock,\"shop,week\",900000000,1500000\n";
+    let stock: String = (0..60).map(|row| format!("{},{}\n", row % 10, row / 10)).collect();
+    let folder = crate::Folder::of(&[
+        ("job.sql", script),
+        ("stats.csv", statistics),
+        ("data/shop.csv", "shop\n2\n5\n7\n"),
+        ("data/stock.csv", &format!("shop,week\n{stock}")),
+    ]);
+    let run = |more: &[&str]| folder.run(&[more, &["job.sql", "stats.csv", "--amps", "50"]].concat()).stdout;
+    let plan = run(&["explain"]);
+    assert!(plan.contains("redistributed") && plan.contains("merge join"), "{plan}");
+    assert_eq!(run(&["replay", "--data", "data", "--format", "csv"]), "n\n9\n");
+}
+
+#[test]
 fn two_lists_reach_no_index_but_their_spelled_out_pairs_do() {
     let access = |condition: &str| {
         let script = format!("{STOCK} PRIMARY INDEX (shop, week); SELECT held FROM stock WHERE {condition};");
@@ -196,4 +216,16 @@ fn a_plan_says_what_teradata_might_do_instead() {
         assert!(has_note(&plan(script), words), "{words}: {:?}", plan(script).notes);
     }
     assert!(!has_note(&plan("SELECT s.amount FROM sale s LEFT JOIN shop h ON s.shop = h.shop;"), "Not modelled"));
+}
+
+#[test]
+fn rows_without_a_match_do_not_lie_as_the_one_row_that_they_miss() {
+    for query in [
+        "SELECT COUNT(*) FROM item WHERE item NOT IN (SELECT shop FROM sale WHERE id = 1 AND amount < 0);",
+        "SELECT COUNT(s.amount) FROM item i LEFT JOIN sale s ON s.shop = i.item AND s.id = 1;",
+    ] {
+        let found = plan(query);
+        let joined = found.steps.iter().find(|step| step.joins().next().is_some()).unwrap().output.as_ref().unwrap();
+        assert!(joined.skew.unwrap() < 3.0, "{query} {:?}", joined.skew);
+    }
 }

@@ -86,6 +86,9 @@ fn fewest_rows(exact: &Planned) -> Result<f64> {
     let mut best: Vec<(usize, f64)> = Vec::new();
     for class in classes.ids() {
         let total = |member: &Rel| {
+            if !member.inputs().iter().all(|&input| exact.prepared.may_be_planned(input)) {
+                return f64::INFINITY;
+            }
             let own = if matches!(member, Rel::Join { .. }) { exact.prepared.rows(class) } else { 0.0 };
             own + member.inputs().iter().map(|&input| best[usize::from(input)].1).sum::<f64>()
         };

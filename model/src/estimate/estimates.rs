@@ -111,6 +111,12 @@ impl Estimates {
         self.membership(class, term).map_or(term, |membership| membership.representative)
     }
 
+    /// The scalars that a representative stands for in a class, itself first.
+    pub fn represented_by(&self, class: Id, representative: ScalarId) -> impl Iterator<Item = ScalarId> {
+        let members = self.memberships_in(class).iter().filter(move |member| member.representative == representative);
+        std::iter::once(representative).chain(members.map(|member| member.term))
+    }
+
     /// What is known of a scalar in the rows of a class.
     pub fn values(&self, query: QueryContext, class: Id, term: ScalarId) -> Values {
         let recorded = |term| {

@@ -1,6 +1,7 @@
 //! Which tables a plan locks, and how.
 
 use itertools::Itertools;
+use rustc_hash::FxBuildHasher;
 use spoolcast_algebra::{self as algebra, Action, PlanSpace, TableId};
 use spoolcast_catalog::Lifetime;
 
@@ -19,7 +20,7 @@ impl Locking<'_> {
     /// The tables that a step on all AMPs uses.
     pub fn whole_tables(self) -> Vec<TableId> {
         let on_all_amps = self.steps.iter().filter(|step| step.amps == Amps::All);
-        on_all_amps.flat_map(|step| self.tables_used(step)).unique().collect()
+        on_all_amps.flat_map(|step| self.tables_used(step)).unique_with_hasher(FxBuildHasher).collect()
     }
 
     /// Those of them that first get a proxy lock, each in a step of its own (manual, p. 442).

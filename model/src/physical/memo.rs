@@ -77,6 +77,9 @@ pub(crate) trait Memo<'a> {
     /// No proposal that costs more than this is of use.
     fn cost_limit(&self) -> f64;
 
+    /// Whether the two inputs of a join cost more than that, once a step has read them.
+    fn is_too_dear_to_read(&mut self, inputs: [Id; 2]) -> bool;
+
     /// A proposal that leaves piped rows so is of use only if it costs less than this.
     fn cost_to_beat(&self, storage: Storage, placement: &Placement, order: Option<Order>) -> f64;
 

@@ -142,6 +142,11 @@ impl Prepared {
         self.members[member.index()].class
     }
 
+    /// Whether a plan may use a class. It may not use a partial grouping that the statistics do not support.
+    pub fn may_be_planned(&self, class: Id) -> bool {
+        self.class(class).is_eligible
+    }
+
     /// A member that is a join.
     pub(crate) fn join(&self, member: MemberId) -> LogicalJoin<'_> {
         let Rel::Join { kind, on, inputs } = *self.rel(member) else { unreachable!("the member is a join") };

@@ -8,7 +8,7 @@ use spoolcast_algebra::{Action, Id, Rel};
 use super::budgets::budgets;
 use super::extractor::Extractor;
 use super::keeping::Keeping;
-use crate::physical::{Memo, Required, Storage, actions, operators};
+use crate::physical::{Memo, Required, actions, operators};
 use crate::prepare::{MemberId, Prepared};
 
 /// With fewer members to spare than this, a first plan saves no time. On TPC-H and TPC-DS, 8 to 32 do about as well.
@@ -67,19 +67,12 @@ impl Extractor<'_> {
         }
     }
 
-    /// Whether a member is a join whose inputs alone cost more than the limit.
-    pub(super) fn exceeds_limit(&mut self, member: MemberId) -> bool {
-        let Rel::Join { inputs: [left, right], .. } = *self.costing.prepared.rel(member) else { return false };
-        self.cost_limit < f64::INFINITY
-            && self.least_cost_as_input(left) + self.least_cost_as_input(right) > self.cost_limit
-    }
-
-    /// A join reads its input where it is stored or probing, or from a local spool, or after it has been sent.
-    fn least_cost_as_input(&mut self, class: Id) -> f64 {
+    /// A join reads its input where it is stored, or from a local spool, or after it has been sent.
+    pub(super) fn least_cost_as_input(&mut self, class: Id) -> f64 {
         if let Some(cost) = self.classes[usize::from(class)].least_cost_as_input {
             return cost;
         }
-        let stored = self.winners(class, Required::Nothing).iter().filter(|own| own.rows.storage != Storage::Piped);
+        let stored = self.winners(class, Required::Nothing).iter().filter(|own| !own.rows.is_piped());
         let local = self.winners(class, Required::Local);
         let sent = self.winners(class, Required::Sent);
         let cost = stored.chain(local).chain(sent).map(|input| input.cost_when_read).fold(f64::INFINITY, f64::min);

@@ -151,7 +151,7 @@ impl<'a> Extractor<'a> {
         }
         self.kept.clear();
         for member in members {
-            if self.allows(member) && !self.exceeds_limit(member) {
+            if self.allows(member) {
                 self.member = Some(member);
                 operators::propose(self, member);
             }
@@ -217,6 +217,11 @@ impl<'a> Memo<'a> for Extractor<'a> {
 
     fn cost_limit(&self) -> f64 {
         self.cost_limit
+    }
+
+    fn is_too_dear_to_read(&mut self, [left, right]: [Id; 2]) -> bool {
+        self.cost_limit < f64::INFINITY
+            && self.least_cost_as_input(left) + self.least_cost_as_input(right) > self.cost_limit
     }
 
     #[inline]

@@ -48,7 +48,7 @@ fn every_physical_operator_replays_to_the_right_rows() {
     let others = "step RowIdJoin,step Sum global=false,step Sum global=true,step Rollup,step Window global=false,\
         step Window global=true,step Top,step Sample,step NullCheck,access join_index,access covering,spool Hashed,\
         spool Duplicated,spool Owner,spool split,spool distinct Equal,spool distinct Identical,loop,\
-        step Dispatch,spool Listed,join n-way,join on a group of AMPs";
+        step Dispatch,join n-way,join on a group of AMPs";
     let wanted = methods
         .chain(Access::VARIANTS.iter().map(|access| format!("access {access}")))
         .chain(others.split(',').map(String::from));

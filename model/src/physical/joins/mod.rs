@@ -47,8 +47,12 @@ pub(super) fn propose<'a>(memo: &mut impl Memo<'a>, member: MemberId) {
     if row_id::propose(memo, member, &join) {
         return;
     }
-    partial_redistribution::propose(memo, member, &join);
     n_way::propose(memo, member, &join);
+    // The other methods take a step of their own, which reads both inputs.
+    if memo.is_too_dear_to_read(join.inputs) {
+        return;
+    }
+    partial_redistribution::propose(memo, member, &join);
     pairing::propose(memo, member, &join);
     remote_nested::propose(memo, member, &join);
     nested::propose(memo, member, &join);

@@ -30,12 +30,13 @@ pub(super) fn propose<'a>(memo: &mut impl Memo<'a>, member: MemberId, join: &Log
     }
     for small in Side::BOTH {
         let further = FurtherProbe { member, small };
-        for &probing in memo.winners(join.inputs[small.other()], Required::Nothing) {
-            if !further.can_follow(memo.costing(), &probing.rows) {
-                continue;
-            }
+        let candidates = memo.winners(join.inputs[small.other()], Required::Nothing);
+        for &probing in candidates.iter().filter(|candidate| matches!(candidate.rows.storage, Storage::Probing(_))) {
             for &copies in memo.winners(join.inputs[small], Required::Duplicated) {
-                if further.has_room_for(memo.costing(), &[&copies.rows, &probing.rows]) {
+                if probing.cost + copies.cost_when_read <= memo.cost_limit()
+                    && further.has_room_for(memo.costing(), &[&copies.rows, &probing.rows])
+                    && further.can_follow(memo.costing(), &probing.rows)
+                {
                     memo.propose(further, &[copies, probing]);
                 }
             }
@@ -50,9 +51,8 @@ impl FurtherProbe {
         let Costing { prepared, query, .. } = *costing;
         let join = prepared.join(self.member);
         let columns = &query.symbols[prepared.path(path).read.source].columns;
-        let is_of_table = |key| {
-            columns.iter().any(|column| prepared.estimates.canonical(rows.class, query.symbols.read(column)) == key)
-        };
+        let is_column = |term| query.symbols.column(term).is_some_and(|column| columns.contains(column));
+        let is_of_table = |key| prepared.estimates.represented_by(rows.class, key).any(is_column);
         join.has_keys() && join.translations == [0, 0] && join.keys_of(self.small.other()).into_iter().all(is_of_table)
     }
 

@@ -69,6 +69,18 @@ struct Bar {
     storage: Storage,
     order: Option<Order>,
     cost_to_beat: f64,
+    /// The same for a method that starts an n-way join, whose result is of more use and so may cost more.
+    cost_to_beat_probing: f64,
+}
+
+impl Bar {
+    #[inline(always)]
+    fn new<'a>(memo: &impl Memo<'a>, storage: Storage, placement: Placement, order: Option<Order>) -> Bar {
+        let cost_to_beat = memo.cost_to_beat(Storage::Piped, &placement, order);
+        let cost_to_beat_probing =
+            if storage == Storage::Piped { cost_to_beat } else { memo.cost_to_beat(storage, &placement, order) };
+        Bar { placement, storage, order, cost_to_beat, cost_to_beat_probing }
+    }
 }
 
 impl<'a, M: Memo<'a>> Pairing<'_, 'a, M> {
@@ -307,7 +319,9 @@ impl<'a, M: Memo<'a>> Pairing<'_, 'a, M> {
                 // Sorting moves no row and only adds to the cost, so one bar serves for both orders.
                 let Some(mut bar) = self.bar(inputs, small, InputOrder::Any) else { continue };
                 self.try_methods(inputs, small, InputOrder::Any, &mut bar);
-                if let Some(sorted) = self.sorted_on_join_keys(big, local) {
+                if least_cost(inputs) < bar.cost_to_beat
+                    && let Some(sorted) = self.sorted_on_join_keys(big, local)
+                {
                     let inputs = small.pair(sorted_by_row_hash(self.costing, copy), sorted);
                     if least_cost(inputs) < bar.cost_to_beat {
                         self.try_methods(inputs, small, InputOrder::Sorted, &mut bar);
@@ -358,9 +372,8 @@ impl<'a, M: Memo<'a>> Pairing<'_, 'a, M> {
         let pair = self.pair(inputs, first);
         let placement = result_placement(&pair);
         let order = if order == InputOrder::Sorted { placement.key().and(kept_order(&pair)) } else { None };
-        let storage = most_useful_storage(&pair);
-        let cost_to_beat = self.memo.cost_to_beat(storage, &placement, order);
-        (least_cost(inputs) < cost_to_beat).then_some(Bar { placement, storage, order, cost_to_beat })
+        let bar = Bar::new(self.memo, most_useful_storage(&pair), placement, order);
+        (least_cost(inputs) < bar.cost_to_beat_probing).then_some(bar)
     }
 
     /// Prices each method as [`JoinStep`] charges it, with the start that they share priced once.
@@ -368,17 +381,16 @@ impl<'a, M: Memo<'a>> Pairing<'_, 'a, M> {
         let pair = Pair::new(self.costing, self.join, [&inputs[0].rows, &inputs[1].rows], first);
         let started = inputs[0].cost + inputs[1].cost + self.costing.price(|meter| charge_start(&pair, meter));
         for &method in METHODS {
-            if started >= bar.cost_to_beat {
-                return;
-            }
-            if method.input_order() != order || !method.applies(&pair) || method.is_ruled_out(&pair, self.fixed) {
+            let cost_to_beat = if method.starts_n_way_join() { bar.cost_to_beat_probing } else { bar.cost_to_beat };
+            let may_win = method.input_order() == order && started < cost_to_beat;
+            if !may_win || !method.applies(&pair) || method.is_ruled_out(&pair, self.fixed) {
                 continue;
             }
             let cost = started + self.costing.price(|meter| method.charge(&pair, meter));
-            if cost < bar.cost_to_beat {
+            if cost < cost_to_beat {
                 let step = JoinStep { member: self.member, method, first };
                 self.memo.propose_priced(step, &inputs, step.result(&pair, bar.placement), cost);
-                bar.cost_to_beat = self.memo.cost_to_beat(bar.storage, &bar.placement, bar.order);
+                *bar = Bar::new(self.memo, bar.storage, bar.placement, bar.order);
             }
         }
     }

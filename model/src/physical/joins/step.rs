@@ -2,6 +2,7 @@
 
 use spoolcast_algebra::{JoinKind, Scalars};
 
+use super::dynamic_hash::fits_in_memory;
 use super::method::{InputOrder, JoinAlgorithm, Pair};
 use super::null_check;
 use crate::cost::{Meter, StepId};
@@ -34,7 +35,7 @@ pub(super) fn result_placement(pair: &Pair) -> Placement {
         return pair.costing.carry(met, pair.join.class);
     }
     let [left, right] = pair.first_side.pair(&pair.first.placement, &pair.second.placement);
-    let met = Placement::new(None, pair.amps(), left.hot_share().max(right.hot_share()))
+    let met = Placement::new(None, pair.amps(), left.hot_share().max(right.hot_share() * share_from_right(pair)))
         .with_target(left.is_with_target() || right.is_with_target());
     let by_key_of = |input: &Placement| pair.costing.carry(met.renamed(input.key(), met.hot_share()), pair.join.class);
     // An outer join pads an input's key with NULLs, so the result is not hashed on that key.
@@ -48,6 +49,18 @@ pub(super) fn result_placement(pair: &Pair) -> Placement {
     }
 }
 
+/// How much of the result lies as the right input does. Left rows without a match lie as their own input does.
+#[inline(always)]
+fn share_from_right(pair: &Pair) -> f64 {
+    match pair.join.kind {
+        JoinKind::Inner | JoinKind::Semi => 1.0,
+        JoinKind::Anti => 0.0,
+        JoinKind::Left | JoinKind::Single | JoinKind::Full => {
+            (pair.costing.prepared.rows(pair.join.inputs[Side::Right]) / pair.result_rows()).min(1.0)
+        }
+    }
+}
+
 /// The order of the result, if the method keeps that of its inputs. Beside a duplicated input that is no order of
 /// the result's own hash key.
 pub(super) fn kept_order(pair: &Pair) -> Option<Order> {
@@ -57,10 +70,10 @@ pub(super) fn kept_order(pair: &Pair) -> Option<Order> {
 /// The most useful state in which any method could leave the result.
 #[inline(always)]
 pub(super) fn most_useful_storage(pair: &Pair) -> Storage {
+    let can_probe =
+        || pair.first.placement.is_duplicated() && pair.join.kind == JoinKind::Inner && fits_in_memory(pair);
     match pair.second.table() {
-        Some(path) if pair.first.placement.is_duplicated() && pair.join.kind == JoinKind::Inner => {
-            Storage::Probing(path)
-        }
+        Some(path) if can_probe() => Storage::Probing(path),
         _ => Storage::Piped,
     }
 }
