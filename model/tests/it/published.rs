@@ -82,7 +82,7 @@ fn predicted_beside_published() {
         ("One character set: CPU s", alike.cost.cpu(), 2916.0, "fitted"),
         ("One character set: I/Os", alike.cost.ios(), 1_335_246.0, ""),
         ("One character set: EXPLAIN's s", alike.cost.elapsed(), 14.95, "fitted"),
-        ("CASE key: CPU s", case.cost.cpu(), 178.0, ""),
+        ("CASE key: CPU s", case.cost.cpu(), 178.0, "fitted"),
         ("CASE key: I/Os", case.cost.ios(), 437_771.0, ""),
         ("CASE key: peak spool bytes", case.cost.spool(), 5_152_128_000.0, ""),
         ("CASE key: elapsed s, to the minute", case.cost.elapsed(), 360.0, ""),

@@ -18,6 +18,8 @@ pub const RULES: &[Rule] = &[Rule::new(
 .example("SELECT id FROM shop WHERE size < 0", "SELECT id FROM shop WHERE 1 = 0")
 .shapes(&[
     "SELECT a.k FROM $table a WHERE a.{j|i} {= 3|> 2|< 1|IN (0, 3)}{| AND $test(a)} UNION ALL SELECT b.k FROM $table b",
+    "SELECT COUNT(*) FROM $table a, $table b WHERE a.j > 2 AND a.i > 2 AND b.j = 3 AND b.i = 3",
+    "SELECT k FROM t1 WHERE j > 2 UNION ALL SELECT k FROM t2 WHERE j = 3 UNION ALL SELECT k FROM t3 WHERE i > 2",
     "SELECT a.k FROM $table a WHERE a.{x: j|i} IS NULL{| OR a.$x = 3}",
     "SELECT a.k FROM $table a WHERE a.s = {('A' (CASESPECIFIC))|('A' (CASESPECIFIC))|'I'}",
     "SELECT COUNT(*) FROM $table a WHERE {a.d {<|=|>} DATE '{2023-12-31|2024-01-01|2025-01-01}'|EXTRACT(YEAR FROM \
