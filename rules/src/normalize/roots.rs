@@ -69,7 +69,8 @@ impl Rewriter<'_> {
         demands: &mut [Demand],
     ) -> Vec<Dispatched> {
         let mut in_order = Vec::new();
-        for subquery in self.dispatched()[first..].to_owned() {
+        for at in first..self.dispatched().len() {
+            let subquery = self.dispatched()[at].clone();
             let first_within = self.dispatched().len();
             let root = self.rewrite_root(subquery.root, &subquery.columns(), demands);
             in_order.extend(self.rewrite_dispatched(first_within, definitions_before, demands));
