@@ -94,15 +94,6 @@ pub(crate) fn tables_of<Rels>(query: &Query<Rels>) -> impl Iterator<Item = Table
     query.symbols.sources().iter().map(|source| source.table).chain(query.target())
 }
 
-/// These tables, with the base tables of each join index among them in its place.
-pub(crate) fn tables_behind(catalog: &Catalog, tables: impl Iterator<Item = TableId>) -> Vec<TableId> {
-    let behind = |id: TableId| match &catalog.table(id).defined_as {
-        Some(index) => index.base_tables().collect(),
-        None => vec![id],
-    };
-    tables.flat_map(behind).collect()
-}
-
 impl Planner {
     /// Plans on the space of `old`, which must hold.
     pub(crate) fn reuse(&self, old: &Planned, catalog: &Catalog, reuse: Reuse) -> Result<Planned> {

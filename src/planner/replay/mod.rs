@@ -14,7 +14,7 @@ use spoolcast_import::data::{self, DataFolder, DataReader};
 use spoolcast_replay::{Database, Replayed, Row};
 
 use super::planning::{Planned, Planner};
-use super::recost::{tables_behind, tables_of};
+use super::recost::tables_of;
 use super::script::{Script, ScriptQuery, is_costed};
 use crate::input::{Error, ErrorKind, Result};
 pub use outcome::{ActualSpool, ReplayedPlan};
@@ -166,4 +166,13 @@ impl From<spoolcast_replay::Error> for Error {
     fn from(error: spoolcast_replay::Error) -> Self {
         Self::new(ErrorKind::Input, error)
     }
+}
+
+/// These tables, with the base tables of each join index among them in its place.
+fn tables_behind(catalog: &Catalog, tables: impl Iterator<Item = TableId>) -> Vec<TableId> {
+    let behind = |id: TableId| match &catalog.table(id).defined_as {
+        Some(index) => index.base_tables().collect(),
+        None => vec![id],
+    };
+    tables.flat_map(behind).collect()
 }
