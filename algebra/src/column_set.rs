@@ -5,8 +5,8 @@ use std::ops::{BitAnd, BitOr, BitOrAssign, Sub};
 
 use crate::ids::ColumnId;
 
-/// The words that are held without an allocation. Few queries name more than their 256 columns.
-const INLINE_WORDS: usize = 4;
+/// The words that are held without an allocation. Few queries name more than their 128 columns.
+const INLINE_WORDS: usize = 2;
 const WORD_BITS: u32 = u64::BITS;
 
 /// The index of a column's word, and its bit in that word.

@@ -20,7 +20,7 @@ pub struct Counts([f64; Work::COUNT]);
 impl Counts {
     /// Adds `factor` times the counts of `other`.
     pub fn add_scaled(&mut self, other: &Counts, factor: f64) {
-        for (count, more) in self.0.iter_mut().zip(other.0) {
+        for (count, more) in self.0.iter_mut().zip(&other.0) {
             *count += factor * more;
         }
     }
@@ -39,7 +39,7 @@ impl Counts {
 
     /// Each kind with its count.
     pub fn iter(&self) -> impl Iterator<Item = (Work, f64)> + '_ {
-        Work::ALL.into_iter().zip(self.0)
+        Work::ALL.iter().copied().zip(self.0.iter().copied())
     }
 }
 

@@ -81,7 +81,8 @@ fn first_member(space: &PlanSpace, class: Id) -> &Rel {
     &space.rels.members(class)[0]
 }
 
-fn aliases_by_class(space: &PlanSpace) -> Vec<Vec<Name>> {
+/// The [aliases](Relation::aliases) of each class.
+pub(crate) fn aliases_by_class(space: &PlanSpace) -> Vec<Vec<Name>> {
     let mut by_class: Vec<Vec<Name>> = Vec::with_capacity(space.rels.classes.len());
     for class in space.rels.ids() {
         let aliases = match first_member(space, class) {

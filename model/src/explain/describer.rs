@@ -1,10 +1,10 @@
 //! What every part of a description needs, and the names of things.
 
 use itertools::Itertools;
-use spoolcast_algebra::{ColumnSet, Rel, ScalarId, TableId, View};
+use spoolcast_algebra::{ColumnSet, Name, Rel, ScalarId, TableId, View};
 use spoolcast_catalog::{Index, System, Table};
 
-use crate::estimate::{QueryContext, Relations, key_name};
+use crate::estimate::{QueryContext, aliases_by_class, key_name};
 use crate::physical::{self, Physical};
 use crate::prepare::Prepared;
 
@@ -13,7 +13,8 @@ pub(super) struct Describer<'a> {
     pub query: QueryContext<'a>,
     pub system: &'a System,
     pub physical: &'a Physical,
-    pub relations: Relations<'a>,
+    /// For each class, the aliases of the tables that it reads.
+    pub aliases: Vec<Vec<Name>>,
     /// For each spool, the last step that reads it.
     pub last_uses: Vec<Option<usize>>,
     /// For each source, the innermost view that it is read through.
@@ -27,7 +28,7 @@ impl<'a> Describer<'a> {
             query: prepared.query(),
             system,
             physical,
-            relations: Relations::new(prepared.space()),
+            aliases: aliases_by_class(prepared.space()),
             last_uses: physical.last_uses(),
             views: innermost_views(prepared, physical),
         }

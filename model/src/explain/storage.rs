@@ -110,7 +110,7 @@ impl Describer<'_> {
                 distinct: spool.distinct.is_some(),
                 groups: false,
             }),
-            aliases: self.relations.of(spool.class).aliases.iter().map(ToString::to_string).collect(),
+            aliases: self.aliases[usize::from(spool.class)].iter().map(ToString::to_string).collect(),
             ..Output::default()
         }
     }

@@ -164,6 +164,6 @@ impl<'a> Comparer<'a> {
     }
 
     fn aliases(&self, class: Id) -> String {
-        self.describer.relations.of(class).aliases.iter().join("+")
+        self.describer.aliases[usize::from(class)].iter().join("+")
     }
 }

@@ -20,6 +20,9 @@ use crate::steps::{Amps, Confidence};
 /// Rows are on few AMPs if they reach at most this share of them (assumed).
 const MOST_OF_A_GROUP: f64 = 0.5;
 
+/// Room for the candidates of a query of a few joins. An arena that doubles its way there touches fresh memory each time.
+const USUAL_ARENA_BYTES: usize = 64 << 10;
+
 /// A prepared space on one system.
 pub(crate) struct Costing<'a> {
     pub prepared: &'a Prepared,
@@ -63,7 +66,7 @@ impl<'a> Costing<'a> {
             system,
             rates: Rates::new(system, model),
             keys: HashKeys::default(),
-            arena: Bump::new(),
+            arena: Bump::with_capacity(USUAL_ARENA_BYTES),
             map,
             amps,
             even_share: 1.0 / amps,

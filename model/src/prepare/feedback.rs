@@ -4,6 +4,7 @@
 //! statistics give for a MIN or MAX. Failing that, the bound is taken to leave the share of the partitions that it
 //! leaves of the rows.
 
+use itertools::Itertools;
 use spoolcast_algebra::{Aggregate, Comparison, Dispatched, Id, Op, PlanSpace, Rel, Row, ScalarId, Symbols, Value};
 
 use crate::estimate::QueryContext;
@@ -29,6 +30,12 @@ pub(super) fn likely_bounds(space: &PlanSpace, query: QueryContext) -> Vec<(Scal
     if space.dispatched.is_empty() {
         return Vec::new();
     }
+    let conditions = space.rels.members.iter().filter_map(Rel::condition);
+    let terms = conditions.flat_map(|condition| query.symbols.conjuncts(condition));
+    let bounds = terms.filter_map(|term| fed_back_bound(query, term)).sorted().dedup().collect_vec();
+    if bounds.is_empty() {
+        return Vec::new();
+    }
     let mut symbols = space.symbols.clone();
     for Dispatched { root, values, .. } in &space.dispatched {
         for &(parameter, column) in values {
@@ -37,16 +44,8 @@ pub(super) fn likely_bounds(space: &PlanSpace, query: QueryContext) -> Vec<(Scal
             }
         }
     }
-    let conditions = space.rels.members.iter().filter_map(Rel::condition);
-    let bounds = conditions
-        .flat_map(|condition| query.symbols.conjuncts(condition))
-        .filter_map(|term| fed_back_bound(query, term));
     let today = query.catalog.system.today;
-    let mut likely: Vec<_> =
-        bounds.filter_map(|bound| Some((bound, symbols.eval_constant(bound, today).ok()?))).collect();
-    likely.sort_by_key(|&(scalar, _)| scalar);
-    likely.dedup_by_key(|&mut (scalar, _)| scalar);
-    likely
+    bounds.into_iter().filter_map(|bound| Some((bound, symbols.eval_constant(bound, today).ok()?))).collect()
 }
 
 /// A statement's symbols with those values in them.

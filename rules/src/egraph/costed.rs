@@ -17,13 +17,27 @@ use crate::rule::rewrite::Stage;
 /// What a rule that copies makes of a whole block depends on the join that it starts from, so this many are tried.
 const MOST_STARTS_OF_COPYING: usize = 6;
 
-/// The costed rules of the search.
-pub(crate) fn costed_rewrites<'a>(egraph: &PlanGraph<'a>) -> Vec<egg::Rewrite<Node, PlanAnalysis<'a>>> {
+/// The costed rules of the search, for the bindings with a node no older than `first_new`.
+pub(crate) fn costed_rewrites<'a>(
+    egraph: &PlanGraph<'a>,
+    first_new: usize,
+) -> Vec<egg::Rewrite<Node, PlanAnalysis<'a>>> {
     let rules = egraph.analysis.rewriter.rules;
     let rewrites = rules.searched().iter().map(|&(rule, ref shapes)| {
-        egg::Rewrite::new(rules.rules()[rule].name, ShapeSearcher::new(shapes.clone()), RuleApplier { rule })
+        egg::Rewrite::new(rules.rules()[rule].name, ShapeSearcher::new(shapes.clone(), first_new), RuleApplier { rule })
     });
     rewrites.map(|rewrite| rewrite.expect("the applier names no variables")).collect()
+}
+
+/// One round of the costed rules, as a `Runner` makes it: all are searched for before any is applied.
+pub(crate) fn apply_once(egraph: &mut PlanGraph) {
+    let searched = egraph.analysis.rewriter.rules.searched();
+    let found: Vec<_> = searched.iter().map(|&(rule, ref shapes)| (rule, bindings(egraph, shapes, 0))).collect();
+    for (rule, bindings) in found {
+        for binding in &bindings {
+            RuleApplier { rule }.apply_to(egraph, binding);
+        }
+    }
 }
 
 /// Whether some costed rule has an alternative to offer, for a binding with a node no older than `first_new`.
@@ -49,7 +63,13 @@ impl<'a> Applier<Node, PlanAnalysis<'a>> for RuleApplier {
         _: Option<&PatternAst<Node>>,
         _: Symbol,
     ) -> Vec<Id> {
-        let binding = binding_of(subst);
+        self.apply_to(egraph, &binding_of(subst))
+    }
+}
+
+impl RuleApplier {
+    /// Gives the classes that have changed.
+    fn apply_to(&self, egraph: &mut PlanGraph, binding: &Binding) -> Vec<Id> {
         let PlanAnalysis { rewriter, members, limits, .. } = &mut egraph.analysis;
         if members.count >= limits.budget.nodes {
             limits.cut_short(StopReason::NodeLimit);
@@ -66,7 +86,7 @@ impl<'a> Applier<Node, PlanAnalysis<'a>> for RuleApplier {
             return Vec::new();
         }
         let sources_before = rewriter.cx.symbols.sources().len();
-        let (matched, offered) = alternatives(egraph, self.rule, &binding);
+        let (matched, offered) = alternatives(egraph, self.rule, binding);
         let PlanAnalysis { rewriter, members, limits, .. } = &mut egraph.analysis;
         let has_copied = rewriter.cx.symbols.sources().len() > sources_before;
         if offered.is_empty() || (has_copied && !limits.allow_copying(place)) {
@@ -89,9 +109,7 @@ impl<'a> Applier<Node, PlanAnalysis<'a>> for RuleApplier {
         }
         changed
     }
-}
 
-impl RuleApplier {
     fn rule<'a>(&self, egraph: &PlanGraph<'a>) -> &'a Rule {
         &egraph.analysis.rewriter.rules.rules()[self.rule]
     }

@@ -5,7 +5,7 @@ use spoolcast_algebra::{Id, PlanSpace, Query};
 
 use crate::egraph::analysis::{PlanAnalysis, PlanGraph};
 use crate::egraph::budget::StopReason;
-use crate::egraph::costed::{costed_rewrites, would_any_fire};
+use crate::egraph::costed::{apply_once, costed_rewrites, would_any_fire};
 use crate::egraph::derivation::Prover;
 use crate::egraph::freeze::{Frozen, freeze};
 use crate::egraph::insert::{Inserter, Orders};
@@ -62,7 +62,7 @@ impl<'a> Exploration<'a> {
 
     /// Runs the search's costed rules together with `rewrites`, until they add nothing or meet a limit.
     pub fn saturate(self, rewrites: &[egg::Rewrite<Node, PlanAnalysis<'a>>]) -> Self {
-        let own = costed_rewrites(self.egraph());
+        let own = costed_rewrites(self.egraph(), 0);
         self.run(own.iter().chain(rewrites), MOST_ROUNDS)
     }
 
@@ -71,12 +71,12 @@ impl<'a> Exploration<'a> {
     /// started only for a second.
     pub(crate) fn saturate_as_needed(mut self) -> Self {
         let first_new = self.egraph().nodes().len();
-        let rewrites = costed_rewrites(self.egraph());
-        let matches: Vec<_> = rewrites.iter().map(|rewrite| rewrite.search(&self.runner.egraph)).collect();
-        for (rewrite, matches) in rewrites.iter().zip(&matches) {
-            rewrite.apply(&mut self.runner.egraph, matches);
+        apply_once(self.egraph_mut());
+        if !would_any_fire(self.egraph_mut(), first_new) {
+            return self;
         }
-        if would_any_fire(self.egraph_mut(), first_new) { self.run(&rewrites, MOST_ROUNDS - 1) } else { self }
+        let rewrites = costed_rewrites(self.egraph(), first_new);
+        self.run(&rewrites, MOST_ROUNDS - 1)
     }
 
     /// Notes any limit that ends the run.

@@ -25,8 +25,8 @@ pub(crate) struct ShapeSearcher {
 }
 
 impl ShapeSearcher {
-    pub fn new(shapes: Arc<[Shape]>) -> Self {
-        Self { shapes, first_new: AtomicUsize::new(0) }
+    pub fn new(shapes: Arc<[Shape]>, first_new: usize) -> Self {
+        Self { shapes, first_new: first_new.into() }
     }
 }
 

@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
 use smallvec::SmallVec;
 use spoolcast_algebra::{
     Aggregate, Arithmetic, Binding, ColumnId, ColumnSet, DataType, Decimal, Grouping, Id, JoinKind, Op, Rel, ScalarId,
@@ -108,10 +109,7 @@ fn group_before_join(cx: &mut Context, id: Id) -> Vec<Id> {
     let read = columns_read(cx, &grouping);
     let mut inputs: SmallVec<[EarlyInput; 2]> = SmallVec::new();
     for side in [left, right] {
-        // Only to count the rows of a join seldom repays a step, and would double the alternatives.
-        let is_promising =
-            |cx: &mut Context| read.is_empty() || read.intersects(cx.columns(side)) || cx.as_join(side).is_none();
-        if cx.worthwhile(is_promising).is_some() {
+        if cx.worthwhile(|cx| cx.as_join(side).is_none() || is_promising_join(cx, side, on, &read)).is_some() {
             inputs.extend(EarlyInput::of(cx, &grouping, side, &[on], kind == JoinKind::Left && side == right));
         }
     }
@@ -124,6 +122,15 @@ fn group_before_join(cx: &mut Context, id: Id) -> Vec<Id> {
         alternatives.push(split.finish(cx, &grouping, joined));
     }
     alternatives
+}
+
+/// Whether it is worth grouping `join` before it is joined further on `on`, for calls that read some columns. Each order
+/// of a block has such joins, and most cannot repay the step (assumed): only to count their rows gains little, and
+/// keys of several tables multiply, so that hardly any rows merge.
+fn is_promising_join(cx: &Context, join: Id, on: ScalarId, read: &ColumnSet) -> bool {
+    let join_keys = &cx.symbols[on].columns & cx.columns(join);
+    let mut tables = join_keys.iter().map(|key| cx.symbols.position(key).map(|(table, _)| table));
+    (read.is_empty() || read.intersects(cx.columns(join))) && tables.all_equal()
 }
 
 /// The joins keep one order, which matters little once their largest input has shrunk.

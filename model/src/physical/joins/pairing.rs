@@ -380,10 +380,12 @@ impl<'a, M: Memo<'a>> Pairing<'_, 'a, M> {
     fn try_methods(&mut self, inputs: Inputs<'a>, first: Side, order: InputOrder, bar: &mut Bar) {
         let pair = Pair::new(self.costing, self.join, [&inputs[0].rows, &inputs[1].rows], first);
         let started = inputs[0].cost + inputs[1].cost + self.costing.price(|meter| charge_start(&pair, meter));
-        for &method in METHODS {
+        if started >= bar.cost_to_beat_probing {
+            return;
+        }
+        for &method in METHODS.iter().filter(|method| method.input_order() == order) {
             let cost_to_beat = if method.starts_n_way_join() { bar.cost_to_beat_probing } else { bar.cost_to_beat };
-            let may_win = method.input_order() == order && started < cost_to_beat;
-            if !may_win || !method.applies(&pair) || method.is_ruled_out(&pair, self.fixed) {
+            if started >= cost_to_beat || !method.applies(&pair) || method.is_ruled_out(&pair, self.fixed) {
                 continue;
             }
             let cost = started + self.costing.price(|meter| method.charge(&pair, meter));
