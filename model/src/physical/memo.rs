@@ -8,6 +8,7 @@ use super::costing::Costing;
 use super::hash_key::HashKey;
 use super::placement::Placement;
 use super::row_set::{RowSet, Storage};
+use crate::prepare::LogicalJoin;
 use crate::policy::FixedChoices;
 use crate::steps::{Geography, Order};
 
@@ -78,7 +79,7 @@ pub(crate) trait Memo<'a> {
     fn cost_limit(&self) -> f64;
 
     /// Whether the two inputs of a join cost more than that, once a step has read them.
-    fn is_too_dear_to_read(&mut self, inputs: [Id; 2]) -> bool;
+    fn is_too_dear_to_read(&mut self, join: &LogicalJoin) -> bool;
 
     /// A proposal that leaves piped rows so is of use only if it costs less than this.
     fn cost_to_beat(&self, storage: Storage, placement: &Placement, order: Option<Order>) -> f64;

@@ -8,7 +8,7 @@ use spoolcast_algebra::{Action, Id, Rel};
 use super::budgets::budgets;
 use super::extractor::Extractor;
 use super::keeping::Keeping;
-use crate::physical::{Memo, Required, actions, operators};
+use crate::physical::{Candidate, Memo, Required, actions, operators};
 use crate::prepare::{MemberId, Prepared};
 
 /// With fewer members to spare than this, a first plan saves no time. On TPC-H and TPC-DS, 8 to 32 do about as well.
@@ -67,15 +67,16 @@ impl Extractor<'_> {
         }
     }
 
-    /// A join reads its input where it is stored, or from a local spool, or after it has been sent.
+    /// A join reads its input where it is stored, or else from a spool that is written for it.
     pub(super) fn least_cost_as_input(&mut self, class: Id) -> f64 {
         if let Some(cost) = self.classes[usize::from(class)].least_cost_as_input {
             return cost;
         }
-        let stored = self.winners(class, Required::Nothing).iter().filter(|own| !own.rows.is_piped());
-        let local = self.winners(class, Required::Local);
-        let sent = self.winners(class, Required::Sent);
-        let cost = stored.chain(local).chain(sent).map(|input| input.cost_when_read).fold(f64::INFINITY, f64::min);
+        let costing = self.costing;
+        let as_input = |own: &&Candidate| {
+            if own.rows.is_piped() { own.cost + costing.least_cost_of_spooling(class) } else { own.cost_when_read }
+        };
+        let cost = self.winners(class, Required::Nothing).iter().map(as_input).fold(f64::INFINITY, f64::min);
         self.classes[usize::from(class)].least_cost_as_input = Some(cost);
         cost
     }

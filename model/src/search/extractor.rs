@@ -12,7 +12,7 @@ use crate::physical::{
     Storage, Winners, actions, enforcers, operators,
 };
 use crate::policy::FixedChoices;
-use crate::prepare::MemberId;
+use crate::prepare::{LogicalJoin, MemberId, Side};
 use crate::steps::Order;
 
 /// One search of a space.
@@ -219,9 +219,13 @@ impl<'a> Memo<'a> for Extractor<'a> {
         self.cost_limit
     }
 
-    fn is_too_dear_to_read(&mut self, [left, right]: [Id; 2]) -> bool {
-        self.cost_limit < f64::INFINITY
-            && self.least_cost_as_input(left) + self.least_cost_as_input(right) > self.cost_limit
+    fn is_too_dear_to_read(&mut self, join: &LogicalJoin) -> bool {
+        if self.cost_limit == f64::INFINITY {
+            return false;
+        }
+        // A subquery may lose its duplicates before it is read.
+        let read_whole = Side::BOTH.into_iter().filter(|&side| !join.is_subquery(side));
+        read_whole.map(|side| self.least_cost_as_input(join.inputs[side])).sum::<f64>() > self.cost_limit
     }
 
     #[inline]

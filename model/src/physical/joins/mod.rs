@@ -49,7 +49,7 @@ pub(super) fn propose<'a>(memo: &mut impl Memo<'a>, member: MemberId) {
     }
     n_way::propose(memo, member, &join);
     // The other methods take a step of their own, which reads both inputs.
-    if memo.is_too_dear_to_read(join.inputs) {
+    if memo.is_too_dear_to_read(&join) {
         return;
     }
     partial_redistribution::propose(memo, member, &join);

@@ -161,6 +161,9 @@ impl<'a, M: Memo<'a>> Pairing<'_, 'a, M> {
         if has_keys && merges_in_place && self.fixed.contains(FixedChoices::MERGE_IN_PLACE) {
             return;
         }
+        if self.are_too_dear_hashed(keys) {
+            return;
+        }
         let must_merge =
             has_keys && self.join.is_subquery(Side::Right) && self.fixed.contains(FixedChoices::MERGE_SUBQUERY);
         if !must_merge {
@@ -174,6 +177,20 @@ impl<'a, M: Memo<'a>> Pairing<'_, 'a, M> {
                 }
             }
         }
+    }
+
+    /// Whether spools that are hashed on these keys cost too much even unsorted. A subquery's may shrink in a sort.
+    fn are_too_dear_hashed(&mut self, keys: [HashKey; 2]) -> bool {
+        let mut spare = self.memo.cost_limit();
+        if spare == f64::INFINITY {
+            return false;
+        }
+        let join = self.join;
+        Side::BOTH.into_iter().filter(|&side| !join.is_subquery(side)).any(|side| {
+            let spools = self.memo.winners(join.inputs[side], Required::Hashed(keys[side]));
+            spare -= spools.iter().map(|spool| spool.cost_when_read).fold(f64::INFINITY, f64::min);
+            spare < 0.0
+        })
     }
 
     /// Unsorted spools.
