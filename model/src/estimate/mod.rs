@@ -76,7 +76,7 @@ pub(crate) use equalities::{Equality, Nulls, split_equalities};
 pub(crate) use estimates::Estimates;
 pub use estimator::Estimator;
 pub use operators::rows_of;
-pub(crate) use relations::{alias_set, aliases_by_class};
 pub use relations::{Relation, Relations};
+pub(crate) use relations::{alias_set, aliases_by_class};
 pub(crate) use skew::{HiddenSkew, KeySpread};
 pub use today::depends_on_today;

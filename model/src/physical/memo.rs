@@ -8,8 +8,8 @@ use super::costing::Costing;
 use super::hash_key::HashKey;
 use super::placement::Placement;
 use super::row_set::{RowSet, Storage};
-use crate::prepare::LogicalJoin;
 use crate::policy::FixedChoices;
+use crate::prepare::LogicalJoin;
 use crate::steps::{Geography, Order};
 
 /// The physical property that an operator requires of an input.

@@ -3,6 +3,7 @@
 //!
 //! Most join orders of a large space have a result that is dearer to spool than a good plan is to run.
 
+use itertools::chain;
 use spoolcast_algebra::{Action, Id, Rel};
 
 use super::budgets::budgets;
@@ -32,7 +33,8 @@ impl Extractor<'_> {
     pub(super) fn solve_within_bound(&mut self) {
         let costing = self.costing;
         let prepared = costing.prepared;
-        let members = members_of_first_plan(prepared);
+        let leanest = leanest_members(prepared);
+        let members = members_of_first_plan(prepared, &leanest);
         for (class, member) in prepared.space().rels.ids().zip(&members) {
             if let Some(member) = member {
                 self.solve(class, [*member]);
@@ -54,7 +56,9 @@ impl Extractor<'_> {
             match budgets[usize::from(class)] {
                 Some(budget) => {
                     self.cost_limit = budget;
-                    self.solve(class, prepared.members(class));
+                    // A good candidate, found early, rules out more of the others.
+                    let first = leanest[usize::from(class)];
+                    self.solve(class, chain([first], prepared.members(class).filter(|&member| member != first)));
                 }
                 None => self.solve(class, []),
             }
@@ -97,8 +101,8 @@ fn settled_classes(prepared: &Prepared, first_plan: &[Option<MemberId>]) -> Vec<
     is_settled
 }
 
-/// For each class of the plan whose results have the fewest bytes, the member that it uses.
-fn members_of_first_plan(prepared: &Prepared) -> Vec<Option<MemberId>> {
+/// For each class, the member through which its results have the fewest bytes.
+fn leanest_members(prepared: &Prepared) -> Vec<MemberId> {
     let space = prepared.space();
     let mut leanest: Vec<(MemberId, f64)> = Vec::with_capacity(space.rels.classes.len());
     for class in space.rels.ids() {
@@ -111,10 +115,15 @@ fn members_of_first_plan(prepared: &Prepared) -> Vec<Option<MemberId>> {
         let size = prepared.class(class);
         leanest.push((member, below + size.rows * size.width));
     }
+    leanest.into_iter().map(|(member, _)| member).collect()
+}
+
+/// For each class of the plan that takes only those, its member.
+fn members_of_first_plan(prepared: &Prepared, leanest: &[MemberId]) -> Vec<Option<MemberId>> {
     let mut used = vec![None; leanest.len()];
-    let mut unvisited: Vec<Id> = space.roots().collect();
+    let mut unvisited: Vec<Id> = prepared.space().roots().collect();
     while let Some(class) = unvisited.pop() {
-        let (member, _) = leanest[usize::from(class)];
+        let member = leanest[usize::from(class)];
         if used[usize::from(class)].replace(member).is_none() {
             unvisited.extend(prepared.rel(member).inputs());
         }

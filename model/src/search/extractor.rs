@@ -150,12 +150,15 @@ impl<'a> Extractor<'a> {
             self.fixed_choices -= FixedChoices::JOIN_METHOD;
         }
         self.kept.clear();
+        let budget = self.cost_limit;
         for member in members {
             if self.allows(member) {
                 self.member = Some(member);
                 operators::propose(self, member);
             }
         }
+        let limit = std::mem::replace(&mut self.cost_limit, budget);
+        self.kept.retain(|candidate| candidate.cost <= limit);
         self.costing.arena.alloc_slice_copy(&self.kept)
     }
 
@@ -244,6 +247,9 @@ impl<'a> Memo<'a> for Extractor<'a> {
         }
         let cost = self.keeping.rank(cost);
         if !self.keeping.is_outdone(&self.kept, &rows, cost) {
+            if matches!(algorithm.role(), Role::Join(_)) && self.kept.iter().all(|rival| rival.cost > cost) {
+                self.limit_detours(&rows, cost);
+            }
             let algorithm = self.costing.arena.alloc(algorithm);
             let candidate = Candidate::priced(self.costing, algorithm, inputs, rows, cost, self.member);
             self.keeping.keep(&mut self.kept, candidate);

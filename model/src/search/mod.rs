@@ -14,6 +14,7 @@ mod bound;
 #[cfg(test)]
 mod brute_force;
 mod budgets;
+mod detours;
 mod error;
 mod extraction;
 mod extractor;

@@ -51,6 +51,10 @@ pub const RULES: &[Rule] = &[
 
 fn eliminate_parent(cx: &mut Context, id: Id) -> Option<Id> {
     let (kind, on, left, right) = cx.as_join(id)?;
+    let has_foreign_key = |source: &Source| !cx.catalog.table(source.table).foreign_keys.is_empty();
+    if !cx.symbols.sources().iter().any(has_foreign_key) {
+        return None;
+    }
     if kind == JoinKind::Semi {
         let terms = cx.symbols.conjuncts(on);
         let remainder = without_parent(cx, &[left], right, &terms, &ColumnSet::new())?;

@@ -3,7 +3,8 @@
 use spoolcast_algebra::Id;
 
 use super::retrieve::piped;
-use super::send::sent;
+use super::send::{charge_sending, sent};
+use super::sort::charge_sort;
 use crate::cost::{Meter, Operation, Volume};
 use crate::physical::algorithm::{Algorithm, Role};
 use crate::physical::builder::{Builder, Charged, Source};
@@ -46,6 +47,17 @@ pub(crate) fn charge_writing(meter: &mut Meter, geography: Geography, spool: &Vo
 }
 
 impl Costing<'_> {
+    /// What it takes to have piped rows hashed on another key, sorted, and read by a further step.
+    pub fn cost_of_rearranging(&self, rows: &RowSet) -> f64 {
+        self.price(|meter| {
+            charge_sending(meter, &rows.volume);
+            charge_writing(meter, Geography::Redistributed, &rows.volume);
+            charge_sort(meter, &rows.volume, &rows.volume);
+            self.start_step_on_all_amps(meter);
+            read_spool(meter, &rows.volume);
+        })
+    }
+
     /// No spool of all the rows of a class costs less to write and read, wherever they lie.
     pub fn least_cost_of_spooling(&self, class: Id) -> f64 {
         // By other formulas, the parts of a spool might cost less than the whole.

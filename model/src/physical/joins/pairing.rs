@@ -335,8 +335,8 @@ impl<'a, M: Memo<'a>> Pairing<'_, 'a, M> {
                 let inputs = small.pair(copy, local);
                 // Sorting moves no row and only adds to the cost, so one bar serves for both orders.
                 let Some(mut bar) = self.bar(inputs, small, InputOrder::Any) else { continue };
-                self.try_methods(inputs, small, InputOrder::Any, &mut bar);
-                if least_cost(inputs) < bar.cost_to_beat
+                let started = self.try_methods(inputs, small, InputOrder::Any, &mut bar);
+                if started < bar.cost_to_beat
                     && let Some(sorted) = self.sorted_on_join_keys(big, local)
                 {
                     let inputs = small.pair(sorted_by_row_hash(self.costing, copy), sorted);
@@ -393,12 +393,13 @@ impl<'a, M: Memo<'a>> Pairing<'_, 'a, M> {
         (least_cost(inputs) < bar.cost_to_beat_probing).then_some(bar)
     }
 
-    /// Prices each method as [`JoinStep`] charges it, with the start that they share priced once.
-    fn try_methods(&mut self, inputs: Inputs<'a>, first: Side, order: InputOrder, bar: &mut Bar) {
+    /// Prices each method as [`JoinStep`] charges it, with the start that they share priced once. Gives the cost
+    /// up to there.
+    fn try_methods(&mut self, inputs: Inputs<'a>, first: Side, order: InputOrder, bar: &mut Bar) -> f64 {
         let pair = Pair::new(self.costing, self.join, [&inputs[0].rows, &inputs[1].rows], first);
         let started = inputs[0].cost + inputs[1].cost + self.costing.price(|meter| charge_start(&pair, meter));
         if started >= bar.cost_to_beat_probing {
-            return;
+            return started;
         }
         for &method in METHODS.iter().filter(|method| method.input_order() == order) {
             let cost_to_beat = if method.starts_n_way_join() { bar.cost_to_beat_probing } else { bar.cost_to_beat };
@@ -412,6 +413,7 @@ impl<'a, M: Memo<'a>> Pairing<'_, 'a, M> {
                 *bar = Bar::new(self.memo, bar.storage, bar.placement, bar.order);
             }
         }
+        started
     }
 }
 
