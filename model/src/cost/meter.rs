@@ -58,6 +58,7 @@ impl<'a> Meter<'a> {
         }
     }
 
+    #[cold]
     #[inline(never)]
     fn charge_in_general(&mut self, amps: f64, mean: &Operation, fullest: &Operation) {
         let rates = self.rates;

@@ -222,25 +222,23 @@ impl<'a> Rewriter<'a> {
     fn simplify(&mut self, scalar: ScalarId) -> ScalarId {
         match self.simplest.get(scalar.0 as usize) {
             Some(&Some(simplest)) => simplest,
+            _ if matches!(self.cx.symbols[scalar].op, Op::Column(_) | Op::Literal(_)) => scalar,
             _ => self.simplify_anew(scalar),
         }
     }
 
     #[recursive]
     fn simplify_anew(&mut self, scalar: ScalarId) -> ScalarId {
-        let mut result = scalar;
-        if !matches!(self.cx.symbols[scalar].op, Op::Column(_) | Op::Literal(_)) {
-            let mut args = self.cx.symbols[scalar].args.clone();
-            for arg in &mut args {
-                *arg = self.simplify(*arg);
-            }
-            result = self.cx.symbols.with_args(scalar, &args);
-            if result == scalar {
-                result = self.rewrite_scalar(scalar).unwrap_or(scalar);
-            }
-            if result != scalar {
-                result = self.simplify(result);
-            }
+        let mut args = self.cx.symbols[scalar].args.clone();
+        for arg in &mut args {
+            *arg = self.simplify(*arg);
+        }
+        let mut result = self.cx.symbols.with_args(scalar, &args);
+        if result == scalar {
+            result = self.rewrite_scalar(scalar).unwrap_or(scalar);
+        }
+        if result != scalar {
+            result = self.simplify(result);
         }
         if self.simplest.len() <= scalar.0 as usize {
             self.simplest.resize(self.cx.symbols.scalar_count() + SPARE_SCALARS, None);

@@ -68,6 +68,7 @@ impl<'a> Parser<'a> {
 
     pub(super) fn alias(&mut self) -> Result<Option<Ident<'a>>> {
         let starts_clause = self.is_phrase("EXPAND ON")
+            || self.is_phrase("PARTITION BY")
             || self.at_hash_or_order_by()
             || self.is("LIMIT") && self.ahead(1).kind == TokenKind::Number;
         let has_alias = self.eat("AS") || self.at_name() && !starts_clause;
