@@ -23,6 +23,8 @@ pub(crate) struct Rates {
     pub(super) waits: Waits,
     pub(super) memory: Memory,
     pub(super) model: Option<Arc<dyn CostModel>>,
+    /// Whether they give elapsed time by the built-in formulas, as in most searches.
+    pub(super) are_plain: bool,
 }
 
 impl Rates {
@@ -39,7 +41,8 @@ impl Rates {
             Objective::Elapsed => (Amp::Fullest, Waits::under(&system.load)),
             Objective::Cpu | Objective::Io | Objective::Spool => (Amp::Mean, Waits::default()),
         };
-        Rates { weights, amp, waits, memory: system.memory.clone(), model }
+        let are_plain = amp == Amp::Fullest && model.is_none();
+        Rates { weights, amp, waits, memory: system.memory.clone(), model, are_plain }
     }
 
     /// Whether a [`CostModel`] replaces the built-in formulas.

@@ -2,7 +2,6 @@
 
 use itertools::Itertools;
 use spoolcast_catalog::{Resource, System};
-use strum::EnumCount;
 
 use super::plan::{Destination, Physical, Step};
 use crate::cost::Counts;
@@ -51,8 +50,8 @@ pub(super) fn add_up_costs(plan: &mut Physical, system: &System) {
         }
         step.wait = step.repeats * waits.of(step.tasks);
         step.cost = Cost {
-            elapsed_s: Some(seconds_by_resource(&step.fullest, system).iter().sum::<f64>() + step.wait),
-            cpu_s: Some(seconds_by_resource(&step.total, system)[Resource::Cpu as usize]),
+            elapsed_s: Some(seconds(&step.fullest, system, |_| true) + step.wait),
+            cpu_s: Some(seconds(&step.total, system, |used| used == Resource::Cpu)),
             io: Some(step.total.iter().map(|(work, count)| count * system.io.per(work)).sum()),
             spool_bytes: Some(spool_bytes),
         };
@@ -68,8 +67,8 @@ pub(super) fn add_up_costs(plan: &mut Physical, system: &System) {
         for step in group {
             together.add_scaled(&step.fullest, 1.0);
         }
-        let busy = seconds_by_resource(&together, system);
-        SHARED_RESOURCES.map(|resource| busy[resource as usize]).into_iter().fold(longest, f64::max)
+        let busy = SHARED_RESOURCES.map(|shared| seconds(&together, system, |used| used == shared));
+        busy.into_iter().fold(longest, f64::max)
     };
     plan.cost = Cost {
         elapsed_s: Some(plan.steps.chunk_by(|a, b| a.number == b.number).map(elapsed).sum()),
@@ -79,13 +78,9 @@ pub(super) fn add_up_costs(plan: &mut Physical, system: &System) {
     };
 }
 
-/// Indexed by [`Resource`].
-fn seconds_by_resource(counts: &Counts, system: &System) -> [f64; Resource::COUNT] {
-    let mut seconds = [0.0; Resource::COUNT];
-    for (work, count) in counts.iter() {
-        seconds[work.resource() as usize] += count * system.cost[work];
-    }
-    seconds
+/// The time of the work on some resources.
+fn seconds(counts: &Counts, system: &System, is_counted: impl Fn(Resource) -> bool) -> f64 {
+    counts.iter().filter(|(work, _)| is_counted(work.resource())).map(|(work, count)| count * system.cost[work]).sum()
 }
 
 /// The spool that each step writes. Steps that write one spool are taken to write equal parts of it.

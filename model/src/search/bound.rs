@@ -1,12 +1,10 @@
-//! Branch and bound: a first plan, found cheaply, rules out every candidate that costs more than all of it,
-//! once the least that the rest of a plan can cost is added.
+//! Branch and bound: a first plan, found cheaply, rules out every candidate that costs more than all of it.
 //!
 //! Most join orders of a large space have a result that is dearer to spool than a good plan is to run.
 
 use itertools::chain;
 use spoolcast_algebra::{Action, Id, Rel};
 
-use super::budgets::budgets;
 use super::extractor::Extractor;
 use super::keeping::Keeping;
 use crate::physical::{Candidate, Memo, Required, actions, operators};
@@ -50,18 +48,11 @@ impl Extractor<'_> {
         }
 
         let is_settled = settled_classes(prepared, &members);
-        let settled_cost = |class| is_settled[usize::from(class)].then(|| self.least_cost_as_input(class));
-        let budgets = budgets(costing, limit, settled_cost);
+        self.cost_limit = limit;
         for class in prepared.space().rels.ids().filter(|&class| !is_settled[usize::from(class)]) {
-            match budgets[usize::from(class)] {
-                Some(budget) => {
-                    self.cost_limit = budget;
-                    // A good candidate, found early, rules out more of the others.
-                    let first = leanest[usize::from(class)];
-                    self.solve(class, chain([first], prepared.members(class).filter(|&member| member != first)));
-                }
-                None => self.solve(class, []),
-            }
+            // A good candidate, found early, rules out more of the others.
+            let first = leanest[usize::from(class)];
+            self.solve(class, chain([first], prepared.members(class).filter(|&member| member != first)));
         }
         self.cost_limit = f64::INFINITY;
 

@@ -8,12 +8,12 @@
 //! | Best, k best, random | `keeping.rs` | Which candidates are kept |
 //! | Forced | `forced.rs` | Which are allowed |
 //! | Greedy | `greedy/` | Which members of which classes are solved |
-//! | Bounded | `bound.rs`, `budgets.rs` | Nothing but the time that finding the best takes |
+//! | Bounded | `bound.rs` | Nothing but the time that finding the best takes |
+//! | Without detours | `detours.rs` | The same, but for a rare plan that gains by an early move |
 
 mod bound;
 #[cfg(test)]
 mod brute_force;
-mod budgets;
 mod detours;
 mod error;
 mod extraction;
