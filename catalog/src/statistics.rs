@@ -5,7 +5,7 @@ use std::fmt;
 use itertools::Itertools;
 use jiff::civil::DateTime;
 use smol_str::SmolStr;
-use spoolcast_algebra::{DataType, Name, Precedence, ScalarId, Symbols, Value};
+use spoolcast_algebra::{Cut, DataType, Name, Precedence, Ranges, ScalarId, Span, Symbols, Value};
 
 use crate::table::Table;
 
@@ -182,6 +182,25 @@ impl Statistic {
             collected_at: None,
             unfit: None,
         }
+    }
+
+    /// Keeps a share of the rows: those of one column whose values pass, if those are the least or the greatest.
+    pub fn keep_end(&mut self, passing: &Ranges, ty: DataType, share: f64) {
+        let (Some(min), Some(max)) = (&self.min, &self.max) else { return };
+        let present = Ranges::between(Cut::Below(min.clone()), Cut::Above(max.clone()), ty, passing.collation);
+        let kept = present.intersection([passing]);
+        let [Span { low, high }] = &kept.spans[..] else { return };
+        self.min = low.value().cloned();
+        self.max = high.value().cloned();
+        for count in [&mut self.rows, &mut self.distinct] {
+            *count = count.map(|count| (count * share).max(1.0));
+        }
+        if passing.when_null == Some(false) {
+            self.nulls = Some(0.0);
+        }
+        self.mode.take_if(|mode| !kept.contains(mode));
+        self.frequent.retain(|(value, _)| kept.contains(value));
+        self.intervals.retain(|interval| kept.contains(&interval.max) && kept.contains(&interval.mode));
     }
 
     /// Whether it was collected from a sample of the rows.

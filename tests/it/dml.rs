@@ -20,6 +20,20 @@ fn emptying_a_table_reads_no_rows() {
 }
 
 #[test]
+fn a_purge_leaves_the_newer_rows_where_they_were() {
+    let rows =
+        |before: &str, condition: &str| plan(&format!("{before} SELECT id FROM sale WHERE {condition};")).rows.unwrap();
+    let purge = "DELETE FROM sale WHERE sold < DATE '2025-01-01';";
+    let newer = "sold >= DATE '2025-07-01'";
+    assert!((rows(purge, newer) / rows("", newer) - 1.0).abs() < 0.01);
+    // A range beyond the known values gets the rows of one day.
+    assert!(rows(purge, "sold < DATE '2024-07-01'") < 400_000.0);
+    // Other conditions take rows from every date.
+    let some = format!("{} AND shop < 0;", purge.trim_end_matches(';'));
+    assert!(rows(&some, "sold < DATE '2024-07-01'") > 30e6);
+}
+
+#[test]
 fn whole_partitions_are_dropped_and_the_others_gone_through() {
     let partitions = |condition: &str| -> Vec<_> {
         let plan = plan(&format!("DELETE FROM sale WHERE {condition};"));

@@ -204,3 +204,22 @@ fn a_range_of_texts_implies_another_only_under_a_known_collation() {
     assert_eq!(reads(&format!("{index} {query}")), ["late"]);
     assert_eq!(reads(&format!("{index} SET SESSION COLLATION HOST; {query}")), ["sale"]);
 }
+
+#[test]
+fn grouping_sets_are_rolled_up_from_an_aggregate_index() {
+    assert_eq!(reads(&format!("{BY_DAY} SELECT shop, SUM(amount) FROM sale GROUP BY CUBE (shop, sold);")), ["by_day"]);
+    assert_eq!(reads(&format!("{BY_DAY} SELECT shop, SUM(amount) FROM sale GROUP BY CUBE (shop, item);")), ["sale"]);
+
+    let script = "CREATE MULTISET TABLE t (id INTEGER, a INTEGER, n INTEGER);
+        CREATE JOIN INDEX by_a AS SELECT a, SUM(n) AS total FROM t GROUP BY a;
+        SELECT a, GROUPING(a) AS g, SUM(n) AS s, COUNT(*) AS c FROM t GROUP BY ROLLUP (a) ORDER BY 2, 1;";
+    let rows = replayed(script, &[("data/t.csv", "id,a,n\n1,1,5\n2,1,6\n3,2,1\n")]);
+    assert_eq!(rows, "a,g,s,c\n1,0,11,2\n2,0,1,1\n,1,12,3\n");
+    assert_eq!(replayed(script, &[("data/t.csv", "id,a,n\n")]), "a,g,s,c\n,1,,0\n");
+}
+
+#[test]
+fn partition_by_may_follow_the_table_of_an_index() {
+    let index = "CREATE JOIN INDEX amounts AS SELECT ROWID AS r, amount FROM sale PARTITION BY COLUMN;";
+    assert_eq!(reads(&format!("{index} SELECT SUM(amount) FROM sale;")), ["amounts"]);
+}

@@ -40,6 +40,10 @@ fn compressed_blocks_trade_io_for_cpu() {
     let compressed = plan(&option("ALWAYS", SCAN)).cost;
     assert!((compressed.ios() / plain.ios() - 1.0 / 3.0).abs() < 0.02 && compressed.cpu() > plain.cpu());
 
+    let merged = "SELECT SUM(s.amount) FROM sale s JOIN arrival a ON a.id = s.id;";
+    let in_merge = [merged, &option("ALWAYS", merged)].map(|script| plan(script).cost);
+    assert!(in_merge[1].ios() < 0.5 * in_merge[0].ios() && in_merge[1].cpu() > in_merge[0].cpu());
+
     let by_default = "[storage]\ncompress_blocks = true\ncompression_ratio = 3";
     assert_eq!(with_setting(by_default, &option("DEFAULT", SCAN)).cost, compressed);
     assert_eq!(with_setting(by_default, &option("NEVER", SCAN)).cost, plain);

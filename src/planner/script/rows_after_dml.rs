@@ -33,8 +33,12 @@ pub(crate) fn estimate_rows_after(catalog: &mut Catalog, query: &Query) -> RowEs
     let changed = planned.physical.rows;
     let mut note = None;
     match &query.action {
-        // An estimate does not show a table to be empty, which would open the fast path to it.
-        Action::Delete { .. } => set_rows(catalog, table, (before - changed).max(before.min(1.0))),
+        Action::Delete { .. } => {
+            // An estimate does not show a table to be empty, which would open the fast path to it.
+            let after = (before - changed).max(before.min(1.0));
+            set_rows(catalog, table, after);
+            purge_statistic(catalog, &planned.chosen(), table, after / before.max(1.0));
+        }
         Action::Insert { values, .. } => {
             if before == 0.0 {
                 let latent = values.iter().filter_map(|it| inherited(catalog, query, table, it, changed)).collect();
@@ -52,14 +56,32 @@ pub(crate) fn estimate_rows_after(catalog: &mut Catalog, query: &Query) -> RowEs
 
 /// Whether a statement has no condition, or one that always holds.
 fn takes_every_row(catalog: &Catalog, query: &Query) -> bool {
-    let is_whole_table = |query: &Query| {
-        let mut id = query.root;
-        while let Rel::Project { input, .. } | Rel::Keep { input, .. } | Rel::View { input, .. } = query.rels[id] {
-            id = input;
-        }
-        matches!(query.rels[id], Rel::Scan(_))
-    };
+    let is_whole_table = |query: &Query| matches!(rows_of(query), Rel::Scan(_));
     is_whole_table(query) || Planner::default().normalize(catalog, query.clone()).is_ok_and(|it| is_whole_table(&it))
+}
+
+/// The operator that decides which rows a statement has.
+fn rows_of(query: &Query) -> &Rel {
+    let mut id = query.root;
+    while let Rel::Project { input, .. } | Rel::Keep { input, .. } | Rel::View { input, .. } = query.rels[id] {
+        id = input;
+    }
+    &query.rels[id]
+}
+
+/// A DELETE of one column's lowest or highest values, such as old dates, moves that end of its statistic. The share
+/// of the rows that is left would otherwise be spread over the values that are gone.
+fn purge_statistic(catalog: &mut Catalog, delete: &Query, table: TableId, share_left: f64) {
+    let symbols = &delete.symbols;
+    let &Rel::Filter { condition, input } = rows_of(delete) else { return };
+    let (Rel::Scan(_), Some((subject, deleted))) = (&delete.rels[input], symbols.ranges(condition)) else { return };
+    let Some((_, position)) = symbols.column(subject).and_then(|column| symbols.position(column)) else { return };
+    catalog.change_statistics(table, |statistics| {
+        let all = statistics.collected.iter_mut().chain(&mut statistics.latent);
+        for statistic in all.filter(|statistic| statistic.positions == [position]) {
+            statistic.keep_end(&deleted.complement(), symbols[subject].ty, share_left);
+        }
+    });
 }
 
 /// Whether the statement's estimate tells anything of the rows that `table` has afterwards.
