@@ -20,6 +20,8 @@ pub(crate) struct Candidate<'a> {
     pub member: Option<MemberId>,
     /// The same spool sorted by row hash, once some merge join has asked for that.
     pub(super) sorted: Cell<Option<&'a Candidate<'a>>>,
+    /// The same stored rows coming out of a RETRIEVE, once some spool has asked for that.
+    pub(super) retrieved: Cell<Option<&'a Candidate<'a>>>,
 }
 
 /// The candidates kept for one requirement.
@@ -80,6 +82,7 @@ impl<'a> Candidate<'a> {
             inputs,
             member,
             sorted: Cell::new(None),
+            retrieved: Cell::new(None),
         })
     }
 }

@@ -12,7 +12,12 @@ pub(super) struct Retrieve;
 
 /// The rows coming out of a step: a RETRIEVE, unless they already do.
 pub(crate) fn piped<'a>(costing: &'a Costing, input: &'a Candidate<'a>) -> &'a Candidate<'a> {
-    if input.rows.is_piped() { input } else { Candidate::new(costing, Retrieve, &[input]) }
+    if input.rows.is_piped() {
+        return input;
+    }
+    let retrieved = input.retrieved.get().unwrap_or_else(|| Candidate::new(costing, Retrieve, &[input]));
+    input.retrieved.set(Some(retrieved));
+    retrieved
 }
 
 impl Algorithm for Retrieve {
