@@ -73,6 +73,8 @@ pub struct Statistic {
     pub collected_at: Option<DateTime>,
     /// A value that was forgotten because its column's type cannot hold it. The catalog fills this in.
     pub unfit: Option<Value>,
+    /// What it was before a DELETE of the script moved one of its ends.
+    pub before_purge: Option<Box<Statistic>>,
 }
 
 /// One interval of an equal-height histogram: the values above the previous interval's `max`, up to its own.
@@ -181,26 +183,35 @@ impl Statistic {
             sample_percent: None,
             collected_at: None,
             unfit: None,
+            before_purge: None,
         }
     }
 
-    /// Keeps a share of the rows: those of one column whose values pass, if those are the least or the greatest.
-    pub fn keep_end(&mut self, passing: &Ranges, ty: DataType, share: f64) {
+    /// Keeps only the values of a column that pass, if those are its least or its greatest. They have `share` of its rows.
+    pub fn purge(&mut self, passing: &Ranges, ty: DataType, share: f64) {
         let (Some(min), Some(max)) = (&self.min, &self.max) else { return };
         let present = Ranges::between(Cut::Below(min.clone()), Cut::Above(max.clone()), ty, passing.collation);
         let kept = present.intersection([passing]);
         let [Span { low, high }] = &kept.spans[..] else { return };
+        if self.before_purge.is_none() {
+            self.before_purge = Some(Box::new(self.clone()));
+        }
         self.min = low.value().cloned();
         self.max = high.value().cloned();
-        for count in [&mut self.rows, &mut self.distinct] {
-            *count = count.map(|count| (count * share).max(1.0));
-        }
+        self.rows = self.rows.map(|rows| (rows * share).max(1.0));
         if passing.when_null == Some(false) {
             self.nulls = Some(0.0);
         }
-        self.mode.take_if(|mode| !kept.contains(mode));
+        // Values are taken to lie evenly, however their rows do.
+        let share_of_values = kept.count(ty).zip(present.count(ty)).map_or(share, |(kept, present)| kept / present);
+        self.distinct = self.distinct.map(|distinct| (distinct * share_of_values).max(1.0));
         self.frequent.retain(|(value, _)| kept.contains(value));
         self.intervals.retain(|interval| kept.contains(&interval.max) && kept.contains(&interval.mode));
+        if self.mode.as_ref().is_some_and(|mode| !kept.contains(mode)) {
+            let of_intervals = self.intervals.iter().map(|interval| (interval.mode.clone(), interval.mode_frequency));
+            let most_frequent = self.frequent.iter().cloned().chain(of_intervals).max_by(|a, b| a.1.total_cmp(&b.1));
+            (self.mode, self.mode_frequency) = most_frequent.unzip();
+        }
     }
 
     /// Whether it was collected from a sample of the rows.

@@ -76,8 +76,8 @@ bitflags! {
         const SPLIT_SURVIVING_VALUE = 1 << 18;
         /// Rows are fetched through a NUSI only if fewer than one qualifies for each data block (manual, p. 177).
         const INDEX_BELOW_ROW_A_BLOCK = 1 << 19;
-        /// A join is not done a dearer way for the sake of where it leaves its rows, if to move and sort them in a step of
-        /// their own would cost less. This has no published source.
+        /// A join is not done a dearer way for the sake of where it leaves its rows, if to move and sort the largest
+        /// result still to come would cost less. This has no published source.
         const NO_DETOURS = 1 << 20;
 
         /// The choices that would keep a forced join method out.

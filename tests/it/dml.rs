@@ -28,9 +28,25 @@ fn a_purge_leaves_the_newer_rows_where_they_were() {
     assert!((rows(purge, newer) / rows("", newer) - 1.0).abs() < 0.01);
     // A range beyond the known values gets the rows of one day.
     assert!(rows(purge, "sold < DATE '2024-07-01'") < 400_000.0);
+    let reloaded = format!("{purge} INSERT INTO sale SELECT * FROM arrival;");
+    assert!(rows(&reloaded, "sold < DATE '2024-07-01'") > 10e6);
+    let one_newer = format!("{purge} INSERT INTO sale (id, sold) VALUES (1, DATE '2025-12-31');");
+    assert!(rows(&one_newer, "sold < DATE '2024-07-01'") < 400_000.0);
     // Other conditions take rows from every date.
     let some = format!("{} AND shop < 0;", purge.trim_end_matches(';'));
     assert!(rows(&some, "sold < DATE '2024-07-01'") > 30e6);
+}
+
+#[test]
+fn a_purged_frequent_value_takes_its_skew_along_and_no_other_values() {
+    let statistics = "TableName,ColumnName,RowCount,UniqueValueCount,NullCount,HighModeFreq,MinValue,MaxValue,ModeValue
+arrival,item,5000000,100000,0,4500000,0,99999,0";
+    let script = "DELETE FROM arrival WHERE item = 0;
+        SELECT item FROM arrival GROUP BY item;
+        SELECT SUM(amount) OVER (PARTITION BY item) FROM arrival;";
+    let plans = plans_of(inputs(script).with_text("more.csv", statistics));
+    assert_eq!(plans[1].rows.unwrap().round(), 99_999.0);
+    assert!(work(&plans[2]).iter().all(|step| step.output.as_ref().unwrap().skew.unwrap() < 1.3));
 }
 
 #[test]

@@ -249,7 +249,7 @@ impl Block {
 }
 
 /// What a plan does with the join index, if anything.
-fn usage(plan: &Plan, definition: &Block) -> Option<&'static str> {
+fn usage(plan: &Plan, statement: &str, definition: &Block) -> Option<&'static str> {
     let reads_index = plan.steps.iter().flat_map(Step::all_inputs).any(|input| input.is_join_index);
     if plan.steps.iter().any(|step| step.target.as_deref() == Some("stored")) {
         Some("keeps it up")
@@ -257,6 +257,8 @@ fn usage(plan: &Plan, definition: &Block) -> Option<&'static str> {
         None
     } else if plan.steps.iter().flat_map(Step::joins).any(|join| join.method == JoinMethod::RowId) {
         Some("joins back")
+    } else if definition.is_grouped && statement.contains("ROLLUP") {
+        Some("rolls groups up")
     } else if definition.is_grouped {
         Some("reads groups")
     } else if definition.joins.iter().any(|join| join.part > 0 && join.kind == "LEFT JOIN") {
@@ -290,6 +292,9 @@ fn plans_that_read_or_keep_up_a_join_index_give_the_rows_of_its_tables() {
         sql::run(&mut indexed, &index).unwrap_or_else(|error| panic!("{index}: {error}"));
 
         let mut statements = (0..8).map(|_| generator.query(&definition)).collect_vec();
+        let rolled_up = statements.iter().filter_map(|query| query.split_once(" GROUP BY "));
+        let rolled_up = rolled_up.take(2).map(|(rows, keys)| format!("{rows} GROUP BY ROLLUP ({keys})")).collect_vec();
+        statements.extend(rolled_up);
         statements.push(generator.pick(CHANGES).into());
         for statement in statements {
             let case = format!("seed {seed}:\n{index};\n{statement};\n");
@@ -299,7 +304,7 @@ fn plans_that_read_or_keep_up_a_join_index_give_the_rows_of_its_tables() {
             let drawn = (0..PLANS_DRAWN).map(|draw| planned.prepared.sample(&indexed.system, seed + draw).unwrap());
             for physical in drawn.chain([planned.physical.clone()]) {
                 let plan = planned.prepared.describe(&physical, &indexed.system);
-                let Some(usage) = usage(&plan, &definition) else { continue };
+                let Some(usage) = usage(&plan, &statement, &definition) else { continue };
                 *usages.entry(usage).or_insert(0) += 1;
                 let mut actual = database.clone();
                 let replayed = actual.replay(&indexed, &planned.space, &physical).expect(&case).answer;
@@ -310,5 +315,5 @@ fn plans_that_read_or_keep_up_a_join_index_give_the_rows_of_its_tables() {
         }
     }
     println!("{usages:?}");
-    assert!(usages.len() == 5 && usages.values().all(|&plans| plans >= 20), "{usages:?}");
+    assert!(usages.len() == 6 && usages.values().all(|&plans| plans >= 20), "{usages:?}");
 }

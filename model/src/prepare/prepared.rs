@@ -54,6 +54,8 @@ pub(crate) struct PreparedClass {
     pub sqrt_rows: f64,
     /// The bytes of a spool row.
     pub width: f64,
+    /// Any plan that has this class has it or a later one with so many times its bytes. At least 1.
+    pub growth: f64,
     pub(super) table: Option<FilteredTableId>,
     /// Whether some member gets the rows from a join index, with no step of its own.
     pub has_join_index: bool,

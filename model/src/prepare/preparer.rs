@@ -76,6 +76,7 @@ fn prepare(
     for class in query.classes.ids() {
         preparer.add_class(class);
     }
+    preparer.find_growth();
     preparer.prepared
 }
 
@@ -106,10 +107,27 @@ impl Preparer<'_> {
             rows,
             sqrt_rows: rows.sqrt(),
             width,
+            growth: 1.0,
             table,
             has_join_index,
             is_eligible,
         });
+    }
+
+    /// Follows each class up to a root, by the way on which the largest result is least.
+    fn find_growth(&mut self) {
+        let mut least_peak = vec![f64::INFINITY; self.prepared.classes.len()];
+        for root in self.prepared.space.roots() {
+            least_peak[usize::from(root)] = 0.0;
+        }
+        for class in self.query.classes.ids().rev() {
+            let own = &mut self.prepared.classes[usize::from(class)];
+            let peak = least_peak[usize::from(class)].max(own.rows * own.width);
+            own.growth = peak / (own.rows * own.width);
+            for &input in self.query.classes.members(class).iter().flat_map(Rel::inputs) {
+                least_peak[usize::from(input)] = least_peak[usize::from(input)].min(peak);
+            }
+        }
     }
 
     fn reads_join_index(&self, rel: &Rel) -> bool {

@@ -150,14 +150,15 @@ impl<'a> Extractor<'a> {
             self.fixed_choices -= FixedChoices::JOIN_METHOD;
         }
         self.kept.clear();
-        let budget = self.cost_limit;
+        // Each cheaper join lowers the limit, for this class only.
+        let limit_on_plans = self.cost_limit;
         for member in members {
             if self.allows(member) {
                 self.member = Some(member);
                 operators::propose(self, member);
             }
         }
-        let limit = std::mem::replace(&mut self.cost_limit, budget);
+        let limit = std::mem::replace(&mut self.cost_limit, limit_on_plans);
         self.kept.retain(|candidate| candidate.cost <= limit);
         self.costing.arena.alloc_slice_copy(&self.kept)
     }

@@ -9,7 +9,7 @@
 //! | Forced | `forced.rs` | Which are allowed |
 //! | Greedy | `greedy/` | Which members of which classes are solved |
 //! | Bounded | `bound.rs` | Nothing but the time that finding the best takes |
-//! | Without detours | `detours.rs` | The same, but for a rare plan that gains by an early move |
+//! | Without detours | `detours.rs` | The same, but for a rare plan |
 
 mod bound;
 #[cfg(test)]

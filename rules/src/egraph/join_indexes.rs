@@ -1,12 +1,13 @@
 //! Adding to each class the join indexes that can give its rows.
 
-use spoolcast_algebra::{Action, Id, PlanSpace, Rel, SourceId};
+use spoolcast_algebra::{Action, ColumnSet, Id, PlanSpace, Rel, SourceId};
 
 use crate::context::Context;
 use crate::egraph::analysis::PlanGraph;
 use crate::egraph::insert::{Inserter, Orders};
 use crate::join_indexes::block::Block;
 use crate::join_indexes::definition::IndexDefinition;
+use crate::join_indexes::grouping_sets::over_finest_groups;
 use crate::join_indexes::rows_from;
 
 /// What an explanation calls the step from a class to its index.
@@ -32,23 +33,44 @@ pub(super) fn add_join_indexes(egraph: &mut PlanGraph, space: &PlanSpace, nodes:
         let node = nodes[space.rels[class].members.start];
         let operator = egraph.analysis.members[node].operator;
         let cx = &mut egraph.analysis.rewriter.cx;
-        let is_projection = matches!(cx[operator], Rel::Project { .. });
-        if matches!(cx[operator], Rel::Keep { .. } | Rel::View { .. }) {
-            continue;
-        }
-        let Some(block) = Block::of(cx, operator, &is_indexed) else { continue };
-        // The class below a projection does as well, unless the index holds what the projection computes.
-        for index in indexes.iter().filter(|index| !is_projection || index.holds_expressions()) {
+        let columns = &space.rels[class].facts.columns;
+        for rows in stand_ins(cx, operator, &space.rels[class].needed, indexes, &is_indexed) {
             let cx = &mut egraph.analysis.rewriter.cx;
-            let columns = &space.rels[class].facts.columns;
-            let Some(rows) = rows_from(cx, index, &block, &space.rels[class].needed) else { continue };
             let unread = columns - cx.columns(rows);
             let rows = cx.pad(rows, &unread);
-
             let mut inserter = Inserter { egraph, orders: Orders::AsWritten };
             let wide = inserter.insert(rows);
             let alternative = inserter.add(Rel::Keep { columns: columns.clone().into(), input: wide });
             egraph.union_trusted(node, alternative, REASON);
+        }
+    }
+}
+
+/// An operator for each index that can give the `needed` columns of the one at `id`.
+fn stand_ins(
+    cx: &mut Context,
+    id: Id,
+    needed: &ColumnSet,
+    indexes: &[IndexDefinition],
+    is_indexed: &dyn Fn(&Context, SourceId) -> bool,
+) -> Vec<Id> {
+    match cx[id].clone() {
+        Rel::Keep { .. } | Rel::View { .. } => Vec::new(),
+        Rel::Rollup { rollup, input } => {
+            let from = |index| {
+                over_finest_groups(cx, &rollup, input, |cx, groups| {
+                    let block = Block::of(cx, groups, is_indexed)?;
+                    rows_from(cx, index, &block, &cx.columns(groups).clone())
+                })
+            };
+            indexes.iter().filter_map(from).collect()
+        }
+        rel => {
+            let Some(block) = Block::of(cx, id, is_indexed) else { return Vec::new() };
+            // The class below a projection does as well, unless the index holds what the projection computes.
+            let of_use =
+                indexes.iter().filter(|index| !matches!(rel, Rel::Project { .. }) || index.holds_expressions());
+            of_use.filter_map(|index| rows_from(cx, index, &block, needed)).collect()
         }
     }
 }

@@ -11,10 +11,12 @@
 //! | Whether conditions imply another | `premises` |
 //! | The query's scalars over the index's columns | `held` |
 //! | The operators that read the index | `reading`, and `rollup` if it groups |
+//! | ROLLUP, CUBE and GROUPING SETS | `grouping_sets` |
 //! | The rows that DML takes out of it and puts in | `upkeep` |
 
 pub mod block;
 pub mod definition;
+pub mod grouping_sets;
 mod held;
 mod matching;
 mod premises;

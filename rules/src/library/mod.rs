@@ -16,7 +16,7 @@ mod satisfiability;
 mod scalars;
 mod subqueries;
 mod transitive;
-mod two_stages;
+pub mod two_stages;
 mod unions;
 
 use std::sync::LazyLock;

@@ -5,15 +5,13 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use smallvec::SmallVec;
-use spoolcast_algebra::{
-    Aggregate, Binding, ColumnId, ColumnSet, Grouping, Id, JoinKind, Op, Rel, Rollup, ScalarId, Source, Union,
-};
+use spoolcast_algebra::{Aggregate, Binding, ColumnId, ColumnSet, Grouping, Id, JoinKind, Op, Rel, ScalarId, Union};
 
 use crate::context::Context;
 use crate::context::copy::Renaming;
 use crate::context::kinds::On;
 use crate::library::two_stages::{
-    EarlyInput, Split, combined, combining_function, is_count, partial, without_averages, zero_counts,
+    EarlyInput, Split, combined, combining_function, has_parts, partial, without_averages,
 };
 use crate::rule::Rule;
 use crate::rule::rewrite::Rewrite;
@@ -83,22 +81,6 @@ pub const RULES: &[Rule] = &[
         "SELECT {key: $column(a)}, $aggregate(a){|, $aggregate(a)} FROM ($union) a GROUP BY $key",
         "SELECT $aggregate(a) FROM ($union) a",
     ]),
-    Rule::new(
-        "group-before-rollup",
-        "Forms the finest groups of a ROLLUP, CUBE or GROUPING SETS first, since a join index may hold those.",
-        On::ROLLUP,
-        Rewrite::Saturate(group_before_rollup),
-    )
-    .teradata()
-    .example(
-        "SELECT shop, COUNT(*) FROM visit GROUP BY ROLLUP (shop)",
-        "SELECT shop, COALESCE(SUM(n), 0) FROM (SELECT shop, COUNT(*) AS n FROM visit GROUP BY shop) v GROUP BY ROLLUP \
-         (shop)",
-    )
-    .shapes(&[
-        "SELECT a.i, a.s, $aggregate(a){|, COUNT(*)|, GROUPING(a.i)} FROM $rel a {|WHERE a.k < 0 }GROUP BY {ROLLUP(a.i, \
-         a.s)|CUBE(a.i, a.s)|a.s, ROLLUP(a.i)}",
-    ]),
 ];
 
 /// The grouping at `id` and its input, if it has not been split yet and may be.
@@ -109,12 +91,6 @@ fn as_splittable(cx: &Context, id: Id) -> Option<(Arc<Grouping>, Id)> {
         || grouping.calls.iter().any(|call| cx.reads_introduced(call.scalar))
         || cx[*input].inputs().iter().any(|&below| is_partial(cx, below));
     (!is_split && grouping.calls.iter().all(|call| has_parts(cx, call))).then(|| (grouping.clone(), *input))
-}
-
-fn has_parts(cx: &Context, call: &Binding) -> bool {
-    use Aggregate::{Avg, Count, Max, Min, Sum};
-    matches!(cx.symbols[call.scalar].op, Op::Aggregate { function: Avg | Count | Max | Min | Sum, .. })
-        && cx.is_pure(call.scalar)
 }
 
 fn is_partial(cx: &Context, id: Id) -> bool {
@@ -224,31 +200,5 @@ fn group_union_branches(cx: &mut Context, id: Id) -> Option<Id> {
     }
     let united = cx.add(Rel::UnionAll { union: Arc::new(of_groups), inputs: branches.into() });
     let totals = cx.aggregate(united, grouping.keys.clone(), last_calls);
-    Some(cx.project(totals, averages))
-}
-
-/// The step of a rollup forms those groups itself, so only an index makes this pay.
-fn group_before_rollup(cx: &mut Context, id: Id) -> Option<Id> {
-    let Rel::Rollup { rollup, input } = cx[id].clone() else { return None };
-    let is_indexed = |cx: &Context, source: &Source| !cx.catalog.table(source.table).join_indexes.is_empty();
-    cx.worthwhile(|cx| cx.symbols.sources().iter().any(|source| is_indexed(cx, source)))?;
-    let is_flag =
-        |call: &Binding| matches!(cx.symbols[call.scalar].op, Op::Aggregate { function: Aggregate::Grouping, .. });
-    let (mut last_calls, calls): (Vec<Binding>, Vec<Binding>) = rollup.calls.iter().copied().partition(is_flag);
-    if matches!(cx[input], Rel::Aggregate { .. }) || !calls.iter().all(|call| has_parts(cx, call)) {
-        return None;
-    }
-    let (calls, averages) = without_averages(cx, &calls)?;
-    let mut early_calls = Vec::new();
-    for call in &calls {
-        let function = combining_function(cx, call.scalar)?;
-        let part = early_calls.push_mut(cx.bind_once(call.scalar, call.column)).column;
-        last_calls.push(combined(cx, call, function, cx.symbols.read(part)));
-    }
-    let counts = calls.iter().filter(|call| is_count(cx, call.scalar)).map(|call| call.column).collect();
-    let zeroed = zero_counts(cx, &mut last_calls, &counts);
-    let input = cx.aggregate(input, rollup.keys.iter().map(|&(_, key)| key).collect(), early_calls);
-    let totals = cx.add(Rel::Rollup { rollup: Arc::new(Rollup { calls: last_calls, ..(*rollup).clone() }), input });
-    let totals = cx.project(totals, zeroed);
     Some(cx.project(totals, averages))
 }

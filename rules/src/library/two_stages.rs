@@ -15,7 +15,7 @@ use crate::library::aggregation::{aggregate_of_one_row, as_projection};
 const MOST_KEYS_AMONG_JOINS: usize = 4;
 
 /// An input of joins that can be grouped first.
-pub(super) struct EarlyInput {
+pub struct EarlyInput {
     id: Id,
     /// Its columns that the joins or the last grouping compare.
     keys: ColumnSet,
@@ -46,7 +46,7 @@ impl EarlyInput {
 }
 
 /// A grouping in two stages.
-pub(super) struct Split {
+pub struct Split {
     /// Each early input, with its partial grouping.
     grouped: SmallVec<[(Id, Id); 2]>,
     /// The grouping's calls, over the joined rows.
@@ -116,7 +116,7 @@ impl Split {
 
 /// The sum of no counts is NULL, but the count of no rows is 0. This gives the calls that bind `counts` other columns,
 /// and returns bindings that read those.
-pub(super) fn zero_counts(cx: &mut Context, calls: &mut [Binding], counts: &ColumnSet) -> Vec<Binding> {
+pub fn zero_counts(cx: &mut Context, calls: &mut [Binding], counts: &ColumnSet) -> Vec<Binding> {
     let mut zeroed = Vec::new();
     for call in calls {
         if !cx.passes_guard("a count cannot be of no rows", !counts.contains(call.column)) {
@@ -132,7 +132,7 @@ pub(super) fn zero_counts(cx: &mut Context, calls: &mut [Binding], counts: &Colu
 const MOST_DIGITS_AVERAGED: u8 = 19;
 
 /// The calls with a sum and a count in place of each AVG, and the quotients that give the averages.
-pub(super) fn without_averages(cx: &mut Context, calls: &[Binding]) -> Option<(Vec<Binding>, Vec<Binding>)> {
+pub fn without_averages(cx: &mut Context, calls: &[Binding]) -> Option<(Vec<Binding>, Vec<Binding>)> {
     let mut plain = Vec::new();
     let mut averages = Vec::new();
     for call in calls {
@@ -163,16 +163,23 @@ pub(super) fn without_averages(cx: &mut Context, calls: &[Binding]) -> Option<(V
     Some((plain, averages))
 }
 
-pub(super) fn partial(cx: &mut Context, input: Id, keys: ColumnSet, calls: Vec<Binding>) -> Id {
+pub fn partial(cx: &mut Context, input: Id, keys: ColumnSet, calls: Vec<Binding>) -> Id {
     cx.add(Rel::Aggregate { grouping: Arc::new(Grouping { keys, calls, is_partial: true }), input })
 }
 
-pub(super) fn is_count(cx: &Context, call: ScalarId) -> bool {
+/// Whether a call can be made of partial results, if it is not DISTINCT.
+pub fn has_parts(cx: &Context, call: &Binding) -> bool {
+    use Aggregate::{Avg, Count, Max, Min, Sum};
+    matches!(cx.symbols[call.scalar].op, Op::Aggregate { function: Avg | Count | Max | Min | Sum, .. })
+        && cx.is_pure(call.scalar)
+}
+
+pub fn is_count(cx: &Context, call: ScalarId) -> bool {
     matches!(cx.symbols[call].op, Op::Aggregate { function: Aggregate::Count, .. })
 }
 
 /// The aggregate that makes a call's result of its partial results.
-pub(super) fn combining_function(cx: &mut Context, call: ScalarId) -> Option<Aggregate> {
+pub fn combining_function(cx: &mut Context, call: ScalarId) -> Option<Aggregate> {
     match cx.symbols[call].op {
         Op::Aggregate { function: function @ (Aggregate::Min | Aggregate::Max), .. } => Some(function),
         Op::Aggregate { function: Aggregate::Sum | Aggregate::Count, distinct } => {
@@ -185,7 +192,7 @@ pub(super) fn combining_function(cx: &mut Context, call: ScalarId) -> Option<Agg
 }
 
 /// `call` as the aggregate `function` of its parts.
-pub(super) fn combined(cx: &mut Context, call: &Binding, function: Aggregate, part: ScalarId) -> Binding {
+pub fn combined(cx: &mut Context, call: &Binding, function: Aggregate, part: ScalarId) -> Binding {
     let ty = cx.symbols[call.scalar].ty;
     Binding { scalar: cx.symbols.add(Op::Aggregate { function, distinct: false }, &[part], ty), ..*call }
 }

@@ -36,12 +36,3 @@ SELECT p.city, SUM(s.amount) FROM sale s JOIN shop p ON p.id = s.shop JOIN shop 
 
 -- +group-union-branches
 SELECT item, COUNT(*) FROM (SELECT item FROM sale UNION ALL SELECT item FROM upload) u GROUP BY item;
-
--- +group-before-rollup
-SELECT shop, COUNT(*), GROUPING(shop) FROM visit GROUP BY ROLLUP (shop);
-
--- -group-before-rollup
-SELECT shop, COUNT(DISTINCT seen) FROM visit GROUP BY ROLLUP (shop);
-
--- -group-before-rollup
-SELECT item, COUNT(*) FROM sale GROUP BY ROLLUP (item);

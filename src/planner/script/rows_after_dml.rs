@@ -1,7 +1,7 @@
 //! What DML leaves behind for the statements after it: row counts, and the statistics that could be collected.
 
 use spoolcast_algebra::{Action, Assignment, ColumnId, Op, Origin, Query, Rel, TableId, Value};
-use spoolcast_catalog::{Catalog, Lifetime, Statistic, Subject};
+use spoolcast_catalog::{Catalog, Lifetime, Statistic, Statistics, Subject};
 
 use crate::planner::copied_columns::{listed_values, may_be_padded};
 use crate::planner::planning::{Planned, Planner};
@@ -45,10 +45,12 @@ pub(crate) fn estimate_rows_after(catalog: &mut Catalog, query: &Query) -> RowEs
                 catalog.change_statistics(table, |statistics| statistics.latent = latent);
             }
             set_rows(catalog, table, before + changed);
+            undo_purges(catalog, query, table, values);
         }
         _ => {
             note = Some(MERGE_NOTE);
             set_rows(catalog, table, before.max(changed));
+            undo_purges(catalog, query, table, &[]);
         }
     }
     RowEstimate { note, planned: Some(planned) }
@@ -79,7 +81,29 @@ fn purge_statistic(catalog: &mut Catalog, delete: &Query, table: TableId, share_
     catalog.change_statistics(table, |statistics| {
         let all = statistics.collected.iter_mut().chain(&mut statistics.latent);
         for statistic in all.filter(|statistic| statistic.positions == [position]) {
-            statistic.keep_end(&deleted.complement(), symbols[subject].ty, share_left);
+            statistic.purge(&deleted.complement(), symbols[subject].ty, share_left);
+        }
+    });
+}
+
+/// New rows may bring purged values back, unless only old ones went and the `values` inserted are known to be newer.
+fn undo_purges(catalog: &mut Catalog, query: &Query, table: TableId, values: &[Assignment]) {
+    let Statistics { collected, latent, .. } = &**catalog.statistics(table);
+    let is_undone = |statistic: &&Statistic| {
+        let Some(before) = &statistic.before_purge else { return false };
+        let inserted = values.iter().find(|value| statistic.positions == [value.position]);
+        let least = inserted.and_then(|value| inherited(catalog, query, table, value, 1.0)?.min);
+        before.max != statistic.max || least < statistic.min
+    };
+    let undone = collected.iter().chain(latent).filter(is_undone).map(|it| it.positions.clone()).collect::<Vec<_>>();
+    if undone.is_empty() {
+        return;
+    }
+    catalog.change_statistics(table, |statistics| {
+        for statistic in statistics.collected.iter_mut().chain(&mut statistics.latent) {
+            if let Some(before) = statistic.before_purge.take_if(|before| undone.contains(&before.positions)) {
+                *statistic = *before;
+            }
         }
     });
 }

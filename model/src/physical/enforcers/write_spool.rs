@@ -48,13 +48,13 @@ pub(crate) fn charge_writing(meter: &mut Meter, geography: Geography, spool: &Vo
 
 impl Costing<'_> {
     /// What it takes to have piped rows hashed on another key, sorted, and read by a further step.
-    pub fn cost_of_rearranging(&self, rows: &RowSet) -> f64 {
+    pub fn cost_of_rearranging(&self, rows: &Volume) -> f64 {
         self.price(|meter| {
-            charge_sending(meter, &rows.volume);
-            charge_writing(meter, Geography::Redistributed, &rows.volume);
-            charge_sort(meter, &rows.volume, &rows.volume);
+            charge_sending(meter, rows);
+            charge_writing(meter, Geography::Redistributed, rows);
+            charge_sort(meter, rows, rows);
             self.start_step_on_all_amps(meter);
-            read_spool(meter, &rows.volume);
+            read_spool(meter, rows);
         })
     }
 
