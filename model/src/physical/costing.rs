@@ -21,7 +21,7 @@ use crate::steps::{Amps, Confidence};
 const MOST_OF_A_GROUP: f64 = 0.5;
 
 /// Room for the candidates of a query of a few joins. An arena that doubles its way there touches fresh memory each time.
-const USUAL_ARENA_BYTES: usize = 64 << 10;
+const USUAL_ARENA_BYTES: usize = 60 << 10;
 
 /// A prepared space on one system.
 pub(crate) struct Costing<'a> {
