@@ -36,7 +36,7 @@ impl EarlyInput {
         cx.guard("the early grouping has keys", !keys.is_empty())?;
         let is_one_of_many = above.len() > 1 || cx.as_join(id).is_some();
         cx.worthwhile(|_| !is_one_of_many || keys.len() <= MOST_KEYS_AMONG_JOINS)?;
-        cx.worthwhile(|cx| !keys.iter().any(|key| is_measure(cx.symbols[key].ty)))?;
+        cx.worthwhile(|cx| !(&keys - &grouping.keys).iter().any(|key| is_measure(cx.symbols[key].ty)))?;
         if cx.is_unique(id, &keys) {
             return None;
         }
@@ -46,7 +46,7 @@ impl EarlyInput {
     }
 }
 
-/// A number with a fraction is taken to be an amount, on which few rows agree (assumed).
+/// A number with a fraction that a join compares is taken to be an amount, on which few rows agree (assumed).
 fn is_measure(ty: DataType) -> bool {
     ty == DataType::Float || ty.digits().is_some_and(|(_, scale)| scale > 0)
 }
