@@ -103,8 +103,8 @@ pub(crate) struct Builder<'a> {
 impl<'a> Builder<'a> {
     pub fn new(costing: &'a Costing<'a>, choices: &'a Choices) -> Builder<'a> {
         let definitions = vec![None; choices.definitions.len()];
-        // A step is large to move, and most take three choices or more: to get their rows, to send and to write them.
-        let steps = choices.iter().len() / 3 + 3;
+        // A step is large to move, and nearly every one takes two choices: to read its rows, and to write them.
+        let steps = choices.iter().len() / 2 + 2;
         let plan =
             Physical { steps: Vec::with_capacity(steps), spools: Vec::with_capacity(steps), ..Physical::default() };
         Builder { costing, choices, plan, ledger: Ledger::with_capacity(steps), definitions }
