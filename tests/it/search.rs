@@ -106,3 +106,24 @@ fn keys_are_derived_once() {
         assert!(chosen.rels.0.iter().any(|rel| matches!(rel, spoolcast::algebra::Rel::Aggregate { .. })), "{sql}");
     }
 }
+
+/// The wide rows of `orders` lie on few AMPs. It is cheapest to join them there, but dearest to multiply them there.
+#[test]
+fn a_dearer_join_is_kept_for_its_even_spread_before_rows_multiply() {
+    let tables = "CREATE MULTISET TABLE orders (region INTEGER, clerk INTEGER, note CHAR(800)) PRIMARY INDEX (clerk);
+        CREATE MULTISET TABLE region (id INTEGER NOT NULL, zone INTEGER, size INTEGER) PRIMARY INDEX (zone);
+        CREATE MULTISET TABLE visit (region INTEGER, zone INTEGER) PRIMARY INDEX (zone);";
+    let statistics = "TableName,ColumnName,RowCount,UniqueValueCount,NullCount,HighModeFreq
+orders,region,300000,180,0,1700
+orders,clerk,300000,2000,0,75000
+region,id,130000,130000,0,1
+visit,region,25000000,180,0,140000";
+    let catalog = Inputs::default().with_text("a.sql", tables).with_text("b.csv", statistics).catalog().unwrap();
+    let query =
+        "SELECT note, size FROM orders o LEFT JOIN visit v ON v.region = o.region JOIN region r ON r.id = o.region";
+    let planner = Planner::default();
+    let planned = planner.plan_text(&catalog, query).unwrap();
+    // A search for the k best passes over nothing.
+    let best = &planned.prepared.cheapest(&catalog.system, &planner.options, 2).unwrap()[0];
+    assert!((planned.physical.objective / best.objective - 1.0).abs() < 1e-9);
+}

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use smallvec::SmallVec;
-use spoolcast_algebra::{Aggregate, Binding, ColumnId, ColumnSet, Grouping, Id, JoinKind, Op, Rel, ScalarId, Union};
+use spoolcast_algebra::{Aggregate, Binding, ColumnId, ColumnSet, Grouping, Id, JoinKind, Rel, ScalarId, Union};
 
 use crate::context::Context;
 use crate::context::copy::Renaming;
