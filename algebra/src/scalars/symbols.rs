@@ -54,22 +54,11 @@ pub struct NamedBlock {
 
 impl Default for Symbols {
     fn default() -> Self {
-        Self::with_capacity(0, 0, 0)
-    }
-}
-
-impl Symbols {
-    /// With room for a whole query.
-    pub fn for_query() -> Self {
-        Self::with_capacity(USUAL_SCALARS, USUAL_COLUMNS, USUAL_SOURCES)
-    }
-
-    fn with_capacity(scalars: usize, columns: usize, sources: usize) -> Self {
         let mut symbols = Self {
-            scalars: Vec::with_capacity(scalars),
-            interned: HashTable::with_capacity(scalars),
-            columns: Vec::with_capacity(columns),
-            sources: Vec::with_capacity(sources),
+            scalars: Vec::with_capacity(USUAL_SCALARS),
+            interned: HashTable::with_capacity(USUAL_SCALARS),
+            columns: Vec::with_capacity(USUAL_COLUMNS),
+            sources: Vec::with_capacity(USUAL_SOURCES),
             blocks: Vec::new(),
             approximated: None,
             ansi_mode: false,
@@ -80,7 +69,9 @@ impl Symbols {
         }
         symbols
     }
+}
 
+impl Symbols {
     /// Adds a reference to a table; [`Symbols::add_column`] fills in its columns.
     pub fn add_source(&mut self, source: Source) -> SourceId {
         self.sources.push(source);

@@ -26,14 +26,14 @@ pub(crate) struct Meter<'a> {
     rates: &'a Rates,
     price: f64,
     ledger: Option<&'a mut Ledger>,
-    /// Whether all that is wanted is a price at plain rates.
+    /// Whether all that is wanted is elapsed time by the built-in formulas, as in most searches.
     is_plain: bool,
 }
 
 impl<'a> Meter<'a> {
     /// A meter that adds up a price.
     pub fn pricing(rates: &'a Rates) -> Meter<'a> {
-        Meter { rates, price: 0.0, ledger: None, is_plain: rates.are_plain }
+        Meter { rates, price: 0.0, ledger: None, is_plain: rates.amp == Amp::Fullest && rates.model.is_none() }
     }
 
     /// A meter that counts work in a ledger.

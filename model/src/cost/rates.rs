@@ -23,8 +23,6 @@ pub(crate) struct Rates {
     pub(super) waits: Waits,
     pub(super) memory: Memory,
     pub(super) model: Option<Arc<dyn CostModel>>,
-    /// Whether they give elapsed time by the built-in formulas, as in most searches.
-    pub(super) are_plain: bool,
 }
 
 impl Rates {
@@ -41,8 +39,7 @@ impl Rates {
             Objective::Elapsed => (Amp::Fullest, Waits::under(&system.load)),
             Objective::Cpu | Objective::Io | Objective::Spool => (Amp::Mean, Waits::default()),
         };
-        let are_plain = amp == Amp::Fullest && model.is_none();
-        Rates { weights, amp, waits, memory: system.memory.clone(), model, are_plain }
+        Rates { weights, amp, waits, memory: system.memory.clone(), model }
     }
 
     /// Whether a [`CostModel`] replaces the built-in formulas.

@@ -71,15 +71,21 @@ impl Costing<'_> {
     /// Reads so many rows of a table that lie next to each other.
     #[inline]
     pub fn scan(&self, meter: &mut Meter, source: SourceId, rows: &Volume) {
-        let ratio = self.compression_ratio(self.query.table(source));
-        let width = ratio.map_or(rows.width, |ratio| rows.width / ratio);
+        let compressed = self.compressed(source, rows);
         meter.charge(rows.amps, |amp| {
-            let found = Amount::new(rows.rows(amp), width);
+            let found = compressed.as_ref().unwrap_or(rows).on(amp);
             Operation::ReadTable { found, places: EVERYWHERE, stored_bytes: found.bytes }
         });
-        if ratio.is_some() {
+        if compressed.is_some() {
             meter.charge(rows.amps, |amp| Operation::Decompress { bytes: rows.on(amp).bytes });
         }
+    }
+
+    /// Some rows of a table as they lie on disk, if its blocks are compressed.
+    #[inline]
+    pub(super) fn compressed(&self, source: SourceId, rows: &Volume) -> Option<Volume> {
+        let ratio = self.compression_ratio(self.query.table(source))?;
+        Some(Volume { width: rows.width / ratio, ..*rows })
     }
 
     fn read_by_index(&self, meter: &mut Meter, path: &AccessPath, stored: &Volume) {

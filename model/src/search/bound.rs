@@ -67,10 +67,8 @@ impl Extractor<'_> {
         if let Some(cost) = self.classes[usize::from(class)].least_cost_as_input {
             return cost;
         }
-        let costing = self.costing;
-        let as_input = |own: &&Candidate| {
-            if own.rows.is_piped() { own.cost + costing.least_cost_of_spooling(class) } else { own.cost_when_read }
-        };
+        let spooling = self.costing.least_cost_of_spooling(class);
+        let as_input = |own: &&Candidate| if own.rows.is_piped() { own.cost + spooling } else { own.cost_when_read };
         let cost = self.winners(class, Required::Nothing).iter().map(as_input).fold(f64::INFINITY, f64::min);
         self.classes[usize::from(class)].least_cost_as_input = Some(cost);
         cost

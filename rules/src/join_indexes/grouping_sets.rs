@@ -3,10 +3,13 @@
 
 use std::sync::Arc;
 
-use spoolcast_algebra::{Aggregate, Binding, Id, Op, Rel, Rollup};
+use spoolcast_algebra::{Id, Rel, Rollup};
 
 use crate::context::Context;
-use crate::library::two_stages::{combined, combining_function, has_parts, is_count, without_averages, zero_counts};
+use crate::library::aggregation::flags_and_aggregates;
+use crate::library::two_stages::{
+    combined, combining_function, count_columns, has_parts, without_averages, zero_counts,
+};
 
 /// The rows of a rollup, over what `stand_in` gives for its finest groups.
 pub(crate) fn over_finest_groups(
@@ -15,9 +18,7 @@ pub(crate) fn over_finest_groups(
     input: Id,
     stand_in: impl FnOnce(&mut Context, Id) -> Option<Id>,
 ) -> Option<Id> {
-    let is_flag =
-        |call: &Binding| matches!(cx.symbols[call.scalar].op, Op::Aggregate { function: Aggregate::Grouping, .. });
-    let (mut last_calls, calls): (Vec<Binding>, Vec<Binding>) = rollup.calls.iter().copied().partition(is_flag);
+    let (mut last_calls, calls) = flags_and_aggregates(cx, rollup);
     if !calls.iter().all(|call| has_parts(cx, call)) {
         return None;
     }
@@ -31,7 +32,7 @@ pub(crate) fn over_finest_groups(
     let finest = cx.aggregate(input, rollup.keys.iter().map(|&(_, key)| key).collect(), early_calls);
     let input = stand_in(cx, finest)?;
 
-    let counts = calls.iter().filter(|call| is_count(cx, call.scalar)).map(|call| call.column).collect();
+    let counts = count_columns(cx, &calls);
     let zeroed = zero_counts(cx, &mut last_calls, &counts);
     let totals = cx.add(Rel::Rollup { rollup: Arc::new(Rollup { calls: last_calls, ..rollup.clone() }), input });
     let totals = cx.project(totals, zeroed);

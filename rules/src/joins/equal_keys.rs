@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use petgraph::unionfind::UnionFind;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxHashMap;
 use spoolcast_algebra::{ScalarId, Symbols};
 
 use crate::context::Context;
@@ -51,12 +51,11 @@ struct JoinKey {
 impl JoinGraph {
     /// Replaces the equalities that chain three or more keys together by classes.
     pub(super) fn gather_equal_keys(&mut self, cx: &Context) {
-        let most_keys = 2 * self.terms.len();
-        let mut keys: Vec<JoinKey> = Vec::with_capacity(most_keys);
-        let mut index_of_key = FxHashMap::with_capacity_and_hasher(most_keys, FxBuildHasher);
-        let mut classes = UnionFind::<usize>::new(most_keys);
+        let mut keys: Vec<JoinKey> = Vec::new();
+        let mut index_of_key = FxHashMap::default();
+        let mut classes = UnionFind::<usize>::new(2 * self.terms.len());
         // The inputs that each class has a key of, under the class's root.
-        let mut inputs: Vec<InputSet> = Vec::with_capacity(most_keys);
+        let mut inputs: Vec<InputSet> = Vec::new();
         let mut class_of_term = vec![None; self.terms.len()];
         for (at, &term) in self.terms.iter().enumerate() {
             let Some(sides) = self.keys_of(cx, term) else { continue };

@@ -1,7 +1,7 @@
 //! Grouping left out, or kept to the groups that are wanted.
 
 use recursive::recursive;
-use spoolcast_algebra::{Aggregate, Binding, ColumnSet, DataType, Id, JoinKind, Op, Rel, ScalarId};
+use spoolcast_algebra::{Aggregate, Binding, ColumnSet, DataType, Id, JoinKind, Op, Rel, Rollup, ScalarId};
 
 use crate::context::Context;
 use crate::context::kinds::On;
@@ -161,4 +161,11 @@ fn filtered_supplier(cx: &mut Context, scalar: ScalarId, id: Id) -> Option<Id> {
         return None;
     }
     supplier(cx, id, &columns).filter(|&rows| cx.as_filter(rows).is_some())
+}
+
+/// The calls of a rollup: those of GROUPING, which tell its sets apart, and the aggregates.
+pub fn flags_and_aggregates(cx: &Context, rollup: &Rollup) -> (Vec<Binding>, Vec<Binding>) {
+    let is_flag =
+        |call: &Binding| matches!(cx.symbols[call.scalar].op, Op::Aggregate { function: Aggregate::Grouping, .. });
+    rollup.calls.iter().copied().partition(is_flag)
 }

@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use recursive::recursive;
 use spoolcast_algebra::{
-    Aggregate, Binding, ColumnId, ColumnSet, Comparison, DataType, Function, Id, JoinKind, Op, Purity, Rel, Rollup,
-    ScalarId, Scalars, Size, TextType, Top, Window, WindowFunction,
+    Binding, ColumnId, ColumnSet, Comparison, DataType, Function, Id, JoinKind, Op, Purity, Rel, Rollup, ScalarId,
+    Scalars, Size, TextType, Top, Window, WindowFunction,
 };
 
 use crate::context::Context;
 use crate::context::copy::Renaming;
+use crate::library::aggregation::flags_and_aggregates;
 use crate::library::subqueries::{SUBQUERY, as_correlated_join, padded_calls};
 use crate::rule::rewrite::Rewrite;
 use crate::rule::{Rule, Status};
@@ -242,9 +243,7 @@ fn totals_apart(cx: &mut Context, id: Id) -> Option<Id> {
     if !cx.is_repeatable(input) {
         return None;
     }
-    let is_flag =
-        |call: &Binding| matches!(cx.symbols[call.scalar].op, Op::Aggregate { function: Aggregate::Grouping, .. });
-    let (flags, calls): (Vec<Binding>, Vec<Binding>) = rollup.calls.iter().copied().partition(is_flag);
+    let (flags, calls) = flags_and_aggregates(cx, &rollup);
     let total = cx.aggregate(input, ColumnSet::new(), calls);
     let one = cx.integer(1);
     let total = cx.project(total, flags.into_iter().map(|flag| Binding { scalar: one, ..flag }));

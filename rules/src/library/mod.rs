@@ -1,6 +1,6 @@
 //! The rules, one family to a file: patterns in a `.rules` file, and code in the module of the same name.
 
-mod aggregation;
+pub mod aggregation;
 mod columns;
 mod conditions;
 mod constraints;

@@ -68,7 +68,7 @@ impl Split {
         let mut early_calls = vec![Vec::new(); inputs.len()];
         let mut last_calls = Vec::new();
         let (calls, averages) = without_averages(cx, &grouping.calls)?;
-        let counts = calls.iter().filter(|call| is_count(cx, call.scalar)).map(|call| call.column).collect();
+        let counts = count_columns(cx, &calls);
         for call in &calls {
             let owner = inputs.iter().position(|input| cx.reads(call.scalar, input.id));
             if owner.is_none() && cx.ignores_duplicates(call.scalar) {
@@ -180,7 +180,12 @@ pub fn has_parts(cx: &Context, call: &Binding) -> bool {
         && cx.is_pure(call.scalar)
 }
 
-pub fn is_count(cx: &Context, call: ScalarId) -> bool {
+/// The columns of those calls that count.
+pub fn count_columns(cx: &Context, calls: &[Binding]) -> ColumnSet {
+    calls.iter().filter(|call| is_count(cx, call.scalar)).map(|call| call.column).collect()
+}
+
+fn is_count(cx: &Context, call: ScalarId) -> bool {
     matches!(cx.symbols[call].op, Op::Aggregate { function: Aggregate::Count, .. })
 }
 

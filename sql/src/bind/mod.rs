@@ -115,7 +115,7 @@ impl BoundQuery {
 
 impl<'a> Binder<'a> {
     pub fn new(catalog: &'a Catalog, arena: &'a Bump) -> Self {
-        let mut symbols = Symbols::for_query();
+        let mut symbols = Symbols::default();
         symbols.ansi_mode = catalog.system.mode == TransactionMode::Ansi;
         Self {
             catalog,

@@ -1,7 +1,7 @@
 //! The merge join: both inputs are read in the order of their row hashes, and rows with equal hashes are compared.
 
 use super::method::{InputOrder, JoinAlgorithm, Pair, is_partitioned_scan};
-use crate::cost::{Meter, Operation, Volume};
+use crate::cost::{Meter, Operation};
 use crate::steps::JoinMethod;
 
 #[derive(Debug)]
@@ -44,14 +44,14 @@ pub(super) fn charge_merging(pair: &Pair, meter: &mut Meter, partitions_sought: 
     let stored = pair.stored(pair.second);
     let share_found = |amp| (first.rows(amp) * path.rows_per_value / stored.rows(amp)).min(1.0);
     let places = |amp| first.rows(amp) * partitions_sought;
-    let ratio = pair.costing.compression_ratio(pair.costing.query.table(path.read.source));
-    let on_disk = Volume { width: ratio.map_or(stored.width, |ratio| stored.width / ratio), ..*stored };
+    let compressed = pair.costing.compressed(path.read.source, stored);
+    let on_disk = compressed.as_ref().unwrap_or(stored);
     meter.charge(amps, |amp| Operation::ReadTable {
         found: on_disk.on(amp).times(share_found(amp)),
         places: places(amp),
         stored_bytes: on_disk.on(amp).bytes,
     });
-    if ratio.is_some() {
+    if compressed.is_some() {
         let share_read = |amp| places(amp) * pair.costing.system.memory.block_bytes / on_disk.on(amp).bytes;
         meter.charge(amps, |amp| Operation::Decompress {
             bytes: stored.on(amp).bytes * share_read(amp).max(share_found(amp)).min(1.0),
