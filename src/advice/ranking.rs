@@ -38,7 +38,10 @@ impl PricedFault {
             _ if own == theirs => has_same_cause || shares_a_cure,
             (Code::SkewedRedistribution, Code::VolatileSplit) => has_same_cause,
             // Skew is a fault of the key's values, which another way to write the key may keep.
-            (Code::JoinExpression, Code::SkewedRedistribution) | (Code::SpoolLimit, _) => false,
+            (Code::JoinExpression, Code::SkewedRedistribution) => {
+                shares_a_cure && other.cures.iter().all(|cure| self.has_cure(cure))
+            }
+            (Code::SpoolLimit, _) => false,
             (Code::MissingPrimaryIndex, Code::DuplicateRowChecks) => shares_a_cure || has_same_cause,
             (_, Code::SkewedRedistribution) if !is_symptom(own) => shares_a_cure || self.cures.iter().any(evens_out),
             (_, Code::LargeProductJoin) if !is_symptom(own) => {
@@ -116,7 +119,7 @@ pub(super) fn findings(faults: Vec<PricedFault>) -> Vec<Finding> {
 
 /// By saving, but of those that save about the same, the plainest first.
 fn ranked(mut cures: Vec<Cure>) -> Vec<Cure> {
-    let trouble = |fix: &Fix| (fix.permanent, !fix.keeps_rows, fix.risks.len(), fix.sql.len());
+    let trouble = |fix: &Fix| (fix.permanent, !fix.keeps_rows, has_conditions(fix), fix.sql.len());
     cures.sort_by_key(|cure| trouble(&cure.fix));
     let mut ranked = Vec::new();
     while let Some(next) = first_near_the_best(&cures) {
@@ -125,9 +128,13 @@ fn ranked(mut cures: Vec<Cure>) -> Vec<Cure> {
     ranked
 }
 
+fn has_conditions(fix: &Fix) -> bool {
+    !fix.risks.is_empty() || !fix.conditions.is_empty()
+}
+
 /// The place of the best unconditional rewrite, if `cure` has conditions and saves too little more to be worth them.
 fn unconditional_rival(cures: &[Cure], cure: &Cure) -> Option<usize> {
-    if cure.fix.risks.is_empty() && cure.fix.conditions.is_empty() {
+    if !has_conditions(&cure.fix) {
         return None;
     }
     let worth = |cure: &Cure| cure.fix.worth(cure.saving.unwrap_or(0.0));

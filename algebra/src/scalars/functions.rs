@@ -64,16 +64,24 @@ pub enum Function {
     TdMonthBegin,
     /// The last day of its month.
     TdMonthEnd,
+    /// Its month's number, from 1 for January 1900.
+    TdMonthOfCalendar,
+    /// Its month, from 1.
+    TdMonthOfYear,
     /// The first day of its quarter.
     TdQuarterBegin,
     /// The last day of its quarter.
     TdQuarterEnd,
+    /// Its quarter, from 1.
+    TdQuarterOfYear,
     /// The Sunday that begins its week.
     TdWeekBegin,
     /// The first day of its year.
     TdYearBegin,
     /// The last day of its year.
     TdYearEnd,
+    /// Its year.
+    TdYearOfCalendar,
     /// A date or timestamp, then the format by which it is written as digits.
     ToChar,
     /// A text and, optionally, the format by which it is read as a date.
@@ -103,8 +111,18 @@ impl Function {
     /// Whether it is one of Teradata's library of date functions, of which we evaluate only the usual uses.
     pub fn is_of_dates(self) -> bool {
         use Function::*;
-        matches!(self, NextDay | OaddMonths | ToChar | ToDate | Trunc | TdDayOfMonth | TdDayOfWeek | TdWeekBegin)
+        matches!(self, NextDay | OaddMonths | ToChar | ToDate | Trunc | TdWeekBegin)
+            || self.is_calendar_number()
             || matches!(self, TdMonthBegin | TdMonthEnd | TdQuarterBegin | TdQuarterEnd | TdYearBegin | TdYearEnd)
+    }
+
+    /// Whether it is one of those that number a date's day, month, quarter or year.
+    pub fn is_calendar_number(self) -> bool {
+        use Function::*;
+        matches!(
+            self,
+            TdDayOfMonth | TdDayOfWeek | TdMonthOfCalendar | TdMonthOfYear | TdQuarterOfYear | TdYearOfCalendar
+        )
     }
 }
 

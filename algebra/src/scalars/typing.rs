@@ -168,7 +168,8 @@ impl Symbols {
         use Function::*;
         match (function, args.first().map_or(DataType::Unknown, |&first| self[first].ty)) {
             (Exp | Ln | Log | Sqrt, _) => DataType::Float,
-            (CharLength | Index | Sign | TranslateCheck | TdDayOfMonth | TdDayOfWeek, _) => DataType::Integer,
+            (CharLength | Index | Sign | TranslateCheck, _) => DataType::Integer,
+            _ if function.is_calendar_number() => DataType::Integer,
             (CurrentDate | LastDay, _) => DataType::Date,
             (ToChar, _) => DataType::Text(TextType {
                 length: SPELLED_DATE_LENGTH,

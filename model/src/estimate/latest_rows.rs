@@ -1,6 +1,6 @@
 //! Joins of a table to its own groups, as when the latest row of each key is wanted. All of this is assumed.
 
-use spoolcast_algebra::{Aggregate, Id, Op, Rel, ScalarId, WindowFunction};
+use spoolcast_algebra::{Aggregate, Id, JoinKind, Op, Rel, ScalarId, WindowFunction};
 
 use super::derivation::Derivation;
 use super::equalities::Equality;
@@ -58,7 +58,8 @@ impl Derivation<'_> {
                 Rel::Filter { input, .. }
                 | Rel::Project { input, .. }
                 | Rel::Keep { input, .. }
-                | Rel::View { input, .. } => class = *input,
+                | Rel::View { input, .. }
+                | Rel::Join { kind: JoinKind::Left | JoinKind::Single, inputs: [input, _], .. } => class = *input,
                 _ => return 1.0,
             }
         };

@@ -174,11 +174,11 @@ impl<'q> SelectivityEstimator<'_, 'q> {
     /// The selectivity of `subject IS NULL`.
     fn is_null(&self, subject: ScalarId, values: &Values) -> Selectivity {
         let query = self.query;
+        // The join formula often finds a match for every row, but a statement that asks expects some without.
         if let Some(&input) = self.inputs.iter().find(|&&input| query.returns(input, subject))
-            && let Some(padded) = self.estimates.padded_fraction(query, input, subject)
+            && let Some(padded) = self.estimates.padded_fraction_at_least(query, input, subject, IS_NULL)
         {
-            // The join formula often finds a match for every row, but a statement that asks expects some without.
-            return Selectivity { fraction: padded.max(values.nulls).max(IS_NULL), confidence: Confidence::Low };
+            return Selectivity { fraction: padded.max(values.nulls), confidence: Confidence::Low };
         }
         let null_count = values.origin.and_then(|origin| query.statistic(origin)?.nulls);
         if null_count.is_some() || values.confidence >= Confidence::Low {

@@ -10,7 +10,7 @@ pub(super) const FURTHER_EQUALITY: f64 = 0.75;
 pub(super) const OPEN_RANGE: f64 = 1.0 / 3.0;
 /// Of a range with two ends, without statistics (fitted to a query log), and the most for a list of values (assumed).
 pub(super) const RANGE: f64 = 0.2;
-/// Of IS NULL without statistics, and the least for a column that an outer join pads (assumed, as an equality).
+/// Of IS NULL without statistics, and the least share of its preserved rows that an outer join pads (assumed, as an equality).
 pub(super) const IS_NULL: f64 = 0.1;
 /// Of `<`, `<=`, `>` or `>=` between two columns (assumed, as is usual since System R).
 pub(super) const INEQUALITY: f64 = 1.0 / 3.0;

@@ -1,39 +1,61 @@
 //! Whether a summary's columns do harm in the fused groups that it had none of.
 //!
-//! There a COUNT is 0, and so is `COALESCE(SUM(x), 0)`. A test for the group's presence drops the row, but Teradata may
-//! first try the conditions beside that test, and divide by the 0.
+//! There a COUNT is 0 and a SUM is NULL, which COALESCE may turn into 0. A test for the group's presence drops the row,
+//! but Teradata may first try the conditions beside that test, and divide by the 0.
 
 use recursive::recursive;
-use spoolcast_algebra::{Arithmetic, ColumnId, Op, Rel, ScalarId, Symbols, Value};
+use spoolcast_algebra::{Arithmetic, ColumnId, ColumnSet, Op, Rel, Row, ScalarId, Symbols, Value};
 
 use crate::context::Context;
 
-/// Whether some condition of the statement could fail on the value that a column has for no rows. That need not be a
-/// condition of the block being rewritten: a filter above it ends up beside the test too.
-pub fn could_fail_a_condition(cx: &Context, column: ColumnId) -> bool {
-    cx.tree.0.iter().filter_map(Rel::condition).any(|condition| could_fail(&cx.symbols, condition, column))
+/// A column, by what it is where its group does not exist.
+#[derive(Clone, Copy)]
+pub enum Absent {
+    /// Or any other value.
+    Zero(ColumnId),
+    Null(ColumnId),
 }
 
-/// The same for one scalar.
-#[recursive]
-pub fn could_fail(symbols: &Symbols, scalar: ScalarId, column: ColumnId) -> bool {
-    let node = &symbols[scalar];
-    if !node.columns.contains(column) {
-        return false;
+impl Absent {
+    /// Whether one of `own`, or some condition of the statement, could fail on it. That need not be a condition of the
+    /// block being rewritten: a filter above it ends up beside the test too.
+    pub fn is_harmful(self, cx: &Context, own: impl Iterator<Item = ScalarId>) -> bool {
+        own.chain(cx.tree.0.iter().filter_map(Rel::condition)).any(|scalar| self.could_fail(&cx.symbols, scalar))
     }
-    let fails_itself = match node.op {
-        // A zero overflows nothing.
-        Op::Arithmetic(Arithmetic::Add | Arithmetic::Subtract | Arithmetic::Multiply) | Op::Negate => false,
-        Op::Cast { .. } if node.ty.is_numeric() && symbols[node.args[0]].ty.is_numeric() => false,
-        Op::Arithmetic(Arithmetic::Divide | Arithmetic::Mod) => {
-            symbols[node.args[1]].columns.contains(column) && !is_null_if_zero(symbols, node.args[1])
-        }
-        _ => !symbols.is_total(scalar),
-    };
-    fails_itself || node.args.iter().any(|&arg| could_fail(symbols, arg, column))
-}
 
-fn is_null_if_zero(symbols: &Symbols, scalar: ScalarId) -> bool {
-    let node = &symbols[scalar];
-    node.op == Op::NullIf && symbols.value(node.args[1]).and_then(Value::position) == Some(0.0)
+    #[recursive]
+    fn could_fail(self, symbols: &Symbols, scalar: ScalarId) -> bool {
+        let (Self::Zero(column) | Self::Null(column)) = self;
+        let node = &symbols[scalar];
+        if !node.columns.contains(column) {
+            return false;
+        }
+        let fails_itself = match node.op {
+            // A zero overflows nothing.
+            Op::Arithmetic(Arithmetic::Add | Arithmetic::Subtract | Arithmetic::Multiply) | Op::Negate => false,
+            Op::Cast { .. } if node.ty.is_numeric() && symbols[node.args[0]].ty.is_numeric() => false,
+            Op::Arithmetic(Arithmetic::Divide | Arithmetic::Mod) => {
+                symbols[node.args[1]].columns.contains(column) && self.could_make_zero(symbols, node.args[1])
+            }
+            _ => !symbols.is_total(scalar) && !self.makes_null(symbols, scalar),
+        };
+        fails_itself || node.args.iter().any(|&arg| self.could_fail(symbols, arg))
+    }
+
+    fn makes_null(self, symbols: &Symbols, scalar: ScalarId) -> bool {
+        matches!(self, Self::Null(column) if symbols.is_null_when(scalar, &ColumnSet::from_iter([column])))
+    }
+
+    fn could_make_zero(self, symbols: &Symbols, divisor: ScalarId) -> bool {
+        let node = &symbols[divisor];
+        let is_zero = |value: &Value| value.position() == Some(0.0);
+        if self.makes_null(symbols, divisor)
+            || (node.op == Op::NullIf && symbols.value(node.args[1]).is_some_and(is_zero))
+        {
+            return false;
+        }
+        let is_known = matches!(self, Self::Null(_)) && node.columns.len() == 1;
+        let of_null = Row { column: &|_| Value::Null, today: None };
+        !is_known || !symbols.eval(divisor, of_null).is_ok_and(|value| !is_zero(&value))
+    }
 }

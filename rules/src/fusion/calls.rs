@@ -1,6 +1,6 @@
 //! The aggregates of a fused summary, each of only the rows that were its own.
 
-use spoolcast_algebra::{Aggregate, Binding, Name, Op, ScalarId, WindowFunction};
+use spoolcast_algebra::{Aggregate, Binding, Name, Op, ScalarId, Scalars, WindowFunction};
 
 use crate::context::Context;
 
@@ -20,13 +20,7 @@ impl Calls<'_> {
     /// The value of an aggregate of only the rows that pass `condition`. `None` if it cannot be computed there.
     pub fn add(&mut self, cx: &mut Context, name: &Name, call: ScalarId, condition: ScalarId) -> Option<ScalarId> {
         let Op::Aggregate { function, distinct } = cx.symbols[call].op else { return None };
-        let mut args = cx.symbols[call].args.clone();
-        if args.is_empty() && condition != ScalarId::TRUE {
-            args.push(cx.integer(1));
-        }
-        for argument in &mut args {
-            *argument = cx.only_if(condition, *argument);
-        }
+        let mut args = masked_arguments(cx, call, condition);
         let ty = cx.symbols[call].ty;
         let over_window = |function| Op::Window { function: WindowFunction::Aggregate(function), frame: None };
         let (calls, op) = match self {
@@ -52,4 +46,13 @@ impl Calls<'_> {
         let scalar = cx.symbols.add(op, &args, ty);
         Some(cx.bind_among(calls, name, scalar))
     }
+}
+
+/// The arguments with which a call passes over the rows that fail `condition`.
+pub fn masked_arguments(cx: &mut Context, call: ScalarId, condition: ScalarId) -> Scalars {
+    let mut args = Scalars::from_slice(&cx.symbols[call].args);
+    if args.is_empty() && condition != ScalarId::TRUE {
+        args.push(cx.integer(1));
+    }
+    args.into_iter().map(|argument| cx.only_if(condition, argument)).collect()
 }

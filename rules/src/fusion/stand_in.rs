@@ -63,6 +63,12 @@ impl Anchor {
 }
 
 impl StandIn {
+    /// One that exists for every row, and has no keys or conditions.
+    pub fn always(values: Vec<Binding>) -> Self {
+        let exists = ScalarId::TRUE;
+        Self { keys: Vec::new(), values, exists, null_if_absent: ColumnSet::new(), conditions: Vec::new() }
+    }
+
     /// Adds the condition that its keys are not NULL, as no join would have matched those.
     pub fn require_keys(&mut self, cx: &mut Context, not_null: &ColumnSet) {
         for key in &self.keys {

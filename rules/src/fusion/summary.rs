@@ -4,7 +4,7 @@ use itertools::Itertools;
 use spoolcast_algebra::{Aggregate, Binding, ColumnId, ColumnSet, Comparison, DataType, Id, Op, Rel, ScalarId, Value};
 
 use crate::context::Context;
-use crate::fusion::absence::{could_fail, could_fail_a_condition};
+use crate::fusion::absence::Absent;
 use crate::fusion::calls::Calls;
 use crate::fusion::common::{CommonSource, Counterparts};
 use crate::fusion::reading::Reading;
@@ -123,7 +123,7 @@ impl Summary {
         };
         let mut stand_in = StandIn { keys, values, exists, null_if_absent, conditions: Vec::new() };
         for call in &self.calls {
-            self.shield(cx, &mut stand_in, call.column);
+            self.shield(cx, &mut stand_in, call.column)?;
         }
         stand_in.conditions = self.having.iter().map(|&term| cx.inline(term, &stand_in.values)).collect();
         for binding in &self.computed {
@@ -131,23 +131,26 @@ impl Summary {
                 stand_in.null_if_absent.insert(binding.column);
             }
             stand_in.values.push(Binding { scalar: cx.inline(binding.scalar, &stand_in.values), ..*binding });
-            self.shield(cx, &mut stand_in, binding.column);
+            self.shield(cx, &mut stand_in, binding.column)?;
         }
         Some(stand_in)
     }
 
-    /// Makes a column NULL where the group does not exist, if something could fail on what it would be there.
-    fn shield(&self, cx: &mut Context, stand_in: &mut StandIn, column: ColumnId) {
-        if stand_in.exists == ScalarId::TRUE || stand_in.null_if_absent.contains(column) {
-            return;
+    /// Makes a column NULL where the group does not exist, if something could fail on what it would be there. `None`
+    /// if something could fail on that NULL too.
+    fn shield(&self, cx: &mut Context, stand_in: &mut StandIn, column: ColumnId) -> Option<()> {
+        if stand_in.exists == ScalarId::TRUE {
+            return Some(());
         }
-        let mut own = self.having.iter().copied().chain(self.computed.iter().map(|binding| binding.scalar));
-        if own.any(|scalar| could_fail(&cx.symbols, scalar, column)) || could_fail_a_condition(cx, column) {
+        let own = || self.having.iter().copied().chain(self.computed.iter().map(|binding| binding.scalar));
+        if !stand_in.null_if_absent.contains(column) && Absent::Zero(column).is_harmful(cx, own()) {
             for value in stand_in.values.iter_mut().filter(|value| value.column == column) {
                 value.scalar = cx.only_if(stand_in.exists, value.scalar);
             }
             stand_in.null_if_absent.insert(column);
         }
+        let could_fail = stand_in.null_if_absent.contains(column) && Absent::Null(column).is_harmful(cx, own());
+        (!could_fail).then_some(())
     }
 }
 
@@ -177,7 +180,7 @@ fn only_value(cx: &mut Context, column: ColumnId) -> Option<Binding> {
 }
 
 /// Whether a call passes over the rows in which its argument is NULL.
-fn can_be_masked(cx: &Context, call: ScalarId) -> bool {
+pub fn can_be_masked(cx: &Context, call: ScalarId) -> bool {
     use Aggregate::*;
     let Op::Aggregate { function, .. } = cx.symbols[call].op else { return false };
     matches!(function, Avg | Count | Max | Min | Sum | StddevPop | StddevSamp | VarPop | VarSamp) && cx.is_pure(call)

@@ -16,6 +16,7 @@ mod join_order;
 mod monotonic;
 mod neighbours;
 mod or_joins;
+mod ordered_subqueries;
 mod parameters;
 mod partial_grouping;
 mod periods;
@@ -58,6 +59,7 @@ const FAMILIES: &[(&str, Source)] = &[
     ("subqueries", Source::Code(parameters::RULES)),
     ("subqueries", Source::Code(subqueries::RULES)),
     ("subqueries", Source::Patterns(include_str!("subqueries.rules"))),
+    ("windows", Source::Code(ordered_subqueries::RULES)),
     ("subqueries", Source::Code(domain::RULES)),
     ("joins", Source::Code(join_kinds::RULES)),
     ("joins", Source::Patterns(include_str!("join_kinds.rules"))),

@@ -1,14 +1,17 @@
 //! LAG and LEAD in place of a join of each row to the one before or after it.
 
+use std::sync::Arc;
+
 use spoolcast_algebra::{
-    Arithmetic, Binding, ColumnId, ColumnSet, DataType, Id, Op, ScalarId, SortKey, Value, WindowFunction,
+    Arithmetic, Binding, ColumnId, ColumnSet, DataType, Id, Op, Rel, ScalarId, SortKey, Value, Window, WindowFunction,
 };
 
 use crate::context::Context;
-use crate::context::block::Block;
+use crate::context::block::{Block, Input};
+use crate::context::kinds::On;
 use crate::fusion::common::{CommonSource, Counterparts};
 use crate::fusion::reading::Reading;
-use crate::fusion::self_join::{SelfJoin, for_each_input};
+use crate::fusion::self_join::{SelfJoin, for_each_input, windowed};
 use crate::fusion::stand_in::{Anchor, StandIn};
 use crate::rule::Rule;
 use crate::rule::rewrite::Rewrite;
@@ -31,6 +34,25 @@ pub const RULES: &[Rule] = &[Rule::new(
     "SELECT a.k, b.k FROM {t: $table} a LEFT JOIN $t b ON b.n = a.n - 1{| AND a.i = b.i| AND a.i = b.j}",
     "WITH u AS (SELECT q.i, q.j, ROW_NUMBER() OVER (PARTITION BY q.i ORDER BY q.j) AS n FROM $table q) SELECT a.j, b.j \
      FROM u a {|LEFT }JOIN u b ON a.i = b.i AND a.n = b.n + 1",
+]),
+Rule::new(
+    "window-for-found-neighbour",
+    "Turns a join to the row whose key LAG or LEAD has found into more of those calls.",
+    Block::KINDS,
+    Rewrite::ExploreBlock(|cx, id| for_each_input(cx, id, window_for_found_neighbour)),
+)
+.over(On::WINDOW)
+.example(
+    "SELECT a.id, b.amount FROM (SELECT id, LAG(id) OVER (ORDER BY id) AS earlier FROM sale) a LEFT JOIN sale b ON \
+     b.id = a.earlier",
+    "SELECT id, LAG(amount) OVER (ORDER BY id) FROM sale",
+)
+.shapes(&[
+    "SELECT a.k, $value(b) FROM (SELECT q.k, q.i, q.j, {LAG|LEAD}(q.{x: k|k|j}) OVER ({|PARTITION BY q.i }ORDER BY q.$x{| \
+     DESC}) AS o FROM {t: $table} q $where(q)) a {|LEFT }JOIN $t b ON b.{$x|$x|n} = a.o{| AND b.i = a.i| AND b.i = a.j| \
+     AND $test(b)}",
+    "WITH u AS (SELECT q.i, q.j, COUNT(*) AS n FROM $table q GROUP BY 1, 2) SELECT a.j, b.n FROM (SELECT i, j, LAG(j) \
+     OVER (PARTITION BY i ORDER BY j) AS o FROM u) a {|LEFT }JOIN u b ON b.j = a.o{| AND b.i = a.i}",
 ])];
 
 /// The join's own term stays, so that a gap in the numbers still finds no row.
@@ -60,6 +82,90 @@ fn window_for_neighbour(cx: &mut Context, block: &Block, position: usize) -> Opt
     stand_in.keys = keys;
     let order = vec![SortKey { column: sequence, descending: false, nulls_first: true }];
     join.finish(cx, block, order, calls, stand_in)
+}
+
+/// The row with the key that a window has found is the one that it found it in, if no other has that key.
+fn window_for_found_neighbour(cx: &mut Context, block: &Block, position: usize) -> Option<Id> {
+    let input = block.inputs[position];
+    let anchors = Anchor::of_columns(cx, block, input);
+    let mut inner = block.inputs.iter().enumerate().filter(|&(at, other)| at != position && other.is_inner());
+    let (at, found) = inner.find_map(|(at, other)| Some((at, FoundKey::of(cx, other.rows, &anchors)?)))?;
+    if !cx.is_repeatable(input.rows) || !cx.is_repeatable(found.input) {
+        return None;
+    }
+    let mut reading = Reading::of(cx, input.rows);
+    reading.drop_null_tests(cx, &anchors.iter().map(|anchor| anchor.key).collect());
+    let readings = vec![Reading::of(cx, found.input), reading];
+    let CommonSource { rows, conditions, counterparts } = CommonSource::of(cx, readings)?;
+
+    // Each of the window's columns, with what the neighbour's is to equal.
+    let mut window = Window::clone(&found.window);
+    let sought = window.partition.iter().map(|key| (key, key)).chain([(found.sequence, found.column)]);
+    let (mut key, mut keys, mut key_anchors) = (ColumnSet::new(), Vec::new(), Vec::new());
+    for (column, value) in sought {
+        let (own, value) = (counterparts.of_column(cx, column), cx.symbols.read(value));
+        let mut joined = anchors.iter().filter(|anchor| anchor.equals.contains(&value));
+        let anchor = joined.find(|anchor| counterparts.of_column(cx, anchor.key) == own)?;
+        key.insert(cx.symbols.column(own)?);
+        keys.push(Binding { column: anchor.key, scalar: value });
+        key_anchors.push(anchor.clone());
+    }
+    cx.guard("no two rows have one key", cx.is_unique(rows, &key))?;
+
+    let (mut stand_in, calls) = neighbour(cx, input.rows, &counterparts, conditions[1], found.function)?;
+    stand_in.conditions.retain(|&condition| condition != ScalarId::TRUE);
+    stand_in.keys = keys;
+    stand_in.require_keys(cx, &cx.facts(block.inputs[at].rows).not_null.clone());
+    if cx.facts(found.input).not_null.contains(found.sequence) {
+        // The key is then NULL only where there is no such row, and so is all else that is taken from it.
+        stand_in.exists = cx.symbols.is_not_null(cx.symbols.read(found.column));
+        stand_in.conditions.retain(|&condition| condition != stand_in.exists);
+        let taken = calls.iter().map(|call| call.column).collect();
+        let values = stand_in.values.iter().filter(|value| cx.symbols.is_null_when(value.scalar, &taken));
+        stand_in.null_if_absent = values.map(|value| value.column).collect();
+    }
+    window.calls.extend(calls);
+    let rows = cx.filter(rows, [conditions[0]]);
+    let rows = cx.project(rows, counterparts.bindings(cx.columns(found.input))?);
+    let rows = windowed(cx, rows, window);
+    let rows = cx.filter(rows, found.above.terms);
+    let mut block = block.clone();
+    block.replace_inputs(&[at, position], Input::inner(cx.project(rows, found.above.computed)));
+    stand_in.replace(cx, &mut block, input, &key_anchors);
+    Some(block.finish(cx))
+}
+
+/// A window with LAG or LEAD of the one column that it sorts by.
+struct FoundKey {
+    /// The filters and projections over it.
+    above: Reading,
+    window: Arc<Window>,
+    input: Id,
+    sequence: ColumnId,
+    /// That of the call.
+    column: ColumnId,
+    function: WindowFunction,
+}
+
+impl FoundKey {
+    /// The one at or just under `rows`, if one of `anchors` is joined to that call.
+    fn of(cx: &mut Context, rows: Id, anchors: &[Anchor]) -> Option<Self> {
+        let above = Reading::of(cx, rows);
+        let &[leaf] = &above.leaves[..] else { return None };
+        let Rel::Window { window, input } = cx[leaf].clone() else { return None };
+        let [SortKey { column: sequence, .. }] = window.order[..] else { return None };
+        let (column, function) = window.calls.iter().find_map(|call| {
+            let Op::Window { function: function @ (WindowFunction::Lag | WindowFunction::Lead), .. } =
+                cx.symbols[call.scalar].op
+            else {
+                return None;
+            };
+            let is_joined = anchors.iter().any(|anchor| anchor.equals.contains(&cx.symbols.read(call.column)));
+            (is_joined && cx.symbols[call.scalar].args[..] == [cx.symbols.read(sequence)])
+                .then_some((call.column, function))
+        })?;
+        Some(Self { above, window, input, sequence, column, function })
+    }
 }
 
 /// The row of `rows` that LAG or LEAD gives, if it passes `condition`, and the calls that this takes.
@@ -93,10 +199,7 @@ fn neighbour(
         value.scalar = cx.inline(value.scalar, &shifted);
     }
     let conditions = vec![cx.inline(condition, &shifted)];
-    Some((
-        StandIn { keys: Vec::new(), values, exists: ScalarId::TRUE, null_if_absent: ColumnSet::new(), conditions },
-        calls,
-    ))
+    Some((StandIn { conditions, ..StandIn::always(values) }, calls))
 }
 
 /// An equality that makes a column of a neighbour one less or one more than a row's own.

@@ -1,6 +1,6 @@
 //! Joins on ORed equalities, which can only be product joins, as several joins on one each.
 
-use spoolcast_algebra::{Id, JoinKind, Op, ScalarId, Scalars};
+use spoolcast_algebra::{Binding, ColumnSet, Id, JoinKind, Op, ScalarId, Scalars};
 
 use crate::context::Context;
 use crate::context::kinds::On;
@@ -11,7 +11,7 @@ pub const RULES: &[Rule] = &[
     Rule::new(
         "split-or-join",
         "Turns a join on ORed equalities, which is a product, into a UNION ALL of joins on each.",
-        On::any(&[On::INNER, On::LEFT]),
+        On::any(&[On::INNER, On::LEFT, On::FULL]),
         Rewrite::Explore(split_or_join),
     )
     .example(
@@ -20,7 +20,7 @@ pub const RULES: &[Rule] = &[
          h.id = s.item AND (h.id <> s.shop OR s.shop IS NULL)",
     )
     .shapes(&[
-        "SELECT $out(a b) FROM $rel a {|LEFT }JOIN $rel b ON {|$test(a b) AND }($link(a b) OR $link(a b){| OR (a.n = b.j \
+        "SELECT $out(a b) FROM $rel a {|LEFT |FULL }JOIN $rel b ON {|$test(a b) AND }($link(a b) OR $link(a b){| OR (a.n = b.j \
          AND $test(a b))})",
     ]),
     Rule::new(
@@ -38,12 +38,27 @@ pub const RULES: &[Rule] = &[
         "SELECT $out(a) FROM $rel a WHERE {|NOT }EXISTS (SELECT 1 FROM $table b WHERE {|$test(a b) AND }($link(a b) OR \
          $link(a b){| OR (a.n = b.j AND $test(a b))}))",
     ]),
+    Rule::new(
+        "search-union-of-keys",
+        "Turns EXISTS or NOT EXISTS on one value that may equal any of several into one search of their UNION ALL.",
+        On::any(&[On::SEMI, On::ANTI]),
+        Rewrite::Explore(search_union_of_keys),
+    )
+    .example(
+        "SELECT id FROM shop h WHERE EXISTS (SELECT 1 FROM sale WHERE shop = h.id OR item = h.id)",
+        "SELECT id FROM shop WHERE id IN (SELECT shop FROM sale UNION ALL SELECT item FROM sale)",
+    )
+    .shapes(&[
+        "SELECT $out(a) FROM $rel a WHERE {|NOT }EXISTS (SELECT 1 FROM $table b WHERE {|$test(a b) AND }(a.i = b.i OR \
+         a.{i|i|j} = b.j{| OR (a.i = b.n AND $test({b|a b}))}))",
+    ]),
 ];
 
 /// Each side copies the inputs, so more would cost more than they can save.
 const MOST_SIDES: usize = 8;
 
 /// A join whose condition has no key, but has an OR with one on every side.
+#[derive(Clone)]
 struct OrJoin {
     kind: JoinKind,
     left: Id,
@@ -77,6 +92,17 @@ impl OrJoin {
         cx.join(kind, rows, copy, [on])
     }
 
+    /// The same join with its inputs swapped.
+    fn mirrored(&self) -> Self {
+        Self { left: self.right, right: self.left, ..self.clone() }
+    }
+
+    /// The rows that an outer join pads on the right.
+    fn padded(&self, cx: &mut Context) -> Id {
+        let unmatched = self.unmatched(cx, &self.sides);
+        cx.pad(unmatched, &cx.columns(self.right).clone())
+    }
+
     /// The left rows that have no match on any of `sides`.
     fn unmatched(&self, cx: &mut Context, sides: &[ScalarId]) -> Id {
         sides.iter().fold(self.left, |rows, &side| self.search(cx, JoinKind::Anti, rows, side))
@@ -95,8 +121,10 @@ fn split_or_join(cx: &mut Context, id: Id) -> Option<Id> {
         }
     }
     if !cx.passes_guard("no row is padded", join.kind == JoinKind::Inner) {
-        let unmatched = join.unmatched(cx, &join.sides);
-        branches.push(cx.pad(unmatched, &cx.columns(join.right).clone()));
+        branches.push(join.padded(cx));
+    }
+    if !cx.passes_guard("no right row is preserved", join.kind != JoinKind::Full) {
+        branches.push(join.mirrored().padded(cx));
     }
     cx.union_of(&branches, &cx.needed.clone())
 }
@@ -114,4 +142,35 @@ fn split_or_search(cx: &mut Context, id: Id) -> Option<Id> {
         branches.push(join.search(cx, JoinKind::Semi, unmatched, side));
     }
     cx.union_of(&branches, &cx.needed.clone())
+}
+
+/// The left rows are read once and stay apart from the union, so an UPDATE or DELETE can have this form too.
+fn search_union_of_keys(cx: &mut Context, id: Id) -> Option<Id> {
+    let OrJoin { kind, left, right, sides, mut other_terms } = OrJoin::of(cx, id)?;
+    let mut searches = Vec::new();
+    for side in sides {
+        let (filters, links) = cx.split(side, |cx, term| cx.reads_only(term, right));
+        let [link] = links[..] else { return None };
+        let (sought, key) = cx.join_keys(link, left, right).filter(|_| cx.symbols.is_safe_to_copy(side))?;
+        searches.push((sought, key, filters));
+    }
+    let (sought, first_key, _) = searches[0];
+    cx.guard("every side seeks the same value", searches.iter().all(|&(other, ..)| other == sought))?;
+    let ty = cx.symbols[first_key].ty;
+    if searches.iter().any(|&(_, key, _)| cx.symbols[key].ty != ty) {
+        return None;
+    }
+    let first_column = cx.column_for(first_key, &mut Vec::new());
+    let column = cx.twin(first_column);
+    let mut branches = Vec::new();
+    for (_, scalar, filters) in searches {
+        let rows = cx.filter(right, filters);
+        branches.push(cx.project(rows, [Binding { column, scalar }]));
+    }
+    let mut columns: ColumnSet = other_terms.iter().flat_map(|&term| cx.symbols[term].columns.iter()).collect();
+    columns = &columns & cx.columns(right);
+    columns.insert(column);
+    let keys = cx.union_of(&branches, &columns)?;
+    other_terms.push(cx.symbols.equal(sought, cx.symbols.read(column)));
+    Some(cx.join(kind, left, keys, other_terms))
 }

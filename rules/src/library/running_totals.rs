@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use spoolcast_algebra::{
-    Aggregate, Binding, ColumnId, ColumnSet, Comparison, Frame, Id, JoinKind, Op, Rel, ScalarId, SortKey, Window,
-    WindowFunction,
+    Aggregate, Binding, ColumnId, ColumnSet, Id, JoinKind, Op, Rel, ScalarId, SortKey, Window, WindowFunction,
 };
 
 use crate::context::Context;
 use crate::context::kinds::On;
 use crate::fusion::stand_in::StandIn;
 use crate::fusion::summary::{Fused, Summary};
+use crate::fusion::triangle::Triangle;
 use crate::library::two_stages::{combining_function, count_columns, widened, without_averages};
 use crate::rule::Rule;
 use crate::rule::rewrite::Rewrite;
@@ -38,45 +38,14 @@ pub const RULES: &[Rule] = &[Rule::new(
      b ON {b.n <= a.n|b.j <= a.n|b.i = a.n AND b.n <= a.i} GROUP BY a.n{|, a.i}",
 ])];
 
-/// The condition of a triangular join, as pairs of a column of the current row and one of the rows that it sums.
-struct Triangle {
-    /// Those that must be equal, and last the one that gives the order.
-    pairs: Vec<(ColumnId, ColumnId)>,
-    /// How a summed row compares with the current one in that.
-    comparison: Comparison,
-}
-
-impl Triangle {
-    fn of(cx: &Context, on: ScalarId, current: Id, summed: Id) -> Option<Self> {
-        let mut terms = Vec::new();
-        for term in cx.symbols.conjuncts(on) {
-            let (a, comparison, b) = cx.symbols.comparison(term).filter(|&(a, _, b)| cx.is_exact_equality(a, b))?;
-            let (other, comparison, own) =
-                if cx.reads(a, summed) { (a, comparison, b) } else { (b, comparison.flipped(), a) };
-            if !cx.reads(own, current) || !cx.reads(other, summed) {
-                return None;
-            }
-            terms.push((comparison, (cx.symbols.column(own)?, cx.symbols.column(other)?)));
-        }
-        let (comparison, order) = terms.iter().copied().filter(|&(it, _)| it != Comparison::Eq).exactly_one().ok()?;
-        let keys = terms.iter().filter(|&&(it, _)| it == Comparison::Eq).map(|&(_, pair)| pair);
-        let pairs = keys.chain([order]).collect_vec();
-        let are_distinct = pairs.iter().flat_map(|&(own, other)| [own, other]).all_unique();
-        (comparison != Comparison::Ne && are_distinct).then_some(Self { pairs, comparison })
-    }
-
-    fn includes_current(&self) -> bool {
-        matches!(self.comparison, Comparison::Le | Comparison::Ge)
-    }
-}
-
 fn window_for_running_total(cx: &mut Context, id: Id) -> Option<Id> {
     let Rel::Aggregate { grouping, input } = cx[id].clone() else { return None };
     let (kind, on, left, right) = cx.as_join(input)?;
     let is_reversed = kind == JoinKind::Inner && !grouping.keys.is_subset(cx.columns(left));
     let (current, summed) = if is_reversed { (right, left) } else { (left, right) };
-    let triangle = Triangle::of(cx, on, current, summed)?;
-    let has_sides = grouping.keys.is_subset(cx.columns(current))
+    let triangle = Triangle::of(cx, &cx.symbols.conjuncts(on), current)?;
+    let has_sides = triangle.pairs.iter().all(|&(_, other)| cx.columns(summed).contains(other))
+        && grouping.keys.is_subset(cx.columns(current))
         && grouping.calls.iter().all(|call| cx.reads_only(call.scalar, summed));
     if !has_sides || grouping.keys.is_empty() || grouping.calls.is_empty() {
         return None;
@@ -136,7 +105,7 @@ fn running_totals(
     let are_same = triangle.pairs.iter().all(|&(a, b)| key_of(&own, a) == key_of(&summed, b));
     cx.guard("each column is compared with itself", are_same)?;
 
-    let frame = Some(Frame { start: None, end: Some(if triangle.includes_current() { 0 } else { -1 }) });
+    let frame = Some(triangle.frame());
     let mut running = Vec::new();
     let mut run = |cx: &mut Context, name: &str, function, part: ScalarId| {
         let op = Op::Window { function: WindowFunction::Aggregate(function), frame };
@@ -160,7 +129,7 @@ fn running_totals(
         kept.push(cx.symbols.is_not_null(any_found));
     }
     let (&sequence, partition) = keys.split_last()?;
-    let descending = matches!(triangle.comparison, Comparison::Gt | Comparison::Ge);
+    let descending = triangle.is_descending();
     // A row without a place in the order must see no others.
     let nulls_first = !descending || !cx.facts(rows).not_null.contains(sequence);
     let order = vec![SortKey { column: sequence, descending, nulls_first }];

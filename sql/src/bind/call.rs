@@ -179,8 +179,9 @@ impl<'a> Binder<'a> {
                 return Ok(is_usual.then(|| self.symbols.function_type(function, args)));
             }
             ToChar => return Ok(self.spelled_date(args)),
-            NextDay | OaddMonths | ToDate | Trunc | TdDayOfMonth | TdDayOfWeek | TdMonthBegin | TdMonthEnd
-            | TdQuarterBegin | TdQuarterEnd | TdWeekBegin | TdYearBegin | TdYearEnd => {
+            NextDay | OaddMonths | ToDate | Trunc | TdDayOfMonth | TdDayOfWeek | TdMonthOfCalendar | TdMonthOfYear
+            | TdQuarterOfYear | TdYearOfCalendar | TdMonthBegin | TdMonthEnd | TdQuarterBegin | TdQuarterEnd
+            | TdWeekBegin | TdYearBegin | TdYearEnd => {
                 return Ok(self.date_function(function, args));
             }
         };

@@ -9,7 +9,7 @@ use spoolcast_sql as sql;
 
 use crate::advice::case::TuningCase;
 use crate::advice::code::Code;
-use crate::advice::conditional::{as_whole_number, without_wrappers};
+use crate::advice::conditional::{as_latin, as_whole_number, unspelled, without_wrappers};
 use crate::advice::fault::{Fault, Remedy};
 use crate::advice::query::{Conjunct, Operand, edit};
 use crate::advice::thresholds::{LARGE_SHARE, MANY_ROWS};
@@ -35,7 +35,11 @@ pub(super) fn mismatches(case: &TuningCase) -> Vec<Fault> {
     }
     let fault = |((code, sources), pairs)| {
         let own = conversions.iter().filter(|(group, ..)| *group == (code, sources));
-        let converted = own.filter_map(|&(_, term, sides)| as_whole_number(case, term, sides));
+        let own = own.map(|&(_, term, sides)| (term, sides)).collect_vec();
+        let converted = match code {
+            Code::CharsetMismatch => Vec::from_iter(as_latin(case, &own)),
+            _ => own.iter().filter_map(|&(term, sides)| as_whole_number(case, term, sides)).collect(),
+        };
         Mismatch { case, code, sources, pairs }.fault().cure(converted)
     };
     groups.into_iter().map(fault).collect()
@@ -191,9 +195,10 @@ pub(super) fn expressions(case: &TuningCase) -> Vec<Fault> {
         let (terms, sides): (Vec<_>, Vec<_>) = between.into_iter().copied().unzip();
         let expressions =
             sides.iter().flatten().map(|side| side.plain).filter(|&key| case.symbols().column(key).is_none());
-        faults.extend(
-            expression(case, &expressions.collect_vec()).map(|fault| fault.cure(without_wrappers(case, &terms))),
-        );
+        if let Some(fault) = expression(case, &expressions.collect_vec()) {
+            let as_numbers = terms.iter().filter_map(|term| unspelled(case, term));
+            faults.push(fault.cure(without_wrappers(case, &terms)).cure(as_numbers));
+        }
     }
     faults
 }

@@ -4,14 +4,9 @@ use itertools::Itertools;
 use spoolcast_algebra::{Comparison, DataType, Function, Op, ScalarId, Symbols, Value};
 
 use super::proposal::Proposal;
-use super::scalars::{call, cast, integer};
 use crate::advice::case::TuningCase;
-use crate::advice::fault::Remedy;
 use crate::advice::finding::Fix;
-use crate::advice::query::{Conjunct, Operand};
-
-/// Below this, a FLOAT tells all whole numbers apart.
-const EXACT_IN_FLOAT: i64 = 1_000_000_000_000_000;
+use crate::advice::query::Conjunct;
 
 /// The query with the keys of some terms compared as they are stored: those of each item alone, and then of all.
 pub(in crate::advice) fn without_wrappers(case: &TuningCase, terms: &[&Conjunct]) -> Vec<Fix> {
@@ -60,7 +55,7 @@ fn unwrapping(case: &TuningCase, terms: &[&Conjunct], items: &[usize]) -> Option
 }
 
 /// The table's column inside functions that tidy a value, and that are NULL only if it is.
-fn wrapped_column(case: &TuningCase, wrapped: ScalarId) -> Option<ScalarId> {
+pub(super) fn wrapped_column(case: &TuningCase, wrapped: ScalarId) -> Option<ScalarId> {
     let symbols = case.symbols();
     let mut column = wrapped;
     while is_tidying(symbols, column) {
@@ -90,24 +85,4 @@ fn is_tidying(symbols: &Symbols, scalar: ScalarId) -> bool {
         }
         _ => false,
     }
-}
-
-/// The query with a text that is joined to an integer converted to one, where Teradata converts both to FLOAT.
-pub(in crate::advice) fn as_whole_number(case: &TuningCase, term: &Conjunct, sides: [Operand; 2]) -> Option<Remedy> {
-    let type_of = |side: &Operand| case.symbols()[side.plain].ty;
-    let text = sides.iter().find(|side| type_of(side).text().is_some())?;
-    let number = sides.iter().find(|side| type_of(side).is_integer())?;
-    case.symbols().equality(term.scalar)?;
-    let mut proposal = Proposal::new(case)?;
-    let symbols = proposal.symbols();
-    let whole = cast(symbols, text.plain, DataType::BigInt);
-    let equality = symbols.equal(number.plain, whole);
-    let [as_float, whole_as_float] = [text.plain, whole].map(|value| cast(symbols, value, DataType::Float));
-    let size = call(symbols, Function::Abs, &[whole]);
-    let limit = integer(symbols, EXACT_IN_FLOAT);
-    let conditions = [symbols.equal(as_float, whole_as_float), symbols.compare(size, Comparison::Lt, limit)];
-    proposal.change_terms(term.node, &[term.written], &[equality]);
-    let text = case.show(text.plain);
-    proposal.assume(&format!("each {text} is a whole number of up to 15 digits"), &conditions, term.node)?;
-    Some(proposal.fix(&format!("convert {text} to BIGINT"))?.into())
 }

@@ -5,6 +5,7 @@
 
 mod calendar;
 mod clean_keys;
+mod converted_keys;
 mod day_codes;
 mod distinct_rows;
 mod following_date;
@@ -17,7 +18,8 @@ mod supposed_rewrite;
 mod undeclared_facts;
 
 pub(super) use calendar::CalendarPeriod;
-pub(super) use clean_keys::{as_whole_number, without_wrappers};
+pub(super) use clean_keys::without_wrappers;
+pub(super) use converted_keys::{as_latin, as_whole_number, unspelled};
 pub(super) use distinct_rows::without_distinct;
 pub(super) use following_date::FollowingDate;
 pub(super) use prefix_join::equal_prefixes;

@@ -19,10 +19,12 @@ pub fn text(rules: &[Rule]) -> String {
 /// Some rules with their SQL before and after, as in the manual.
 pub fn markdown(rules: &[Rule]) -> String {
     let mut page = String::new();
-    for family in rules.chunk_by(|a, b| a.family == b.family) {
-        let (initial, rest) = family[0].family.split_at(1);
+    // A rule that must be tried before those of another family stands apart from its own.
+    let families = rules.iter().rev().map(|rule| rule.family).unique().collect_vec();
+    for family in families.into_iter().rev() {
+        let (initial, rest) = family.split_at(1);
         page += &format!("\n## {}{rest}\n", initial.to_uppercase());
-        for rule in family {
+        for rule in rules.iter().filter(|rule| rule.family == family) {
             let notes = [tag(rule), form(rule).into(), evidence::of(rule).join(" and ")];
             let notes = notes.iter().filter(|note| !note.is_empty()).join("; ");
             page += &format!("\n**`{}`** ({notes}). {}\n", rule.name, summary(rule));

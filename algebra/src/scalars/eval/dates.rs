@@ -9,7 +9,10 @@ use crate::scalars::functions::Function;
 use crate::values::value::Value;
 
 const MONTHS_A_QUARTER: i8 = 3;
+const MONTHS_A_YEAR: i64 = 12;
 const DAYS_A_WEEK: i16 = 7;
+/// That of the system calendar.
+const FIRST_YEAR: i64 = 1900;
 
 /// The elements of a format for TO_DATE that we know, each with its `strptime` form and the letters that it reads.
 const ELEMENTS: [(&str, &str, usize); 7] = [
@@ -50,9 +53,10 @@ pub fn call(function: Function, args: &[Value]) -> Option<Value> {
         Value::Timestamp(moment) => moment.date(),
         _ => return None,
     };
+    if let Some(number) = calendar_number(function, date) {
+        return Some(Value::Integer(number));
+    }
     let result = match function {
-        Function::TdDayOfMonth => return Some(Value::Integer(date.day().into())),
-        Function::TdDayOfWeek => return Some(Value::Integer(date.weekday().to_sunday_one_offset().into())),
         Function::Trunc => truncate(date, word.as_deref().unwrap_or("DD"))?,
         Function::NextDay => date.nth_weekday(1, weekday(&word?)?).ok()?,
         Function::OaddMonths => {
@@ -70,6 +74,19 @@ pub fn call(function: Function, args: &[Value]) -> Option<Value> {
         _ => return None,
     };
     Some(Value::Date(result))
+}
+
+fn calendar_number(function: Function, date: Date) -> Option<i64> {
+    let [year, month] = [i64::from(date.year()), i64::from(date.month())];
+    Some(match function {
+        Function::TdDayOfMonth => date.day().into(),
+        Function::TdDayOfWeek => date.weekday().to_sunday_one_offset().into(),
+        Function::TdMonthOfCalendar => MONTHS_A_YEAR * (year - FIRST_YEAR) + month,
+        Function::TdMonthOfYear => month,
+        Function::TdQuarterOfYear => (month - 1) / i64::from(MONTHS_A_QUARTER) + 1,
+        Function::TdYearOfCalendar => year,
+        _ => return None,
+    })
 }
 
 impl Function {

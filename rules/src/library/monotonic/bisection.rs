@@ -21,6 +21,8 @@ struct Test {
     literals: Vec<Value>,
     /// For LIKE, how many letters are compared.
     prefix_length: Option<usize>,
+    /// If it is not the whole expression that is compared with `literals`, the positions of the letters that are.
+    positions: Option<Vec<usize>>,
     is_negated: bool,
 }
 
@@ -37,6 +39,7 @@ impl Test {
             comparison: Comparison::Eq,
             literals,
             prefix_length: None,
+            positions: None,
             is_negated: negated.is_some(),
         };
         match (op, &equal.literals[..]) {
@@ -50,7 +53,7 @@ impl Test {
         }
     }
 
-    fn trend(&self, study: &mut Study) -> Option<Trend> {
+    fn trend(&mut self, study: &mut Study) -> Option<Trend> {
         if study.symbols[self.expression].ty.text().is_none() {
             return if self.literals.iter().any(|value| value.as_str().is_some()) {
                 None
@@ -62,13 +65,21 @@ impl Test {
         if !self.literals.iter().all(|literal| literal.as_str().is_some_and(|text| layout.is_followed_by(text))) {
             return None;
         }
+        // Equal texts stay equal if the letters of both are put into an order that sorts, as those of '11/2026' do not.
+        let is_whole = |literal: &Value| literal.as_str().is_some_and(|text| text.chars().count() == layout.width());
+        if matches!(self.comparison, Comparison::Eq | Comparison::Ne) && self.literals.iter().all(is_whole) {
+            let positions = self.positions.insert(layout.sorting_order());
+            self.literals =
+                self.literals.iter().map(|literal| letters_at(literal, positions)).collect::<Option<_>>()?;
+            return study.trend_of_layout(&layout.picking(positions));
+        }
         study.trend_of_layout(&layout)
     }
 }
 
 /// A condition on the bare column that is TRUE where `term` is, given the bounds that are `known` to hold.
 pub(super) fn as_ranges(cx: &mut Context, term: ScalarId, known: &[ScalarId], premise: Premise) -> Option<ScalarId> {
-    let test = Test::of(&cx.symbols, term)?;
+    let mut test = Test::of(&cx.symbols, term)?;
     let mut study = Study::of(&cx.symbols, test.expression)?;
     let trend = test.trend(&mut study).filter(|_| study.premise == premise)?;
     let column = study.column;
@@ -151,12 +162,17 @@ impl Search<'_> {
         let column = self.axis.value(number)?;
         let row = Row { column: &|_| column.clone(), today: None };
         let mut value = self.symbols.eval(self.test.expression, row).ok().filter(|value| !value.is_null())?;
-        if let Some(length) = self.test.prefix_length {
-            value = Value::Text(value.as_str()?.chars().take(length).collect());
+        if let Some(positions) = &self.test.positions {
+            value = letters_at(&value, positions)?;
         }
         let order = value.compare(literal, Collation::CaseSpecific);
         Some(if self.direction == Direction::Rising { order } else { order.reverse() })
     }
+}
+
+fn letters_at(text: &Value, positions: &[usize]) -> Option<Value> {
+    let letters = text.as_str()?.chars().collect_vec();
+    positions.iter().map(|&at| letters.get(at)).collect::<Option<String>>().map(Value::text)
 }
 
 /// In order, not empty and apart.

@@ -33,8 +33,12 @@ impl FieldSum {
         let of_moment = |moment: ScalarId| Self { moment: Some(moment), ..Self::default() };
         match (op, &args[..]) {
             (&Op::Literal(Value::Integer(constant)), _) => Some(Self { constant, ..Self::default() }),
-            (Op::Extract(Unit::Year), &[moment]) => Some(Self { year: 1, ..of_moment(moment) }),
-            (Op::Extract(Unit::Month), &[moment]) => Some(Self { month: 1, ..of_moment(moment) }),
+            (Op::Extract(Unit::Year) | Op::Function(Function::TdYearOfCalendar), &[moment]) => {
+                Some(Self { year: 1, ..of_moment(moment) })
+            }
+            (Op::Extract(Unit::Month) | Op::Function(Function::TdMonthOfYear), &[moment]) => {
+                Some(Self { month: 1, ..of_moment(moment) })
+            }
             (Op::Extract(Unit::Day) | Op::Function(Function::TdDayOfMonth), &[moment]) => {
                 Some(Self { day: 1, ..of_moment(moment) })
             }

@@ -1,11 +1,13 @@
 //! Dates as text of a fixed width, whose digits sort as the dates do if the fields come largest first.
 
+use itertools::Itertools;
 use recursive::recursive;
 use spoolcast_algebra::{DataType, Function, Op, Scalar, ScalarId, Value};
 
 use super::trend::{Period, Premise, Study, Trend};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// The largest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Field {
     Year,
     Quarter,
@@ -67,7 +69,7 @@ impl Field {
 }
 
 /// One character of a text.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Place {
     /// A field's digit at this position, from its first.
     Digit(Field, u8),
@@ -129,6 +131,20 @@ impl Layout {
     pub fn cut(mut self, length: usize) -> Self {
         self.places.truncate(length);
         self
+    }
+
+    pub fn width(&self) -> usize {
+        self.places.len()
+    }
+
+    /// Its positions, with the digits of larger fields first.
+    pub fn sorting_order(&self) -> Vec<usize> {
+        (0..self.width()).sorted_by_key(|&at| self.places[at]).collect()
+    }
+
+    /// The text of its characters at these positions.
+    pub fn picking(&self, positions: &[usize]) -> Self {
+        Self { moment: self.moment, places: positions.iter().map(|&at| self.places[at]).collect() }
     }
 
     /// As its moment rises.

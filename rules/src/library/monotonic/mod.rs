@@ -38,6 +38,10 @@ pub const RULES: &[Rule] = &[
         "SELECT a.k FROM $table a WHERE {TO_CHAR(a.d, 'YYYYMM')|CAST(CAST(a.d AS FORMAT 'YYYYMMDD') AS CHAR(6))|\
          SUBSTR(TO_CHAR(a.d - 1, 'YYYYMMDD'), 1, 6)|TO_CHAR(a.d, 'YYYYDD')|TO_CHAR(a.d, 'MMYYYY')} \
          {$is '{202401|202412|2024|000101|999912}'|{|NOT }IN ('202312', '202402')|{|NOT }LIKE '{2024|20240}%'}{| OR $test(a)}",
+        "SELECT a.k FROM $table a WHERE {TO_CHAR(a.d, 'MM/YYYY') {$is|{|NOT }LIKE} '{01/2024|12/2023|13/2024|01/%}'|\
+         TO_CHAR(a.d, 'DD.MM.YYYY') {=|<>|<} '{29.02.2024|01.01.2024|30.02.2024}'}",
+        "SELECT a.k FROM $table a WHERE {TD_MONTH_OF_CALENDAR(a.d) $is 1490|TD_YEAR_OF_CALENDAR(a.d) = 2024{| AND \
+         TD_{QUARTER|MONTH}_OF_YEAR(a.d) $is {1|2}}}",
         "SELECT a.k FROM $table a WHERE {TRUNC(a.d, '{MM|Q|YYYY|IW}')|LAST_DAY(a.d)|ADD_MONTHS(a.d, {1|-2|12})|\
          TD_YEAR_END(a.d)|a.d - EXTRACT(DAY FROM a.d) + 1|CAST(a.d / 100 * 100 + 1 AS DATE)|NEXT_DAY(a.d, 'MON')} $is $day",
         "SELECT a.k FROM $table a WHERE EXTRACT(YEAR FROM a.d) * {100 + EXTRACT(MONTH FROM a.d) $is 202402|\

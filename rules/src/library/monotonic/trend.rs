@@ -190,7 +190,11 @@ impl<'s> Study<'s> {
             Function::AddMonths if self.symbols[value].ty != DataType::Date => return None,
             Function::AddMonths | Function::OaddMonths | Function::NextDay => None,
             Function::Floor | Function::Ceiling if self.symbols[value].ty.digits().is_some() => None,
-            Function::LastDay | Function::TdMonthEnd => Some(Period::Month),
+            Function::LastDay | Function::TdMonthEnd | Function::TdMonthOfCalendar => Some(Period::Month),
+            Function::TdQuarterOfYear => {
+                let quarter = Trend { restarts: Some(Period::Year), names: Some(Period::Quarter), ..Trend::RISING };
+                return self.through(value, quarter);
+            }
             Function::TdQuarterEnd => Some(Period::Quarter),
             Function::TdYearEnd => Some(Period::Year),
             Function::Trunc | Function::TdMonthBegin | Function::TdQuarterBegin | Function::TdYearBegin => {

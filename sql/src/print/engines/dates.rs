@@ -140,6 +140,13 @@ impl EngineLowering<'_> {
             Function::Trunc if args.len() == 1 => self.plain_cast(moment, ty),
             Function::Trunc => self.truncate(moment, &word?),
             Function::TdDayOfMonth => Some(self.extract("DAY", moment, ty)),
+            Function::TdMonthOfYear => Some(self.extract("MONTH", moment, ty)),
+            Function::TdQuarterOfYear => Some(self.extract("QUARTER", moment, ty)),
+            Function::TdYearOfCalendar => Some(self.extract("YEAR", moment, ty)),
+            Function::TdMonthOfCalendar => {
+                let parts = ["YEAR", "MONTH"].map(|unit| self.extract(unit, moment, ty));
+                Some(self.spell("(({} - 1900) * 12 + {})", &parts, ty))
+            }
             Function::TdDayOfWeek => {
                 let from_sunday = self.extract("DOW", moment, ty);
                 Some(self.spell("{} + 1", &[from_sunday], ty))
