@@ -57,5 +57,6 @@ pub use system::{
     Storage, System, TransactionMode,
 };
 pub use table::{
-    Attachment, BlockCompression, ForeignKey, Index, JoinIndex, Lifetime, Table, TableColumn, TableText, Written,
+    Attachment, BlockCompression, ForeignKey, Index, JoinIndex, Lifetime, Sequence, Table, TableColumn, TableText,
+    Written,
 };

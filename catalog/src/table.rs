@@ -56,6 +56,8 @@ pub struct Table {
     pub constraints: Vec<SmolStr>,
     /// What those say of its rows.
     pub checks: Checks,
+    /// What is taken to hold of its rows, though no DDL can say it.
+    pub sequences: Vec<Sequence>,
     /// Those that read it.
     pub join_indexes: Vec<JoinIndex>,
     /// Set if it holds the rows of a join index.
@@ -64,6 +66,15 @@ pub struct Table {
     pub attachments: Vec<Attachment>,
     /// The statements that made it.
     pub text: TableText,
+}
+
+/// A column that has every day or number from its least to its greatest, among the rows that agree on some others.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Sequence {
+    /// The positions of those others.
+    pub partition: Vec<usize>,
+    /// Its own.
+    pub position: usize,
 }
 
 /// A table's CREATE TABLE, then each statement that has altered it. They hold much that [`Table`] leaves out. A table

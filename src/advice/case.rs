@@ -6,21 +6,18 @@ use itertools::Itertools;
 use spoolcast_algebra::{PlanSpace, Query, ScalarId, SourceId, Symbols, Value};
 use spoolcast_catalog::{Catalog, Statistics, Table};
 use spoolcast_model::Plan;
-use spoolcast_model::physical::{Destination, Input, Join, Operator, Route, Rows, Spool, SpoolId, Step, TableRead};
 use spoolcast_report::words;
 use spoolcast_sql as sql;
 
 use super::actuals::Actuals;
 use super::finding::Fix;
 use super::measured::Measured;
+use super::plan_reading::spool_sources;
 use super::query::{QueryGraph, column_list, edit};
 use super::session::SessionPosition;
 use crate::input::{RealPlan, Result};
 use crate::planner::{Optimized, Planned, Planner, Statement, WrittenStatement, admit, is_of_modest_size};
 use crate::whatif::Change;
-
-/// The characters of a spool's geography in a sentence.
-const GEOGRAPHY_WIDTH: usize = 120;
 
 /// The conditional fixes that are written for one statement.
 const MOST_PROPOSALS: usize = 16;
@@ -50,14 +47,14 @@ pub(super) struct TuningCase<'a> {
     pub measured: Measured,
     /// The optimizer's rewrite, if it has one.
     pub optimized: Option<Optimized>,
-    /// What the search for that rewrite left out because of a limit.
-    pub shortfall: Option<String>,
+    /// Sentences on what the search for that rewrite left out, and on why a cheaper plan has no SQL.
+    pub shortfalls: Vec<String>,
     /// The space that SQL for a part of the plan is printed from, once that is asked for.
     pub printable: OnceCell<Option<PlanSpace>>,
     /// The conditional fixes that may still be written. Each takes time by the statement's size.
     pub proposals_left: Cell<usize>,
     /// For each spool, the tables whose rows are in it.
-    spool_sources: Vec<Vec<SourceId>>,
+    pub spool_sources: Vec<Vec<SourceId>>,
 }
 
 /// Where a query comes from, which is what it takes to plan it again.
@@ -106,8 +103,11 @@ impl<'a> TuningCase<'a> {
         let informed_planner = measured.truth.clone().map(|truth| context.teradata.clone().with_estimator(truth));
         let origin = QueryOrigin { statement: statement.clone(), position, nth, informed_planner };
         let case = Self::of_plan(context, origin, catalog, query, optimized.as_written.clone());
-        let shortfall = optimized.best.search().shortfall();
-        Ok(Self { measured, shortfall, optimized: optimized.is_rewritten().then_some(optimized), ..case })
+        let cut_short = optimized.best.search().shortfall().map(|why| format!("The search was cut short: {why}."));
+        let withheld =
+            optimized.notes.iter().filter(|_| !optimized.is_rewritten()).map(|note| format!("Note: {note}."));
+        let shortfalls = cut_short.into_iter().chain(withheld).collect();
+        Ok(Self { measured, shortfalls, optimized: optimized.is_rewritten().then_some(optimized), ..case })
     }
 
     /// The optimizer's rewrite as a case of its own, to see which faults it still has.
@@ -137,7 +137,7 @@ impl<'a> TuningCase<'a> {
             planned,
             measured: Measured::default(),
             optimized: None,
-            shortfall: None,
+            shortfalls: Vec::new(),
             printable: OnceCell::new(),
             proposals_left: Cell::new(MOST_PROPOSALS),
         }
@@ -246,111 +246,8 @@ impl<'a> TuningCase<'a> {
         Some(fix.changing_rows().risking(format!("{how} The check counts the rows of the new statement."), check))
     }
 
-    /// The first step that reads a table, and how.
-    pub fn read_of(&self, source: SourceId) -> Option<(&Step, &TableRead)> {
-        self.planned.physical.steps.iter().find_map(|step| {
-            step.inputs.iter().find_map(|input| match &input.rows {
-                Rows::Table(read) if read.source == source => Some((step, read)),
-                _ => None,
-            })
-        })
-    }
-
-    pub fn joins(&self) -> impl Iterator<Item = (&Step, &Join)> {
-        let steps = self.planned.physical.steps.iter();
-        steps.filter_map(|step| if let Operator::Join(join) = &step.operator { Some((step, join)) } else { None })
-    }
-
-    pub fn spools(&self) -> impl Iterator<Item = (SpoolId, &Spool)> {
-        (0..).map(SpoolId).zip(&self.planned.physical.spools)
-    }
-
-    /// The step that writes a spool.
-    pub fn writer(&self, spool: SpoolId) -> Option<&Step> {
-        self.planned.physical.steps.iter().find(|step| step.destination == Destination::Spool(spool))
-    }
-
-    /// The tables whose rows are in a spool.
-    pub fn sources_in(&self, spool: SpoolId) -> &[SourceId] {
-        &self.spool_sources[spool.0 as usize]
-    }
-
-    /// The same for an input of a step.
-    pub fn sources_of(&self, input: &Input) -> Vec<SourceId> {
-        sources_of(&self.spool_sources, input)
-    }
-
-    /// The rows of one copy of a spool.
-    pub fn rows_in(&self, spool: SpoolId) -> f64 {
-        let spool = &self.planned.physical[spool];
-        if spool.route == Route::Duplicated { spool.rows / f64::from(self.catalog.system.amps) } else { spool.rows }
-    }
-
-    /// The rows of an input: for a table that is read in place, all of them.
-    pub fn rows_of(&self, input: &Input) -> f64 {
-        match &input.rows {
-            Rows::Spool(spool) => self.rows_in(*spool),
-            Rows::Table(read) => self.rows(read.source),
-            Rows::Unit | Rows::Empty(_) => 1.0,
-        }
-    }
-
-    /// The largest spool that holds one table's rows alone, other than the result.
-    pub fn spool_of(&self, source: SourceId) -> Option<(SpoolId, &Spool)> {
-        let is_own = |id: SpoolId| self.sources_in(id) == [source] && Some(id) != self.planned.physical.result;
-        self.spools().filter(|&(id, _)| is_own(id)).max_by(|(_, a), (_, b)| a.rows.total_cmp(&b.rows))
-    }
-
-    /// What the plan says of a spool, as a sentence.
-    pub fn describe_spool(&self, spool: SpoolId) -> Option<String> {
-        let number = self.planned.physical.spool_number(spool);
-        let mut outputs = self.plan.steps.iter().flat_map(|step| step.outputs().map(move |output| (step, output)));
-        let (step, output) = outputs.find(|(_, output)| output.spool == number)?;
-        let mut facts = Vec::new();
-        facts.extend(output.rows.map(words::rows));
-        facts.extend(output.bytes.map(words::bytes));
-        facts.extend(words::geography(output).map(|geography| words::clip(&geography, GEOGRAPHY_WIDTH)));
-        facts.extend(words::arrangement(output));
-        let time = self.share(step.cost.elapsed());
-        Some(format!("Step {} writes Spool {number} in {time}: {}.", words::number(step), facts.join(", ")))
-    }
-
-    /// That a step scans a whole table, as a sentence.
-    pub fn describe_scan(&self, step: &Step, source: SourceId) -> String {
-        format!("Step {} scans {} in {}.", step.number, words::rows(self.rows(source)), self.share(step.cost.elapsed()))
-    }
-
-    /// `12.0 s of 30.5 s`.
-    pub fn share(&self, seconds: f64) -> String {
-        format!("{} of {}", words::seconds(seconds), words::seconds(self.seconds()))
-    }
-
     /// The elapsed time of the whole plan.
     pub fn seconds(&self) -> f64 {
         self.planned.physical.cost.elapsed()
     }
-}
-
-fn sources_of(spool_sources: &[Vec<SourceId>], input: &Input) -> Vec<SourceId> {
-    match &input.rows {
-        Rows::Spool(spool) => spool_sources[spool.0 as usize].clone(),
-        Rows::Table(read) => vec![read.source],
-        Rows::Unit | Rows::Empty(_) => Vec::new(),
-    }
-}
-
-fn spool_sources(planned: &Planned) -> Vec<Vec<SourceId>> {
-    let physical = &planned.physical;
-    let mut spool_sources = vec![Vec::new(); physical.spools.len()];
-    for step in &physical.steps {
-        let Destination::Spool(spool) = step.destination else { continue };
-        let read = step.inputs.iter().flat_map(|input| sources_of(&spool_sources, input)).collect_vec();
-        for written in [spool].into_iter().chain(physical[spool].split.as_ref().map(|split| split.spool)) {
-            let sources = &mut spool_sources[written.0 as usize];
-            sources.extend(&read);
-            sources.sort();
-            sources.dedup();
-        }
-    }
-    spool_sources
 }

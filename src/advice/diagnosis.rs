@@ -45,10 +45,7 @@ impl Diagnosis {
         drop_needless_conditions(&mut faults);
         checks::name_fixes_within_spool_limit(case, &mut faults);
 
-        let mut caveats = case.measured.notes.clone();
-        if let Some(shortfall) = &case.shortfall {
-            caveats.push(format!("The search was cut short: {shortfall}."));
-        }
+        let mut caveats = [&case.measured.notes[..], &case.shortfalls].concat();
         if trials > MOST_TRIALS {
             caveats.push(format!("Of {trials} possible fixes, those past the limit of {MOST_TRIALS} were not tried."));
         }

@@ -18,6 +18,7 @@ mod finding;
 mod measured;
 mod optimizer_rewrite;
 mod plain_joins;
+mod plan_reading;
 mod printable;
 mod probes;
 mod query;

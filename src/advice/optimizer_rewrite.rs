@@ -70,7 +70,7 @@ pub(super) fn add(case: &TuningCase, faults: &mut Vec<Fault>) {
     faults.push(behind.evidence(differences(case, &rewritten.plan)).evidence(caveats).cure([fix]));
 }
 
-/// The fault that the optimizer could cure, or cure better, if the tables declared what their statistics show.
+/// The fault that the optimizer could cure, or cure better, if the tables declared what seems to hold of them.
 pub(super) fn on_undeclared_facts(case: &TuningCase) -> Option<Fault> {
     let supposed = SupposedRewrite::find(case)?;
     let fault = fault_behind(case, &supposed.optimized).evidence([supposed.evidence(case)]);

@@ -42,6 +42,15 @@ impl PricedFault {
                 shares_a_cure && other.cures.iter().all(|cure| self.has_cure(cure))
             }
             (Code::SpoolLimit, _) => false,
+            // Two checks have named one fault.
+            _ if !is_symptom(own)
+                && !is_symptom(theirs)
+                && shares_a_cure
+                && other.cures.len() == 1
+                && !other.stands_alone =>
+            {
+                true
+            }
             (Code::MissingPrimaryIndex, Code::DuplicateRowChecks) => shares_a_cure || has_same_cause,
             (_, Code::SkewedRedistribution) if !is_symptom(own) => shares_a_cure || self.cures.iter().any(evens_out),
             (_, Code::LargeProductJoin) if !is_symptom(own) => {

@@ -27,6 +27,35 @@ impl Symbols {
         columns.is_empty() || (self.is_total(scalar) && args.iter().all(|&arg| self.is_safe_to_copy(arg)))
     }
 
+    /// Whether a scalar can fail only as a SUM can, by a number that is too large. One that divides by a column or reads
+    /// text as a number must not be evaluated on rows that the statement drops first.
+    #[recursive]
+    pub fn can_only_overflow(&self, scalar: ScalarId) -> bool {
+        let Scalar { args, columns, .. } = &self[scalar];
+        columns.is_empty()
+            || (self.top_can_only_overflow(scalar) && args.iter().all(|&arg| self.can_only_overflow(arg)))
+    }
+
+    /// The same for the operator at its top.
+    pub fn top_can_only_overflow(&self, scalar: ScalarId) -> bool {
+        let Scalar { op, args, ty, .. } = &self[scalar];
+        match op {
+            Op::Arithmetic(Arithmetic::Add | Arithmetic::Subtract | Arithmetic::Multiply) | Op::Negate => true,
+            Op::Function(Function::Abs | Function::Ceiling | Function::Floor | Function::Round) => true,
+            Op::Cast { .. } if ty.is_numeric() && self[args[0]].ty.is_numeric() => true,
+            Op::Arithmetic(Arithmetic::Divide | Arithmetic::Mod) => self.is_never_zero(args[1]),
+            _ => self.is_total(scalar),
+        }
+    }
+
+    fn is_never_zero(&self, scalar: ScalarId) -> bool {
+        let number = |scalar| self.value(scalar).and_then(Value::position);
+        match (&self[scalar].op, &self[scalar].args[..]) {
+            (Op::NullIf, &[_, excluded]) => number(excluded) == Some(0.0),
+            _ => number(scalar).is_some_and(|number| number != 0.0),
+        }
+    }
+
     /// Whether the operator at the top of a scalar has a value for any arguments.
     pub fn is_total(&self, scalar: ScalarId) -> bool {
         use Function::{CharLength, LeftTrim, Lower, RightTrim, Sign, Substring, TranslateCheck, Trim, Upper};

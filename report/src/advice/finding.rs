@@ -114,17 +114,17 @@ impl FixView<'_> {
             ));
         }
         note.paragraphs.extend(self.risks.iter().map(|risk| format!("Risk: {}", risk.message)));
-        note.listings.push((format!("Fix{label} ({})", self.summary), self.sql.into()));
+        // The migration of a volatile table or a join index is the fix itself, after a comment that belongs with it.
+        let migration = self.migration.join("\n");
+        let is_comment = |before: &str| before.lines().all(|line| line.starts_with("--"));
+        let is_the_fix = migration.strip_suffix(self.sql).is_some_and(is_comment);
+        let sql = if is_the_fix { &migration } else { self.sql };
+        note.listings.push((format!("Fix{label} ({})", self.summary), sql.into()));
         let checks = self.risks.iter().map(|risk| risk.check).unique().join("\n");
         if !checks.is_empty() {
             note.listings.push((format!("Check first{of_this_fix}"), checks));
         }
-
-        let migration = self.migration.join("\n");
-        // The migration of a volatile table is the fix itself, after a comment that says where it belongs.
-        if let Some(comment) = migration.strip_suffix(self.sql).and_then(|before| before.strip_prefix("-- ")) {
-            note.paragraphs.push(comment.trim_end().into());
-        } else if !migration.is_empty() && migration != self.sql {
+        if !migration.is_empty() && !is_the_fix {
             note.listings.push((format!("Migration{of_this_fix}"), migration));
         }
     }

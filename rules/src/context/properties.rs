@@ -69,6 +69,11 @@ impl<'a> Context<'a> {
         matches!(self.symbols[call].op, Op::Aggregate { function: Aggregate::Count, .. })
     }
 
+    /// Whether an aggregate is NULL for no rows, as all are but those that count.
+    pub(crate) fn is_null_of_no_rows(&self, call: ScalarId) -> bool {
+        !matches!(self.symbols[call].op, Op::Aggregate { function: Aggregate::Count | Aggregate::RegrCount, .. })
+    }
+
     /// Whether an operator is the empty relation.
     pub fn is_empty(&self, id: Id) -> bool {
         matches!(self[id], Rel::Filter { condition: ScalarId::FALSE, .. })

@@ -32,12 +32,11 @@ impl Absent {
         }
         let fails_itself = match node.op {
             // A zero overflows nothing.
-            Op::Arithmetic(Arithmetic::Add | Arithmetic::Subtract | Arithmetic::Multiply) | Op::Negate => false,
-            Op::Cast { .. } if node.ty.is_numeric() && symbols[node.args[0]].ty.is_numeric() => false,
+            _ if symbols.top_can_only_overflow(scalar) => false,
             Op::Arithmetic(Arithmetic::Divide | Arithmetic::Mod) => {
                 symbols[node.args[1]].columns.contains(column) && self.could_make_zero(symbols, node.args[1])
             }
-            _ => !symbols.is_total(scalar) && !self.makes_null(symbols, scalar),
+            _ => !self.makes_null(symbols, scalar),
         };
         fails_itself || node.args.iter().any(|&arg| self.could_fail(symbols, arg))
     }
@@ -47,15 +46,10 @@ impl Absent {
     }
 
     fn could_make_zero(self, symbols: &Symbols, divisor: ScalarId) -> bool {
-        let node = &symbols[divisor];
-        let is_zero = |value: &Value| value.position() == Some(0.0);
-        if self.makes_null(symbols, divisor)
-            || (node.op == Op::NullIf && symbols.value(node.args[1]).is_some_and(is_zero))
-        {
-            return false;
+        if matches!(self, Self::Null(_)) && symbols[divisor].columns.len() == 1 {
+            let of_null = Row { column: &|_| Value::Null, today: None };
+            return !symbols.eval(divisor, of_null).is_ok_and(|value| value.position() != Some(0.0));
         }
-        let is_known = matches!(self, Self::Null(_)) && node.columns.len() == 1;
-        let of_null = Row { column: &|_| Value::Null, today: None };
-        !is_known || !symbols.eval(divisor, of_null).is_ok_and(|value| !is_zero(&value))
+        !self.makes_null(symbols, divisor)
     }
 }

@@ -57,6 +57,10 @@ impl GroupedJoins {
         }
         let calls =
             calls.iter().map(|call| Binding { scalar: cx.inline(call.scalar, &computed), ..*call }).collect_vec();
+        // An early grouping takes in rows that the joins drop.
+        if !calls.iter().all(|call| cx.symbols.can_only_overflow(call.scalar)) {
+            return None;
+        }
         let (calls, averages) = without_averages(cx, &calls)?;
         let keys = keys_of(cx, operator);
         let computed = computed.into_iter().filter(|binding| keys.contains(binding.column)).collect();

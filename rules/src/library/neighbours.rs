@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use spoolcast_algebra::{
-    Arithmetic, Binding, ColumnId, ColumnSet, DataType, Id, Op, Rel, ScalarId, SortKey, Value, Window, WindowFunction,
+    Binding, ColumnId, ColumnSet, DataType, Id, Op, Rel, ScalarId, SortKey, Window, WindowFunction,
 };
 
 use crate::context::Context;
@@ -13,6 +13,7 @@ use crate::fusion::common::{CommonSource, Counterparts};
 use crate::fusion::reading::Reading;
 use crate::fusion::self_join::{SelfJoin, for_each_input, windowed};
 use crate::fusion::stand_in::{Anchor, StandIn};
+use crate::fusion::triangle::{has_nothing_between, with_offset};
 use crate::rule::Rule;
 use crate::rule::rewrite::Rewrite;
 
@@ -221,25 +222,7 @@ impl Step {
             1 => WindowFunction::Lead,
             _ => return None,
         };
-        let ty = cx.symbols[own].ty;
-        let has_nothing_between = ty.is_integer() || ty == DataType::Date;
-        (has_nothing_between && cx.columns(neighbours).contains(neighbour)).then_some(Self { neighbour, own, function })
+        let is_step = has_nothing_between(cx.symbols[own].ty) && cx.columns(neighbours).contains(neighbour);
+        is_step.then_some(Self { neighbour, own, function })
     }
-}
-
-/// A column, and the whole number that a scalar adds to it.
-fn with_offset(cx: &Context, scalar: ScalarId) -> Option<(ColumnId, i64)> {
-    let node = &cx.symbols[scalar];
-    let sign = match node.op {
-        Op::Column(column) => return Some((column, 0)),
-        Op::Arithmetic(Arithmetic::Add) => 1,
-        Op::Arithmetic(Arithmetic::Subtract) => -1,
-        _ => return None,
-    };
-    const MICROSECONDS_A_DAY: i64 = 86_400_000_000;
-    let offset = match *cx.symbols.value(node.args[1])? {
-        Value::Integer(1) | Value::Microseconds(MICROSECONDS_A_DAY) => 1,
-        _ => return None,
-    };
-    Some((cx.symbols.column(node.args[0])?, sign * offset))
 }

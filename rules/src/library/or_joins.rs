@@ -1,9 +1,13 @@
 //! Joins on ORed equalities, which can only be product joins, as several joins on one each.
 
-use spoolcast_algebra::{Binding, ColumnSet, Id, JoinKind, Op, ScalarId, Scalars};
+use recursive::recursive;
+use spoolcast_algebra::{
+    Aggregate, Binding, ColumnId, ColumnSet, Comparison, DataType, Id, JoinKind, Op, Rel, ScalarId, Scalars, Value,
+};
 
 use crate::context::Context;
 use crate::context::kinds::On;
+use crate::library::subqueries::{as_correlated_join, pull_up};
 use crate::rule::Rule;
 use crate::rule::rewrite::Rewrite;
 
@@ -37,6 +41,24 @@ pub const RULES: &[Rule] = &[
     .shapes(&[
         "SELECT $out(a) FROM $rel a WHERE {|NOT }EXISTS (SELECT 1 FROM $table b WHERE {|$test(a b) AND }($link(a b) OR \
          $link(a b){| OR (a.n = b.j AND $test(a b))}))",
+        "DELETE FROM t4 WHERE EXISTS (SELECT 1 FROM $table b WHERE {|$test(t4 b) AND }($link(t4 b) OR $link(t4 b)))",
+    ]),
+    Rule::new(
+        "split-or-count",
+        "The same for an EXISTS under OR or CASE.",
+        On::any(&[On::FILTER, On::PROJECT]),
+        Rewrite::Normalize(split_or_count),
+    )
+    .over(On::SINGLE)
+    .example(
+        "SELECT CASE WHEN EXISTS (SELECT 1 FROM sale WHERE shop = h.id OR item = h.size) THEN 1 END FROM shop h",
+        "SELECT CASE WHEN EXISTS (SELECT 1 FROM sale WHERE shop = h.id) OR EXISTS (SELECT 1 FROM sale WHERE item = \
+         h.size) THEN 1 END FROM shop h",
+    )
+    .shapes(&[
+        "SELECT a.k, CASE WHEN {|NOT }EXISTS (SELECT 1 FROM $table b WHERE {|$test(b) AND }($link(a b) OR $link(a b))) \
+         THEN 1 ELSE 0 END FROM $rel a",
+        "SELECT a.k FROM $rel a WHERE $test(a) OR (SELECT COUNT(*) FROM $table b WHERE $link(a b) OR $link(a b)) $is {0|1}",
     ]),
     Rule::new(
         "search-union-of-keys",
@@ -86,10 +108,30 @@ impl OrJoin {
 
     /// A search of a new copy of the right input, on one side of the OR.
     fn search(&self, cx: &mut Context, kind: JoinKind, rows: Id, side: ScalarId) -> Id {
+        let (copy, on) = self.copy_with_condition(cx, side);
+        cx.join(kind, rows, copy, [on])
+    }
+
+    fn copy_with_condition(&self, cx: &mut Context, side: ScalarId) -> (Id, ScalarId) {
         let (copy, renaming) = cx.copy(self.right);
         let on = cx.symbols.and(self.other_terms.iter().copied().chain([side]));
-        let on = renaming.scalar(&mut cx.symbols, on);
-        cx.join(kind, rows, copy, [on])
+        (copy, renaming.scalar(&mut cx.symbols, on))
+    }
+
+    /// The left rows with, for each side, the count of its matches, by a subquery.
+    fn counted(&self, cx: &mut Context) -> (Id, Scalars) {
+        let mut rows = self.left;
+        let mut counts = Scalars::new();
+        for &side in &self.sides {
+            let (copy, on) = self.copy_with_condition(cx, side);
+            let matches = cx.filter(copy, [on]);
+            let call = cx.call(Aggregate::Count, &[], DataType::BigInt);
+            let mut calls = Vec::new();
+            counts.push(cx.bind_among(&mut calls, &"matches".into(), call));
+            let count = cx.aggregate(matches, ColumnSet::new(), calls);
+            rows = cx.join(JoinKind::Single, rows, count, []);
+        }
+        (rows, counts)
     }
 
     /// The same join with its inputs swapped.
@@ -141,7 +183,62 @@ fn split_or_search(cx: &mut Context, id: Id) -> Option<Id> {
         let unmatched = join.unmatched(cx, earlier);
         branches.push(join.search(cx, JoinKind::Semi, unmatched, side));
     }
-    cx.union_of(&branches, &cx.needed.clone())
+    // The rows of an UPDATE or DELETE cannot pass through a union.
+    cx.union_of(&branches, &cx.needed.clone()).or_else(|| {
+        let (rows, counts) = join.counted(cx);
+        let any = any_above_zero(cx, &counts);
+        Some(cx.filter(rows, [any]))
+    })
+}
+
+fn any_above_zero(cx: &mut Context, counts: &[ScalarId]) -> ScalarId {
+    let zero = cx.integer(0);
+    let tests: Scalars = counts.iter().map(|&count| cx.symbols.compare(count, Comparison::Gt, zero)).collect();
+    cx.symbols.or(tests)
+}
+
+/// EXISTS under OR or CASE is bound as a count of matches, which the operator at `id` compares with zero.
+fn split_or_count(cx: &mut Context, id: Id) -> Option<Id> {
+    let counting = cx[id].inputs()[0];
+    let (kind, on, left, subquery) = as_correlated_join(cx, counting)?;
+    let Rel::Aggregate { grouping, input } = cx[subquery].clone() else { return None };
+    let [count] = grouping.calls[..] else { return None };
+    let counts_rows = cx.is_count(count.scalar) && cx.symbols[count.scalar].args.is_empty();
+    if kind != JoinKind::Single || on != ScalarId::TRUE || !grouping.keys.is_empty() || !counts_rows {
+        return None;
+    }
+    if cx.needed.contains(count.column) {
+        return None;
+    }
+    let mut correlated = Scalars::new();
+    let searched = pull_up(cx, input, &cx.columns(left).clone(), &mut correlated)?;
+    let search = cx.join(JoinKind::Semi, left, searched, correlated);
+    let (rows, counts) = OrJoin::of(cx, search)?.counted(cx);
+    let any = any_above_zero(cx, &counts);
+    let tested = cx[id].clone().map_scalars(|scalar| with_test_replaced(cx, scalar, count.column, any));
+    let is_still_read = tested.reads(&cx.symbols, None).contains(count.column);
+    (!is_still_read).then(|| cx.add(tested.with_inputs(&[rows])))
+}
+
+/// A scalar with `any` in the place of each test that `count` is above zero, and its negation for each that it is zero.
+#[recursive]
+fn with_test_replaced(cx: &mut Context, scalar: ScalarId, count: ColumnId, any: ScalarId) -> ScalarId {
+    if !cx.symbols[scalar].columns.contains(count) {
+        return scalar;
+    }
+    if let Some((tested, comparison, bound)) = cx.symbols.comparison(scalar)
+        && cx.symbols.column(tested) == Some(count)
+        && cx.symbols.value(bound).and_then(Value::position) == Some(0.0)
+    {
+        match comparison {
+            Comparison::Gt | Comparison::Ne => return any,
+            Comparison::Eq => return cx.symbols.not(any),
+            _ => {}
+        }
+    }
+    let args: Scalars =
+        cx.symbols[scalar].args.clone().iter().map(|&arg| with_test_replaced(cx, arg, count, any)).collect();
+    cx.symbols.with_args(scalar, &args)
 }
 
 /// The left rows are read once and stay apart from the union, so an UPDATE or DELETE can have this form too.

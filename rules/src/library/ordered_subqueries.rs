@@ -20,7 +20,7 @@ use crate::rule::rewrite::Rewrite;
 
 pub const RULES: &[Rule] = &[Rule::new(
     "window-for-ordered-subquery",
-    "Turns a subquery on the earlier or later rows of the same table into RANK, LAG, LEAD or a running aggregate.",
+    "Turns a subquery on the earlier or later rows of the same table into RANK, LAG, LEAD or a sliding aggregate.",
     On::SINGLE,
     Rewrite::LastResort(window_for_ordered_subquery),
 )
@@ -36,6 +36,9 @@ pub const RULES: &[Rule] = &[Rule::new(
     "WITH u AS (SELECT q.i, q.j, COUNT(*) AS n FROM $table q GROUP BY 1, 2) SELECT a.j, (SELECT {MIN(b.j)|MAX(b.j)|\
      SUM(b.n)} FROM u b WHERE b.i = a.i AND b.j {<|>} a.j) FROM u a",
     "SELECT a.k, (SELECT COUNT(*) FROM {t: $table} b WHERE b.i = a.{i|n} AND b.j < a.{j|k}) FROM $t a",
+    "WITH u AS (SELECT q.k, q.j, {ROW_NUMBER() OVER (ORDER BY q.k)|q.k * 2} AS n FROM $table q) SELECT a.n, (SELECT \
+     $aggregate(b) FROM u b WHERE b.n BETWEEN a.n - {1|2} AND a.n{|| - 1| + 1}) FROM u a",
+    "SELECT a.k, (SELECT SUM(b.j) FROM {t: $table} b WHERE b.k BETWEEN a.k - 1 AND a.k) FROM $t a",
 ])];
 
 /// The window sorts all rows. For fewer current rows than this share of them, the join may cost less (assumed).
@@ -66,7 +69,9 @@ impl OrderedSubquery {
         let is_closed = source.leaves.iter().all(|&leaf| cx.facts(leaf).outer.is_empty())
             && triangle.pairs.iter().all(|&(_, other)| own.contains(other))
             && source.computed.iter().chain(&grouping.calls).all(|binding| !cx.reads(binding.scalar, current));
-        let can_slide = grouping.calls.iter().all(|call| can_be_masked(cx, call.scalar));
+        // The window takes in rows that no current row picks, such as the last.
+        let can_slide = |call: &Binding| can_be_masked(cx, call.scalar) && cx.symbols.can_only_overflow(call.scalar);
+        let can_slide = grouping.calls.iter().all(can_slide);
         (is_closed && can_slide).then(|| Self { source, triangle, calls: grouping.calls.clone(), computed })
     }
 }
@@ -140,6 +145,8 @@ impl<'t> OrderedWindow<'t> {
         let rows = join.source.rows;
         let compared: ColumnSet = join.partition.iter().copied().collect();
         let column = join.partition.pop()?;
+        let partition = join.partition.iter().copied().collect();
+        cx.guard("no number is missing", !triangle.is_band() || cx.is_gapless(rows, &partition, column))?;
         let descending = triangle.is_descending();
         // NULLs must come after all rows that count those before them.
         let nulls_first = !descending && cx.facts(rows).not_null.contains(column);
@@ -162,7 +169,7 @@ impl<'t> OrderedWindow<'t> {
             _ => return None,
         };
         let is_nearest = cx.symbols[call].args[0] == sequence && !self.triangle.includes_current();
-        if !is_nearest || !self.has_no_ties || self.condition != ScalarId::TRUE {
+        if !is_nearest || self.triangle.is_band() || !self.has_no_ties || self.condition != ScalarId::TRUE {
             return None;
         }
         self.order = SortKey { descending: false, nulls_first: true, ..self.order };
@@ -174,6 +181,9 @@ impl<'t> OrderedWindow<'t> {
     /// A rank for a count of rows, or of the values of the order's column. Ties do it no harm.
     fn rank(&mut self, cx: &mut Context, call: ScalarId) -> Option<ScalarId> {
         let Op::Aggregate { function: Aggregate::Count, distinct } = cx.symbols[call].op else { return None };
+        if self.triangle.is_band() {
+            return None;
+        }
         let counted = cx.symbols[call].args.first().copied();
         let function = if distinct {
             cx.guard("it counts what it sorts by", counted == Some(cx.symbols.read(self.order.column)))?;

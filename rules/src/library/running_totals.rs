@@ -18,7 +18,7 @@ use crate::rule::rewrite::Rewrite;
 
 pub const RULES: &[Rule] = &[Rule::new(
     "window-for-running-total",
-    "Turns the aggregate of all earlier or later rows of a table, by a join to itself, into a running one.",
+    "Turns an aggregate of earlier or later rows of a table, by a join to itself, into a running or moving one.",
     On::AGGREGATE,
     Rewrite::Explore(window_for_running_total),
 )
@@ -36,6 +36,9 @@ pub const RULES: &[Rule] = &[Rule::new(
      $t a",
     "SELECT a.n, {SUM|COUNT}({b.j|COALESCE(b.j, 1)}) FROM (SELECT DISTINCT q.i, q.n FROM {t: $table} q) a {|LEFT }JOIN $t \
      b ON {b.n <= a.n|b.j <= a.n|b.i = a.n AND b.n <= a.i} GROUP BY a.n{|, a.i}",
+    "WITH u AS (SELECT q.i, q.j, {ROW_NUMBER() OVER (PARTITION BY q.i ORDER BY q.j)|q.n} AS n FROM $table q) SELECT a.i, \
+     a.n, $aggregate(b) FROM u a {|LEFT }JOIN u b ON b.i = a.i AND b.n BETWEEN a.n - {1|2} AND a.n{|| - 1| + 1} GROUP BY \
+     1, 2",
 ])];
 
 fn window_for_running_total(cx: &mut Context, id: Id) -> Option<Id> {
@@ -48,6 +51,10 @@ fn window_for_running_total(cx: &mut Context, id: Id) -> Option<Id> {
         && grouping.keys.is_subset(cx.columns(current))
         && grouping.calls.iter().all(|call| cx.reads_only(call.scalar, summed));
     if !has_sides || grouping.keys.is_empty() || grouping.calls.is_empty() {
+        return None;
+    }
+    // The window takes in rows that no current row sums, such as the last.
+    if !grouping.calls.iter().all(|call| cx.symbols.can_only_overflow(call.scalar)) {
         return None;
     }
     if kind == JoinKind::Left {
@@ -129,11 +136,13 @@ fn running_totals(
         kept.push(cx.symbols.is_not_null(any_found));
     }
     let (&sequence, partition) = keys.split_last()?;
+    let partition: ColumnSet = partition.iter().copied().collect();
+    cx.guard("no number is missing", !triangle.is_band() || cx.is_gapless(rows, &partition, sequence))?;
     let descending = triangle.is_descending();
     // A row without a place in the order must see no others.
     let nulls_first = !descending || !cx.facts(rows).not_null.contains(sequence);
     let order = vec![SortKey { column: sequence, descending, nulls_first }];
-    let window = Arc::new(Window { partition: partition.iter().copied().collect(), order, calls: running });
+    let window = Arc::new(Window { partition, order, calls: running });
     let rows = cx.add(Rel::Window { window, input: rows });
     let rows = cx.filter(rows, kept);
     if is_whole {

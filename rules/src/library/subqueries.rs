@@ -97,7 +97,7 @@ pub fn as_correlated_join(cx: &Context, id: Id) -> Option<(JoinKind, ScalarId, I
 
 /// The operators at `id` without the conditions that read `outer`, which are added to `pulled`.
 #[recursive]
-fn pull_up(cx: &mut Context, id: Id, outer: &ColumnSet, pulled: &mut Scalars) -> Option<Id> {
+pub fn pull_up(cx: &mut Context, id: Id, outer: &ColumnSet, pulled: &mut Scalars) -> Option<Id> {
     if !cx.facts(id).outer.intersects(outer) {
         return Some(id);
     }
@@ -204,11 +204,7 @@ pub fn padded_calls(cx: &mut Context, calls: &[Binding]) -> (Vec<Binding>, Vec<B
     let mut calls = calls.to_vec();
     let mut restored = Vec::new();
     for call in &mut calls {
-        let counts = matches!(
-            cx.symbols[call.scalar].op,
-            Op::Aggregate { function: Aggregate::Count | Aggregate::RegrCount, .. }
-        );
-        if !cx.passes_guard("the aggregate of no rows is NULL", !counts) {
+        if !cx.passes_guard("the aggregate of no rows is NULL", cx.is_null_of_no_rows(call.scalar)) {
             let column = call.column;
             *call = cx.bind(call.scalar);
             restored.push(Binding { column, scalar: cx.zero_if_null(call.column, cx.symbols[column].ty) });

@@ -88,7 +88,7 @@ impl<'a> Binder<'a> {
     #[recursive::recursive]
     fn add_conjuncts(&mut self, expr: &Expr<'a>, polarity: Polarity, into: &mut Restriction) -> Result<()> {
         match (expr.kind, polarity) {
-            (ExprKind::And(terms), Polarity::Positive) => {
+            (ExprKind::And(terms), Polarity::Positive) | (ExprKind::Or(terms), Polarity::Negative) => {
                 terms.iter().try_for_each(|term| self.add_conjuncts(term, polarity, into))
             }
             (ExprKind::Not(inner), _) => self.add_conjuncts(inner, polarity.flipped(), into),

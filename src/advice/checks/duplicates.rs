@@ -2,6 +2,7 @@
 //! with all others of its row hash.
 
 use itertools::Itertools;
+use spoolcast_algebra::{Action, Matched};
 use spoolcast_catalog::{Statistics, Table};
 use spoolcast_report::words;
 use spoolcast_sql::ColumnTraits;
@@ -71,11 +72,22 @@ fn costly_checks(case: &TuningCase) -> Option<Fault> {
     } else {
         fault.evidence(["The rows are not known to stay distinct, so the checks may be what keeps them so.".into()])
     };
-    Some(fault.cure(finer_primary_indexes(table, statistics, index_values)))
+    // A row whose primary index is updated has to move to another AMP.
+    let updated = match &case.graph.query.action {
+        Action::Update { assignments, .. } | Action::Merge { matched: Matched::Update(assignments), .. } => {
+            &assignments[..]
+        }
+        _ => &[],
+    };
+    let mut indexes = finer_primary_indexes(table, statistics, index_values);
+    indexes.retain(|index| updated.iter().all(|assignment| !index.contains(&assignment.position)));
+    let rehash =
+        |index: Vec<usize>| Change::primary_index(&table.name, index.iter().map(|&at| &table.columns[at].name));
+    Some(fault.cure(indexes.into_iter().map(rehash)))
 }
 
 /// With more values than `index_values` the table keeps its guarantee, and has fewer rows to compare.
-fn finer_primary_indexes(table: &Table, statistics: &Statistics, index_values: Option<f64>) -> Vec<Change> {
+fn finer_primary_indexes(table: &Table, statistics: &Statistics, index_values: Option<f64>) -> Vec<Vec<usize>> {
     let finer = statistics
         .collected
         .iter()
@@ -87,7 +99,5 @@ fn finer_primary_indexes(table: &Table, statistics: &Statistics, index_values: O
     if table.columns.len() <= MOST_HASHED_COLUMNS && !is_compressed {
         indexes.push((0..table.columns.len()).collect());
     }
-    let rehash =
-        |positions: Vec<usize>| Change::primary_index(&table.name, positions.iter().map(|&at| &table.columns[at].name));
-    indexes.into_iter().map(rehash).collect()
+    indexes
 }

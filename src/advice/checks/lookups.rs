@@ -121,6 +121,8 @@ fn fixed_column(case: &TuningCase, term: &Conjunct) -> Option<(usize, f64)> {
     let symbols = case.symbols();
     let test = &symbols[term.scalar];
     let (subject, values) = match symbols.ranges(term.scalar) {
+        // The count of distinct values says nothing of how many are NULL.
+        Some((_, ranges)) if ranges.has_null() => return None,
         Some((subject, ranges)) => (subject, ranges.points()?),
         None if test.op == Op::In || symbols.equality(term.scalar).is_some() => {
             let subject = test.args.iter().filter(|&&arg| !symbols[arg].columns.is_empty()).exactly_one().ok()?;

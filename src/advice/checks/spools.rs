@@ -20,6 +20,8 @@ use crate::whatif::spreads_result;
 
 /// Skew matters from this many rows on the fullest AMP.
 const ROWS_ON_FULLEST_AMP: f64 = 1e4;
+/// A step that takes less of its statement's time is beside the point, however skewed (assumed).
+const LEAST_SHARE_IF_SKEWED: f64 = 0.001;
 /// The spools of one statement at which a split is tried. Each takes several trials.
 const MOST_SPLITS: usize = 2;
 /// The columns of a primary index that is chosen only to spread the rows.
@@ -52,7 +54,9 @@ pub(super) fn skewed(case: &TuningCase) -> Vec<Fault> {
         );
         Fault::new(Code::SkewedRedistribution, tables, message).evidence(case.describe_spool(id))
     };
-    case.spools().filter(|(_, spool)| is_skewed(case, spool)).map(fault).collect()
+    let takes_time =
+        |id| case.writer(id).is_none_or(|step| step.cost.elapsed() >= LEAST_SHARE_IF_SKEWED * case.seconds());
+    case.spools().filter(|&(id, spool)| is_skewed(case, spool) && takes_time(id)).map(fault).collect()
 }
 
 /// The spool limit that a plan needs. It is divided evenly among the AMPs, so the fullest one runs out first.
@@ -156,6 +160,18 @@ impl Split {
         Some(Self { subtree, columns, join_keys })
     }
 
+    /// Its columns in the key of each skewed spool of the statement.
+    fn skewed_keys(&self, case: &TuningCase) -> Vec<Vec<Name>> {
+        let symbols = &case.planned.space.symbols;
+        let names_in = |(_, spool): (SpoolId, &Spool)| {
+            let Route::Hashed(keys) = &spool.route else { return None };
+            let hashed =
+                self.columns.iter().filter(|&&(_, own)| keys.iter().any(|&key| symbols[key].columns.contains(own)));
+            Some(hashed.map(|(name, _)| name.clone()).collect_vec())
+        };
+        case.spools().filter(|(_, spool)| is_skewed(case, spool)).filter_map(names_in).unique().collect()
+    }
+
     fn fix(&self, case: &TuningCase, index: &[Name]) -> Option<Fix> {
         let Subtree { query, node, .. } = &self.subtree;
         // Two fixes of one script must not share a table: the second CREATE would fail, and its SELECT read the
@@ -165,6 +181,10 @@ impl Split {
             VolatileTable::new(case.catalog, &edit::select(query, *node, self.columns.clone()), &stem, index)?;
         if index != self.join_keys {
             table.collect_statistics(&self.join_keys);
+        }
+        // Without these the copy would only hide the skew of its keys, which is no saving.
+        for keys in self.skewed_keys(case).iter().filter(|&keys| keys != index && *keys != self.join_keys) {
+            table.collect_statistics(keys);
         }
         let created = table.create(case.catalog)?;
         let rest = edit::replace(query, *node, |_, _, tree, symbols| created.scan(&self.columns, tree, symbols));

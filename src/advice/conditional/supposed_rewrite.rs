@@ -1,4 +1,4 @@
-//! The optimizer's rewrite of a statement, had its tables declared what their statistics show.
+//! The optimizer's rewrite of a statement, had its tables declared what seems to hold of them.
 
 use itertools::Itertools;
 use spoolcast_rules::{Rule, RuleSet};
@@ -72,15 +72,15 @@ impl SupposedRewrite {
         (trial.seconds < bar).then_some(Self { facts, optimized, trial })
     }
 
-    /// What the statistics show, as a sentence.
+    /// The facts, as a sentence.
     pub fn evidence(&self, case: &TuningCase) -> String {
         let facts = self.facts.iter().map(|fact| fact.describe(case.catalog));
-        format!("Statistics show that {}, but no constraint says so.", facts.format(" and "))
+        format!("No constraint says that {}, but no statistic says otherwise.", facts.format(" and "))
     }
 
     pub fn fix(&self, case: &TuningCase) -> Option<Fix> {
         let rules = self.optimized.rules_beyond_teradata().format(", ");
-        let summary = format!("a query that relies on what statistics show, by {rules}");
+        let summary = format!("a query that relies on facts about the data, by {rules}");
         let risks = self.facts.iter().map(|fact| fact.risk(case)).collect::<Option<_>>()?;
         Some(Fix {
             risks,

@@ -1,17 +1,20 @@
-//! Keys and NOT NULLs that statistics show, but that no table declares.
+//! Facts that no table declares: keys and NOT NULLs that statistics show, and what a join of a table to itself suggests.
 
 use itertools::Itertools;
-use spoolcast_algebra::{Action, ColumnSet, Query, Rel, SourceId, TableId};
-use spoolcast_catalog::{Catalog, Index, Statistic, Table};
+use spoolcast_algebra::{
+    Action, Aggregate, Arithmetic, ColumnSet, Comparison, DataType, Id, Op, Query, Rel, ScalarId, SourceId, TableId,
+};
+use spoolcast_catalog::{Catalog, Index, Sequence, Statistic, Table};
 
 use crate::advice::case::TuningCase;
-use crate::advice::query::{column_list, edit};
+use crate::advice::query::{Conjunct, column_list, could_be_key, edit};
 use crate::whatif::Risk;
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum UndeclaredFact {
     Key(TableId, Vec<usize>),
     NotNull(TableId, usize),
+    Gapless(TableId, Sequence),
 }
 
 impl UndeclaredFact {
@@ -20,7 +23,38 @@ impl UndeclaredFact {
     pub fn all(case: &TuningCase) -> Vec<Self> {
         let sources = (0..).map(SourceId).zip(case.symbols().sources());
         let read = sources.filter(|(_, source)| Some(source.table) != case.graph.query.target());
-        read.flat_map(|(id, source)| Self::of_source(case, id, source.table)).sorted().dedup().collect()
+        let shown = read.flat_map(|(id, source)| Self::of_source(case, id, source.table));
+        let self_joins = case.graph.terms.iter().filter_map(|term| Self::of_ordered_self_join(case, term)).flatten();
+        let suggested = self_joins.filter(|fact| Some(fact.table()) != case.graph.query.target());
+        shown.chain(suggested).sorted().dedup().collect()
+    }
+
+    /// Whoever compares a column with itself in other rows of one entity takes it to number that entity's rows.
+    fn of_ordered_self_join(case: &TuningCase, term: &Conjunct) -> Option<Vec<Self>> {
+        let symbols = case.symbols();
+        let (source, position) = compared_with_itself(case, term)?;
+        let (a, comparison, b) = symbols.comparison(term.scalar)?;
+        let has_offset = [a, b].iter().any(|&side| symbols.column(side).is_none());
+        if comparison == Comparison::Ne || (comparison == Comparison::Eq && !has_offset) {
+            return None;
+        }
+        let beside = case.graph.terms.iter().filter(|other| other.items == term.items);
+        let equated = beside.filter(|other| case.graph.sides(other).is_some());
+        let equated = equated.filter_map(|other| compared_with_itself(case, other)).map(|(_, at)| at);
+        let partition = equated.filter(|&at| at != position).sorted().dedup().collect_vec();
+        let key = partition.iter().copied().chain([position]).sorted().collect_vec();
+
+        let (id, table) = (symbols[source].table, case.table(source));
+        let mut facts = Vec::new();
+        let has_primary_index = table.primary_index.as_ref()?.columns.iter().all(|at| key.contains(at));
+        let is_declared = table.is_unique_on(|at| key.contains(&at));
+        if has_primary_index && !is_declared && could_be_key(case.statistics(source), &key) {
+            facts.push(Self::Key(id, key));
+        }
+        if has_offset && comparison != Comparison::Eq {
+            facts.push(Self::Gapless(id, Sequence { partition, position }));
+        }
+        Some(facts)
     }
 
     fn of_source(case: &TuningCase, source: SourceId, id: TableId) -> Vec<Self> {
@@ -48,7 +82,7 @@ impl UndeclaredFact {
     }
 
     fn table(&self) -> TableId {
-        let (Self::Key(table, _) | Self::NotNull(table, _)) = self;
+        let (Self::Key(table, _) | Self::NotNull(table, _) | Self::Gapless(table, _)) = self;
         *table
     }
 
@@ -61,6 +95,7 @@ impl UndeclaredFact {
                 table.secondary_indexes.push(key);
             }
             Self::NotNull(_, position) => table.columns[*position].nullable = false,
+            Self::Gapless(_, sequence) => table.sequences.push(sequence.clone()),
         }
         catalog.alter_table(self.table(), table);
     }
@@ -71,6 +106,14 @@ impl UndeclaredFact {
         match self {
             Self::Key(_, columns) => format!("{} {} is unique", table.name, column_list(table, columns)),
             Self::NotNull(_, position) => format!("{} {} has no NULL", table.name, column_list(table, &[*position])),
+            Self::Gapless(_, Sequence { partition, position }) => {
+                let within = if partition.is_empty() {
+                    String::new()
+                } else {
+                    format!(" within a {}", column_list(table, partition))
+                };
+                format!("{} {} skips no value{within}", table.name, column_list(table, &[*position]))
+            }
         }
     }
 
@@ -93,7 +136,40 @@ impl UndeclaredFact {
                 let input = query.rels.add(Rel::Scan(source));
                 Query { root: query.rels.add(Rel::Filter { condition, input }), ..query }
             }
+            Self::Gapless(_, Sequence { partition, position }) => {
+                let value = read(*position);
+                let keys = partition.iter().map(|&at| read(at)).collect_vec();
+                let keys = keys.iter().filter_map(|&key| query.symbols.column(key)).collect();
+                let rows = query.rels.add(Rel::Scan(source));
+                groups_with_gaps(query, rows, keys, value)?
+            }
         };
         Some(Risk::unless(&self.describe(case.catalog), case.inquiry(&edit::counting(violations))?))
     }
+}
+
+/// The table and position of the one column that a term reads in each of two readings of that table.
+fn compared_with_itself(case: &TuningCase, term: &Conjunct) -> Option<(SourceId, usize)> {
+    let symbols = case.symbols();
+    let stored = symbols[term.scalar].columns.iter().map(|column| symbols.position(column));
+    let (Some((source, position)), Some((other, other_position))) = stored.collect_tuple()? else { return None };
+    let is_same = source != other && symbols[source].table == symbols[other].table && position == other_position;
+    is_same.then_some((source, position))
+}
+
+/// The groups of `rows` that have fewer values than lie from their least to their greatest.
+fn groups_with_gaps(mut query: Query, rows: Id, keys: ColumnSet, value: ScalarId) -> Option<Query> {
+    let ty = query.symbols[value].ty;
+    let calls = [(Aggregate::Max, false, ty), (Aggregate::Min, false, ty), (Aggregate::Count, true, DataType::Integer)];
+    let calls = calls.map(|(function, distinct, ty)| {
+        let call = query.symbols.add(Op::Aggregate { function, distinct }, &[value], ty);
+        edit::bind(&mut query, "", call)
+    });
+    let input = edit::aggregate(&mut query, rows, keys, calls.to_vec());
+    let symbols = &mut query.symbols;
+    let [greatest, least, count] = calls.map(|call| symbols.read(call.column));
+    let span =
+        symbols.add(Op::Arithmetic(Arithmetic::Subtract), &[greatest, least], Arithmetic::Subtract.result(ty, ty)?);
+    let condition = symbols.compare(span, Comparison::Ge, count);
+    Some(Query { root: query.rels.add(Rel::Filter { condition, input }), ..query })
 }

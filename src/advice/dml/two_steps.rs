@@ -11,7 +11,7 @@ use spoolcast_sql as sql;
 use super::merge::{Merge, NewValue, is_plain_statement};
 use super::staged::{Import, StagedKeys, has_only_joins};
 use crate::advice::finding::Fix;
-use crate::advice::query::{QueryGraph, edit, holds_a_key};
+use crate::advice::query::{QueryGraph, could_be_key, edit, holds_a_key};
 use crate::whatif::Risk;
 
 /// The MERGE for two statements while it is put together, from the operators of the INSERT.
@@ -70,6 +70,10 @@ impl<'a> TwoSteps<'a> {
         let stored = self.query.rels.add(Rel::Scan(target));
 
         if !self.inserts_the_deleted_keys(delete, deleted, insert, &key_values) {
+            // The rows that a filter of the INSERT leaves out are meant to go, even if today's load has none.
+            if insert.terms.iter().filter(|term| term.items.len() == 1).count() > deleted.filters.len() {
+                return None;
+            }
             let staging = edit::add_source(&mut self.query.symbols, &delete.symbols()[deleted.staging]);
             let import =
                 Import { catalog: self.catalog, from: delete.symbols(), sources: vec![(staging_table, staging)] };
@@ -81,6 +85,9 @@ impl<'a> TwoSteps<'a> {
         }
         let is_keyed = self.table.is_unique_on(|position| positions.contains(&position));
         if !is_keyed {
+            if !could_be_key(self.catalog.statistics(target_table), &positions) {
+                return None;
+            }
             let matched = self.query.rels.add(Rel::Join { kind: JoinKind::Semi, on, inputs: [stored, source] });
             let columns = positions.iter().filter_map(|&at| self.query.symbols.table_column(target, at)).collect_vec();
             self.assume_distinct("no two of the replaced rows have the same key", matched, &columns)?;

@@ -11,4 +11,4 @@ pub(super) use graph::{Conjunct, Operand, QueryGraph};
 pub(super) use map::column_list;
 pub use map::query_map;
 pub(super) use volatile::{CreatedTable, VolatileTable};
-pub(super) use write::{TableWrite, WriteKind, holds_a_key};
+pub(super) use write::{TableWrite, WriteKind, could_be_key, holds_a_key};

@@ -1,12 +1,20 @@
 //! From a plan to aim for to the SQL that gets it.
 
+use std::sync::{Arc, LazyLock};
+
 use spoolcast_algebra::{Action, Query};
 use spoolcast_catalog::Catalog;
-use spoolcast_rules::{Printing, tidy};
+use spoolcast_rules::{Printing, Rule, RuleSet, library, tidy};
 
 use super::gate::admit;
 use crate::input::Result;
 use crate::planner::planning::{Planned, Planner};
+
+/// The rules that put a plan into a form that SQL can have.
+static BEFORE_PRINTING: LazyLock<Arc<RuleSet>> = LazyLock::new(|| {
+    let is_wanted = |rule: &Rule| ["prune-columns", "turn-lookup-into-subquery"].contains(&rule.name);
+    RuleSet::of(library().filter(is_wanted)).into()
+});
 
 /// The statement that a rewrite replaces.
 #[derive(Clone, Copy)]
@@ -63,7 +71,7 @@ impl WrittenStatement<'_> {
 
     /// The chosen plan, to be printed. A rule in the e-graph keeps all the columns of its class, whoever reads them.
     fn without_clutter(&self, aim: &Planned, printing: Printing) -> Result<Query> {
-        let pruning = self.teradata.keeping(|rule| rule.name == "prune-columns");
+        let pruning = Planner { rules: BEFORE_PRINTING.clone(), ..self.teradata.clone() };
         Ok(tidy(pruning.normalize_to_print(self.catalog, aim.chosen(), printing)?))
     }
 }

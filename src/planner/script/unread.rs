@@ -122,14 +122,14 @@ impl Unread {
     fn of_unused(definition: &Statement, name: &ObjectName, catalog: &Catalog) -> Option<Self> {
         let own = definition.read().ok()?.catalog?;
         if matches!(own.stored(name)?, Object::Macro(_)) {
-            return Some(Self::at(definition, UnreadKind::Macro, "no statement runs this macro"));
+            return Some(Self::at(definition, UnreadKind::Macro, format!("no statement runs the macro {name}")));
         }
         let catalog = if catalog.stored(name).is_some() { catalog } else { &own };
         let whole = spoolcast_sql::query(catalog, &format!("SELECT * FROM {}", spoolcast_sql::object_name(name)));
         if whole.is_ok_and(|query| query.symbols.sources().len() <= 1) {
             return None;
         }
-        Some(Self::at(definition, UnreadKind::View, "no statement reads this view"))
+        Some(Self::at(definition, UnreadKind::View, format!("no statement reads the view {name}")))
     }
 }
 
