@@ -60,6 +60,7 @@ pub use error::SearchError;
 pub use language::meaning::Meaning;
 pub use language::node::Node;
 pub use library::{Selection, UnknownRule, library};
+pub use normalize::renesting::RENESTING;
 pub use normalize::tidy::tidy;
 pub use normalize::trace::Firing;
 pub use rule::file::{RuleFileError, parse_rules};

@@ -64,6 +64,8 @@ const VALUES: &[(&str, &[&[&str]])] = &[
     ("district", &[&["0", "990", "1000"], &["9", "999", "1009"], TEXTS]),
     ("transfer", &[IDS, &["DATE '2031-05-05'"]]),
     ("campaign", &[IDS, DAYS, DAYS]),
+    ("day_end", &[&["1"], DAYS, NUMBERS]),
+    ("blocked", &[&["'4222'", "'41112'", "'411'", "'4\u{3a9}'"]]),
 ];
 
 /// A few random rows in each table that the script names, and a calendar that may have a day too few or too many.
@@ -169,13 +171,38 @@ fn a_fact_that_only_statistics_show_gives_a_rewrite_with_its_check() {
         (joined_to_itself, "payment (pay_id) is unique"),
         (unmatched, "payment (channel) has no NULL"),
     ] {
-        assert_is_checked(query, "what statistics show", 1);
-        let fix = fix_called(query, "what statistics show").unwrap();
+        assert_is_checked(query, "facts about the data", 1);
+        let fix = fix_called(query, "facts about the data").unwrap();
         assert!(fix.risks[0].message.contains(fact) && !fix.is_unconditional_rewrite(), "{fix:#?}");
     }
     assert_eq!(findings(unread, Code::RedundantTable).len(), 1);
     let on_no_key = "SELECT c.holder FROM card c LEFT JOIN payment p ON c.card_no = p.card_no;";
-    assert!(fix_called(on_no_key, "what statistics show").is_none());
+    assert!(fix_called(on_no_key, "facts about the data").is_none());
+}
+
+#[test]
+fn a_moving_sum_needs_days_without_gaps() {
+    let week = "b.acct_id = a.acct_id AND b.the_day BETWEEN a.the_day - 6 AND a.the_day";
+    for query in [
+        format!("SELECT a.the_day, (SELECT SUM(b.amount) FROM day_end b WHERE {week}) FROM day_end a;"),
+        format!("SELECT a.acct_id, a.the_day, SUM(b.amount) FROM day_end a JOIN day_end b ON {week} GROUP BY 1, 2;"),
+    ] {
+        assert_is_checked(&query, "facts about the data", 1);
+        assert!(fix_called(&query, "facts about the data").unwrap().sql.contains("6 PRECEDING"));
+    }
+}
+
+#[test]
+fn a_key_is_converted_on_the_small_side() {
+    let translated = "SELECT c.holder FROM card c JOIN blocked b ON b.card_no = c.card_no;";
+    assert_is_checked(translated, "translate b.card_no to LATIN", 1);
+    let first = findings(translated, Code::CharsetMismatch).remove(0).fix.unwrap();
+    assert_eq!(first.sql.matches("TRANSLATE").count(), 1, "{}", first.sql);
+
+    for (on, checks) in [("TRIM(d.acct_ref) = TRIM(a.acct_id)", 1), ("d.acct_ref = CAST(a.acct_id AS VARCHAR(8))", 2)] {
+        let spelled = format!("SELECT d.dispute_id, a.iban FROM dispute d JOIN account a ON {on};");
+        assert_is_checked(&spelled, "convert d.acct_ref to INTEGER", checks);
+    }
 }
 
 #[test]
@@ -274,8 +301,9 @@ fn one_merge_does_what_two_statements_did() {
         "one MERGE",
         0,
     );
-    let cards = "DELETE FROM card WHERE EXISTS (SELECT 1 FROM card_in n WHERE n.card_no = card.card_no);
-        INSERT INTO card SELECT * FROM card_in WHERE acct_id > 0;";
+    let cards =
+        "DELETE FROM card WHERE EXISTS (SELECT 1 FROM card_in n WHERE n.card_no = card.card_no AND acct_id > 1);
+        INSERT INTO card SELECT * FROM card_in WHERE holder = 'x';";
     assert_is_checked(cards, "one MERGE", 5);
     for missing in [
         "WHERE NOT EXISTS (SELECT 1 FROM account a WHERE a.acct_id = n.acct_id)",
@@ -320,6 +348,10 @@ fn no_merge_is_offered_where_it_could_do_otherwise() {
         format!(
             "ALTER TABLE account ADD note DEFAULT 'new';{DELETE}INSERT INTO account (acct_id) SELECT acct_id FROM account_in;"
         ),
+        format!("{DELETE}{}", INSERT.replace(';', " WHERE note <> 'closed';")),
+        "DELETE FROM payment WHERE acct_id IN (SELECT acct_id FROM account_in);
+         INSERT INTO payment (pay_id, acct_id, booked_on) SELECT owner_id, acct_id, opened_on FROM account_in;"
+            .into(),
         format!("{UPDATE}{INSERT}"),
         format!(
             "{UPDATE}INSERT INTO account SELECT * FROM account_in WHERE note = 'x' AND acct_id NOT IN (SELECT acct_id FROM account);"
@@ -427,6 +459,12 @@ fn a_look_up_gets_an_index_however_quick_it_is() {
     let joined = "SELECT a.iban FROM card c JOIN account a ON a.owner_id = c.acct_id WHERE c.card_no = '4711';";
     assert_eq!(findings(joined, Code::UnindexedLookup)[0].cause, "account (owner_id)");
     assert!(findings("SELECT pay_id FROM payment WHERE channel = 'WEB';", Code::UnindexedLookup).is_empty());
+}
+
+#[test]
+fn nulls_are_no_look_up() {
+    assert_eq!(findings("SELECT acct_id FROM account WHERE owner_id = 7;", Code::UnindexedLookup).len(), 1);
+    assert!(findings("SELECT acct_id FROM account WHERE owner_id IS NULL;", Code::UnindexedLookup).is_empty());
 }
 
 #[test]

@@ -57,6 +57,9 @@ fn functions_of_dates_fold() {
         ("TD_YEAR_END(CURRENT_DATE)", "2026-12-31"),
         ("CURRENT_DATE - TD_DAY_OF_WEEK(CURRENT_DATE)", "2026-08-15"),
         ("CURRENT_DATE - TD_DAY_OF_MONTH(CURRENT_DATE)", "2026-07-31"),
+        ("DATE '2026-01-01' + TD_MONTH_OF_YEAR(CURRENT_DATE) + TD_QUARTER_OF_YEAR(CURRENT_DATE)", "2026-01-12"),
+        ("ADD_MONTHS(DATE '1899-12-01', TD_MONTH_OF_CALENDAR(CURRENT_DATE))", "2026-08-01"),
+        ("DATE '2026-01-01' + (TD_YEAR_OF_CALENDAR(CURRENT_DATE) - 2025)", "2026-01-02"),
     ] {
         assert_eq!(folded(expression).as_deref(), Some(date), "{expression}");
     }

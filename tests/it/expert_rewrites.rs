@@ -6,6 +6,11 @@ use spoolcast::{Inputs, Optimized, Planner};
 use crate::warehouse::inputs;
 
 const VIEWS: &str = "
+    CREATE TABLE price AS (SELECT item, sold AS since, MAX(amount) AS price FROM sale GROUP BY 1, 2) WITH DATA
+      UNIQUE PRIMARY INDEX (item, since);
+    ALTER TABLE price ADD item NOT NULL;
+    COLLECT STATISTICS COLUMN (item) ON price;
+    CREATE VIEW any_sale AS SELECT item, amount FROM sale UNION ALL SELECT item, amount FROM arrival;
     CREATE VIEW all_sale AS LOCKING ROW FOR ACCESS SELECT * FROM sale;
     CREATE VIEW all_item AS LOCKING ROW FOR ACCESS SELECT * FROM item;
     CREATE VIEW last_sale AS SELECT item, amount FROM all_sale
@@ -37,9 +42,59 @@ fn each_kind_of_slow_statement_gets_its_cure() {
             "SELECT s.id FROM sale s WHERE NOT EXISTS (SELECT 1 FROM item i WHERE i.item = s.item OR i.label = s.note)",
             "split-or-search",
         ),
+        (
+            "SELECT s.id FROM sale s WHERE 3 > (SELECT COUNT(*) FROM sale b WHERE b.item = s.item AND b.amount > s.amount)",
+            "window-for-ordered-subquery",
+        ),
+        (
+            "SELECT a.item, b.price FROM price a LEFT JOIN price b ON b.item = a.item
+               AND b.since = (SELECT MAX(since) FROM price p WHERE p.item = a.item AND p.since < a.since)",
+            "window-for-found-neighbour",
+        ),
+        ("SELECT s.id, i.label FROM sale s FULL JOIN item i ON i.item = s.item OR i.label = s.note", "split-or-join"),
+        (
+            "SELECT CASE WHEN EXISTS (SELECT 1 FROM item i WHERE i.item = s.item OR i.label = s.note) THEN 1 END FROM sale s",
+            "split-or-count",
+        ),
+        (
+            "DELETE FROM sale WHERE EXISTS (SELECT 1 FROM item i WHERE i.item = sale.item OR i.label = sale.note)",
+            "split-or-search",
+        ),
+        (
+            "UPDATE sale SET shop = 1 WHERE EXISTS (SELECT 1 FROM item i WHERE sale.item IN (i.item, i.kind))",
+            "search-union-of-keys",
+        ),
+        (
+            "UPDATE sale SET shop = (SELECT MAX(kind) FROM item WHERE label = note) WHERE TO_CHAR(sold, 'DD.MM.YYYY') = '02.03.2025'",
+            "turn-function-into-range",
+        ),
+        (
+            "SELECT SUM(amount) FROM sale WHERE TD_YEAR_OF_CALENDAR(sold) = 2025 AND TD_QUARTER_OF_YEAR(sold) = 2",
+            "turn-function-into-range",
+        ),
     ] {
         let found = optimized(sql);
         assert!(found.rules.contains(&rule) && found.gain() > 0.4, "{sql}: {:?}, {}", found.rules, found.gain());
+    }
+}
+
+#[test]
+fn no_rewrite_divides_on_rows_that_the_statement_drops() {
+    let earlier = "b.shop = a.shop AND b.sold < a.sold";
+    let total_of = |shop| format!("(SELECT item, SUM(amount) AS total FROM sale WHERE shop = {shop} GROUP BY 1)");
+    for sql in [
+        format!("SELECT a.id, SUM(b.id / DIVISOR(b.amount)) FROM sale a JOIN sale b ON {earlier} GROUP BY 1"),
+        "SELECT a.item, (SELECT SUM(1 / DIVISOR(b.price)) FROM price b WHERE b.item = a.item AND b.since < a.since) FROM price a".into(),
+        "SELECT i.kind, SUM(100 / DIVISOR(s.amount)) FROM any_sale s JOIN item i ON i.item = s.item GROUP BY 1".into(),
+        format!(
+            "SELECT a.item FROM {} a JOIN {} b ON a.item = b.item WHERE a.total / DIVISOR(COALESCE(b.total, 0)) > 2",
+            total_of(1),
+            total_of(2)
+        ),
+    ] {
+        assert!(optimized(&sql.replace("DIVISOR", "NULLIFZERO")).is_rewritten(), "{sql}");
+        let bare = optimized(&sql.replace("DIVISOR", ""));
+        assert!(!bare.is_rewritten(), "{}", bare.sql);
     }
 }
 

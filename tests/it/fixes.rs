@@ -45,8 +45,20 @@ fn fixes(script: &str, code: Code) -> Vec<Fix> {
     found.iter().flat_map(|finding| finding.cures()).map(|(fix, _)| fix.clone()).collect()
 }
 
-const SKEWED: &str =
-    "SELECT branch FROM loan WHERE due >= CURRENT_DATE QUALIFY MAX(fee) OVER (PARTITION BY branch) > 9;";
+/// Most rows are padded and then hashed on their NULL. No rewrite may copy the RANDOM.
+const SKEWED: &str = "SELECT q.town FROM loan l LEFT JOIN reader r ON r.id = l.reader AND r.town = 1 \
+    LEFT JOIN reader q ON q.card = r.card AND q.town > l.fee + RANDOM(1, 2) WHERE due >= CURRENT_DATE;";
+
+#[test]
+fn a_split_does_not_save_by_hiding_skew() {
+    let by_a_frequent_value = "SELECT branch FROM loan QUALIFY MAX(fee) OVER (PARTITION BY branch) > 9;";
+    let by_padding =
+        SKEWED.replace("LEFT JOIN reader q", "FULL JOIN reader q").replace("WHERE due >= CURRENT_DATE", "");
+    for script in [by_a_frequent_value, &by_padding] {
+        assert!(advice(script)[0].findings.iter().any(|finding| finding.code == Code::SkewedRedistribution));
+        assert!(fixes(script, Code::VolatileSplit).is_empty(), "{script}");
+    }
+}
 
 #[test]
 fn a_split_and_a_probe_keep_the_current_date() {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use spoolcast_algebra::{Id, PlanSpace, Rel, ScalarId, Symbols, Value};
+use spoolcast_algebra::{ColumnId, Id, PlanSpace, Rel, ScalarId, Symbols, Value};
 use spoolcast_catalog::{Catalog, TableEntry};
 
 use super::logical_join::{LogicalJoin, NullKeys};
@@ -111,6 +111,12 @@ impl Prepared {
     /// Whether that estimate rests on a predicate that could only be guessed at, whatever is known of the others.
     pub fn is_guess(&self, class: Id) -> bool {
         self.estimates[class].is_guess
+    }
+
+    /// The share of the statement's rows in which an outer join is expected to have made a column NULL.
+    pub fn padded_share(&self, column: ColumnId) -> f64 {
+        let value = self.space.symbols.read(column);
+        self.estimates.padded_fraction(self.query(), self.space.root, value).unwrap_or(0.0)
     }
 
     pub(crate) fn class(&self, class: Id) -> &PreparedClass {

@@ -105,6 +105,14 @@ fn an_exclusion_on_the_left_columns_alone_removes_the_rows_that_meet_it() {
 }
 
 #[test]
+fn unmatched_rows_and_subqueries_give_no_more_rows_than_their_table_has() {
+    let later = "b.shop = a.shop AND b.day_no > a.day_no";
+    assert_eq!(rows(&format!("SELECT 1 FROM sale a LEFT JOIN sale b ON {later} WHERE b.id IS NULL")), 100_000.0);
+    let ranks = "SELECT (SELECT COUNT(*) FROM sale b WHERE b.shop = a.shop AND b.x > a.x) FROM sale a";
+    assert_eq!(rows(ranks), 1_000_000.0);
+}
+
+#[test]
 fn join_estimates_do_not_depend_on_the_order_written() {
     let terms = "s.shop = k.shop AND s.item = k.item AND k.shop = p.shop AND p.town = 3 AND s.x = c.agent";
     let orders =

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use spoolcast_algebra::{Id, Symbols, Tree};
 use spoolcast_model::steps::{Access, JoinMethod};
 use spoolcast_replay::{Harness, Property, Verdict, WRONG_RULES};
-use spoolcast_rules::{On, Rewrite, Rule, RuleSet, Search, Selection, library};
+use spoolcast_rules::{On, RENESTING, Rewrite, Rule, RuleSet, Search, Selection, library};
 use strum::VariantArray;
 
 use crate::Fixture;
@@ -26,7 +26,8 @@ fn every_rule_is_sound_and_needs_each_of_its_guards() {
         let guards = verdict.guards.into_iter().filter(|guard| thorough.check_without(rule, guard).is_none());
         guards.map(|guard| (rule.name, guard)).collect_vec()
     };
-    let survivors: Vec<_> = library().collect_vec().into_par_iter().flat_map(needless_guards).collect();
+    let survivors: Vec<_> =
+        library().chain([RENESTING]).collect_vec().into_par_iter().flat_map(needless_guards).collect();
     assert_eq!(survivors, []);
 }
 

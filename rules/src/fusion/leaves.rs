@@ -49,7 +49,12 @@ impl Counterparts {
         let view_lock = sources.iter().map(|source| source.view_lock.clone()).all_equal_value().ok().flatten();
         let source = cx.symbols.add_source(Source { columns: ColumnSet::new(), view_lock, ..sources[0].clone() });
         for old in sources.iter().flat_map(|source| source.columns.iter()) {
-            let Origin::Table { position, nullable, .. } = cx.symbols[old].origin else { return None };
+            let (position, nullable) = match cx.symbols[old].origin {
+                Origin::Table { position, nullable, .. } => (position, nullable),
+                // A copy of the table that DML changes has a ROWID too, which nothing reads.
+                Origin::RowId(of) if cx.symbols[of].is_copy => continue,
+                _ => return None,
+            };
             let new = cx.symbols.table_column(source, position).unwrap_or_else(|| {
                 let origin = Origin::Table { source, position, nullable };
                 cx.symbols.add_column(Column { origin, ..cx.symbols[old].clone() })

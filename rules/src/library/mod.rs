@@ -23,7 +23,6 @@ mod periods;
 mod pushdown;
 mod read_once;
 mod reduction;
-mod renesting;
 mod repeats;
 mod running_totals;
 mod sargable;
@@ -62,7 +61,6 @@ const FAMILIES: &[(&str, Source)] = &[
     ("subqueries", Source::Patterns(include_str!("subqueries.rules"))),
     ("windows", Source::Code(ordered_subqueries::RULES)),
     ("subqueries", Source::Code(domain::RULES)),
-    ("subqueries", Source::Code(renesting::RULES)),
     ("joins", Source::Code(join_kinds::RULES)),
     ("joins", Source::Patterns(include_str!("join_kinds.rules"))),
     ("joins", Source::Patterns(include_str!("elimination.rules"))),

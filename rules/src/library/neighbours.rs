@@ -87,6 +87,9 @@ fn window_for_neighbour(cx: &mut Context, block: &Block, position: usize) -> Opt
 
 /// The row with the key that a window has found is the one that it found it in, if no other has that key.
 fn window_for_found_neighbour(cx: &mut Context, block: &Block, position: usize) -> Option<Id> {
+    if !cx.kinds.contains(On::WINDOW) {
+        return None;
+    }
     let input = block.inputs[position];
     let anchors = Anchor::of_columns(cx, block, input);
     let mut inner = block.inputs.iter().enumerate().filter(|&(at, other)| at != position && other.is_inner());

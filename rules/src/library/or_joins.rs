@@ -2,7 +2,7 @@
 
 use recursive::recursive;
 use spoolcast_algebra::{
-    Aggregate, Binding, ColumnId, ColumnSet, Comparison, DataType, Id, JoinKind, Op, Rel, ScalarId, Scalars, Value,
+    Aggregate, Binding, ColumnId, ColumnSet, Comparison, Id, JoinKind, Op, Rel, ScalarId, Scalars, Value,
 };
 
 use crate::context::Context;
@@ -59,6 +59,8 @@ pub const RULES: &[Rule] = &[
         "SELECT a.k, CASE WHEN {|NOT }EXISTS (SELECT 1 FROM $table b WHERE {|$test(b) AND }($link(a b) OR $link(a b))) \
          THEN 1 ELSE 0 END FROM $rel a",
         "SELECT a.k FROM $rel a WHERE $test(a) OR (SELECT COUNT(*) FROM $table b WHERE $link(a b) OR $link(a b)) $is {0|1}",
+        "SELECT a.k FROM $table a WHERE a.n = 1 OR EXISTS (SELECT 1 FROM $table b JOIN $table c ON b.k = c.k AND (b.i = a.i \
+         OR b.j = a.j) {LEFT|FULL} JOIN $table y ON y.j = b.j)",
     ]),
     Rule::new(
         "search-union-of-keys",
@@ -92,9 +94,7 @@ struct OrJoin {
 impl OrJoin {
     fn of(cx: &mut Context, id: Id) -> Option<Self> {
         let (kind, on, left, right) = cx.as_join(id)?;
-        let has_key = |cx: &Context, terms: &[ScalarId]| {
-            terms.iter().any(|&term| cx.join_keys(term, left, right).is_some_and(|(_, key)| cx.reads(key, right)))
-        };
+        let has_key = |cx: &Context, terms: &[ScalarId]| right_key(cx, terms, left, right).is_some();
         let has_key_on_every_side = |&or: &ScalarId| {
             cx.symbols[or].op == Op::Or
                 && cx.symbols[or].args.iter().all(|&side| has_key(cx, &cx.symbols.conjuncts(side)))
@@ -118,20 +118,23 @@ impl OrJoin {
         (copy, renaming.scalar(&mut cx.symbols, on))
     }
 
-    /// The left rows with, for each side, the count of its matches, by a subquery.
-    fn counted(&self, cx: &mut Context) -> (Id, Scalars) {
+    /// The left rows with a subquery for each side, and the condition that one of those has found a match.
+    fn marked(&self, cx: &mut Context) -> Option<(Id, ScalarId)> {
         let mut rows = self.left;
-        let mut counts = Scalars::new();
+        let mut marks = Scalars::new();
         for &side in &self.sides {
             let (copy, on) = self.copy_with_condition(cx, side);
-            let matches = cx.filter(copy, [on]);
-            let call = cx.call(Aggregate::Count, &[], DataType::BigInt);
+            // An equality holds for no NULL.
+            let key = right_key(cx, &cx.symbols.conjuncts(on), self.left, copy)?;
+            let greatest = cx.call(Aggregate::Max, &[key], cx.symbols[key].ty);
             let mut calls = Vec::new();
-            counts.push(cx.bind_among(&mut calls, &"matches".into(), call));
-            let count = cx.aggregate(matches, ColumnSet::new(), calls);
-            rows = cx.join(JoinKind::Single, rows, count, []);
+            let found = cx.bind_among(&mut calls, &"found_key".into(), greatest);
+            marks.push(cx.symbols.is_not_null(found));
+            let matches = cx.filter(copy, [on]);
+            let subquery = cx.aggregate(matches, ColumnSet::new(), calls);
+            rows = cx.join(JoinKind::Single, rows, subquery, []);
         }
-        (rows, counts)
+        Some((rows, cx.symbols.or(marks)))
     }
 
     /// The same join with its inputs swapped.
@@ -149,6 +152,15 @@ impl OrJoin {
     fn unmatched(&self, cx: &mut Context, sides: &[ScalarId]) -> Id {
         sides.iter().fold(self.left, |rows, &side| self.search(cx, JoinKind::Anti, rows, side))
     }
+}
+
+/// The right side of the first of some terms that equates the two inputs.
+fn right_key(cx: &Context, terms: &[ScalarId], left: Id, right: Id) -> Option<ScalarId> {
+    terms
+        .iter()
+        .filter_map(|&term| cx.join_keys(term, left, right))
+        .map(|(_, key)| key)
+        .find(|&key| cx.reads(key, right))
 }
 
 fn split_or_join(cx: &mut Context, id: Id) -> Option<Id> {
@@ -185,16 +197,9 @@ fn split_or_search(cx: &mut Context, id: Id) -> Option<Id> {
     }
     // The rows of an UPDATE or DELETE cannot pass through a union.
     cx.union_of(&branches, &cx.needed.clone()).or_else(|| {
-        let (rows, counts) = join.counted(cx);
-        let any = any_above_zero(cx, &counts);
+        let (rows, any) = join.marked(cx)?;
         Some(cx.filter(rows, [any]))
     })
-}
-
-fn any_above_zero(cx: &mut Context, counts: &[ScalarId]) -> ScalarId {
-    let zero = cx.integer(0);
-    let tests: Scalars = counts.iter().map(|&count| cx.symbols.compare(count, Comparison::Gt, zero)).collect();
-    cx.symbols.or(tests)
 }
 
 /// EXISTS under OR or CASE is bound as a count of matches, which the operator at `id` compares with zero.
@@ -213,8 +218,7 @@ fn split_or_count(cx: &mut Context, id: Id) -> Option<Id> {
     let mut correlated = Scalars::new();
     let searched = pull_up(cx, input, &cx.columns(left).clone(), &mut correlated)?;
     let search = cx.join(JoinKind::Semi, left, searched, correlated);
-    let (rows, counts) = OrJoin::of(cx, search)?.counted(cx);
-    let any = any_above_zero(cx, &counts);
+    let (rows, any) = OrJoin::of(cx, search)?.marked(cx)?;
     let tested = cx[id].clone().map_scalars(|scalar| with_test_replaced(cx, scalar, count.column, any));
     let is_still_read = tested.reads(&cx.symbols, None).contains(count.column);
     (!is_still_read).then(|| cx.add(tested.with_inputs(&[rows])))

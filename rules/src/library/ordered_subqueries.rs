@@ -30,14 +30,14 @@ pub const RULES: &[Rule] = &[Rule::new(
 )
 .shapes(&[
     "SELECT a.k, (SELECT COUNT({*|*|b.j|b.n|DISTINCT b.j|DISTINCT b.n}) FROM {t: $table} b WHERE b.{x: j|n} {<|<=|>|>=} \
-     a.$x{| AND b.i = a.i| AND b.s = a.s}{|| AND $test(b)}) FROM $t a $where(a)",
+     a.$x{| AND b.i = a.i| AND b.s = a.s}{| AND $test(b)}) FROM $t a $where(a)",
     "SELECT a.k, (SELECT {$aggregate(b)|MAX(b.k)|MIN(b.k)} FROM {t: $table} b WHERE b.{x: k|k|j} {<|<=|>|>=} a.$x{| AND \
      b.i = a.i}{| AND $test(b)}) FROM $t a $where(a)",
     "WITH u AS (SELECT q.i, q.j, COUNT(*) AS n FROM $table q GROUP BY 1, 2) SELECT a.j, (SELECT {MIN(b.j)|MAX(b.j)|\
      SUM(b.n)} FROM u b WHERE b.i = a.i AND b.j {<|>} a.j) FROM u a",
     "SELECT a.k, (SELECT COUNT(*) FROM {t: $table} b WHERE b.i = a.{i|n} AND b.j < a.{j|k}) FROM $t a",
     "WITH u AS (SELECT q.k, q.j, {ROW_NUMBER() OVER (ORDER BY q.k)|q.k * 2} AS n FROM $table q) SELECT a.n, (SELECT \
-     $aggregate(b) FROM u b WHERE b.n BETWEEN a.n - {1|2} AND a.n{|| - 1| + 1}) FROM u a",
+     {SUM|COUNT|MAX|AVG}(b.j) FROM u b WHERE b.n BETWEEN a.n - {1|2} AND a.n{| - 1| + 1}) FROM u a",
     "SELECT a.k, (SELECT SUM(b.j) FROM {t: $table} b WHERE b.k BETWEEN a.k - 1 AND a.k) FROM $t a",
 ])];
 

@@ -37,7 +37,7 @@ pub const RULES: &[Rule] = &[Rule::new(
     "SELECT a.n, {SUM|COUNT}({b.j|COALESCE(b.j, 1)}) FROM (SELECT DISTINCT q.i, q.n FROM {t: $table} q) a {|LEFT }JOIN $t \
      b ON {b.n <= a.n|b.j <= a.n|b.i = a.n AND b.n <= a.i} GROUP BY a.n{|, a.i}",
     "WITH u AS (SELECT q.i, q.j, {ROW_NUMBER() OVER (PARTITION BY q.i ORDER BY q.j)|q.n} AS n FROM $table q) SELECT a.i, \
-     a.n, $aggregate(b) FROM u a {|LEFT }JOIN u b ON b.i = a.i AND b.n BETWEEN a.n - {1|2} AND a.n{|| - 1| + 1} GROUP BY \
+     a.n, {SUM|COUNT|MAX|AVG}(b.j) FROM u a {|LEFT }JOIN u b ON b.i = a.i AND b.n BETWEEN a.n - {1|2} AND a.n{| - 1| + 1} GROUP BY \
      1, 2",
 ])];
 
@@ -160,8 +160,10 @@ fn summary_of_current(cx: &mut Context, current: Id, keys: &[ColumnId]) -> Optio
     {
         return Some((Summary::new(cx, input, keys.to_vec(), Vec::new())?, grouping.keys == key_set));
     }
-    if cx.is_unique(current, &key_set) {
-        return Some((Summary::of_unique_rows(cx, current, keys.to_vec())?, true));
+    if cx.is_unique(current, &key_set)
+        && let Some(whole) = Summary::of_unique_rows(cx, current, keys.to_vec())
+    {
+        return Some((whole, true));
     }
     Some((Summary::new(cx, current, keys.to_vec(), Vec::new())?, false))
 }

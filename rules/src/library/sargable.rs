@@ -34,8 +34,8 @@ Rule::new(
     Rewrite::Scalar(compare_date_key),
 )
 .example(
-    "SELECT id FROM sale WHERE CAST(item - 19000000 AS DATE) >= CURRENT_DATE",
-    "SELECT id FROM sale WHERE item >= CAST(CURRENT_DATE AS INTEGER) + 19000000",
+    "SELECT id FROM sale WHERE CAST(id + 1260100 AS DATE) >= CURRENT_DATE",
+    "SELECT id FROM sale WHERE id >= CAST(CURRENT_DATE AS INTEGER) - 1260100",
 )
 .shapes(&["SELECT a.k FROM $table a WHERE CAST(a.i {+ 1240102|- -1231230} AS DATE) $is CAST(ROUND({1240101|1240103}) AS DATE)"])];
 

@@ -1,5 +1,6 @@
 //! Applying rules to a tree, dropping what they replace.
 
+pub mod renesting;
 mod roots;
 mod runaway;
 pub mod tidy;

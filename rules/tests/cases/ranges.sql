@@ -65,3 +65,6 @@ SELECT id FROM shop WHERE SUBSTR(city, 1, 2) = 'Os';
 
 -- -turn-substring-into-like
 SELECT id FROM shop WHERE SUBSTR(city, 1, 3) = 'Os' OR SUBSTR(city, 1, 2) = 'O ' OR SUBSTR(city, 1, 2) = 'O_';
+
+-- +compare-date-key
+SELECT id FROM sale WHERE CAST(item - 19000000 AS DATE) >= CAST(ROUND(1260101) AS DATE)

@@ -56,6 +56,15 @@ SELECT size FROM sale s LEFT JOIN shop h ON h.id = s.shop OR h.id = s.item
 -- +split-or-search
 SELECT id FROM shop h WHERE EXISTS (SELECT 1 FROM sale WHERE shop = h.id OR item = h.id)
 
+-- +search-union-of-keys
+SELECT id FROM shop h WHERE NOT EXISTS (SELECT 1 FROM sale WHERE shop = h.id OR item = h.id)
+
+-- +split-or-count
+SELECT id FROM shop h WHERE size = 1 OR EXISTS (SELECT 1 FROM sale WHERE shop = h.id OR item = h.size)
+
+-- -split-or-count
+SELECT id FROM shop h WHERE 2 < (SELECT COUNT(*) FROM sale WHERE shop = h.id OR item = h.size)
+
 -- +group-before-range-join
 SELECT size, MAX(amount) FROM sale JOIN shop ON size BETWEEN shop AND item GROUP BY size
 

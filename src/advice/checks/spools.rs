@@ -167,7 +167,7 @@ impl Split {
             let Route::Hashed(keys) = &spool.route else { return None };
             let hashed =
                 self.columns.iter().filter(|&&(_, own)| keys.iter().any(|&key| symbols[key].columns.contains(own)));
-            Some(hashed.map(|(name, _)| name.clone()).collect_vec())
+            Some(hashed.map(|(name, _)| name.clone()).collect_vec()).filter(|names| !names.is_empty())
         };
         case.spools().filter(|(_, spool)| is_skewed(case, spool)).filter_map(names_in).unique().collect()
     }
@@ -182,11 +182,15 @@ impl Split {
         if index != self.join_keys {
             table.collect_statistics(&self.join_keys);
         }
-        // Without these the copy would only hide the skew of its keys, which is no saving.
-        for keys in self.skewed_keys(case).iter().filter(|&keys| keys != index && *keys != self.join_keys) {
+        // A copy whose statistics do not show the skew of its keys would only hide it, which is no saving.
+        let skewed_keys = self.skewed_keys(case);
+        for keys in skewed_keys.iter().filter(|&keys| keys != index && *keys != self.join_keys) {
             table.collect_statistics(keys);
         }
         let created = table.create(case.catalog)?;
+        if !skewed_keys.iter().all(|keys| created.known_skew(keys) >= Some(SKEWED)) {
+            return None;
+        }
         let rest = edit::replace(query, *node, |_, _, tree, symbols| created.scan(&self.columns, tree, symbols));
         let written = WrittenStatement { catalog: &created.catalog, ..case.written() };
         let rest = written.changed_into(&spoolcast_rules::tidy(rest)).ok()?;

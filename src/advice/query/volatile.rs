@@ -8,6 +8,7 @@ use spoolcast_sql::{self as sql, Dialect};
 use super::edit;
 use crate::input::Inputs;
 use crate::planner::Script;
+use crate::whatif::Spread;
 
 pub(in crate::advice) struct VolatileTable {
     /// One that the catalog does not have.
@@ -79,6 +80,13 @@ fn listed(columns: &[Name]) -> String {
 }
 
 impl CreatedTable {
+    /// The skew of its rows when they are hashed on some columns, if its statistics tell.
+    pub fn known_skew(&self, columns: &[Name]) -> Option<f64> {
+        let position = |name: &Name| self.catalog.table(self.id).position(name.as_str());
+        let positions: Vec<usize> = columns.iter().map(position).collect::<Option<_>>()?;
+        Some(Spread::of(&self.catalog, self.id, &positions)?.skew)
+    }
+
     /// Adds a scan of the table that returns each of `columns` from the table's column of that name.
     pub fn scan(&self, columns: &[(Name, ColumnId)], tree: &mut Tree, symbols: &mut Symbols) -> Id {
         let source = symbols.add_source(Source {

@@ -4,17 +4,15 @@ use std::sync::{Arc, LazyLock};
 
 use spoolcast_algebra::{Action, Query};
 use spoolcast_catalog::Catalog;
-use spoolcast_rules::{Printing, Rule, RuleSet, library, tidy};
+use spoolcast_rules::{Printing, RENESTING, RuleSet, library, tidy};
 
 use super::gate::admit;
 use crate::input::Result;
 use crate::planner::planning::{Planned, Planner};
 
 /// The rules that put a plan into a form that SQL can have.
-static BEFORE_PRINTING: LazyLock<Arc<RuleSet>> = LazyLock::new(|| {
-    let is_wanted = |rule: &Rule| ["prune-columns", "turn-lookup-into-subquery"].contains(&rule.name);
-    RuleSet::of(library().filter(is_wanted)).into()
-});
+static BEFORE_PRINTING: LazyLock<Arc<RuleSet>> =
+    LazyLock::new(|| RuleSet::of(library().filter(|rule| rule.name == "prune-columns").chain([RENESTING])).into());
 
 /// The statement that a rewrite replaces.
 #[derive(Clone, Copy)]

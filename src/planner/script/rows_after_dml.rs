@@ -8,6 +8,9 @@ use crate::planner::planning::{Planned, Planner};
 
 const MERGE_NOTE: &str = "later statements assume that as many rows as possible matched, and the rest were inserted";
 
+/// Padding counts once it gives an AMP this many times its share, so that no estimate makes a column look even.
+const LEAST_SKEW_OF_PADDING: f64 = 2.0;
+
 /// What came of estimating the rows that a statement leaves.
 #[derive(Default)]
 pub(crate) struct RowEstimate {
@@ -41,7 +44,11 @@ pub(crate) fn estimate_rows_after(catalog: &mut Catalog, query: &Query) -> RowEs
         }
         Action::Insert { values, .. } => {
             if before == 0.0 {
-                let latent = values.iter().filter_map(|it| inherited(catalog, query, table, it, changed)).collect();
+                let statistic = |value: &Assignment| {
+                    let statistic = inherited(catalog, query, table, value, changed)?;
+                    Some(with_padding(statistic, planned.prepared.padded_share(value.value), catalog.system.amps))
+                };
+                let latent = values.iter().filter_map(statistic).collect();
                 catalog.change_statistics(table, |statistics| statistics.latent = latent);
             }
             set_rows(catalog, table, before + changed);
@@ -152,6 +159,12 @@ fn inherited(
         column = symbols.column(if is_cast { symbols[scalar].args[0] } else { scalar })?;
     }
     of_copy(catalog, query, column, blank)
+}
+
+/// A copy has the skew of the NULLs that an outer join gave it. An estimate of few of those is no count, and is left out.
+fn with_padding(statistic: Statistic, padded_share: f64, amps: u32) -> Statistic {
+    let is_skewed = padded_share * f64::from(amps) >= LEAST_SKEW_OF_PADDING;
+    if is_skewed { Statistic { nulls: statistic.rows.map(|rows| padded_share * rows), ..statistic } } else { statistic }
 }
 
 /// `blank` has the subject and the rows.

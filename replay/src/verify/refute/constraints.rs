@@ -1,11 +1,11 @@
-//! What a counterexample obeys: keys, references, CHECK constraints and partitioning.
+//! What a counterexample obeys: keys, references, CHECK constraints, partitioning and sequences.
 
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 use spoolcast_algebra::{Op, ScalarId, Symbols, TableId, Value};
-use spoolcast_catalog::{Catalog, Level};
+use spoolcast_catalog::{Catalog, Level, Sequence, Table};
 
 use crate::oracle::answer::Row;
 use crate::oracle::database::{Database, key};
@@ -77,11 +77,21 @@ impl<'a> Constraints<'a> {
                 let mut keys = rows.iter().map(|row| key(self.catalog.table(id), columns, row));
                 keys.all(|own| own.contains(&Value::Null) || parents.contains(&own))
             };
+            let table = self.catalog.table(id);
             rows.is_empty()
                 || rows.iter().all(|row| self.admits(id, row))
+                    && table.sequences.iter().all(|sequence| has_no_gap(table, sequence, rows))
                     && constraints.references.iter().filter(|own| counts(own)).all(has_parents)
         })
     }
+}
+
+fn has_no_gap(table: &Table, sequence: &Sequence, rows: &[Row]) -> bool {
+    let partitions = rows.iter().into_group_map_by(|row| key(table, &sequence.partition, row));
+    partitions.values().all(|rows| {
+        let numbers = rows.iter().filter_map(|row| row[sequence.position].position()).sorted_by(f64::total_cmp);
+        numbers.tuple_windows().all(|(earlier, later)| later - earlier <= 1.0)
+    })
 }
 
 impl TableConstraints {

@@ -122,7 +122,7 @@ const PERIOD_SHAPES: &[&str] = &[
     "SELECT a.k FROM $table a WHERE TRUNC(a.d, '{MM|YYYY}') $is \
      ADD_MONTHS(TRUNC(CAST(ROUND({1240229|1250131}) AS DATE), '{MM|Q|YYYY}'), {-1|0|-12})",
     "SELECT a.k FROM $table a WHERE EXTRACT(YEAR FROM a.{c: d|z}) {=|=|$is} \
-     EXTRACT(YEAR FROM {day: CAST(ROUND({1240101|1241231|1250229 - 1}) AS DATE)}){|| - 1} \
+     EXTRACT(YEAR FROM {day: CAST(ROUND({1240101|1241231|1250229 - 1}) AS DATE)}){| - 1} \
      AND EXTRACT(MONTH FROM a.$c) {=|=|$is} EXTRACT(MONTH FROM $day)",
     "SELECT a.k FROM $table a WHERE {day: CAST(ROUND({1240101|1240301}) AS DATE)} - a.d $is $number",
     "SELECT a.k FROM $table a WHERE ADD_MONTHS(a.d, {2|-1|-10}) $is CAST(ROUND({1240229|1241130|1240301}) AS DATE)",

@@ -4,16 +4,17 @@ use spoolcast_algebra::{ColumnSet, Id, JoinKind, Origin, Rel, ScalarId};
 
 use crate::context::Context;
 use crate::context::kinds::On;
+use crate::rule::Rule;
 use crate::rule::rewrite::Rewrite;
-use crate::rule::{Rule, Status};
 
-pub const RULES: &[Rule] = &[Rule::new(
+/// The rule that lets an UPDATE or DELETE be printed after its subqueries were unnested. It is not of the library, whose
+/// rules would undo it.
+pub const RENESTING: Rule = Rule::new(
     "turn-lookup-into-subquery",
-    "Turns a left join that finds one row at most into a subquery, so that an UPDATE or DELETE can be printed.",
+    "Turns a left join that finds one row at most into a subquery.",
     On::LEFT,
     Rewrite::Normalize(turn_lookup_into_subquery),
 )
-.status(Status::Optional)
 .example(
     "SELECT city FROM sale LEFT JOIN shop ON shop.id = sale.shop",
     "SELECT (SELECT city FROM shop WHERE shop.id = sale.shop) FROM sale",
@@ -21,8 +22,8 @@ pub const RULES: &[Rule] = &[Rule::new(
 .shapes(&[
     "SELECT $out(a b) FROM $rel a LEFT JOIN $table b ON {b.k = a.i|$link(a b)}{| AND $test(a b)}",
     "SELECT a.k, b.j{|, b.o} FROM $rel a LEFT JOIN (SELECT q.{i|s} AS o, $total(q) AS j FROM $table q GROUP BY 1) b ON \
-     {b.o = a.i|b.o = a.s|b.o = a.x}{|| AND b.j > a.j}",
-])];
+     {b.o = a.i|b.o = a.s|b.o = a.x}{| AND b.j > a.j}",
+]);
 
 fn turn_lookup_into_subquery(cx: &mut Context, id: Id) -> Option<Id> {
     let (_, on, left, right) = cx.as_join(id)?;
