@@ -42,7 +42,6 @@ Rule::new(
     Block::KINDS,
     Rewrite::ExploreBlock(|cx, id| for_each_input(cx, id, window_for_found_neighbour)),
 )
-.over(On::WINDOW)
 .example(
     "SELECT a.id, b.amount FROM (SELECT id, LAG(id) OVER (ORDER BY id) AS earlier FROM sale) a LEFT JOIN sale b ON \
      b.id = a.earlier",
