@@ -229,6 +229,9 @@ fn a_calendar_s_period_is_stated_on_the_fact() {
         "SELECT acct_id, SUM(amount) FROM payment JOIN bank_day ON the_day = booked_on WHERE {month} GROUP BY 1;"
     );
     assert_is_checked(&joined, "leave the calendar out", 2);
+    let all_days = "(SELECT booked_on, amount FROM payment UNION ALL SELECT raised_on, 0 FROM alert) e";
+    let of_a_union = format!("SELECT SUM(amount) FROM {all_days} JOIN bank_day ON the_day = booked_on WHERE {month};");
+    assert!(fix_called(&of_a_union, "state the period").is_some());
     let quarter = "SELECT zip, SUM(pages) FROM visit WHERE day_key IN (SELECT day_key FROM bank_day WHERE qtr = '2031-Q1') GROUP BY 1;";
     assert!(fix_called(quarter, "state the period").unwrap().sql.contains("20310331"));
     // Neither a day of the week nor a month of every year is a period.

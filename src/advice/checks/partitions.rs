@@ -158,7 +158,7 @@ fn period_elsewhere(case: &TuningCase, item: usize, source: SourceId, position: 
         cures.push(Vec::from_iter(date.remedy()));
     }
     let sides = case.graph.join_keys().flat_map(|(join, [a, b])| [(join, [a, b]), (join, [b, a])]);
-    let on_it = sides.filter(|(_, [own, _])| own.column == Some((source, position)));
+    let on_it = sides.filter(|(_, [own, _])| case.graph.stored_columns(own.plain).contains(&(source, position)));
     for period in on_it.filter_map(|(join, sides)| CalendarPeriod::of(case, join, sides)) {
         places.push(case.table(period.source).name.to_string());
         cures.push(period.remedies());

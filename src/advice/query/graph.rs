@@ -164,6 +164,21 @@ impl QueryGraph {
         Operand { converted, plain, column: original.and_then(|column| symbols.position(column)) }
     }
 
+    /// The tables' columns whose values a scalar has: its own, or those of the branches of a union.
+    #[recursive]
+    pub fn stored_columns(&self, scalar: ScalarId) -> Vec<(SourceId, usize)> {
+        let operand = self.operand(scalar);
+        let (None, Some(output)) = (operand.column, self.symbols().column(operand.plain)) else {
+            return operand.column.into_iter().collect();
+        };
+        let of_branches = self.query.rels.0.iter().find_map(|rel| {
+            let Rel::UnionAll { union, .. } = rel else { return None };
+            let at = union.outputs.iter().position(|&column| column == output)?;
+            Some(union.branches.iter().flat_map(|branch| self.stored_columns(self.expression_of(branch[at]))).collect())
+        });
+        of_branches.unwrap_or_default()
+    }
+
     fn new_region(&mut self, nesting: Nesting) -> Nesting {
         self.region_count += 1;
         Nesting { region: self.region_count, ..nesting }
