@@ -57,6 +57,7 @@ pub use ddl::{
 pub use edit::{
     Conversion, Decline, Loss, PartitioningText, PreparedScript, ScriptEdit, TableDefinition, Unwritable, comparison,
     declaring, differences, extended_join_index, find_edit, inquiry, rewritten, with_comments, with_line_ends,
+    with_telling_names,
 };
 pub use error::{Error, ErrorKind, Result};
 pub use language::formats::{ResultColumn, result_columns};

@@ -28,8 +28,10 @@ struct ScriptFile<'a> {
     script: PreparedScript<'a>,
     action: PatchAction,
     replacements: Replacements,
-    /// What the prepared text should then be, up to the last statement that was changed, and how far that is in the old.
-    expected: (String, usize),
+    /// What the prepared text should then be, up to the end of the last statement that was changed.
+    expected: String,
+    /// Where that statement ends in the prepared text as it is.
+    changed_up_to: usize,
 }
 
 /// Chooses an edit for each of the statements of one file. `fixes` gets what became of the offers.
@@ -53,7 +55,8 @@ pub(super) fn change_file(
         script: PreparedScript::new(text, prepared, |name| inputs.variable(name)),
         action,
         replacements: Vec::new(),
-        expected: (String::new(), 0),
+        expected: String::new(),
+        changed_up_to: 0,
     };
     let in_order = statements.iter().sorted_by_key(|(statement, _)| statement.bytes().start);
     for (_, readings) in &in_order.chunk_by(|(statement, _)| statement.bytes().start) {
@@ -65,9 +68,9 @@ pub(super) fn change_file(
 
     let new_bytes = file.stored.with(text, &file.replacements);
     let read_back = inputs.prepare(Source::new(first.file(), encoding_rs::UTF_8.decode(&new_bytes).0));
-    let (start, rest) = file.expected;
+    let expected = file.expected + &prepared[file.changed_up_to..];
     // A variable may spell a database in another case than the rewrite does.
-    if !read_back.text.eq_ignore_ascii_case(&(start + &prepared[rest..])) {
+    if !read_back.text.eq_ignore_ascii_case(&expected) {
         return Err("the edited file would not be read as the new SQL".into());
     }
     Ok(Some(ChangedFile { stored: file.stored, new_bytes }))
@@ -110,9 +113,8 @@ impl ScriptFile<'_> {
             return Err("it has a condition".into());
         }
         self.replacements.extend(edit.replacements);
-        let (expected, copied) = &mut self.expected;
-        expected.extend([&statement.file_text()[*copied..statement.bytes().start], &sql]);
-        *copied = statement.bytes().end;
+        self.expected.extend([&statement.file_text()[self.changed_up_to..statement.bytes().start], &sql]);
+        self.changed_up_to = statement.bytes().end;
         Ok(())
     }
 }

@@ -14,18 +14,18 @@ use crate::warehouse::inputs;
 const YEAR: &str = "EXTRACT(YEAR FROM sold) = 2025";
 const RANGE: &str = "sold >= DATE '2025-01-01' AND sold < DATE '2026-01-01'";
 
-fn catalog() -> Catalog {
+pub fn catalog() -> Catalog {
     inputs("").catalog().unwrap()
 }
 
-fn optimized(catalog: &Catalog, text: &str) -> Optimized {
+pub fn optimized(catalog: &Catalog, text: &str) -> Optimized {
     let mut reading = sql::read(catalog, text).unwrap();
     let catalog = reading.catalog.as_ref().unwrap_or(catalog);
     Planner::new(Selection::All).optimize(catalog, &reading.queries.remove(0), text).unwrap()
 }
 
 /// The first edit that makes `written` like `rewrite`, which is checked on rows.
-fn edit(written: &str, rewrite: &str) -> String {
+pub fn edit(written: &str, rewrite: &str) -> String {
     let catalog = catalog();
     let bound = |text: &str| sql::query(&catalog, text).unwrap_or_else(|error| panic!("{error}: {text}"));
     let printed = |text: &str| sql::rewritten(written, &bound(text), &catalog).unwrap();

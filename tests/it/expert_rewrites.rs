@@ -32,7 +32,7 @@ fn each_kind_of_slow_statement_gets_its_cure() {
         (
             "SELECT 'a', SUM(amount) FROM sale WHERE shop = 1 UNION ALL SELECT 'b', SUM(amount) FROM sale WHERE shop = 2
              UNION ALL SELECT 'c', SUM(amount) FROM sale WHERE shop = 3",
-            "fuse-union-branches",
+            "share-totals-of-branches",
         ),
         (
             "SELECT a.id, SUM(b.amount) FROM sale a JOIN sale b ON b.shop = a.shop AND b.sold <= a.sold GROUP BY 1",

@@ -12,6 +12,7 @@ mod design;
 mod design_refinement;
 mod dml;
 mod edits;
+mod edits_to_read;
 mod egraph;
 mod expert_rewrites;
 mod exports;

@@ -162,7 +162,7 @@ fn has_rows(cx: &mut Context, count: Option<ScalarId>, condition: ScalarId, call
         None => {
             let one = cx.integer(1);
             let greatest = cx.call(Aggregate::Max, &[one], DataType::Integer);
-            calls.add(cx, &"found".into(), greatest, condition)?
+            calls.add(cx, &"has_rows".into(), greatest, condition)?
         }
     };
     let zero = cx.integer(0);

@@ -168,8 +168,14 @@ struct Tallies {
 
 impl Tallies {
     fn total(&mut self, cx: &mut Context, call: ScalarId) -> ScalarId {
+        let column = cx.symbols[call].columns.iter().next().map(|column| &cx.symbols[column].name);
+        let name = match column.filter(|name| !name.as_str().is_empty()) {
+            Some(column) if cx.is_count(call) => format!("{column}_count_change"),
+            Some(column) => format!("{column}_change"),
+            None => "count_change".to_owned(),
+        };
         let call = widened(cx, call);
-        let change = cx.bind_among(&mut self.changes, &"change".into(), call);
+        let change = cx.bind_among(&mut self.changes, &name.as_str().into(), call);
         let total = cx.call(Aggregate::Sum, &[change], cx.symbols[change].ty);
         cx.bind_among(&mut self.totals, &"total".into(), total)
     }

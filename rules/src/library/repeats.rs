@@ -33,7 +33,7 @@ pub const RULES: &[Rule] = &[Rule::new(
 ])];
 
 /// The operators at and under `id`, each before its inputs. Those in views are not the statement's to change.
-fn top_down(cx: &Context, id: Id) -> Vec<Id> {
+pub fn top_down(cx: &Context, id: Id) -> Vec<Id> {
     let mut operators = Vec::new();
     let mut pending = vec![id];
     while let Some(id) = pending.pop() {
@@ -114,7 +114,7 @@ fn outline(cx: &Context, id: Id) -> Vec<(&'static str, u32)> {
 }
 
 /// Adds a definition of `rows`, and gives a reader of it for each list of old columns with their values there.
-fn share(cx: &mut Context, rows: Id, values: &[Vec<Binding>]) -> Vec<Id> {
+pub fn share(cx: &mut Context, rows: Id, values: &[Vec<Binding>]) -> Vec<Id> {
     let definition = DefinitionId(cx.definitions.len() as u32);
     let mut computed = Vec::new();
     let scalars = values.iter().flatten().map(|value| value.scalar).unique().collect_vec();
@@ -138,7 +138,7 @@ fn share(cx: &mut Context, rows: Id, values: &[Vec<Binding>]) -> Vec<Id> {
 }
 
 #[recursive]
-fn with_replaced(cx: &mut Context, id: Id, replacements: &[(Id, Id)]) -> Id {
+pub fn with_replaced(cx: &mut Context, id: Id, replacements: &[(Id, Id)]) -> Id {
     if let Some(&(_, new)) = replacements.iter().find(|&&(old, _)| old == id) {
         return new;
     }

@@ -102,6 +102,7 @@ fn running_totals(
     let not_null = summed_keys.iter().filter(|&&key| !cx.facts(summed).not_null.contains(key)).copied().collect_vec();
     let not_null = not_null.into_iter().map(|key| cx.symbols.is_not_null(cx.symbols.read(key))).collect_vec();
     let summed = cx.filter(summed, not_null);
+    let never_null = cx.facts(summed).not_null.clone();
     let summed = Summary::new(cx, summed, summed_keys, parts.clone())?;
 
     // Rows that tie are one group, so that each sees all the others.
@@ -130,9 +131,19 @@ fn running_totals(
     kept.push(own.exists);
     let always_matches = triangle.includes_current() && summed.exists == ScalarId::TRUE;
     if kind == JoinKind::Inner && !cx.passes_guard("every row has a match", always_matches) {
-        let one = cx.integer(1);
-        let found = cx.only_if(summed.exists, one);
-        let any_found = run(cx, "found", Aggregate::Max, found);
+        // A total of values that are never NULL shows by itself whether it has any.
+        let has_values = |call: &Binding| {
+            let argument = cx.symbols[call.scalar].args.first().and_then(|&argument| cx.symbols.column(argument));
+            !cx.is_count(call.scalar) && argument.is_some_and(|column| never_null.contains(column))
+        };
+        let any_found = match calls.iter().position(has_values) {
+            Some(at) => totals[at].scalar,
+            None => {
+                let one = cx.integer(1);
+                let found = cx.only_if(summed.exists, one);
+                run(cx, "has_rows", Aggregate::Max, found)
+            }
+        };
         kept.push(cx.symbols.is_not_null(any_found));
     }
     let (&sequence, partition) = keys.split_last()?;

@@ -65,3 +65,7 @@ JOIN (SELECT shop, COUNT(sold) AS n FROM sale WHERE item = 2 GROUP BY shop) b ON
 -- +fuse-union-branches
 SELECT 1, shop FROM sale WHERE item = 1 GROUP BY shop HAVING 100 / COUNT(sold) > 1
 UNION ALL SELECT 2, shop FROM sale WHERE item = 2 GROUP BY shop
+
+-- +share-totals-of-branches
+SELECT 1, shop, COUNT(*) FROM sale WHERE item < 5 GROUP BY shop
+UNION ALL SELECT 2, shop, COUNT(*) FROM sale WHERE item > 9 GROUP BY shop

@@ -6,7 +6,7 @@ use std::fmt::Write;
 
 use spoolcast_algebra::{ObjectName, Value};
 use spoolcast_catalog::{Statistic, Statistics, Subject};
-use spoolcast_rules::{RuleSet, Search, Selection, Status, library};
+use spoolcast_rules::{Rule, RuleSet, Search, Selection, Stage, Status, library};
 
 use crate::sizes;
 
@@ -30,7 +30,8 @@ fn rules_fire_where_they_should_and_nowhere_else() {
         let mut snapshot = String::new();
         for case in std::fs::read_to_string(path).unwrap().replace("\r\n", "\n").split("\n\n").map(str::trim) {
             let query = spoolcast_sql::query(&catalog, case).unwrap_or_else(|error| panic!("{error} in\n{case}"));
-            let rules = RuleSet::new(Selection::All).only(|rule| !rule.explores() || case.contains(rule.name));
+            let is_optional = |rule: &Rule| rule.explores() || rule.rewrite.stage() == Stage::Statement;
+            let rules = RuleSet::new(Selection::All).only(|rule| !is_optional(rule) || case.contains(rule.name));
             let search = Search::new(&catalog, &rules, &sizes);
             let outcome = search.run(query.clone()).unwrap();
             let mut plan = search.normalize(query).unwrap();

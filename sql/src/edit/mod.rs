@@ -24,7 +24,7 @@ pub use decline::Decline;
 pub use differences::differences;
 pub use join_index::extended_join_index;
 pub use partitioning::PartitioningText;
-pub use rewrite::{find_edit, with_comments, with_line_ends};
+pub use rewrite::{find_edit, with_comments, with_line_ends, with_telling_names};
 pub use script::{PreparedScript, ScriptEdit, Unwritable};
 pub use statement::{declaring, inquiry, rewritten};
 pub use table::TableDefinition;

@@ -1,7 +1,9 @@
 //! One SELECT in the making, and how it becomes a derived table.
 
 use rustc_hash::FxHashSet;
-use spoolcast_algebra::{ColumnId, ColumnSet, DataType, Id, JoinKind, Name, Output, ScalarId, SortKey, Top};
+use spoolcast_algebra::{
+    Binding, ColumnId, ColumnSet, DataType, Id, JoinKind, Name, NamedBlock, Output, ScalarId, SortKey, Top,
+};
 
 use super::layout::nested;
 use super::lowering::template;
@@ -61,6 +63,9 @@ pub(super) struct GroupBy {
     pub text: String,
     /// The keys, if it only removes duplicates.
     pub distinct: Option<Vec<ScalarId>>,
+    /// Whether it stands for several of the user's derived tables. It is then one too, so that what the user computes of
+    /// its aggregates need not repeat them.
+    pub is_fused: bool,
 }
 
 /// How much of an expression's type the reader of the SQL has to arrive at.
@@ -219,6 +224,21 @@ impl<'q> SqlPrinter<'q> {
         if block.stage > stage { self.wrap(block, needed) } else { Ok(block) }
     }
 
+    /// Whether the names of some calls are those of columns in more than one of the user's blocks that are gone.
+    pub(super) fn fuses_blocks(&self, calls: &[Binding]) -> bool {
+        let has_call = |block: &&&NamedBlock| {
+            let is_call = |name: &Name| calls.iter().any(|call| self.symbols[call.column].name == *name);
+            !block.merges && block.columns.iter().any(|(name, _)| !name.as_str().is_empty() && is_call(name))
+        };
+        self.unclaimed.iter().filter(has_call).count() > 1
+    }
+
+    /// Wraps a block whose grouping [is fused](GroupBy::is_fused).
+    pub(super) fn wrap_if_fused(&mut self, block: SelectBlock<'q>, needed: &ColumnSet) -> Result<SelectBlock<'q>> {
+        let is_fused = block.stage == SelectStage::Grouped && block.group.as_ref().is_some_and(|group| group.is_fused);
+        if is_fused { self.wrap(block, needed) } else { Ok(block) }
+    }
+
     /// A select list cannot be empty, and without GROUP BY only an aggregate in it makes one row of many.
     pub(super) fn filler(&mut self, block: &SelectBlock) -> ListEntry<'q> {
         let [plain, aggregated] = FILLERS;
@@ -263,6 +283,9 @@ impl<'q> SqlPrinter<'q> {
         let mut needed = self.reads(entries);
         needed.extend(order.iter().map(|key| key.column));
         let mut block = self.block(id, &needed)?;
+        if id == self.query.root {
+            block = self.wrap_if_fused(block, &needed)?;
+        }
         if block.top.is_some_and(|top| !top.order.starts_with(order)) {
             block = self.wrap(block, &needed)?;
         }

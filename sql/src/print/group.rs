@@ -33,7 +33,7 @@ impl<'q> SqlPrinter<'q> {
         let varying = keys.iter().zip(&scalars).filter(|&(_, &scalar)| !self.symbols[scalar].columns.is_empty());
         let text = list(&self.column_texts(varying.map(|(key, _)| key).collect_vec())?);
         let distinct = calls.is_empty().then_some(scalars);
-        let mut block = self.grouped(block, GroupBy { text, distinct }, calls)?;
+        let mut block = self.grouped(block, GroupBy { text, distinct, is_fused: self.fuses_blocks(calls) }, calls)?;
         block.columns |= keys;
         Ok(block)
     }
@@ -51,7 +51,7 @@ impl<'q> SqlPrinter<'q> {
             }
             format!("GROUPING SETS ({})", list(&sets))
         };
-        let block = self.grouped(block, GroupBy { text, distinct: None }, calls)?;
+        let block = self.grouped(block, GroupBy { text, distinct: None, is_fused: false }, calls)?;
         let outputs = rollup.keys.iter().map(|&(column, key)| Binding { column, scalar: self.symbols.read(key) });
         self.project(block, &outputs.collect_vec(), &ColumnSet::new())
     }

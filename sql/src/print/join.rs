@@ -1,7 +1,7 @@
 //! Joins, as one flat FROM clause where they return both sides.
 
 use itertools::Itertools;
-use spoolcast_algebra::{ColumnSet, Id, JoinKind, Purity, ScalarId};
+use spoolcast_algebra::{ColumnSet, Id, JoinKind, Purity, Rel, ScalarId};
 
 use super::block::{Conjunct, FromEntry, SelectBlock, SelectStage};
 use super::engines::Engine;
@@ -18,6 +18,11 @@ impl<'q> SqlPrinter<'q> {
         [left, right]: [Id; 2],
         needed: &ColumnSet,
     ) -> Result<SelectBlock<'q>> {
+        // A SELECT without FROM whose subqueries have become one is that one.
+        let adds_nothing = |side: Id| matches!(self.rel(side), Rel::Unit);
+        if kind == JoinKind::Inner && on == ScalarId::TRUE && (adds_nothing(left) || adds_nothing(right)) {
+            return self.block(if adds_nothing(left) { right } else { left }, needed);
+        }
         let correlated = &self.facts(right).outer & &self.facts(left).columns;
         let below = &(needed | &self.symbols[on].columns) | &correlated;
         let block = self.block(left, &below)?;

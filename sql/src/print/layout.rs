@@ -6,14 +6,11 @@ use spoolcast_algebra::Query;
 use super::{cannot, parameters};
 use crate::error::Result;
 use crate::text::lexer::{self, TokenKind};
+use crate::text::wrapping::{LINE_WIDTH, wrapped};
 
 /// A list that is no longer than this stays on one line.
 const LONGEST_LIST: usize = 90;
-/// Past this, a line is broken at the next good place.
-const LINE_WIDTH: usize = 80;
 const INDENT: usize = 2;
-/// The further indent of the rest of a line that is broken.
-const CONTINUATION_INDENT: usize = 4;
 /// Keeps the length of the text linear in its depth.
 const DEEPEST_INDENT: usize = 16 * INDENT;
 
@@ -41,7 +38,8 @@ enum Parenthesis {
 /// Indents the text of a query by its parentheses, breaks long lines, and turns the numbered parameters back into `?`.
 /// Going by tokens leaves the line ends inside literals alone.
 pub(crate) fn lay_out(query: &Query, text: &str) -> Result<String> {
-    let mut lines = IndentedLines::default();
+    let mut lines = String::new();
+    let mut indent = 0;
     let mut open = Vec::new();
     let mut indents: Vec<usize> = Vec::new();
     let mut parameter_numbers = Vec::new();
@@ -51,22 +49,19 @@ pub(crate) fn lay_out(query: &Query, text: &str) -> Result<String> {
         let gap = &text[previous_end..range.start];
         let token = &text[range.clone()];
         let ends_indent = token == ")" && open.pop() == Some(Parenthesis::Indenting);
-        let may_break = previous == "," || matches!(token, "OR" | "AND" | "WHEN" | "ELSE" | "ROWS");
         if let Some((_, spaces)) = gap.rsplit_once('\n') {
             let base = indents.last().copied().unwrap_or(0);
-            lines.indent = if ends_indent { base.saturating_sub(INDENT) } else { base + spaces.len() };
-            lines.start_line(0);
-        } else if may_break && lines.width() > LINE_WIDTH {
-            lines.start_line(CONTINUATION_INDENT);
+            indent = if ends_indent { base.saturating_sub(INDENT) } else { base + spaces.len() };
+            lines.extend(["\n", &" ".repeat(indent.min(DEEPEST_INDENT))]);
         } else {
-            lines.text += gap;
+            lines += gap;
         }
 
         if ends_indent {
             indents.pop();
         } else if token == "(" && text[range.end..].starts_with('\n') {
             open.push(Parenthesis::Indenting);
-            indents.push(lines.indent + INDENT);
+            indents.push(indent + INDENT);
         } else if token == "(" {
             open.push(Parenthesis::Inline);
         }
@@ -74,7 +69,7 @@ pub(crate) fn lay_out(query: &Query, text: &str) -> Result<String> {
         if previous == "?" && kind == TokenKind::Number {
             parameter_numbers.push(token.parse::<u32>().unwrap_or(0));
         } else {
-            lines.text += token;
+            lines += token;
         }
         previous = token;
         previous_end = range.end;
@@ -83,26 +78,5 @@ pub(crate) fn lay_out(query: &Query, text: &str) -> Result<String> {
     if as_written.sorted().ne(parameter_numbers) {
         return Err(cannot("a rewrite that moves, repeats or drops a `?` (named parameters can be)"));
     }
-    Ok(lines.text)
-}
-
-#[derive(Default)]
-struct IndentedLines {
-    text: String,
-    /// That of the last line, before any break.
-    indent: usize,
-    /// Where the last line starts, after its indent.
-    line_start: usize,
-}
-
-impl IndentedLines {
-    fn start_line(&mut self, further_indent: usize) {
-        self.text.push('\n');
-        self.text += &" ".repeat(self.indent.min(DEEPEST_INDENT) + further_indent);
-        self.line_start = self.text.len();
-    }
-
-    fn width(&self) -> usize {
-        self.text.len() - self.line_start
-    }
+    Ok(wrapped(&lines, LINE_WIDTH, "\n", |_| false))
 }

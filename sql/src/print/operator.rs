@@ -59,6 +59,7 @@ impl<'q> SqlPrinter<'q> {
             }
             Rel::Top { top, input } => {
                 let block = self.block(*input, &below)?;
+                let block = self.wrap_if_fused(block, &below)?;
                 // Teradata has no TOP beside QUALIFY, nor on the order of a window function.
                 let stage = if self.is_portable() { SelectStage::Windowed } else { SelectStage::Grouped };
                 Ok(SelectBlock {
@@ -148,6 +149,9 @@ impl<'q> SqlPrinter<'q> {
         bindings: &[Binding],
         needed: &ColumnSet,
     ) -> Result<SelectBlock<'q>> {
+        if bindings.iter().any(|binding| self.symbols.column(binding.scalar).is_none()) {
+            block = self.wrap_if_fused(block, needed)?;
+        }
         let repeats = bindings.iter().any(|binding| self.repeats_too_much(binding.scalar));
         if repeats || !bindings.is_empty() && block.stage == SelectStage::Closed {
             block = self.wrap(block, needed)?;

@@ -6,3 +6,4 @@ pub mod search;
 pub mod shape;
 pub mod splice;
 pub mod words;
+pub(crate) mod wrapping;

@@ -11,7 +11,7 @@ const DOUBTS: &[(&[&str], &str)] = &[
     (&["share-repeated-query"], "finds the repeated query itself, and reuses its spool"),
     // The model spools a definition once for all its readers (assumed).
     (
-        &["derive-from-or-on-groups", "keep-only-joined-keys", "drop-unseen-duplicates"],
+        &["derive-from-or-on-groups", "keep-only-joined-keys", "drop-unseen-duplicates", "share-totals-of-branches"],
         "plans a WITH query or view anew for each of its readers",
     ),
     // Manual, pp. 29 and 30.

@@ -3,9 +3,10 @@
 use std::time::Instant;
 
 use spoolcast_algebra::Query;
-use spoolcast_rules::Printing;
+use spoolcast_rules::{Printing, tidy};
 
 use super::aiming::is_aimed_with;
+use super::canonical::have_one_form;
 use super::gate::{admit, is_proved_equal};
 use super::printed::{Printed, WrittenStatement};
 use super::{Optimized, views};
@@ -38,7 +39,7 @@ impl WrittenStatement<'_> {
         let Edited { edit, proof_seconds } = self.edited(base.as_deref(), &full);
         found.gate_seconds += proof_seconds;
         let Some(Printed { sql, query, planned }) = edit else {
-            found.sql = spoolcast_sql::with_comments(self.text, &full.sql);
+            found.sql = self.printed_anew(&full);
             found.notes.push("the statement is printed anew, as no smaller edit was shown to be as good".into());
             return;
         };
@@ -59,8 +60,17 @@ impl WrittenStatement<'_> {
         let base = spoolcast_sql::rewritten(self.text, self.query, self.catalog).ok();
         Ok(match self.edited(base.as_deref(), &full).edit {
             Some(edit) => edit.sql,
-            None => spoolcast_sql::with_comments(self.text, &full.sql),
+            None => self.printed_anew(&full),
         })
+    }
+
+    /// The full print with the statement's comments, and with better names where those are shown to change nothing.
+    fn printed_anew(&self, full: &Printed) -> String {
+        let named = spoolcast_sql::with_telling_names(self.text, &full.sql).filter(|named| {
+            let query = admit(self.catalog, self.query, named);
+            query.is_ok_and(|query| self.mean_the_same([&full.query, &query], FUEL_FOR_EACH_FORM))
+        });
+        spoolcast_sql::with_comments(self.text, named.as_ref().unwrap_or(&full.sql))
     }
 
     /// The smallest edit that means what `full` means and whose plan costs no more. `base` is the statement as `full`
@@ -85,7 +95,8 @@ impl WrittenStatement<'_> {
         Edited { edit, proof_seconds }
     }
 
-    /// Whether two queries are shown to be equivalent: Teradata's rules make one text of both, or there is a proof.
+    /// Whether two queries are shown to be equivalent: Teradata's rules make one form or one text of both, or there is a
+    /// proof.
     fn mean_the_same(&self, queries: [&Query; 2], spare_fuel: usize) -> bool {
         let is_proved = |[old, new]: [&Query; 2], fuel: usize| is_proved_equal(self.catalog, old, new, fuel);
         let are_alike = |pair: [&Query; 2]| {
@@ -97,6 +108,9 @@ impl WrittenStatement<'_> {
             let normalized = self.teradata.normalize_to_print(self.catalog, query.clone(), Printing::KeepingViews);
             normalized.unwrap_or_else(|_| query.clone())
         });
+        if have_one_form(queries) || have_one_form(normalized.clone().map(tidy).each_ref()) {
+            return true;
+        }
         if are_alike(normalized.each_ref()) || is_proved(queries, FUEL_FOR_EACH_FORM) {
             return true;
         }

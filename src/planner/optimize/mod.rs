@@ -5,6 +5,7 @@
 
 mod aiming;
 mod candidate;
+mod canonical;
 mod conditions;
 mod derivation;
 mod dialect;

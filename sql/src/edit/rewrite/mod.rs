@@ -3,74 +3,38 @@
 //! The rewrite comes printed in full, and so does the *base*: the statement without the rewrite. Where the two differ,
 //! the user's text is changed. Where they agree it stays, however it differs from both.
 //!
-//! | Files | Job |
+//! | Part | Job |
 //! |---|---|
-//! | `tokens.rs`, `draft.rs`, `comments.rs` | Text: its tokens, changes to them, and the comments that those displace |
-//! | `outline.rs`, `outlining.rs`, `expressions.rs`, `constants.rs` | Each version as queries, blocks, entries of FROM and terms |
-//! | `editor.rs` | Aligns queries and blocks, and falls back on replacing one |
-//! | `entries.rs`, `terms.rs`, `equalities.rs`, `conditions.rs`, `outputs.rs` | The clauses of a block |
-//! | `spelling.rs`, `references.rs`, `naming.rs` | New SQL in the user's style and names |
+//! | `text/` | Tokens, changes to them, and the comments that those displace |
+//! | `outline/` | Each version as queries, blocks, entries of FROM and terms |
+//! | `naming.rs`, `descriptions.rs` | First, names for the derived tables and columns that the rewrite has made |
+//! | `editor/`, `habits.rs` | Then the merge, with new SQL in the user's style |
+//! | `layout.rs` | Last, the line breaks of what has changed |
 //!
 //! All of this guesses. The caller must show that an edit means what the full print means before it offers one.
 
-mod comments;
-mod conditions;
-mod constants;
-mod draft;
+mod descriptions;
 mod editor;
-mod entries;
-mod equalities;
-mod expressions;
+mod habits;
+mod layout;
 mod naming;
 mod outline;
-mod outlining;
-mod outputs;
-mod references;
-mod spelling;
-mod terms;
-mod tokens;
-
-use std::cell::Cell;
+mod text;
 
 use itertools::Itertools;
 use spoolcast_catalog::Catalog;
 
 use crate::text::lexer;
-pub use comments::with_comments;
-use draft::Draft;
-use editor::{Aligned, Editor, Outputs, Versions};
-use outline::Outline;
-use outlining::outline;
-use spelling::LetterCase;
-use tokens::indented;
-
-/// How often each block of a rewrite may be edited or copied, on average, for one edit.
-const ATTEMPTS_FOR_A_BLOCK: usize = 40;
-
-/// What becomes of the terms of a rewrite that look as if Teradata had derived them.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum DerivedTerms {
-    LeftOut,
-    Written,
-}
-
-/// What a new derived table or subquery takes from the user's text.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Reuse {
-    Blocks,
-    Nothing,
-}
-
-#[derive(Clone, Copy)]
-struct EditStyle {
-    derived_terms: DerivedTerms,
-    reuse: Reuse,
-}
+use editor::{DerivedTerms, EditStyle, Reuse};
+use outline::{Outline, outline};
+pub use text::comments::with_comments;
+use text::draft::Draft;
+use text::tokens::indented;
 
 /// From the one that keeps most to the one that guesses least.
 const STYLES: [EditStyle; 3] = [
-    EditStyle { derived_terms: DerivedTerms::LeftOut, reuse: Reuse::Blocks },
-    EditStyle { derived_terms: DerivedTerms::Written, reuse: Reuse::Blocks },
+    EditStyle { derived_terms: DerivedTerms::LeftOut, reuse: Reuse::Text },
+    EditStyle { derived_terms: DerivedTerms::Written, reuse: Reuse::Text },
     EditStyle { derived_terms: DerivedTerms::Written, reuse: Reuse::Nothing },
 ];
 
@@ -99,12 +63,18 @@ pub fn find_edit<T>(
     accept: impl FnMut(String) -> Option<T>,
 ) -> Option<T> {
     let written = outline(written, Some(catalog))?;
-    let named = naming::with_telling_names(&outline(rewritten, None)?, &written);
-    let new = outline(&named, None)?;
-    let base = base.and_then(|base| outline(base, None));
+    let named = naming::renamed(&outline(rewritten, None)?, &written);
+    let new = outline(&named, Some(catalog))?;
+    let base = base.and_then(|base| outline(base, Some(catalog)));
     // Without the base, Teradata's own changes are written too.
     let attempts = base.iter().map(Some).chain([None]).cartesian_product(STYLES);
     attempts.filter_map(|(base, style)| edit(&written, &new, base, style)).unique().find_map(accept)
+}
+
+/// The full print of a rewrite of `written`, with its new derived tables and columns named for what they hold. Like an
+/// edit, this is a guess.
+pub fn with_telling_names(written: &str, rewritten: &str) -> Option<String> {
+    Some(naming::renamed(&outline(rewritten, None)?, &outline(written, None)?))
 }
 
 /// SQL whose lines end with `line_end`, except inside literals and comments.
@@ -113,23 +83,14 @@ pub fn with_line_ends(sql: &str, line_end: &str) -> String {
 }
 
 fn edit(written: &Outline, new: &Outline, base: Option<&Outline>, style: EditStyle) -> Option<String> {
-    let fuel = Cell::new(ATTEMPTS_FOR_A_BLOCK * new.blocks.len());
-    let versions = Versions { written, new, base, style, letter_case: LetterCase::of(written), fuel };
-    let mut editor = Editor::new(&versions);
-    let roots = Aligned { written: written.root(), new: new.root(), base: base.map(Outline::root) };
-    editor.edit_query(roots, Outputs::ByPosition)?;
-    if editor.draft.changes_only(&(0..0)) {
-        return None;
-    }
-
+    let body = editor::edited_body(written, new, base, style)?;
     let modifiers = &written.text.text[..written.text.start(written.body_start)];
-    let body = editor.draft.text_of(&(written.body_start..written.text.all().end));
     let sql = format!("{modifiers}{}{body}", view_locks(written, new, &body));
     let mut sql = without_unread_queries(written, sql)?;
     if !sql.ends_with(';') {
         sql.push(';');
     }
-    Some(with_comments(written.text.text, &sql))
+    Some(with_comments(written.text.text, &layout::laid_out(written, sql)?))
 }
 
 /// The locks that the print adds for the tables of the views that it opens, as far as an edit names those tables too.

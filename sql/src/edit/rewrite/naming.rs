@@ -4,13 +4,23 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 use spoolcast_algebra::Name;
 
-use super::draft::Draft;
-use super::outline::{Block, Entry, EntryId, Item, Key, Outline};
-use super::tokens::Tokens;
-use crate::text::names::name;
+use super::descriptions::{AGGREGATES, column_name, condition_of, table_names};
+use super::outline::{Entry, EntryId, Field, Item, Key, Outline, QueryId};
+use super::text::draft::Draft;
+use crate::text::lexer::unquote;
+use crate::text::names::{is_reserved, name};
 
-/// With a suffix and a number, a name stays within the 30 characters that any Teradata system takes.
-const LONGEST_STEM: usize = 20;
+struct Renaming<'o> {
+    new: &'o Outline<'o>,
+    /// The words of the user's text.
+    users: FxHashSet<Name>,
+    /// Those, the rewrite's, and the names given so far.
+    taken: FxHashSet<Name>,
+    /// A column keeps its name through the derived tables that pass it on.
+    columns: FxHashMap<(Key, Name), Name>,
+    labels: FxHashMap<EntryId, Name>,
+    draft: Draft<'o>,
+}
 
 /// Whether a name is a stem with at most a number after it.
 fn is_numbered(name: &Name, stem: &str) -> bool {
@@ -18,103 +28,168 @@ fn is_numbered(name: &Name, stem: &str) -> bool {
     number.is_some_and(|number| number.bytes().all(|byte| byte == b'_' || byte.is_ascii_digit()))
 }
 
-fn shortened(stem: &str) -> &str {
-    &stem[..stem.floor_char_boundary(LONGEST_STEM)]
+/// The `amount` of `amount_2`.
+fn stem_of(name: &Name) -> Option<Name> {
+    let (stem, number) = name.as_str().rsplit_once('_')?;
+    number.parse::<u32>().ok().map(|_| Name::new(stem))
+}
+
+fn words(outline: &Outline) -> FxHashSet<Name> {
+    let word = |token: &str| if token.starts_with('"') { Name::new(unquote(token)) } else { Name::new(token) };
+    outline.text.all().map(|at| word(outline.text.token(at))).collect()
 }
 
 /// The text of a printed rewrite with better names for those that the printer has made up.
-pub(super) fn with_telling_names(new: &Outline, written: &Outline) -> String {
-    let words = |outline: &Outline| outline.text.all().map(|at| Name::new(outline.text.token(at))).collect_vec();
-    let users: FxHashSet<Name> = words(written).into_iter().collect();
-    let mut taken: FxHashSet<Name> = users.iter().cloned().chain(words(new)).collect();
-    let mut fresh = |stem: String| {
+pub fn renamed(new: &Outline, written: &Outline) -> String {
+    let users = words(written);
+    let mut renaming = Renaming {
+        new,
+        taken: &users | &words(new),
+        users,
+        columns: FxHashMap::default(),
+        labels: FxHashMap::default(),
+        draft: Draft::new(&new.text),
+    };
+    // Each query comes after those that it reads.
+    for query in 0..new.root() {
+        if let Some(reader) = new.entries.iter().find(|entry| entry.query == Some(query)) {
+            renaming.name_columns(query, reader);
+        }
+    }
+    renaming.name_tables();
+    renaming.rename_references();
+    renaming.draft.text_of(&new.text.all())
+}
+
+impl Renaming<'_> {
+    fn fresh(&mut self, stem: &str) -> Name {
         let numbered = (2..).map(|number| Name::new(format!("{stem}_{number}")));
-        [Name::new(&stem)].into_iter().chain(numbered).find(|name| taken.insert(name.clone())).unwrap_or_default()
-    };
-    let mut labels: FxHashMap<EntryId, Name> = FxHashMap::default();
-    // A column keeps its name through the derived tables that pass it on.
-    let mut columns: FxHashMap<(Key, Name), Name> = FxHashMap::default();
-    let mut draft = Draft::new(&new.text);
-    let mut rename = |at: usize, to: &Name| draft.replace(&(at..at + 1), &name(to));
-    let is_made_up = |item: &Item| is_numbered(&item.field.name, "field") && !users.contains(&item.field.name);
-    for named in new.queries[new.root()].with.iter().filter(|named| !users.contains(&named.name)) {
-        let block = &new.blocks[new.queries[named.query].branches[0]];
-        let better = fresh(table_name(new, &named.tokens, block));
-        new.text.all().filter(|&at| named.name.is(new.text.token(at))).for_each(|at| rename(at, &better));
+        let mut candidates = [Name::new(stem)].into_iter().chain(numbered).filter(|name| !is_reserved(name.as_str()));
+        candidates.find(|name| self.taken.insert(name.clone())).unwrap_or_default()
     }
-    for (id, entry) in new.entries.iter().enumerate() {
-        let Some(query) = entry.query.filter(|_| entry.table.is_none()) else { continue };
-        let block = &new.blocks[new.queries[query].branches[0]];
-        if is_numbered(&entry.label, "dt") && !users.contains(&entry.label) {
-            rename(entry.tokens.end - 1, labels.entry(id).or_insert(fresh(table_name(new, &entry.tokens, block))));
+
+    fn rename(&mut self, at: usize, to: &Name) {
+        self.draft.replace(&(at..at + 1), &name(to));
+    }
+
+    fn new_name_of(&self, field: &Field) -> Option<&Name> {
+        self.columns.get(&(field.key, field.name.clone()))
+    }
+
+    /// Whether the printer or a rule has had to make a name up, or to number it.
+    fn is_made_up(&self, column: &Name) -> bool {
+        let says_nothing = is_numbered(column, "field") || stem_of(column).is_some() || is_reserved(column.as_str());
+        says_nothing && !self.users.contains(column)
+    }
+
+    fn telling_name_of(&self, field: &Field) -> Option<Name> {
+        let own = Some(&field.name).filter(|own| !own.as_str().is_empty() && !self.is_made_up(own));
+        self.new_name_of(field).or(own).cloned()
+    }
+
+    fn has_made_up_label(&self, entry: &Entry) -> bool {
+        match &entry.table {
+            Some(table) => entry.query.is_some() && !self.users.contains(table),
+            None => is_numbered(&entry.label, "dt") && !self.users.contains(&entry.label),
         }
-        let mut in_use = entry.fields.iter().map(|field| field.name.clone()).collect_vec();
-        for item in block.items.iter().filter(|item| item.tokens != item.value.tokens || is_made_up(item)) {
-            let alias = alias_in_reader(new, entry, item).filter(|alias| !in_use.contains(alias));
+    }
+
+    fn name_columns(&mut self, query: QueryId, reader: &Entry) {
+        let new = self.new;
+        let items = &new.first_branch(query).items;
+        let is_shared = reader.table.is_some();
+        let is_new_table = self.has_made_up_label(reader);
+        let numbered = items.iter().map(|item| &item.field.name).filter(|own| self.is_made_up(own));
+        let shared_stems = numbered.filter_map(stem_of).collect_vec();
+        let mut in_use = items.iter().map(|item| item.field.name.clone()).collect_vec();
+        for item in items.iter().filter(|item| item.has_alias()) {
+            let own = &item.field.name;
+            let is_computed = !item.value.is_column();
+            let alias = self.alias_in_reader(reader, item).filter(|alias| alias == own || !in_use.contains(alias));
+            let alias = alias.filter(|_| !is_shared);
+            // Of several totals that each take some of the rows, none is `amount`.
+            let is_vague = shared_stems.contains(own) || (is_shared && is_new_table) || !self.users.contains(own);
+            let needs_name = self.is_made_up(own) || (is_vague && condition_of(new, item).is_some());
             // A column that is named after what it is computed from is better named as its reader has it.
-            let is_borrowed =
-                !item.value.is_column() && (labels.contains_key(&id) || !users.contains(&item.field.name));
-            if !(is_made_up(item) || (is_borrowed && alias.is_some())) {
-                continue;
-            }
-            let better = columns
-                .entry((item.field.key, item.field.name.clone()))
-                .or_insert_with(|| alias.unwrap_or_else(|| fresh(column_name(new, item))));
+            let is_borrowed = is_computed && (is_new_table || !self.users.contains(own));
+            let better = match (self.new_name_of(&item.field), alias) {
+                (Some(given), _) => given.clone(),
+                (None, Some(alias)) if needs_name || is_borrowed => alias,
+                _ if needs_name => self.fresh(&column_name(new, item, &|field| self.telling_name_of(field))),
+                _ => continue,
+            };
+            self.rename(item.tokens.end - 1, &better);
             in_use.push(better.clone());
-            rename(item.tokens.end - 1, better);
+            self.columns.insert((item.field.key, own.clone()), better);
         }
     }
-    for reference in &new.references {
-        if let Some(label) = reference.entry.and_then(|entry| labels.get(&entry)) {
-            rename(reference.tokens.start, label);
-        }
-        if let Some(column) = columns.get(&(reference.field.key, reference.field.name.clone())) {
-            rename(reference.tokens.end - 1, column);
+
+    /// The name of the item that the reader of a derived table makes of one of its columns, and of nothing else.
+    fn alias_in_reader(&self, reader: &Entry, column: &Item) -> Option<Name> {
+        let new = self.new;
+        let reads_only_column = |item: &&Item| {
+            let read = new.references_in(&item.tokens).iter().map(|own| (own.field.key, &own.field.name));
+            read.dedup().eq([(column.field.key, &column.field.name)])
+        };
+        // The zero for a missing row leaves a total what it is. Arithmetic does not.
+        let keeps_meaning = |item: &&Item| {
+            let mut tokens = item.value.tokens.clone();
+            item.value.is_column()
+                || (new.text.is_any(tokens.start, &["COALESCE"]) && !tokens.any(|at| new.text.is_any(at, &AGGREGATES)))
+        };
+        let passing = new.blocks[reader.block].items.iter().filter(reads_only_column).filter(keeps_meaning);
+        let mut names = passing.map(|item| &item.field.name);
+        names.find(|own| !own.as_str().is_empty() && !self.is_made_up(own) && name(own) == own.as_str()).cloned()
+    }
+
+    fn name_tables(&mut self) {
+        let new = self.new;
+        let readers = new.entries.iter().enumerate().filter(|(_, entry)| self.has_made_up_label(entry)).collect_vec();
+        let queries = readers.iter().filter_map(|(_, entry)| entry.query).unique().collect_vec();
+        let wishes = queries.iter().map(|&query| table_names(new, query, &|field| self.telling_name_of(field)));
+        let wishes = wishes.collect_vec();
+        let demand = wishes.iter().map(|[usual, _]| usual).counts();
+        for (&query, [usual, detailed]) in queries.iter().zip(&wishes) {
+            let table = self.fresh(if demand[usual] == 1 { usual } else { detailed });
+            if let Some(definition) = new.queries[new.root()].with.iter().find(|named| named.query == query) {
+                self.rename(definition.tokens.start, &table);
+            }
+            for &(id, entry) in readers.iter().filter(|(_, entry)| entry.query == Some(query)) {
+                let is_later_reader = entry.table.is_some() && entry.has_alias();
+                let label = if is_later_reader { self.fresh(table.as_str()) } else { table.clone() };
+                if is_later_reader {
+                    self.rename(entry.tokens.start, &table);
+                }
+                self.rename(entry.tokens.end - 1, &label);
+                self.labels.insert(id, label);
+            }
         }
     }
-    draft.text_of(&new.text.all())
-}
 
-/// `sale_totals`, after the table that it mainly reads and what it does to that.
-fn table_name(new: &Outline, tokens: &Tokens, block: &Block) -> String {
-    let has_word = |words: &[&str]| new.text.outermost(block.tokens.clone()).any(|at| new.text.is_any(at, words));
-    let mut items = block.items.iter().flat_map(|item| item.tokens.clone());
-    let has_totals = items.any(|at| new.text.is_any(at, &["SUM", "COUNT", "MIN", "MAX", "AVG"]));
-    let kind = if has_word(&["OVER"]) {
-        "window"
-    } else if has_totals {
-        "totals"
-    } else if has_word(&["GROUP", "DISTINCT"]) {
-        "keys"
-    } else {
-        "rows"
-    };
-    let computed = block.items.iter().filter(|item| !item.value.is_column());
-    let read = computed.rev().find_map(|item| new.references_in(&item.tokens).last()?.entry);
-    let tables = new.entries.iter().filter(|inner| tokens.contains(&inner.tokens.start));
-    let table = read.map(|read| &new.entries[read]).into_iter().chain(tables).find_map(|inner| inner.table.as_ref());
-    table.map_or(format!("all_{kind}"), |table| format!("{}_{kind}", shortened(table.as_str())))
-}
-
-/// The name under which the block that reads a derived table gives one of its columns as it is.
-fn alias_in_reader(new: &Outline, entry: &Entry, column: &Item) -> Option<Name> {
-    let mut passing = new.blocks[entry.block].items.iter().filter(|item| item.value.key == column.value.key);
-    let named = passing.find(|item| !item.field.name.as_str().is_empty() && !is_numbered(&item.field.name, "field"));
-    named.map(|item| item.field.name.clone())
-}
-
-/// `sum_amount`, after the first function and the last column of an item.
-fn column_name(new: &Outline, item: &Item) -> String {
-    let mut calls = item.value.tokens.clone().filter(|&at| new.text.token(at + 1) == "(");
-    let function =
-        calls.find(|&at| new.text.token(at).starts_with(char::is_alphabetic) && !new.text.is_any(at, &["CAST"]));
-    let function = function.map_or("value".to_owned(), |at| new.text.token(at).to_ascii_lowercase());
-    let counts_rows = function == "count" && item.value.tokens.clone().any(|at| new.text.is_any(at, &["*", "1"]));
-    match new.references_in(&item.tokens).last() {
-        _ if counts_rows => "row_count".to_owned(),
-        Some(column) if !is_numbered(&column.field.name, "field") => {
-            format!("{function}_{}", shortened(column.field.name.as_str()))
+    fn rename_references(&mut self) {
+        let new = self.new;
+        for reference in &new.references {
+            if let Some(label) = reference.entry.and_then(|entry| self.labels.get(&entry)).cloned() {
+                self.rename(reference.tokens.start, &label);
+            }
+            if let Some(column) = self.new_name_of(&reference.field).cloned() {
+                self.rename(reference.tokens.end - 1, &column);
+            }
         }
-        _ => format!("{function}_value"),
+        for (id, block) in new.blocks.iter().enumerate().filter(|(_, block)| block.is_select) {
+            let is_result = new.queries[new.root()].branches[0] == id;
+            for item in block.items.iter().filter(|item| item.value.is_column()) {
+                let last_word = |end: usize| self.draft.text_of(&(end - 1..end));
+                let column = last_word(item.value.tokens.end);
+                if item.has_alias() && last_word(item.tokens.end) == column {
+                    self.draft.remove(&(item.value.tokens.end..item.tokens.end));
+                } else if !item.has_alias() && is_result && self.users.contains(&item.field.name) {
+                    let own_name = name(&item.field.name);
+                    if !column.eq_ignore_ascii_case(&own_name) {
+                        self.draft.append(item.tokens.end, &format!(" AS {own_name}"));
+                    }
+                }
+            }
+        }
     }
 }

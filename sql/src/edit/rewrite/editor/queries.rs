@@ -1,99 +1,9 @@
-//! Brings the queries and blocks of the user's text into line with those of the rewrite.
+//! Aligns the queries and blocks of the three versions, and falls back on replacing one.
 
-use std::cell::Cell;
+use super::{Aligned, Editor, Outputs};
+use crate::edit::rewrite::outline::{BlockId, Outline, QueryId, QueryOutline, likest};
 
-use itertools::Itertools;
-use rustc_hash::{FxHashMap, FxHashSet};
-
-use super::draft::Draft;
-use super::outline::{Block, BlockId, Contents, EntryId, Outline, QueryId, QueryOutline};
-use super::spelling::LetterCase;
-use super::tokens::Tokens;
-use super::{EditStyle, Reuse};
-
-/// The texts that an edit is made from.
-pub(super) struct Versions<'a> {
-    pub written: &'a Outline<'a>,
-    /// The rewrite, printed in full.
-    pub new: &'a Outline<'a>,
-    /// The statement without the rewrite, printed in the same way. What it shares with `new` is no part of the rewrite.
-    pub base: Option<&'a Outline<'a>>,
-    pub style: EditStyle,
-    pub letter_case: LetterCase,
-    /// How many more blocks may be edited. Each failure starts a block again, which could take exponential time.
-    pub fuel: Cell<usize>,
-}
-
-/// One query or block in each of the versions.
-#[derive(Clone, Copy)]
-pub(super) struct Aligned {
-    pub written: usize,
-    pub new: usize,
-    pub base: Option<usize>,
-}
-
-/// What has to become of the select list and the grouping of a block.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Outputs {
-    /// Its reader takes the columns in order, and those that the rewrite has changed must change.
-    ByPosition,
-    /// Its reader takes the columns that it names.
-    ByName,
-    /// It is a copy that stands for the rewrite's block, and must give the same columns.
-    Exactly,
-    /// Teradata has reshaped the block, so only its tables and conditions can be compared.
-    Unrelated,
-}
-
-/// Where an entry of the rewrite is in the edited text.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Placement {
-    Kept(EntryId),
-    AddedTo(BlockId),
-    /// Teradata makes it of something else, such as a subquery, which stays.
-    Implied,
-}
-
-#[derive(Clone)]
-pub(super) struct Editor<'a> {
-    pub versions: &'a Versions<'a>,
-    pub written: &'a Outline<'a>,
-    pub new: &'a Outline<'a>,
-    pub draft: Draft<'a>,
-    pub placements: FxHashMap<EntryId, Placement>,
-    /// The user's entries that are gone.
-    pub removed: FxHashSet<EntryId>,
-    /// The text that it edits: all of it, or a block that it copies.
-    pub extent: Tokens,
-    /// The entries that a copied block can go on naming, as they stay in the blocks around it.
-    pub outside: Vec<EntryId>,
-    /// A WITH query has several readers, and is edited for the first.
-    edited: FxHashSet<QueryId>,
-}
-
-impl<'a> Editor<'a> {
-    pub fn new(versions: &'a Versions<'a>) -> Self {
-        Self {
-            versions,
-            written: versions.written,
-            new: versions.new,
-            draft: Draft::new(&versions.written.text),
-            placements: FxHashMap::default(),
-            removed: FxHashSet::default(),
-            extent: versions.written.text.all(),
-            outside: Vec::new(),
-            edited: FxHashSet::default(),
-        }
-    }
-
-    /// Makes a change in full or not at all.
-    pub fn attempt(&mut self, change: impl FnOnce(&mut Self) -> Option<()>) -> Option<()> {
-        let mut changed = self.clone();
-        change(&mut changed)?;
-        *self = changed;
-        Some(())
-    }
-
+impl Editor<'_> {
     /// Edits a query, or failing that replaces it.
     #[recursive::recursive]
     pub fn edit_query(&mut self, queries: Aligned, outputs: Outputs) -> Option<()> {
@@ -187,30 +97,8 @@ impl<'a> Editor<'a> {
         Some(())
     }
 
-    /// The user's blocks that read one as a derived table, at any depth. Teradata may push their terms into it.
-    pub fn readers_of(&self, block: BlockId) -> Vec<BlockId> {
-        let readers = self.written.entries.iter().enumerate().filter(|(id, entry)| {
-            self.extent.contains(&entry.tokens.start) && self.written.blocks_under(*id).contains(&block)
-        });
-        readers.map(|(_, entry)| entry.block).unique().collect()
-    }
-
     fn blocks_within(&self, query: QueryId) -> Vec<BlockId> {
         self.written.queries[query].branches.iter().flat_map(|&branch| self.blocks_feeding(branch)).collect()
-    }
-
-    /// A block of the user's, with its derived tables and subqueries at any depth.
-    pub fn blocks_feeding(&self, block: BlockId) -> Vec<BlockId> {
-        let mut found = vec![block];
-        let mut next = 0;
-        while let Some(own) = found.get(next).map(|&block| &self.written.blocks[block]) {
-            let derived = own.entries.iter().filter_map(|&entry| self.written.entries[entry].query);
-            let inner = derived.chain(own.subqueries.iter().copied());
-            let inner = inner.flat_map(|query| self.written.queries[query].branches.iter().copied());
-            found.extend(inner.unique().filter(|block| !found.contains(block)).collect_vec());
-            next += 1;
-        }
-        found
     }
 
     /// Carries the change in a block that Teradata has made over to the likest of some blocks of the user's.
@@ -224,7 +112,7 @@ impl<'a> Editor<'a> {
     }
 
     #[recursive::recursive]
-    fn edit_block(&mut self, blocks: Aligned, outputs: Outputs) -> Option<()> {
+    pub fn edit_block(&mut self, blocks: Aligned, outputs: Outputs) -> Option<()> {
         let base = self.versions.base.zip(blocks.base).map(|(base, block)| &base.blocks[block]);
         if base.is_some_and(|base| base.key == self.new.blocks[blocks.new].key) {
             return Some(());
@@ -261,53 +149,4 @@ impl<'a> Editor<'a> {
         let base = wrapped(self.versions.base?, blocks.base?)?;
         Some(Aligned { new: wrapped(self.new, blocks.new)?, base: Some(base), ..blocks })
     }
-
-    /// A new block of the rewrite as an edited copy of the user's block that it comes from, if there is one.
-    pub fn copied(&self, new: BlockId) -> Option<String> {
-        if self.versions.style.reuse == Reuse::Nothing {
-            return None;
-        }
-        let wanted = &self.new.blocks[new];
-        let selects = self.written.blocks.iter().enumerate().filter(|(_, own)| own.is_select);
-        let shares_an_entry = |own: &[EntryId]| {
-            let mut pairs = own.iter().cartesian_product(&wanted.entries);
-            pairs.any(|(&own, &new)| self.written.entries[own].contents.tables == self.new.entries[new].contents.tables)
-        };
-        let candidates = selects.filter(|(_, own)| shares_an_entry(&own.entries));
-        // The tables of its subqueries say little of where a block comes from.
-        let joined = |outline: &Outline, block: &Block| Contents {
-            terms: block.contents.terms.clone(),
-            ..Contents::of(block.entries.iter().map(|&entry| &outline.entries[entry].contents))
-        };
-        let candidates = candidates.map(|(id, own)| (id, joined(self.written, own))).collect_vec();
-        let written = likest(&joined(self.new, wanted), candidates.iter().map(|(id, contents)| (*id, contents)))?;
-        let tokens = &self.written.blocks[written].tokens;
-        let correlated = self.new.references_in(&wanted.tokens).iter().filter_map(|reference| reference.entry);
-        let outside = correlated.filter_map(|entry| match self.placements.get(&entry)? {
-            Placement::Kept(own) => Some(*own),
-            Placement::AddedTo(_) | Placement::Implied => None,
-        });
-        let mut editor = Self {
-            draft: Draft::copy(&self.written.text),
-            placements: self.placements.clone(),
-            extent: tokens.clone(),
-            outside: outside.collect(),
-            ..Self::new(self.versions)
-        };
-        editor
-            .removed
-            .extend(self.removed.iter().filter(|&&entry| !tokens.contains(&self.written.entries[entry].tokens.start)));
-        editor.placements.retain(|_, placement| {
-            !matches!(*placement, Placement::AddedTo(block) if tokens.contains(&self.written.blocks[block].tokens.start))
-        });
-        editor.edit_block(Aligned { written, new, base: None }, Outputs::Exactly)?;
-        editor.repair_correlations(tokens)?;
-        editor.draft.changes_only(tokens).then(|| editor.moved(tokens))
-    }
-}
-
-/// The first of the candidates that are most like `wanted`.
-pub(super) fn likest<'c>(wanted: &Contents, candidates: impl Iterator<Item = (usize, &'c Contents)>) -> Option<usize> {
-    let scored = candidates.filter_map(|(id, contents)| Some((std::cmp::Reverse(contents.likeness(wanted)?), id)));
-    scored.min_by_key(|&(score, _)| score).map(|(_, id)| id)
 }

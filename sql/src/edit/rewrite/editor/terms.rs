@@ -3,24 +3,15 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
-use super::DerivedTerms;
-use super::editor::{Aligned, Editor, Outputs, Placement, likest};
+use super::destinations::{Destination, JoinConditions};
 use super::entries::EntryChanges;
 use super::equalities::{EqualColumns, equated};
-use super::outline::{BlockId, Clause, Contents, EntryId, Join, Key, Node, Outline, TermId, shared_percent};
-
-/// The terms for the ON clause of each entry that is joined last, by its place in the rewrite.
-pub(super) type JoinConditions = FxHashMap<EntryId, Vec<String>>;
-
-/// Where a new term is written.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Destination {
-    InPlaceOf(TermId),
-    EndOf(BlockId, Clause),
-    NewJoin(EntryId),
-}
+use super::{Aligned, DerivedTerms, Editor, Outputs};
+use crate::edit::rewrite::outline::{
+    BlockId, Clause, Contents, EntryId, Join, Key, Node, Outline, TermId, likest, shared_percent,
+};
 
 fn keys_of(outline: &Outline, terms: impl IntoIterator<Item = TermId>) -> FxHashSet<Key> {
     terms.into_iter().flat_map(|term| outline.terms[term].keys.iter().copied()).collect()
@@ -75,12 +66,25 @@ impl Editor<'_> {
             None => gone,
         };
         removed.extend(own.iter().filter(|&&term| self.goes_with_entry(term, wanted, entries)));
+        // A term that goes from WHERE to QUALIFY no longer keeps rows from the window.
+        let qualifying = |outline: &Outline, terms: &[TermId]| {
+            keys_of(outline, terms.iter().copied().filter(|&term| outline.terms[term].clause == Clause::Qualify))
+        };
+        let now_qualifying = &qualifying(new, wanted) - &qualifying(before, earlier);
+        removed.extend(
+            written.blocks[blocks.written].terms.iter().filter(|&&term| {
+                written.terms[term].clause <= Clause::Where && is_among(written, term, &now_qualifying)
+            }),
+        );
         // A reader's term may also serve other branches, so it only gives way to one that replaces it.
         let is_replaced = |term: TermId| {
             let mut fresh = unsettled.iter().filter(|&&other| !is_among(new, other, &earlier_keys));
             fresh.any(|&other| is_part(&origins(new, other), &origins(written, term)))
         };
         removed.retain(|&term| !settled.contains(&term) && (own.contains(&term) || is_replaced(term)));
+        removed.retain(|&term| {
+            !wanted.iter().any(|&new| self.reads_opened_view_alike(term, new) && self.stands_for(term, new, entries))
+        });
         let leaves_derived = self.versions.style.derived_terms == DerivedTerms::LeftOut;
         let equal_in_rewrite = EqualColumns::of(new, wanted);
         removed.retain(|&term| {
@@ -91,7 +95,7 @@ impl Editor<'_> {
         let staying = around.iter().copied().filter(|term| !removed.contains(term)).collect_vec();
 
         let mut equal_as_written = EqualColumns::of(written, &staying);
-        let mut additions: BTreeMap<Destination, Vec<String>> = BTreeMap::new();
+        let mut additions: BTreeMap<(Destination, BlockId), Vec<TermId>> = BTreeMap::new();
         for term in unsettled {
             let replaced = removed.iter().copied().filter(|&old| is_part(&origins(new, term), &origins(written, old)));
             // Only the base shows that Teradata moves a term into or out of an outer join's condition.
@@ -107,11 +111,14 @@ impl Editor<'_> {
             let is_implied = pair.is_some_and(|pair| equal_as_written.has(pair));
             if is_needed && !is_written && !is_implied && !self.is_left_to_teradata(term, replaced) {
                 pair.into_iter().for_each(|pair| equal_as_written.add(pair));
-                let (destination, block) = self.destination(term, replaced, entries)?;
-                additions.entry(destination).or_default().push(self.spelled_term(term, block)?);
+                additions.entry(self.destination(term, replaced, entries)?).or_default().push(term);
             }
         }
-        self.write_terms(&own, removed, additions, entries)
+        let mut texts: BTreeMap<Destination, Vec<String>> = BTreeMap::new();
+        for ((destination, block), terms) in additions {
+            texts.entry(destination).or_default().extend(self.spelled_terms(&terms, destination, block)?);
+        }
+        self.write_terms(&own, removed, texts, entries)
     }
 
     /// Makes the change inside the subqueries of a term, if one of `gone` differs from it in no more. The result is that
@@ -162,8 +169,7 @@ impl Editor<'_> {
             return likest(&subquery_contents(base, &sought.node), by_overlap.map(|(own, contents)| (*own, contents)));
         }
         // The base reads an unnested subquery as a derived table.
-        let entries = base.references_in(&sought.node.tokens).iter().filter_map(|reference| reference.entry);
-        let reads_query = entries.into_iter().any(|entry| base.entries[entry].query.is_some());
+        let reads_query = base.entries_read(&sought.node.tokens).any(|entry| base.entries[entry].query.is_some());
         let candidates = respelled.iter().filter(|(_, contents)| reads_query || contents.tables.is_empty());
         let candidates = candidates.map(|&(own, _)| own).filter(|&own| is_part(&columns, &origins(written, own)));
         candidates.filter(|_| !sought.node.is_not_null_test()).rev().max_by_key(|&own| overlap(own))
@@ -172,7 +178,7 @@ impl Editor<'_> {
     /// Whether a term of the user's reads or joins an entry that is gone, and the rewrite does not have it either.
     fn goes_with_entry(&self, term: TermId, wanted: &[TermId], entries: &EntryChanges) -> bool {
         let own = &self.written.terms[term];
-        let read = self.written.references_in(&own.node.tokens).iter().filter_map(|reference| reference.entry);
+        let read = self.written.entries_read(&own.node.tokens);
         let is_touched = read.chain(self.written.padded_by(term)).any(|entry| entries.removed.contains(&entry));
         let kept = keys_of(self.new, wanted.iter().copied().filter(|&new| self.stands_for(term, new, entries)));
         is_touched && !is_among(self.written, term, &kept)
@@ -180,7 +186,8 @@ impl Editor<'_> {
 
     /// Whether a term of the user's says what one of the rewrite says, and of the same join.
     fn stands_for(&self, own: TermId, new: TermId, entries: &EntryChanges) -> bool {
-        if !self.new.terms[new].keys.iter().all(|key| self.written.terms[own].keys.contains(key)) {
+        let has_its_keys = self.new.terms[new].keys.iter().all(|key| self.written.terms[own].keys.contains(key));
+        if !has_its_keys && !self.reads_opened_view_alike(own, new) {
             return false;
         }
         let own_join = self.written.padded_by(own).filter(|entry| entries.removed.contains(entry));
@@ -190,19 +197,27 @@ impl Editor<'_> {
         }
     }
 
+    /// Whether two terms have the same words, and the user's reads a view that is now a derived table. Its columns then
+    /// have other keys.
+    fn reads_opened_view_alike(&self, own: TermId, new: TermId) -> bool {
+        let own = &self.written.terms[own].node;
+        let wanted = &self.new.terms[new].node;
+        let names = |outline: &Outline, node: &Node| {
+            let label = |entry: EntryId| outline.entries[entry].label.clone();
+            let read = outline.references_in(&node.tokens).iter();
+            read.map(|column| (column.entry.map(label), column.field.name.clone())).sorted().collect_vec()
+        };
+        let is_opened = |entry: EntryId| self.removed.contains(&entry) && self.written.entries[entry].query.is_none();
+        own.pattern == wanted.pattern
+            && self.written.entries_read(&own.tokens).any(is_opened)
+            && names(self.written, own) == names(self.new, wanted)
+    }
+
     /// Whether a term of the user's is the condition of an outer join that the rewrite does not make an inner one.
     fn stays_padded(&self, term: TermId, entries: &EntryChanges) -> bool {
         let is_inner = |kept: &Aligned| matches!(self.new.entries[kept.new].join, Join::Inner | Join::Listed);
         let padded = self.written.padded_by(term);
         padded.is_some_and(|entry| !entries.kept.iter().any(|kept| kept.written == entry && is_inner(kept)))
-    }
-
-    /// The last of the added entries that a term of the rewrite reads or joins, as its place among them.
-    fn added_entry_of(&self, term: TermId, entries: &EntryChanges) -> Option<usize> {
-        let read =
-            self.new.references_in(&self.new.terms[term].node.tokens).iter().filter_map(|reference| reference.entry);
-        let touched = read.chain(self.new.padded_by(term)).collect_vec();
-        entries.added.iter().rposition(|addition| touched.contains(&addition.new))
     }
 
     /// Whether a term looks like one that Teradata derives: IS NOT NULL, or another term on an equal column.
@@ -213,83 +228,12 @@ impl Editor<'_> {
         if self.versions.style.derived_terms == DerivedTerms::Written || is_users || columns.len() != 1 {
             return false;
         }
-        if replaced.is_some_and(|old| origins(self.written, old) == columns) {
+        // Without it, an outer join would lose its condition.
+        let is_padding = self.new.padded_by(term).is_some();
+        if replaced.is_some_and(|old| is_padding || origins(self.written, old) == columns) {
             return false;
         }
         let is_echo = |other: &Node| other.pattern == node.pattern && other.key != node.key;
         (node.is_not_null_test() && replaced.is_none()) || self.new.terms.iter().any(|other| is_echo(&other.node))
-    }
-
-    /// Where a term of the rewrite goes, and the block whose names it must use there.
-    fn destination(
-        &self,
-        term: TermId,
-        replaced: Option<TermId>,
-        entries: &EntryChanges,
-    ) -> Option<(Destination, BlockId)> {
-        let wanted = &self.new.terms[term];
-        let has_subquery = !wanted.node.subqueries().is_empty();
-        let addition = self.added_entry_of(term, entries).map(|at| &entries.added[at]);
-        if let Some(old) = replaced
-            && addition.is_none()
-            && (!entries.is_restructured() || self.written.padded_by(old).is_none())
-        {
-            let own = &self.written.terms[old];
-            let stays = match own.clause {
-                Clause::On(entry) => !has_subquery && !self.loses_on_clause(entry, entries),
-                _ => true,
-            };
-            let suits = wanted.clause <= Clause::Where || wanted.clause == own.clause;
-            if stays && suits && self.spelled_term(term, own.block).is_some() {
-                return Some((Destination::InPlaceOf(old), own.block));
-            }
-        }
-        if let Some(padded) = self.new.padded_by(term) {
-            let entry = match (self.placements[&padded], entries.added.iter().find(|addition| addition.new == padded)) {
-                (Placement::Kept(entry), _) => entry,
-                (_, Some(addition)) if addition.in_place_of.is_none() => {
-                    return Some((Destination::NewJoin(padded), addition.block));
-                }
-                (_, addition) => addition?.in_place_of?,
-            };
-            let block = self.written.entries[entry].block;
-            return Some((Destination::EndOf(block, Clause::On(entry)), block));
-        }
-        if let (Clause::On(_), Some(addition)) = (wanted.clause, addition)
-            && self.spelled_term(term, addition.block).is_some()
-        {
-            match addition.in_place_of {
-                None if !self.joins_by_commas(addition.block) && self.new.entries[addition.new].join != Join::Left => {
-                    return Some((Destination::NewJoin(addition.new), addition.block));
-                }
-                Some(entry) if self.can_stand_in_on_clause(term, entry, entries) => {
-                    return Some((Destination::EndOf(addition.block, Clause::On(entry)), addition.block));
-                }
-                _ => {}
-            }
-        }
-        let clause = if matches!(wanted.clause, Clause::On(_)) { Clause::Where } else { wanted.clause };
-        let mut homes = entries.family.iter().copied().filter(|&block| self.spelled_term(term, block).is_some());
-        let block = if clause == Clause::Where && entries.kept.len() == 1 { homes.next_back() } else { homes.next() }?;
-        Some((Destination::EndOf(block, clause), block))
-    }
-
-    pub fn loses_on_clause(&self, entry: EntryId, entries: &EntryChanges) -> bool {
-        entries.leaves_hole(entry) || self.is_promoted(entry, entries)
-    }
-
-    /// Whether an entry is an inner join with an ON clause, after all that a term reads.
-    fn can_stand_in_on_clause(&self, term: TermId, entry: EntryId, entries: &EntryChanges) -> bool {
-        let own = &self.written.entries[entry];
-        let place_of = |new: EntryId| match self.placements.get(&new)? {
-            Placement::Kept(kept) => Some(*kept),
-            _ => entries.added.iter().find(|addition| addition.new == new)?.in_place_of,
-        };
-        let mut read = self.new.references_in(&self.new.terms[term].node.tokens).iter();
-        own.join == Join::Inner
-            && own.end > own.tokens.end
-            && !self.joins_by_commas(own.block)
-            && !self.loses_on_clause(entry, entries)
-            && read.all(|reference| reference.entry.and_then(place_of).is_some_and(|place| place <= entry))
     }
 }

@@ -21,7 +21,7 @@ struct Addition {
 }
 
 #[derive(Clone)]
-pub(super) struct Draft<'a> {
+pub struct Draft<'a> {
     written: &'a TokenText<'a>,
     /// Whether the text as written stays in the statement too, and keeps the comments of what is replaced here.
     is_copy: bool,
@@ -53,6 +53,10 @@ impl<'a> Draft<'a> {
         matches!(self.fates.get(&tokens.start), Some(Fate::Replaced(_)))
             && self.fates.get(&tokens.end) != Some(&Fate::Covered)
             && !self.additions.contains_key(&(tokens.end - 1))
+    }
+
+    pub fn has_changes(&self) -> bool {
+        !self.fates.is_empty() || !self.additions.is_empty()
     }
 
     pub fn changes_only(&self, tokens: &Tokens) -> bool {
@@ -159,7 +163,11 @@ impl<'a> Draft<'a> {
         let before = self.written.gap_before(first_removed);
         let starts_list = self.written.is_any(first_removed.saturating_sub(1), &["FROM", "SELECT"]);
         let closes = self.written.is_any(at, &[")", ",", ";"]);
-        match (line_ends_in(before).last(), line_ends_in(after).first()) {
+        // The comments above a line that goes speak of that line.
+        let ends_before = line_ends_in(before);
+        let has_heading = ends_before.first().is_some_and(|&first| !before[first..].trim().is_empty());
+        let kept_up_to = if has_heading { ends_before.first() } else { ends_before.last() };
+        match (kept_up_to, line_ends_in(after).first()) {
             (Some(&start), Some(&end)) => [&before[..start], &after[end..]].concat(),
             (None, Some(_)) if after.trim().is_empty() && self.written.is_any(at - 1, &[","]) && starts_list => {
                 before.to_owned()
@@ -168,6 +176,7 @@ impl<'a> Draft<'a> {
                 after[end..].to_owned()
             }
             (None, Some(_)) => after.to_owned(),
+            (Some(&start), None) if has_heading && closes && before[..start].trim().is_empty() => after.to_owned(),
             _ if closes && before.trim().is_empty() => after.to_owned(),
             _ if before.is_empty() && !self.written.is_any(first_removed.saturating_sub(1), &["("]) => " ".to_owned(),
             _ => before.to_owned(),

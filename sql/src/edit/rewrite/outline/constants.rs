@@ -4,7 +4,7 @@ use jiff::Span;
 use jiff::civil::Date;
 use spoolcast_algebra::Arithmetic;
 
-use super::outline::{Key, key_of};
+use super::{Key, key_of};
 use crate::ast::{BinaryOperator, Expr, ExprKind};
 
 /// Deeper expressions are rare, and asking at each level would take quadratic time.
@@ -18,12 +18,16 @@ enum Constant {
 }
 
 /// The key of a number or a date, however it is written.
-pub(super) fn constant_key(expr: &Expr) -> Option<Key> {
+pub fn constant_key(expr: &Expr) -> Option<Key> {
     match constant(expr, DEEPEST)? {
-        Constant::Number(number) => Some(key_of(("number", number.to_bits()))),
+        Constant::Number(number) => Some(number_key(number)),
         Constant::Day(day) => Some(key_of(day)),
         Constant::Months(_) => None,
     }
+}
+
+pub fn number_key(number: f64) -> Key {
+    key_of(("number", number.to_bits()))
 }
 
 fn constant(expr: &Expr, depth: usize) -> Option<Constant> {
@@ -33,6 +37,10 @@ fn constant(expr: &Expr, depth: usize) -> Option<Constant> {
         ExprKind::Text(text) | ExprKind::Temporal("DATE", text) if text.len() == "YYYY-MM-DD".len() => {
             Constant::Day(text.parse().ok()?)
         }
+        ExprKind::Negate(operand) => match inner(operand)? {
+            Constant::Number(number) => Constant::Number(0.0 - number),
+            _ => return None,
+        },
         ExprKind::Cast(operand, _) if matches!(inner(operand)?, Constant::Day(_)) => inner(operand)?,
         ExprKind::Interval(count, fields) => match (fields.first, count.parse::<f64>().ok()?) {
             ("DAY", days) => Constant::Number(days),

@@ -4,16 +4,12 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::editor::Editor;
+use super::Editor;
+use super::destinations::{Destination, JoinConditions};
 use super::entries::EntryChanges;
-use super::expressions::connective;
-use super::outline::{BlockId, Clause, Join, TermId};
-use super::outlining::CLAUSE_WORDS;
-use super::terms::{Destination, JoinConditions};
-use super::tokens::{Tokens, indented};
-
-/// A line that would get longer than this is broken before a new term or item.
-const LINE_WIDTH: usize = 100;
+use crate::edit::rewrite::outline::CLAUSE_WORDS;
+use crate::edit::rewrite::outline::{BlockId, Clause, Join, TermId};
+use crate::edit::rewrite::text::tokens::{Tokens, indented};
 
 fn keyword_of(clause: Clause) -> &'static str {
     match clause {
@@ -25,6 +21,38 @@ fn keyword_of(clause: Clause) -> &'static str {
 }
 
 impl Editor<'_> {
+    /// The SQL of some terms that go to one place. Two that the user has as one BETWEEN are one again.
+    pub fn spelled_terms(&self, terms: &[TermId], destination: Destination, block: BlockId) -> Option<Vec<String>> {
+        if let (&[term], Destination::InPlaceOf(old)) = (terms, destination)
+            && let Some(sql) = self.turned_like(term, old, block)
+        {
+            return Some(vec![sql]);
+        }
+        let tokens_of = |term: TermId| &self.new.terms[term].node.tokens;
+        let mut texts = Vec::new();
+        let mut terms = terms.iter().copied().peekable();
+        while let Some(term) = terms.next() {
+            let with = |next: TermId| tokens_of(term).start..tokens_of(next).end;
+            let is_phrase = |tokens: Tokens| self.versions.phrases.starting(&tokens).is_some_and(|it| it.new == tokens);
+            texts.push(match terms.next_if(|&next| next == term + 1 && is_phrase(with(next))) {
+                Some(next) => self.spelled(&with(next), block)?,
+                None => self.spelled_term(term, block)?,
+            });
+        }
+        Some(texts)
+    }
+
+    /// An equality with its sides changed over, if it shares one with the term that it replaces, and that has it so.
+    fn turned_like(&self, term: TermId, old: TermId, block: BlockId) -> Option<String> {
+        let [left, right] = self.new.terms[term].node.sides_of_equality()?;
+        let [old_left, old_right] = self.written.terms[old].node.sides_of_equality()?;
+        let reads_columns = !self.new.references_in(&right.tokens).is_empty();
+        if !reads_columns || (left.key != old_right.key && right.key != old_left.key) {
+            return None;
+        }
+        Some(format!("{} = {}", self.spelled(&right.tokens, block)?, self.spelled(&left.tokens, block)?))
+    }
+
     pub fn write_terms(
         &mut self,
         own: &[TermId],
@@ -38,7 +66,7 @@ impl Editor<'_> {
             if matches!(term.clause, Clause::On(entry) if self.loses_on_clause(entry, entries))
                 && !removed.contains(&id)
             {
-                self.repair_correlations(&term.node.tokens)?;
+                self.repair_columns(&term.node.tokens)?;
                 self.enclose_if_loose(id);
                 let sql = self.moved(&term.node.tokens);
                 additions.entry(Destination::EndOf(term.block, Clause::Where)).or_default().push(sql);
@@ -52,7 +80,7 @@ impl Editor<'_> {
                 Destination::InPlaceOf(term) => replacements.entry(term).or_default().extend(terms),
                 Destination::NewJoin(entry) => _ = conditions.insert(entry, terms),
                 Destination::EndOf(block, clause) => {
-                    let present = self.terms_in(block, clause);
+                    let present = self.written.terms_in(block, clause);
                     match present.iter().find(|term| removed.contains(term)) {
                         Some(&term) => replacements.entry(term).or_default().extend(terms),
                         None => self.append_terms(block, clause, &terms)?,
@@ -86,6 +114,7 @@ impl Editor<'_> {
         let clauses = removed.iter().map(|&term| (self.written.terms[term].block, self.written.terms[term].clause));
         for (block, clause) in clauses.sorted().dedup().collect_vec() {
             if self
+                .written
                 .terms_in(block, clause)
                 .iter()
                 .all(|term| removed.contains(term) && !replacements.contains_key(term))
@@ -96,19 +125,14 @@ impl Editor<'_> {
         Some(conditions)
     }
 
-    fn terms_in(&self, block: BlockId, clause: Clause) -> Vec<TermId> {
-        let terms = self.written.blocks[block].terms.iter().copied();
-        terms.filter(|&term| self.written.terms[term].clause == clause).collect()
-    }
-
     fn starts_in(&self, block: BlockId, clause: Clause) -> Vec<usize> {
-        self.terms_in(block, clause).iter().map(|&term| self.written.terms[term].node.tokens.start).collect()
+        self.written.terms_in(block, clause).iter().map(|&term| self.written.terms[term].node.tokens.start).collect()
     }
 
     /// AND binds more tightly than OR.
     fn enclose_if_loose(&mut self, term: TermId) {
         let node = &self.written.terms[term].node;
-        if node.operator == connective("OR") && node.operands[0].tokens.start == node.tokens.start {
+        if node.is_bare_or() {
             let first = node.tokens.start..node.tokens.start + 1;
             self.draft.replace_exactly(&first, &format!("({}", self.draft.text_of(&first)));
             self.draft.append(node.tokens.end, ")");
@@ -116,11 +140,13 @@ impl Editor<'_> {
     }
 
     fn append_terms(&mut self, block: BlockId, clause: Clause, terms: &[String]) -> Option<()> {
-        let Some(&last) = self.terms_in(block, clause).last() else {
+        let Some(&last) = self.written.terms_in(block, clause).last() else {
             if matches!(clause, Clause::On(_)) {
                 return None;
             }
-            let rest = terms[1..].iter().map(|term| format!("\n{} {term}", self.keyword("AND"))).join("");
+            let is_one_line = self.written.text.is_one_line(&self.written.blocks[block].tokens);
+            let gap = if is_one_line && terms.iter().all(|term| !term.contains('\n')) { " " } else { "\n" };
+            let rest = terms[1..].iter().map(|term| format!("{gap}{} {term}", self.keyword("AND"))).join("");
             let sql = format!("{} {}{}", self.keyword(keyword_of(clause)), terms[0], indented(&rest, "  ", "\n"));
             self.add_clause(block, keyword_of(clause), &sql);
             return Some(());
@@ -138,7 +164,7 @@ impl Editor<'_> {
         let next = own.clauses.iter().find(|clause| text.is_any(clause.start, &later));
         let model = own.clauses.iter().map(|clause| clause.start).find(|&start| text.starts_line(start));
         let sql = match model {
-            None if !sql.contains('\n') => format!(" {sql}"),
+            None if !sql.contains('\n') && text.is_one_line(&own.tokens) => format!(" {sql}"),
             _ => indented(&format!("\n{sql}"), &text.column(model.unwrap_or(own.tokens.start)), "\n"),
         };
         self.draft.add_clause(next.map_or(own.tokens.end, |clause| clause.start), later.len(), sql);
@@ -160,30 +186,5 @@ impl Editor<'_> {
         };
         self.draft.remove(&(keyword.start..keyword.start + 1));
         Some(())
-    }
-
-    /// More elements for a list whose own start at `starts`, each after its separator.
-    pub fn continuation(&self, starts: &[usize], separator: &str, elements: &[String]) -> String {
-        let text = &self.written.text;
-        let word = self.keyword(separator);
-        let space = if separator == "," { "" } else { " " };
-        let later = || starts.iter().copied().skip(1).rev();
-        let leading = later().find(|&start| text.is_any(start - 1, &[separator]) && text.starts_line(start - 1));
-        let trailing = later().find(|&start| text.starts_line(start));
-        let last = starts[starts.len() - 1];
-        let width = text.column(last).len() + elements.iter().map(String::len).sum::<usize>();
-        let has_own_line = separator != "," && starts.len() == 1 && text.starts_line(last - 1);
-        let fits = 2 * width < LINE_WIDTH + text.column(last).len() && elements.iter().all(|sql| !sql.contains('\n'));
-        let (indent, lead) = match (leading, trailing) {
-            (Some(start), _) => {
-                let gap = Some(text.gap_before(start)).filter(|gap| gap.bytes().all(|byte| byte == b' '));
-                (text.column(start - 1), format!("\n{}{}", text.token(start - 1), gap.unwrap_or(" ")))
-            }
-            (None, Some(start)) => (text.column(start), format!("{space}{word}\n")),
-            _ if fits && !has_own_line => (String::new(), format!("{space}{word} ")),
-            _ if separator == "," => (text.column(starts[0]), ",\n".to_owned()),
-            _ => (format!("{}  ", text.indent(starts[0])), format!("\n{word} ")),
-        };
-        elements.iter().map(|sql| indented(&format!("{lead}{sql}"), &indent, "\n")).collect()
     }
 }

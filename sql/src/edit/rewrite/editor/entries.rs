@@ -1,17 +1,15 @@
-//! Which entries of FROM a rewrite keeps, removes and adds, and the edit of that clause.
+//! Which entries of FROM a rewrite keeps, removes and adds.
 
 use std::cmp::Reverse;
 
 use itertools::Itertools;
 
-use super::editor::{Aligned, Editor, Outputs, Placement};
-use super::outline::{BlockId, Entry, EntryId, Join, Outline};
-use super::terms::JoinConditions;
-use super::tokens::indented;
+use super::{Aligned, Editor, Outputs, Placement};
+use crate::edit::rewrite::outline::{BlockId, Entry, EntryId, Join, Outline};
 
 /// What becomes of the entries of one block.
 #[derive(Default)]
-pub(super) struct EntryChanges {
+pub struct EntryChanges {
     /// The user's block, and then the derived tables that are merged into it when it is printed.
     pub family: Vec<BlockId>,
     pub kept: Vec<Aligned>,
@@ -21,7 +19,7 @@ pub(super) struct EntryChanges {
     implied: Vec<(EntryId, EntryId)>,
 }
 
-pub(super) struct Addition {
+pub struct Addition {
     pub new: EntryId,
     pub block: BlockId,
     /// The removed entry whose place it takes. Without one it comes last.
@@ -80,8 +78,14 @@ impl Editor<'_> {
         let mut changes = EntryChanges { family: vec![blocks.written], ..EntryChanges::default() };
         let members = self.members(&mut changes.family, base.unwrap_or(new));
         let written = (self.written, &members[..]);
-        let to_new = paired(written, new);
         let to_base = base.map(|base| paired(written, base)).unwrap_or_default();
+        let mut to_new = paired(written, new);
+        // An entry that is now outer-joined needs an ON clause, and a place after those that it names.
+        to_new.retain(|&(own, new)| {
+            let own = &self.written.entries[own];
+            let was_inner = own.block == blocks.written && matches!(own.join, Join::Listed | Join::Inner);
+            !(was_inner && self.new.entries[new].join == Join::Left)
+        });
         let new_to_base = base.map(|base| paired(new, base)).unwrap_or_default();
 
         for &entry in &members {
@@ -106,11 +110,22 @@ impl Editor<'_> {
                 _ => {
                     let addition = self.addition(entry, &changes)?;
                     self.placements.insert(entry, Placement::AddedTo(addition.block));
+                    self.borrow_alias(&addition);
                     changes.added.push(addition);
                 }
             }
         }
         Some(changes)
+    }
+
+    /// A reader of a WITH query is called what the entry was called that it stands for, so that its columns stay.
+    fn borrow_alias(&mut self, addition: &Addition) {
+        let added = &self.new.entries[addition.new];
+        let reads_with_query = added.table.is_some() && added.query.is_some();
+        if let Some(own) = addition.in_place_of.filter(|&own| reads_with_query && self.written.entries[own].has_alias())
+        {
+            self.borrowed_aliases.insert(addition.new, own);
+        }
     }
 
     /// Whether the rewrite reads no more columns from one of Teradata's own derived tables than the base does.
@@ -180,101 +195,6 @@ impl Editor<'_> {
                 self.edit_reshaped(new, before, &self.blocks_feeding(changes.family[0]))?;
             }
         }
-        Some(())
-    }
-
-    /// The entry that becomes the first of its joins because those before it go, and so loses its ON clause.
-    pub fn is_promoted(&self, entry: EntryId, changes: &EntryChanges) -> bool {
-        let own = &self.written.entries[entry];
-        let earlier = self.written.blocks[own.block].entries.iter().rev().skip_while(|&&other| other != entry).skip(1);
-        let mut joined = earlier.take_while_inclusive(|&&other| self.written.entries[other].join != Join::Listed);
-        own.join != Join::Listed && own.join != Join::Fixed && joined.all(|&other| changes.leaves_hole(other))
-    }
-
-    pub fn edit_from(&mut self, changes: &EntryChanges, conditions: &JoinConditions) -> Option<()> {
-        for addition in &changes.added {
-            let sql = self.spelled(&self.new.entries[addition.new].tokens, addition.block)?;
-            match addition.in_place_of {
-                Some(entry) => self.draft.replace(&self.written.entries[entry].tokens, &sql),
-                None => self.append_entry(addition, &sql, conditions.get(&addition.new).map_or(&[], Vec::as_slice))?,
-            }
-        }
-        for &block in changes.family.iter().filter(|_| !changes.removed.is_empty()) {
-            let entries = &self.written.blocks[block].entries;
-            if entries.iter().all(|&entry| changes.leaves_hole(entry)) {
-                return None;
-            }
-            for (at, &id) in entries.iter().enumerate() {
-                let entry = &self.written.entries[id];
-                let joined =
-                    entries[at + 1..].iter().take_while(|&&next| self.written.entries[next].join != Join::Listed);
-                let has_heir = joined.into_iter().any(|&next| !changes.leaves_hole(next));
-                match (changes.leaves_hole(id), entry.join) {
-                    (true, Join::Fixed) => return None,
-                    (true, Join::Listed) if has_heir => self.draft.remove(&entry.tokens),
-                    (true, Join::Listed) => self.draft.remove_from_list(&entry.tokens, ","),
-                    (true, _) => self.draft.remove(&(entry.lead.start..entry.end)),
-                    (false, _) if self.is_promoted(id, changes) => {
-                        self.draft.remove(&entry.lead);
-                        self.draft.remove(&(entry.tokens.end..entry.end));
-                    }
-                    (false, _) => {}
-                }
-            }
-        }
-        Some(())
-    }
-
-    /// Makes inner the outer joins of a copy that the rewrite has as inner ones.
-    pub fn edit_kinds_of_join(&mut self, changes: &EntryChanges) -> Option<()> {
-        for entries in changes.kept.iter().filter(|entries| !self.is_promoted(entries.written, changes)).collect_vec() {
-            let own = &self.written.entries[entries.written];
-            match (own.join, self.new.entries[entries.new].join) {
-                (Join::Left, Join::Inner | Join::Listed) => self.draft.replace(&own.lead, &self.keyword("JOIN")),
-                (Join::Inner | Join::Listed, Join::Left) => return None,
-                _ => {}
-            }
-        }
-        Some(())
-    }
-
-    /// Whether a block's tables are joined by commas, as a new one then is.
-    pub fn joins_by_commas(&self, block: BlockId) -> bool {
-        let own = &self.written.blocks[block];
-        !own.is_select || own.entries.iter().skip(1).any(|&entry| self.written.entries[entry].join == Join::Listed)
-    }
-
-    fn append_entry(&mut self, addition: &Addition, sql: &str, on: &[String]) -> Option<()> {
-        let text = &self.written.text;
-        let from = self.written.clause(addition.block, "FROM")?;
-        let entries = self.written.blocks[addition.block].entries.iter().map(|&entry| &self.written.entries[entry]);
-        let entries = entries.filter(|entry| from.contains(&entry.tokens.start)).collect_vec();
-        let end = entries.iter().map(|entry| entry.end).max()?;
-        let is_outer = self.new.entries[addition.new].join == Join::Left;
-        if self.joins_by_commas(addition.block) && !is_outer {
-            let listed = entries.iter().filter(|entry| entry.join == Join::Listed || entry.lead.is_empty());
-            let listed = listed.map(|entry| entry.tokens.start).collect_vec();
-            self.draft.append(end, &self.continuation(&listed, ",", &[sql.to_owned()]));
-            return Some(());
-        }
-        // An ON clause cannot name what stands before a comma.
-        for entry in entries.iter().filter(|entry| entry.join == Join::Listed && !entry.lead.is_empty()) {
-            let space = if text.gap_before(entry.lead.start).is_empty() { " " } else { "" };
-            self.draft.replace(&entry.lead, &format!("{space}{}", self.keyword("CROSS JOIN")));
-        }
-        let words = match (is_outer, on.is_empty()) {
-            (true, _) => "LEFT JOIN",
-            (false, true) => "CROSS JOIN",
-            (false, false) => "JOIN",
-        };
-        let mut join = format!("\n{} {sql}", self.keyword(words));
-        for (at, term) in on.iter().enumerate() {
-            let keyword = self.keyword(if at == 0 { "ON" } else { "AND" });
-            join += &indented(&format!("\n{keyword} {term}"), "  ", "\n");
-        }
-        let last_join = entries.iter().rev().find(|entry| entry.join != Join::Listed && !entry.lead.is_empty());
-        self.draft
-            .append(end, &indented(&join, text.indent(last_join.map_or(from.start, |entry| entry.lead.start)), "\n"));
         Some(())
     }
 }

@@ -3,14 +3,16 @@
 use itertools::Itertools;
 use spoolcast_algebra::Comparison;
 
-use super::constants::constant_key;
-use super::outline::{BlockId, Clause, EntryId, Field, Key, Node, Reference, Term, key_of};
-use super::outlining::{Outliner, stored_field};
-use super::tokens::Tokens;
-use crate::ast::{Candidates, Expr, ExprKind, Grouping, Ident, ObjectName, Query, TestOperator};
+use super::constants::{constant_key, number_key};
+use super::outlining::Outliner;
+use super::sources::stored_field;
+use super::{BlockId, Clause, EntryId, Field, Key, Node, Reference, Term, key_of};
+use crate::ast::{Call, Candidates, Case, Expr, ExprKind, Grouping, Ident, ObjectName, Query, TestOperator};
+use crate::edit::rewrite::text::tokens::Tokens;
+use crate::language::functions::usual_name;
 
 /// The operator of AND and of OR, whose operands have no order.
-pub(super) fn connective(word: &str) -> Key {
+fn connective(word: &str) -> Key {
     key_of(word)
 }
 
@@ -46,10 +48,15 @@ fn operation(tokens: Tokens, operator: Key, operands: Vec<Node>) -> Node {
     Node { tokens, operator, key, frame, pattern, operands, subquery: None }
 }
 
+/// The key of two conditions with AND between them. It is that of BETWEEN, if they are its halves.
+pub fn key_of_both(first: &Node, second: &Node) -> Key {
+    key_of((connective("AND"), vec![first.key.min(second.key), first.key.max(second.key)]))
+}
+
 /// The two comparisons that BETWEEN stands for, or else the node itself.
 fn halves(node: &Node) -> Vec<Node> {
     match &node.operands[..] {
-        [value, low, high] if node.operator == key_of("BETWEEN") => [(Comparison::Ge, low), (Comparison::Le, high)]
+        [value, low, high] if node.is_between() => [(Comparison::Ge, low), (Comparison::Le, high)]
             .map(|(test, bound)| comparison(node.tokens.clone(), test, [value.clone(), bound.clone()]))
             .into(),
         _ => vec![node.clone()],
@@ -66,6 +73,28 @@ fn test_key(test: TestOperator) -> Key {
 impl Node {
     pub fn is_not_null_test(&self) -> bool {
         self.operator == key_of("NOT") && self.operands[0].operator == key_of("IS NULL")
+    }
+
+    pub fn is_and(&self) -> bool {
+        self.operator == connective("AND")
+    }
+
+    pub fn is_between(&self) -> bool {
+        self.operator == key_of("BETWEEN")
+    }
+
+    pub fn is_or(&self) -> bool {
+        self.operator == connective("OR")
+    }
+
+    /// Whether it needs parentheses to stand beside AND, which binds more tightly.
+    pub fn is_bare_or(&self) -> bool {
+        self.is_or() && self.operands[0].tokens.start == self.tokens.start
+    }
+
+    pub fn sides_of_equality(&self) -> Option<[&Self; 2]> {
+        let [left, right] = &self.operands[..] else { return None };
+        (self.operator == key_of(Comparison::Eq)).then_some([left, right])
     }
 
     pub fn is_column(&self) -> bool {
@@ -157,26 +186,52 @@ impl Outliner<'_, '_> {
                 let is_in = matches!(quantified.test, TestOperator::Compare(Comparison::Eq)) && !quantified.all;
                 (if is_in { connective("IN") } else { key_of((test_key(quantified.test), quantified.all)) }, operands)
             }
-            ExprKind::Case(case) => {
-                let otherwise = case.otherwise.iter().filter(|value| !matches!(value.kind, ExprKind::Null));
-                let parts = case.operand.iter().chain(case.branches.as_flattened()).chain(otherwise);
-                (key_of(("CASE", case.operand.is_some())), self.nodes(block, parts)?)
-            }
+            ExprKind::Case(case) => (key_of("CASE"), self.parts_of_case(block, case)?),
             ExprKind::Cast(operand, attributes) => {
                 let to = attributes.data_type.map(|to| (to.name, to.size, to.scale));
                 (key_of((to, attributes.format, attributes.title)), self.nodes(block, [operand])?)
             }
-            ExprKind::Call(call) => {
-                let window = call.window.copied().unwrap_or_default();
-                let sorted = window.order.iter().map(|key| &key.value);
-                let operands = call.arguments.iter().chain(window.partition).chain(sorted).chain(window.reset);
-                let descending = window.order.iter().map(|key| key.descending).collect_vec();
-                let over = call.window.map(|_| (window.partition.len(), descending, window.rows));
-                (key_of((call.name, call.distinct, over)), self.nodes(block, operands)?)
-            }
+            ExprKind::Call(call) => self.call(block, call)?,
             ExprKind::Opaque(opaque) => (key_of(opaque.template), self.nodes(block, opaque.operands)?),
         };
         Some(operation(tokens, operator, operands))
+    }
+
+    /// Those of its searched form, which is how it is printed.
+    fn parts_of_case(&mut self, block: BlockId, case: &Case) -> Option<Vec<Node>> {
+        let subject = self.nodes(block, &case.operand)?.pop();
+        let mut parts = Vec::new();
+        for [when, then] in case.branches {
+            let when = self.node(block, when)?;
+            parts.push(match &subject {
+                Some(subject) => comparison(Tokens::default(), Comparison::Eq, [subject.clone(), when]),
+                None => when,
+            });
+            parts.push(self.node(block, then)?);
+        }
+        parts.extend(self.nodes(block, case.otherwise.iter().filter(|value| !matches!(value.kind, ExprKind::Null)))?);
+        Some(parts)
+    }
+
+    /// The operator and operands of a call. A shorthand has those of what is printed for it.
+    fn call(&mut self, block: BlockId, call: &Call) -> Option<(Key, Vec<Node>)> {
+        let window = call.window.copied().unwrap_or_default();
+        let sorted = window.order.iter().map(|key| &key.value);
+        let written = call.arguments.iter().chain(window.partition).chain(sorted).chain(window.reset);
+        let mut operands = self.nodes(block, written)?;
+        let function = match usual_name(call.name) {
+            field @ ("YEAR" | "MONTH" | "DAY" | "HOUR" | "MINUTE" | "SECOND") => {
+                return Some((key_of(field), operands));
+            }
+            shorthand @ ("ZEROIFNULL" | "NULLIFZERO") => {
+                operands.push(operation(Tokens::default(), number_key(0.0), Vec::new()));
+                if shorthand == "ZEROIFNULL" { "COALESCE" } else { "NULLIF" }
+            }
+            other => other,
+        };
+        let descending = window.order.iter().map(|key| key.descending).collect_vec();
+        let over = call.window.map(|_| (window.partition.len(), descending, window.rows));
+        Some((key_of((function, call.distinct, over)), operands))
     }
 
     fn subquery(&mut self, block: BlockId, query: &Query, tokens: Tokens) -> Option<Node> {
@@ -188,7 +243,8 @@ impl Outliner<'_, '_> {
 
     fn column(&mut self, block: BlockId, table: Option<&ObjectName>, name: Ident, tokens: Tokens) -> Node {
         let (entry, field) = self.resolve(block, table, name).unwrap_or_else(|| {
-            (None, stored_field(&table.map(|table| table.name.name()).unwrap_or_default(), name.name()))
+            let as_printed = if name.is("DATE") { "CURRENT_DATE".into() } else { name.name() };
+            (None, stored_field(&table.map(|table| table.name.name()).unwrap_or_default(), as_printed))
         });
         let key = field.key;
         let own_tokens = self.tokens(table.map_or(name.span, ObjectName::span).to(name.span));

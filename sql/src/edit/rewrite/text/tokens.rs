@@ -6,9 +6,9 @@ use crate::error::Span;
 use crate::text::lexer;
 
 /// Consecutive tokens of one text, by their numbers.
-pub(super) type Tokens = Range<usize>;
+pub type Tokens = Range<usize>;
 
-pub(super) struct TokenText<'a> {
+pub struct TokenText<'a> {
     pub text: &'a str,
     bytes: Vec<Range<usize>>,
 }
@@ -54,8 +54,18 @@ impl<'a> TokenText<'a> {
         at == 0 || self.gap_before(at).contains('\n')
     }
 
+    pub fn is_one_line(&self, tokens: &Tokens) -> bool {
+        !self.slice(tokens).contains('\n')
+    }
+
     fn line_before(&self, at: usize) -> &'a str {
         self.text[..self.start(at)].rsplit('\n').next().unwrap_or_default()
+    }
+
+    /// The whole line that a token starts on, without its end.
+    pub fn line(&self, at: usize) -> &'a str {
+        let start = self.start(at) - self.line_before(at).len();
+        self.text[start..].lines().next().unwrap_or_default()
     }
 
     /// The white space that starts a token's line.
@@ -75,6 +85,14 @@ impl<'a> TokenText<'a> {
             depth += i32::from(self.token(at) == "(") - i32::from(self.token(at) == ")");
             depth <= 0
         })
+    }
+
+    /// Some tokens without the parentheses that enclose them all.
+    pub fn unparenthesized(&self, mut tokens: Tokens) -> Tokens {
+        while self.token(tokens.start) == "(" && self.outermost(tokens.clone()).next() == Some(tokens.end - 1) {
+            tokens = tokens.start + 1..tokens.end - 1;
+        }
+        tokens
     }
 
     /// The offsets of the comments.
@@ -132,19 +150,19 @@ fn comments_in(gap: &str) -> Vec<Range<usize>> {
 }
 
 /// Where lines end between two tokens: at the LF, or at the CR before it.
-pub(super) fn line_ends_in(gap: &str) -> Vec<usize> {
+pub fn line_ends_in(gap: &str) -> Vec<usize> {
     let comments = comments_in(gap);
     let feeds = gap.match_indices('\n').map(|(at, _)| at);
     let outside = feeds.filter(|at| comments.iter().all(|comment| !comment.contains(at)));
     outside.map(|at| at - usize::from(gap[..at].ends_with('\r'))).collect()
 }
 
-pub(super) fn leading_space(line: &str) -> &str {
+pub fn leading_space(line: &str) -> &str {
     &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
 }
 
 /// SQL whose lines after the first start further right, and end with `line_end`.
-pub(super) fn indented(sql: &str, indent: &str, line_end: &str) -> String {
+pub fn indented(sql: &str, indent: &str, line_end: &str) -> String {
     let mut text = String::new();
     for (number, line) in TokenText::new(sql).lines().into_iter().enumerate() {
         if number > 0 {
@@ -156,7 +174,7 @@ pub(super) fn indented(sql: &str, indent: &str, line_end: &str) -> String {
 }
 
 /// SQL whose lines after the first start further left: by `most`, or as far as all of them can.
-pub(super) fn outdented(sql: &str, most: usize) -> String {
+pub fn outdented(sql: &str, most: usize) -> String {
     let mut lines: Vec<&str> = TokenText::new(sql).lines().into_iter().map(|line| &sql[line]).collect();
     let indents = lines[1..].iter().filter(|line| !line.trim().is_empty()).map(|line| leading_space(line).len());
     let width = indents.fold(most, usize::min);

@@ -3,29 +3,38 @@
 //! A column's key is that of the table's column, or of the expression, that it comes from. So a term has one key above
 //! and below a derived table, however it is qualified. Equal keys are good evidence and no proof.
 
+mod constants;
+mod contents;
+mod expressions;
+mod outlining;
+mod sources;
+
 use std::hash::{BuildHasher, Hash};
 
 use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use spoolcast_algebra::Name;
 
-use super::tokens::{TokenText, Tokens};
+use crate::edit::rewrite::text::tokens::{TokenText, Tokens};
+pub use contents::{Contents, likest, shared_percent};
+pub use expressions::key_of_both;
+pub use outlining::{CLAUSE_WORDS, outline};
 
-pub(super) type Key = u64;
+pub type Key = u64;
 
-pub(super) fn key_of(parts: impl Hash) -> Key {
+pub fn key_of(parts: impl Hash) -> Key {
     // The hash alone is nearly linear, so keys of keys would collide.
     let hash = FxBuildHasher.hash_one(parts);
     FxBuildHasher.hash_one((hash ^ (hash >> 29)).swap_bytes())
 }
 
 /// Places in the lists of an [`Outline`].
-pub(super) type QueryId = usize;
-pub(super) type BlockId = usize;
-pub(super) type EntryId = usize;
-pub(super) type TermId = usize;
+pub type QueryId = usize;
+pub type BlockId = usize;
+pub type EntryId = usize;
+pub type TermId = usize;
 
-pub(super) struct Outline<'a> {
+pub struct Outline<'a> {
     pub text: TokenText<'a>,
     /// The statement's own is the last. An UPDATE, DELETE or MERGE is a query of one block.
     pub queries: Vec<QueryOutline>,
@@ -42,7 +51,7 @@ pub(super) struct Outline<'a> {
 
 /// One SELECT, or several with set operators between them.
 #[derive(Default)]
-pub(super) struct QueryOutline {
+pub struct QueryOutline {
     pub tokens: Tokens,
     pub with: Vec<WithEntry>,
     pub branches: Vec<BlockId>,
@@ -52,21 +61,14 @@ pub(super) struct QueryOutline {
     pub contents: Contents,
 }
 
-/// The keys of all that is in a query or entry at any depth, sorted, by which to know it in another text.
-#[derive(Clone, Default)]
-pub(super) struct Contents {
-    pub tables: Vec<Key>,
-    pub terms: Vec<Key>,
-}
-
-pub(super) struct WithEntry {
+pub struct WithEntry {
     pub name: Name,
     pub tokens: Tokens,
     pub query: QueryId,
 }
 
 #[derive(Default)]
-pub(super) struct Block {
+pub struct Block {
     pub tokens: Tokens,
     pub is_select: bool,
     /// The block in whose expressions it stands, or else that of the derived table that it is.
@@ -89,7 +91,7 @@ pub(super) struct Block {
     pub contents: Contents,
 }
 
-pub(super) struct Item {
+pub struct Item {
     /// With its alias.
     pub tokens: Tokens,
     pub value: Node,
@@ -99,7 +101,7 @@ pub(super) struct Item {
 
 /// A column that an entry of FROM gives.
 #[derive(Clone)]
-pub(super) struct Field {
+pub struct Field {
     pub name: Name,
     pub key: Key,
     /// The keys of the tables' columns that it is computed from.
@@ -107,7 +109,7 @@ pub(super) struct Field {
 }
 
 /// A table, view, derived table or reader of a WITH query in FROM.
-pub(super) struct Entry {
+pub struct Entry {
     /// With its alias.
     pub tokens: Tokens,
     /// The comma or the words of the join before it.
@@ -125,7 +127,7 @@ pub(super) struct Entry {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Join {
+pub enum Join {
     /// It is the first of FROM, or follows a comma.
     Listed,
     Inner,
@@ -135,7 +137,7 @@ pub(super) enum Join {
 }
 
 /// One of the conditions that AND joins in a clause.
-pub(super) struct Term {
+pub struct Term {
     pub node: Node,
     /// BETWEEN has two.
     pub keys: Vec<Key>,
@@ -144,7 +146,7 @@ pub(super) struct Term {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Clause {
+pub enum Clause {
     On(EntryId),
     Where,
     Having,
@@ -153,7 +155,8 @@ pub(super) enum Clause {
 
 /// An expression.
 #[derive(Clone, Default)]
-pub(super) struct Node {
+pub struct Node {
+    /// With any parentheses. They are empty for what a shorthand only implies, as ZEROIFNULL does its zero.
     pub tokens: Tokens,
     /// The key of its operator alone.
     pub operator: Key,
@@ -167,7 +170,7 @@ pub(super) struct Node {
 }
 
 /// A column's name in an expression.
-pub(super) struct Reference {
+pub struct Reference {
     pub tokens: Tokens,
     pub block: BlockId,
     /// `None` for an alias of the select list, and for what no entry has.
@@ -175,35 +178,28 @@ pub(super) struct Reference {
     pub field: Field,
 }
 
+impl Entry {
+    pub fn has_alias(&self) -> bool {
+        self.table.as_ref() != Some(&self.label)
+    }
+}
+
+impl Item {
+    pub fn has_alias(&self) -> bool {
+        self.tokens != self.value.tokens
+    }
+}
+
 impl Node {
+    /// Itself and its operands at any depth, each before its own.
+    pub fn parts(&self) -> impl Iterator<Item = &Self> {
+        let mut waiting = vec![self];
+        std::iter::from_fn(move || waiting.pop().inspect(|node| waiting.extend(node.operands.iter().rev())))
+    }
+
     pub fn subqueries(&self) -> Vec<QueryId> {
-        self.subquery.into_iter().chain(self.operands.iter().flat_map(Self::subqueries)).collect()
+        self.parts().filter_map(|part| part.subquery).collect()
     }
-}
-
-impl Contents {
-    pub fn of<'c>(parts: impl IntoIterator<Item = &'c Self>) -> Self {
-        let mut all = Self::default();
-        for part in parts {
-            all.tables.extend(&part.tables);
-            all.terms.extend(&part.terms);
-        }
-        all.tables.sort_unstable();
-        all.terms.sort_unstable();
-        all
-    }
-
-    /// How alike two are: by their tables, and then by their terms. `None` if they share no table.
-    pub fn likeness(&self, other: &Self) -> Option<(u32, u32)> {
-        let tables = shared_percent(&self.tables, &other.tables);
-        (tables > 0).then(|| (tables, shared_percent(&self.terms, &other.terms)))
-    }
-}
-
-/// How much two sorted lists have in common.
-pub(super) fn shared_percent(ours: &[Key], theirs: &[Key]) -> u32 {
-    let shared = ours.iter().merge_join_by(theirs, Ord::cmp).filter(|pair| pair.is_both()).count();
-    (200 * shared).div_ceil((ours.len() + theirs.len()).max(1)) as u32
 }
 
 impl Outline<'_> {
@@ -214,6 +210,29 @@ impl Outline<'_> {
     pub fn references_in(&self, tokens: &Tokens) -> &[Reference] {
         let first_from = |at: usize| self.references.partition_point(|reference| reference.tokens.start < at);
         &self.references[first_from(tokens.start)..first_from(tokens.end)]
+    }
+
+    /// The entries whose columns some tokens name.
+    pub fn entries_read(&self, tokens: &Tokens) -> impl Iterator<Item = EntryId> {
+        self.references_in(tokens).iter().filter_map(|reference| reference.entry)
+    }
+
+    /// The expressions that are part of no other in their block.
+    pub fn expressions(&self) -> impl Iterator<Item = &Node> {
+        self.blocks.iter().flat_map(|block| {
+            let items = block.items.iter().map(|item| &item.value);
+            let terms = block.terms.iter().map(|&term| &self.terms[term].node);
+            items.chain(terms).chain(&block.group).chain(&block.order)
+        })
+    }
+
+    pub fn terms_in(&self, block: BlockId, clause: Clause) -> Vec<TermId> {
+        self.blocks[block].terms.iter().copied().filter(|&term| self.terms[term].clause == clause).collect()
+    }
+
+    /// The block that names a query's columns.
+    pub fn first_branch(&self, query: QueryId) -> &Block {
+        &self.blocks[self.queries[query].branches[0]]
     }
 
     /// The keys of the tables' columns that some tokens read, sorted.

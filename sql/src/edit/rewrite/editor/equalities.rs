@@ -1,19 +1,16 @@
 //! The columns that a block's terms make equal. A print joins them in the order of its plan, by any of the pairs.
 
 use rustc_hash::FxHashMap;
-use spoolcast_algebra::Comparison;
 
-use super::outline::{Key, Outline, TermId, key_of};
+use crate::edit::rewrite::outline::{Key, Outline, TermId};
 
 /// For each column, one that stands for all those that it equals.
-pub(super) struct EqualColumns(FxHashMap<Key, Key>);
+pub struct EqualColumns(FxHashMap<Key, Key>);
 
 /// The two columns of a term that equates them in all rows.
-pub(super) fn equated(outline: &Outline, term: TermId) -> Option<[Key; 2]> {
-    let node = &outline.terms[term].node;
-    let [left, right] = &node.operands[..] else { return None };
-    let is_equality = node.operator == key_of(Comparison::Eq) && left.is_column() && right.is_column();
-    (is_equality && outline.padded_by(term).is_none()).then_some([left.key, right.key])
+pub fn equated(outline: &Outline, term: TermId) -> Option<[Key; 2]> {
+    let [left, right] = outline.terms[term].node.sides_of_equality()?;
+    (left.is_column() && right.is_column() && outline.padded_by(term).is_none()).then_some([left.key, right.key])
 }
 
 impl EqualColumns {
