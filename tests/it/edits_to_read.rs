@@ -162,3 +162,18 @@ fn a_statement_of_one_line_that_grows_long_gets_a_line_for_each_clause() {
          s.item) AND NOT EXISTS (SELECT 1 FROM arrival a WHERE a.id > 1000 AND a.item IS NULL)",
     ));
 }
+
+#[test]
+fn two_readings_that_become_one_have_the_alias_that_the_select_list_has() {
+    let written = "SELECT a.shop, a.sold, SUM(b.amount) AS so_far\nFROM sale a\n\
+                   JOIN sale b ON b.shop = a.shop AND b.id <= a.id\nGROUP BY a.shop, a.sold, a.id;";
+    let sql = edit(written, "SELECT b.shop, b.sold, SUM(b.amount) OVER (PARTITION BY b.shop) AS so_far FROM sale b");
+    assert_eq!(sql, "SELECT a.shop, a.sold, SUM(a.amount) OVER (PARTITION BY a.shop) AS so_far\nFROM sale a;");
+}
+
+#[test]
+fn a_comment_does_not_land_inside_an_expression() {
+    let printed = "SELECT id\nFROM sale\nWHERE CASE WHEN shop > 0 THEN item\n    ELSE 0 END < 77;";
+    let commented = spoolcast::sql::with_comments("SELECT id\nFROM sale\nWHERE item\n< 77 -- few\n;", printed);
+    assert_eq!(commented, printed.replace("WHERE", "-- few\nWHERE"));
+}

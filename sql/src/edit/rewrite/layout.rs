@@ -191,7 +191,8 @@ impl<'a> WrittenLayout<'a> {
         let Foldable { tokens, part_starts, block } = foldable;
         let has_grown = (tokens.start + 1..tokens.end).any(|at| self.is_new_break(text, at));
         let is_changed = !self.trimmed_lines.iter().any(|line| line.contains(text.slice(tokens)));
-        if !has_grown && !(is_changed && self.is_too_long(text.line(tokens.start))) {
+        let is_too_long = is_changed && self.is_too_long(text.line(tokens.start));
+        if !has_grown && !is_too_long {
             return Splices::new();
         }
         let column = text.column(tokens.start);

@@ -57,6 +57,7 @@ pub fn renamed(new: &Outline, written: &Outline) -> String {
         }
     }
     renaming.name_tables();
+    renaming.label_merged_readings(written);
     renaming.rename_references();
     renaming.draft.text_of(&new.text.all())
 }
@@ -162,6 +163,29 @@ impl Renaming<'_> {
                 }
                 self.rename(entry.tokens.end - 1, &label);
                 self.labels.insert(id, label);
+            }
+        }
+    }
+
+    /// Where two readings of a table have become one, that gets the alias of the one that the select list reads most.
+    fn label_merged_readings(&mut self, written: &Outline) {
+        let new = self.new;
+        let aliased = new.entries.iter().enumerate().filter(|(_, entry)| entry.query.is_none() && entry.has_alias());
+        for (id, entry) in aliased {
+            let is_it = |own: &&Entry| own.label == entry.label && own.table == entry.table;
+            let Ok(own) = written.entries.iter().filter(is_it).exactly_one() else { continue };
+            let block = &written.blocks[own.block];
+            let read = block.items.iter().flat_map(|item| written.entries_read(&item.tokens)).counts();
+            let is_merged =
+                |other: &Entry| other.table == own.table && new.entries.iter().all(|kept| kept.label != other.label);
+            let readings = block.entries.iter().map(|&other| (&written.entries[other], read.get(&other)));
+            let readings = readings.filter(|(other, _)| is_it(other) || is_merged(other));
+            if let Some((most_read, _)) = readings.max_by_key(|&(other, reads)| (reads, is_it(&other)))
+                && most_read.label != entry.label
+                && !self.labels.values().contains(&most_read.label)
+            {
+                self.rename(entry.tokens.end - 1, &most_read.label);
+                self.labels.insert(id, most_read.label.clone());
             }
         }
     }

@@ -8,6 +8,7 @@ use itertools::Itertools;
 use super::tokens::{TokenText, leading_space};
 use crate::text::lexer::{self, TokenKind};
 use crate::text::splice::replaced;
+use crate::text::words::is_any;
 
 /// The likeness that a line must have to a comment's own to get it. Less is a keyword and an alias (assumed).
 const LEAST_LIKENESS: f64 = 0.15;
@@ -26,6 +27,14 @@ struct Line<'a> {
     has_code: bool,
     /// How many more parentheses it opens than it closes.
     opened: isize,
+}
+
+impl Line<'_> {
+    /// Whether it has the rest of an expression, in the middle of which a comment would stand above it.
+    fn continues_expression(&self) -> bool {
+        let first = lexer::spellings(self.text).next().unwrap_or_default();
+        is_any(first, &["THEN", "ELSE", "END", "ROWS", "+", "-", "/", "||", "<", ">", "<=", ">=", "<>"])
+    }
 }
 
 /// A text's lines and comments.
@@ -143,7 +152,9 @@ pub fn with_comments(written: &str, edited: &str) -> String {
                 insertions.push((after.lines[at].bytes.end, format!("  {text}")));
             }
             at => {
-                let line = &after.lines[at.unwrap_or_else(|| before.place_in(&after, own))];
+                let at = at.unwrap_or_else(|| before.place_in(&after, own));
+                let line =
+                    after.lines[..=at].iter().rfind(|line| !line.continues_expression()).unwrap_or(&after.lines[at]);
                 insertions.push((line.bytes.start, format!("{}{text}{line_end}", leading_space(line.text))));
             }
         }
