@@ -177,3 +177,16 @@ fn a_comment_does_not_land_inside_an_expression() {
     let commented = spoolcast::sql::with_comments("SELECT id\nFROM sale\nWHERE item\n< 77 -- few\n;", printed);
     assert_eq!(commented, printed.replace("WHERE", "-- few\nWHERE"));
 }
+
+#[test]
+fn an_insert_that_converts_its_values_keeps_its_union_unwrapped() {
+    let sql = rewritten(
+        "INSERT INTO item (item, label, kind)
+SELECT 1, 'north', SUM(amount) FROM sale WHERE shop = 11
+UNION ALL
+SELECT 2, 'south', SUM(amount) FROM sale WHERE note = 'van';",
+    );
+    let branches = "SELECT 1, 'north', sum_amount_11 FROM sale_totals\nUNION ALL\n\
+                    SELECT 2, 'south', sum_amount_van FROM sale_totals;";
+    assert!(sql.starts_with("INSERT INTO item (item, label, kind)\nWITH ") && sql.ends_with(branches), "{sql}");
+}

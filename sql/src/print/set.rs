@@ -7,6 +7,7 @@ use spoolcast_algebra::{ColumnId, ColumnSet, Id, JoinKind, Name, Op, Rel, Scalar
 use super::SqlPrinter;
 use super::block::{ListEntry, SelectBlock, ValueUsage};
 use super::layout::list;
+use super::lowering::converted;
 use crate::error::Result;
 
 /// One SELECT of a set operation.
@@ -28,6 +29,15 @@ impl<'q> SqlPrinter<'q> {
     ) -> Result<Option<String>> {
         let columns: Option<Vec<_>> = entries.iter().map(|entry| self.symbols.column(entry.scalar)).collect();
         let Some(columns) = columns else { return Ok(None) };
+        if let Rel::Project { bindings, input } = self.rel(id) {
+            let unconverted = entries.iter().zip(&columns).map(|(entry, &column)| {
+                let binding = bindings.iter().find(|binding| binding.column == column);
+                let scalar = binding.map_or(entry.scalar, |binding| self.without_conversion(binding.scalar));
+                ListEntry { scalar, ..entry.clone() }
+            });
+            let is_stored = entries.iter().all(|entry| entry.usage == ValueUsage::Converted) && !self.is_portable();
+            return if is_stored { self.set_operation(*input, &unconverted.collect_vec(), order) } else { Ok(None) };
+        }
         let Some(branches) = self.branches(id, &columns) else { return Ok(None) };
         let mut order_by = Vec::new();
         for key in order {
@@ -53,6 +63,17 @@ impl<'q> SqlPrinter<'q> {
             text.extend(["\nORDER BY ", &list(&order_by)]);
         }
         Ok(Some(text))
+    }
+
+    /// A value without the conversion that INSERT makes by itself. One to text stays, as it goes by a FORMAT.
+    fn without_conversion(&self, scalar: ScalarId) -> ScalarId {
+        let is_text = |value: ScalarId| self.symbols[value].ty.text().is_some();
+        let is_translation = |value: ScalarId| matches!(self.symbols[value].op, Op::Translate { .. });
+        match converted(&self.symbols, scalar).filter(|&value| is_text(value) || !is_text(scalar)) {
+            Some(value) if is_translation(scalar) || is_translation(value) => self.without_conversion(value),
+            Some(value) => value,
+            None => scalar,
+        }
     }
 
     /// The SELECTs of a set operation that gives just these columns, if the operators are one.

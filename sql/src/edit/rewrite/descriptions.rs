@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use spoolcast_algebra::Name;
 
-use super::outline::{Field, Item, Outline, QueryId};
+use super::outline::{Entry, Field, Item, Outline, QueryId};
 use super::text::tokens::Tokens;
 
 /// With a number after it, a name stays within the 30 characters that any Teradata system takes.
@@ -47,7 +47,7 @@ pub fn table_names(new: &Outline, query: QueryId, name_of: NameOf) -> [String; 2
     let first_name = |items: &[&Item]| items.iter().find_map(|item| name_of(&item.field));
     let read = computed.iter().rev().find_map(|item| new.entries_read(&item.tokens).last());
     let inner = new.entries.iter().filter(|inner| new.queries[query].tokens.contains(&inner.tokens.start));
-    let table = read.map(|read| &new.entries[read]).into_iter().chain(inner).find_map(|inner| inner.table.as_ref());
+    let table = read.map(|read| &new.entries[read]).into_iter().chain(inner).find_map(|inner| stored_table(new, inner));
     let Some(table) = table else {
         let name = match first_name(&computed) {
             Some(column) if new.queries[query].branches.len() > 1 => joined(column.as_str(), "list"),
@@ -76,6 +76,14 @@ pub fn table_names(new: &Outline, query: QueryId, name_of: NameOf) -> [String; 2
     [joined(table.as_str(), kind), joined(table.as_str(), &detail)]
 }
 
+/// The table that an entry is, or the first that its WITH query reads.
+fn stored_table<'o>(new: &'o Outline, entry: &'o Entry) -> Option<&'o Name> {
+    let table = entry.table.as_ref()?;
+    let Some(query) = entry.query else { return Some(table) };
+    let mut inner = new.entries.iter().filter(|inner| new.queries[query].tokens.contains(&inner.tokens.start));
+    inner.find(|inner| inner.query.is_none()).and_then(|inner| inner.table.as_ref())
+}
+
 /// The condition of an item's first CASE.
 pub fn condition_of(new: &Outline, item: &Item) -> Option<Tokens> {
     let find = |word: &str| item.value.tokens.clone().find(|&at| new.text.is_any(at, &[word]));
@@ -92,7 +100,8 @@ pub fn column_name(new: &Outline, item: &Item, name_of: NameOf) -> String {
     let value = start..end.unwrap_or(item.value.tokens.end);
     let column = new.references_in(&value).last().map(|column| name_of(&column.field).unwrap_or("value".into()));
     if let (true, Some(column)) = (item.value.is_column(), &column) {
-        return joined(&format!("{}_{column}", text.token(start)), "");
+        let is_twin = new.references_in(&value).iter().all(|own| own.field.name == *column);
+        return joined(&if is_twin { format!("{}_{column}", text.token(start)) } else { column.to_string() }, "");
     }
 
     let is_call = |&at: &usize| text.token(at + 1) == "(" && text.token(at).starts_with(char::is_alphabetic);
@@ -104,15 +113,18 @@ pub fn column_name(new: &Outline, item: &Item, name_of: NameOf) -> String {
         ("count" | "sum", None) if condition.is_some() => "count".to_owned(),
         ("count" | "sum", None) => "row_count".to_owned(),
         ("max", None) => "has_rows".to_owned(),
+        ("value", None) => "constant".to_owned(),
         _ => format!("{function}_value"),
     };
     joined(&stem, &condition.map(|condition| condition_in_words(new, &condition, name_of)).unwrap_or_default())
 }
 
-/// Its first literals, or else its first column.
+/// Its first literals and parameters, or else its first column.
 fn condition_in_words(new: &Outline, condition: &Tokens, name_of: NameOf) -> String {
     let text = &new.text;
-    let is_literal = |&at: &usize| text.token(at).starts_with(|first: char| first == '\'' || first.is_ascii_digit());
+    let is_literal = |&at: &usize| {
+        text.token(at).starts_with(|first: char| first == '\'' || first.is_ascii_digit()) || text.token(at - 1) == ":"
+    };
     let word = |at: usize| {
         let not = if text.token(at - 1) == "<>" { "not_" } else { "" };
         format!("{not}{}", text.token(at).trim_end_matches(".00").replace('-', "").to_ascii_lowercase())

@@ -170,6 +170,7 @@ impl Editor<'_> {
     /// now a column of that name.
     pub fn keep_item_names(&mut self, block: BlockId) {
         let own = &self.written.blocks[block];
+        let names_columns = self.written.queries.iter().any(|query| query.branches[0] == block);
         for item in
             own.items.iter().filter(|item| own.is_select && self.draft.stands_alone(&item.value.tokens)).collect_vec()
         {
@@ -184,7 +185,7 @@ impl Editor<'_> {
             };
             if item.has_alias() && is_named {
                 self.draft.replace_exactly(&item.tokens, &sql);
-            } else if !item.has_alias() && item.value.is_column() && !is_named {
+            } else if !item.has_alias() && item.value.is_column() && !is_named && names_columns {
                 self.draft.replace_exactly(&item.tokens, &format!("{sql} {} {own_name}", self.keyword("AS")));
             }
         }
