@@ -28,6 +28,8 @@ pub struct Catalog {
     pub database: Option<Name>,
     /// What SET SESSION COLLATION has chosen, unless that is ASCII, the one order of texts that we know.
     pub collation: Option<Name>,
+    /// What SET SESSION CALENDAR has chosen, unless that is Teradata's own, the one that we know.
+    pub session_calendar: Option<Name>,
     /// The sparse maps that CREATE MAP has made.
     pub sparse_maps: Arc<MapSizes>,
     objects: Namespace<Object>,

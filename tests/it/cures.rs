@@ -203,6 +203,12 @@ fn a_key_is_converted_on_the_small_side() {
         let spelled = format!("SELECT d.dispute_id, a.iban FROM dispute d JOIN account a ON {on};");
         assert_is_checked(&spelled, "convert d.acct_ref to INTEGER", checks);
     }
+    let cut = "SELECT a.iban FROM dispute d JOIN account a ON CAST(d.acct_ref AS VARCHAR(1)) = CAST(a.acct_id AS VARCHAR(1));";
+    assert!(fix_called(cut, "to INTEGER").unwrap().sql.contains("CAST(d.acct_ref AS VARCHAR(1))"));
+
+    // The join computes the key of every row that it preserves.
+    let preserved = "SELECT c.holder FROM blocked b LEFT JOIN card c ON b.card_no = c.card_no AND b.card_no > '4';";
+    assert!(!fix_called(preserved, "to LATIN").unwrap().risks[0].check.contains("'4'"));
 }
 
 #[test]

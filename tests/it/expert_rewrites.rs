@@ -99,6 +99,41 @@ fn no_rewrite_divides_on_rows_that_the_statement_drops() {
 }
 
 #[test]
+fn a_window_adds_no_way_to_fail() {
+    let of_earlier = |call| {
+        optimized(&format!(
+            "SELECT (SELECT {call} FROM price b WHERE b.item = a.item AND b.since < a.since) FROM price a"
+        ))
+    };
+    assert!(of_earlier("SUM(b.item)").sql.contains("AS BIGINT"));
+    assert!(!of_earlier("MAX(b.since + 1)").is_rewritten());
+}
+
+#[test]
+fn what_a_rewrite_cannot_know_stays_as_written() {
+    let by_day = |day| optimized(&format!("SELECT id FROM sale WHERE CAST(id AS DATE) = {day}")).is_rewritten();
+    assert!(by_day("CAST(:d AS DATE)") && !by_day(":d"));
+
+    let by_year = |setting| {
+        let (catalog, sql) = (
+            inputs(setting).catalog().unwrap(),
+            "SELECT SUM(amount) FROM sale WHERE TD_MONTH_OF_CALENDAR(sold) = 1503",
+        );
+        Planner::new(Selection::All).optimize_text(&catalog, sql).unwrap().is_rewritten()
+    };
+    assert!(by_year("SET SESSION CALENDAR = TERADATA;") && !by_year("SET SESSION CALENDAR = ISO;"));
+}
+
+#[test]
+fn no_derived_table_reads_an_outer_column() {
+    let catalog = inputs("").catalog().unwrap();
+    let search = |rows| format!("SELECT 1 FROM shop h WHERE EXISTS (SELECT 1 FROM {rows} s WHERE s.shop = h.shop)");
+    assert!(spoolcast::sql::read_strictly(&catalog, &search("(SELECT shop FROM sale)")).is_ok());
+    let refused = spoolcast::sql::read_strictly(&catalog, &search("(SELECT shop FROM sale WHERE item = h.shop)"));
+    assert!(refused.is_err_and(|error| error.to_string().contains("derived table")));
+}
+
+#[test]
 fn only_the_view_that_holds_the_fault_is_opened() {
     let found = optimized(
         "SELECT i.label, l.amount, t.town FROM all_item i JOIN last_sale l ON l.item = i.item

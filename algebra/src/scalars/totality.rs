@@ -40,7 +40,10 @@ impl Symbols {
     pub fn top_can_only_overflow(&self, scalar: ScalarId) -> bool {
         let Scalar { op, args, ty, .. } = &self[scalar];
         match op {
-            Op::Arithmetic(Arithmetic::Add | Arithmetic::Subtract | Arithmetic::Multiply) | Op::Negate => true,
+            // A day after 9999-12-31, or a month after 31 January, is no rare overflow.
+            Op::Arithmetic(Arithmetic::Add | Arithmetic::Subtract | Arithmetic::Multiply) | Op::Negate => {
+                ty.is_numeric()
+            }
             Op::Function(Function::Abs | Function::Ceiling | Function::Floor | Function::Round) => true,
             Op::Cast { .. } if ty.is_numeric() && self[args[0]].ty.is_numeric() => true,
             Op::Arithmetic(Arithmetic::Divide | Arithmetic::Mod) => self.is_never_zero(args[1]),

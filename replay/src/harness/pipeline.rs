@@ -173,7 +173,13 @@ fn printed(case: &Case, query: &Query) -> Option<Result<Variant, String>> {
     };
     let is_restricted = matches!(query.action, Action::Merge { .. })
         || query.definitions.iter().any(|definition| definition.recursion.is_some());
-    match spoolcast_sql::read_strictly(&case.catalog, &sql) {
+    // A subquery that is still correlated may need a derived table that is. No such SQL is offered, but it must be right.
+    let is_correlated = query.rels.facts(&query.symbols).iter().any(|facts| !facts.outer.is_empty());
+    let reading = spoolcast_sql::read_strictly(&case.catalog, &sql).or_else(|refusal| {
+        let is_tolerated = is_correlated && refusal.to_string().contains("reads a column of an outer query");
+        if is_tolerated { spoolcast_sql::read(&case.catalog, &sql) } else { Err(refusal) }
+    });
+    match reading {
         Ok(mut reading) => Some(Ok(Variant::Printed(sql, reading.queries.remove(0)))),
         Err(_) if is_restricted && spoolcast_sql::read(&case.catalog, &sql).is_ok() => None,
         Err(error) => Some(Err(format!("{error}, in the printed SQL:\n{sql}"))),

@@ -9,7 +9,7 @@ mod inlining;
 mod keys;
 pub mod kinds;
 pub mod properties;
-mod sequences;
+pub mod sequences;
 
 use std::cell::{Cell, OnceCell};
 use std::ops::Index;

@@ -1,11 +1,37 @@
-//! Which columns run through their values without a gap.
+//! Columns that count days or whole numbers: what is added to one, and whether it skips none.
 
 use recursive::recursive;
-use spoolcast_algebra::{ColumnId, ColumnSet, Id, Op, Rel, WindowFunction};
+use spoolcast_algebra::{Arithmetic, ColumnId, ColumnSet, DataType, Id, Op, Rel, ScalarId, Value, WindowFunction};
 
 use crate::context::Context;
 
+const MICROSECONDS_A_DAY: i64 = 86_400_000_000;
+
+/// Whether a type has no value between one and that plus 1.
+pub fn has_nothing_between(ty: DataType) -> bool {
+    ty.is_integer() || ty == DataType::Date
+}
+
 impl Context<'_> {
+    /// A column, and the whole number or days that a scalar adds to it. Only a column of those types can have any.
+    pub(crate) fn with_offset(&self, scalar: ScalarId) -> Option<(ColumnId, i64)> {
+        let node = &self.symbols[scalar];
+        let sign = match node.op {
+            Op::Column(column) => return Some((column, 0)),
+            Op::Arithmetic(Arithmetic::Add) => 1,
+            Op::Arithmetic(Arithmetic::Subtract) => -1,
+            _ => return None,
+        };
+        let offset = match *self.symbols.value(node.args[1])? {
+            Value::Integer(offset) => i32::try_from(offset).ok()?.into(),
+            Value::Microseconds(length) if length % MICROSECONDS_A_DAY == 0 => length / MICROSECONDS_A_DAY,
+            _ => return None,
+        };
+        let column =
+            self.symbols.column(node.args[0]).filter(|&column| has_nothing_between(self.symbols[column].ty))?;
+        Some((column, sign * offset))
+    }
+
     /// Whether the rows that agree on `partition` have in `column` every day or number from their least to their
     /// greatest, and no NULL.
     #[recursive]

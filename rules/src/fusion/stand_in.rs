@@ -117,12 +117,13 @@ impl StandIn {
     /// Its columns as an outer join gives them.
     pub fn padded(&self, cx: &mut Context) -> Vec<Binding> {
         let is_present = self.is_present(cx);
+        let passes = cx.symbols.and(self.conditions.iter().copied());
         let mut values = self.values.clone();
         for value in &mut values {
-            let is_null_anyway = self.conditions.is_empty() && self.null_if_absent.contains(value.column);
-            if !cx.passes_guard("a value without a match is NULL anyway", is_null_anyway) {
-                value.scalar = cx.only_if(is_present, value.scalar);
-            }
+            let is_null_anyway = self.null_if_absent.contains(value.column);
+            let needs_test = self.exists != ScalarId::TRUE
+                && !cx.passes_guard("a value without a match is NULL anyway", is_null_anyway);
+            value.scalar = cx.only_if(if needs_test { is_present } else { passes }, value.scalar);
         }
         values
     }

@@ -2,9 +2,10 @@
 //! of those.
 
 use itertools::Itertools;
-use spoolcast_algebra::{Arithmetic, ColumnId, Comparison, DataType, Frame, Id, Op, ScalarId, Value};
+use spoolcast_algebra::{ColumnId, Comparison, Frame, Id, ScalarId};
 
 use crate::context::Context;
+use crate::context::sequences::has_nothing_between;
 
 /// How far a frame may reach from its row (documented).
 const MOST_FRAME_ROWS: i64 = 4096;
@@ -102,31 +103,8 @@ impl Bound {
         if !cx.reads(own, current) || cx.reads(other, current) {
             return None;
         }
-        let (own, own_offset) = with_offset(cx, own)?;
-        let (other, other_offset) = with_offset(cx, other)?;
+        let (own, own_offset) = cx.with_offset(own)?;
+        let (other, other_offset) = cx.with_offset(other)?;
         Some(Self { own, other, comparison, offset: own_offset - other_offset })
     }
-}
-
-/// Whether a type has no value between one and that plus 1.
-pub fn has_nothing_between(ty: DataType) -> bool {
-    ty.is_integer() || ty == DataType::Date
-}
-
-/// A column, and the whole number or days that a scalar adds to it.
-pub fn with_offset(cx: &Context, scalar: ScalarId) -> Option<(ColumnId, i64)> {
-    const MICROSECONDS_A_DAY: i64 = 86_400_000_000;
-    let node = &cx.symbols[scalar];
-    let sign = match node.op {
-        Op::Column(column) => return Some((column, 0)),
-        Op::Arithmetic(Arithmetic::Add) => 1,
-        Op::Arithmetic(Arithmetic::Subtract) => -1,
-        _ => return None,
-    };
-    let offset = match *cx.symbols.value(node.args[1])? {
-        Value::Integer(offset) => i32::try_from(offset).ok()?.into(),
-        Value::Microseconds(length) if length % MICROSECONDS_A_DAY == 0 => length / MICROSECONDS_A_DAY,
-        _ => return None,
-    };
-    Some((cx.symbols.column(node.args[0])?, sign * offset))
 }

@@ -4,6 +4,7 @@ pub mod aggregation;
 mod columns;
 mod conditions;
 mod constraints;
+mod date_keys;
 mod definitions;
 mod distinct;
 mod domain;
@@ -53,6 +54,7 @@ const FAMILIES: &[(&str, Source)] = &[
     ("scalars", Source::Patterns(include_str!("scalars.rules"))),
     ("indexable", Source::Patterns(include_str!("sargable.rules"))),
     ("indexable", Source::Code(sargable::RULES)),
+    ("indexable", Source::Code(date_keys::RULES)),
     ("indexable", Source::Code(monotonic::RULES)),
     ("columns", Source::Patterns(include_str!("columns.rules"))),
     ("columns", Source::Code(columns::RULES)),

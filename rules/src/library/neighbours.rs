@@ -9,11 +9,11 @@ use spoolcast_algebra::{
 use crate::context::Context;
 use crate::context::block::{Block, Input};
 use crate::context::kinds::On;
+use crate::context::sequences::has_nothing_between;
 use crate::fusion::common::{CommonSource, Counterparts};
 use crate::fusion::reading::Reading;
 use crate::fusion::self_join::{SelfJoin, for_each_input, windowed};
 use crate::fusion::stand_in::{Anchor, StandIn};
-use crate::fusion::triangle::{has_nothing_between, with_offset};
 use crate::rule::Rule;
 use crate::rule::rewrite::Rewrite;
 
@@ -51,7 +51,9 @@ Rule::new(
     "SELECT a.k, $value(b) FROM (SELECT q.k, q.i, q.j, {LAG|LEAD}(q.{x: k|k|j}) OVER ({|PARTITION BY q.i }ORDER BY q.$x{| \
      DESC}) AS o FROM {t: $table} q $where(q)) a {|LEFT }JOIN $t b ON b.{$x|$x|n} = a.o{| AND b.i = a.i| AND b.i = a.j| \
      AND $test(b)}",
-    "WITH u AS (SELECT q.i, q.j, COUNT(*) AS n FROM $table q GROUP BY 1, 2) SELECT a.j, b.n FROM (SELECT i, j, LAG(j) \
+    "SELECT a.k, b.j FROM (SELECT q.k, LAG(q.k) OVER (ORDER BY q.k) AS o FROM {t: $table} q) a LEFT JOIN (SELECT q.k, \
+     COALESCE(q.j, 1) AS j FROM $t q) b ON b.k = a.o",
+        "WITH u AS (SELECT q.i, q.j, COUNT(*) AS n FROM $table q GROUP BY 1, 2) SELECT a.j, b.n FROM (SELECT i, j, LAG(j) \
      OVER (PARTITION BY i ORDER BY j) AS o FROM u) a {|LEFT }JOIN u b ON b.j = a.o{| AND b.i = a.i}",
 ])];
 
@@ -187,22 +189,26 @@ fn neighbour(
         .flat_map(|scalar| cx.symbols[scalar].columns.iter())
         .collect();
     let mut calls = Vec::new();
-    let mut shifted = Vec::new();
+    let mut taken = Vec::new();
     for column in stored.iter() {
-        let ty = cx.symbols[column].ty;
-        if matches!(ty, DataType::Large(_)) {
+        if matches!(cx.symbols[column].ty, DataType::Large(_)) {
             return None;
         }
-        let call = cx.symbols.add(Op::Window { function, frame: None }, &[cx.symbols.read(column)], ty);
-        let side = if function == WindowFunction::Lag { "previous" } else { "next" };
-        let name = format!("{side}_{}", cx.symbols[column].name);
-        shifted.push(Binding { column, scalar: cx.bind_among(&mut calls, &name.as_str().into(), call) });
+        taken.push(Binding { column, scalar: shifted(cx, function, column, &mut calls) });
     }
     for value in &mut values {
-        value.scalar = cx.inline(value.scalar, &shifted);
+        value.scalar = cx.inline(value.scalar, &taken);
     }
-    let conditions = vec![cx.inline(condition, &shifted)];
+    let conditions = vec![cx.inline(condition, &taken)];
     Some((StandIn { conditions, ..StandIn::always(values) }, calls))
+}
+
+/// LAG or LEAD of a column, whose call is among `calls` from now on.
+pub fn shifted(cx: &mut Context, function: WindowFunction, column: ColumnId, calls: &mut Vec<Binding>) -> ScalarId {
+    let call = cx.symbols.add(Op::Window { function, frame: None }, &[cx.symbols.read(column)], cx.symbols[column].ty);
+    let side = if function == WindowFunction::Lag { "previous" } else { "next" };
+    let name = format!("{side}_{}", cx.symbols[column].name);
+    cx.bind_among(calls, &name.as_str().into(), call)
 }
 
 /// An equality that makes a column of a neighbour one less or one more than a row's own.
@@ -215,8 +221,8 @@ struct Step {
 impl Step {
     fn of(cx: &Context, term: ScalarId, neighbours: Id) -> Option<Self> {
         let (a, b) = cx.symbols.equality(term)?;
-        let (a, a_offset) = with_offset(cx, a)?;
-        let (b, b_offset) = with_offset(cx, b)?;
+        let (a, a_offset) = cx.with_offset(a)?;
+        let (b, b_offset) = cx.with_offset(b)?;
         let (neighbour, own, distance) =
             if cx.columns(neighbours).contains(a) { (a, b, b_offset - a_offset) } else { (b, a, a_offset - b_offset) };
         let function = match distance {

@@ -2,7 +2,7 @@
 
 use recursive::recursive;
 use spoolcast_algebra::{
-    Aggregate, Binding, ColumnId, ColumnSet, Comparison, Id, JoinKind, Op, Rel, ScalarId, Scalars, Value,
+    Aggregate, Binding, ColumnId, ColumnSet, Comparison, DataType, Id, JoinKind, Op, Rel, ScalarId, Scalars, Value,
 };
 
 use crate::context::Context;
@@ -45,7 +45,7 @@ pub const RULES: &[Rule] = &[
     ]),
     Rule::new(
         "split-or-count",
-        "The same for an EXISTS under OR or CASE.",
+        "Turns an EXISTS on ORed equalities that stands under OR or CASE into a subquery for each.",
         On::any(&[On::FILTER, On::PROJECT]),
         Rewrite::Normalize(split_or_count),
     )
@@ -94,7 +94,9 @@ struct OrJoin {
 impl OrJoin {
     fn of(cx: &mut Context, id: Id) -> Option<Self> {
         let (kind, on, left, right) = cx.as_join(id)?;
-        let has_key = |cx: &Context, terms: &[ScalarId]| right_key(cx, terms, left, right).is_some();
+        let has_key = |cx: &Context, terms: &[ScalarId]| {
+            terms.iter().any(|&term| cx.join_keys(term, left, right).is_some_and(|(_, key)| cx.reads(key, right)))
+        };
         let has_key_on_every_side = |&or: &ScalarId| {
             cx.symbols[or].op == Op::Or
                 && cx.symbols[or].args.iter().all(|&side| has_key(cx, &cx.symbols.conjuncts(side)))
@@ -119,22 +121,21 @@ impl OrJoin {
     }
 
     /// The left rows with a subquery for each side, and the condition that one of those has found a match.
-    fn marked(&self, cx: &mut Context) -> Option<(Id, ScalarId)> {
+    fn marked(&self, cx: &mut Context) -> (Id, ScalarId) {
         let mut rows = self.left;
         let mut marks = Scalars::new();
         for &side in &self.sides {
             let (copy, on) = self.copy_with_condition(cx, side);
-            // An equality holds for no NULL.
-            let key = right_key(cx, &cx.symbols.conjuncts(on), self.left, copy)?;
-            let greatest = cx.call(Aggregate::Max, &[key], cx.symbols[key].ty);
+            let one = cx.integer(1);
+            let greatest = cx.call(Aggregate::Max, &[one], DataType::Integer);
             let mut calls = Vec::new();
-            let found = cx.bind_among(&mut calls, &"found_key".into(), greatest);
+            let found = cx.bind_among(&mut calls, &"has_match".into(), greatest);
             marks.push(cx.symbols.is_not_null(found));
             let matches = cx.filter(copy, [on]);
             let subquery = cx.aggregate(matches, ColumnSet::new(), calls);
             rows = cx.join(JoinKind::Single, rows, subquery, []);
         }
-        Some((rows, cx.symbols.or(marks)))
+        (rows, cx.symbols.or(marks))
     }
 
     /// The same join with its inputs swapped.
@@ -152,15 +153,6 @@ impl OrJoin {
     fn unmatched(&self, cx: &mut Context, sides: &[ScalarId]) -> Id {
         sides.iter().fold(self.left, |rows, &side| self.search(cx, JoinKind::Anti, rows, side))
     }
-}
-
-/// The right side of the first of some terms that equates the two inputs.
-fn right_key(cx: &Context, terms: &[ScalarId], left: Id, right: Id) -> Option<ScalarId> {
-    terms
-        .iter()
-        .filter_map(|&term| cx.join_keys(term, left, right))
-        .map(|(_, key)| key)
-        .find(|&key| cx.reads(key, right))
 }
 
 fn split_or_join(cx: &mut Context, id: Id) -> Option<Id> {
@@ -197,7 +189,7 @@ fn split_or_search(cx: &mut Context, id: Id) -> Option<Id> {
     }
     // The rows of an UPDATE or DELETE cannot pass through a union.
     cx.union_of(&branches, &cx.needed.clone()).or_else(|| {
-        let (rows, any) = join.marked(cx)?;
+        let (rows, any) = join.marked(cx);
         Some(cx.filter(rows, [any]))
     })
 }
@@ -218,7 +210,7 @@ fn split_or_count(cx: &mut Context, id: Id) -> Option<Id> {
     let mut correlated = Scalars::new();
     let searched = pull_up(cx, input, &cx.columns(left).clone(), &mut correlated)?;
     let search = cx.join(JoinKind::Semi, left, searched, correlated);
-    let (rows, any) = OrJoin::of(cx, search)?.marked(cx)?;
+    let (rows, any) = OrJoin::of(cx, search)?.marked(cx);
     let tested = cx[id].clone().map_scalars(|scalar| with_test_replaced(cx, scalar, count.column, any));
     let is_still_read = tested.reads(&cx.symbols, None).contains(count.column);
     (!is_still_read).then(|| cx.add(tested.with_inputs(&[rows])))

@@ -14,7 +14,9 @@ use crate::fusion::self_join::SelfJoin;
 use crate::fusion::stand_in::{Anchor, StandIn};
 use crate::fusion::summary::can_be_masked;
 use crate::fusion::triangle::Triangle;
+use crate::library::neighbours::shifted;
 use crate::library::subqueries::as_correlated_join;
+use crate::library::two_stages::widened;
 use crate::rule::Rule;
 use crate::rule::rewrite::Rewrite;
 
@@ -163,9 +165,9 @@ impl<'t> OrderedWindow<'t> {
     /// LAG or LEAD for the nearest value of the order's column. It sorts the rows anew, so no other call may follow.
     fn neighbour(&mut self, cx: &mut Context, call: ScalarId) -> Option<ScalarId> {
         let sequence = cx.symbols.read(self.order.column);
-        let (function, side) = match (&cx.symbols[call].op, self.order.descending) {
-            (Op::Aggregate { function: Aggregate::Max, .. }, false) => (WindowFunction::Lag, "previous"),
-            (Op::Aggregate { function: Aggregate::Min, .. }, true) => (WindowFunction::Lead, "next"),
+        let function = match (&cx.symbols[call].op, self.order.descending) {
+            (Op::Aggregate { function: Aggregate::Max, .. }, false) => WindowFunction::Lag,
+            (Op::Aggregate { function: Aggregate::Min, .. }, true) => WindowFunction::Lead,
             _ => return None,
         };
         let is_nearest = cx.symbols[call].args[0] == sequence && !self.triangle.includes_current();
@@ -173,9 +175,7 @@ impl<'t> OrderedWindow<'t> {
             return None;
         }
         self.order = SortKey { descending: false, nulls_first: true, ..self.order };
-        let value = cx.symbols.add(Op::Window { function, frame: None }, &[sequence], cx.symbols[sequence].ty);
-        let name = format!("{side}_{}", cx.symbols[self.order.column].name);
-        Some(cx.bind_among(&mut self.calls, &name.as_str().into(), value))
+        Some(shifted(cx, function, self.order.column, &mut self.calls))
     }
 
     /// A rank for a count of rows, or of the values of the order's column. Ties do it no harm.
@@ -208,6 +208,7 @@ impl<'t> OrderedWindow<'t> {
     fn running(&mut self, cx: &mut Context, column: ColumnId, call: ScalarId) -> Option<ScalarId> {
         let Op::Aggregate { function, distinct: false } = cx.symbols[call].op else { return None };
         cx.guard("no two rows tie", self.has_no_ties)?;
+        let call = widened(cx, call);
         let args = masked_arguments(cx, call, self.condition);
         let op = Op::Window { function: WindowFunction::Aggregate(function), frame: Some(self.triangle.frame()) };
         let ty = cx.symbols[call].ty;

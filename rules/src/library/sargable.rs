@@ -1,13 +1,10 @@
-//! Tests of a CASE or of a converted key, turned into conditions that indexes, partitions and statistics can serve.
-
-use std::ops::RangeInclusive;
+//! A test of a CASE against literals, turned into conditions that indexes, partitions and statistics can serve.
 
 use smallvec::SmallVec;
-use spoolcast_algebra::{Arithmetic, DataType, Id, Op, ScalarId, Scalars, Value};
+use spoolcast_algebra::{Id, Op, ScalarId, Scalars, Value};
 
 use crate::context::Context;
 use crate::context::kinds::On;
-use crate::fusion::triangle::with_offset;
 use crate::rule::Rule;
 use crate::rule::rewrite::Rewrite;
 
@@ -26,43 +23,7 @@ pub const RULES: &[Rule] = &[Rule::new(
              {$number|NULL} }{|ELSE $number }END {$is $number|IN (1, 2)}",
     "SELECT a.k FROM $table a WHERE CASE WHEN $test(a) THEN $letter ELSE $letter END $is $letter",
     "SELECT a.k FROM $table a WHERE CASE WHEN a.n = 0 THEN $number WHEN {6 / a.n|a.n} > 2 THEN $number END $is $number",
-]),
-Rule::new(
-    "compare-date-key",
-    "Compares an integer that is cast to DATE with the integer of the other date, such as today's.",
-    On::COMPARE,
-    Rewrite::Scalar(compare_date_key),
-)
-.example(
-    "SELECT id FROM sale WHERE CAST(id + 1260100 AS DATE) >= CURRENT_DATE",
-    "SELECT id FROM sale WHERE id >= CAST(CURRENT_DATE AS INTEGER) - 1260100",
-)
-.shapes(&["SELECT a.k FROM $table a WHERE CAST(a.i {+ 1240102|- -1231230} AS DATE) $is CAST(ROUND({1240101|1240103}) AS DATE)"])];
-
-/// The integer of a date rises with it. It has eight digits at most, so with an offset of as many it cannot overflow.
-fn compare_date_key(cx: &mut Context, test: ScalarId) -> Option<ScalarId> {
-    const OFFSETS: RangeInclusive<i64> = -99_999_999..=99_999_999;
-    let (a, comparison, b) = cx.symbols.comparison(test)?;
-    let (cast, comparison, day) =
-        if cx.symbols[b].columns.is_empty() { (a, comparison, b) } else { (b, comparison.flipped(), a) };
-    let are_dates = [cast, day].iter().all(|&side| cx.symbols[side].ty == DataType::Date);
-    // Against a literal there are ranges to be had.
-    let is_open = cx.symbols[day].columns.is_empty() && cx.symbols.value(day).is_none();
-    if !are_dates || !is_open || !matches!(cx.symbols[cast].op, Op::Cast { .. }) {
-        return None;
-    }
-    let (key, offset) = with_offset(cx, cx.symbols[cast].args[0])?;
-    if !cx.symbols[key].ty.is_integer() || !OFFSETS.contains(&offset) {
-        return None;
-    }
-    let mut bound = cx.symbols.add(Op::Cast { format: None, implicit: false }, &[day], DataType::Integer);
-    if offset != 0 {
-        let undoing = if offset < 0 { Arithmetic::Add } else { Arithmetic::Subtract };
-        let size = cx.integer(offset.abs());
-        bound = cx.symbols.add(Op::Arithmetic(undoing), &[bound, size], DataType::Integer);
-    }
-    Some(cx.symbols.compare(cx.symbols.read(key), comparison, bound))
-}
+])];
 
 /// What a test gives where its expression has the literal `value`: TRUE, FALSE or NULL. `None` if that is not known.
 fn outcome_at(cx: &mut Context, test: ScalarId, value: ScalarId) -> Option<Value> {

@@ -23,6 +23,7 @@ pub const RENESTING: Rule = Rule::new(
     "SELECT $out(a b) FROM $rel a LEFT JOIN $table b ON {b.k = a.i|$link(a b)}{| AND $test(a b)}",
     "SELECT a.k, b.j{|, b.o} FROM $rel a LEFT JOIN (SELECT q.{i|s} AS o, $total(q) AS j FROM $table q GROUP BY 1) b ON \
      {b.o = a.i|b.o = a.s|b.o = a.x}{| AND b.j > a.j}",
+    "SELECT a.k, b.j FROM $table a LEFT JOIN (SELECT $total(q) AS j FROM $table q) b ON $test(a)",
 ]);
 
 fn turn_lookup_into_subquery(cx: &mut Context, id: Id) -> Option<Id> {
@@ -43,7 +44,8 @@ fn turn_lookup_into_subquery(cx: &mut Context, id: Id) -> Option<Id> {
 fn one_group(cx: &mut Context, on: ScalarId, left: Id, groups: Id) -> Option<Id> {
     let Rel::Aggregate { grouping, input } = cx[groups].clone() else { return None };
     let is_on_keys = cx.symbols[on].columns.is_subset(&(&grouping.keys | cx.columns(left)));
-    if !is_on_keys || !cx.respects_equality(on, &grouping.keys) {
+    // A grouping without keys has its row whatever it is given.
+    if grouping.keys.is_empty() || !is_on_keys || !cx.respects_equality(on, &grouping.keys) {
         return None;
     }
     let rows = cx.filter(input, [on]);

@@ -91,6 +91,8 @@ pub enum Statement<'a> {
     Database(Ident<'a>),
     /// SET SESSION COLLATION.
     Collation(Ident<'a>),
+    /// SET SESSION CALENDAR.
+    Calendar(Ident<'a>),
     Statistics(&'a Statistics<'a>),
     Execute {
         name: ObjectName<'a>,

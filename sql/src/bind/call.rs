@@ -219,7 +219,7 @@ impl<'a> Binder<'a> {
             ToDate => matches!(types[..], [Text(_)] | [Text(_), Text(_)]),
             NextDay => matches!(types[..], [Date, Text(_)]),
             OaddMonths => matches!(types[..], [Date, months] if months.is_integer()),
-            _ => types == [Date],
+            _ => types == [Date] && self.catalog.session_calendar.is_none(),
         };
         is_evaluated.then(|| self.symbols.function_type(function, args))
     }

@@ -43,7 +43,7 @@ impl<'a> Binder<'a> {
         match *source {
             ast::Source::Named { ref name, alias, columns } => self.named_source(name, alias, columns, Listing::InFrom),
             ast::Source::Derived { query, alias, columns } => {
-                let rows = self.with_block_hidden(|binder| binder.query(query))?;
+                let rows = self.derived_query(query)?;
                 self.derived(rows, alias, columns, query.span)
             }
             ast::Source::Timed(source, times) => self.with_temporal_qualifiers(times, |binder| binder.source(source)),
@@ -59,6 +59,19 @@ impl<'a> Binder<'a> {
             }
             ast::Source::Join { kind, sides, on } => self.joined_table(kind, sides, on),
         }
+    }
+
+    /// Like a view, a derived table may read no column from outside. One that does is planned all the same.
+    fn derived_query(&mut self, query: &'a ast::Query<'a>) -> Result<BoundQuery> {
+        let read_before: Vec<_> = self.scopes.iter_mut().map(|scope| std::mem::take(&mut scope.correlated)).collect();
+        let rows = self.with_block_hidden(|binder| binder.query(query))?;
+        if self.scopes.iter().any(|scope| !scope.correlated.is_empty()) {
+            self.refuse(query.span, "a derived table that reads a column of an outer query");
+        }
+        for (scope, columns) in self.scopes.iter_mut().zip(read_before) {
+            scope.correlated |= &columns;
+        }
+        Ok(rows)
     }
 
     fn joined_table(&mut self, kind: ast::JoinKind, sides: &[ast::Source<'a>; 2], on: Option<&Expr<'a>>) -> Result<Id> {

@@ -115,6 +115,9 @@ impl<'a> Parser<'a> {
             _ if self.eat_any_phrase(&["SET SESSION COLLATION", "SS COLLATION"]) => {
                 Statement::Collation(self.any_ident()?)
             }
+            _ if self.eat_any_phrase(&["SET SESSION CALENDAR =", "SS CALENDAR ="]) => {
+                Statement::Calendar(self.any_ident()?)
+            }
             "ABORT" | "ROLLBACK" if !matches!(self.ahead(1).word, "" | ";" | "WORK") => {
                 self.pass_over(Statement::NotPlanned("a conditional ABORT or ROLLBACK is not planned"))?
             }

@@ -119,6 +119,11 @@ impl<'a> RequestReader<'a> {
                 catalog.collation = Some(name.name()).filter(|name| !name.is("ASCII"));
                 self.reading.catalog = Some(catalog);
             }
+            Statement::Calendar(name) => {
+                let mut catalog = self.environment.catalog.clone();
+                catalog.session_calendar = Some(name.name()).filter(|name| !name.is("TERADATA"));
+                self.reading.catalog = Some(catalog);
+            }
             Statement::Inert => self.pass_over(&text[request.body.range()]),
             _ if self.reading.catalog.is_some() => {
                 return Err(request.span.unsupported("a macro with several DDL statements"));

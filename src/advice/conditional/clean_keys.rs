@@ -55,7 +55,7 @@ fn unwrapping(case: &TuningCase, terms: &[&Conjunct], items: &[usize]) -> Option
 }
 
 /// The table's column inside functions that tidy a value, and that are NULL only if it is.
-pub(super) fn wrapped_column(case: &TuningCase, wrapped: ScalarId) -> Option<ScalarId> {
+fn wrapped_column(case: &TuningCase, wrapped: ScalarId) -> Option<ScalarId> {
     let symbols = case.symbols();
     let mut column = wrapped;
     while is_tidying(symbols, column) {

@@ -3,7 +3,6 @@
 use itertools::Itertools;
 use spoolcast_algebra::{Charset, Comparison, DataType, Function, Op, ScalarId, Symbols, TextType};
 
-use super::clean_keys::wrapped_column;
 use super::proposal::Proposal;
 use super::scalars::{call, cast, integer};
 use crate::advice::case::TuningCase;
@@ -67,7 +66,10 @@ pub(in crate::advice) fn unspelled(case: &TuningCase, term: &Conjunct) -> Option
         .into_iter()
         .find_map(|(own, other)| Some((own, spelled_number(case.symbols(), own)?, other)))?;
     let plain = case.graph.operand(other).plain;
-    let text = wrapped_column(case, plain).unwrap_or(plain);
+    // The cast passes over blanks itself.
+    let is_trimmed =
+        matches!((&case.symbols()[plain].op, case.symbols()[plain].args.len()), (Op::Function(Function::Trim), 1));
+    let text = if is_trimmed { case.symbols()[plain].args[0] } else { plain };
     let mut proposal = Proposal::new(case)?;
     let symbols = proposal.symbols();
     let ty = symbols[number].ty;

@@ -1,7 +1,7 @@
 //! An edit of a query, with the facts about the data under which it changes nothing.
 
 use itertools::Itertools;
-use spoolcast_algebra::{ColumnSet, Id, Purity, Query, Rel, ScalarId, SourceId, Symbols, Tree};
+use spoolcast_algebra::{ColumnSet, Id, JoinKind, Purity, Query, Rel, ScalarId, SourceId, Symbols, Tree};
 
 use crate::advice::case::TuningCase;
 use crate::advice::finding::Fix;
@@ -115,8 +115,16 @@ impl<'a> Proposal<'a> {
         let at = facts.iter().position(|facts| needed.is_subset(&facts.columns) && facts.outer.is_empty())?;
         let input = Id::from(at);
         let region = graph.items.iter().find(|item| item.node == input).map(|item| item.nesting.region);
+        // The rows that a join preserves have their keys computed even where they fail its condition.
+        let is_preserved = match query.rels[beside] {
+            Rel::Join { kind: JoinKind::Full, .. } => true,
+            Rel::Join { kind: JoinKind::Left | JoinKind::Anti | JoinKind::Single, inputs: [left, _], .. } => {
+                needed.is_subset(&facts[usize::from(left)].columns)
+            }
+            _ => false,
+        };
         let narrowing = graph.terms.iter().filter(|term| {
-            let applies = term.node == beside || region.is_some_and(|region| term.holds_in(region));
+            let applies = (term.node == beside && !is_preserved) || region.is_some_and(|region| term.holds_in(region));
             let scalar = &query.symbols[term.scalar];
             applies
                 && scalar.purity == Purity::Pure

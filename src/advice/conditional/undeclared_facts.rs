@@ -46,7 +46,8 @@ impl UndeclaredFact {
 
         let (id, table) = (symbols[source].table, case.table(source));
         let mut facts = Vec::new();
-        let has_primary_index = table.primary_index.as_ref()?.columns.iter().all(|at| key.contains(at));
+        let has_primary_index =
+            table.primary_index.as_ref().is_some_and(|index| index.columns.iter().all(|at| key.contains(at)));
         let is_declared = table.is_unique_on(|at| key.contains(&at));
         if has_primary_index && !is_declared && could_be_key(case.statistics(source), &key) {
             facts.push(Self::Key(id, key));

@@ -3,6 +3,7 @@
 pub(super) mod edit;
 mod graph;
 mod map;
+mod possible_keys;
 pub(super) mod retyping;
 mod volatile;
 mod write;
@@ -10,5 +11,6 @@ mod write;
 pub(super) use graph::{Conjunct, Operand, QueryGraph};
 pub(super) use map::column_list;
 pub use map::query_map;
+pub(super) use possible_keys::could_be_key;
 pub(super) use volatile::{CreatedTable, VolatileTable};
-pub(super) use write::{TableWrite, WriteKind, could_be_key, holds_a_key};
+pub(super) use write::{TableWrite, WriteKind, holds_a_key};

@@ -3,7 +3,6 @@
 use spoolcast_rules::Rule;
 
 use super::Optimized;
-use super::gate::NOT_TRIED;
 
 /// What a rewrite takes on trust if it was made by a rule of the user's.
 pub(super) fn soundness_if_own(rule: &Rule) -> Option<String> {
@@ -25,7 +24,7 @@ impl Optimized {
         if !aim.opened.is_empty() {
             conditions.push("the views that it opens will not change, and its user may read their tables".into());
         }
-        if self.notes.iter().any(|note| note.starts_with(NOT_TRIED)) {
+        if self.is_untried {
             conditions.push("it gives the same rows on your data, as it could not be tried on rows here".into());
         }
         conditions.dedup();

@@ -10,9 +10,6 @@ use crate::input::{Error, ErrorKind, Result};
 /// branches that each name and qualify it stays well within this.
 const MOST_BYTES_FOR_A_SCALAR: usize = 500;
 
-/// How the caveat of [`withstand_refuter`] starts.
-pub(super) const NOT_TRIED: &str = "the rewrite could not be tried on rows";
-
 /// `sql` as a query, if Teradata would take it and its caller would see nothing new. `original` is the statement that
 /// it replaces, bound on `catalog`.
 pub(crate) fn admit(catalog: &Catalog, original: &Query, sql: &str) -> Result<Query> {
@@ -64,7 +61,7 @@ pub(crate) fn withstand_refuter(
     let (found, tried) = pair.refute_quickly();
     let Some(found) = found else {
         let obstacle = tried.obstacle.filter(|_| tried.with_rows == 0);
-        return Ok(obstacle.map(|obstacle| format!("{NOT_TRIED}: {obstacle}")));
+        return Ok(obstacle.map(|obstacle| format!("the rewrite could not be tried on rows: {obstacle}")));
     };
     let rows = if found.tables.is_empty() { "empty tables".into() } else { found.inserts().join(" ") };
     let why = format!(

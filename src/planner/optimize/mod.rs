@@ -50,6 +50,8 @@ pub struct Optimized {
     pub notes: Vec<String>,
     /// The wall time spent on trying a rewrite on rows and on proving its edit, which is no part of the search.
     pub gate_seconds: f64,
+    /// Whether the refuter could not run the rewritten statement.
+    is_untried: bool,
     /// The search that found a rewritten statement.
     aim: Option<Aim>,
 }
@@ -95,6 +97,7 @@ impl Planner {
             assumptions: Vec::new(),
             notes: Vec::new(),
             gate_seconds: 0.0,
+            is_untried: false,
             aim: None,
         };
         let mut aiming = self.keeping(is_aimed_with);

@@ -207,7 +207,9 @@ impl<'a> SqlSearch<'a> {
         let start = Instant::now();
         let withstood = withstand_refuter(catalog, self.query, &[], &printed.query);
         self.found.gate_seconds += start.elapsed().as_secs_f64();
-        if let Some(caveat) = withstood.map_err(|why| Withheld { why, rules: beyond })? {
+        let caveat = withstood.map_err(|why| Withheld { why, rules: beyond })?;
+        self.found.is_untried = caveat.is_some();
+        if let Some(caveat) = caveat {
             self.note(caveat);
         }
         if let Some(surer) = price.on_surer_rows {

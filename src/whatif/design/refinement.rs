@@ -14,6 +14,9 @@ use crate::input::Result;
 use crate::whatif::change::{Change, TableChange};
 use crate::whatif::progress::{Progress, tell};
 
+/// The second alternative of a join index's decision. The first is to do without it.
+const WITH_THE_INDEX: usize = 1;
+
 /// Every change to a table's rows is made again in each of its join indexes, so it gets no more than this (assumed).
 const MOST_NEW_JOIN_INDEXES: usize = 4;
 /// The share of the progress that each of the four stages takes.
@@ -90,7 +93,7 @@ impl DesignSearch<'_> {
         self.descend(design, &moves, progress)
     }
 
-    /// Space makes this a knapsack. It is filled once by gain and, if that runs out of space, once by gain for a byte.
+    /// Space makes this a knapsack. It is filled once by gain and, if any design has been short of space, once by gain for a byte.
     fn add_join_indexes(&mut self, mut design: PricedDesign, progress: Progress) -> Result<PricedDesign> {
         if !self.pricer.options.allows(Aspect::JoinIndex) {
             return Ok(design);
@@ -101,7 +104,7 @@ impl DesignSearch<'_> {
         let mut prospects = Vec::new();
         for (done, decision) in added.clone().enumerate() {
             tell(progress, done as f64 / added.len() as f64)?;
-            prospects.extend(self.prospect(&design, (decision, 1)));
+            prospects.extend(self.prospect(&design, (decision, WITH_THE_INDEX)));
         }
 
         prospects.sort_by(|a, b| b.gain.total_cmp(&a.gain));
