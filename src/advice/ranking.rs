@@ -38,10 +38,7 @@ impl PricedFault {
             _ if own == theirs => has_same_cause || shares_a_cure,
             (Code::SkewedRedistribution, Code::VolatileSplit) => has_same_cause,
             // Skew is a fault of the key's values, which another way to write the key may keep.
-            (Code::JoinExpression, Code::SkewedRedistribution) => {
-                shares_a_cure && other.cures.iter().all(|cure| self.has_cure(cure))
-            }
-            (Code::SpoolLimit, _) => false,
+            (Code::JoinExpression, Code::SkewedRedistribution) | (Code::SpoolLimit, _) => false,
             // Two checks have named one fault.
             _ if !is_symptom(own)
                 && !is_symptom(theirs)
