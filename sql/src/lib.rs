@@ -52,7 +52,7 @@ mod text;
 
 pub use ddl::{
     ColumnTraits, TableTraits, altered_table, attach, checks, level_text, new_refusals, partitioning,
-    rebind_join_indexes, refusals, same_columns,
+    rebind_join_indexes, recreate_join_index, refusals, same_columns,
 };
 pub use edit::{
     Conversion, Decline, Loss, PartitioningText, PreparedScript, ScriptEdit, TableDefinition, Unwritable, comparison,

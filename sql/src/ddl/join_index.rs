@@ -182,7 +182,7 @@ pub fn rebind_join_indexes(catalog: &mut Catalog, table: TableId) -> Result<()> 
             message: format!("the join index `{}` would no longer hold: {}", index.name, error.message),
             ..error
         };
-        let mut rebound = created_again(&index, catalog).map_err(refused)?;
+        let mut rebound = recreate_join_index(catalog, &index).map_err(refused)?;
         let secondary_indexes = catalog.table(index.table).secondary_indexes.clone();
         if rebound.table(index.table).columns.len() == catalog.table(index.table).columns.len() {
             rebound.alter_table(index.table, Table { secondary_indexes, ..Table::clone(rebound.table(index.table)) });
@@ -193,7 +193,8 @@ pub fn rebind_join_indexes(catalog: &mut Catalog, table: TableId) -> Result<()> 
     Ok(())
 }
 
-fn created_again(index: &JoinIndex, catalog: &Catalog) -> Result<Catalog> {
+/// The catalog after an index's own text has run again, in the database where it was written.
+pub fn recreate_join_index(catalog: &Catalog, index: &JoinIndex) -> Result<Catalog> {
     let mut catalog = catalog.clone();
     catalog.database.clone_from(&index.written.database);
     let arena = Bump::new();

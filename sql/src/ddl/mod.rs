@@ -29,7 +29,7 @@ use crate::text::names;
 pub use attachment::{altered_table, attach};
 pub use checks::checks;
 pub use design::same_columns;
-pub use join_index::rebind_join_indexes;
+pub use join_index::{rebind_join_indexes, recreate_join_index};
 pub use partition::{level_text, partitioning};
 pub use refusals::{new_refusals, refusals};
 pub use traits::{ColumnTraits, TableTraits};

@@ -112,7 +112,7 @@ impl<'a> JoinIndexMoves<'a> {
     fn restore(&self, index: &JoinIndex, steps: &mut BteqScript) {
         let table = self.after.table(index.table);
         steps.define(terminated(index));
-        let as_written = created_again(self.before, index).map(|table| table.secondary_indexes).unwrap_or_default();
+        let as_written = recreated_table(self.before, index).map(|table| table.secondary_indexes).unwrap_or_default();
         for secondary in table.secondary_indexes.iter().filter(|secondary| !as_written.contains(secondary)) {
             steps.define(format!("CREATE {} ON {};", sql::index_ddl(table, secondary), sql::object_name(&table.name)));
         }
@@ -131,10 +131,8 @@ fn terminated(index: &JoinIndex) -> String {
 }
 
 /// The table of an index's rows as its text would make it now; `None` if that text no longer means the same tables.
-fn created_again(catalog: &Catalog, index: &JoinIndex) -> Option<Table> {
-    let mut catalog = catalog.clone();
-    catalog.database.clone_from(&index.written.database);
-    let catalog = sql::read(&catalog, &index.written.sql).ok()?.catalog?;
+fn recreated_table(catalog: &Catalog, index: &JoinIndex) -> Option<Table> {
+    let catalog = sql::recreate_join_index(catalog, index).ok()?;
     let &Object::Table(id) = catalog.stored(&index.name)? else { return None };
     let table = catalog.table(id);
     table.defined_as.as_ref()?.base_tables().eq(index.base_tables()).then(|| Table::clone(table))
@@ -151,7 +149,7 @@ fn check_restorable(catalog: &Catalog, index: &JoinIndex) -> Result<(), Decline>
     } else if catalog.table(index.table).partitioning.is_some() && index.written.sql.to_uppercase().contains("CURRENT_")
     {
         "has partitions that follow the date, so they would be others"
-    } else if created_again(catalog, index).is_none() {
+    } else if recreated_table(catalog, index).is_none() {
         "has a text that no longer names its tables"
     } else if index.written.database.is_some() && index.base_tables().any(lacks_database) {
         "reads a table whose database is not known"
