@@ -98,6 +98,9 @@ impl WrittenStatement<'_> {
     /// Whether two queries are shown to be equivalent: Teradata's rules make one form or one text of both, or there is a
     /// proof.
     fn mean_the_same(&self, queries: [&Query; 2], spare_fuel: usize) -> bool {
+        if have_one_form(queries) {
+            return true;
+        }
         let is_proved = |[old, new]: [&Query; 2], fuel: usize| is_proved_equal(self.catalog, old, new, fuel);
         let are_alike = |pair: [&Query; 2]| {
             let [old, new] = pair.map(|query| spoolcast_sql::rewritten(self.text, query, self.catalog).ok());
@@ -108,7 +111,7 @@ impl WrittenStatement<'_> {
             let normalized = self.teradata.normalize_to_print(self.catalog, query.clone(), Printing::KeepingViews);
             normalized.unwrap_or_else(|_| query.clone())
         });
-        if have_one_form(queries) || have_one_form(normalized.clone().map(tidy).each_ref()) {
+        if have_one_form(normalized.clone().map(tidy).each_ref()) {
             return true;
         }
         if are_alike(normalized.each_ref()) || is_proved(queries, FUEL_FOR_EACH_FORM) {
