@@ -54,5 +54,6 @@ pub use scalars::symbols::{NamedBlock, Symbols};
 pub use values::decimal::Decimal;
 pub use values::error::EvalError;
 pub use values::ranges::{Cut, Ranges, Span};
+pub use values::time::{MICROSECONDS_A_DAY, MONTHS_A_YEAR};
 pub use values::types::{Charset, Collation, DataType, HashFamily, Large, PeriodOf, TextType, Unit};
 pub use values::value::Value;

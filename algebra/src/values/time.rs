@@ -2,11 +2,13 @@
 
 use jiff::civil::Date;
 
+/// For intervals and steps that count months.
 pub const MONTHS_A_YEAR: i64 = 12;
 pub const SECONDS_A_MINUTE: i64 = 60;
 pub const SECONDS_AN_HOUR: i64 = 60 * SECONDS_A_MINUTE;
 pub const SECONDS_A_DAY: i64 = 24 * SECONDS_AN_HOUR;
 pub const MICROSECONDS_A_SECOND: i64 = 1_000_000;
+/// For intervals of days, which are held as microseconds.
 pub const MICROSECONDS_A_DAY: i64 = SECONDS_A_DAY * MICROSECONDS_A_SECOND;
 
 /// The scale of a decimal number of seconds whose units are microseconds.

@@ -1,11 +1,11 @@
 //! Columns that count days or whole numbers: what is added to one, and whether it skips none.
 
 use recursive::recursive;
-use spoolcast_algebra::{Arithmetic, ColumnId, ColumnSet, DataType, Id, Op, Rel, ScalarId, Value, WindowFunction};
+use spoolcast_algebra::{
+    Arithmetic, ColumnId, ColumnSet, DataType, Id, MICROSECONDS_A_DAY, Op, Rel, ScalarId, Value, WindowFunction,
+};
 
 use crate::context::Context;
-
-const MICROSECONDS_A_DAY: i64 = 86_400_000_000;
 
 /// Whether a type has no value between one and that plus 1.
 pub fn has_nothing_between(ty: DataType) -> bool {

@@ -42,7 +42,7 @@ impl Absent {
     }
 
     fn makes_null(self, symbols: &Symbols, scalar: ScalarId) -> bool {
-        matches!(self, Self::Null(column) if symbols.is_null_when(scalar, &ColumnSet::from_iter([column])))
+        matches!(self, Self::Null(column) if symbols.is_null_when(scalar, &ColumnSet::of(column)))
     }
 
     fn could_make_zero(self, symbols: &Symbols, divisor: ScalarId) -> bool {

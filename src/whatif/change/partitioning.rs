@@ -1,7 +1,7 @@
 //! The same ranges, cut into more or fewer partitions. Their bounds stay as written, empty partitions included.
 
 use itertools::Itertools;
-use spoolcast_algebra::{TableId, Value};
+use spoolcast_algebra::{MICROSECONDS_A_DAY, TableId, Value};
 use spoolcast_catalog::{Catalog, Level, RangeSpec, Table};
 use spoolcast_sql::PartitioningText;
 
@@ -9,7 +9,6 @@ use super::Change;
 use super::design::illegal;
 use crate::input::{Error, Result};
 
-const MICROSECONDS_A_DAY: i64 = 86_400_000_000;
 /// Steps of months need a start that every month has (assumed).
 const LAST_DAY_OF_EVERY_MONTH: i8 = 28;
 

@@ -6,10 +6,10 @@ use jiff::{Span, ToSpan};
 
 use crate::scalars::eval::arithmetic::{add_months, add_span};
 use crate::scalars::functions::Function;
+use crate::values::time::MONTHS_A_YEAR;
 use crate::values::value::Value;
 
 const MONTHS_A_QUARTER: i8 = 3;
-const MONTHS_A_YEAR: i64 = 12;
 const DAYS_A_WEEK: i16 = 7;
 /// That of the system calendar.
 const FIRST_YEAR: i64 = 1900;

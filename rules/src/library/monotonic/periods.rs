@@ -2,14 +2,13 @@
 
 use recursive::recursive;
 use spoolcast_algebra::{
-    Arithmetic, Comparison, DataType, Function, Id, Op, Scalar, ScalarId, Scalars, Symbols, Unit, Value,
+    Arithmetic, Comparison, DataType, Function, Id, MONTHS_A_YEAR, Op, Scalar, ScalarId, Scalars, Symbols, Unit, Value,
 };
 
 use super::trend::{Direction, Period, Premise, Study, first_day_of};
 use crate::context::Context;
 use crate::pattern::vocabulary::compare_to_span;
 
-const MONTHS_A_YEAR: i64 = 12;
 /// A greater step from a date of our time could leave the calendar, and so make the new bound fail.
 const MOST_YEARS: i64 = 1_000;
 const MOST_MONTHS: i64 = MONTHS_A_YEAR * MOST_YEARS;

@@ -28,10 +28,7 @@ impl Editor<'_> {
         let written = likest(&joined(self.new, wanted), candidates.iter().map(|(id, contents)| (*id, contents)))?;
         let tokens = &self.written.blocks[written].tokens;
         let correlated = self.new.entries_read(&wanted.tokens);
-        let outside = correlated.filter_map(|entry| match self.placements.get(&entry)? {
-            Placement::Kept(own) => Some(*own),
-            Placement::AddedTo(_) | Placement::Implied => None,
-        });
+        let outside = correlated.filter_map(|entry| self.kept_for(entry));
         let mut editor = Self {
             draft: Draft::copy(&self.written.text),
             placements: self.placements.clone(),

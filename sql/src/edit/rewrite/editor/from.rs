@@ -2,9 +2,9 @@
 
 use itertools::Itertools;
 
+use super::Editor;
 use super::destinations::JoinConditions;
 use super::entries::{Addition, EntryChanges};
-use super::{Editor, Placement};
 use crate::edit::rewrite::outline::{BlockId, Clause, Entry, EntryId, Join};
 use crate::edit::rewrite::text::tokens::indented;
 use crate::text::names::name;
@@ -88,10 +88,7 @@ impl Editor<'_> {
     fn joins_that_it_reads<'e>(&self, added: EntryId, entries: &'e [&'e Entry]) -> Option<&'e [&'e Entry]> {
         let on = self.new.terms_in(self.new.entries[added].block, Clause::On(added));
         let read = on.iter().flat_map(|&term| self.new.entries_read(&self.new.terms[term].node.tokens));
-        let start_of = |entry: EntryId| match self.placements.get(&entry)? {
-            &Placement::Kept(own) => Some(self.written.entries[own].tokens.start),
-            Placement::AddedTo(_) | Placement::Implied => None,
-        };
+        let start_of = |entry: EntryId| Some(self.written.entries[self.kept_for(entry)?].tokens.start);
         let starts: Vec<usize> = read.filter(|&entry| entry != added).map(start_of).collect::<Option<_>>()?;
         let mut between_commas = entries.chunk_by(|_, next| next.join != Join::Listed);
         between_commas.rfind(|joined| starts.iter().all(|&start| joined.iter().any(|own| own.tokens.start == start)))

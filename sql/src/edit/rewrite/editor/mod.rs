@@ -159,6 +159,14 @@ impl<'a> Editor<'a> {
         Some(())
     }
 
+    /// The user's entry that stays for one of the rewrite.
+    fn kept_for(&self, new: EntryId) -> Option<EntryId> {
+        match self.placements.get(&new)? {
+            Placement::Kept(own) => Some(*own),
+            Placement::AddedTo(_) | Placement::Implied => None,
+        }
+    }
+
     /// The user's blocks that read one as a derived table, at any depth. Teradata may push their terms into it.
     fn readers_of(&self, block: BlockId) -> Vec<BlockId> {
         let readers = self.written.entries.iter().enumerate().filter(|(id, entry)| {
